@@ -1,0 +1,21 @@
+//! Partita, a MapReduce host: it reads a TOML job, loads the job's components from plugins, and
+//! runs them so that every run writes the same bytes.
+//!
+//! Each module uses only those above it in this list.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`limits`], [`text`], [`error`] | what every other module shares |
+//! | [`board`] | what each thread is doing, where a supervisor can see it |
+//! | [`job`] | the job file |
+//! | [`report`] | what a run did |
+//!
+//! The library exists to serve the `partita` binary and its tests. Programs should depend on the
+//! command line, the job file and the plugin ABI, which are stable.
+
+pub mod board;
+pub mod error;
+pub mod job;
+pub mod limits;
+pub mod report;
+pub mod text;

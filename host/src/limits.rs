@@ -1,0 +1,24 @@
+//! Every limit that a user can meet. `docs/limits.md` lists them.
+
+/// The least memory budget, in bytes.
+pub const MIN_MEMORY: u64 = 16 << 20;
+/// The most reducers: part files are numbered with five digits.
+pub const MAX_REDUCERS: u32 = 100_000;
+/// The most worker threads.
+pub const MAX_THREADS: usize = 256;
+/// The most that `max_record_size` may be, and the largest key, value, order or fold state.
+pub const MAX_RECORD_SIZE: u64 = 1 << 30;
+/// The largest `split_size`.
+pub const MAX_SPLIT_SIZE: u64 = 1 << 30;
+/// The largest job file, in bytes.
+pub const MAX_JOB_FILE_SIZE: u64 = 4 << 20;
+/// The most counters in one job.
+pub const MAX_COUNTERS: usize = 1000;
+/// The most named outputs of one split or partition.
+pub const MAX_NAMED_OUTPUTS: usize = 256;
+/// The longest name of a counter or a named output, in bytes.
+pub const MAX_NAME_LEN: usize = 128;
+/// The most keys in a partitioner's sample.
+pub const MAX_SAMPLE_KEYS: usize = 100_000;
+/// Keys in a sample are cut to this many bytes.
+pub const MAX_SAMPLE_KEY_LEN: usize = 256;

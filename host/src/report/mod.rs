@@ -1,0 +1,5 @@
+//! What a run did.
+
+mod model;
+
+pub use model::{PartitionSize, Totals};

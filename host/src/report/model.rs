@@ -1,0 +1,70 @@
+//! The figures of a run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// What the engine counted, in a whole run or in one part of it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    /// Bytes of decompressed, decoded input.
+    pub bytes_in: u64,
+    /// Records handed to mappers, rejected ones included.
+    pub records_in: u64,
+    /// Records that mappers rejected, for each input.
+    pub rejected: Vec<u64>,
+    /// Records that mappers emitted, named outputs aside.
+    pub records_mapped: u64,
+    /// Records written to named outputs.
+    pub records_named: u64,
+    /// Sorted runs written to disk, those of merge passes included.
+    pub spills: u64,
+    /// Their bytes.
+    pub spilled_bytes: u64,
+    /// Passes that merged runs into fewer runs before the reducers could read them.
+    pub merge_passes: u64,
+    /// Plugins' counters, as `PLUGIN.NAME`.
+    pub counters: BTreeMap<String, i64>,
+    /// What each partition wrote; in a map-only job, each split.
+    pub partitions: BTreeMap<u32, PartitionSize>,
+}
+
+/// What one partition wrote, before any compression and without headers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PartitionSize {
+    /// Its records.
+    pub records: u64,
+    /// Their bytes.
+    pub bytes: u64,
+}
+
+impl Totals {
+    /// Adds the figures of another part of the same run.
+    pub fn add(&mut self, other: Totals) {
+        self.bytes_in += other.bytes_in;
+        self.records_in += other.records_in;
+        self.rejected.resize(self.rejected.len().max(other.rejected.len()), 0);
+        for (ours, theirs) in self.rejected.iter_mut().zip(other.rejected) {
+            *ours += theirs;
+        }
+        self.records_mapped += other.records_mapped;
+        self.records_named += other.records_named;
+        self.spills += other.spills;
+        self.spilled_bytes += other.spilled_bytes;
+        self.merge_passes = self.merge_passes.max(other.merge_passes);
+        for (name, amount) in other.counters {
+            let counter = self.counters.entry(name).or_default();
+            *counter = counter.wrapping_add(amount);
+        }
+        for (partition, size) in other.partitions {
+            let ours = self.partitions.entry(partition).or_default();
+            ours.records += size.records;
+            ours.bytes += size.bytes;
+        }
+    }
+
+    /// Records written to part files.
+    pub fn records_out(&self) -> u64 {
+        self.partitions.values().map(|size| size.records).sum()
+    }
+}

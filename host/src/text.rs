@@ -1,0 +1,70 @@
+//! Users' text, made safe for a terminal.
+
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+const EXCERPT_BYTES: usize = 120;
+
+/// `bytes` on one line, with control characters and invalid UTF-8 as escapes.
+pub fn printable(bytes: impl AsRef<[u8]>) -> String {
+    let mut shown = String::new();
+    for chunk in bytes.as_ref().utf8_chunks() {
+        for c in chunk.valid().chars() {
+            if c.is_control() || reorders_text(c) {
+                shown.extend(c.escape_default());
+            } else {
+                shown.push(c);
+            }
+        }
+        for byte in chunk.invalid() {
+            let _ = write!(shown, "\\x{byte:02x}");
+        }
+    }
+    shown
+}
+
+fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The start of a key or a record, [`printable`].
+pub fn excerpt(bytes: &[u8]) -> String {
+    if bytes.len() <= EXCERPT_BYTES {
+        return printable(bytes);
+    }
+    format!("{}... ({} bytes)", printable(&bytes[..EXCERPT_BYTES]), bytes.len())
+}
+
+/// A path, [`printable`].
+pub fn path(path: &Path) -> String {
+    printable(path.as_os_str().as_bytes())
+}
+
+/// The name that `wrong` is most likely a slip for, if any is close.
+pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wrong = wrong.to_lowercase();
+    names
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&wrong, name), name))
+        .filter(|(likeness, _)| *likeness > 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_steers_a_terminal_survives() {
+        assert_eq!(printable(b"a\x1b[2J\n\xff\xc2\x9b"), r"a\u{1b}[2J\n\xff\u{9b}");
+        assert_eq!(printable("北京\u{202e}"), r"北京\u{202e}");
+    }
+
+    #[test]
+    fn only_a_close_name_is_offered() {
+        assert_eq!(nearest("prefixs", ["file", "prefixes"]), Some("prefixes"));
+        assert_eq!(nearest("zzz", ["file", "prefixes"]), None);
+    }
+}

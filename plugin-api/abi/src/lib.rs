@@ -1,0 +1,69 @@
+//! Version 1 of the binary interface between Partita and its plugins.
+//!
+//! Every struct here is frozen: no field is ever added, removed, renamed or moved. The interface
+//! grows by [extensions](Host::extension) instead. `include/partita.h` is the same interface in C.
+//! Rust authors want `partita-sdk`, which needs no `unsafe`.
+//!
+//! # Rules for every function
+//!
+//! - A pointer passed to a function lives until that function returns, unless it says otherwise.
+//! - An instance is created, called and destroyed on one thread, one call at a time. Different
+//!   instances run at the same time, on different threads or in different processes. A host
+//!   function may call other instances before it returns.
+//! - A host function is called on the thread of the callback that was handed its struct.
+//! - A function returns a [`status`]. When a host function fails, the host knows why: the plugin
+//!   returns [`status::FAILED`] at once.
+//! - Nothing unwinds across the boundary, and each side frees what it allocated.
+
+// The derive and the byte views need it; there is no other code here.
+#![allow(unsafe_code)]
+
+mod component;
+mod data;
+mod host;
+mod options;
+
+pub use component::{
+    Component, Instance, MapperCalls, PartitionerCalls, Plugin, ReducerCalls, Setup, instance_flag,
+    setup_flag,
+};
+pub use data::{Bytes, Record, State, Value, Values};
+pub use host::{Host, Output, log_level};
+pub use options::{OptionInfo, OptionValue, option_kind};
+
+use abi_stable::{StableAbi, type_layout::TypeLayout};
+
+/// The version of this interface, as [`Plugin::abi_version`] gives it.
+pub const VERSION: u32 = 1;
+
+/// The symbol that every plugin exports, an [`Entry`].
+pub const ENTRY_SYMBOL: &str = "partita_plugin_v1";
+
+/// The symbol that a Rust plugin also exports, a [`LayoutEntry`]. It names abi_stable's version,
+/// so that a host built with another one does not misread the layout.
+pub const LAYOUT_SYMBOL: &str = "partita_layout_v1_abi_stable_0_11";
+
+/// Called on any thread, before every other function, once for each time the library is loaded.
+/// The host and the result live as long as the process. Null, after [`Host::fail`], refuses.
+pub type Entry = unsafe extern "C" fn(host: *const Host) -> *const Plugin;
+
+/// Gives the plugin's copy of [`layout`]. Called before the [`Entry`].
+pub type LayoutEntry = unsafe extern "C" fn() -> *const TypeLayout;
+
+/// The layout of [`Plugin`] and of every struct that it leads to, which is all of them.
+pub const fn layout() -> &'static TypeLayout {
+    Plugin::LAYOUT
+}
+
+/// What functions return.
+pub mod status {
+    /// Success.
+    pub const OK: i32 = 0;
+    /// The job must fail. A plugin says why with [`Host::fail`](crate::Host::fail) first.
+    pub const FAILED: i32 = 1;
+    /// From `map` alone, after [`Host::fail`](crate::Host::fail): this record is bad, and whatever
+    /// was emitted or counted for it is dropped. From any other function it means [`FAILED`].
+    pub const REJECTED: i32 = 2;
+    /// From [`Values::next`](crate::Values::next) alone: the key has no more values.
+    pub const END: i32 = 3;
+}
