@@ -1,7 +1,39 @@
-//! The job file.
+//! The job file: its text and the flags that change it become a tree, and the tree a [`Job`].
 
+mod build;
 mod model;
+mod overrides;
+mod source;
+mod tree;
+
+use std::path::Path;
 
 pub use model::{
     ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, Reducers, Write,
 };
+pub use overrides::Overrides;
+use source::Source;
+use tree::Node;
+
+use crate::error::Result;
+
+impl Job {
+    /// Reads and checks a job file. It looks at no plugin, input or output.
+    pub fn load(path: &Path, overrides: &Overrides) -> Result<Job> {
+        Self::from_source(Source::read(path)?, overrides)
+    }
+
+    /// Checks the text of a job, as if it were `job.toml` in the absolute `folder`.
+    pub fn parse(text: &str, folder: &Path, overrides: &Overrides) -> Result<Job> {
+        Self::from_source(Source::file("job.toml".into(), text, folder.into()), overrides)
+    }
+
+    fn from_source(source: Source, overrides: &Overrides) -> Result<Job> {
+        let mut root = Node::document(source)?;
+        overrides.apply(&mut root)?;
+        build::job(&root, overrides)
+    }
+}
+
+#[cfg(test)]
+mod tests;

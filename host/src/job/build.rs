@@ -1,0 +1,243 @@
+//! What each key of a job means.
+
+use super::tree::{Content, Node};
+use super::{
+    ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, Overrides, Reducers,
+    Write,
+};
+use crate::error::{Error, Result};
+use crate::limits::{MAX_RECORD_SIZE, MAX_REDUCERS, MAX_SPLIT_SIZE};
+use crate::text;
+
+/// The keys that one kind of table takes, and where such a table stands.
+struct Keys {
+    home: &'static str,
+    names: &'static [&'static str],
+}
+
+const TOP: Keys = Keys {
+    home: "at the top of the file, before any [table]",
+    names: &["reducers", "plugins", "input", "mapper", "partitioner", "reducer", "output"],
+};
+const INPUT: Keys = Keys {
+    home: "under [input]",
+    names: &[
+        "paths",
+        "format",
+        "skip_lines",
+        "header",
+        "encoding",
+        "max_bad_records",
+        "split_size",
+        "max_record_size",
+        "mapper",
+    ],
+};
+const OUTPUT: Keys = Keys {
+    home: "under [output]",
+    names: &["path", "write", "separator", "header", "by_key", "skip_empty", "compress", "sync"],
+};
+const COMPONENT: Keys = Keys { home: "under [mapper], [partitioner] or [reducer]", names: &["use", "with"] };
+
+pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
+    check_keys(root, &TOP)?;
+    let mut plugin_folders = overrides.plugin_folders()?;
+    for folder in root.get("plugins").map_or(&[][..], Node::items) {
+        plugin_folders.push(folder.absolute_path()?);
+    }
+    // Stands in for a table that flags make needless.
+    let absent = Node { content: Content::Table(Vec::new()), ..root.clone() };
+    let mapper = read(root, "mapper", component)?;
+    let inputs = inputs(root.get("input").unwrap_or(&absent), mapper.as_ref(), overrides)?;
+    Ok(Job {
+        folder: root.source.folder.clone(),
+        reducers: read(root, "reducers", reducers)?.unwrap_or(Reducers::Count(1)),
+        reducers_place: root.get("reducers").unwrap_or(root).place(),
+        plugin_folders,
+        partitioner: read(root, "partitioner", component)?.unwrap_or_else(|| standard("hash")),
+        reducer: read(root, "reducer", component)?.unwrap_or_else(|| standard("identity")),
+        output: output(root.get("output").unwrap_or(&absent), &inputs, overrides)?,
+        inputs,
+    })
+}
+
+fn read<'a, T>(table: &'a Node, key: &str, how: impl FnOnce(&'a Node) -> Result<T>) -> Result<Option<T>> {
+    table.get(key).map(how).transpose()
+}
+
+fn check_keys(table: &Node, keys: &Keys) -> Result<()> {
+    let Some(unknown) = table.entries()?.iter().find(|entry| !keys.names.contains(&&*entry.key)) else {
+        return Ok(());
+    };
+    let key = text::excerpt(unknown.key.as_bytes());
+    let nearest = text::nearest(&key, keys.names.iter().copied());
+    let elsewhere = [TOP, INPUT, OUTPUT, COMPONENT].into_iter().find(|other| other.names.contains(&&*key));
+    let help = match (nearest, elsewhere) {
+        (Some(name), _) if is_one_letter_off(name, &key) => format!("did you mean `{name}`?"),
+        (_, Some(other)) if keys.names != COMPONENT.names || other.names == TOP.names => {
+            format!("`{key}` belongs {}", other.home)
+        }
+        (Some(name), None) => format!("did you mean `{name}`?"),
+        _ if keys.names == COMPONENT.names => format!("options go in `with`: with = {{ {key} = ... }}"),
+        _ => format!("the keys here are `{}`", keys.names.join("`, `")),
+    };
+    let within = if table.key.is_empty() { String::new() } else { format!(" in [{}]", table.key) };
+    Err(Error::usage(format!("unknown key `{key}`{within}")).at(&unknown.key_place()).help(help))
+}
+
+/// `path` under `[input]` is a slip for `paths`, though it is a key of `[output]`.
+fn is_one_letter_off(nearest: &str, key: &str) -> bool {
+    strsim::levenshtein(nearest, key) <= 1
+}
+
+fn reducers(node: &Node) -> Result<Reducers> {
+    match (node.count(), node.text()) {
+        (Ok(count), _) if count <= MAX_REDUCERS.into() => Ok(Reducers::Count(count as u32)),
+        (_, Ok("auto")) => Ok(Reducers::Auto),
+        _ => Err(node.expected(&format!("a whole number from 0 to {MAX_REDUCERS}, or \"auto\""))),
+    }
+}
+
+fn standard(component: &str) -> ComponentUse {
+    ComponentUse { plugin: "std".into(), component: component.into(), options: Vec::new(), place: None }
+}
+
+/// A table of `use` and `with`, or just the text of `use`.
+fn component(node: &Node) -> Result<ComponentUse> {
+    let name = if node.text().is_ok() {
+        node
+    } else {
+        check_keys(node, &COMPONENT)?;
+        let missing =
+            || node.error(format!("[{}] has no `use`", node.key)).help("add use = \"PLUGIN.COMPONENT\"");
+        node.get("use").ok_or_else(missing)?
+    };
+    let is_name = |part: &str| !part.is_empty() && !part.contains(|c: char| c == '/' || c.is_whitespace());
+    let written = name.text()?;
+    let (plugin, component) = written
+        .split_once('.')
+        .filter(|(plugin, component)| {
+            is_name(plugin) && is_name(component) && text::printable(written) == written
+        })
+        .ok_or_else(|| {
+            name.expected("\"PLUGIN.COMPONENT\", such as \"std.fields\"")
+                .help("`partita plugins` lists them; a plugin's folder goes in `plugins` or --plugins")
+        })?;
+    let options = read(node, "with", Node::entries)?.unwrap_or_default().iter().map(|option| JobOption {
+        name: option.key.clone(),
+        value: option.plain(),
+        folder: option.source.folder.clone(),
+        place: option.key_place(),
+    });
+    Ok(ComponentUse {
+        plugin: plugin.into(),
+        component: component.into(),
+        options: options.collect(),
+        place: Some(name.place()),
+    })
+}
+
+fn inputs(node: &Node, mapper: Option<&ComponentUse>, overrides: &Overrides) -> Result<Vec<Input>> {
+    let tables = node.items();
+    let given = overrides.input_paths()?;
+    if tables.is_empty() {
+        return Err(node.expected("at least one table"));
+    }
+    if let (Some(path), 2..) = (given.first(), tables.len()) {
+        return Err(Error::usage(format!(
+            "--input is ambiguous: the job has {} [[input]] tables",
+            tables.len()
+        ))
+        .at(&path.place)
+        .help("say which, as in --set input.1.paths=PATH"));
+    }
+    let inputs = tables.iter().map(|table| input(table, mapper, &given)).collect::<Result<Vec<_>>>()?;
+    let mut stdins =
+        inputs.iter().flat_map(|input| &input.paths).filter(|path| path.written.as_os_str() == "-");
+    match stdins.nth(1) {
+        Some(again) => Err(Error::usage("standard input can be read only once").at(&again.place)),
+        None => Ok(inputs),
+    }
+}
+
+fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Result<Input> {
+    check_keys(table, &INPUT)?;
+    let written = table.get("paths").map_or(&[][..], Node::items).iter().map(|path| {
+        Ok(InputPath {
+            written: path.path()?.into(),
+            folder: path.source.folder.clone(),
+            place: path.place(),
+        })
+    });
+    let written = written.collect::<Result<Vec<_>>>()?;
+    let paths = if given.is_empty() { written } else { given.to_vec() };
+    if paths.is_empty() {
+        return Err(table
+            .get("paths")
+            .unwrap_or(table)
+            .error("the job names no input")
+            .help("add paths = [\"FILE\"] under [input], or pass --input FILE"));
+    }
+    let mapper = read(table, "mapper", component)?.or_else(|| mapper.cloned()).ok_or_else(|| {
+        table.error("this input has no mapper").help("add a [mapper] table with use = \"PLUGIN.COMPONENT\"")
+    })?;
+    let formats = [("lines", Format::Lines), ("csv", Format::Csv)];
+    Ok(Input {
+        paths,
+        format: read(table, "format", |node| node.choice(&formats))?.unwrap_or_default(),
+        skip_lines: read(table, "skip_lines", Node::count)?.unwrap_or(0),
+        header: read(table, "header", Node::boolean)?.unwrap_or(false),
+        encoding: read(table, "encoding", encoding)?,
+        max_bad_records: read(table, "max_bad_records", Node::count)?.unwrap_or(0),
+        split_size: read(table, "split_size", |node| node.size(1..=MAX_SPLIT_SIZE))?
+            .unwrap_or(Input::DEFAULT_SPLIT_SIZE),
+        max_record_size: read(table, "max_record_size", |node| node.size(1..=MAX_RECORD_SIZE))?
+            .unwrap_or(Input::DEFAULT_MAX_RECORD_SIZE),
+        mapper,
+    })
+}
+
+fn encoding(node: &Node) -> Result<String> {
+    let label = node.text()?;
+    match encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()) {
+        Some(_) => Ok(label.into()),
+        None => Err(node.error(format!("unknown encoding `{}`", text::excerpt(label.as_bytes()))).help(
+            "use a WHATWG label, such as \"utf-8\", \"utf-16le\", \"windows-1252\", \"gbk\" or \"shift_jis\"",
+        )),
+    }
+}
+
+fn output(table: &Node, inputs: &[Input], overrides: &Overrides) -> Result<Output> {
+    check_keys(table, &OUTPUT)?;
+    let written = read(table, "path", |node| Ok((node.absolute_path()?, node.place())))?;
+    let (path, place) = overrides.output_path()?.or(written).ok_or_else(|| {
+        table
+            .error("the job names no output")
+            .help("add path = \"FOLDER\" under [output], or pass --output FOLDER")
+    })?;
+    let writes = [("both", Write::Both), ("key", Write::Key), ("value", Write::Value)];
+    let compressions = [("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd)), ("none", None)];
+    Ok(Output {
+        path,
+        place,
+        write: read(table, "write", |node| node.choice(&writes))?.unwrap_or_default(),
+        separator: read(table, "separator", Node::text)?.unwrap_or("\t").into(),
+        header: read(table, "header", |node| header(node, inputs))?.unwrap_or_default(),
+        by_key: read(table, "by_key", Node::boolean)?.unwrap_or(false),
+        skip_empty: read(table, "skip_empty", Node::boolean)?.unwrap_or(false),
+        compress: read(table, "compress", |node| node.choice(&compressions))?.flatten(),
+        sync: read(table, "sync", Node::boolean)?.unwrap_or(true),
+    })
+}
+
+fn header(node: &Node, inputs: &[Input]) -> Result<Header> {
+    match (node.boolean(), node.text()) {
+        (Ok(false), _) => Ok(Header::None),
+        (Ok(true), _) if inputs.iter().any(|input| input.header) => Ok(Header::Input),
+        (Ok(true), _) => Err(node
+            .error("the output is to repeat the input's header, but the input has none")
+            .help("add header = true under [input], or give the header here as text")),
+        (_, Ok(line)) => Ok(Header::Text(line.into())),
+        _ => Err(node.expected("true, false or a line of text")),
+    }
+}

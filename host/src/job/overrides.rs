@@ -1,0 +1,133 @@
+//! Flags that change a job.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::InputPath;
+use super::source::Source;
+use super::tree::{Content, Node};
+use crate::error::{Error, Place, Result};
+use crate::text;
+
+/// As deep as the TOML parser goes.
+const MAX_JOB_NESTING: usize = 80;
+
+/// The flags that change a job. Their paths are relative to the working folder.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Overrides {
+    /// Read this file, folder or glob instead of the job's `paths`; `-` is standard input. Repeatable
+    #[arg(long, value_name = "PATH")]
+    pub input: Vec<PathBuf>,
+    /// Write to this folder instead of the job's `output.path`
+    #[arg(long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Use this many reducers: a number, 0 for a map-only job, or `auto`
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub reducers: Option<String>,
+    /// Look for plugins in this folder first. Repeatable
+    #[arg(long, value_name = "DIR")]
+    pub plugins: Vec<PathBuf>,
+    /// Set any key of the job, as in `output.sync=false`. Repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+/// One part of a dotted key, and its span.
+type Step<'a> = (&'a str, Range<usize>);
+
+impl Overrides {
+    /// Applies the flags that hold text. Paths may be any bytes, so they stay out of the tree.
+    pub(super) fn apply(&self, root: &mut Node) -> Result<()> {
+        for assignment in &self.set {
+            let source = Rc::new(Source::flag("--set", assignment)?);
+            let Some((key, _)) = assignment.split_once('=').filter(|(key, _)| !key.trim().is_empty()) else {
+                return Err(Error::usage("--set needs a key, `=` and a value")
+                    .at(&source.place(0..assignment.len()))
+                    .help("for example: --set output.sync=false"));
+            };
+            if key.split('.').count() > MAX_JOB_NESTING {
+                return Err(Error::usage(format!("a key may have at most {MAX_JOB_NESTING} parts"))
+                    .at(&source.place(0..key.len())));
+            }
+            let mut start = 0;
+            let steps = key.split('.').map(|step| {
+                let span = start..start + step.len();
+                start = span.end + 1;
+                (step.trim(), span)
+            });
+            assign(root, &steps.collect::<Vec<_>>(), &source, key.len() + 1..assignment.len())?;
+        }
+        if let Some(reducers) = &self.reducers {
+            let source = Rc::new(Source::flag("--reducers", reducers)?);
+            assign(root, &[("reducers", 0..0)], &source, 0..reducers.len())?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn input_paths(&self) -> Result<Vec<InputPath>> {
+        let paths = self.input.iter().map(|path| {
+            let (source, place) = path_flag("--input", path)?;
+            Ok(InputPath { written: path.clone(), folder: source.folder, place })
+        });
+        paths.collect()
+    }
+
+    pub(super) fn output_path(&self) -> Result<Option<(PathBuf, Place)>> {
+        let resolved =
+            |path| path_flag("--output", path).map(|(source, place)| (source.resolve(path), place));
+        self.output.as_deref().map(resolved).transpose()
+    }
+
+    pub(super) fn plugin_folders(&self) -> Result<Vec<PathBuf>> {
+        self.plugins.iter().map(|path| Ok(path_flag("--plugins", path)?.0.resolve(path))).collect()
+    }
+}
+
+fn path_flag(name: &str, path: &Path) -> Result<(Source, Place)> {
+    let source = Source::flag(name, &text::path(path))?;
+    let place = source.place(0..source.text.len());
+    Ok((source, place))
+}
+
+/// Sets the key that `steps` lead to from `node`, making tables on the way. In a list, a number from 1
+/// picks an item, and a name goes to every item.
+fn assign(node: &mut Node, steps: &[Step], source: &Rc<Source>, value: Range<usize>) -> Result<()> {
+    let Some(((name, span), rest)) = steps.split_first() else {
+        let written = &source.text[value.clone()];
+        let parsed = Node::flag_value(source, &node.key, value.clone());
+        node.content = parsed.unwrap_or_else(|| Content::Scalar(written.into()));
+        (node.source, node.span) = (source.clone(), value);
+        return Ok(());
+    };
+    let error = |message: String| Error::usage(message).at(&source.place(span.clone()));
+    let key = text::printable(&node.key);
+    match (&mut node.content, name.parse::<usize>()) {
+        (Content::List(items), Ok(number)) => {
+            let count = items.len();
+            let item = items.get_mut(number.wrapping_sub(1));
+            let item = item.ok_or_else(|| error(format!("`{key}` has {count} entries, numbered from 1")))?;
+            item.key_span = span.clone();
+            assign(item, rest, source, value)
+        }
+        (Content::List(items), Err(_)) => {
+            items.iter_mut().try_for_each(|item| assign(item, steps, source, value.clone()))
+        }
+        (Content::Table(entries), _) => {
+            let known = entries.iter().position(|entry| entry.key == *name && !rest.is_empty());
+            let index = known.unwrap_or_else(|| {
+                entries.retain(|entry| entry.key != *name);
+                entries.push(Node {
+                    key: (*name).into(),
+                    key_span: span.clone(),
+                    span: span.clone(),
+                    source: source.clone(),
+                    content: Content::Table(Vec::new()),
+                });
+                entries.len() - 1
+            });
+            assign(&mut entries[index], rest, source, value)
+        }
+        (Content::Scalar(_), _) => Err(error(format!("`{key}` is not a table, so it has no keys to set"))),
+    }
+}

@@ -1,0 +1,102 @@
+//! The text that a job comes from, and places in it.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+
+use crate::error::{Error, IoContext, Place, Result};
+use crate::limits::MAX_JOB_FILE_SIZE;
+use crate::text;
+
+/// How much of a long line a place keeps on each side of its start.
+const CONTEXT_BYTES: usize = 200;
+
+/// A job file, or the argument of one flag.
+#[derive(Debug)]
+pub(super) struct Source {
+    origin: String,
+    pub text: String,
+    /// What its paths are relative to: absolute, and free of links.
+    pub folder: PathBuf,
+    /// Empty for a flag.
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let parent = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let folder = File::open(path)
+            .and_then(|file| file.take(MAX_JOB_FILE_SIZE + 1).read_to_end(&mut bytes))
+            .and_then(|_| parent.canonicalize())
+            .cannot("read the job file", path)
+            .map_err(|error| Error::usage(&error.message).help("give the path of a job's TOML file"))?;
+        if bytes.len() as u64 > MAX_JOB_FILE_SIZE {
+            let (name, limit) = (text::path(path), ByteSize(MAX_JOB_FILE_SIZE));
+            return Err(Error::usage(format!("the job file {name} is larger than the limit of {limit}"))
+                .help("if this is data, name it in a job's `paths` or with --input"));
+        }
+        let (decoded, encoding, damaged) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Self::file(text::path(path), &decoded, folder);
+        let bad = source.text.char_indices().find(|(_, c)| *c == '\0' || (damaged && *c == '\u{fffd}'));
+        match bad {
+            None => Ok(source),
+            Some((at, c)) => Err(Error::usage(format!("the job file is not {} text", encoding.name()))
+                .at(&source.place(at..at + c.len_utf8()))
+                .help("save it as UTF-8")),
+        }
+    }
+
+    pub fn file(origin: String, text: &str, folder: PathBuf) -> Self {
+        // So that a string of several lines means the same however the file was saved.
+        let text = text.replace("\r\n", "\n");
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Self { origin, text, folder, line_starts }
+    }
+
+    pub fn flag(name: &str, argument: &str) -> Result<Self> {
+        let folder = std::env::current_dir().cannot("find the working folder", Path::new("."))?;
+        Ok(Self { origin: name.into(), text: argument.into(), folder, line_starts: Vec::new() })
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.line_starts.is_empty()
+    }
+
+    /// The source as a whole, for what is missing from it.
+    pub fn nowhere(&self) -> Place {
+        Place { origin: self.origin.clone(), ..Place::default() }
+    }
+
+    /// The first line of `span`.
+    pub fn place(&self, span: Range<usize>) -> Place {
+        let start = self.text.floor_char_boundary(span.start);
+        let line = self.line_starts.partition_point(|line_start| *line_start <= start);
+        let line_start = line.checked_sub(1).map_or(0, |index| self.line_starts[index]);
+        let line_end = self.line_starts.get(line).map_or(self.text.len(), |next| next - 1);
+        let from = self.text.ceil_char_boundary(line_start.max(start.saturating_sub(CONTEXT_BYTES)));
+        let to = self.text.floor_char_boundary(line_end.min(start + CONTEXT_BYTES));
+        let end = self.text.floor_char_boundary(span.end.clamp(start, to));
+        let shown = |range: Range<usize>| text::printable(self.text[range].replace('\t', " "));
+        let (before, marked) = (shown(from..start), shown(start..end));
+        Place {
+            origin: self.origin.clone(),
+            line,
+            span: before.len()..before.len() + marked.len(),
+            text: before + &marked + &shown(end..to),
+        }
+    }
+
+    /// `path` made absolute. A leading `..` is followed here, which is safe in a folder free of links.
+    pub fn resolve(&self, mut path: &Path) -> PathBuf {
+        let mut folder = self.folder.clone();
+        while let Ok(rest) = path.strip_prefix("..") {
+            folder.pop();
+            path = rest;
+        }
+        folder.join(path).components().collect()
+    }
+}
