@@ -9,6 +9,7 @@
 //! | [`board`] | what each thread is doing, where a supervisor can see it |
 //! | [`job`] | the job file |
 //! | [`report`] | what a run did |
+//! | [`plugin`] | finding, loading and calling plugins |
 //!
 //! The library exists to serve the `partita` binary and its tests. Programs should depend on the
 //! command line, the job file and the plugin ABI, which are stable.
@@ -17,5 +18,6 @@ pub mod board;
 pub mod error;
 pub mod job;
 pub mod limits;
+pub mod plugin;
 pub mod report;
 pub mod text;

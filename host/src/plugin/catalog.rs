@@ -1,0 +1,232 @@
+//! A plugin's table of contents, checked and turned into safe descriptions.
+#![allow(unsafe_code)]
+
+use std::fmt;
+
+use partita_abi::{self as abi, Bytes, option_kind};
+use serde::{Deserialize, Serialize};
+
+use super::host;
+use super::image::Refusal;
+use crate::text;
+
+/// A count or a length above this is taken for an uninitialised field, and is not followed.
+const PLAUSIBLE_LEN: usize = 1 << 16;
+
+/// What a component does in a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Turns records into keys and values.
+    Mapper,
+    /// Picks a key's reducer.
+    Partitioner,
+    /// Turns a key's values into output.
+    Reducer,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Mapper => "mapper",
+            Self::Partitioner => "partitioner",
+            Self::Reducer => "reducer",
+        })
+    }
+}
+
+/// What an option takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OptionKind {
+    /// Whatever the component accepts.
+    Any,
+    /// `true` or `false`.
+    Boolean,
+    /// A whole number.
+    Integer,
+    /// Any number.
+    Float,
+    /// A string.
+    Text,
+    /// An array.
+    List,
+    /// A table.
+    Table,
+    /// The path of a file, relative to the job.
+    File,
+}
+
+impl fmt::Display for OptionKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One option of a component. Its texts are printable.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OptionInfo {
+    /// Its key in `with`.
+    pub name: String,
+    /// What it takes.
+    pub kind: OptionKind,
+    /// Whether a job must give it.
+    pub required: bool,
+    /// One line on what it does.
+    pub about: String,
+}
+
+/// One component of a plugin. Its texts are printable.
+pub struct ComponentInfo {
+    /// What follows the dot in `use`.
+    pub name: String,
+    /// Its role.
+    pub role: Role,
+    /// One line on what it does.
+    pub about: String,
+    /// Its options.
+    pub options: Vec<OptionInfo>,
+    /// Its `create` is set, as are its role's table and the call that every mapper or partitioner needs.
+    pub(super) table: &'static abi::Component,
+}
+
+// SAFETY: the ABI says that a plugin's tables never change, and that any thread may use them.
+unsafe impl Send for ComponentInfo {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for ComponentInfo {}
+
+/// What a plugin says of itself.
+pub(super) struct Contents {
+    pub version: String,
+    pub about: String,
+    pub components: Vec<ComponentInfo>,
+}
+
+/// Reads and checks a plugin's tables.
+///
+/// # Safety
+/// `table` must be an entry function's result, and not null. Here and below, a pointer that is
+/// neither null nor misaligned is taken at its word: a wild one crashes while the board names the plugin.
+pub(super) unsafe fn read(table: *const abi::Plugin) -> Result<Contents, Refusal> {
+    // SAFETY: the version comes first, and is all that another version's table is sure to have.
+    let version = unsafe { table.cast::<u32>().read_unaligned() };
+    match version {
+        abi::VERSION => {}
+        0 => return Err(malformed("`abi_version` is 0")),
+        other => return Err(Refusal::other_version(other)),
+    }
+    // SAFETY: the caller's promise covers all that the table leads to.
+    unsafe {
+        let table = &array(table, 1, "the table").map_err(malformed)?[0];
+        for need in array(table.needs, table.need_count, "`needs`").map_err(malformed)? {
+            let need = name(*need, "an entry of `needs`").map_err(malformed)?;
+            if host::find_extension(need.as_bytes()).is_null() {
+                let cause = format!("it needs the extension `{need}`, which this Partita lacks");
+                return Err(Refusal::new(cause, "upgrade Partita, or use an older version of the plugin"));
+            }
+        }
+        contents(table).map_err(malformed)
+    }
+}
+
+fn malformed(fault: impl fmt::Display) -> Refusal {
+    Refusal::new(format!("its tables are malformed: {fault}"), "fill them in as partita.h describes")
+}
+
+unsafe fn contents(table: &'static abi::Plugin) -> Result<Contents, String> {
+    // SAFETY: as for `read`.
+    unsafe {
+        let mut components = Vec::new();
+        for (index, table) in
+            array(table.components, table.component_count, "`components`")?.iter().enumerate()
+        {
+            let name = name(table.name, &format!("the name of component {index}"))?;
+            components.push(component(&name, table).map_err(|fault| format!("in `{name}`, {fault}"))?);
+        }
+        distinct(components.iter().map(|component| &component.name), "components")?;
+        let (version, about) = (line(table.version, "`version`")?, line(table.about, "`about`")?);
+        Ok(Contents { version, about, components })
+    }
+}
+
+unsafe fn component(name: &str, table: &'static abi::Component) -> Result<ComponentInfo, String> {
+    table.create.ok_or("`create` is null")?;
+    // SAFETY: as for `read`.
+    unsafe {
+        let role = match [table.mapper.is_null(), table.partitioner.is_null(), table.reducer.is_null()] {
+            [false, true, true] => {
+                array(table.mapper, 1, "`mapper`")?[0].map.ok_or("`map` is null")?;
+                Role::Mapper
+            }
+            [true, false, true] => {
+                array(table.partitioner, 1, "`partitioner`")?[0].partition.ok_or("`partition` is null")?;
+                Role::Partitioner
+            }
+            [true, true, false] => array(table.reducer, 1, "`reducer`").map(|_| Role::Reducer)?,
+            _ => return Err("exactly one of `mapper`, `partitioner` and `reducer` must be set".to_owned()),
+        };
+        let described = array(table.options, table.option_count, "`options`")?;
+        let options = described.iter().map(|info| option(info)).collect::<Result<Vec<_>, _>>()?;
+        distinct(options.iter().map(|option| &option.name), "options")?;
+        Ok(ComponentInfo {
+            name: name.to_owned(),
+            role,
+            about: line(table.about, "`about`")?,
+            options,
+            table,
+        })
+    }
+}
+
+unsafe fn option(info: &abi::OptionInfo) -> Result<OptionInfo, String> {
+    // SAFETY: as for `read`.
+    let (name, about) = unsafe { (name(info.name, "an option's name")?, line(info.about, "`about`")?) };
+    let kind = match info.kind {
+        option_kind::ANY => OptionKind::Any,
+        option_kind::BOOLEAN => OptionKind::Boolean,
+        option_kind::INTEGER => OptionKind::Integer,
+        option_kind::FLOAT => OptionKind::Float,
+        option_kind::TEXT => OptionKind::Text,
+        option_kind::LIST => OptionKind::List,
+        option_kind::TABLE => OptionKind::Table,
+        option_kind::FILE => OptionKind::File,
+        other => return Err(format!("the option `{name}` has the unknown kind {other}")),
+    };
+    Ok(OptionInfo { name, kind, required: info.required != 0, about })
+}
+
+unsafe fn array<T>(first: *const T, len: usize, what: &str) -> Result<&'static [T], String> {
+    match len {
+        0 => Ok(&[]),
+        _ if first.is_null() => Err(format!("{what} is null, but its length is {len}")),
+        _ if !first.is_aligned() => Err(format!("{what} is misaligned")),
+        _ if len > PLAUSIBLE_LEN => Err(format!("{what} has the impossible length {len}")),
+        // SAFETY: as for `read`.
+        _ => Ok(unsafe { std::slice::from_raw_parts(first, len) }),
+    }
+}
+
+/// A description, which may be absent, and may be wrapped as doc comments are.
+unsafe fn line(bytes: Bytes, what: &str) -> Result<String, String> {
+    // SAFETY: as for `read`.
+    let bytes = unsafe { array(bytes.data, bytes.len, what) }?;
+    Ok(text::printable(String::from_utf8_lossy(bytes).split_whitespace().collect::<Vec<_>>().join(" ")))
+}
+
+unsafe fn name(bytes: Bytes, what: &str) -> Result<String, String> {
+    // SAFETY: as for `read`.
+    let bytes = unsafe { array(bytes.data, bytes.len, what) }?;
+    match text::printable(bytes) {
+        name if name.is_empty() => Err(format!("{what} is empty")),
+        name if name.as_bytes() != bytes => Err(format!("{what}, `{name}`, is not printable UTF-8")),
+        name => Ok(name),
+    }
+}
+
+fn distinct<'a>(mut names: impl Iterator<Item = &'a String>, things: &str) -> Result<(), String> {
+    let mut seen = std::collections::HashSet::new();
+    match names.find(|name| !seen.insert(*name)) {
+        Some(name) => Err(format!("two {things} are named `{name}`")),
+        None => Ok(()),
+    }
+}

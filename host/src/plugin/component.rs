@@ -1,0 +1,159 @@
+//! A component bound to a job's options.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::host::Failure;
+use super::option_tree::OptionTree;
+use super::options::{self, Checked, FileOption};
+use super::{ComponentInfo, Library, Role, offer, placed};
+use crate::board::{Label, board};
+use crate::error::{Error, Place, Result};
+use crate::job::ComponentUse;
+use crate::text;
+
+/// What every instance is told of its job.
+pub struct Surroundings {
+    /// The job file's folder, absolute.
+    pub folder: PathBuf,
+    /// How many `[[input]]` tables the job has.
+    pub input_count: u32,
+}
+
+/// A component with checked options, from which any thread can make instances. It displays as its
+/// role and name, such as "mapper phone.traffic".
+#[derive(Clone)]
+pub struct Component(pub(super) Arc<Binding>);
+
+pub(super) struct Binding {
+    pub library: &'static Library,
+    pub info: &'static ComponentInfo,
+    pub options: OptionTree,
+    pub surroundings: Surroundings,
+    name: String,
+    label: Label,
+    files: Vec<FileOption>,
+    used: ComponentUse,
+}
+
+impl Component {
+    /// Finds the component that `used` names in `library`, and checks its role and options.
+    pub fn bind(
+        library: &'static Library,
+        used: &ComponentUse,
+        role: Role,
+        surroundings: Surroundings,
+    ) -> Result<Self> {
+        let name = text::printable(format!("{}.{}", used.plugin, used.component));
+        let info = find(library, used, &name, role).map_err(|error| placed(error, used.place.as_ref()))?;
+        let checked = options::check(&name, &info.options, used)?;
+        let files = checked.iter().filter_map(|(name, value)| match value {
+            Checked::File(path) => Some(FileOption { name: (*name).to_owned(), path: path.clone() }),
+            _ => None,
+        });
+        Ok(Self(Arc::new(Binding {
+            library,
+            info,
+            options: OptionTree::new(&checked),
+            surroundings,
+            label: board().label(&format!("{role} {name}")),
+            name,
+            files: files.collect(),
+            used: used.clone(),
+        })))
+    }
+
+    /// Its full name, such as "phone.prefix", printable.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its plugin's name, as the job gives it.
+    pub fn plugin(&self) -> &str {
+        &self.0.used.plugin
+    }
+
+    /// Its role.
+    pub fn role(&self) -> Role {
+        self.0.info.role
+    }
+
+    /// Its role and name, on the board.
+    #[inline]
+    pub fn label(&self) -> Label {
+        self.0.label
+    }
+
+    /// Its plugin's file; `None` for the built-in plugin.
+    pub fn library(&self) -> Option<&Path> {
+        self.0.library.path.as_deref()
+    }
+
+    /// The files that its options name.
+    pub fn files(&self) -> &[FileOption] {
+        &self.0.files
+    }
+
+    /// Where the job names it; `None` for a default.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.used.place.as_ref()
+    }
+
+    pub(super) fn setup_error(&self, failure: &Failure) -> Error {
+        let reason = failure.lines();
+        if !failure.of_options {
+            return Error::failed(format!("{self} failed in its setup: {reason}"));
+        }
+        let Some(option) = &failure.option else {
+            return placed(Error::usage(format!("{self} refuses its options: {reason}")), self.place());
+        };
+        let given = self.0.used.options.iter().find(|given| given.name.as_bytes() == option);
+        let error =
+            Error::usage(format!("{self} refuses the option `{}`: {reason}", text::printable(option)));
+        placed(error, given.map(|given| &given.place).or(self.place()))
+    }
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.role(), self.name())
+    }
+}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+fn find(
+    library: &'static Library,
+    used: &ComponentUse,
+    name: &str,
+    role: Role,
+) -> Result<&'static ComponentInfo> {
+    let fitting = library.components.iter().filter(|info| info.role == role);
+    let fitting: Vec<_> = fitting.map(|info| info.name.as_str()).collect();
+    let (plugin, roles) = (text::printable(&used.plugin), format!("{role}s"));
+    match library.components.iter().find(|info| info.name == used.component) {
+        Some(info) if info.role == role => Ok(info),
+        Some(info) => {
+            let others = match fitting.join("`, `") {
+                names if names.is_empty() => format!("`{plugin}` has no {roles}"),
+                names => format!("the {roles} of `{plugin}` are `{names}`"),
+            };
+            Err(Error::usage(format!("`{name}` is a {}, but a {role} is needed here", info.role))
+                .help(format!("it belongs under [{}]; {others}", info.role)))
+        }
+        None => {
+            let file = library.path.as_deref().map(|path| format!(" ({})", text::path(path)));
+            let (file, wrong) = (file.unwrap_or_default(), text::printable(&used.component));
+            Err(Error::usage(format!("the plugin `{plugin}`{file} has no {role} `{wrong}`")).help(offer(
+                &used.component,
+                &roles,
+                &fitting,
+            )))
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A library's file, before the dynamic linker sees it.
+//!
+//! The linker maps a file and trusts it: one that is cut short, or is overwritten later, kills the
+//! process. So the bytes are read once, checked, and loaded from a copy that nobody else can reach.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use object::{Architecture, FileKind, NameOrOrdinal, Object, ObjectKind, ObjectSegment};
+use partita_abi::{ENTRY_SYMBOL, VERSION};
+
+/// Loads libraries from their own files, where debuggers and profilers can find their symbols.
+pub(super) const IN_PLACE_VARIABLE: &str = "PARTITA_LOAD_IN_PLACE";
+
+/// What the entry symbol of every version of the ABI starts with.
+const ENTRY_PREFIX: &str = "partita_plugin_v";
+
+/// Why a library cannot be used, and what to do about it.
+pub(super) struct Refusal {
+    pub cause: String,
+    pub help: String,
+}
+
+impl Refusal {
+    pub fn new(cause: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { cause: cause.into(), help: help.into() }
+    }
+
+    pub fn other_version(version: u32) -> Self {
+        let cause =
+            format!("it uses version {version} of the plugin ABI, and this Partita has version {VERSION}");
+        Self::new(cause, format!("upgrade Partita, or build the plugin for version {VERSION}"))
+    }
+
+    pub fn no_entry() -> Self {
+        Self::new(
+            format!("it is not a Partita plugin, as it does not export `{ENTRY_SYMBOL}`"),
+            "in Rust, use the SDK's export macro; in C, define that function as partita.h declares it",
+        )
+    }
+}
+
+/// Checks the library at `path`, and gives `load` the path of a private copy of it.
+pub(super) fn with_checked_copy<T>(path: &Path, load: impl FnOnce(&Path) -> T) -> Result<T, Refusal> {
+    let bytes = read(path)
+        .map_err(|cause| Refusal::new(cause.to_string(), "check that it is a file that you may read"))?;
+    let versions = entry_versions(&parse(&bytes)?);
+    if !versions.contains(&VERSION) {
+        return Err(versions.first().map_or_else(Refusal::no_entry, |&other| Refusal::other_version(other)));
+    }
+    if std::env::var_os(IN_PLACE_VARIABLE).is_some_and(|value| value == "1") {
+        return Ok(load(path));
+    }
+    with_copy(&bytes, load).map_err(|cause| {
+        let help = format!("with {IN_PLACE_VARIABLE}=1 the file itself is loaded");
+        Refusal::new(format!("cannot make a private copy of it: {cause}"), help)
+    })
+}
+
+/// Whether `path` is a sound library that has nothing to do with Partita, or the linker script that
+/// stands for one. None of its code runs.
+pub fn is_unrelated_library(path: &Path) -> bool {
+    let Ok(bytes) = read(path) else { return path.is_dir() };
+    match object::File::parse(&*bytes) {
+        Ok(file) => file.kind() == ObjectKind::Dynamic && entry_versions(&file).is_empty(),
+        Err(_) => ["/* GNU ld script", "INPUT(", "GROUP("].iter().any(|s| bytes.starts_with(s.as_bytes())),
+    }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    // Reading a pipe or a device might never end.
+    if fs::metadata(path)?.is_file() { fs::read(path) } else { Err(io::Error::other("it is not a file")) }
+}
+
+fn parse(bytes: &[u8]) -> Result<object::File<'_>, Refusal> {
+    let cut_short = || {
+        let cause = format!("it is truncated or damaged: its tables do not fit its {} bytes", bytes.len());
+        Refusal::new(cause, "build or copy it again, and let that finish first")
+    };
+    let not_a_library = || {
+        let help = "build it with `crate-type = [\"cdylib\"]` in Rust, or with `-shared -fPIC` in C";
+        Refusal::new("it is not a shared library", help)
+    };
+    if bytes.is_empty() {
+        return Err(cut_short());
+    }
+    FileKind::parse(bytes).map_err(|_| not_a_library())?;
+    let file = object::File::parse(bytes).map_err(|_| cut_short())?;
+    if file.kind() != ObjectKind::Dynamic {
+        return Err(not_a_library());
+    }
+    let fits = |(start, len): (u64, u64)| start.saturating_add(len) <= bytes.len() as u64;
+    if !file.segments().all(|segment| fits(segment.file_range())) {
+        return Err(cut_short());
+    }
+    // The linker would call a library for another processor a missing file.
+    let ours = match std::env::consts::ARCH {
+        "x86_64" => Architecture::X86_64,
+        "aarch64" => Architecture::Aarch64,
+        _ => file.architecture(),
+    };
+    if file.architecture() != ours {
+        let cause = format!("it is built for {:?}, and this machine is {ours:?}", file.architecture());
+        return Err(Refusal::new(cause, "build it again on this machine"));
+    }
+    Ok(file)
+}
+
+fn entry_versions(file: &object::File<'_>) -> Vec<u32> {
+    let version = |export: object::Export<'_>| {
+        let NameOrOrdinal::Name(name) = export.name() else { return None };
+        // Mach-O puts an underscore before C names.
+        str::from_utf8(name).ok()?.trim_start_matches('_').strip_prefix(ENTRY_PREFIX)?.parse().ok()
+    };
+    file.exports().into_iter().flatten().map_while(Result::ok).filter_map(version).collect()
+}
+
+/// The copy is in memory: it needs no folder that allows both writing and running.
+#[cfg(target_os = "linux")]
+fn with_copy<T>(bytes: &[u8], load: impl FnOnce(&Path) -> T) -> io::Result<T> {
+    use rustix::fs::{MemfdFlags, memfd_create};
+    use std::os::fd::IntoRawFd;
+
+    let mut copy = fs::File::from(memfd_create("partita-plugin", MemfdFlags::CLOEXEC)?);
+    copy.write_all(bytes)?;
+    // Never closed: the linker knows libraries by path, and would take the next copy to get this
+    // number for the one that it already has.
+    Ok(load(&PathBuf::from(format!("/proc/self/fd/{}", copy.into_raw_fd()))))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn with_copy<T>(bytes: &[u8], load: impl FnOnce(&Path) -> T) -> io::Result<T> {
+    let mut copy = tempfile::NamedTempFile::new()?;
+    copy.write_all(bytes)?;
+    Ok(load(&PathBuf::from(copy.path())))
+}

@@ -1,0 +1,143 @@
+//! Loading a library, and asking it for its table of contents.
+#![allow(unsafe_code)]
+
+use std::error::Error as _;
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use abi_stable::abi_stability::check_layout_compatibility;
+use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
+use partita_abi::{ENTRY_SYMBOL, Entry, LAYOUT_SYMBOL, LayoutEntry};
+
+use super::catalog::{self, ComponentInfo};
+use super::host::{self, PluginHost};
+use super::image::{self, IN_PLACE_VARIABLE, Refusal};
+use super::plugin_name;
+use crate::board::{Activity, Call, board, slot};
+use crate::error::{Error, IoContext, Result};
+use crate::text;
+
+/// The name of the plugin that is linked into the host.
+pub const BUILT_IN: &str = "std";
+
+/// A loaded plugin. It is never unloaded, which would leave its threads and hooks dangling.
+pub struct Library {
+    /// What jobs call it, printable.
+    pub name: String,
+    /// Its file, absolute; `None` for the built-in one.
+    pub path: Option<PathBuf>,
+    /// Its own version.
+    pub version: String,
+    /// One line on what it is for.
+    pub about: String,
+    /// Whether it exports a Rust layout, which then has passed the check.
+    pub has_layout: bool,
+    /// Its components.
+    pub components: Vec<ComponentInfo>,
+    pub(super) host: &'static PluginHost,
+}
+
+impl Library {
+    /// The plugin that is linked in.
+    pub fn built_in() -> Result<&'static Self> {
+        Self::once(BUILT_IN, None, || Err(Refusal::no_entry()))
+    }
+
+    /// The plugin in this file.
+    pub fn load(path: &Path) -> Result<&'static Self> {
+        let path = std::path::absolute(path).cannot("find", path)?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = text::printable(plugin_name(&path).unwrap_or(&stem));
+        Self::once(&name, Some(&path), || image::with_checked_copy(&path, open)?)
+    }
+
+    fn once(
+        name: &str,
+        path: Option<&Path>,
+        open: impl FnOnce() -> Result<(Entry, bool), Refusal>,
+    ) -> Result<&'static Self> {
+        static LOADED: Mutex<Vec<&'static Library>> = Mutex::new(Vec::new());
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(library) = loaded.iter().find(|library| library.path.as_deref() == path) {
+            return Ok(library);
+        }
+        let label = format!("plugin {}", path.map_or_else(|| name.to_owned(), text::path));
+        let library = slot()
+            .during(Activity::new(board().label(&label), Call::Load), || Self::enter(name, path, open()?))
+            .map_err(|no| Error::failed(format!("cannot load {label}: {}", no.cause)).help(no.help))?;
+        log::debug!("loaded {label}, version {}", library.version);
+        let library = &*Box::leak(Box::new(library));
+        loaded.push(library);
+        Ok(library)
+    }
+
+    fn enter(name: &str, path: Option<&Path>, (entry, has_layout): (Entry, bool)) -> Result<Self, Refusal> {
+        let host = PluginHost::leak(name);
+        // SAFETY: the ABI gives the entry symbol this type, and the host lives as long as the process.
+        let table = unsafe { entry(host.table()) };
+        if table.is_null() {
+            let cause = format!("it refused to start: {}", host::take_failure());
+            return Err(Refusal::new(cause, "see the plugin's own documentation"));
+        }
+        // SAFETY: the table is what an entry function returned.
+        let catalog::Contents { version, about, components } = unsafe { catalog::read(table) }?;
+        let (name, path) = (name.to_owned(), path.map(Path::to_path_buf));
+        Ok(Self { name, path, version, about, has_layout, components, host })
+    }
+}
+
+/// Gives the library's entry function, and whether it had a layout to check.
+fn open(file: &Path) -> Result<(Entry, bool), Refusal> {
+    // SAFETY: this runs the library's initialisers. A plugin is native code that the user chose to
+    // trust. Binding now finds an undefined symbol here, where lazy binding dies at its first call.
+    let opened = unsafe { unix::Library::open(Some(file), RTLD_NOW | RTLD_LOCAL) };
+    let library = ManuallyDrop::new(opened.map_err(|error| linker_refusal(file, &error))?);
+    // SAFETY: the ABI gives these symbols these types.
+    let (entry, layout) =
+        unsafe { (library.get::<Entry>(ENTRY_SYMBOL), library.get::<LayoutEntry>(LAYOUT_SYMBOL).ok()) };
+    let entry = *entry.map_err(|_| Refusal::no_entry())?;
+    if let Some(layout) = &layout {
+        // SAFETY: the symbol's name says that its result is a static of this version of abi_stable.
+        let theirs = unsafe { layout().as_ref() }.ok_or_else(|| layout_refusal("its layout is null"))?;
+        check_layout_compatibility(partita_abi::layout(), theirs).into_result().map_err(|report| {
+            let report = report.to_string();
+            report.lines().for_each(|line| log::debug!("{}", text::printable(line)));
+            layout_refusal(&first_difference(&report))
+        })?;
+    }
+    Ok((entry, layout.is_some()))
+}
+
+fn linker_refusal(file: &Path, error: &libloading::Error) -> Refusal {
+    // The error itself says only that `dlopen` failed, and its source names the private copy.
+    let said = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+    let cause = text::printable(said.replace(&format!("{}: ", file.display()), ""));
+    let help = if cause.contains("cannot open shared object") {
+        format!("put that library's folder in LD_LIBRARY_PATH ($ORIGIN works with {IN_PLACE_VARIABLE}=1)")
+    } else {
+        "build it again on this machine, linked with every library that it calls".to_owned()
+    };
+    Refusal::new(cause, help)
+}
+
+fn layout_refusal(difference: &str) -> Refusal {
+    Refusal::new(
+        format!("its layout differs from that of the plugin ABI: {difference}"),
+        "build it again with an unchanged partita-abi; -v shows the whole comparison",
+    )
+}
+
+/// The first `Error:` block of abi_stable's report, which runs to hundreds of lines, on one line.
+fn first_difference(report: &str) -> String {
+    let block = report.split_once("\nError:").map_or(report, |(_, rest)| rest);
+    let block = block.split("\nError:").next().unwrap_or(block);
+    let first_line = |text: &str| text::excerpt(text.trim().lines().next().unwrap_or_default().as_bytes());
+    let side = |title| block.split_once(title).map(|(_, rest)| first_line(rest));
+    match (side("\nExpected:"), side("\nFound:")) {
+        (Some(expected), Some(found)) => {
+            format!("{} (expected {expected}, found {found})", first_line(block))
+        }
+        _ => first_line(block),
+    }
+}
