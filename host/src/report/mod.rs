@@ -1,5 +1,6 @@
 //! What a run did.
 
+pub mod console;
 mod model;
 
 pub use model::{PartitionSize, Totals};

@@ -1,0 +1,83 @@
+//! The worker process, as its parent holds it.
+#![allow(unsafe_code)]
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, waitpid};
+
+use crate::error::{IoContext, Result};
+
+/// A worker process. Dropping this kills it, and waits until it is gone.
+pub struct Worker {
+    /// `None` once reaped, when the number may be another process's.
+    pid: Option<Pid>,
+}
+
+impl Worker {
+    pub(super) fn fork(serve: impl FnOnce(PipeWriter)) -> Result<(Self, PipeReader)> {
+        let name = Path::new("a worker process");
+        let (reader, writer) = io::pipe().cannot("start", name)?;
+        let parent = getpid();
+        // Else both processes would write what is buffered.
+        let _ = io::stdout().flush();
+        // SAFETY: a default disposition runs no code. One inherited as "ignore" would lose the exit status.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+        // SAFETY: callers have one thread, so no lock is held in the child by a thread that it lacks.
+        match unsafe { libc::fork() } {
+            -1 => Err(io::Error::last_os_error()).cannot("start", name),
+            0 => {
+                drop(reader);
+                die_with(parent);
+                serve(writer);
+                signal_hook::low_level::exit(1)
+            }
+            pid => Ok((Self { pid: Pid::from_raw(pid) }, reader)),
+        }
+    }
+
+    /// How the worker ended, if it just has.
+    pub(super) fn death(&mut self) -> Option<ExitStatus> {
+        let (_, status) = waitpid(Some(self.pid?), WaitOptions::NOHANG).ok()??;
+        self.pid = None;
+        Some(ExitStatus::from_raw(status.as_raw()))
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if let Some(pid) = self.pid {
+            let _ = kill_process(pid, Signal::KILL);
+            let _ = retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()));
+        }
+    }
+}
+
+/// Sees to it that this process does not outlive `parent`.
+fn die_with(parent: Pid) {
+    let leave_if_orphaned = move || {
+        if getppid() != Some(parent) {
+            signal_hook::low_level::exit(1);
+        }
+    };
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
+    #[cfg(not(target_os = "linux"))]
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(super::TICK);
+            leave_if_orphaned();
+        }
+    });
+    leave_if_orphaned();
+}
+
+/// Writes out what plugins have printed, since a worker leaves without running exit hooks.
+pub(super) fn flush_plugin_output() {
+    // SAFETY: a null stream means every stream.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    let _ = io::stdout().flush();
+}

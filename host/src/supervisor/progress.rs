@@ -1,0 +1,56 @@
+//! The progress bar.
+
+use std::time::Instant;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::TICK;
+use crate::board::{Stage, board};
+use crate::report::console;
+
+pub(super) struct Progress {
+    enabled: bool,
+    started: Instant,
+    /// The stage and total that the bar was made for.
+    shown: Option<((Stage, u64), ProgressBar)>,
+}
+
+impl Progress {
+    /// Made before the fork, so that the worker knows to erase the bar before it logs.
+    pub fn new(wanted: bool) -> Self {
+        let enabled = wanted && console::is_terminal() && log::log_enabled!(log::Level::Info);
+        console::set_progress_shown(enabled);
+        Self { enabled, started: Instant::now(), shown: None }
+    }
+
+    pub fn draw(&mut self) {
+        if !self.enabled || self.started.elapsed() < TICK {
+            return;
+        }
+        let (stage, done, total) = board().progress();
+        self.shown.take_if(|(made_for, _)| *made_for != (stage, total));
+        let (_, bar) = self.shown.get_or_insert_with(|| ((stage, total), bar(stage, total)));
+        bar.set_position(done);
+        bar.tick();
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        console::set_progress_shown(false);
+    }
+}
+
+fn bar(stage: Stage, total: u64) -> ProgressBar {
+    let template = match (stage, total) {
+        (Stage::Mapping, 0) => "{prefix:9} {spinner} {bytes}, {bytes_per_sec}",
+        (Stage::Mapping, _) => "{prefix:9} {wide_bar} {percent:>3}% of {total_bytes}, {eta:>3} left",
+        (_, 0) => "{prefix:9} {spinner} {elapsed}",
+        _ => "{prefix:9} {wide_bar} {percent:>3}%, {eta:>3} left",
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates above are valid");
+    ProgressBar::new(total)
+        .with_style(style)
+        .with_prefix(format!("{stage:?}"))
+        .with_finish(ProgressFinish::AndClear)
+}
