@@ -10,14 +10,18 @@
 //! | [`job`] | the job file |
 //! | [`report`] | what a run did |
 //! | [`plugin`] | finding, loading and calling plugins |
+//! | [`supervisor`] | running plugin code in a worker process, and explaining its crash |
+//! | [`commands`] | the command line |
 //!
 //! The library exists to serve the `partita` binary and its tests. Programs should depend on the
 //! command line, the job file and the plugin ABI, which are stable.
 
 pub mod board;
+pub mod commands;
 pub mod error;
 pub mod job;
 pub mod limits;
 pub mod plugin;
 pub mod report;
+pub mod supervisor;
 pub mod text;

@@ -1,3 +1,5 @@
 //! The `partita` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    partita::commands::main()
+}

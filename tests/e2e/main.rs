@@ -1,1 +1,5 @@
 //! End-to-end tests: the real binary, with real plugin libraries.
+
+mod cli;
+#[allow(dead_code, unused_imports)]
+mod support;

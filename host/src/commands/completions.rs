@@ -1,0 +1,19 @@
+//! `partita completions`.
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use crate::error::Result;
+use crate::report::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shell that will read the script
+    shell: Shell,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut super::Cli::command(), "partita", &mut script);
+    console::print(script)
+}

@@ -1,0 +1,65 @@
+//! The command line: one module for each command.
+
+mod completions;
+
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser, Subcommand};
+use log::LevelFilter;
+
+use crate::error::Kind;
+use crate::report::console;
+use crate::supervisor;
+
+/// Runs MapReduce jobs, written in TOML, with components from compiled plugins.
+#[derive(Parser)]
+#[command(name = "partita", version)]
+#[command(after_help = "Exit status: 0 done, 1 the job failed, 2 the job file or the command line is wrong.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Show only errors
+    #[arg(short, long, global = true, conflicts_with = "verbose", display_order = 100)]
+    quiet: bool,
+    /// Show debug lines too; twice for trace lines
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 100)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+/// Runs the command that this process was started with.
+pub fn main() -> ExitCode {
+    supervisor::survive_file_size_limit();
+    let cli = Cli::try_parse().unwrap_or_else(|error| exit_with_usage(&error));
+    console::start_logging(match (cli.quiet, cli.verbose) {
+        (true, _) => LevelFilter::Error,
+        (_, 0) => LevelFilter::Info,
+        (_, 1) => LevelFilter::Debug,
+        _ => LevelFilter::Trace,
+    });
+    let result = match cli.command {
+        Command::Completions(args) => completions::run(args),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    console::show_error(&error);
+    match error.kind {
+        Kind::Failed => ExitCode::from(1),
+        Kind::Usage => ExitCode::from(2),
+        Kind::Interrupted(signal) => supervisor::die_of(signal),
+    }
+}
+
+/// Clap quotes a wrong argument as it is, and on a terminal that could hold commands.
+fn exit_with_usage(error: &clap::Error) -> ! {
+    let is_plain = |argument: &str| crate::text::printable(argument) == argument;
+    if !error.use_stderr() || std::env::args_os().all(|argument| is_plain(&argument.to_string_lossy())) {
+        error.exit()
+    }
+    console::tell(&console::printable_lines(&error.render().to_string()));
+    std::process::exit(error.exit_code())
+}

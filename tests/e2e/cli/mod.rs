@@ -1,0 +1,3 @@
+//! The command line, its messages, and the supervisor.
+
+mod usage;
