@@ -9,6 +9,7 @@
 //! | [`board`] | what each thread is doing, where a supervisor can see it |
 //! | [`job`] | the job file |
 //! | [`report`] | what a run did |
+//! | [`input`] | files, splits and records |
 //! | [`plugin`] | finding, loading and calling plugins |
 //! | [`supervisor`] | running plugin code in a worker process, and explaining its crash |
 //! | [`commands`] | the command line |
@@ -19,6 +20,7 @@
 pub mod board;
 pub mod commands;
 pub mod error;
+pub mod input;
 pub mod job;
 pub mod limits;
 pub mod plugin;

@@ -1,0 +1,101 @@
+//! Whole records in memory.
+
+use std::cell::Cell;
+
+use super::ends::{Batch, EndIndex, PADDING};
+use super::lines::LineCounter;
+use crate::job::Format;
+
+/// One or more whole records of a split, with their line ends.
+pub struct Block<'b> {
+    padded: &'b [u8],
+    format: Format,
+    offset: u64,
+    lines_at_start: Option<LineCounter>,
+    /// How far `line_at` has counted.
+    counted: Cell<Option<(usize, LineCounter)>>,
+}
+
+impl<'b> Block<'b> {
+    pub(super) fn new(padded: &'b [u8], format: Format, offset: u64, lines: Option<LineCounter>) -> Self {
+        Self { padded, format, offset, lines_at_start: lines, counted: Cell::new(None) }
+    }
+
+    /// Each record without its line end, and its offset in the file's text. Each is a slice of
+    /// [`padded`](Self::padded).
+    #[inline]
+    pub fn records(&self) -> Records<'b> {
+        Records {
+            padded: self.padded,
+            offset: self.offset,
+            start: 0,
+            taken: 0,
+            listed: 0,
+            index: EndIndex::new(self.format),
+            ends: [0; _],
+        }
+    }
+
+    /// How many bytes of text the block holds, line ends included.
+    #[inline]
+    pub fn text_len(&self) -> usize {
+        self.padded.len() - PADDING
+    }
+
+    /// The block's text and 64 more bytes, which may be read and mean nothing.
+    #[inline]
+    pub fn padded(&self) -> &'b [u8] {
+        self.padded
+    }
+
+    /// The line of the record at `offset`, where the file is a pipe, compressed or decoded. For
+    /// other files, ask [`Plan::lines_at`](super::Plan::lines_at). Rising offsets are cheapest.
+    pub fn line_at(&self, offset: u64) -> Option<u64> {
+        let to = usize::try_from(offset.checked_sub(self.offset)?).ok()?;
+        let resumed = self.counted.get().filter(|(from, _)| *from <= to);
+        let (from, lines) = resumed.unwrap_or((0, self.lines_at_start?));
+        let lines = lines.after(self.padded[..self.text_len()].get(from..to)?);
+        self.counted.set(Some((to, lines)));
+        Some(lines.line)
+    }
+}
+
+/// The iterator of [`Block::records`].
+pub struct Records<'b> {
+    padded: &'b [u8],
+    offset: u64,
+    start: usize,
+    taken: usize,
+    listed: usize,
+    index: EndIndex,
+    ends: Batch,
+}
+
+impl Records<'_> {
+    fn list_more(&mut self) -> bool {
+        let len = self.padded.len() - PADDING;
+        self.taken = 0;
+        self.listed = self.index.next_batch(self.padded, len, &mut self.ends);
+        if self.listed == 0 && self.start < len {
+            // A file's last record needs no line end.
+            self.ends[0] = len as u32;
+            self.listed = 1;
+        }
+        self.listed > 0
+    }
+}
+
+impl<'b> Iterator for Records<'b> {
+    type Item = (&'b [u8], u64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.taken == self.listed && !self.list_more() {
+            return None;
+        }
+        let (start, end) = (self.start, self.ends[self.taken % self.ends.len()] as usize);
+        self.taken += 1;
+        self.start = end + 1 + usize::from(self.padded[end..end + 2] == *b"\r\n");
+        Some((&self.padded[start..end], self.offset + start as u64))
+    }
+}

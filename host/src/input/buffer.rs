@@ -1,0 +1,141 @@
+//! A reader's memory.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use memmap2::MmapMut;
+
+use super::block::Block;
+use super::ends::PADDING;
+use super::lines::LineCounter;
+use crate::job::Format;
+
+/// Blocks that have been read and wait to be mapped, and the room for the next.
+pub struct Buffer {
+    /// How much text to read at a time.
+    pub block_bytes: usize,
+    /// How much of a stream may be read ahead.
+    pub stream_bytes: usize,
+    /// Made on first use. Pages that are never written cost nothing.
+    own: Option<MmapMut>,
+    used: usize,
+    /// Holds the newest block, if that outgrew `own`.
+    oversized: Option<Oversized>,
+    waiting: VecDeque<(usize, Cut)>,
+}
+
+/// Describes the block that was read last.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    /// Its length.
+    pub len: usize,
+    /// Where it starts in the file's text.
+    pub offset: u64,
+    /// The line that it starts on, if lines are being counted.
+    pub lines: Option<LineCounter>,
+}
+
+impl Buffer {
+    /// An empty buffer.
+    pub fn new(block_bytes: usize, stream_bytes: usize) -> Self {
+        let (block_bytes, waiting) = (block_bytes.max(1), VecDeque::new());
+        Self { block_bytes, stream_bytes, own: None, used: 0, oversized: None, waiting }
+    }
+
+    /// Forgets every block, and gives back an oversized one's memory.
+    pub fn clear(&mut self) {
+        self.waiting.clear();
+        self.used = 0;
+        self.oversized = None;
+    }
+
+    /// Room for the next block: `len` bytes and padding, of which the first `filled` are kept from
+    /// the last call. `most` is the largest `len` that this block can come to.
+    pub fn room(&mut self, filled: usize, len: usize, most: usize) -> io::Result<&mut [u8]> {
+        let own = match &mut self.own {
+            Some(own) => own,
+            none => none.insert(MmapMut::map_anon(self.stream_bytes + 2 * self.block_bytes + PADDING)?),
+        };
+        let free = &mut own[self.used..];
+        if self.oversized.is_none() && len + PADDING > free.len() {
+            let turn = Turn::wait();
+            let mut bytes = MmapMut::map_anon(most + PADDING)?;
+            bytes[..filled].copy_from_slice(&free[..filled]);
+            self.oversized = Some(Oversized { bytes, _turn: turn });
+        }
+        let room = self.oversized.as_mut().map_or(free, |oversized| &mut oversized.bytes[..]);
+        Ok(&mut room[..len + PADDING])
+    }
+
+    /// The block that was read last, which has been neither kept nor discarded.
+    pub fn newest(&self, cut: Cut, format: Format) -> Block<'_> {
+        self.block(self.used, cut, format, true)
+    }
+
+    /// Queues the block that was read last.
+    pub fn keep(&mut self, cut: Cut) {
+        self.waiting.push_back((self.used, cut));
+        if self.oversized.is_none() {
+            self.used += cut.len;
+        }
+    }
+
+    /// Drops the block that was read last.
+    pub fn discard(&mut self) {
+        self.oversized = None;
+    }
+
+    /// Whether `bytes` more of a stream may be read before the waiting blocks are mapped.
+    pub fn has_room_for(&self, bytes: u64) -> bool {
+        self.oversized.is_none() && self.used as u64 + bytes <= (self.stream_bytes + self.block_bytes) as u64
+    }
+
+    /// Whether no block waits.
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// The oldest waiting block.
+    pub fn take(&mut self, format: Format) -> Option<Block<'_>> {
+        let (at, cut) = self.waiting.pop_front()?;
+        Some(self.block(at, cut, format, self.waiting.is_empty()))
+    }
+
+    fn block(&self, at: usize, cut: Cut, format: Format, is_newest: bool) -> Block<'_> {
+        let bytes = match &self.oversized {
+            Some(oversized) if is_newest => &oversized.bytes[..],
+            _ => &self.own.as_deref().unwrap_or_default()[at..],
+        };
+        Block::new(&bytes[..cut.len + PADDING], format, cut.offset, cut.lines)
+    }
+}
+
+/// Room for the longest record allowed. It is mapped whole, so that it never moves, and becomes
+/// resident only as it fills.
+struct Oversized {
+    bytes: MmapMut,
+    _turn: Turn,
+}
+
+/// The right to hold the process's one oversized buffer. Its holder waits for no other lock of
+/// this module.
+struct Turn;
+
+static TAKEN: Mutex<bool> = Mutex::new(false);
+static RETURNED: Condvar = Condvar::new();
+
+impl Turn {
+    fn wait() -> Self {
+        let taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
+        *RETURNED.wait_while(taken, |taken| *taken).unwrap_or_else(PoisonError::into_inner) = true;
+        Self
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        *TAKEN.lock().unwrap_or_else(PoisonError::into_inner) = false;
+        RETURNED.notify_one();
+    }
+}

@@ -1,0 +1,178 @@
+//! Cuts a text into blocks of whole records.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+
+use super::buffer::{Buffer, Cut};
+use super::decode::Source;
+use super::ends::{self, CutSearch};
+use super::file::InputFile;
+use super::lines::LineCounter;
+use super::stored;
+use crate::error::{Error, Result};
+use crate::job::Format;
+
+/// How far to read past a limit, in the hope of finding the end of the record that crosses it.
+const OVERSHOOT: usize = 512;
+
+/// A place in a file's text where a record starts, and the means to read on.
+pub struct Cursor {
+    text: Source,
+    /// The place.
+    pub offset: u64,
+    /// Its line. Lines are counted only where it would be dear, or impossible, to read again.
+    lines: Option<LineCounter>,
+    /// Text from `offset` on that has been read already.
+    ahead: Vec<u8>,
+    text_ended: bool,
+}
+
+impl Cursor {
+    /// At the start of `text`, which is the whole of `file`'s.
+    pub fn at_start(file: &InputFile, text: Source) -> Self {
+        let lines = file.text_start.is_none().then_some(LineCounter::START);
+        Self { lines, ..Self::at(text, 0) }
+    }
+
+    /// At `offset`, where `text` and a record both start.
+    pub fn at(text: Source, offset: u64) -> Self {
+        Self { text, offset, lines: None, ahead: Vec::new(), text_ended: false }
+    }
+
+    /// Whether there are known to be no more records.
+    pub fn is_at_end(&self) -> bool {
+        self.text_ended && self.ahead.is_empty()
+    }
+
+    /// Jumps to the first line that starts in `from..limit` of a file that is not a stream, or to
+    /// `limit` or beyond if none does. A long line that starts earlier is never held in memory.
+    pub fn jump(&mut self, file: &InputFile, handle: &Arc<File>, from: u64, limit: u64) -> Result<()> {
+        *self = Self::at(file.text_from(handle, from - 1), from - 1);
+        let mut len = OVERSHOOT;
+        while self.offset < limit && !self.text_ended {
+            let mut filled = self.ahead.len();
+            self.ahead.resize(len, 0);
+            stored::fill(&mut self.text, &mut self.ahead, &mut filled)
+                .map_err(|e| file.unreadable(e, None))?;
+            self.ahead.truncate(filled);
+            self.text_ended = filled < len;
+            let searchable = filled - usize::from(!self.text_ended);
+            let end = memchr::memchr2(b'\n', b'\r', &self.ahead[..searchable]);
+            let passed = end.map_or(searchable, |end| ends::start_after(&self.ahead, end));
+            self.ahead.drain(..passed);
+            self.offset += passed as u64;
+            if end.is_some() {
+                break;
+            }
+            len = (2 * len).min(64 << 10);
+        }
+        Ok(())
+    }
+
+    /// Reads past the lines to skip and the header, and returns the header.
+    pub fn read_top(&mut self, file: &InputFile, buffer: &mut Buffer) -> Result<Option<Arc<[u8]>>> {
+        for _ in 0..file.rules.skip_lines {
+            // A title above a table need not balance its quotes.
+            if self.read(file, Format::Lines, self.offset + 1, buffer)?.is_none() {
+                break;
+            }
+            buffer.discard();
+        }
+        if !file.rules.header {
+            return Ok(None);
+        }
+        let format = file.rules.format;
+        let cut = self.read(file, format, self.offset + 1, buffer)?;
+        let header =
+            cut.and_then(|cut| buffer.newest(cut, format).records().next()).map(|(text, _)| text.into());
+        buffer.discard();
+        Ok(header)
+    }
+
+    /// Reads a block of the records that start before `limit`, which lies ahead. The caller must
+    /// keep or discard it. `None` is the end of the text.
+    pub fn read(
+        &mut self,
+        file: &InputFile,
+        format: Format,
+        limit: u64,
+        buffer: &mut Buffer,
+    ) -> Result<Option<Cut>> {
+        if self.is_at_end() {
+            return Ok(None);
+        }
+        let longest = file.rules.max_record_size as usize;
+        let block_bytes = buffer.block_bytes;
+        let reach = usize::try_from(limit - self.offset).unwrap_or(usize::MAX);
+        let mut goal = reach.saturating_add(OVERSHOOT).min(block_bytes).max(self.ahead.len());
+        let most = goal.max(longest + 1 + block_bytes);
+        let mut search = CutSearch::new(format);
+        let mut filled = 0;
+        let (room, len) = loop {
+            let room = buffer.room(filled, goal, most).map_err(|cause| file.unreadable(cause, None))?;
+            self.fill(file, &mut room[..goal], &mut filled)?;
+            // A CR is not judged until the byte after it is known.
+            let searchable = filled - usize::from(!self.text_ended);
+            match search.find(room, searchable, reach - 1) {
+                Some(end) => break (&*room, ends::start_after(&room[..filled], end)),
+                None if searchable > longest => return Err(self.too_long(file, &[], search.in_quotes)),
+                None if self.text_ended && search.in_quotes => return Err(self.unclosed_quote(file)),
+                None if self.text_ended => break (&*room, filled),
+                None => goal = filled + filled.max(OVERSHOOT).min(block_bytes),
+            }
+        };
+        let cut = Cut { len, offset: self.offset, lines: self.lines };
+        let lines_after = self.lines.map(|lines| lines.after(&room[..len]));
+        self.ahead.extend_from_slice(&room[len..filled]);
+        if len > longest {
+            let block = buffer.newest(cut, format);
+            if let Some((_, offset)) = block.records().find(|(record, _)| record.len() > longest) {
+                return Err(self.too_long(file, &block.padded()[..(offset - cut.offset) as usize], false));
+            }
+        }
+        (self.offset, self.lines) = (self.offset + len as u64, lines_after);
+        if len == 0 {
+            buffer.discard();
+        }
+        Ok((len > 0).then_some(cut))
+    }
+
+    fn fill(&mut self, file: &InputFile, room: &mut [u8], filled: &mut usize) -> Result<()> {
+        room[*filled..][..self.ahead.len()].copy_from_slice(&self.ahead);
+        *filled += self.ahead.len();
+        self.ahead.clear();
+        if !self.text_ended {
+            stored::fill(&mut self.text, room, filled).map_err(|cause| {
+                file.unreadable(cause, self.lines.map(|lines| lines.after(&room[..*filled]).line))
+            })?;
+            self.text_ended = *filled < room.len();
+        }
+        Ok(())
+    }
+
+    /// Names the file and the line that follows `passed`, which is text from the cursor on.
+    fn place(&self, file: &InputFile, passed: &[u8]) -> String {
+        let offset = self.offset + passed.len() as u64;
+        let counted = self.lines.map(|lines| lines.after(passed).line);
+        match counted.or_else(|| file.lines_at(&[offset]).ok()?.pop()) {
+            Some(line) => format!("{}, line {line}", file.name),
+            None => format!("{}, byte {offset}", file.name),
+        }
+    }
+
+    fn too_long(&self, file: &InputFile, passed: &[u8], in_quotes: bool) -> Error {
+        let (place, longest) = (self.place(file, passed), ByteSize(file.rules.max_record_size));
+        let error = Error::failed(format!("{place}: the record is longer than max_record_size ({longest})"));
+        error.help(match in_quotes {
+            true => "a quote in it is still open: close it, or raise `max_record_size` in [input]",
+            false => "check that the file is text with line ends, or raise `max_record_size` in [input]",
+        })
+    }
+
+    fn unclosed_quote(&self, file: &InputFile) -> Error {
+        Error::failed(format!("{}: the record opens a quote that is never closed", self.place(file, &[])))
+            .help("close the quote; if quotes are ordinary text in this file, use `format = \"lines\"`")
+    }
+}

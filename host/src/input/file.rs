@@ -1,0 +1,207 @@
+//! One file of the input.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+
+use super::decode::{self, MARK_BYTES, Source};
+use super::lines::LineCounter;
+use super::listing::Listed;
+use super::stored::{self, Pipe, PipeReader, Stretch, Tallied, Tally};
+use crate::error::{Error, IoContext, Result};
+use crate::job::{Format, Input};
+use crate::text;
+
+/// The path that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
+
+/// One file of the input, and how to read it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct InputFile {
+    /// Its place among all the job's files.
+    pub index: usize,
+    /// Its absolute path, or `-`.
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    /// Its path as the job names it, printable.
+    pub name: String,
+    /// Which `[[input]]` it belongs to, from 0.
+    pub input: u32,
+    /// The numbers set aside for its splits.
+    pub splits: Range<u32>,
+    pub(super) rules: Rules,
+    /// Its length as stored; `None` for a pipe, until that is spooled.
+    pub(super) stored_len: Option<u64>,
+    /// Where its text starts, if that is stored as it is.
+    pub(super) text_start: Option<u64>,
+    #[serde(skip)]
+    pipe: Arc<Mutex<Pipe>>,
+    #[serde(skip)]
+    spool: Option<Arc<File>>,
+}
+
+/// What an `[input]` table says about reading.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Rules {
+    pub format: Format,
+    pub skip_lines: u64,
+    pub header: bool,
+    pub encoding: Option<String>,
+    pub split_size: u64,
+    pub max_record_size: u64,
+}
+
+impl InputFile {
+    /// Checks that a file can be read, and notes how it is stored.
+    pub(super) fn inspect(listed: Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
+        let Input { format, skip_lines, header, split_size, max_record_size, .. } = *table;
+        let encoding = table.encoding.clone();
+        let mut file = Self {
+            index,
+            name: if listed.path == Path::new(STANDARD_INPUT) {
+                "standard input".into()
+            } else {
+                text::path(&listed.name)
+            },
+            path: listed.path,
+            input,
+            splits: 0..0,
+            rules: Rules { format, skip_lines, header, encoding, split_size, max_record_size },
+            stored_len: None,
+            text_start: None,
+            pipe: Arc::default(),
+            spool: None,
+        };
+        if listed.is_regular {
+            let measured = File::open(&file.path).and_then(|handle| file.measure(&handle));
+            measured.map_err(|cause| file.unreadable(cause, None))?;
+        }
+        Ok(file)
+    }
+
+    fn measure(&mut self, mut handle: &File) -> io::Result<()> {
+        let len = handle.metadata()?.len();
+        let (mut head, mut head_len) = ([0; MARK_BYTES], 0);
+        stored::fill(&mut handle, &mut head, &mut head_len)?;
+        // Files that the kernel makes up, as under /proc, claim to be empty: read them as pipes.
+        if len < head_len as u64 {
+            return Ok(());
+        }
+        let (encoding, mark) = decode::encoding_of(&head[..head_len], self.rules.encoding.as_deref());
+        let is_text = encoding.is_none() && decode::compression_of(&self.path).is_none();
+        self.stored_len = Some(len);
+        self.text_start = is_text.then_some(mark as u64);
+        Ok(())
+    }
+
+    /// Whether it can be read only once: standard input, a pipe or a device, not yet spooled.
+    pub fn is_pipe(&self) -> bool {
+        self.stored_len.is_none()
+    }
+
+    /// Whether it must be read from its start.
+    pub fn is_stream(&self) -> bool {
+        self.text_start.is_none() || self.rules.format == Format::Csv
+    }
+
+    /// The length of its text, where that is known without reading it.
+    pub(super) fn text_len(&self) -> Option<u64> {
+        Some(self.stored_len? - self.text_start?)
+    }
+
+    /// Copies a pipe to an anonymous file in `temp`.
+    pub(super) fn spool(&mut self, temp: &Path) -> Result<()> {
+        let action = format!("copy {} to a temporary file in", self.name);
+        let mut copy = tempfile::tempfile_in(temp).cannot(&action, temp)?;
+        let mut pipe = io::BufReader::with_capacity(64 << 10, self.pipe_reader(false));
+        io::copy(&mut pipe, &mut copy).cannot(&action, temp)?;
+        copy.rewind().and_then(|()| self.measure(&copy)).cannot(&action, temp)?;
+        self.spool = Some(Arc::new(copy));
+        self.pipe = Arc::default();
+        Ok(())
+    }
+
+    fn pipe_reader(&self, peek: bool) -> PipeReader {
+        let path = (self.path != Path::new(STANDARD_INPUT)).then(|| self.path.clone());
+        PipeReader { pipe: self.pipe.clone(), path, peek, position: 0 }
+    }
+
+    /// Opens a file that is not a pipe.
+    pub(super) fn open(&self) -> Result<Arc<File>> {
+        match &self.spool {
+            Some(spool) => Ok(spool.clone()),
+            None => File::open(&self.path).map(Arc::new).map_err(|cause| self.unreadable(cause, None)),
+        }
+    }
+
+    /// The text from `offset` on, of a file whose text is stored as it is.
+    pub(super) fn text_from(&self, handle: &Arc<File>, offset: u64) -> Source {
+        let position = self.text_start.unwrap_or(0) + offset;
+        Box::new(Stretch { file: handle.clone(), position, len: self.stored_len.unwrap_or(0) })
+    }
+
+    /// The whole text of any file. With `peek`, a pipe keeps what is read for its next reader.
+    pub(super) fn text(&self, tally: &Tally, peek: bool) -> Result<Source> {
+        let stored: Source = match self.stored_len {
+            Some(len) => Box::new(Tallied(Stretch { file: self.open()?, position: 0, len }, tally.clone())),
+            None => Box::new(Tallied(self.pipe_reader(peek), tally.clone())),
+        };
+        decode::text_of(stored, decode::compression_of(&self.path), self.rules.encoding.as_deref())
+            .map_err(|cause| self.unreadable(cause, None))
+    }
+
+    /// The line at each of `sorted_offsets`, found by reading the file again.
+    pub(super) fn lines_at(&self, sorted_offsets: &[u64]) -> Result<Vec<u64>> {
+        if self.is_pipe() {
+            return Err(Error::failed(format!("cannot read {} again to count its lines", self.name)));
+        }
+        let mut text = self.text(&Tally::default(), false)?;
+        let mut piece = vec![0; 64 << 10];
+        let (mut lines, mut position) = (LineCounter::START, 0);
+        let mut found = Vec::with_capacity(sorted_offsets.len());
+        for &offset in sorted_offsets {
+            while position < offset {
+                let len = (offset - position).min(piece.len() as u64);
+                let piece = &mut piece[..len as usize];
+                text.read_exact(piece).map_err(|cause| self.unreadable(cause, None))?;
+                (lines, position) = (lines.after(piece), position + len);
+            }
+            found.push(lines.line);
+        }
+        Ok(found)
+    }
+
+    /// The error for a failure to read, at a line if that is known.
+    pub(super) fn unreadable(&self, cause: io::Error, line: Option<u64>) -> Error {
+        let place = line.map_or(String::new(), |line| format!(", line {line}"));
+        let failed = |cause: &str| Error::failed(format!("cannot read {}{place}: {cause}", self.name));
+        let said = text::printable(cause.to_string());
+        match cause.kind() {
+            io::ErrorKind::UnexpectedEof => failed(&format!("it is cut short ({said})")),
+            io::ErrorKind::InvalidData => {
+                failed(&said).help("set `encoding` in [input] to the encoding that the file was saved in")
+            }
+            _ => failed(&said),
+        }
+    }
+}
+
+/// Paths as bytes, since a file's name need not be UTF-8.
+mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(deserializer).map(PathBuf::from)
+    }
+}

@@ -1,0 +1,148 @@
+//! The job's files, and the numbers of their splits.
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::buffer::Buffer;
+use super::cursor::Cursor;
+use super::file::{InputFile, STANDARD_INPUT};
+use super::listing;
+use super::stored::Tally;
+use crate::error::{Error, Result};
+use crate::job::{Input, Job};
+
+/// Every file of a job's input. Split numbers rise in input order, with gaps, and depend on the
+/// input alone.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    files: Vec<InputFile>,
+    input_starts: Vec<u32>,
+}
+
+impl Plan {
+    /// Lists the files and checks that they can be read. It reads no records.
+    pub fn new(job: &Job) -> Result<Self> {
+        Self::of_inputs(&job.inputs)
+    }
+
+    /// As [`new`](Self::new), from the `[input]` tables alone.
+    pub fn of_inputs(inputs: &[Input]) -> Result<Self> {
+        let entries = inputs.iter().flat_map(|table| &table.paths);
+        if let Some(again) = entries.filter(|entry| entry.written == Path::new(STANDARD_INPUT)).nth(1) {
+            return Err(
+                Error::usage("standard input is named twice, and can be read only once").at(&again.place)
+            );
+        }
+        let mut files = Vec::new();
+        for (input, table) in (0..).zip(inputs) {
+            for entry in &table.paths {
+                for listed in listing::list(entry)? {
+                    files.push(InputFile::inspect(listed, files.len(), input, table)?);
+                }
+            }
+        }
+        let end = number_splits(&mut files)?;
+        let start_of =
+            |input| files.iter().find(|file| file.input >= input).map_or(end, |file| file.splits.start);
+        let input_starts = (0..inputs.len() as u32).map(start_of).collect();
+        Ok(Self { files, input_starts })
+    }
+
+    /// The files, in input order.
+    pub fn files(&self) -> &[InputFile] {
+        &self.files
+    }
+
+    /// The file that a split belongs to.
+    pub fn file_of(&self, split: u32) -> Option<&InputFile> {
+        self.files.get(self.files.partition_point(|file| file.splits.end <= split))
+    }
+
+    /// The size of the files as stored. A pipe counts only once it is spooled.
+    pub fn stored_bytes(&self) -> u64 {
+        self.files.iter().filter_map(|file| file.stored_len).sum()
+    }
+
+    /// The `stream_bytes` with which a [`Reader`](super::Reader) holds any split of a stream whole;
+    /// 0 if there is no stream.
+    pub fn stream_bytes(&self) -> u64 {
+        let largest_split = |file: &InputFile| file.rules.split_size.min(file.text_len().unwrap_or(u64::MAX));
+        self.files.iter().filter(|file| file.is_stream()).map(largest_split).max().unwrap_or(0)
+    }
+
+    /// The first split number of each `[[input]]`. One with no text shares it with the next.
+    pub fn input_starts(&self) -> Vec<u32> {
+        self.input_starts.clone()
+    }
+
+    /// Copies standard input and pipes to anonymous files in `temp`, so that they can be read twice.
+    pub fn spool(&mut self, temp: &Path) -> Result<()> {
+        self.files.iter_mut().filter(|file| file.is_pipe()).try_for_each(|file| file.spool(temp))
+    }
+
+    /// The header of the first file that has one. A pipe loses nothing by this.
+    pub fn header(&self) -> Result<Option<Vec<u8>>> {
+        let mut buffer = Buffer::new(64 << 10, 0);
+        for file in self.files.iter().filter(|file| file.rules.header) {
+            let mut cursor = Cursor::at_start(file, file.text(&Tally::default(), true)?);
+            if let Some(header) = cursor.read_top(file, &mut buffer)? {
+                return Ok(Some(header.to_vec()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The physical line, from 1, at each of these offsets of a file that is not a pipe.
+    pub fn lines_at(&self, file: usize, sorted_offsets: &[u64]) -> Result<Vec<u64>> {
+        self.files[file].lines_at(sorted_offsets)
+    }
+
+    /// All split numbers, grouped into tasks of about `bytes` as stored. A stream is never divided.
+    pub fn tasks(&self, bytes: u64) -> Vec<Range<u32>> {
+        let mut tasks = Vec::new();
+        let (mut start, mut end, mut size) = (0, 0, 0);
+        for file in &self.files {
+            let mut left = file.stored_len.unwrap_or(bytes);
+            while end < file.splits.end {
+                let mut splits = u64::from(file.splits.end - end);
+                let mut taken = left;
+                if !file.is_stream() {
+                    splits = splits.min((bytes - size).div_ceil(file.rules.split_size).max(1));
+                    taken = taken.min(splits * file.rules.split_size);
+                }
+                (end, size, left) = (end + splits as u32, size + taken, left - taken);
+                if size >= bytes {
+                    tasks.push(start..end);
+                    (start, size) = (end, 0);
+                }
+            }
+        }
+        tasks.extend((start < end).then_some(start..end));
+        tasks
+    }
+}
+
+/// Gives each file its numbers, and returns the first that is left over. Files whose text has no
+/// known length share out what the others leave.
+fn number_splits(files: &mut [InputFile]) -> Result<u32> {
+    let count = |file: &InputFile| file.text_len().map(|len| len.div_ceil(file.rules.split_size));
+    let known: u64 = files.iter().filter_map(count).sum();
+    let unknown = files.iter().filter(|file| count(file).is_none()).count() as u64;
+    if known + unknown > u64::from(u32::MAX) {
+        return Err(
+            Error::usage(format!("the input has more than {} splits", u32::MAX)).help(RAISE_SPLIT_SIZE)
+        );
+    }
+    let share = (u64::from(u32::MAX) - known) / unknown.max(1);
+    let mut next = 0;
+    for file in files {
+        file.splits = next..next + count(file).unwrap_or(share) as u32;
+        next = file.splits.end;
+    }
+    Ok(next)
+}
+
+/// The cure for too many splits.
+pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";

@@ -1,0 +1,138 @@
+//! Chooses the records of a sample.
+//!
+//! The texts of all files, laid end to end, are cut into equal strides, and each stride has one
+//! window. A record is in the sample if it starts in a window, so long and short ones have the
+//! same chance.
+
+use std::io::Read;
+use std::ops::Range;
+
+use super::file::InputFile;
+use super::lines::LineCounter;
+use super::plan::Plan;
+use super::stored::Tally;
+
+/// Enough for sorted input to give even ranges to hundreds of partitions, in milliseconds.
+const MOST_WINDOWS: u64 = 4096;
+const RECORDS_IN_A_WINDOW: u64 = 4;
+/// How many places are looked at to estimate the number of records.
+const PROBES: u64 = 32;
+const PROBE_BYTES: u64 = 16 << 10;
+/// Decompressors read ahead, so their ratio shows only over a longer stretch.
+const DECODED_PROBE_BYTES: u64 = 2 << 20;
+
+/// The stretches of one file's text whose records are wanted.
+#[derive(Clone, Copy)]
+pub enum Windows {
+    Everything,
+    Spaced {
+        /// Where the file starts among the texts of all files.
+        base: u64,
+        stride: u64,
+        width: u64,
+    },
+}
+
+impl Windows {
+    /// The first wanted stretch at or after `from`. It is never empty.
+    pub fn next(self, from: u64) -> Range<u64> {
+        let Self::Spaced { base, stride, width } = self else { return from..u64::MAX };
+        let from = base + from;
+        let start_of = |n: u64| {
+            // Each window has its own place in its stride, lest they fall in step with the data.
+            let fraction = u128::from((n + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            n * stride + ((fraction * u128::from(stride - width + 1)) >> 64) as u64
+        };
+        let mut start = start_of(from / stride);
+        if start + width <= from {
+            start = start_of(from / stride + 1);
+        }
+        start.max(from) - base..start + width - base
+    }
+}
+
+/// The windows of each file, for a sample of about `records`.
+pub fn windows(plan: &Plan, records: u64) -> Vec<Windows> {
+    let Estimate { all_records, expansion } = Estimate::of(plan);
+    let share = records as f64 / all_records;
+    // The estimate is rough, and an input of about the sample's size should be read whole.
+    if share > 0.8 || plan.stored_bytes() == 0 {
+        return vec![Windows::Everything; plan.files().len()];
+    }
+    let text_len = |file: &InputFile| {
+        file.text_len().unwrap_or((file.stored_len.unwrap_or(0) as f64 * expansion) as u64)
+    };
+    let total: u64 = plan.files().iter().map(text_len).sum();
+    let stride = total.div_ceil((records / RECORDS_IN_A_WINDOW).clamp(1, MOST_WINDOWS)).max(1);
+    let width = ((stride as f64 * share).round() as u64).max(1);
+    let mut end = 0;
+    let spaced = |file| {
+        let base = end;
+        end += text_len(file);
+        Windows::Spaced { base, stride, width }
+    };
+    plan.files().iter().map(spaced).collect()
+}
+
+struct Estimate {
+    all_records: f64,
+    /// Bytes of text for each stored byte, in files that are compressed or decoded.
+    expansion: f64,
+}
+
+impl Estimate {
+    fn of(plan: &Plan) -> Self {
+        let stored = plan.stored_bytes();
+        let mut places = (0..PROBES).map(|n| stored * (2 * n + 1) / (2 * PROBES)).peekable();
+        let (mut all_records, mut start) = (0.0, 0);
+        let (mut decoded_text, mut decoded_stored) = (1, 1);
+        for file in plan.files() {
+            let end = start + file.stored_len.unwrap_or(0);
+            let mut top = None;
+            while let Some(place) = places.next_if(|place| *place < end) {
+                let probe = match file.text_len() {
+                    Some(len) => Probe::within(file, (place - start).min(len.saturating_sub(PROBE_BYTES))),
+                    None => *top.get_or_insert_with(|| Probe::top(file)),
+                };
+                // A file that cannot be read fails later, in the reader that meets it.
+                let Some(probe) = probe else { continue };
+                all_records += probe.records / probe.stored.max(1) as f64 * stored as f64 / PROBES as f64;
+                if file.text_len().is_none() {
+                    (decoded_text, decoded_stored) =
+                        (decoded_text + probe.text, decoded_stored + probe.stored);
+                }
+            }
+            start = end;
+        }
+        Self { all_records, expansion: decoded_text as f64 / decoded_stored as f64 }
+    }
+}
+
+/// What one stretch of a file holds.
+#[derive(Clone, Copy)]
+struct Probe {
+    stored: u64,
+    text: u64,
+    records: f64,
+}
+
+impl Probe {
+    fn within(file: &InputFile, offset: u64) -> Option<Self> {
+        Self::read(file.text_from(&file.open().ok()?, offset), PROBE_BYTES)
+    }
+
+    fn top(file: &InputFile) -> Option<Self> {
+        let tally = Tally::default();
+        let probe = Self::read(file.text(&tally, false).ok()?, DECODED_PROBE_BYTES)?;
+        Some(Self { stored: tally.take(), ..probe })
+    }
+
+    fn read(source: impl Read, most: u64) -> Option<Self> {
+        let mut text = Vec::with_capacity(most as usize);
+        let len = source.take(most).read_to_end(&mut text).ok()? as u64;
+        let line_ends = (LineCounter::START.after(&text).line - 1) as f64;
+        // A whole file holds a record, and all probes together are taken to have met one.
+        let least = if len < most { 1.0 } else { 1.0 / PROBES as f64 };
+        Some(Self { stored: len, text: len, records: line_ends.max(least) })
+    }
+}

@@ -1,0 +1,112 @@
+//! A file's bytes as they are stored.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Reads an open file up to the length that it had when the job was planned.
+pub struct Stretch {
+    /// The file, which other threads may be reading elsewhere.
+    pub file: Arc<File>,
+    /// The next byte to read.
+    pub position: u64,
+    /// Where to stop.
+    pub len: u64,
+}
+
+impl Read for Stretch {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.len.saturating_sub(self.position).min(into.len() as u64) as usize;
+        if wanted == 0 {
+            return Ok(0);
+        }
+        let count = self.file.read_at(&mut into[..wanted], self.position)?;
+        if count == 0 {
+            return Err(io::Error::other(format!("it shrank from {} bytes while the job ran", self.len)));
+        }
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+/// Input that gives its bytes once: standard input, a named pipe or a device.
+#[derive(Debug, Default)]
+pub struct Pipe {
+    /// Opened on first use, since opening a named pipe waits for its writer.
+    handle: Option<File>,
+    /// What was read in looking at the header.
+    peeked: Vec<u8>,
+}
+
+/// Reads a [`Pipe`] from its start.
+pub struct PipeReader {
+    /// The pipe.
+    pub pipe: Arc<Mutex<Pipe>>,
+    /// Its path, or `None` for standard input.
+    pub path: Option<PathBuf>,
+    /// Whether to leave what is read for the next reader.
+    pub peek: bool,
+    /// How much has been read.
+    pub position: usize,
+}
+
+impl Read for PipeReader {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let Pipe { handle, peeked } = &mut *self.pipe.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.position < peeked.len() {
+            let count = (&peeked[self.position..]).read(into)?;
+            self.position += count;
+            return Ok(count);
+        }
+        let handle = match (handle, &self.path) {
+            (Some(handle), _) => handle,
+            (none, Some(path)) => none.insert(File::open(path)?),
+            (none, None) => none.insert(io::stdin().as_fd().try_clone_to_owned()?.into()),
+        };
+        let count = handle.read(into)?;
+        if self.peek {
+            peeked.extend_from_slice(&into[..count]);
+            self.position += count;
+        }
+        Ok(count)
+    }
+}
+
+/// How many stored bytes lie behind the text that has been read.
+#[derive(Clone, Default)]
+pub struct Tally(Arc<AtomicU64>);
+
+impl Tally {
+    /// The bytes read since the last call.
+    pub fn take(&self) -> u64 {
+        self.0.swap(0, Relaxed)
+    }
+}
+
+/// A reader that keeps a [`Tally`].
+pub struct Tallied<R>(pub R, pub Tally);
+
+impl<R: Read> Read for Tallied<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(into)?;
+        self.1.0.fetch_add(count as u64, Relaxed);
+        Ok(count)
+    }
+}
+
+/// Reads until `into` is full or `source` ends. `filled` counts what came, even before an error.
+pub fn fill(source: &mut dyn Read, into: &mut [u8], filled: &mut usize) -> io::Result<()> {
+    while *filled < into.len() {
+        match source.read(&mut into[*filled..]) {
+            Ok(0) => break,
+            Ok(count) => *filled += count,
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+    Ok(())
+}
