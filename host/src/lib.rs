@@ -11,6 +11,7 @@
 //! | [`report`] | what a run did |
 //! | [`input`] | files, splits and records |
 //! | [`plugin`] | finding, loading and calling plugins |
+//! | [`output`] | formatting and writing records, and the commit |
 //! | [`supervisor`] | running plugin code in a worker process, and explaining its crash |
 //! | [`commands`] | the command line |
 //!
@@ -23,6 +24,7 @@ pub mod error;
 pub mod input;
 pub mod job;
 pub mod limits;
+pub mod output;
 pub mod plugin;
 pub mod report;
 pub mod supervisor;

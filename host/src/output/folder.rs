@@ -1,0 +1,80 @@
+//! A result while it is being written.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::{Chunk, Part, Rejects, Side, disk};
+use crate::error::{Error, IoContext, Result};
+use crate::job::{self, Header};
+
+/// The folder that a run fills. Several processes may fill one, each with parts of its own.
+pub struct Folder {
+    pub(super) path: PathBuf,
+    pub(super) output: job::Output,
+    /// The first line of each file, with its line end.
+    pub(super) header: Option<Vec<u8>>,
+    is_case_blind: OnceLock<Result<bool>>,
+}
+
+impl Folder {
+    /// Writes into `path`, which exists. `input_header` is the input's header line, without its
+    /// line end; it is used only if the job asks for it.
+    pub fn new(path: &Path, output: &job::Output, input_header: Option<Vec<u8>>) -> Self {
+        let header = match &output.header {
+            Header::None => None,
+            Header::Input => input_header,
+            Header::Text(line) => Some(line.clone().into_bytes()),
+        };
+        Self {
+            path: path.to_owned(),
+            output: output.clone(),
+            header: header.map(|line| [&line[..], b"\n"].concat()),
+            is_case_blind: OnceLock::new(),
+        }
+    }
+
+    /// An empty chunk that formats records as the job says.
+    pub fn chunk(&self) -> Chunk {
+        Chunk::new(&self.output)
+    }
+
+    /// The files of one partition or split. Split numbers may have gaps.
+    pub fn part(&self, side: Side, number: u32) -> Part<'_> {
+        Part::new(self, side, number)
+    }
+
+    /// The rejected records of one split, which lies in the input file with this index.
+    pub fn rejects(&self, split: u32, file: usize) -> Rejects<'_> {
+        Rejects::new(&self.path, split, file)
+    }
+
+    /// Fails if `name`, which the disk says is taken, was taken by another spelling.
+    pub(super) fn check_spelling(&self, name: &str) -> Result<()> {
+        if !self.is_case_blind.get_or_init(|| self.probe_case()).clone()? {
+            return Ok(());
+        }
+        let mut rival = "another name".to_owned();
+        let folded = name.to_lowercase();
+        for entry in disk::list(&self.path)? {
+            let taken = entry?.name;
+            if taken == name {
+                return Ok(());
+            } else if taken.to_lowercase() == folded {
+                rival = format!("`{taken}`");
+            }
+        }
+        Err(Error::failed(format!(
+            "the output needs both `{name}` and {rival}, which this disk takes for one"
+        ))
+        .help("write to a disk that tells upper case from lower, or give the keys or names one case"))
+    }
+
+    fn probe_case(&self) -> Result<bool> {
+        let probe = tempfile::Builder::new().prefix(".case").tempfile_in(&self.path);
+        let probe = probe.cannot("create a file in", &self.path)?;
+        let shouted = probe.path().file_name().unwrap_or_default().to_ascii_uppercase();
+        let is_blind = disk::look_at(&self.path.join(shouted))?.is_some();
+        probe.close().cannot("remove a file from", &self.path)?;
+        Ok(is_blind)
+    }
+}

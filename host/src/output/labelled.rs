@@ -1,0 +1,81 @@
+//! Text bound for many files, in one buffer.
+
+use std::ops::Range;
+
+use crate::error::Result;
+
+/// Stretches of text, each with a label: a key, or the name of an output. One buffer serves every
+/// label, so the memory that is kept between uses does not grow with their number.
+#[derive(Default)]
+pub(super) struct Labelled {
+    /// Each stretch's label, then its text.
+    bytes: Vec<u8>,
+    stretches: Vec<Stretch>,
+    gathered: Vec<u8>,
+}
+
+struct Stretch {
+    label: Option<Range<usize>>,
+    text: Range<usize>,
+}
+
+impl Stretch {
+    #[inline]
+    fn label<'b>(&self, bytes: &'b [u8]) -> Option<&'b [u8]> {
+        self.label.clone().map(|label| &bytes[label])
+    }
+}
+
+impl Labelled {
+    /// Whether the latest text has this label.
+    #[inline]
+    pub fn is_at(&self, label: Option<&[u8]>) -> bool {
+        self.stretches.last().is_some_and(|last| last.label(&self.bytes) == label)
+    }
+
+    /// Gives this label to the text that follows.
+    pub fn start(&mut self, label: Option<&[u8]>) {
+        self.end_stretch();
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(label.unwrap_or_default());
+        let end = self.bytes.len();
+        self.stretches.push(Stretch { label: label.map(|_| start..end), text: end..end });
+    }
+
+    /// Where text is appended.
+    #[inline]
+    pub fn text(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+
+    /// The bytes held.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.bytes.len() + size_of_val(self.stretches.as_slice())
+    }
+
+    /// Hands over each label once, with all its text in order, and forgets them. Labels that
+    /// alternate therefore cost one write each, not one for every record.
+    pub fn drain(&mut self, mut write: impl FnMut(Option<&[u8]>, &[u8]) -> Result<()>) -> Result<()> {
+        self.end_stretch();
+        let Self { bytes, stretches, gathered } = self;
+        stretches.sort_by_key(|stretch| stretch.label(bytes));
+        let written = stretches.chunk_by(|a, b| a.label(bytes) == b.label(bytes)).try_for_each(|alike| {
+            if let [only] = alike {
+                return write(only.label(bytes), &bytes[only.text.clone()]);
+            }
+            gathered.clear();
+            alike.iter().for_each(|stretch| gathered.extend_from_slice(&bytes[stretch.text.clone()]));
+            write(alike[0].label(bytes), gathered)
+        });
+        bytes.clear();
+        stretches.clear();
+        written
+    }
+
+    fn end_stretch(&mut self) {
+        if let Some(last) = self.stretches.last_mut() {
+            last.text.end = self.bytes.len();
+        }
+    }
+}

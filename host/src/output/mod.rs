@@ -1,0 +1,28 @@
+//! The output folder: formatting records, writing files, and putting the result in place.
+//!
+//! The supervisor makes a [`Staging`] folder. Workers format records into [`Chunk`]s and append
+//! them to the [`Part`]s of a [`Folder`] inside it. [`Folder::seal`] gives the files their last
+//! form, and [`Staging::commit`] renames the folder into place.
+
+mod chunk;
+mod compress;
+mod destination;
+mod disk;
+mod folder;
+mod labelled;
+mod lock;
+mod names;
+mod parallel;
+mod part;
+mod rejects;
+mod seal;
+mod staging;
+#[cfg(test)]
+mod tests;
+
+pub use chunk::Chunk;
+pub use folder::Folder;
+pub use names::Side;
+pub use part::Part;
+pub use rejects::Rejects;
+pub use staging::Staging;

@@ -1,0 +1,127 @@
+//! The files of one partition or split.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Write;
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use super::names::{self, FileName, PART};
+use super::{Chunk, Folder, Side, disk};
+use crate::error::{Error, IoContext, Result};
+use crate::limits::MAX_NAMED_OUTPUTS;
+use crate::report::PartitionSize;
+use crate::text;
+
+/// The part file, the files in keys' folders and the named outputs of one partition or split. It
+/// holds at most one of them open.
+pub struct Part<'f> {
+    folder: &'f Folder,
+    name: FileName<'static>,
+    open: Option<(PathBuf, File)>,
+    named: BTreeSet<String>,
+    size: PartitionSize,
+}
+
+impl<'f> Part<'f> {
+    pub(super) fn new(folder: &'f Folder, side: Side, number: u32) -> Self {
+        let name = FileName { stem: PART, side, number };
+        Self { folder, name, open: None, named: BTreeSet::new(), size: PartitionSize::default() }
+    }
+
+    /// Writes the chunk and empties it, keeping its capacity.
+    pub fn append(&mut self, chunk: &mut Chunk) -> Result<()> {
+        let size = mem::take(&mut chunk.size);
+        self.size.records += size.records;
+        self.size.bytes += size.bytes;
+        if !chunk.text.is_empty() {
+            self.write_main(&chunk.text)?;
+            chunk.text.clear();
+        }
+        chunk.keyed.drain(|key, text| self.write_keyed(key, text))?;
+        chunk.named.drain(|name, text| self.write_named(name.unwrap_or_default(), text))
+    }
+
+    /// Closes the files. The part file is made even if it has no records, unless the job has
+    /// `skip_empty` or `by_key`.
+    pub fn finish(mut self) -> Result<PartitionSize> {
+        let output = &self.folder.output;
+        if self.size.records == 0 && !output.skip_empty && !output.by_key {
+            self.write_main(b"")?;
+        }
+        self.close()?;
+        Ok(self.size)
+    }
+
+    /// Closes the files of a split whose main output went to reducers, and so has no part file.
+    pub fn finish_named(mut self) -> Result<()> {
+        self.close()
+    }
+
+    fn write_main(&mut self, text: &[u8]) -> Result<()> {
+        self.write(self.folder.path.join(self.name.to_string()), text)
+    }
+
+    fn write_keyed(&mut self, key: Option<&[u8]>, text: &[u8]) -> Result<()> {
+        let name = names::key_folder(key);
+        let key_folder = self.folder.path.join(&name);
+        let path = key_folder.join(self.name.to_string());
+        if !self.is_open(&path) {
+            self.close()?;
+            if !disk::make_folder(&key_folder).cannot("create", &key_folder)? {
+                self.folder.check_spelling(&name)?;
+            }
+        }
+        self.write(path, text)
+    }
+
+    fn write_named(&mut self, name: &[u8], text: &[u8]) -> Result<()> {
+        let stem = names::output_name(name)?;
+        let file_name = FileName { stem, ..self.name }.to_string();
+        let path = self.folder.path.join(&file_name);
+        if !self.named.contains(stem) {
+            if self.named.len() == MAX_NAMED_OUTPUTS {
+                let name = text::printable(name);
+                let message = format!(
+                    "one split or partition writes more than {MAX_NAMED_OUTPUTS} named outputs, `{name}` among them"
+                );
+                return Err(Error::failed(message).help("for a folder for each key, set `output.by_key`"));
+            }
+            if disk::look_at(&path)?.is_some() {
+                self.folder.check_spelling(&file_name)?;
+            }
+            self.named.insert(stem.to_owned());
+        }
+        self.write(path, text)
+    }
+
+    fn write(&mut self, path: PathBuf, text: &[u8]) -> Result<()> {
+        let (path, file) = match &mut self.open {
+            Some(open) if open.0 == path => open,
+            _ => {
+                self.close()?;
+                let file = self.open_with_header(&path)?;
+                self.open.insert((path, file))
+            }
+        };
+        file.write_all(text).cannot("write", path)
+    }
+
+    fn open_with_header(&self, path: &Path) -> Result<File> {
+        let mut file = disk::append_to(path)?;
+        if let Some(header) = &self.folder.header
+            && file.metadata().cannot("look at", path)?.len() == 0
+        {
+            file.write_all(header).cannot("write", path)?;
+        }
+        Ok(file)
+    }
+
+    fn is_open(&self, path: &Path) -> bool {
+        self.open.as_ref().is_some_and(|(open, _)| open == path)
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.open.take().map_or(Ok(()), |(path, file)| disk::close(file, &path))
+    }
+}

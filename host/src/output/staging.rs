@@ -1,0 +1,197 @@
+//! All or nothing: a result is written beside its destination, then renamed into place.
+//!
+//! The staging folder's name follows from the destination's. So two runs to one output meet at
+//! one lock, and a run knows where to find the remains of a killed one.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
+use super::destination::{self, Occupant};
+use super::disk;
+use super::lock::LockedFolder;
+use super::names::{self, SUCCESS};
+use crate::error::{Error, IoContext, Result};
+use crate::{job, text};
+
+/// A hidden folder beside the output, in which one run builds its result. Dropping it removes
+/// everything that was not committed.
+pub struct Staging {
+    destination: PathBuf,
+    overwrite: bool,
+    inputs: Vec<PathBuf>,
+    sync: bool,
+    result: PathBuf,
+    scratch: PathBuf,
+    /// Where the earlier result waits, on a file system that cannot exchange two folders.
+    earlier: PathBuf,
+    home: LockedFolder,
+    parents: MadeParents,
+}
+
+impl Staging {
+    /// Claims the output, clears what a killed run left, and checks that the output may be
+    /// written. `inputs` are the files that the job reads, which must not be overwritten.
+    pub fn begin(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
+        let mut parents = MadeParents::default();
+        let (parent, name) = locate(output, &mut parents)?;
+        let hidden = format!(".{}.partita", names::key_folder(Some(name.as_os_str().as_bytes())));
+        let destination = parent.join(name);
+        let home = LockedFolder::claim(parent.join(hidden), &destination)?;
+        let staging = Self {
+            destination,
+            overwrite,
+            inputs: inputs.to_vec(),
+            sync: output.sync,
+            result: home.path.join("result"),
+            scratch: home.path.join("scratch"),
+            earlier: home.path.join("earlier"),
+            home,
+            parents,
+        };
+        staging.clear()?;
+        if let Occupant::Obstacle { problem, help } = staging.occupant()? {
+            return Err(Error::usage(problem).at(&output.place).help(help));
+        }
+        for folder in [&staging.result, &staging.scratch] {
+            fs::create_dir(folder).cannot("create", folder)?;
+        }
+        Ok(staging)
+    }
+
+    /// The empty folder that becomes the result.
+    pub fn folder(&self) -> &Path {
+        &self.result
+    }
+
+    /// A folder for temporary files, on the output's disk.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// Marks the sealed result as whole and puts it in place. After an error, the destination is
+    /// as it was.
+    pub fn commit(self) -> Result<()> {
+        let marker = self.result.join(SUCCESS);
+        disk::close(File::create(&marker).cannot("create", &marker)?, &marker)?;
+        let made_in = self.parents.0.iter().filter_map(|made| made.parent());
+        self.sync([&*marker, &self.result].into_iter().chain(made_in))?;
+        // The run may have taken hours, so what was true at its start is checked again.
+        let exchanged = match self.occupant()? {
+            Occupant::Obstacle { problem, help } => return Err(Error::failed(problem).help(help)),
+            Occupant::Nothing => self.move_in().map(|()| false),
+            Occupant::Replaceable => self.replace(),
+        };
+        let exchanged = exchanged.cannot("move the result to", &self.destination)?;
+        self.sync(self.destination.parent()).map_err(|error| match self.move_out(exchanged) {
+            Ok(()) => error,
+            Err(_) => error.help("the new result is in place, but may not outlast a power cut"),
+        })
+    }
+
+    fn occupant(&self) -> Result<Occupant> {
+        destination::inspect(&self.destination, self.overwrite, &self.inputs)
+    }
+
+    fn sync<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        if self.sync { paths.into_iter().try_for_each(disk::sync) } else { Ok(()) }
+    }
+
+    fn move_in(&self) -> io::Result<()> {
+        if !rename_if_able(&self.result, &self.destination, RenameFlags::NOREPLACE)? {
+            // This can replace nothing but an empty folder.
+            fs::rename(&self.result, &self.destination)?;
+        }
+        Ok(())
+    }
+
+    /// Tells whether it took one step. If it takes two and stops between them, `clear` undoes the
+    /// first.
+    fn replace(&self) -> io::Result<bool> {
+        let exchanged = rename_if_able(&self.result, &self.destination, RenameFlags::EXCHANGE)?;
+        if !exchanged {
+            fs::rename(&self.destination, &self.earlier)?;
+            self.move_in()?;
+        }
+        Ok(exchanged)
+    }
+
+    fn move_out(&self, exchanged: bool) -> io::Result<()> {
+        if exchanged {
+            Ok(renameat_with(CWD, &self.result, CWD, &self.destination, RenameFlags::EXCHANGE)?)
+        } else {
+            fs::rename(&self.destination, &self.result)
+        }
+    }
+
+    /// Empties the staging folder. Stopped at any point, it can be run again.
+    fn clear(&self) -> Result<()> {
+        if disk::look_at(&self.earlier)?.is_some() && disk::look_at(&self.result)?.is_some() {
+            // The earlier result was moved aside, and the new one never took its place.
+            fs::rename(&self.earlier, &self.destination)
+                .cannot("put back the earlier result", &self.earlier)?;
+        }
+        for folder in [&self.earlier, &self.result, &self.scratch] {
+            disk::if_found(fs::remove_dir_all(folder)).cannot("remove", folder)?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if let Err(error) = self.clear().and_then(|()| self.home.remove()) {
+            log::warn!("{error}; the next run to {} will try again", text::path(&self.destination));
+        }
+    }
+}
+
+/// Tells whether the file system can rename in this way.
+fn rename_if_able(from: &Path, to: &Path, how: RenameFlags) -> io::Result<bool> {
+    match renameat_with(CWD, from, CWD, to, how) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+        renamed => Ok(renamed.map(|()| true)?),
+    }
+}
+
+/// The real folder that the output goes in, made if need be, and the output's name there. An
+/// output that is a link stands for what it points to.
+fn locate(output: &job::Output, parents: &mut MadeParents) -> Result<(PathBuf, PathBuf)> {
+    let real = disk::if_found(output.path.canonicalize()).cannot("create", &output.path)?;
+    let path = real.as_ref().unwrap_or(&output.path);
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        let message = format!("{} cannot be an output folder", text::path(path));
+        return Err(Error::usage(message).at(&output.place).help("name a new folder"));
+    };
+    parents.make(parent)?;
+    Ok((parent.canonicalize().cannot("create", path)?, name.into()))
+}
+
+/// The folders that were made on the way to the output, outermost first. Dropping it removes those
+/// that are empty, as they are after a failure.
+#[derive(Default)]
+struct MadeParents(Vec<PathBuf>);
+
+impl MadeParents {
+    fn make(&mut self, folder: &Path) -> Result<()> {
+        let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+        for folder in missing.into_iter().rev() {
+            if disk::make_folder(folder).cannot("create", folder)? {
+                self.0.push(folder.to_owned());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for MadeParents {
+    fn drop(&mut self) {
+        for folder in self.0.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
+    }
+}

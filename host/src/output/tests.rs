@@ -1,0 +1,135 @@
+//! What is hard to reach through the binary. `tests/e2e/output` has the rest.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use super::*;
+use crate::job::{self, Compression, Header, Write};
+
+fn output(path: &Path) -> job::Output {
+    job::Output {
+        path: path.to_owned(),
+        place: Default::default(),
+        write: Write::Both,
+        separator: "\t".into(),
+        header: Header::None,
+        by_key: false,
+        skip_empty: false,
+        compress: None,
+        sync: false,
+    }
+}
+
+/// Every file under `folder`, as `PATH: TEXT`, in order.
+fn contents(folder: &Path) -> Vec<String> {
+    let mut files = BTreeMap::new();
+    for path in glob::glob(&format!("{}/**/*", folder.display())).unwrap().map(Result::unwrap) {
+        if path.is_file() {
+            files.insert(path.strip_prefix(folder).unwrap().to_owned(), fs::read_to_string(&path).unwrap());
+        }
+    }
+    files.iter().map(|(path, text)| format!("{}: {text}", path.display())).collect()
+}
+
+#[test]
+fn an_absent_field_is_left_out_with_its_separator_and_an_empty_one_is_not() {
+    let expected = [(Write::Both, "k::v\nk\nv\n::\n"), (Write::Key, "k\nk\n\n"), (Write::Value, "v\nv\n\n")];
+    for (write, text) in expected {
+        let mut chunk = Chunk::new(&job::Output { write, separator: "::".into(), ..output(Path::new("")) });
+        chunk.push(Some(b"k"), Some(b"v"));
+        chunk.push(Some(b"k"), None);
+        chunk.push(None, Some(b"v"));
+        chunk.push(None, None);
+        chunk.push(Some(b""), Some(b""));
+        assert_eq!(chunk.text, text.as_bytes());
+        assert_eq!((chunk.size.records, chunk.size.bytes), (text.lines().count() as u64, text.len() as u64));
+    }
+}
+
+#[test]
+fn a_key_that_comes_back_is_appended_to_under_one_header() {
+    let temp = tempfile::tempdir().unwrap();
+    let output = job::Output { by_key: true, header: Header::Text("h".into()), ..output(temp.path()) };
+    let folder = Folder::new(temp.path(), &output, None);
+    let (mut part, mut chunk) = (folder.part(Side::Reduce, 2), folder.chunk());
+    chunk.push(None, Some(b"0"));
+    chunk.set_group(Some(b"a"));
+    for value in [b"1", b"2"] {
+        chunk.push(None, Some(value));
+        chunk.push(Some(b"b"), Some(value));
+        chunk.push(Some(b"a"), None);
+        part.append(&mut chunk).unwrap();
+        assert!(chunk.is_empty());
+    }
+    assert_eq!(part.finish().unwrap().records, 7);
+    folder.seal_records(2).unwrap();
+    let expected =
+        ["%none/part-r-00002: h\n0\n", "a/part-r-00002: h\n1\na\n2\na\n", "b/part-r-00002: h\nb\t1\nb\t2\n"];
+    assert_eq!(contents(temp.path()), expected);
+}
+
+#[test]
+fn sparse_split_numbers_become_dense_and_named_outputs_follow() {
+    let temp = tempfile::tempdir().unwrap();
+    let folder = Folder::new(temp.path(), &output(temp.path()), None);
+    for split in [4_000_000_000_u32, 1, 2, 100_000] {
+        let (mut part, mut chunk) = (folder.part(Side::Map, split), folder.chunk());
+        chunk.push(Some(split.to_string().as_bytes()), None);
+        if split == 100_000 {
+            chunk.push_named(b"odd-m", Some(b"x"), None).unwrap();
+        }
+        part.append(&mut chunk).unwrap();
+        part.finish().unwrap();
+    }
+    folder.seal_records(2).unwrap();
+    let parts =
+        ["00000: 1", "00001: 2", "00002: 100000", "00003: 4000000000"].map(|p| format!("part-m-{p}\n"));
+    assert_eq!(contents(temp.path()), [&["odd-m-m-00002: x\n".to_owned()], &parts[..]].concat());
+}
+
+#[test]
+fn compressed_bytes_do_not_depend_on_the_threads() {
+    let text: Vec<u8> = (0..700_000).flat_map(|n: u32| [n as u8, (n >> 12) as u8, b'\n']).collect();
+    for (format, text) in [Compression::Gzip, Compression::Zstd].map(|f| [(f, &text[..]), (f, b"")]).concat()
+    {
+        let [alone, shared] = [1, 3].map(|threads| {
+            let temp = tempfile::tempdir().unwrap();
+            let plain = temp.path().join("a.b-r-00000");
+            fs::write(&plain, text).unwrap();
+            let packed = compress::replace_all(std::slice::from_ref(&plain), format, threads).unwrap();
+            assert!(!plain.exists());
+            fs::read(&packed[0]).unwrap()
+        });
+        assert!(alone == shared && !alone.is_empty());
+        let mut unpacked = Vec::new();
+        match format {
+            Compression::Gzip => {
+                _ = flate2::read::MultiGzDecoder::new(&*alone).read_to_end(&mut unpacked).unwrap()
+            }
+            Compression::Zstd => unpacked = zstd::decode_all(&*alone).unwrap(),
+        }
+        assert!(unpacked == text);
+    }
+}
+
+#[test]
+fn a_file_that_the_user_adds_during_the_run_stops_the_commit() {
+    let temp = tempfile::tempdir().unwrap();
+    let output = output(&temp.path().join("a/out"));
+    let stage = |text| {
+        let staging = Staging::begin(&output, true, &[]).unwrap();
+        fs::write(staging.folder().join("part-r-00000"), text).unwrap();
+        staging
+    };
+    stage("first").commit().unwrap();
+    stage("second").commit().unwrap();
+    let third = stage("third");
+    fs::write(output.path.join("notes"), "mine").unwrap();
+    assert!(third.commit().unwrap_err().message.contains("it holds `notes`"));
+    assert_eq!(
+        contents(temp.path()),
+        ["a/out/_SUCCESS: ", "a/out/notes: mine", "a/out/part-r-00000: second"]
+    );
+}
