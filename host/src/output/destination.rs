@@ -21,7 +21,7 @@ pub(super) enum Occupant {
     },
 }
 
-/// Looks at `path`, which has no links in it.
+/// Looks at `path`, which is not followed if it is a link.
 pub(super) fn inspect(path: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Occupant> {
     let Some(found) = disk::look_at(path)? else { return Ok(Occupant::Nothing) };
     let shown = text::path(path);

@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::fs::{Access, CWD, RenameFlags, access, renameat_with};
 use rustix::io::Errno;
 
 use super::destination::{self, Occupant};
@@ -37,8 +37,8 @@ impl Staging {
     /// Claims the output, clears what a killed run left, and checks that the output may be
     /// written. `inputs` are the files that the job reads, which must not be overwritten.
     pub fn begin(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
-        let mut parents = MadeParents::default();
-        let (parent, name) = locate(output, &mut parents)?;
+        let (parent, name) = resolve(output)?;
+        let parents = MadeParents::make(&parent)?;
         let hidden = format!(".{}.partita", names::key_folder(Some(name.as_os_str().as_bytes())));
         let destination = parent.join(name);
         let home = LockedFolder::claim(parent.join(hidden), &destination)?;
@@ -54,13 +54,19 @@ impl Staging {
             parents,
         };
         staging.clear()?;
-        if let Occupant::Obstacle { problem, help } = staging.occupant()? {
-            return Err(Error::usage(problem).at(&output.place).help(help));
-        }
+        refuse_obstacle(staging.occupant()?, output)?;
         for folder in [&staging.result, &staging.scratch] {
             fs::create_dir(folder).cannot("create", folder)?;
         }
         Ok(staging)
+    }
+
+    /// Gives the error that [`begin`](Self::begin) would most likely give, and writes nothing.
+    pub fn foresee(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<()> {
+        let (parent, name) = resolve(output)?;
+        refuse_obstacle(destination::inspect(&parent.join(name), overwrite, inputs)?, output)?;
+        let nearest = parent.ancestors().find(|folder| folder.exists()).unwrap_or(&parent);
+        access(nearest, Access::WRITE_OK | Access::EXEC_OK).cannot("create a folder in", nearest)
     }
 
     /// The empty folder that becomes the result.
@@ -158,33 +164,41 @@ fn rename_if_able(from: &Path, to: &Path, how: RenameFlags) -> io::Result<bool> 
     }
 }
 
-/// The real folder that the output goes in, made if need be, and the output's name there. An
-/// output that is a link stands for what it points to.
-fn locate(output: &job::Output, parents: &mut MadeParents) -> Result<(PathBuf, PathBuf)> {
+fn refuse_obstacle(occupant: Occupant, output: &job::Output) -> Result<()> {
+    match occupant {
+        Occupant::Obstacle { problem, help } => Err(Error::usage(problem).at(&output.place).help(help)),
+        Occupant::Nothing | Occupant::Replaceable => Ok(()),
+    }
+}
+
+/// The folder that the output goes in, and its name there. An output that is a link stands for
+/// what it points to.
+fn resolve(output: &job::Output) -> Result<(PathBuf, PathBuf)> {
     let real = disk::if_found(output.path.canonicalize()).cannot("create", &output.path)?;
     let path = real.as_ref().unwrap_or(&output.path);
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         let message = format!("{} cannot be an output folder", text::path(path));
         return Err(Error::usage(message).at(&output.place).help("name a new folder"));
     };
-    parents.make(parent)?;
-    Ok((parent.canonicalize().cannot("create", path)?, name.into()))
+    // Resolved once, so that a link that is changed during the run cannot lead the commit astray.
+    let real_parent = disk::if_found(parent.canonicalize()).cannot("create", path)?;
+    Ok((real_parent.unwrap_or_else(|| parent.into()), name.into()))
 }
 
 /// The folders that were made on the way to the output, outermost first. Dropping it removes those
 /// that are empty, as they are after a failure.
-#[derive(Default)]
 struct MadeParents(Vec<PathBuf>);
 
 impl MadeParents {
-    fn make(&mut self, folder: &Path) -> Result<()> {
+    fn make(folder: &Path) -> Result<Self> {
+        let mut made = Self(Vec::new());
         let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
         for folder in missing.into_iter().rev() {
             if disk::make_folder(folder).cannot("create", folder)? {
-                self.0.push(folder.to_owned());
+                made.0.push(folder.to_owned());
             }
         }
-        Ok(())
+        Ok(made)
     }
 }
 
