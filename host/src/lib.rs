@@ -12,6 +12,9 @@
 //! | [`input`] | files, splits and records |
 //! | [`plugin`] | finding, loading and calling plugins |
 //! | [`output`] | formatting and writing records, and the commit |
+//! | [`crew`] | worker threads that stop together |
+//! | [`shuffle`] | from emitted records to sorted groups, within a memory budget |
+//! | [`engine`] | a job, from its input to its files |
 //! | [`supervisor`] | running plugin code in a worker process, and explaining its crash |
 //! | [`commands`] | the command line |
 //!
@@ -20,6 +23,8 @@
 
 pub mod board;
 pub mod commands;
+pub mod crew;
+pub mod engine;
 pub mod error;
 pub mod input;
 pub mod job;
@@ -27,5 +32,6 @@ pub mod limits;
 pub mod output;
 pub mod plugin;
 pub mod report;
+pub mod shuffle;
 pub mod supervisor;
 pub mod text;

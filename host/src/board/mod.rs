@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 pub use page::board;
-pub use slot::{Activity, Call, KEY_BYTES, Sighting, Slot, Subject, slot};
+pub use slot::{Activity, Call, KEY_BYTES, Sighting, Slot, Subject, note_crash, slot};
 
 use crate::limits::MAX_THREADS;
 

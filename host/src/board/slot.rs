@@ -1,5 +1,6 @@
 //! One thread's place on the board.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
@@ -52,12 +53,20 @@ impl Activity {
     }
 }
 
+thread_local! {
+    /// It has no destructor, so it can still be read in a signal handler or after `exit`.
+    static MINE: Cell<Option<&'static Slot>> = const { Cell::new(None) };
+}
+
 /// This thread's slot.
 pub fn slot() -> &'static Slot {
     struct Claim(&'static Slot);
     impl Drop for Claim {
         fn drop(&mut self) {
-            self.0.taken.store(false, Relaxed);
+            // A plugin that calls `exit` gets here in mid-call, and its notes must survive.
+            if self.0.activity.load(Relaxed) == Activity::HOST.0 {
+                self.0.taken.store(false, Relaxed);
+            }
         }
     }
     thread_local! {
@@ -68,8 +77,18 @@ pub fn slot() -> &'static Slot {
             Claim(free.unwrap_or(&slots[0]))
         };
     }
-    // A plugin that calls `exit` has had this thread's locals destroyed already.
-    CLAIM.try_with(|claim| claim.0).unwrap_or(&board().slots[0])
+    MINE.get().unwrap_or_else(|| {
+        let claimed = CLAIM.with(|claim| claim.0);
+        MINE.set(Some(claimed));
+        claimed
+    })
+}
+
+/// Marks this thread as the one that is taking the process down. Safe in a signal handler.
+pub fn note_crash() {
+    if let Some(slot) = MINE.get() {
+        slot.crashed.store(true, Relaxed);
+    }
 }
 
 impl Slot {
@@ -118,11 +137,6 @@ impl Slot {
         self.tick();
     }
 
-    /// Marks this thread as the one that is taking the process down. Safe in a signal handler.
-    pub fn note_crash(&self) {
-        self.crashed.store(true, Relaxed);
-    }
-
     pub(super) fn release(&self) {
         self.activity.store(0, Relaxed);
         self.crashed.store(false, Relaxed);
@@ -159,7 +173,7 @@ pub struct Sighting {
     pub thread: usize,
     /// Grows with every record, key and value.
     pub ticks: u64,
-    /// Whether [`Slot::note_crash`] marked it.
+    /// Whether [`note_crash`] marked it.
     pub crashed: bool,
     /// The component or library, such as "mapper phone.traffic".
     pub label: String,

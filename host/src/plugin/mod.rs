@@ -1,5 +1,6 @@
 //! Plugins: finding and loading them, and making instances of their components.
 
+mod calls;
 mod catalog;
 mod component;
 mod host;
@@ -8,17 +9,22 @@ mod instance;
 mod library;
 mod option_tree;
 mod options;
+mod outlet;
 mod search;
+mod state;
 
 use std::path::PathBuf;
 
+pub use calls::{Fault, Mapper, Operand, Partitioner, Reducer};
 pub use catalog::{ComponentInfo, OptionInfo, OptionKind, Role};
 pub use component::{Component, Surroundings};
 pub use image::is_unrelated_library;
 pub use instance::{Context, Instance};
 pub use library::{BUILT_IN, Library};
 pub use options::FileOption;
+pub use outlet::{Datum, Outlet, Sink, Value, ValueSource};
 pub use search::{SearchPath, plugin_name};
+pub use state::StateBuffer;
 
 use crate::error::{Error, Place, Result};
 use crate::job::{ComponentUse, Job};

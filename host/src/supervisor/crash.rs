@@ -38,12 +38,12 @@ pub(super) fn install_hooks() {
 }
 
 extern "C" fn on_exit() {
-    board::slot().note_crash();
+    board::note_crash();
     signal_hook::low_level::exit(1)
 }
 
 extern "C" fn on_fatal_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    board::slot().note_crash();
+    board::note_crash();
     // SAFETY: each call is safe in a signal handler, and the process is about to die.
     unsafe {
         libc::signal(SIGABRT, libc::SIG_DFL);

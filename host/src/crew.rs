@@ -1,0 +1,60 @@
+//! Worker threads that stop together at the first failure.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+use std::thread;
+
+use crate::error::{Error, Result};
+
+/// As much as a main thread has, so that a plugin runs the same on either.
+const STACK_SIZE: usize = 8 << 20;
+
+/// Runs the stages of one job.
+pub struct Crew<'a> {
+    first_failure: OnceLock<Error>,
+    on_failure: &'a (dyn Fn(&Error) + Sync),
+}
+
+impl<'a> Crew<'a> {
+    /// `on_failure` hears of the first failure at once, while other threads may be stuck in plugins.
+    pub fn new(on_failure: &'a (dyn Fn(&Error) + Sync)) -> Self {
+        Self { first_failure: OnceLock::new(), on_failure }
+    }
+
+    /// Fails if any thread has.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.first_failure.get().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Runs `work` on a thread for each of `shares`, and gives the results in order.
+    pub fn each<S: Send, T: Send>(
+        &self,
+        shares: impl IntoIterator<Item = S>,
+        work: impl Fn(S) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let attempt = |share| {
+            let result = catch_unwind(AssertUnwindSafe(|| work(share)));
+            self.note(result.unwrap_or_else(|_| Err(Error::failed("a worker thread panicked"))))
+        };
+        let results = thread::scope(|scope| {
+            let spawn = |share| {
+                let thread =
+                    thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || attempt(share));
+                self.note(thread.map_err(|cause| Error::failed(format!("cannot start a thread: {cause}"))))
+            };
+            let threads: Vec<_> = shares.into_iter().filter_map(spawn).collect();
+            threads.into_iter().filter_map(|thread| thread.join().ok().flatten()).collect()
+        });
+        self.check().map(|()| results)
+    }
+
+    fn note<T>(&self, result: Result<T>) -> Option<T> {
+        let report = |error: Error| {
+            if self.first_failure.set(error.clone()).is_ok() {
+                (self.on_failure)(&error);
+            }
+        };
+        result.map_err(report).ok()
+    }
+}

@@ -1,0 +1,162 @@
+//! The map side: each worker takes splits until there are none.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::counters::Counters;
+use super::split::{BadRecord, Target, map_split};
+use super::{Run, Sample, named_output_error};
+use crate::board::{Activity, slot};
+use crate::error::Result;
+use crate::input::{Feed, Reader};
+use crate::output::{Chunk, Part, Rejects, Side};
+use crate::plugin::{Component, Context, Datum, Reducer};
+use crate::report::Totals;
+use crate::shuffle::{Collected, Collector, Port, Shuffler};
+
+/// Maps all of `feed`. Gives what each worker collected, unless the job has no shuffle.
+pub fn map(run: &Run, feed: &Feed, sample: &Sample, totals: &mut Totals) -> Result<Vec<Collected>> {
+    let rejected: Vec<_> = run.program.job.inputs.iter().map(|_| AtomicU64::new(0)).collect();
+    let results = run.crew.each(Port::all(&run.budget), |port| {
+        let mut shuffler = shuffler(run, sample, port)?;
+        let totals = map_splits(run, feed, shuffler.as_mut(), &rejected)?;
+        Ok((totals, shuffler.map(Shuffler::finish).transpose()?))
+    })?;
+    let (parts, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    parts.into_iter().for_each(|part| totals.add(part));
+    totals.rejected = rejected.into_iter().map(AtomicU64::into_inner).collect();
+    Ok(collected.into_iter().flatten().collect())
+}
+
+fn shuffler(run: &Run, sample: &Sample, port: Port) -> Result<Option<Shuffler>> {
+    let program = run.program;
+    if program.partitions() == 0 {
+        return Ok(None);
+    }
+    let context = Context { reducers: program.reducers, ..Context::default() };
+    let fold = (run.settings.combine && program.folds()).then(|| Reducer::new(&program.reducer, &context));
+    let (router, temp) = (program.router(sample)?, &run.settings.temp);
+    let collector = Collector::new(router, program.partitions(), fold.transpose()?, &run.budget, temp)?;
+    Ok(Some(Shuffler::new(port, collector, &run.budget)))
+}
+
+fn map_splits(
+    run: &Run,
+    feed: &Feed,
+    mut shuffler: Option<&mut Shuffler>,
+    rejected: &[AtomicU64],
+) -> Result<Totals> {
+    let mut reader =
+        Reader::new(feed, run.budget.input_block, run.budget.stream.min(run.plan.stream_bytes() as usize));
+    let (mut totals, mut chunk) = (Totals::default(), run.folder.chunk());
+    while let Some(split) = reader.next_split()? {
+        let (number, file) = (split.number(), split.file());
+        let input = file.input as usize;
+        let mut results = SplitResults {
+            shuffler: shuffler.as_deref_mut(),
+            heeds_order: run.program.reducers > 0,
+            chunk: &mut chunk,
+            part: run.folder.part(Side::Map, number),
+            rejects: run.folder.rejects(number, file.index),
+            rejected: &rejected[input],
+            most_rejected: run.program.job.inputs[input].max_bad_records,
+            counters: Counters::default(),
+            totals: &mut totals,
+            mapper: &run.program.mappers[input],
+            run,
+        };
+        results.shuffler.iter_mut().for_each(|shuffler| shuffler.begin_split(number));
+        map_split(run.program, run.plan, split, results.most_rejected > 0, &mut results)?;
+        results.finish(number)?;
+    }
+    Ok(totals)
+}
+
+/// Everything that comes of one split.
+struct SplitResults<'a> {
+    /// `None` where records go straight to the split's part file.
+    shuffler: Option<&'a mut Shuffler>,
+    /// A map-only job that only shuffles to gather keys keeps them in input order.
+    heeds_order: bool,
+    chunk: &'a mut Chunk,
+    part: Part<'a>,
+    rejects: Rejects<'a>,
+    /// How many records of this input all workers have rejected.
+    rejected: &'a AtomicU64,
+    most_rejected: u64,
+    counters: Counters,
+    totals: &'a mut Totals,
+    mapper: &'a Component,
+    run: &'a Run<'a>,
+}
+
+impl SplitResults<'_> {
+    #[inline(never)]
+    fn write(&mut self, key: Datum, value: Datum) -> Result<()> {
+        self.totals.records_mapped += 1;
+        self.chunk.push(key, value);
+        self.append_if_full()
+    }
+
+    #[inline(always)]
+    fn append_if_full(&mut self) -> Result<()> {
+        if self.chunk.len() < self.run.budget.write {
+            return Ok(());
+        }
+        slot().during(Activity::HOST, || self.part.append(self.chunk))
+    }
+
+    fn finish(mut self, number: u32) -> Result<()> {
+        self.part.append(self.chunk)?;
+        self.rejects.finish()?;
+        match self.shuffler {
+            Some(shuffler) => {
+                self.totals.records_mapped += shuffler.end_split(number)?;
+                self.part.finish_named()?;
+            }
+            None => {
+                self.totals.partitions.insert(number, self.part.finish()?);
+            }
+        }
+        self.counters.settle(self.mapper, self.totals)
+    }
+}
+
+impl Target for SplitResults<'_> {
+    #[inline(always)]
+    fn emit(&mut self, key: Datum, value: Datum, order: &[u8], block: &[u8]) -> Result<()> {
+        match &mut self.shuffler {
+            Some(shuffler) => shuffler.push(key, value, if self.heeds_order { order } else { &[] }, block),
+            None => self.write(key, value),
+        }
+    }
+
+    fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
+        self.totals.records_named += 1;
+        self.chunk.push_named(name, key, value).map_err(|error| named_output_error(self.mapper, error))?;
+        self.append_if_full()
+    }
+
+    fn count(&mut self, name: &[u8], amount: i64) -> Result<()> {
+        self.counters.add(name, amount)
+    }
+
+    fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()> {
+        if self.rejected.fetch_add(1, Relaxed) < self.most_rejected {
+            return self.rejects.push(record.offset, record.line, reason, record.text);
+        }
+        Err(record.rejection(reason).help(match self.most_rejected {
+            0 => "mend the record, or set `max_bad_records` in [input] to put such records in _rejected"
+                .to_owned(),
+            most => {
+                format!("that is more than `max_bad_records = {most}` allows: mend the input, or raise it")
+            }
+        }))
+    }
+
+    fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
+        self.totals.records_in += records;
+        self.totals.bytes_in += bytes;
+        self.run.crew.check()?;
+        self.shuffler.as_mut().map_or(Ok(()), |shuffler| shuffler.receive())
+    }
+}

@@ -1,0 +1,116 @@
+//! Maps a spread of the input's records, leaving no trace.
+
+use serde::{Deserialize, Serialize};
+
+use super::split::{BadRecord, Target, map_split};
+use super::{Program, Settings};
+use crate::board::{Stage, board};
+use crate::error::{Error, Result};
+use crate::input::{Feed, Plan, Reader};
+use crate::limits::MAX_SAMPLE_KEY_LEN;
+use crate::plugin::Datum;
+
+const BLOCK_BYTES: usize = 256 << 10;
+const STREAM_BYTES: usize = 1 << 20;
+
+/// Keys for a partitioner, sorted. They depend on the input and the mapper alone.
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+pub struct Sample {
+    /// The keys.
+    pub keys: Vec<Vec<u8>>,
+}
+
+/// What a [`survey`] read.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// The records that it mapped.
+    pub records_in: u64,
+    /// Their bytes.
+    pub bytes_in: u64,
+    /// How many of them were rejected.
+    pub rejected: u64,
+    /// Why the first of those was.
+    pub first_reject: Option<Error>,
+}
+
+/// Takes the sample that the partitioner asks for, if it asks for one.
+pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result<Sample> {
+    let (size, mut keys, mut seen) = (program.sample_size, Vec::new(), 0);
+    if size == 0 {
+        return Ok(Sample { keys });
+    }
+    board().begin(Stage::Sampling, 0);
+    plan.spool(&settings.temp)?;
+    // The mapper will log all that it has to say when it maps these records in earnest.
+    let level = log::max_level();
+    log::set_max_level(if level >= log::Level::Debug { level } else { level.min(log::LevelFilter::Error) });
+    let surveyed = survey(program, plan, size as u64, &mut |key, _| {
+        let key = key.unwrap_or_default();
+        let key = &key[..key.len().min(MAX_SAMPLE_KEY_LEN)];
+        seen += 1;
+        if keys.len() < size {
+            keys.push(key.to_vec());
+        } else if let Some(replaced) = keys.get_mut((scramble(seen) % seen) as usize) {
+            key.clone_into(replaced);
+        }
+        Ok(())
+    });
+    log::set_max_level(level);
+    keys.sort_unstable();
+    surveyed.map(|_| Sample { keys })
+}
+
+/// SplitMix64. It is spelled out because a job's output depends on it, and so it may never change.
+fn scramble(number: u64) -> u64 {
+    let bits = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
+/// Maps about this many `records` from all over the input, and gives `each` what is emitted.
+pub fn survey(
+    program: &Program,
+    plan: &Plan,
+    records: u64,
+    each: &mut dyn FnMut(Datum, Datum) -> Result<()>,
+) -> Result<Survey> {
+    let feed = Feed::sample(plan, records);
+    let mut reader = Reader::new(&feed, BLOCK_BYTES, STREAM_BYTES);
+    let mut surveyor = Surveyor { each, survey: Survey::default() };
+    while let Some(split) = reader.next_split()? {
+        map_split(program, plan, split, true, &mut surveyor)?;
+    }
+    Ok(surveyor.survey)
+}
+
+struct Surveyor<'a> {
+    each: &'a mut dyn FnMut(Datum, Datum) -> Result<()>,
+    survey: Survey,
+}
+
+impl Target for Surveyor<'_> {
+    fn emit(&mut self, key: Datum, value: Datum, _order: &[u8], _block: &[u8]) -> Result<()> {
+        (self.each)(key, value)
+    }
+
+    fn emit_named(&mut self, _name: &[u8], _key: Datum, _value: Datum) -> Result<()> {
+        Ok(())
+    }
+
+    fn count(&mut self, _name: &[u8], _amount: i64) -> Result<()> {
+        Ok(())
+    }
+
+    fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()> {
+        self.survey.rejected += 1;
+        self.survey.first_reject.get_or_insert_with(|| record.rejection(reason));
+        Ok(())
+    }
+
+    fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
+        self.survey.records_in += records;
+        self.survey.bytes_in += bytes;
+        Ok(())
+    }
+}

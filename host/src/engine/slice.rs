@@ -1,0 +1,173 @@
+//! Runs one reducer instance over some slices of one partition.
+
+use super::counters::Counters;
+use super::turns::Turns;
+use super::{Run, named_output_error};
+use crate::board::{Activity, board, slot};
+use crate::error::Result;
+use crate::output::Chunk;
+use crate::plugin::{Context, Datum, Fault, Outlet, Reducer, Sink, StateBuffer, ValueSource};
+use crate::report::Totals;
+use crate::shuffle::{Cut, Groups, Values};
+
+/// Progress is reported, and failure elsewhere noticed, after this many keys.
+const KEYS_PER_STEP: u32 = 4096;
+
+/// The groups of one slice.
+pub struct Stretch {
+    /// Its number in its partition.
+    pub slice: usize,
+    pub start: Cut,
+    pub end: Cut,
+}
+
+/// What one worker keeps from slice to slice.
+pub struct SliceReducer<'a> {
+    run: &'a Run<'a>,
+    groups: Groups<'a>,
+    chunk: Chunk,
+    state: StateBuffer,
+    /// What it has done.
+    pub totals: Totals,
+}
+
+impl<'a> SliceReducer<'a> {
+    pub fn new(run: &'a Run<'a>, groups: Groups<'a>) -> Self {
+        Self {
+            run,
+            groups,
+            chunk: run.folder.chunk(),
+            state: StateBuffer::default(),
+            totals: Totals::default(),
+        }
+    }
+
+    /// Reduces `stretches`, which are all of the partition unless the reducer keeps no state.
+    pub fn reduce(
+        &mut self,
+        partition: u32,
+        turns: &Turns<'a>,
+        stretches: impl Iterator<Item = Stretch>,
+    ) -> Result<()> {
+        let Self { run, groups, chunk, state, totals } = self;
+        let (program, component) = (run.program, &run.program.reducer);
+        let context = Context { partition, reducers: program.reducers, ..Context::default() };
+        let mut reducer = (program.reducers > 0).then(|| Reducer::new(component, &context)).transpose()?;
+        let (counters, append_at) = (Counters::default(), run.budget.write);
+        let mut outlet =
+            Outlet::new(SliceSink { chunk, append_at, turns, slice: 0, counters, named: 0, run });
+
+        for Stretch { slice, start, end } in stretches {
+            (outlet.sink.slice, outlet.sink.append_at) = (slice, append_at);
+            groups.enter(&start, end)?;
+            match &mut reducer {
+                Some(fold) if program.folds() => each_group(groups, &mut outlet, |key, values, outlet| {
+                    fold_group(fold, state, key, values, outlet)
+                }),
+                Some(reducer) => {
+                    each_group(groups, &mut outlet, |key, values, outlet| reducer.reduce(key, values, outlet))
+                }
+                None => each_group(groups, &mut outlet, copy_group),
+            }?;
+            if let Some(stateful) = reducer.take_if(|_| !program.is_divisible()) {
+                outlet.sink.chunk.set_group(None);
+                let subject = format_args!("in its finish, in partition {partition}");
+                stateful.finish(&mut outlet).map_err(|fault| fault.explain(component, subject))?;
+            }
+            totals.partitions.extend(turns.end(slice, outlet.sink.chunk)?.map(|size| (partition, size)));
+        }
+        totals.records_named += outlet.sink.named;
+        outlet.sink.counters.settle(component, totals)
+    }
+}
+
+#[inline(never)]
+fn each_group<'s, 'a>(
+    groups: &mut Groups,
+    outlet: &mut Outlet<SliceSink<'s, 'a>>,
+    mut reduce: impl FnMut(Datum, &mut Values, &mut Outlet<SliceSink<'s, 'a>>) -> Result<(), Fault>,
+) -> Result<()> {
+    let run = outlet.sink.run;
+    let mut keys_left = KEYS_PER_STEP;
+    while let Some((key, mut values)) = groups.next_group()? {
+        outlet.sink.chunk.set_group(key);
+        reduce(key, &mut values, outlet).map_err(|fault| fault.on_key(&run.program.reducer, key))?;
+        keys_left -= 1;
+        if keys_left == 0 {
+            keys_left = KEYS_PER_STEP;
+            board().advance(groups.take_progress());
+            run.crew.check()?;
+        }
+    }
+    board().advance(groups.take_progress());
+    Ok(())
+}
+
+#[inline(always)]
+fn fold_group(
+    fold: &mut Reducer,
+    state: &mut StateBuffer,
+    key: Datum,
+    values: &mut Values,
+    outlet: &mut Outlet<SliceSink>,
+) -> Result<(), Fault> {
+    fold.start(state, values.next_operand().map_err(Fault::Host)?.expect("a group has a record"))?;
+    while let Some(later) = values.next_operand().map_err(Fault::Host)? {
+        fold.fold(state, later)?;
+    }
+    fold.output(key, state.bytes(), outlet)
+}
+
+/// For a map-only job, whose shuffle only gathers each key's records.
+fn copy_group(key: Datum, values: &mut Values, outlet: &mut Outlet<SliceSink>) -> Result<(), Fault> {
+    while let Some(value) = values.next().map_err(Fault::Host)? {
+        outlet.sink.emit(key, value.data, &[]).map_err(Fault::Host)?;
+    }
+    Ok(())
+}
+
+struct SliceSink<'s, 'a> {
+    chunk: &'s mut Chunk,
+    /// The size of `chunk` at which to try writing it.
+    append_at: usize,
+    turns: &'s Turns<'a>,
+    slice: usize,
+    counters: Counters,
+    named: u64,
+    run: &'a Run<'a>,
+}
+
+impl SliceSink<'_, '_> {
+    #[inline(always)]
+    fn append_if_full(&mut self) -> Result<()> {
+        if self.chunk.len() < self.append_at { Ok(()) } else { self.append() }
+    }
+
+    #[cold]
+    fn append(&mut self) -> Result<()> {
+        if self.turns.is_turn_of(self.slice) || self.chunk.len() >= self.run.budget.held_output {
+            slot().during(Activity::HOST, || self.turns.write(self.slice, self.chunk))?;
+        }
+        self.append_at = self.chunk.len() + self.run.budget.write;
+        Ok(())
+    }
+}
+
+impl Sink for SliceSink<'_, '_> {
+    #[inline(always)]
+    fn emit(&mut self, key: Datum, value: Datum, _order: &[u8]) -> Result<()> {
+        self.chunk.push(key, value);
+        self.append_if_full()
+    }
+
+    fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
+        self.named += 1;
+        let pushed = self.chunk.push_named(name, key, value);
+        pushed.map_err(|error| named_output_error(&self.run.program.reducer, error))?;
+        self.append_if_full()
+    }
+
+    fn count(&mut self, name: &[u8], amount: i64) -> Result<()> {
+        self.counters.add(name, amount)
+    }
+}

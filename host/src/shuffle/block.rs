@@ -1,0 +1,40 @@
+//! How records leave the process: a length and a CRC-32 (4 bytes each, little-endian), then that many
+//! bytes of whole records.
+
+use super::record::{HEADER, Header, tag};
+
+/// The size of a block's length and checksum.
+pub const FRAME: usize = 8;
+
+/// The length that the block at the start of `bytes` claims, with its frame.
+pub fn claimed_len(bytes: &[u8]) -> Option<usize> {
+    Some(FRAME + u32::from_le_bytes(*bytes.first_chunk()?) as usize)
+}
+
+/// Whether `block` is one whole block that matches its checksum.
+pub fn is_intact(block: &[u8]) -> bool {
+    claimed_len(block) == Some(block.len())
+        && block.len() > FRAME
+        && block[4..FRAME] == crc32fast::hash(&block[FRAME..]).to_le_bytes()
+}
+
+/// Fills in the frame at the start of `block`.
+pub fn seal(block: &mut [u8]) {
+    let (frame, records) = block.split_at_mut(FRAME);
+    frame[..4].copy_from_slice(&(records.len() as u32).to_le_bytes());
+    frame[4..].copy_from_slice(&crc32fast::hash(records).to_le_bytes());
+}
+
+/// Whether `records` is nothing but whole records, as a run holds them.
+pub fn holds_whole_records(mut records: &[u8]) -> bool {
+    while records.len() >= HEADER {
+        let header = Header::read(records);
+        match records.get(header.size()..) {
+            Some(rest) if header.tag & tag::MOVED == 0 && header.tag >> tag::ROOM_SHIFT == 0 => {
+                records = rest
+            }
+            _ => return false,
+        }
+    }
+    records.is_empty()
+}

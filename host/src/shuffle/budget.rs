@@ -1,0 +1,64 @@
+//! How one memory budget is shared out.
+
+/// The size of each of a worker's buffers, in bytes unless it says otherwise.
+///
+/// The store has three quarters of a worker's share throughout. While mapping, the rest holds the
+/// input and the batches; while reducing, the spills' blocks and the output.
+#[derive(Debug, Clone, Copy)]
+pub struct Budget {
+    /// How many workers there are.
+    pub workers: usize,
+    /// Records waiting to be sorted, with their hash index or sort entries.
+    pub store: usize,
+    /// One block of input.
+    pub input_block: usize,
+    /// What a worker may cut from a stream at once.
+    pub stream: usize,
+    /// One batch.
+    pub batch: usize,
+    /// How many batches a channel holds.
+    pub channel_depth: usize,
+    /// One checksummed block of a spill.
+    pub spill_block: usize,
+    /// The blocks of all the spills in one merge, which caps its fan-in.
+    pub merge: usize,
+    /// The index of a worker's spills.
+    pub fences: usize,
+    /// What is gathered for one write.
+    pub write: usize,
+    /// Output that waits for an earlier slice of its partition.
+    pub held_output: usize,
+}
+
+/// Less than this for each worker would cost more in spills than another thread gains.
+const LEAST_SHARE: u64 = 4 << 20;
+/// A store addresses its records with 32 bits, and one oversized record must still fit.
+const LARGEST_STORE: usize = 8 << 30;
+const MAX_FAN_IN: usize = 128;
+
+impl Budget {
+    /// Shares `memory` among at most `threads` workers.
+    pub fn new(memory: u64, threads: usize) -> Self {
+        Self::exactly(memory, threads.min((memory / LEAST_SHARE) as usize).max(1))
+    }
+
+    /// Shares `memory`, however little it is, among exactly this many workers.
+    pub fn exactly(memory: u64, workers: usize) -> Self {
+        let share = memory as usize / workers;
+        let channel_depth = (share >> 20).clamp(1, 16);
+        let spill_block = (share / 512).clamp(128, 32 << 10);
+        Self {
+            workers,
+            store: (share / 4 * 3).min(LARGEST_STORE),
+            input_block: (share / 64).clamp(64, 256 << 10),
+            stream: (share / 6).max(64),
+            batch: (share / 16 / (workers + channel_depth)).clamp(64, 64 << 10),
+            channel_depth,
+            spill_block,
+            merge: (share / 12).clamp(2 * spill_block, MAX_FAN_IN * spill_block),
+            fences: (share / 128).max(256),
+            write: (share / 64).clamp(64, 256 << 10),
+            held_output: share / 8,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Short byte strings, handled with a few wide loads instead of a library call.
+
+/// How many readable bytes follow the last record of every buffer, so that a fixed-size load may
+/// run past a short key.
+pub const PADDING: usize = 64;
+
+static MASKS: [u128; 17] = {
+    let mut masks = [u128::MAX; 17];
+    let mut len = 0;
+    while len < 16 {
+        masks[len] = (1 << (8 * len)) - 1;
+        len += 1;
+    }
+    masks
+};
+
+/// The first `len` bytes of `padded`, at most 16, as a little-endian number.
+#[inline(always)]
+pub fn head(padded: &[u8], len: usize) -> u128 {
+    u128::from_le_bytes(*padded.first_chunk().expect("buffers are padded")) & MASKS[len.min(16)]
+}
+
+/// As [`head`], for bytes that may have nothing after them. Most keys point into `nearby`, the
+/// input block, where one load serves for every length.
+#[inline(always)]
+pub fn head_near(bytes: &[u8], nearby: &[u8]) -> u128 {
+    let offset = bytes.as_ptr().addr().wrapping_sub(nearby.as_ptr().addr());
+    if let Some(padded) = nearby.get(offset..).filter(|padded| padded.len() >= 16) {
+        return head(padded, bytes.len());
+    }
+    let len = bytes.len();
+    if let Some(first) = bytes.first_chunk() {
+        u128::from_le_bytes(*first)
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u128::from(u64::from_le_bytes(*first)) | u128::from(u64::from_le_bytes(*last)) << (8 * (len - 8))
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u128::from(
+            u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (len - 4)),
+        )
+    } else {
+        u128::from(bytes.iter().rev().fold(0, |head, byte| head << 8 | u32::from(*byte)))
+    }
+}
+
+/// Copies `from` to the start of `to`.
+#[inline(always)]
+pub fn copy(to: &mut [u8], from: &[u8]) {
+    #[inline(always)]
+    fn both_ends<const N: usize>(to: &mut [u8], from: &[u8]) {
+        let tail = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[tail..].copy_from_slice(&from[tail..]);
+    }
+    let len = from.len();
+    let to = &mut to[..len];
+    if len < 8 {
+        if len >= 4 {
+            both_ends::<4>(to, from);
+        } else if len > 0 {
+            (to[0], to[len / 2], to[len - 1]) = (from[0], from[len / 2], from[len - 1]);
+        }
+    } else if len <= 16 {
+        both_ends::<8>(to, from);
+    } else if len <= 32 {
+        both_ends::<16>(to, from);
+    } else if len <= 64 {
+        both_ends::<32>(to, from);
+    } else {
+        to.copy_from_slice(from);
+    }
+}
+
+/// How many bytes the two have in common at their start.
+pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
+    let whole = 8 * words.take_while(|(a, b)| a == b).count();
+    whole + a[whole..].iter().zip(&b[whole..]).take_while(|(a, b)| a == b).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_length_is_copied_and_loaded_exactly() {
+        let source: Vec<u8> = (1..=200).collect();
+        for len in 0..100 {
+            let mut copied = [0; 100];
+            copy(&mut copied, &source[..len]);
+            assert_eq!((&copied[..len], copied[len]), (&source[..len], 0));
+            let expected = u128::from_le_bytes(*copied.first_chunk().unwrap());
+            assert_eq!(head_near(&source[..len], &source), expected);
+            assert_eq!(head_near(&source[..len], &[]), expected);
+            assert_eq!(common_prefix(&copied, &source), len);
+        }
+    }
+}

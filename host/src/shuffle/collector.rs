@@ -1,0 +1,108 @@
+//! The receiving side of a worker: it combines, sorts and spills.
+
+use std::path::Path;
+
+use super::batch::Batch;
+use super::combiner::{Combiner, Progress};
+use super::region::Region;
+use super::sort::Sorted;
+use super::spill::{Run, Spiller};
+use super::store::Store;
+use super::{Budget, Router};
+use crate::error::Result;
+use crate::plugin::Reducer;
+
+/// Turns batches into sorted runs.
+pub struct Collector {
+    pub(super) router: Router,
+    partitions: u32,
+    store: Store,
+    combiner: Option<Combiner>,
+    spiller: Spiller,
+    runs: Vec<Run>,
+}
+
+/// All that one worker collected. The last run stays in memory.
+pub struct Collected {
+    pub(super) store: Store,
+    pub(super) entries: Region<u128>,
+    pub(super) spiller: Spiller,
+    pub(super) runs: Vec<Run>,
+}
+
+impl Collector {
+    /// A collector that combines with `fold`, if there is one, and spills into `temp`.
+    pub fn new(
+        router: Router,
+        partitions: u32,
+        fold: Option<Reducer>,
+        budget: &Budget,
+        temp: &Path,
+    ) -> Result<Self> {
+        let first_index = (budget.store / 64).min(64 << 10);
+        Ok(Self {
+            router,
+            partitions,
+            store: Store::new(budget.store)?,
+            combiner: fold.map(|fold| Combiner::new(fold, first_index)).transpose()?,
+            spiller: Spiller::new(temp, budget),
+            runs: Vec::new(),
+        })
+    }
+
+    pub(super) fn combines(&self) -> bool {
+        self.combiner.is_some()
+    }
+
+    /// Whether the partitioner is called for each combined key, instead of for each record.
+    pub(super) fn partitions_late(&self) -> bool {
+        self.combines() && !self.router.reads_value()
+    }
+
+    pub(super) fn collect(&mut self, batch: &Batch) -> Result<()> {
+        let (records, count) = (batch.records(), batch.hashes().len());
+        if !self.combiner.as_mut().is_some_and(|combiner| combiner.wants(count)) {
+            if !self.store.fits(records.len(), count, self.combiner.as_ref().map_or(0, Combiner::index_bytes))
+            {
+                self.spill()?;
+            }
+            return self.store.extend(records, count);
+        }
+        let mut progress = Progress::default();
+        while let Some(combiner) = &mut self.combiner
+            && !combiner.combine(&mut self.store, batch, &mut progress)?
+        {
+            self.spill()?;
+        }
+        Ok(())
+    }
+
+    /// The index goes first, since the entries take its place in the budget.
+    fn sort(&mut self) -> Result<Region<u128>> {
+        self.combiner.as_mut().map_or(Ok(()), |combiner| combiner.reset(0))?;
+        let late = self.partitions_late();
+        self.store.sort(self.partitions, Some(&mut self.router).filter(|router| late && router.has_choice()))
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let index_bytes = self.combiner.as_ref().map_or(0, Combiner::index_bytes);
+        let entries = self.sort()?;
+        let sorted = Sorted { arena: &self.store.arena, entries: &entries };
+        let mut index = 0;
+        while let Some(record) = sorted.get(index) {
+            sorted.look_ahead(index);
+            self.spiller.push(record)?;
+            index += 1;
+        }
+        self.runs.extend(self.spiller.end_run(index as u64)?);
+        drop(entries);
+        self.store.clear();
+        self.store.make_way(index_bytes);
+        self.combiner.as_mut().map_or(Ok(()), |combiner| combiner.reset(index_bytes))
+    }
+
+    pub(super) fn finish(mut self) -> Result<Collected> {
+        let entries = self.sort()?;
+        Ok(Collected { store: self.store, entries, spiller: self.spiller, runs: self.runs })
+    }
+}

@@ -1,0 +1,36 @@
+//! The two processor features that the shuffle leans on.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::*;
+
+/// Starts loading `items[index]` into the cache. The index may be out of bounds.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe {
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// A bit for each lane that equals `wanted`.
+#[inline(always)]
+pub fn matching_lanes(lanes: &[u32; 8], wanted: u32) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: both loads lie within `lanes`, and every x86-64 processor has SSE2.
+    unsafe {
+        let wanted = _mm_set1_epi32(wanted as i32);
+        let low = _mm_cmpeq_epi32(_mm_loadu_si128(lanes.as_ptr().cast()), wanted);
+        let high = _mm_cmpeq_epi32(_mm_loadu_si128(lanes.as_ptr().add(4).cast()), wanted);
+        _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(low, high), _mm_setzero_si128())) as u32
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    lanes.iter().enumerate().fold(0, |bits, (lane, value)| bits | u32::from(*value == wanted) << lane)
+}

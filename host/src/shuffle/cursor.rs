@@ -1,0 +1,173 @@
+//! Reads one sorted run, from memory or from disk.
+
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use super::Cut;
+use super::block::{self, FRAME};
+use super::bytes::PADDING;
+use super::record::{Header, Rank, Record};
+use super::sort::Sorted;
+use super::spill::{Run, spill_error};
+use crate::error::Result;
+
+/// A place in a run to come back to.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    block: u64,
+    index: usize,
+}
+
+/// A place in a run. A new one must [`seek`](Self::seek) first.
+pub enum Cursor<'a> {
+    Memory { run: Sorted<'a>, index: usize },
+    Disk(DiskCursor<'a>),
+}
+
+impl<'a> Cursor<'a> {
+    /// A cursor on a store's records.
+    pub fn in_memory(run: Sorted<'a>) -> Self {
+        Self::Memory { run, index: 0 }
+    }
+
+    /// A cursor on a spill, whose blocks are mostly of at most `usual_block` bytes.
+    pub fn on_disk(run: &'a Run, usual_block: usize) -> Self {
+        Self::Disk(DiskCursor { run, usual_block, buffer: Vec::new(), block: u64::MAX, len: 0, index: 0 })
+    }
+
+    /// The record that it is at, unless it is at the end.
+    #[inline(always)]
+    pub fn record(&self) -> Option<Record<'_>> {
+        match self {
+            Self::Memory { run, index } => run.get(*index),
+            Self::Disk(disk) => disk.record(),
+        }
+    }
+
+    /// That record's rank.
+    #[inline(always)]
+    pub fn rank(&self) -> Rank {
+        match self.record() {
+            Some(record) => record.rank(),
+            None => Rank::END,
+        }
+    }
+
+    /// Moves to the next record.
+    #[inline(always)]
+    pub fn advance(&mut self) -> Result<()> {
+        match self {
+            Self::Memory { run, index } => {
+                *index += 1;
+                run.look_ahead(*index);
+                Ok(())
+            }
+            Self::Disk(disk) => disk.advance(),
+        }
+    }
+
+    /// Moves to the first record after `cut`.
+    pub fn seek(&mut self, cut: &Cut) -> Result<()> {
+        match self {
+            Self::Memory { run, index } => {
+                *index = run.partition_point(|record| cut.is_after(record.rank(), || record));
+                Ok(())
+            }
+            Self::Disk(disk) => disk.seek(cut),
+        }
+    }
+
+    /// Where it is.
+    #[inline(always)]
+    pub fn mark(&self) -> Mark {
+        match self {
+            Self::Memory { index, .. } => Mark { block: 0, index: *index },
+            Self::Disk(disk) => Mark { block: disk.block, index: disk.index },
+        }
+    }
+
+    /// Goes back to one of its marks.
+    pub fn restore(&mut self, mark: Mark) -> Result<()> {
+        match self {
+            Self::Memory { index, .. } => *index = mark.index,
+            Self::Disk(disk) => {
+                disk.load(mark.block)?;
+                disk.index = mark.index;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A [`Cursor`] that holds one block of a spill.
+pub struct DiskCursor<'a> {
+    run: &'a Run,
+    usual_block: usize,
+    buffer: Vec<u8>,
+    /// The offset of the block in `buffer`.
+    block: u64,
+    /// Its length; 0 at the end of the run.
+    len: usize,
+    index: usize,
+}
+
+impl DiskCursor<'_> {
+    #[inline(always)]
+    fn record(&self) -> Option<Record<'_>> {
+        (self.len > 0).then(|| Record::at(&self.buffer, self.index))
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> Result<()> {
+        self.index += Header::read(&self.buffer[self.index..]).size();
+        if self.index < self.len { Ok(()) } else { self.load(self.block + self.len as u64) }
+    }
+
+    fn seek(&mut self, cut: &Cut) -> Result<()> {
+        let fences = &self.run.fences;
+        let start = fences[fences.partition_point(|fence| fence.cut < *cut).saturating_sub(1)].offset;
+        let is_before =
+            |this: &Self| this.record().is_some_and(|record| cut.is_after(record.rank(), || record));
+        if !(is_before(self) && self.block >= start) {
+            self.load(start)?;
+        }
+        while is_before(self) {
+            self.advance()?;
+        }
+        Ok(())
+    }
+
+    /// Moves to the first record of the block at `offset`.
+    #[inline(never)]
+    fn load(&mut self, offset: u64) -> Result<()> {
+        self.index = FRAME;
+        if offset != self.block {
+            (self.block, self.len) = (offset, 0);
+            if offset < self.run.end {
+                self.len = self.read_block().map_err(|cause| spill_error("read", &self.run.folder, cause))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_block(&mut self) -> io::Result<usize> {
+        let left = (self.run.end - self.block) as usize;
+        let read = self.usual_block.min(left);
+        self.read(0, read)?;
+        let claimed = block::claimed_len(&self.buffer).filter(|len| *len <= self.run.largest_block.min(left));
+        if let Some(len) = claimed {
+            self.read(read, len.max(read))?;
+            if block::is_intact(&self.buffer[..len]) {
+                return Ok(len);
+            }
+        }
+        Err(io::Error::other(format!("the block at byte {} is damaged: its checksum is wrong", self.block)))
+    }
+
+    fn read(&mut self, from: usize, to: usize) -> io::Result<()> {
+        if self.buffer.len() < to + PADDING {
+            self.buffer.resize(to + PADDING, 0);
+        }
+        self.run.file.read_exact_at(&mut self.buffer[from..to], self.block + from as u64)
+    }
+}

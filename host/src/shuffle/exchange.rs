@@ -1,0 +1,92 @@
+//! The bounded channels between workers.
+//!
+//! Every worker both maps and collects. Any worker may collect any record, since the merge brings a
+//! key's records together in the end; sending them to their usual worker only saves work. So a
+//! worker that finds a channel full collects the batch itself, which holds back its mapping just as
+//! waiting would, keeps its core busy, and cannot deadlock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use super::Budget;
+use super::batch::Batch;
+
+/// One worker's end of the channels.
+pub struct Port {
+    index: usize,
+    peers: Vec<Sender<Batch>>,
+    inbox: Receiver<Batch>,
+    spares: (Sender<Batch>, Receiver<Batch>),
+    /// The bytes that each worker has been given.
+    loads: Arc<[AtomicU64]>,
+    batch_size: usize,
+}
+
+impl Port {
+    /// A port for each worker, all joined.
+    pub fn all(budget: &Budget) -> Vec<Self> {
+        let (peers, inboxes): (Vec<_>, Vec<_>) =
+            (0..budget.workers).map(|_| bounded(budget.channel_depth)).unzip();
+        let spares = bounded(budget.workers * (budget.channel_depth + 1));
+        let loads: Arc<[_]> = peers.iter().map(|_| AtomicU64::new(0)).collect();
+        let port = |(index, inbox)| Self {
+            index,
+            peers: peers.clone(),
+            inbox,
+            spares: spares.clone(),
+            loads: loads.clone(),
+            batch_size: budget.batch,
+        };
+        inboxes.into_iter().enumerate().map(port).collect()
+    }
+
+    /// Whether `peer` would have clearly more to sort than this worker.
+    pub(super) fn is_overloaded(&self, peer: usize) -> bool {
+        let own = self.loads[self.index].load(Relaxed);
+        self.loads[peer].load(Relaxed) > own + own / 64 + 16 * self.batch_size as u64
+    }
+
+    /// Sends the batch and leaves an empty one in its place. If this gives `false`, the batch is
+    /// untouched and the caller must collect it.
+    pub(super) fn offer(&self, peer: usize, batch: &mut Batch) -> bool {
+        let bytes = batch.records().len() as u64;
+        let sent = peer != self.index
+            && match self.peers[peer].try_send(std::mem::replace(batch, self.spare())) {
+                Ok(()) => true,
+                Err(refusal) => {
+                    self.recycle(std::mem::replace(batch, refusal.into_inner()));
+                    false
+                }
+            };
+        self.loads[if sent { peer } else { self.index }].fetch_add(bytes, Relaxed);
+        sent
+    }
+
+    /// This worker's number.
+    pub(super) fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Stops sending.
+    pub(super) fn close(&mut self) {
+        self.peers.clear();
+    }
+
+    /// A batch that has arrived. Once closed, waits for one until every worker has closed.
+    pub(super) fn receive(&self) -> Option<Batch> {
+        if self.peers.is_empty() { self.inbox.recv().ok() } else { self.inbox.try_recv().ok() }
+    }
+
+    /// An empty batch.
+    pub(super) fn spare(&self) -> Batch {
+        self.spares.1.try_recv().unwrap_or_else(|_| Batch::new(self.batch_size))
+    }
+
+    /// Takes back a batch for reuse, unless there are enough.
+    pub(super) fn recycle(&self, mut batch: Batch) {
+        batch.clear();
+        let _ = self.spares.0.try_send(batch);
+    }
+}

@@ -1,0 +1,101 @@
+//! A hash index of a store's states.
+
+use super::cpu;
+use super::record::ALIGN;
+use super::region::Region;
+use crate::error::Result;
+
+/// Eight hashes and their records' addresses: one cache line. A hash of 0 marks a free lane.
+type Bucket = [[u32; 8]; 2];
+
+/// With at most this many to a bucket on average, few spill into the next.
+const LOAD: usize = 5;
+
+/// Maps hashes to offsets in a store.
+pub struct Index {
+    buckets: Region<Bucket>,
+    count: usize,
+}
+
+/// A bucket and a lane.
+#[derive(Clone, Copy)]
+pub struct Spot(usize, usize);
+
+impl Index {
+    /// An empty index of about this many bytes.
+    pub fn new(bytes: usize) -> Result<Self> {
+        Ok(Self { buckets: Region::new((bytes / size_of::<Bucket>()).max(1))?, count: 0 })
+    }
+
+    /// Its size.
+    pub fn bytes(&self) -> usize {
+        self.buckets.len() * size_of::<Bucket>()
+    }
+
+    /// Whether it must grow before it takes another hash.
+    pub fn is_full(&self) -> bool {
+        self.count >= self.buckets.len() * LOAD
+    }
+
+    /// By the hash's high bits, so that growing reads and writes in order.
+    #[inline(always)]
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize
+    }
+
+    /// Starts loading the hash's bucket.
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u32) {
+        cpu::prefetch(&self.buckets, self.home(hash));
+    }
+
+    /// The offset of some record, most likely this hash's if it has one. It takes no branch.
+    #[inline(always)]
+    pub fn guess(&self, hash: u32) -> usize {
+        let [hashes, addresses] = &self.buckets[self.home(hash)];
+        addresses[cpu::matching_lanes(hashes, hash).trailing_zeros() as usize % 8] as usize * ALIGN
+    }
+
+    /// The spot and offset of the record that `is_it` accepts, or else the free spot for it.
+    #[inline(always)]
+    pub fn find(&self, hash: u32, is_it: impl Fn(usize) -> bool) -> (Spot, Option<usize>) {
+        let mut bucket = self.home(hash);
+        loop {
+            let [hashes, addresses] = &self.buckets[bucket];
+            let mut lanes = cpu::matching_lanes(hashes, hash);
+            while lanes != 0 {
+                let lane = lanes.trailing_zeros() as usize % 8;
+                let offset = addresses[lane] as usize * ALIGN;
+                if is_it(offset) {
+                    return (Spot(bucket, lane), Some(offset));
+                }
+                lanes &= lanes - 1;
+            }
+            match cpu::matching_lanes(hashes, 0) {
+                0 => bucket = if bucket + 1 == self.buckets.len() { 0 } else { bucket + 1 },
+                free => return (Spot(bucket, free.trailing_zeros() as usize), None),
+            }
+        }
+    }
+
+    /// Fills a spot that [`find`](Self::find) gave for this hash.
+    #[inline(always)]
+    pub fn set(&mut self, Spot(bucket, lane): Spot, hash: u32, offset: usize) {
+        let [hashes, addresses] = &mut self.buckets[bucket];
+        self.count += usize::from(hashes[lane] == 0);
+        (hashes[lane], addresses[lane]) = (hash, (offset / ALIGN) as u32);
+    }
+
+    /// Doubles its size.
+    pub fn grow(&mut self) -> Result<()> {
+        let mut larger = Self::new(2 * self.bytes())?;
+        for [hashes, addresses] in self.buckets.iter() {
+            for (hash, address) in hashes.iter().zip(addresses).take_while(|(hash, _)| **hash != 0) {
+                let (spot, _) = larger.find(*hash, |_| false);
+                larger.set(spot, *hash, *address as usize * ALIGN);
+            }
+        }
+        *self = larger;
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! From emitted records to sorted groups, within a memory budget.
+//!
+//! ```text
+//! Shuffler => Port => Collector (Combiner, Store, Spiller) -> Runs -> Merge -> Groups
+//! ```
+//!
+//! Every record carries its position in the input, and is sorted by partition, key, order and then
+//! position. That order is total, so it does not matter which worker a record went to, or when.
+
+mod batch;
+mod block;
+mod budget;
+mod bytes;
+mod collector;
+mod combiner;
+mod cpu;
+mod cursor;
+mod cut;
+mod exchange;
+mod groups;
+mod index;
+mod merge;
+mod record;
+mod region;
+mod router;
+mod runs;
+mod shuffler;
+mod slices;
+mod sort;
+mod spill;
+mod store;
+mod transfer;
+
+pub use budget::Budget;
+pub use collector::{Collected, Collector};
+pub use cut::Cut;
+pub use exchange::Port;
+pub use groups::{Groups, Values};
+pub use router::Router;
+pub use runs::Runs;
+pub use shuffler::Shuffler;
+pub use slices::Share;
+pub use transfer::Importer;

@@ -1,0 +1,259 @@
+//! The one layout of a record, in batches, in memory and on disk.
+//!
+//! A little-endian header of key length, tag, value length, order length (4 bytes each) and
+//! position (8) is followed by the key, the order and the value, and padded to [`ALIGN`].
+
+use std::cmp::Ordering;
+
+use super::bytes::{self, PADDING};
+use crate::board::Slot;
+use crate::plugin::{Datum, Operand};
+
+/// The size of a header.
+pub const HEADER: usize = 24;
+/// Records start at multiples of this, so that 32 bits address 16 GiB of them.
+pub const ALIGN: usize = 4;
+
+/// The parts of a header's tag.
+pub mod tag {
+    /// The partition.
+    pub const PARTITION: u32 = (1 << 20) - 1;
+    /// The key is absent.
+    pub const NO_KEY: u32 = 1 << 20;
+    /// In a store: the record has moved, and this copy is to be passed over.
+    pub const MOVED: u32 = 1 << 21;
+    /// The value is absent.
+    pub const NO_VALUE: u32 = 1 << 22;
+    /// The value is a fold's state, and the order and position are its earliest record's.
+    pub const STATE: u32 = 1 << 23;
+    /// In a store: unless the bits from here up are 0, two to their power is the value's room.
+    pub const ROOM_SHIFT: u32 = 24;
+}
+
+/// A record's fixed part.
+#[derive(Debug, Clone, Copy)]
+pub struct Header {
+    /// The key's length.
+    pub key_len: u32,
+    /// The partition and the [`tag`] flags.
+    pub tag: u32,
+    /// The value's length.
+    pub value_len: u32,
+    /// The order's length.
+    pub order_len: u32,
+    /// The split's number, then the record's among that split's: input order as one number.
+    pub position: u64,
+}
+
+impl Header {
+    /// Reads the header at the start of `bytes`.
+    #[inline(always)]
+    pub fn read(bytes: &[u8]) -> Self {
+        let words = bytes[..HEADER].as_chunks::<4>().0;
+        let word = |index: usize| u32::from_le_bytes(words[index]);
+        let position = u64::from(word(4)) | u64::from(word(5)) << 32;
+        Self { key_len: word(0), tag: word(1), value_len: word(2), order_len: word(3), position }
+    }
+
+    /// Writes it to the start of `bytes`.
+    #[inline(always)]
+    pub fn write(self, bytes: &mut [u8]) {
+        let words = bytes[..HEADER].as_chunks_mut::<8>().0;
+        words[0] = (u64::from(self.key_len) | u64::from(self.tag) << 32).to_le_bytes();
+        words[1] = (u64::from(self.value_len) | u64::from(self.order_len) << 32).to_le_bytes();
+        words[2] = self.position.to_le_bytes();
+    }
+
+    /// Equal for live records of one group, whose key bytes are equal too.
+    #[inline(always)]
+    pub fn identity(self) -> u64 {
+        u64::from(self.key_len) | u64::from(self.tag & (tag::PARTITION | tag::NO_KEY | tag::MOVED)) << 32
+    }
+
+    /// Its partition.
+    #[inline(always)]
+    pub fn partition(self) -> u32 {
+        self.tag & tag::PARTITION
+    }
+
+    /// Where the value starts in the record.
+    #[inline(always)]
+    pub fn value_start(self) -> usize {
+        HEADER + self.key_len as usize + self.order_len as usize
+    }
+
+    /// The record's size, with no spare room.
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        (self.value_start() + self.value_len as usize + ALIGN - 1) & !(ALIGN - 1)
+    }
+
+    /// The record's size in a store.
+    #[inline(always)]
+    pub fn stored_size(self) -> usize {
+        match self.tag >> tag::ROOM_SHIFT {
+            0 => self.size(),
+            power => Self { value_len: 1 << power, ..self }.size(),
+        }
+    }
+}
+
+/// A record in a padded buffer.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    /// Its header.
+    pub header: Header,
+    /// The buffer, from the record's start.
+    bytes: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    /// The record that starts at `offset`.
+    #[inline(always)]
+    pub fn at(buffer: &'a [u8], offset: usize) -> Self {
+        let bytes = &buffer[offset..];
+        assert!(bytes.len() >= PADDING);
+        Self { header: Header::read(bytes), bytes }
+    }
+
+    /// The whole record.
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.bytes[..self.header.size()]
+    }
+
+    /// The key and all that follows it.
+    #[inline(always)]
+    pub fn padded_key(self) -> &'a [u8] {
+        &self.bytes[HEADER..]
+    }
+
+    /// The key; empty if it is absent.
+    #[inline(always)]
+    pub fn key_bytes(self) -> &'a [u8] {
+        &self.padded_key()[..self.header.key_len as usize]
+    }
+
+    /// The key.
+    #[inline(always)]
+    pub fn key(self) -> Datum<'a> {
+        (self.header.tag & tag::NO_KEY == 0).then_some(self.key_bytes())
+    }
+
+    /// The order and all that follows it.
+    #[inline(always)]
+    pub fn padded_order(self) -> &'a [u8] {
+        &self.padded_key()[self.header.key_len as usize..]
+    }
+
+    /// The order.
+    #[inline(always)]
+    pub fn order(self) -> &'a [u8] {
+        &self.padded_order()[..self.header.order_len as usize]
+    }
+
+    /// The value or the state; empty if it is absent.
+    #[inline(always)]
+    pub fn value_bytes(self) -> &'a [u8] {
+        &self.bytes[self.header.value_start()..][..self.header.value_len as usize]
+    }
+
+    /// The value.
+    #[inline(always)]
+    pub fn value(self) -> Datum<'a> {
+        (self.header.tag & tag::NO_VALUE == 0).then_some(self.value_bytes())
+    }
+
+    /// Whether its value is a fold's state.
+    #[inline(always)]
+    pub fn is_state(self) -> bool {
+        self.header.tag & tag::STATE != 0
+    }
+
+    /// What it gives a fold.
+    #[inline(always)]
+    pub fn operand(self) -> Operand<'a> {
+        if self.is_state() { Operand::State(self.value_bytes()) } else { Operand::Value(self.value()) }
+    }
+
+    /// Notes its key on the board.
+    #[inline(always)]
+    pub fn note(self, slot: &Slot) {
+        let start = self.padded_key().first_chunk().expect("buffers are padded");
+        slot.note_padded_key(start, self.header.key_len as usize);
+    }
+
+    /// Its group.
+    #[inline(always)]
+    pub fn group(self) -> Group<'a> {
+        (self.header.partition(), self.key())
+    }
+
+    /// Its group's rank.
+    #[inline(always)]
+    pub fn rank(self) -> Rank {
+        Rank::of(
+            self.header.partition(),
+            self.header.tag & tag::NO_KEY == 0,
+            self.padded_key(),
+            self.header.key_len as usize,
+        )
+    }
+
+    /// Whether both have one partition and one key.
+    #[inline(always)]
+    pub fn same_group(self, other: Record) -> bool {
+        let len = self.header.key_len as usize;
+        self.header.identity() == other.header.identity()
+            && bytes::head(self.padded_key(), len) == bytes::head(other.padded_key(), len)
+            && (len <= 16 || self.key_bytes() == other.key_bytes())
+    }
+
+    /// Whether it comes before `other` among a key's values.
+    #[inline(always)]
+    pub fn precedes(self, other: Record) -> bool {
+        if self.header.order_len | other.header.order_len == 0 {
+            return self.header.position < other.header.position;
+        }
+        (self.order(), self.header.position) < (other.order(), other.header.position)
+    }
+
+    /// The order in which reducers see records. No two records are equal in it.
+    pub fn compare(self, other: Record) -> Ordering {
+        let among_values =
+            || if self.precedes(other) { Ordering::Less } else { other.precedes(self).cmp(&false) };
+        self.group().cmp(&other.group()).then_with(among_values)
+    }
+}
+
+/// A partition and a key. Groups are reduced in this type's order.
+pub type Group<'a> = (u32, Datum<'a>);
+
+/// The start of a [`Group`] as a number. Unequal ranks order their groups.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(u128);
+
+impl Rank {
+    /// After every group.
+    pub const END: Self = Self(u128::MAX);
+    const KEY_BYTES: usize = 12;
+
+    #[inline(always)]
+    fn of(partition: u32, has_key: bool, padded_key: &[u8], len: usize) -> Self {
+        let start = bytes::head(padded_key, len.min(Self::KEY_BYTES)).swap_bytes();
+        let length = usize::from(has_key) + len.min(Self::KEY_BYTES + 1);
+        Self(u128::from(partition) << 104 | start >> 24 | length as u128)
+    }
+
+    /// The rank of any group.
+    pub fn of_group((partition, key): Group) -> Self {
+        let bytes = key.unwrap_or_default();
+        Self::of(partition, key.is_some(), &bytes::head_near(bytes, &[]).to_le_bytes(), bytes.len())
+    }
+
+    /// Whether it holds the whole key, so that an equal rank means the same group.
+    #[inline(always)]
+    pub fn is_whole(self) -> bool {
+        usize::from(self.0 as u8) <= Self::KEY_BYTES + 1
+    }
+}

@@ -1,0 +1,90 @@
+//! Large buffers, mapped straight from the system so that they get huge pages and their memory
+//! really goes back when they are dropped.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use memmap2::{Advice, MmapMut, MmapOptions, RemapOptions, UncheckedAdvice};
+
+use crate::error::{Error, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A type with no padding, for which any bytes are a value.
+///
+/// # Safety
+/// The type must be as described, and aligned to at most a page.
+pub unsafe trait Plain {}
+// SAFETY: it is an integer.
+unsafe impl Plain for u8 {}
+// SAFETY: it is an integer.
+unsafe impl Plain for u128 {}
+// SAFETY: it is integers of one size.
+unsafe impl Plain for [[u32; 8]; 2] {}
+
+/// A zeroed slice that takes memory only where it is touched.
+pub struct Region<T> {
+    map: MmapMut,
+    len: usize,
+    items: PhantomData<T>,
+}
+
+impl<T: Plain> Region<T> {
+    /// Maps `len` items.
+    pub fn new(len: usize) -> Result<Self> {
+        let bytes = mapped_size(len * size_of::<T>());
+        let map =
+            MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|e| refusal(bytes, e))?;
+        // Only a hint: a system without huge pages is slower, and no less right.
+        let _ = map.advise(Advice::HugePage);
+        Ok(Self { map, len, items: PhantomData })
+    }
+
+    /// Grows to `len` items, keeping the contents.
+    pub fn grow(&mut self, len: usize) -> Result<()> {
+        let bytes = mapped_size(len * size_of::<T>());
+        // SAFETY: the mapping is anonymous, and `&mut self` shows that nothing points into it.
+        unsafe { self.map.remap(bytes, RemapOptions::new().may_move(true)) }
+            .map_err(|e| refusal(bytes, e))?;
+        self.len = len;
+        Ok(())
+    }
+
+    /// Gives back the memory of the items from `len` on, which lose their contents.
+    pub fn release_from(&mut self, len: usize) {
+        let start = (len * size_of::<T>()).next_multiple_of(HUGE_PAGE);
+        if let Some(bytes) = self.map.len().checked_sub(start) {
+            // SAFETY: the pages only turn to zeros, and `&mut self` shows that nothing points at them.
+            let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, bytes) };
+        }
+    }
+}
+
+/// The kernel aligns a mapping for huge pages only if its size is a multiple of them.
+fn mapped_size(bytes: usize) -> usize {
+    if bytes < HUGE_PAGE { bytes.max(1) } else { bytes.next_multiple_of(HUGE_PAGE) }
+}
+
+fn refusal(bytes: usize, cause: std::io::Error) -> Error {
+    Error::failed(format!("cannot get {} of memory: {cause}", bytesize::ByteSize(bytes as u64)))
+        .help("give a smaller `--memory`")
+}
+
+impl<T: Plain> Deref for Region<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the mapping is page-aligned and holds `len` items, for which any bytes will do.
+        unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.len) }
+    }
+}
+
+impl<T: Plain> DerefMut for Region<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.map.as_mut_ptr().cast(), self.len) }
+    }
+}

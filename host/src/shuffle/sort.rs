@@ -1,0 +1,216 @@
+//! Sorts small entries that stand for records, which stay where they are.
+//!
+//! An entry is a 96-bit digest of the bytes that matter next, over the record's 32-bit address.
+//! Entries with equal digests get new digests from further on, past whatever they all share: the
+//! rest of the key, then the order, then the position.
+
+use super::bytes;
+use super::cpu::prefetch;
+use super::record::{ALIGN, HEADER, Header, Record, tag};
+use crate::error::Result;
+
+/// How many records ahead to prefetch.
+const AHEAD: usize = 16;
+/// Up to this many tied records are compared outright.
+const FEW: usize = 4;
+/// Keys that tie round after round are compared outright too, which bounds the recursion.
+const MAX_ROUNDS: u32 = 24;
+
+/// The memory that sorting this many records takes.
+pub fn memory(records: usize) -> usize {
+    records * size_of::<u128>()
+}
+
+/// A store's records, in the order that reducers see them.
+#[derive(Clone, Copy)]
+pub struct Sorted<'a> {
+    /// The store's arena.
+    pub arena: &'a [u8],
+    /// What sorting it gave.
+    pub entries: &'a [u128],
+}
+
+impl<'a> Sorted<'a> {
+    /// How many records there are.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The record at `index`.
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Record<'a>> {
+        Some(record(self.arena, *self.entries.get(index)?))
+    }
+
+    /// Prefetches for a reader that has reached `index`.
+    #[inline(always)]
+    pub fn look_ahead(&self, index: usize) {
+        if let Some(entry) = self.entries.get(index + AHEAD) {
+            [0, 64, 124].into_iter().for_each(|line| prefetch(self.arena, offset(*entry) + line));
+        }
+    }
+
+    /// The index of the first record for which `before` is false.
+    pub fn partition_point(&self, before: impl Fn(Record) -> bool) -> usize {
+        self.entries.partition_point(|entry| before(record(self.arena, *entry)))
+    }
+}
+
+#[inline(always)]
+fn offset(entry: u128) -> usize {
+    entry as u32 as usize * ALIGN
+}
+
+#[inline(always)]
+fn record(arena: &[u8], entry: u128) -> Record<'_> {
+    Record::at(arena, offset(entry))
+}
+
+/// How a digest is divided: the partition, then `width` bytes, then 4 bits of length.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    partition_bits: u32,
+    width: usize,
+}
+
+impl Layout {
+    const BYTES_ALONE: Self = Self { partition_bits: 0, width: 11 };
+
+    /// The layout of the first round.
+    pub fn new(partitions: u32) -> Self {
+        let partition_bits = partitions.next_power_of_two().ilog2();
+        Self { partition_bits, width: (92 - partition_bits as usize) / 8 }
+    }
+
+    /// The first entry of the record at `address`.
+    #[inline(always)]
+    pub fn entry(self, header: Header, padded_key: &[u8], address: u32) -> u128 {
+        let digest = self.digest(padded_key, header.key_len as usize, header.tag & tag::NO_KEY == 0);
+        u128::from(header.partition()).rotate_right(self.partition_bits) | digest | u128::from(address)
+    }
+
+    #[inline(always)]
+    fn digest(self, padded: &[u8], len: usize, present: bool) -> u128 {
+        let length = usize::from(present) + len.min(self.width + 1);
+        bytes::head(padded, len.min(self.width)).swap_bytes() >> self.partition_bits | (length as u128) << 32
+    }
+
+    /// Whether the entry's field goes on beyond its digest.
+    fn is_cut(self, entry: u128) -> bool {
+        (entry >> 32) as usize & 15 > self.width + 1
+    }
+
+    /// Sorts first entries.
+    pub fn sort(self, entries: &mut [u128], arena: &[u8]) -> Result<()> {
+        Round { field: Field::Key, depth: 0, layout: self, number: 0 }.sort(entries, arena);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Field {
+    Key,
+    Order,
+}
+
+impl Field {
+    /// The field with all that follows it, and its length.
+    #[inline(always)]
+    fn of(self, record: Record<'_>) -> (&[u8], usize) {
+        match self {
+            Self::Key => (record.padded_key(), record.header.key_len as usize),
+            Self::Order => (record.padded_order(), record.header.order_len as usize),
+        }
+    }
+}
+
+/// Entries whose digests are of `field` from `depth` on.
+#[derive(Clone, Copy)]
+struct Round {
+    field: Field,
+    depth: usize,
+    layout: Layout,
+    number: u32,
+}
+
+impl Round {
+    fn sort(self, entries: &mut [u128], arena: &[u8]) {
+        entries.sort_unstable();
+        let tied = |entries: &[u128], index: usize| entries[index] >> 32 == entries[index + 1] >> 32;
+        let (mut start, mut prefetched) = (0, 0);
+        while start + 1 < entries.len() {
+            if !tied(entries, start) {
+                start += 1;
+                continue;
+            }
+            let len = 1 + (start..entries.len() - 1).take_while(|index| tied(entries, *index)).count();
+            // Small ties are too short to prefetch within, so look over those that come next.
+            let horizon = (start + 2 * AHEAD).min(entries.len() - 1);
+            for index in (prefetched.max(start)..horizon).filter(|index| tied(entries, *index)) {
+                prefetch(arena, offset(entries[index]) + HEADER / 2);
+                prefetch(arena, offset(entries[index + 1]) + HEADER / 2);
+            }
+            prefetched = horizon;
+            self.break_tie(&mut entries[start..start + len], arena);
+            start += len;
+        }
+    }
+
+    fn break_tie(self, tie: &mut [u128], arena: &[u8]) {
+        if tie.len() <= FEW || self.number == MAX_ROUNDS {
+            return tie.sort_unstable_by(|a, b| record(arena, *a).compare(record(arena, *b)));
+        }
+        let (field, depth) = if self.layout.is_cut(tie[0]) {
+            (self.field, self.depth + self.layout.width)
+        } else {
+            let mut has_order = false;
+            redigest(tie, arena, |record| {
+                has_order |= record.header.order_len > 0;
+                u128::from(record.header.position) << 64
+            });
+            if self.field == Field::Order || !has_order {
+                return tie.sort_unstable();
+            }
+            (Field::Order, 0)
+        };
+        let (layout, depth) = (Layout::BYTES_ALONE, depth + shared_len(tie, arena, field, depth));
+        redigest(tie, arena, |record| {
+            let (padded, len) = field.of(record);
+            layout.digest(&padded[depth..], len - depth, true)
+        });
+        Self { field, depth, layout, number: self.number + 1 }.sort(tie, arena);
+    }
+}
+
+#[inline(always)]
+fn visit<'a>(entries: &[u128], index: usize, arena: &'a [u8]) -> Record<'a> {
+    if let Some(ahead) = entries.get(index + AHEAD) {
+        prefetch(arena, offset(*ahead));
+        prefetch(arena, offset(*ahead) + 60);
+    }
+    record(arena, entries[index])
+}
+
+#[inline(always)]
+fn redigest(entries: &mut [u128], arena: &[u8], mut digest: impl FnMut(Record) -> u128) {
+    for index in 0..entries.len() {
+        entries[index] = digest(visit(entries, index, arena)) | u128::from(entries[index] as u32);
+    }
+}
+
+/// How many bytes of `field`, from `depth` on, all the records share.
+fn shared_len(entries: &[u128], arena: &[u8], field: Field, depth: usize) -> usize {
+    let rest = |index| {
+        let (padded, len) = field.of(visit(entries, index, arena));
+        &padded[depth..len]
+    };
+    let mut shared = rest(0);
+    for index in 1..entries.len() {
+        if shared.is_empty() {
+            break;
+        }
+        shared = &shared[..bytes::common_prefix(shared, rest(index))];
+    }
+    shared.len()
+}

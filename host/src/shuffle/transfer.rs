@@ -1,0 +1,103 @@
+//! Sorted runs as pieces that can travel between processes.
+//!
+//! A piece is one [block](block) of one partition's records, in order.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::block::{self, FRAME};
+use super::bytes::PADDING;
+use super::collector::Collected;
+use super::record::Record;
+use super::region::Region;
+use super::spill::{Run, Spiller};
+use super::store::Store;
+use super::{Budget, Cut, Runs};
+use crate::error::{Error, Result};
+
+impl Runs {
+    /// Hands out every record, in order, in pieces of at most `piece_size` or of one record.
+    pub fn export(&self, piece_size: usize, each: &mut dyn FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
+        let mut merge = self.merge();
+        merge.seek(&Cut::before_partition(0))?;
+        let mut piece = Vec::new();
+        while let Some(first) = merge.record() {
+            let partition = first.header.partition();
+            piece.resize(FRAME, 0);
+            while let Some(record) = merge.record()
+                && record.header.partition() == partition
+                && (piece.len() == FRAME || piece.len() + record.header.size() <= piece_size)
+            {
+                piece.extend_from_slice(record.bytes());
+                merge.advance()?;
+            }
+            block::seal(&mut piece);
+            each(partition, &piece)?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes pieces in any order. Those that carry on from the one before make one run with it.
+pub struct Importer {
+    partitions: Range<u32>,
+    spiller: Spiller,
+    runs: Vec<Run>,
+    /// The open run's last record, padded.
+    last: Vec<u8>,
+    records: u64,
+}
+
+impl Importer {
+    /// An importer of these partitions' pieces, which it keeps in `temp`.
+    pub fn new(partitions: Range<u32>, budget: &Budget, temp: &Path) -> Self {
+        Self {
+            partitions,
+            spiller: Spiller::new(temp, budget),
+            runs: Vec::new(),
+            last: Vec::new(),
+            records: 0,
+        }
+    }
+
+    /// Takes one piece, whose buffer it may change.
+    pub fn import(&mut self, piece: &mut Vec<u8>) -> Result<()> {
+        let damaged = || Error::failed("a piece of the shuffle was damaged on its way between tasks");
+        if !block::is_intact(piece) || !block::holds_whole_records(&piece[FRAME..]) {
+            return Err(damaged());
+        }
+        let end = piece.len();
+        piece.resize(end + PADDING, 0);
+        if self.records > 0 && Record::at(piece, FRAME).compare(Record::at(&self.last, 0)).is_lt() {
+            self.end_run()?;
+        }
+        let (mut offset, mut last) = (FRAME, FRAME);
+        while offset < end {
+            let record = Record::at(piece, offset);
+            if !self.partitions.contains(&record.header.partition()) {
+                return Err(damaged());
+            }
+            self.spiller.push(record)?;
+            self.records += 1;
+            (last, offset) = (offset, offset + record.header.size());
+        }
+        piece[last..].clone_into(&mut self.last);
+        Ok(())
+    }
+
+    fn end_run(&mut self) -> Result<()> {
+        self.runs.extend(self.spiller.end_run(std::mem::take(&mut self.records))?);
+        Ok(())
+    }
+
+    /// The runs.
+    pub fn finish(mut self) -> Result<Collected> {
+        self.end_run()?;
+        Ok(Collected {
+            store: Store::new(0)?,
+            entries: Region::new(0)?,
+            spiller: self.spiller,
+            runs: self.runs,
+        })
+    }
+}
