@@ -1,0 +1,153 @@
+"""Runs a workload's contenders in turn, and checks every output."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from outputs import Digest, differing, digest
+from tools import HERE, REPOSITORY, Tools, cores, say
+from workloads import Contender, Program, Workload
+
+
+class Failure(Exception):
+    """A program failed, or wrote the wrong output."""
+
+
+@dataclass
+class Timing:
+    """All runs of one contender."""
+
+    contender: Contender
+    seconds: list[float] = field(default_factory=list)
+    peak_mib: float = 0.0
+    # Partita's alone.
+    spills: int | None = None
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+@dataclass
+class Result:
+    name: str
+    input_bytes: int
+    timings: list[Timing]
+
+    @property
+    def partita(self) -> Timing:
+        return self.timings[0]
+
+    @property
+    def peers(self) -> list[Timing]:
+        return [timing for timing in self.timings if timing.contender.program is not Program.PARTITA]
+
+    @property
+    def ratio(self) -> float:
+        """How many times as fast as its fastest peer Partita is."""
+        return min(peer.median for peer in self.peers) / self.partita.median
+
+    def named(self, name: str) -> Timing | None:
+        return next((timing for timing in self.timings if timing.contender.name == name), None)
+
+
+def command(contender: Contender, tools: Tools, source: Path, scratch: Path) -> list[str | Path]:
+    first, *rest = contender.args
+    output = scratch / "output"
+    match contender.program:
+        case Program.PARTITA:
+            paths: list[str | Path] = ["--input", source, "--output", output, "--report", scratch / "report"]
+            return [
+                tools.partita,
+                "run",
+                REPOSITORY / first,
+                "-q",
+                "--set",
+                "output.sync=false",
+                *paths,
+                *rest,
+            ]
+        case Program.DUCKDB | Program.POLARS:
+            script = HERE / f"peer_{contender.program.name.lower()}.py"
+            return [tools.python, script, first, source, output, *rest]
+        case Program.GNU_SORT:
+            # Keys are distinct and of one length, so whole lines, which sort faster, give their order.
+            flags = [f"--buffer-size={first}", f"--parallel={cores()}", f"--temporary-directory={scratch}"]
+            return ["env", "LC_ALL=C", "sort", *flags, "-o", output / "part-r-00000", source]
+        case Program.HADOOP:
+            java = ["java", "-Xmx4g", "-cp", str(tools.hadoop_classpath)]
+            return [*java, "HadoopJobs", first, source, output, scratch]
+
+
+def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path) -> None:
+    program = timing.contender.program
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    if program not in (Program.PARTITA, Program.HADOOP):
+        (scratch / "output").mkdir()
+    arguments = command(timing.contender, tools, source, scratch)
+    with (scratch / "stdout").open("wb") as stdout, (scratch / "stderr").open("wb") as stderr:
+        started = time.perf_counter()
+        process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        said = (scratch / "stderr").read_text(errors="replace")[-4000:]
+        raise Failure(f"{timing.contender.name} ended with status {process.returncode}:\n{said}")
+    if program in (Program.DUCKDB, Program.POLARS):
+        seconds = float((scratch / "stdout").read_text())
+    if program is Program.PARTITA:
+        timing.spills = json.loads((scratch / "report").read_text())["spills"]
+    timing.seconds.append(seconds)
+    # That of the largest process. Linux starts the count at this script's size, about 15 MiB.
+    timing.peak_mib = max(timing.peak_mib, usage.ru_maxrss / 1024)
+
+
+def read_into_cache(source: Path) -> int:
+    size = 0
+    for path in source.iterdir() if source.is_dir() else [source]:
+        with path.open("rb", buffering=0) as file:
+            while piece := file.read(1 << 18):
+                size += len(piece)
+    return size
+
+
+def check(contender: Contender, output: Path, expected: Digest) -> None:
+    found = digest(output, contender.match)
+    if not found:
+        raise Failure(f"{contender.name} wrote nothing")
+    if wrong := differing(expected, found):
+        raise Failure(
+            f"{contender.name} and Partita's first run should share {contender.match.value}, "
+            f"but differ in {len(wrong)}: {', '.join(wrong[:5])}. Its output is in {output}"
+        )
+
+
+def measure(workload: Workload, tools: Tools, source: Path, scratch: Path, repeats: int) -> Result:
+    """Every run must agree with Partita's first, and so each of Partita's with each peer's."""
+    result = Result(workload.name, read_into_cache(source), [Timing(each) for each in workload.contenders])
+    output = scratch / "output"
+    expected = None
+    for repeat in range(repeats):
+        # Each round starts with another contender, so that none always follows the same one.
+        start = repeat % len(result.timings)
+        for timing in result.timings[start:] + result.timings[:start]:
+            contender = timing.contender
+            if contender.once and timing.seconds:
+                continue
+            run_once(timing, tools, source, scratch)
+            say(f"{workload.name:14} {contender.name:34} {timing.seconds[-1]:8.3f} s")
+            if expected is None:
+                expected = {
+                    match: digest(output, match) for match in {each.match for each in workload.contenders}
+                }
+            else:
+                check(contender, output, expected[contender.match])
+            shutil.rmtree(scratch)
+    return result

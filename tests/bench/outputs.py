@@ -1,0 +1,56 @@
+"""Reduces an output folder to checksums, by which two programs' outputs are compared."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum
+from pathlib import Path
+
+# For each partition: its bytes, and their checksum.
+Digest = dict[str, tuple[int, int]]
+
+AFTER_TWO_FIELDS = re.compile(rb"^([^\t\n]*\t[^\t\n]*).*", re.MULTILINE)
+
+
+class Match(Enum):
+    """What a peer's output must share with Partita's."""
+
+    EXACT = "the bytes of each partition"
+    JOINED = "the bytes of all partitions, end to end"
+    ANY_ORDER = "the lines of each partition, in any order"
+    NUMBERED_KEYS = "the row number and key of each line of each partition"
+
+
+def partition_of(path: Path) -> str:
+    """`3` for `part-r-00003`, and `a` for a file in the folder `a` or `key=a`."""
+    return path.parent.name.rpartition("=")[2] or str(int(path.name.rpartition("-")[2]))
+
+
+def whole_lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while piece := file.read(1 << 18):
+            yield piece + file.readline()
+
+
+def digest(folder: Path, match: Match) -> Digest:
+    """Partitions with no lines, and names that start with `_` or `.`, do not count."""
+    found: Digest = defaultdict(lambda: (0, 0))
+    for path in sorted(folder.rglob("[!_.]*")):
+        if path.is_dir():
+            continue
+        partition = "all" if match is Match.JOINED else partition_of(path.relative_to(folder))
+        for text in whole_lines(path):
+            size, checksum = found[partition]
+            if match is Match.NUMBERED_KEYS:
+                text = b"\n".join(AFTER_TWO_FIELDS.findall(text)) + b"\n"
+            if match is Match.ANY_ORDER:
+                checksum += sum(map(zlib.crc32, text.splitlines()))
+            else:
+                checksum = zlib.crc32(text, checksum)
+            found[partition] = (size + len(text), checksum)
+    return dict(found)
+
+
+def differing(ours: Digest, theirs: Digest) -> list[str]:
+    return sorted(name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name))

@@ -1,0 +1,131 @@
+"""The results as a table, as JSON and as a chart."""
+
+import json
+from html import escape
+
+from measure import Result, Timing
+from workloads import ONE_THREAD, SCALING, UNCOMBINED, Program
+
+Rows = list[list[str]]
+
+COLOURS = {
+    Program.PARTITA: "#0969da",
+    Program.DUCKDB: "#bf8700",
+    Program.POLARS: "#8c959f",
+    Program.GNU_SORT: "#57606a",
+}
+
+
+def seconds(value: float) -> str:
+    return f"{value:.3f}" if value < 0.1 else f"{value:.2f}" if value < 10 else f"{value:.1f}"
+
+
+def size(count: int) -> str:
+    return f"{count / 1e6:,.0f} MB" if count >= 1e6 else f"{count:,} B"
+
+
+def cell(timing: Timing | None) -> str:
+    return f"{seconds(timing.median)} s, {timing.peak_mib:,.0f} MiB" if timing else ""
+
+
+def races(results: list[Result]) -> list[Result]:
+    """In the others, the peer only checks the output."""
+    return [result for result in results if result.name not in SCALING]
+
+
+def main_rows(results: list[Result]) -> Rows:
+    programs = [each.value for each in Program if any(result.named(each.value) for result in results)]
+    rows = [["Workload", "Input", *programs, "Times as fast"]]
+    for result in results:
+        cells = [cell(result.named(program)) for program in programs]
+        rows.append([result.name, size(result.input_bytes), *cells, f"{result.ratio:.2f}"])
+    return rows
+
+
+def other_rows(results: list[Result]) -> Rows:
+    rows = [["Run", "Partita", "Compared"]]
+    for result in results:
+        for variant in (ONE_THREAD, UNCOMBINED):
+            if timing := result.named(f"Partita, {variant}"):
+                factor = timing.median / result.partita.median
+                rows.append([f"{result.name}, {variant}", cell(timing), f"{factor:.2f} times as long"])
+    for result in results:
+        if hadoop := result.named(Program.HADOOP.value):
+            share = result.partita.median / hadoop.median
+            rows.append([result.name, cell(result.partita), f"{share:.2%} of Hadoop's time"])
+    scaling = [result for result in results if result.name in SCALING]
+    for result in scaling:
+        factor = result.partita.median / scaling[0].partita.median
+        run = f"{result.name}, {size(result.input_bytes)} in 64 MiB, {result.partita.spills} spills"
+        rows.append(
+            [run, cell(result.partita), "" if result is scaling[0] else f"{factor:.2f} times as long"]
+        )
+    return rows
+
+
+def table(rows: Rows) -> str:
+    """Markdown, padded so that it also reads well in a terminal."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    lines = [
+        [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in [rows[0], rule, *rows[1:]]
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def markdown(results: list[Result], about: dict[str, str], scale: float, repeats: int) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in about.items() if name != "machine")
+    caption = (
+        f"Median time of {repeats} and peak resident memory, at scale {scale:g}, on {about['machine']}.\n"
+        f'"Times as fast" compares Partita with its fastest peer. {versions}.'
+    )
+    if "Hadoop" in about:
+        caption += "\nHadoop runs each large workload once."
+    tables = [table(rows) for rows in (main_rows(races(results)), other_rows(results)) if len(rows) > 1]
+    return "\n\n".join([*tables, caption]) + "\n"
+
+
+def as_json(results: list[Result], about: dict[str, str], scale: float) -> str:
+    def figures(timing: Timing) -> dict[str, object]:
+        spills = {} if timing.spills is None else {"spills": timing.spills}
+        return {"median": timing.median, "seconds": timing.seconds, "peak_mib": timing.peak_mib, **spills}
+
+    workloads = {
+        result.name: {
+            "input_bytes": result.input_bytes,
+            "ratio": None if result.name in SCALING else result.ratio,
+            "contenders": {timing.contender.name: figures(timing) for timing in result.timings},
+        }
+        for result in results
+    }
+    return json.dumps({"about": about, "scale": scale, "workloads": workloads}, indent=2) + "\n"
+
+
+def chart(results: list[Result]) -> str:
+    """A bar for each program on each workload. Hadoop is left out: it would dwarf the rest."""
+    width, left, longest, pitch, gap = 760, 130, 480, 16, 12
+    groups = [
+        (result.name, [timing for program in COLOURS if (timing := result.named(program.value))])
+        for result in races(results)
+    ]
+    groups = [(name, timings) for name, timings in groups if len(timings) > 1]
+    slowest = max((timing.median for _, timings in groups for timing in timings), default=1)
+    title = "Median seconds; shorter is faster"
+    marks, y = [f'<text x="{left}" y="22" font-weight="bold">{title}</text>'], 36
+    for name, timings in groups:
+        marks.append(f'<text x="{left - 10}" y="{y + 11}" text-anchor="end">{escape(name)}</text>')
+        for timing in timings:
+            length, colour = longest * timing.median / slowest, COLOURS[timing.contender.program]
+            label = f"{seconds(timing.median)} {timing.contender.name}"
+            marks.append(
+                f'<rect x="{left}" y="{y}" width="{length:.1f}" height="{pitch - 3}" fill="{colour}"/>'
+            )
+            marks.append(f'<text x="{left + length + 6:.1f}" y="{y + 11}">{escape(label)}</text>')
+            y += pitch
+        y += gap
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{y}" viewBox="0 0 {width} {y}" '
+        'role="img" font-family="sans-serif" font-size="12" fill="#1f2328">'
+    )
+    background = '<rect width="100%" height="100%" fill="#fff"/>'
+    return "\n".join([opening, f"<title>{title}</title>", background, *marks, "</svg>\n"])

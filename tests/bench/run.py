@@ -1,0 +1,96 @@
+#!/usr/bin/env python3
+"""Times Partita against DuckDB, Polars, GNU sort and Hadoop, and checks that their outputs agree.
+
+It builds the release binary, installs the peers and makes its data: about 9 GB at scale 1, kept
+for the next run. It prints a table, and writes results.md, results.json and results.svg. It needs
+Linux and Python 3.11, and Java 17 for Hadoop.
+"""
+
+import argparse
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import report
+import tools
+from measure import Failure, Result, measure
+from workloads import WORKLOADS, Program, Workload
+
+
+def absolute(text: str) -> Path:
+    return Path(text).absolute()
+
+
+def arguments() -> argparse.Namespace:
+    names = [workload.name for workload in WORKLOADS]
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Workloads: {', '.join(names)}.")
+    add = parser.add_argument
+    add("workloads", nargs="*", metavar="WORKLOAD", help="what to run (default: all)")
+    add("--repeats", type=int, default=3, help="runs of each program (default: 3)")
+    add("--scale", type=float, default=1.0, help="multiplies the size of the inputs (default: 1)")
+    add("--hadoop", action="store_true", help="also run Hadoop, and the example that only it is timed on")
+    add(
+        "--no-variants",
+        action="store_true",
+        help="leave out Partita's runs on one thread or without combining",
+    )
+    add("--partita", type=absolute, help="a binary, with its plugins beside it, instead of building one")
+    add("--python", type=absolute, help="a Python that has the peers, instead of installing them")
+    folder = tools.REPOSITORY / "target/bench"
+    add("--folder", type=absolute, default=folder, help="for data, peers and outputs (default: target/bench)")
+    add("--results", type=absolute, help="the folder for the results (default: that of --folder)")
+    options = parser.parse_args()
+    if unknown := [name for name in options.workloads if name not in names]:
+        parser.error(f"there is no workload {unknown[0]}; choose from {', '.join(names)}")
+    if options.repeats < 1 or not options.scale > 0:
+        parser.error("--repeats and --scale must be above 0")
+    return options
+
+
+def chosen(options: argparse.Namespace) -> list[Workload]:
+    workloads = []
+    for workload in WORKLOADS:
+        contenders = tuple(
+            each
+            for each in workload.contenders
+            if (options.hadoop or each.program is not Program.HADOOP)
+            and not (options.no_variants and each.variant)
+        )
+        if len(contenders) == 1 and workload.name in options.workloads:
+            raise Failure(f"{workload.name} needs --hadoop")
+        if len(contenders) > 1 and (workload.name in options.workloads or not options.workloads):
+            workloads.append(replace(workload, contenders=contenders))
+    return workloads
+
+
+def benchmark(options: argparse.Namespace) -> bool:
+    """Returns whether every workload ran and gave the right output."""
+    workloads, folder = chosen(options), options.folder
+    python = options.python or tools.install_peers(folder, options.hadoop)
+    classpath = tools.compile_hadoop_jobs(folder, python) if options.hadoop else None
+    programs = tools.Tools(options.partita or tools.build_partita(), python, classpath)
+    about = tools.describe(programs)
+    sources = [tools.input_path(workload.source, options.scale, folder, python) for workload in workloads]
+    results: list[Result] = []
+    for workload, source in zip(workloads, sources, strict=True):
+        try:
+            scratch = folder / "scratch" / workload.name
+            results.append(measure(workload, programs, source, scratch, options.repeats))
+        except Failure as failure:
+            tools.say(f"error: {workload.name}: {failure}")
+    text = report.markdown(results, about, options.scale, options.repeats)
+    destination = options.results or folder
+    destination.mkdir(parents=True, exist_ok=True)
+    (destination / "results.md").write_text(text)
+    (destination / "results.json").write_text(report.as_json(results, about, options.scale))
+    (destination / "results.svg").write_text(report.chart(results))
+    print(f"\n{text}", end="")
+    return len(results) == len(workloads)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(0 if benchmark(arguments()) else "error: some workloads failed, and are not in the results")
+    except (Failure, OSError, subprocess.CalledProcessError) as failure:
+        sys.exit(f"error: {failure}")

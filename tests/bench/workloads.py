@@ -1,0 +1,148 @@
+"""What the benchmark runs."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+
+from outputs import Match
+
+
+class Program(Enum):
+    PARTITA = "Partita"
+    DUCKDB = "DuckDB"
+    POLARS = "Polars"
+    GNU_SORT = "GNU sort"
+    HADOOP = "Hadoop"
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One way to do a workload. For Partita, `args` are a job's path in the repository and flags."""
+
+    program: Program
+    args: tuple[str, ...]
+    match: Match = Match.EXACT
+    variant: str = ""
+    # It takes too long to repeat, or is there only to check the output.
+    once: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.program.value}, {self.variant}" if self.variant else self.program.value
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`source` names an input of data.py, or a file of the repository. Partita comes first."""
+
+    name: str
+    source: str
+    contenders: tuple[Contender, ...]
+
+
+ONE_THREAD = "1 thread"
+UNCOMBINED = "no combining in 128 MiB"
+SCALING = ("sort-1x", "sort-10x")
+EXAMPLE = "tests/cases/calls.txt"
+
+
+def partita(job: str, *flags: str, variant: str = "") -> Contender:
+    return Contender(Program.PARTITA, (f"{job}.toml", *flags), variant=variant)
+
+
+def on_all_cores_and_one(job: str) -> tuple[Contender, Contender]:
+    return partita(job), partita(job, "--threads", "1", variant=ONE_THREAD)
+
+
+def duckdb(*args: str, match: Match = Match.EXACT) -> Contender:
+    return Contender(Program.DUCKDB, args, match)
+
+
+def polars(query: str, match: Match = Match.EXACT) -> Contender:
+    return Contender(Program.POLARS, (query,), match)
+
+
+def gnu_sort(memory: str) -> Contender:
+    return Contender(Program.GNU_SORT, (memory,), Match.JOINED)
+
+
+def hadoop(job: str, match: Match = Match.EXACT, once: bool = True) -> Contender:
+    return Contender(Program.HADOOP, (job,), match, once=once)
+
+
+def workload(name: str, source: str, *contenders: Contender) -> Workload:
+    return Workload(name, source, contenders)
+
+
+DUCKDB_SORT = duckdb("sort", match=Match.JOINED)
+SUM = (partita("tests/bench/jobs/sum"), duckdb("sum"))
+SPILLING_SORT = (partita("jobs/sort", "--memory", "64MiB"), replace(DUCKDB_SORT, once=True))
+
+WORKLOADS = [
+    workload(
+        "phone-split",
+        "calls.tsv",
+        *on_all_cores_and_one("jobs/phone-split"),
+        partita("jobs/phone-split", "--no-combine", "--memory", "128MiB", variant=UNCOMBINED),
+        duckdb("phone_split", match=Match.NUMBERED_KEYS),
+        polars("phone_split"),
+        hadoop("phone-split", Match.NUMBERED_KEYS),
+    ),
+    workload(
+        "phone-traffic",
+        "calls.tsv",
+        *on_all_cores_and_one("jobs/phone-traffic"),
+        duckdb("phone_traffic"),
+        polars("phone_traffic"),
+        hadoop("phone-traffic"),
+    ),
+    workload(
+        "word-parity",
+        "words.txt",
+        *on_all_cores_and_one("jobs/word-parity"),
+        duckdb("word_parity"),
+        polars("word_parity"),
+        hadoop("word-parity"),
+    ),
+    workload(
+        "sort",
+        "records.tsv",
+        *on_all_cores_and_one("jobs/sort"),
+        DUCKDB_SORT,
+        polars("sort", Match.JOINED),
+        gnu_sort("4G"),
+    ),
+    workload(
+        "sort-capped",
+        "records.tsv",
+        partita("jobs/sort", "--memory", "256MiB"),
+        duckdb("sort", "256MiB", match=Match.JOINED),
+        gnu_sort("256M"),
+    ),
+    workload("url-keys", "urls.tsv", *SUM),
+    workload("distinct-keys", "distinct.tsv", *SUM),
+    workload("hot-key", "skewed.tsv", *SUM),
+    workload("sorted-input", "sorted.tsv", partita("jobs/sort"), DUCKDB_SORT),
+    workload(
+        "1000-reducers",
+        "accounts.tsv",
+        partita("tests/bench/jobs/1000-reducers"),
+        duckdb("many_reducers", match=Match.ANY_ORDER),
+    ),
+    workload("small-files", "small-files", partita("jobs/phone-traffic"), duckdb("phone_traffic")),
+    workload("std-traffic", "calls.tsv", partita("tests/bench/jobs/std-traffic"), duckdb("phone_sums")),
+    workload("quoted-csv", "orders.csv", partita("tests/bench/jobs/quoted-csv"), duckdb("csv")),
+    workload(
+        "5000-folders",
+        "tenants.tsv",
+        partita("tests/bench/jobs/5000-folders"),
+        duckdb("by_key", match=Match.ANY_ORDER),
+    ),
+    workload(SCALING[0], "records-1x.tsv", *SPILLING_SORT),
+    workload(SCALING[1], "records-10x.tsv", *SPILLING_SORT),
+    workload(
+        "example",
+        EXAMPLE,
+        partita("jobs/phone-split"),
+        hadoop("phone-split", Match.NUMBERED_KEYS, once=False),
+    ),
+]
