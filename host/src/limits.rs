@@ -12,6 +12,8 @@ pub const MAX_RECORD_SIZE: u64 = 1 << 30;
 pub const MAX_SPLIT_SIZE: u64 = 1 << 30;
 /// The largest job file, in bytes.
 pub const MAX_JOB_FILE_SIZE: u64 = 4 << 20;
+/// How deep a job's tables and lists may nest. The TOML parser stops there too.
+pub const MAX_JOB_NESTING: usize = 80;
 /// The most counters in one job.
 pub const MAX_COUNTERS: usize = 1000;
 /// The most named outputs of one split or partition.

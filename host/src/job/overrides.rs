@@ -8,10 +8,8 @@ use super::InputPath;
 use super::source::Source;
 use super::tree::{Content, Node};
 use crate::error::{Error, Place, Result};
+use crate::limits::MAX_JOB_NESTING;
 use crate::text;
-
-/// As deep as the TOML parser goes.
-const MAX_JOB_NESTING: usize = 80;
 
 /// The flags that change a job. Their paths are relative to the working folder.
 #[derive(Debug, Clone, Default, clap::Args)]

@@ -7,10 +7,11 @@ use std::rc::Rc;
 use bytesize::ByteSize;
 use serde::Deserialize;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, ValueDeserializer};
+use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
 use super::source::Source;
 use crate::error::{Error, Place, Result};
+use crate::limits::MAX_JOB_NESTING;
 use crate::text;
 
 /// A value, with the key that it stands under. A list's items have the list's key.
@@ -34,31 +35,40 @@ impl Node {
     pub fn document(source: Source) -> Result<Self> {
         let source = Rc::new(source);
         let table = DeTable::parse(&source.text).map_err(|cause| syntax_error(&source, &cause))?;
-        Self::new(&source, "", 0..0, Spanned::new(0..0, DeValue::Table(table.into_inner())))
+        let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+        Self::new(&source, &Spanned::new(0..0, "".into()), &root, 0)
     }
 
-    fn new(source: &Rc<Source>, key: &str, key_span: Range<usize>, value: Spanned<DeValue>) -> Result<Self> {
-        let span = value.span();
-        let content = match value.into_inner() {
-            DeValue::Array(items) => Content::List(
-                items
-                    .into_iter()
-                    .map(|item| Self::new(source, key, key_span.clone(), item))
-                    .collect::<Result<_>>()?,
-            ),
+    fn new(
+        source: &Rc<Source>,
+        key: &Spanned<DeString>,
+        value: &Spanned<DeValue>,
+        depth: usize,
+    ) -> Result<Self> {
+        let child = |key, value| Self::new(source, key, value, depth + 1);
+        let content = match value.get_ref() {
+            _ if depth > MAX_JOB_NESTING => {
+                return Err(Error::usage(format!(
+                    "tables and lists may nest at most {MAX_JOB_NESTING} deep"
+                ))
+                .at(&source.place(key.span())));
+            }
+            DeValue::Array(items) => {
+                Content::List(items.iter().map(|item| child(key, item)).collect::<Result<_>>()?)
+            }
             DeValue::Table(table) => {
-                let entries =
-                    table.into_iter().map(|(key, value)| Self::new(source, key.get_ref(), key.span(), value));
-                let mut entries = entries.collect::<Result<Vec<_>>>()?;
+                let mut entries =
+                    table.iter().map(|(key, value)| child(key, value)).collect::<Result<Vec<_>>>()?;
                 entries.sort_by_key(|entry| entry.key_span.start);
                 Content::Table(entries)
             }
-            scalar => Content::Scalar(
-                toml::Value::deserialize(ValueDeserializer::from(Spanned::new(span.clone(), scalar)))
+            _ => Content::Scalar(
+                toml::Value::deserialize(ValueDeserializer::from(value.clone()))
                     .map_err(|cause| syntax_error(source, &cause))?,
             ),
         };
-        Ok(Self { key: key.into(), key_span, span, source: source.clone(), content })
+        let (key, key_span) = (key.get_ref().as_ref().into(), key.span());
+        Ok(Self { key, key_span, span: value.span(), source: source.clone(), content })
     }
 
     pub fn place(&self) -> Place {
@@ -175,7 +185,7 @@ impl Node {
     /// The value that fills `span` of a flag's argument, if that is TOML.
     pub fn flag_value(source: &Rc<Source>, key: &str, span: Range<usize>) -> Option<Content> {
         let value = DeValue::parse(&source.text[span.clone()]).ok()?;
-        let mut node = Self::new(source, key, 0..0, value).ok()?;
+        let mut node = Self::new(source, &Spanned::new(0..0, key.into()), &value, 0).ok()?;
         node.shift(span.start);
         Some(node.content)
     }
