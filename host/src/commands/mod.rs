@@ -1,6 +1,11 @@
 //! The command line: one module for each command.
 
 mod completions;
+mod job_args;
+mod report_file;
+mod resources;
+mod run;
+mod which;
 
 use std::process::ExitCode;
 
@@ -28,6 +33,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a job
+    Run(run::Args),
+    /// Print the partition that each key goes to
+    Which(which::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -43,6 +52,8 @@ pub fn main() -> ExitCode {
         _ => LevelFilter::Trace,
     });
     let result = match cli.command {
+        Command::Run(args) => run::run(args),
+        Command::Which(args) => which::run(args),
         Command::Completions(args) => completions::run(args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -1,6 +1,15 @@
-//! What a run did.
+//! What a run did, and how the user is told.
 
+mod chart;
 pub mod console;
 mod model;
+mod summary;
 
+pub use chart::Chart;
 pub use model::{PartitionSize, Totals};
+pub use summary::Summary;
+
+/// A count with its noun, as in "1 record" and "2,500 records".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,68 @@
+//! `partita run`.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::job_args::{JobArgs, find_line};
+use super::report_file;
+use super::resources::Resources;
+use crate::engine::{self, Program};
+use crate::error::Result;
+use crate::input::Plan;
+use crate::output::Staging;
+use crate::report::{Summary, console};
+use crate::supervisor::{self, Interrupts, Options};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+    /// Replace an earlier result, once the new one is whole
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    resources: Resources,
+    /// Write the run's figures to this file as JSON; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let summary = produce(&args)?;
+    if log::log_enabled!(log::Level::Info) {
+        console::tell(&summary.to_string());
+    }
+    let Some(report) = &args.report else { return Ok(()) };
+    report_file::write(report, &summary.json())
+        .map_err(|error| error.help("the job's output is whole and in place"))
+}
+
+/// Leaves the whole result in place, or else everything as it was.
+fn produce(args: &Args) -> Result<Summary> {
+    let started = Instant::now();
+    let job = args.job.load()?;
+    let plan = RefCell::new(Plan::new(&job)?);
+    let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
+    let output = job.output.path.clone();
+
+    let interrupts = Interrupts::catch()?;
+    let staging = Staging::begin(&job.output, args.overwrite, &inputs)?;
+    let settings = args.resources.settings(staging.scratch())?;
+    if let Some(report) = &args.report {
+        report_file::check(report, &output, inputs.iter().chain([&args.job.path]))?;
+    }
+    let line_finder = |file: &str, offset| find_line(&plan.borrow(), file, offset);
+    let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
+    let ((totals, reducers), worker) = supervisor::supervise_eagerly(options, || {
+        let program = Program::load(job)?;
+        program.advise();
+        let (plan, folder) = (&mut plan.borrow_mut(), staging.folder());
+        let totals = engine::run(&program, plan, &settings, folder, &|error| supervisor::fail_now(error))?;
+        Ok((totals, program.reducers))
+    })?;
+    interrupts.check()?;
+    staging.commit()?;
+    drop(worker);
+    Ok(Summary::new(totals, reducers, inputs.len(), &output, started.elapsed()))
+}

@@ -1,0 +1,107 @@
+//! A finished run's figures, for people and as JSON.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use indicatif::HumanCount;
+use serde::Serialize;
+
+use super::{Chart, PartitionSize, Totals, counted};
+use crate::text;
+
+/// Rises only if a field changes its meaning or goes. Fields may be added without that.
+const FORMAT: u32 = 1;
+
+/// What a run did. It displays as the closing summary, and serializes as the report.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    format: u32,
+    version: &'static str,
+    output: String,
+    seconds: f64,
+    reducers: u32,
+    files_in: u64,
+    bytes_in: u64,
+    records_in: u64,
+    records_rejected: u64,
+    records_mapped: u64,
+    records_out: u64,
+    bytes_out: u64,
+    records_named: u64,
+    spills: u64,
+    spilled_bytes: u64,
+    merge_passes: u64,
+    counters: BTreeMap<String, i64>,
+    partitions: Vec<PartitionSize>,
+}
+
+impl Summary {
+    /// Sums up a run with this many reducers, which read `files_in` files.
+    pub fn new(totals: Totals, reducers: u32, files_in: usize, output: &Path, time: Duration) -> Self {
+        let size = |partition| totals.partitions.get(&partition).copied().unwrap_or_default();
+        Self {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION"),
+            output: output.to_string_lossy().into(),
+            seconds: time.as_micros() as f64 / 1e6,
+            reducers,
+            files_in: files_in as u64,
+            bytes_in: totals.bytes_in,
+            records_in: totals.records_in,
+            records_rejected: totals.rejected.iter().sum(),
+            records_mapped: totals.records_mapped,
+            records_out: totals.records_out(),
+            bytes_out: totals.partitions.values().map(|size| size.bytes).sum(),
+            records_named: totals.records_named,
+            spills: totals.spills,
+            spilled_bytes: totals.spilled_bytes,
+            merge_passes: totals.merge_passes,
+            partitions: (0..reducers).map(size).collect(),
+            counters: totals.counters,
+        }
+    }
+
+    /// The report.
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("numbers and strings always serialize") + "\n"
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (output, here) = (Path::new(&self.output), std::env::current_dir().unwrap_or_default());
+        let nearby = output.strip_prefix(here).ok().filter(|rest| *rest != Path::new(""));
+        writeln!(f, "Wrote {} in {:.3} s", text::path(nearby.unwrap_or(output)), self.seconds)?;
+        let records = |count| counted(count, "record");
+        let files = counted(self.files_in, "file");
+        writeln!(f, "  in        {}, {}, from {files}", records(self.records_in), ByteSize(self.bytes_in))?;
+        if self.records_rejected > 0 {
+            writeln!(f, "  rejected  {}, listed in _rejected", records(self.records_rejected))?;
+        }
+        writeln!(f, "  mapped    {}", records(self.records_mapped))?;
+        writeln!(f, "  out       {}, {}", records(self.records_out), ByteSize(self.bytes_out))?;
+        if self.records_named > 0 {
+            writeln!(f, "  named     {}", records(self.records_named))?;
+        }
+        match self.spills {
+            0 => writeln!(f, "  spills    none")?,
+            spills => {
+                let (spills, bytes) = (HumanCount(spills), ByteSize(self.spilled_bytes));
+                writeln!(f, "  spills    {spills}, {bytes}, extra merge passes: {}", self.merge_passes)?;
+            }
+        }
+        for (name, amount) in &self.counters {
+            let sign = if *amount < 0 { "-" } else { "" };
+            writeln!(
+                f,
+                "  counter   {} = {sign}{}",
+                text::printable(name),
+                HumanCount(amount.unsigned_abs())
+            )?;
+        }
+        if self.partitions.is_empty() { Ok(()) } else { write!(f, "\n{}", Chart(&self.partitions)) }
+    }
+}
