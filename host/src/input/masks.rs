@@ -134,7 +134,7 @@ mod tests {
             let near_misses = [0, 1, b'\n', b'\n' + 1, b'\n' | 0x80, b'\r', 0x7f, 0x80, 0xff];
             for _ in 0..500 {
                 let chunk: [u8; CHUNK] = std::array::from_fn(|_| random.choice(near_misses).unwrap());
-                let expected = (0..CHUNK).filter(|&i| b"\n\r".contains(&chunk[i])).map(|i| 1 << i).sum();
+                let expected: u64 = (0..CHUNK).filter(|&i| b"\n\r".contains(&chunk[i])).map(|i| 1 << i).sum();
                 assert_eq!(lanes.matches(&chunk, *b"\n\r"), expected);
             }
         }

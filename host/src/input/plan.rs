@@ -9,6 +9,7 @@ use super::buffer::Buffer;
 use super::cursor::Cursor;
 use super::file::{InputFile, STANDARD_INPUT};
 use super::listing;
+use super::sample;
 use super::stored::Tally;
 use crate::error::{Error, Result};
 use crate::job::{Input, Job};
@@ -70,6 +71,11 @@ impl Plan {
     pub fn stream_bytes(&self) -> u64 {
         let largest_split = |file: &InputFile| file.rules.split_size.min(file.text_len().unwrap_or(u64::MAX));
         self.files.iter().filter(|file| file.is_stream()).map(largest_split).max().unwrap_or(0)
+    }
+
+    /// The share of the text, up to 1, that [`Feed::sample`](super::Feed::sample) covers.
+    pub fn sample_share(&self, records: u64) -> f64 {
+        sample::windows(self, records).first().map_or(1.0, |windows| windows.share())
     }
 
     /// The first split number of each `[[input]]`. One with no text shares it with the next.

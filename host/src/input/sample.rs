@@ -34,6 +34,14 @@ pub enum Windows {
 }
 
 impl Windows {
+    /// The share of the text that is wanted.
+    pub fn share(self) -> f64 {
+        match self {
+            Self::Everything => 1.0,
+            Self::Spaced { stride, width, .. } => width as f64 / stride as f64,
+        }
+    }
+
     /// The first wanted stretch at or after `from`. It is never empty.
     pub fn next(self, from: u64) -> Range<u64> {
         let Self::Spaced { base, stride, width } = self else { return from..u64::MAX };

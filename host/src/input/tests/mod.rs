@@ -1,6 +1,8 @@
 //! Tests of the module as the engine uses it.
 
+mod files;
 mod model;
+mod sampling;
 mod splitting;
 
 use std::path::Path;
