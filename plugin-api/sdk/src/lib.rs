@@ -1,1 +1,56 @@
-//! SDK.
+//! Write Partita plugins in safe Rust.
+//!
+//! A plugin is a `cdylib` of components. Each one implements [`Component`] and one role:
+//! [`Mapper`], [`Partitioner`], [`Reducer`] or [`Fold`]. [`export!`] lists them.
+//!
+//! ```
+//! use partita_sdk::prelude::*;
+//!
+//! struct ByLength(usize);
+//!
+//! impl Component for ByLength {
+//!     const ABOUT: &str = "Short keys to partition 0, the rest to 1";
+//!     const OPTIONS: &[Opt] = &[Opt::integer("short", "the longest short key").required()];
+//!     fn new(setup: &Setup) -> Result<Self> {
+//!         setup.option("short").map(Self)
+//!     }
+//! }
+//!
+//! impl Partitioner for ByLength {
+//!     fn partition(&self, key: Datum, _value: Datum, _reducers: u32) -> Result<i64> {
+//!         Ok(i64::from(key.len() > self.0))
+//!     }
+//! }
+//!
+//! export!(Entry::partitioner::<ByLength>("by-length"));
+//! ```
+
+mod boundary;
+mod data;
+mod error;
+mod field;
+mod opt;
+mod options;
+mod pack;
+mod roles;
+pub mod scan;
+
+#[doc(hidden)]
+pub use boundary::Table;
+pub use boundary::{Entry, Output, Setup, State, Values};
+pub use data::{Datum, Record, Value};
+pub use error::{Error, Result};
+pub use field::{Absent, Field};
+pub use log;
+pub use opt::Opt;
+pub use pack::{Desc, Pack, Packed, Unpack, unpack};
+pub use partita_abi as abi;
+pub use roles::{Component, Fold, Mapper, Partitioner, Reducer, SometimesFold};
+
+/// All that most plugins need.
+pub mod prelude {
+    pub use crate::{
+        Absent, Component, Datum, Desc, Entry, Error, Fold, Mapper, Opt, Output, Packed, Partitioner, Record,
+        Reducer, Result, Setup, SometimesFold, State, Values, export, log, scan, unpack,
+    };
+}

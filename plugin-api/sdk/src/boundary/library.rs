@@ -1,0 +1,112 @@
+//! A plugin as a whole: its table of contents, and the symbols that lead to it.
+
+use std::sync::OnceLock;
+
+use partita_abi::{self as abi, Bytes};
+
+use super::failure::panic_hook;
+use crate::Entry;
+
+/// Makes this `cdylib` a plugin of the given [`Entry`] values. Use it once.
+///
+/// The plugin's version and description come from `Cargo.toml`. Its [`log`](crate::log) lines go to
+/// the host, and its panics become the job's error.
+#[macro_export]
+macro_rules! export {
+    ($($entry:expr),+ $(,)?) => {
+        const _: () = {
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn partita_plugin_v1(host: *const $crate::abi::Host) -> *const $crate::abi::Plugin {
+                // SAFETY: the host lives as long as the process.
+                unsafe {
+                    $crate::Table::adopt_library(host);
+                    $crate::linked!($($entry),+)(host)
+                }
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn partita_layout_v1_abi_stable_0_11() -> *const ::core::ffi::c_void {
+                ::core::ptr::from_ref($crate::abi::layout()).cast()
+            }
+        };
+    };
+}
+
+/// The [entry function](crate::abi::Entry) of a plugin that is linked into a host. Unlike
+/// [`export!`] it exports no symbol, and leaves the host's panic hook and logger alone.
+#[macro_export]
+macro_rules! linked {
+    ($($entry:expr),+ $(,)?) => {{
+        extern "C" fn partita_entry(_: *const $crate::abi::Host) -> *const $crate::abi::Plugin {
+            static PARTITA_TABLE: $crate::Table =
+                $crate::Table::new(env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"), &[$($entry),+]);
+            PARTITA_TABLE.as_raw()
+        }
+        partita_entry as $crate::abi::Entry
+    }};
+}
+
+/// What the macros build on.
+pub struct Table(abi::Plugin);
+
+// SAFETY: it points only at constants.
+unsafe impl Sync for Table {}
+
+impl Table {
+    /// A table of contents.
+    pub const fn new(version: &'static str, about: &'static str, entries: &'static [Entry]) -> Self {
+        Self(abi::Plugin {
+            abi_version: abi::VERSION,
+            version: Bytes::new(version.as_bytes()),
+            about: Bytes::new(about.as_bytes()),
+            // An `Entry` is a transparent `Component`.
+            components: entries.as_ptr().cast(),
+            component_count: entries.len(),
+            needs: std::ptr::null(),
+            need_count: 0,
+        })
+    }
+
+    /// The table as the host reads it.
+    pub const fn as_raw(&'static self) -> *const abi::Plugin {
+        &raw const self.0
+    }
+
+    /// Installs the panic hook and the logger. A `cdylib` has its own of each, apart from the host's.
+    ///
+    /// # Safety
+    /// `host` is what the entry function was given.
+    pub unsafe fn adopt_library(host: *const abi::Host) {
+        static LOGGER: OnceLock<Forward> = OnceLock::new();
+        // SAFETY: passed on to the caller.
+        let level = unsafe { (*host).log_level };
+        if log::set_logger(LOGGER.get_or_init(|| Forward(host))).is_ok() {
+            // Both sides number the levels from 1 for errors.
+            log::set_max_level(
+                log::LevelFilter::iter().nth(level as usize).unwrap_or(log::LevelFilter::Trace),
+            );
+        }
+        std::panic::set_hook(Box::new(panic_hook));
+    }
+}
+
+struct Forward(*const abi::Host);
+
+// SAFETY: the host lives as long as the process, and its `log` may be called from any thread.
+unsafe impl Send for Forward {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Forward {}
+
+impl log::Log for Forward {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.level() <= log::max_level()
+    }
+
+    fn log(&self, record: &log::Record) {
+        let line = record.args().to_string();
+        // SAFETY: the host is live, and the line outlasts the call.
+        unsafe { ((*self.0).log)(self.0, record.level() as u32, Bytes::new(line.as_bytes())) };
+    }
+
+    fn flush(&self) {}
+}

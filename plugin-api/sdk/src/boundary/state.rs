@@ -1,0 +1,168 @@
+//! A fold's state.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+
+use partita_abi::{self as abi, status};
+
+use super::host_result;
+use crate::pack::take_all;
+use crate::{Error, Pack, Result, Unpack};
+
+/// What a [`Fold`](crate::Fold) knows of some of a key's values: plain bytes, which the host owns
+/// and may move or write to disk between calls.
+///
+/// Use it through [`get`](Self::get) and [`set`](Self::set), or as the bytes that it derefs to.
+pub struct State {
+    raw: *mut abi::State,
+}
+
+impl State {
+    /// # Safety
+    /// `raw` follows the interface's rules, and nothing else uses it while the result lives.
+    #[inline(always)]
+    pub(super) unsafe fn new(raw: *mut abi::State) -> Self {
+        Self { raw }
+    }
+
+    /// Reads what [`set`](Self::set) wrote, as the same type.
+    #[inline(always)]
+    pub fn get<'a, T: Unpack<'a>>(&'a self) -> Result<T> {
+        take_all(self).ok_or_else(|| wrong_type(self.len(), std::any::type_name::<T>()))
+    }
+
+    /// Replaces the state with a number, a text or a tuple of them.
+    #[inline(always)]
+    pub fn set(&mut self, value: impl Pack) -> Result {
+        self.resize(value.packed_len())?;
+        value.pack(&mut &mut **self);
+        Ok(())
+    }
+
+    /// Replaces the state with these bytes.
+    #[inline]
+    pub fn set_bytes(&mut self, bytes: &[u8]) -> Result {
+        // SAFETY: `raw` is live, and a state may always shrink.
+        unsafe { (*self.raw).len = 0 };
+        self.extend(bytes)
+    }
+
+    /// Adds bytes at the end.
+    #[inline]
+    pub fn extend(&mut self, bytes: &[u8]) -> Result {
+        let len = self.len();
+        self.reserve(len + bytes.len())?;
+        // SAFETY: there is room, and `bytes` cannot borrow from a state that is borrowed mutably.
+        unsafe {
+            (*self.raw).data.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            (*self.raw).len = len + bytes.len();
+        }
+        Ok(())
+    }
+
+    /// Cuts the state to `len` bytes, or fills it up to there with zeros.
+    #[inline(always)]
+    pub fn resize(&mut self, len: usize) -> Result {
+        let old_len = self.len();
+        if len > old_len {
+            self.reserve(len)?;
+            // SAFETY: there is room for `len` bytes. Each branch zeroes those past `old_len`; the
+            // first lets the compiler drop the zeroing when a new state is set at once.
+            unsafe {
+                match old_len {
+                    0 => (*self.raw).data.write_bytes(0, len),
+                    _ => (*self.raw).data.add(old_len).write_bytes(0, len - old_len),
+                }
+            }
+        }
+        // SAFETY: `raw` is live, and its first `len` bytes are initialised.
+        unsafe { (*self.raw).len = len };
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, capacity: usize) -> Result {
+        // SAFETY: `raw` is live, and no borrow of its bytes is.
+        unsafe {
+            if capacity <= (*self.raw).capacity {
+                return Ok(());
+            }
+            host_result(((*self.raw).reserve)(self.raw, capacity))
+        }
+    }
+
+    /// Shows `bytes` to `reader` as a state that it cannot change.
+    #[inline(always)]
+    pub(super) fn view<R>(bytes: &[u8], reader: impl FnOnce(&Self) -> R) -> R {
+        extern "C" fn refuse(_: *mut abi::State, _: usize) -> i32 {
+            status::FAILED
+        }
+        let len = bytes.len();
+        let mut raw = abi::State { data: bytes.as_ptr().cast_mut(), len, capacity: len, reserve: refuse };
+        reader(&Self { raw: &raw mut raw })
+    }
+
+    /// Lends an empty state, whose memory this thread reuses.
+    #[inline]
+    pub(crate) fn with_spare<R>(user: impl FnOnce(&mut Self) -> R) -> R {
+        thread_local! {
+            static SPARE: Cell<Option<Box<OwnedState>>> = const { Cell::new(None) };
+        }
+        let mut spare = SPARE.take().unwrap_or_default();
+        spare.raw.len = 0;
+        let result = user(&mut Self { raw: spare.as_raw() });
+        SPARE.set(Some(spare));
+        result
+    }
+}
+
+#[cold]
+fn wrong_type(len: usize, wanted: &str) -> Error {
+    Error::new(format_args!("a state of {len} bytes is not a {wanted}: `get` the type that was `set`"))
+}
+
+impl Deref for State {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        // SAFETY: `data` is never null, and its first `len` bytes are initialised.
+        unsafe { std::slice::from_raw_parts((*self.raw).data, (*self.raw).len) }
+    }
+}
+
+impl DerefMut for State {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `deref`. A view is never lent mutably.
+        unsafe { std::slice::from_raw_parts_mut((*self.raw).data, (*self.raw).len) }
+    }
+}
+
+/// A state in the SDK's own memory.
+#[repr(C)]
+pub(super) struct OwnedState {
+    raw: abi::State,
+    memory: Vec<u8>,
+}
+
+impl Default for OwnedState {
+    fn default() -> Self {
+        unsafe extern "C" fn reserve(raw: *mut abi::State, capacity: usize) -> i32 {
+            // SAFETY: `raw` came from `as_raw`, so it points at a whole `OwnedState`.
+            let this = unsafe { &mut *raw.cast::<OwnedState>() };
+            this.memory.resize(capacity.max(this.memory.len()), 0);
+            (this.raw.data, this.raw.capacity) = (this.memory.as_mut_ptr(), this.memory.len());
+            status::OK
+        }
+        let mut memory = Vec::new();
+        Self { raw: abi::State { data: memory.as_mut_ptr(), len: 0, capacity: 0, reserve }, memory }
+    }
+}
+
+impl OwnedState {
+    #[inline]
+    pub(super) fn as_raw(&mut self) -> *mut abi::State {
+        std::ptr::from_mut(self).cast()
+    }
+}

@@ -1,0 +1,47 @@
+//! A key's values.
+
+use partita_abi::{self as abi, Bytes, status};
+
+use super::{datum, host_result};
+use crate::{Error, Result, Value};
+
+/// A key's values, by their order bytes and then in input order. There is at least one.
+///
+/// They stream, from disk if need be, so each one lives only until the next is asked for.
+pub struct Values {
+    raw: *mut abi::Values,
+}
+
+impl Values {
+    /// # Safety
+    /// `raw` is what the host gave to the running callback, which outlasts the result.
+    #[inline(always)]
+    pub(super) unsafe fn new(raw: *mut abi::Values) -> Self {
+        Self { raw }
+    }
+
+    /// The next value, as in `while let Some(value) = values.next()?`.
+    #[inline]
+    #[expect(clippy::should_implement_trait, reason = "an Iterator cannot lend its items")]
+    pub fn next(&mut self) -> Result<Option<Value<'_>>> {
+        let mut value = abi::Value { data: Bytes::ABSENT, order: Bytes::ABSENT, input: 0 };
+        // SAFETY: `raw` is live. The bytes last until its next call, which the borrow holds off.
+        unsafe {
+            match ((*self.raw).next)(self.raw, &raw mut value) {
+                status::OK => {
+                    let (data, order) = (datum(value.data), datum(value.order).bytes());
+                    Ok(Some(Value { data, order, input: value.input }))
+                }
+                status::END => Ok(None),
+                _ => Err(Error::host()),
+            }
+        }
+    }
+
+    /// Goes back to before the first value.
+    #[inline]
+    pub fn rewind(&mut self) -> Result {
+        // SAFETY: `raw` is live.
+        host_result(unsafe { ((*self.raw).rewind)(self.raw) })
+    }
+}

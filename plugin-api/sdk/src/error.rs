@@ -1,0 +1,96 @@
+//! How a component says that it cannot go on.
+
+use std::fmt::{self, Display};
+
+/// What a component's methods return.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// A failure for the user to read. The host adds the component and the record or key.
+///
+/// `?` turns any standard error into one that fails the job.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error(Box<(Cause, String)>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Failed,
+    Rejected,
+    /// The job file is at fault: in this option, or in the component's table as a whole.
+    Job(Option<String>),
+    /// A host function failed, and the host knows why.
+    Host,
+}
+
+impl Error {
+    /// Fails the job.
+    pub fn new(message: impl Display) -> Self {
+        Self::with(Cause::Failed, &message)
+    }
+
+    /// From [`Mapper::map`](crate::Mapper::map): this record is bad. Whatever was emitted or counted
+    /// for it is dropped, and it counts against `max_bad_records`. Elsewhere it fails the job.
+    pub fn reject(reason: impl Display) -> Self {
+        Self::with(Cause::Rejected, &reason)
+    }
+
+    /// From [`Component::new`](crate::Component::new): this option is wrong. The user sees its line
+    /// of the job file.
+    pub fn option(name: &str, message: impl Display) -> Self {
+        Self::with(Cause::Job(Some(name.to_owned())), &message)
+    }
+
+    /// From [`Component::new`](crate::Component::new): the job file is wrong, but in no one option.
+    pub fn usage(message: impl Display) -> Self {
+        Self::with(Cause::Job(None), &message)
+    }
+
+    /// Whether it came from [`Error::reject`].
+    pub fn is_rejection(&self) -> bool {
+        *self.cause() == Cause::Rejected
+    }
+
+    /// The option that it blames.
+    pub fn option_name(&self) -> Option<&str> {
+        match self.cause() {
+            Cause::Job(name) => name.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// What went wrong.
+    pub fn message(&self) -> &str {
+        &self.0.1
+    }
+
+    #[cold]
+    pub(crate) fn host() -> Self {
+        Self::with(Cause::Host, &"the host stopped the job")
+    }
+
+    pub(crate) fn cause(&self) -> &Cause {
+        &self.0.0
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn with(cause: Cause, message: &dyn Display) -> Self {
+        Self(Box::new((cause, message.to_string())))
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl<E: std::error::Error> From<E> for Error {
+    #[cold]
+    fn from(error: E) -> Self {
+        let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        Self::new(chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    }
+}
+
+// Results come back in a register on every record.
+const _: () = assert!(size_of::<Result>() == size_of::<usize>());

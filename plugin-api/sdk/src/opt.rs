@@ -1,0 +1,47 @@
+//! How a component describes its options.
+
+use partita_abi::{Bytes, OptionInfo, option_kind};
+
+/// One option of a component: its kind, its key in `with`, and a line for `partita plugins` that
+/// gives the default if there is one.
+#[derive(Debug, Clone, Copy)]
+#[repr(transparent)]
+pub struct Opt(OptionInfo);
+
+macro_rules! constructors {
+    ($($(#[$doc:meta])* $method:ident: $kind:ident,)*) => {$(
+        $(#[$doc])*
+        pub const fn $method(name: &'static str, about: &'static str) -> Self {
+            let (name, about) = (Bytes::new(name.as_bytes()), Bytes::new(about.as_bytes()));
+            Self(OptionInfo { name, about, kind: option_kind::$kind, required: 0 })
+        }
+    )*};
+}
+
+impl Opt {
+    constructors! {
+        /// A value of any kind, which the component checks itself.
+        any: ANY,
+        /// `true` or `false`.
+        boolean: BOOLEAN,
+        /// A whole number.
+        integer: INTEGER,
+        /// Any number.
+        float: FLOAT,
+        /// A string.
+        text: TEXT,
+        /// An array.
+        list: LIST,
+        /// A table.
+        table: TABLE,
+        /// A file, named relative to the job. Read it as a `PathBuf`, which opens on whichever
+        /// machine runs the instance.
+        file: FILE,
+    }
+
+    /// Makes the host refuse a job that does not give it.
+    pub const fn required(mut self) -> Self {
+        self.0.required = 1;
+        self
+    }
+}

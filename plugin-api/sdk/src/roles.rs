@@ -1,0 +1,114 @@
+//! The traits that a plugin implements.
+
+use crate::{Datum, Opt, Output, Record, Result, Setup, State, Values};
+
+/// What every mapper, partitioner and reducer has: a description, options and a constructor.
+///
+/// The host makes many instances, and uses each on one thread.
+pub trait Component: Sized + 'static {
+    /// One line for `partita plugins`.
+    const ABOUT: &'static str;
+
+    /// The options that a job may give in `with`. The host refuses any other.
+    const OPTIONS: &'static [Opt] = &[];
+
+    /// Makes an instance. The first is a [trial](Setup::is_trial), made before any input is read.
+    fn new(setup: &Setup) -> Result<Self>;
+}
+
+/// Turns records into keys and values. An instance serves one split, in order.
+pub trait Mapper: Component {
+    /// Called for each record. [`Error::reject`](crate::Error::reject) sets a bad one aside.
+    fn map(&mut self, record: Record, out: &mut Output) -> Result;
+
+    /// Called after the split's last record.
+    fn finish(&mut self, _out: &mut Output) -> Result {
+        Ok(())
+    }
+}
+
+/// Picks each record's partition, and so its output file.
+///
+/// The answer must follow from the arguments, the options and the sample alone: the host may skip
+/// or repeat calls.
+pub trait Partitioner: Component {
+    /// Promises never to read the value, which lets the host combine before it partitions.
+    const IGNORES_VALUE: bool = false;
+
+    /// The record's partition. Outside `0..reducers` the job fails.
+    fn partition(&self, key: Datum, value: Datum, reducers: u32) -> Result<i64>;
+
+    /// How many partitions it fills, if that does not depend on the reducer count. This is what
+    /// `reducers = "auto"` becomes.
+    fn partitions(&self) -> Option<u32> {
+        None
+    }
+
+    /// How many of the mapper's keys it wants to see in [`sample`](Self::sample).
+    fn sample_size(&self) -> u32 {
+        0
+    }
+
+    /// Called before any record, unless [`sample_size`](Self::sample_size) is 0. The keys are
+    /// sorted, may repeat, may be fewer than asked for, and may be cut short if very long.
+    fn sample(&mut self, _keys: &[Datum]) -> Result {
+        Ok(())
+    }
+}
+
+/// Turns each key's values into output. An instance serves one partition, and sees its keys in
+/// unsigned byte order.
+pub trait Reducer: Component {
+    /// Promises to carry nothing from key to key, which lets several cores share a partition.
+    /// [`finish`](Self::finish) is then not called.
+    const STATELESS: bool = false;
+
+    /// Called for each key. It need not read every value.
+    fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result;
+
+    /// Called after the partition's last key, even if it had none.
+    fn finish(&mut self, _out: &mut Output) -> Result {
+        Ok(())
+    }
+}
+
+/// A reducer that the host can apply early and in pieces, in place of a combiner.
+///
+/// The result must be exact however the records were grouped. Integer sums, counts, minima,
+/// maxima and the first value are folds; float sums, the last value and the first two are not.
+pub trait Fold: Component {
+    /// As [`Reducer::STATELESS`], of [`output`](Self::output).
+    const STATELESS: bool = false;
+
+    /// Writes the state of one value into `state`, which arrives empty.
+    fn start(&self, state: &mut State, value: Datum) -> Result;
+
+    /// Merges `later` into `earlier`, whose earliest record comes first. Their other records may
+    /// interleave in any way.
+    fn merge(&self, earlier: &mut State, later: &State) -> Result;
+
+    /// Merges the [`start`](Self::start) of a later value into `earlier`. It runs for most records,
+    /// so a direct version pays.
+    #[inline]
+    fn add(&self, earlier: &mut State, value: Datum) -> Result {
+        State::with_spare(|later| {
+            self.start(later, value)?;
+            self.merge(earlier, later)
+        })
+    }
+
+    /// Called for each key of the partition in order, with the state of all its values.
+    fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result;
+
+    /// As [`Reducer::finish`].
+    fn finish(&mut self, _out: &mut Output) -> Result {
+        Ok(())
+    }
+}
+
+/// A reducer that is a fold for some options only, as "the first `n` values" is when `n` is 1.
+pub trait SometimesFold: Fold + Reducer {
+    /// Whether this instance works as a [`Fold`] or as a [`Reducer`]. It must follow from the
+    /// options alone.
+    fn folds(&self) -> bool;
+}

@@ -1,0 +1,38 @@
+//! Fast ways to take a record apart.
+//!
+//! They classify 64 bytes at a time into a bitmask, so their cost follows the number of fields more
+//! than the number of bytes. They never read outside the text.
+//!
+//! ```
+//! use partita_sdk::scan;
+//!
+//! let mut fields = scan::fields(b"  1363157995033 \t 264");
+//! assert_eq!(fields.next(), Some(&b"1363157995033"[..]));
+//! assert_eq!(fields.next().and_then(scan::parse_u64), Some(264));
+//! ```
+
+mod integer;
+mod mask;
+mod pieces;
+mod prefixes;
+
+pub use integer::{parse_i64, parse_u64};
+pub use mask::positions;
+pub use pieces::{Delimited, Runs, delimited, fields, words};
+pub use prefixes::Prefixes;
+
+/// The first eight bytes as a little-endian number, with zeros for any that are missing.
+#[inline(always)]
+fn first_eight(bytes: &[u8]) -> u64 {
+    let len = bytes.len();
+    if let Some(eight) = bytes.first_chunk() {
+        u64::from_le_bytes(*eight)
+    } else if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u64::from(u32::from_le_bytes(*low)) | u64::from(u32::from_le_bytes(*high)) << (8 * (len - 4))
+    } else if len > 0 {
+        let placed = |at: usize| u64::from(bytes[at]) << (8 * at);
+        placed(0) | placed(len / 2) | placed(len - 1)
+    } else {
+        0
+    }
+}

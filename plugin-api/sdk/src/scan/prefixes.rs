@@ -1,0 +1,61 @@
+//! Which of a list of prefixes a key starts with.
+
+use serde::{Deserialize, Deserializer};
+
+use super::first_eight;
+
+/// How many prefixes are compared without a branch between them.
+const GROUP: usize = 8;
+
+/// A list of prefixes to match keys against. As an option, it is an array of strings.
+#[derive(Debug, Clone)]
+pub struct Prefixes {
+    whole: Vec<Vec<u8>>,
+    /// Each one's first eight bytes, and a mask of as many as it has.
+    heads: Vec<(u64, u64)>,
+}
+
+impl Prefixes {
+    /// These prefixes, in this order.
+    pub fn new(prefixes: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
+        let whole: Vec<Vec<u8>> = prefixes.into_iter().map(Into::into).collect();
+        let head = |prefix: &Vec<u8>| (first_eight(prefix), first_eight(&[0xff; 8][..prefix.len().min(8)]));
+        Self { heads: whole.iter().map(head).collect(), whole }
+    }
+
+    /// How many there are.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.whole.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.whole.is_empty()
+    }
+
+    /// The index of the first prefix that `key` starts with, or [`len`](Self::len) if there is none.
+    #[inline]
+    pub fn position(&self, key: &[u8]) -> usize {
+        let key_head = first_eight(key);
+        for (group, heads) in self.heads.chunks(GROUP).enumerate() {
+            let alike = |&(head, mask): &(u64, u64)| u32::from(key_head & mask == head);
+            let mut candidates = heads.iter().rev().fold(0, |bits, head| bits << 1 | alike(head));
+            while candidates != 0 {
+                let index = group * GROUP + candidates.trailing_zeros() as usize;
+                let prefix = &self.whole[index];
+                if prefix.len() <= key.len().min(8) || key.starts_with(prefix) {
+                    return index;
+                }
+                candidates &= candidates - 1;
+            }
+        }
+        self.len()
+    }
+}
+
+impl<'de> Deserialize<'de> for Prefixes {
+    fn deserialize<D: Deserializer<'de>>(list: D) -> Result<Self, D::Error> {
+        Vec::<String>::deserialize(list).map(Self::new)
+    }
+}
