@@ -2,9 +2,11 @@
 
 mod completions;
 mod job_args;
+mod plugins;
 mod report_file;
 mod resources;
 mod run;
+mod verify;
 mod which;
 
 use std::process::ExitCode;
@@ -37,6 +39,10 @@ enum Command {
     Run(run::Args),
     /// Print the partition that each key goes to
     Which(which::Args),
+    /// List the plugins that are found, with their components and options
+    Plugins(plugins::Args),
+    /// Test a compiled plugin against the contract
+    Verify(verify::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -54,6 +60,8 @@ pub fn main() -> ExitCode {
     let result = match cli.command {
         Command::Run(args) => run::run(args),
         Command::Which(args) => which::run(args),
+        Command::Plugins(args) => plugins::run(args),
+        Command::Verify(args) => verify::run(args),
         Command::Completions(args) => completions::run(args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

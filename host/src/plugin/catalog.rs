@@ -4,110 +4,29 @@
 use std::fmt;
 
 use partita_abi::{self as abi, Bytes, option_kind};
-use serde::{Deserialize, Serialize};
 
-use super::host;
 use super::image::Refusal;
+use super::{ComponentInfo, OptionInfo, OptionKind, PluginInfo, Role, host};
 use crate::text;
 
 /// A count or a length above this is taken for an uninitialised field, and is not followed.
 const PLAUSIBLE_LEN: usize = 1 << 16;
 
-/// What a component does in a job.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// Turns records into keys and values.
-    Mapper,
-    /// Picks a key's reducer.
-    Partitioner,
-    /// Turns a key's values into output.
-    Reducer,
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Mapper => "mapper",
-            Self::Partitioner => "partitioner",
-            Self::Reducer => "reducer",
-        })
-    }
-}
-
-/// What an option takes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum OptionKind {
-    /// Whatever the component accepts.
-    Any,
-    /// `true` or `false`.
-    Boolean,
-    /// A whole number.
-    Integer,
-    /// Any number.
-    Float,
-    /// A string.
-    Text,
-    /// An array.
-    List,
-    /// A table.
-    Table,
-    /// The path of a file, relative to the job.
-    File,
-}
-
-impl fmt::Display for OptionKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-/// One option of a component. Its texts are printable.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct OptionInfo {
-    /// Its key in `with`.
-    pub name: String,
-    /// What it takes.
-    pub kind: OptionKind,
-    /// Whether a job must give it.
-    pub required: bool,
-    /// One line on what it does.
-    pub about: String,
-}
-
-/// One component of a plugin. Its texts are printable.
-pub struct ComponentInfo {
-    /// What follows the dot in `use`.
-    pub name: String,
-    /// Its role.
-    pub role: Role,
-    /// One line on what it does.
-    pub about: String,
-    /// Its options.
-    pub options: Vec<OptionInfo>,
-    /// Its `create` is set, as are its role's table and the call that every mapper or partitioner needs.
-    pub(super) table: &'static abi::Component,
-}
+/// A plugin's components, in the order of their descriptions. In each, `create` is set, as are its
+/// role's table and the call that every mapper or partitioner needs.
+pub(super) struct Tables(pub &'static [abi::Component]);
 
 // SAFETY: the ABI says that a plugin's tables never change, and that any thread may use them.
-unsafe impl Send for ComponentInfo {}
+unsafe impl Send for Tables {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for ComponentInfo {}
-
-/// What a plugin says of itself.
-pub(super) struct Contents {
-    pub version: String,
-    pub about: String,
-    pub components: Vec<ComponentInfo>,
-}
+unsafe impl Sync for Tables {}
 
 /// Reads and checks a plugin's tables.
 ///
 /// # Safety
 /// `table` must be an entry function's result, and not null. Here and below, a pointer that is
 /// neither null nor misaligned is taken at its word: a wild one crashes while the board names the plugin.
-pub(super) unsafe fn read(table: *const abi::Plugin) -> Result<Contents, Refusal> {
+pub(super) unsafe fn read(table: *const abi::Plugin) -> Result<(PluginInfo, Tables), Refusal> {
     // SAFETY: the version comes first, and is all that another version's table is sure to have.
     let version = unsafe { table.cast::<u32>().read_unaligned() };
     match version {
@@ -133,19 +52,18 @@ fn malformed(fault: impl fmt::Display) -> Refusal {
     Refusal::new(format!("its tables are malformed: {fault}"), "fill them in as partita.h describes")
 }
 
-unsafe fn contents(table: &'static abi::Plugin) -> Result<Contents, String> {
+unsafe fn contents(table: &'static abi::Plugin) -> Result<(PluginInfo, Tables), String> {
     // SAFETY: as for `read`.
     unsafe {
         let mut components = Vec::new();
-        for (index, table) in
-            array(table.components, table.component_count, "`components`")?.iter().enumerate()
-        {
+        let tables = array(table.components, table.component_count, "`components`")?;
+        for (index, table) in tables.iter().enumerate() {
             let name = name(table.name, &format!("the name of component {index}"))?;
             components.push(component(&name, table).map_err(|fault| format!("in `{name}`, {fault}"))?);
         }
         distinct(components.iter().map(|component| &component.name), "components")?;
         let (version, about) = (line(table.version, "`version`")?, line(table.about, "`about`")?);
-        Ok(Contents { version, about, components })
+        Ok((PluginInfo { version, about, components }, Tables(tables)))
     }
 }
 
@@ -168,13 +86,7 @@ unsafe fn component(name: &str, table: &'static abi::Component) -> Result<Compon
         let described = array(table.options, table.option_count, "`options`")?;
         let options = described.iter().map(|info| option(info)).collect::<Result<Vec<_>, _>>()?;
         distinct(options.iter().map(|option| &option.name), "options")?;
-        Ok(ComponentInfo {
-            name: name.to_owned(),
-            role,
-            about: line(table.about, "`about`")?,
-            options,
-            table,
-        })
+        Ok(ComponentInfo { name: name.to_owned(), role, about: line(table.about, "`about`")?, options })
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::host::Failure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
-use super::{ComponentInfo, Library, Role, offer, placed};
+use super::{Library, Role, offer, placed};
 use crate::board::{Label, board};
 use crate::error::{Error, Place, Result};
 use crate::job::ComponentUse;
@@ -28,7 +28,8 @@ pub struct Component(pub(super) Arc<Binding>);
 
 pub(super) struct Binding {
     pub library: &'static Library,
-    pub info: &'static ComponentInfo,
+    /// Its place among the library's components.
+    pub index: usize,
     pub options: OptionTree,
     pub surroundings: Surroundings,
     name: String,
@@ -46,15 +47,15 @@ impl Component {
         surroundings: Surroundings,
     ) -> Result<Self> {
         let name = text::printable(format!("{}.{}", used.plugin, used.component));
-        let info = find(library, used, &name, role).map_err(|error| placed(error, used.place.as_ref()))?;
-        let checked = options::check(&name, &info.options, used)?;
+        let index = find(library, used, &name, role).map_err(|error| placed(error, used.place.as_ref()))?;
+        let checked = options::check(&name, &library.info.components[index].options, used)?;
         let files = checked.iter().filter_map(|(name, value)| match value {
             Checked::File(path) => Some(FileOption { name: (*name).to_owned(), path: path.clone() }),
             _ => None,
         });
         Ok(Self(Arc::new(Binding {
             library,
-            info,
+            index,
             options: OptionTree::new(&checked),
             surroundings,
             label: board().label(&format!("{role} {name}")),
@@ -76,7 +77,7 @@ impl Component {
 
     /// Its role.
     pub fn role(&self) -> Role {
-        self.0.info.role
+        self.0.library.info.components[self.0.index].role
     }
 
     /// Its role and name, on the board.
@@ -127,18 +128,13 @@ impl fmt::Debug for Component {
     }
 }
 
-fn find(
-    library: &'static Library,
-    used: &ComponentUse,
-    name: &str,
-    role: Role,
-) -> Result<&'static ComponentInfo> {
-    let fitting = library.components.iter().filter(|info| info.role == role);
+fn find(library: &'static Library, used: &ComponentUse, name: &str, role: Role) -> Result<usize> {
+    let fitting = library.info.components.iter().filter(|info| info.role == role);
     let fitting: Vec<_> = fitting.map(|info| info.name.as_str()).collect();
     let (plugin, roles) = (text::printable(&used.plugin), format!("{role}s"));
-    match library.components.iter().find(|info| info.name == used.component) {
-        Some(info) if info.role == role => Ok(info),
-        Some(info) => {
+    match library.info.components.iter().enumerate().find(|(_, info)| info.name == used.component) {
+        Some((index, info)) if info.role == role => Ok(index),
+        Some((_, info)) => {
             let others = match fitting.join("`, `") {
                 names if names.is_empty() => format!("`{plugin}` has no {roles}"),
                 names => format!("the {roles} of `{plugin}` are `{names}`"),

@@ -11,6 +11,9 @@ use partita_abi::{Bytes, Host, log_level};
 
 use crate::text;
 
+/// Stands for the message of a plugin that failed without one.
+pub const NO_REASON: &str = "it gave no reason";
+
 /// A message that quotes a whole record is cut to this many bytes.
 const MESSAGE_BYTES: usize = 2000;
 
@@ -61,7 +64,7 @@ impl Failure {
     }
 
     fn said(&self) -> &[u8] {
-        self.message.as_deref().map_or(b"it gave no reason", <[u8]>::trim_ascii_end)
+        self.message.as_deref().map_or(NO_REASON.as_bytes(), <[u8]>::trim_ascii_end)
     }
 }
 

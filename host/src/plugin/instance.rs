@@ -58,7 +58,7 @@ impl Component {
             partition: context.partition,
             reducers: context.reducers,
         };
-        let table = binding.info.table;
+        let table = &binding.library.tables.0[binding.index];
         let create = table.create.expect("checked when the plugin was loaded");
         let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
         let status = slot().during(Activity::new(self.label(), Call::Setup), || {

@@ -10,10 +10,10 @@ use abi_stable::abi_stability::check_layout_compatibility;
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 use partita_abi::{ENTRY_SYMBOL, Entry, LAYOUT_SYMBOL, LayoutEntry};
 
-use super::catalog::{self, ComponentInfo};
+use super::catalog::{self, Tables};
 use super::host::{self, PluginHost};
 use super::image::{self, IN_PLACE_VARIABLE, Refusal};
-use super::plugin_name;
+use super::{PluginInfo, plugin_name};
 use crate::board::{Activity, Call, board, slot};
 use crate::error::{Error, IoContext, Result};
 use crate::text;
@@ -21,20 +21,20 @@ use crate::text;
 /// The name of the plugin that is linked into the host.
 pub const BUILT_IN: &str = "std";
 
+/// How the refusal of a plugin with another layout starts.
+pub const LAYOUT_DIFFERS: &str = "its layout differs from that of the plugin ABI";
+
 /// A loaded plugin. It is never unloaded, which would leave its threads and hooks dangling.
 pub struct Library {
     /// What jobs call it, printable.
     pub name: String,
     /// Its file, absolute; `None` for the built-in one.
     pub path: Option<PathBuf>,
-    /// Its own version.
-    pub version: String,
-    /// One line on what it is for.
-    pub about: String,
+    /// What it says of itself.
+    pub info: PluginInfo,
     /// Whether it exports a Rust layout, which then has passed the check.
     pub has_layout: bool,
-    /// Its components.
-    pub components: Vec<ComponentInfo>,
+    pub(super) tables: Tables,
     pub(super) host: &'static PluginHost,
 }
 
@@ -66,7 +66,7 @@ impl Library {
         let library = slot()
             .during(Activity::new(board().label(&label), Call::Load), || Self::enter(name, path, open()?))
             .map_err(|no| Error::failed(format!("cannot load {label}: {}", no.cause)).help(no.help))?;
-        log::debug!("loaded {label}, version {}", library.version);
+        log::debug!("loaded {label}, version {}", library.info.version);
         let library = &*Box::leak(Box::new(library));
         loaded.push(library);
         Ok(library)
@@ -81,9 +81,9 @@ impl Library {
             return Err(Refusal::new(cause, "see the plugin's own documentation"));
         }
         // SAFETY: the table is what an entry function returned.
-        let catalog::Contents { version, about, components } = unsafe { catalog::read(table) }?;
+        let (info, tables) = unsafe { catalog::read(table) }?;
         let (name, path) = (name.to_owned(), path.map(Path::to_path_buf));
-        Ok(Self { name, path, version, about, has_layout, components, host })
+        Ok(Self { name, path, info, has_layout, tables, host })
     }
 }
 
@@ -123,7 +123,7 @@ fn linker_refusal(file: &Path, error: &libloading::Error) -> Refusal {
 
 fn layout_refusal(difference: &str) -> Refusal {
     Refusal::new(
-        format!("its layout differs from that of the plugin ABI: {difference}"),
+        format!("{LAYOUT_DIFFERS}: {difference}"),
         "build it again with an unchanged partita-abi; -v shows the whole comparison",
     )
 }

@@ -40,10 +40,18 @@ impl SearchPath {
             let message = format!("`{}` is a path, not a plugin's name", text::printable(name));
             return Err(Error::usage(message).help("put its folder in `plugins = [...]` or `--plugins`"));
         }
+        self.files_named(name).next().ok_or_else(|| self.missing(name))
+    }
+
+    /// Every file with this plugin name, in the order of the search.
+    pub fn files_named(&self, name: &str) -> impl Iterator<Item = PathBuf> {
         let files = file_names(name);
-        let mut paths = self.folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
+        let paths = self
+            .folders
+            .iter()
+            .flat_map(move |folder| files.clone().into_iter().map(|file| folder.join(file)));
         // A dangling link is found, and refused, so that it cannot uncover an older copy.
-        paths.find(|path| path.symlink_metadata().is_ok()).ok_or_else(|| self.missing(name))
+        paths.filter(|path| path.symlink_metadata().is_ok())
     }
 
     /// Every file that is or may be a plugin, with its name: by folder, then by file name.
@@ -83,12 +91,10 @@ pub fn plugin_name(path: &Path) -> Option<&str> {
 }
 
 /// Cargo writes a package's hyphens as underscores in its library's name.
-fn file_names(name: &str) -> [String; 3] {
-    [
-        format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"),
-        format!("{name}{DLL_SUFFIX}"),
-        format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_")),
-    ]
+fn file_names(name: &str) -> Vec<String> {
+    let mut files = vec![format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"), format!("{name}{DLL_SUFFIX}")];
+    files.extend(name.contains('-').then(|| format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_"))));
+    files
 }
 
 fn user_folder() -> Option<PathBuf> {
