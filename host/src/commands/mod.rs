@@ -1,5 +1,6 @@
 //! The command line: one module for each command.
 
+mod check;
 mod completions;
 mod job_args;
 mod plugins;
@@ -37,6 +38,8 @@ struct Cli {
 enum Command {
     /// Run a job
     Run(run::Args),
+    /// Validate a job, and foretell its partitions from a sample; writes nothing
+    Check(check::Args),
     /// Print the partition that each key goes to
     Which(which::Args),
     /// List the plugins that are found, with their components and options
@@ -59,6 +62,7 @@ pub fn main() -> ExitCode {
     });
     let result = match cli.command {
         Command::Run(args) => run::run(args),
+        Command::Check(args) => check::run(args),
         Command::Which(args) => which::run(args),
         Command::Plugins(args) => plugins::run(args),
         Command::Verify(args) => verify::run(args),

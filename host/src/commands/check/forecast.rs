@@ -1,0 +1,146 @@
+//! What a sample says about the whole run.
+
+use std::fmt;
+
+use indicatif::HumanCount;
+use serde::{Deserialize, Serialize};
+
+use super::key_counts::KeyCount;
+use crate::engine::Program;
+use crate::error::{Error, Result};
+use crate::report::{Chart, PartitionSize, counted};
+
+/// A partition is skewed if it gets this many times the mean of the others.
+const SKEW: f64 = 3.0;
+
+/// The counts of a sample. It displays as the expected sizes.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Forecast {
+    /// How much of the input the sample covers.
+    share: f64,
+    /// How many rejects all inputs allow together.
+    allowed_rejects: u64,
+    pub read: u64,
+    pub mapped: u64,
+    pub rejected: u64,
+    pub first_reject: Option<Error>,
+    pub illegal: u64,
+    pub first_illegal: Option<Error>,
+    pub partitions: Vec<PartitionSize>,
+    pub heaviest: Vec<KeyCount>,
+}
+
+impl Forecast {
+    pub fn new(program: &Program, share: f64) -> Self {
+        Self {
+            share,
+            allowed_rejects: program
+                .job
+                .inputs
+                .iter()
+                .fold(0, |sum, input| input.max_bad_records.saturating_add(sum)),
+            partitions: vec![PartitionSize::default(); program.reducers as usize],
+            ..Self::default()
+        }
+    }
+
+    /// Warns of what looks wrong, and fails if the sample proves that a run would.
+    pub fn verdict(self) -> Result<()> {
+        if self.mapped == 0 {
+            log::warn!("the mapper emitted no records for the sample");
+        }
+        self.warn_of_skew();
+        if let Some(first) = &self.first_reject {
+            let (rejected, expected) =
+                (counted(self.rejected, "record"), HumanCount(self.scaled(self.rejected)));
+            let (allowed, whole) = (HumanCount(self.allowed_rejects), format!(", about {expected} in all"));
+            let whole = if self.share < 1.0 { &whole } else { "" };
+            log::warn!(
+                "the mapper rejected {rejected} of the sample{whole}; max_bad_records allows {allowed}"
+            );
+            if self.rejected <= self.allowed_rejects {
+                log::warn!("the first: {first}");
+            }
+        }
+        if self.illegal > 0 {
+            log::warn!(
+                "an illegal partition was chosen for {} of the sample",
+                counted(self.illegal, "record")
+            );
+        }
+        let too_many_rejects = self.first_reject.filter(|_| self.rejected > self.allowed_rejects);
+        self.first_illegal.or(too_many_rejects).map_or(Ok(()), Err)
+    }
+
+    fn warn_of_skew(&self) {
+        let Some((partition, largest)) =
+            self.partitions.iter().enumerate().max_by_key(|(_, size)| size.bytes)
+        else {
+            return;
+        };
+        let total: u64 = self.partitions.iter().map(|size| size.bytes).sum();
+        let count = self.partitions.len() as f64;
+        let mean_of_others = (total - largest.bytes) as f64 / (count - 1.0).max(1.0);
+        // Chance alone makes few records uneven, so the excess must be six standard deviations.
+        let (even, weight) = (self.mapped as f64 / count, largest.bytes as f64 / total.max(1) as f64);
+        let beyond_chance = weight * self.mapped as f64 > even + 6.0 * (even.sqrt() + 1.0);
+        if !beyond_chance || largest.bytes as f64 <= SKEW * mean_of_others {
+            return;
+        }
+        let dominant = |count: &&KeyCount| {
+            count.partition == Some(partition as i64) && count.records * 2 > largest.records
+        };
+        let cure = match self.heaviest.iter().find(dominant) {
+            Some(KeyCount { key, .. }) => {
+                format!("most of it has one key, {key}, so only a finer key can divide it")
+            }
+            None => "std.hash or std.range would spread its keys".into(),
+        };
+        let (share, even) = (percent(largest.bytes, total), 100.0 / count);
+        log::warn!(
+            "skew: partition {partition} gets {share:.1}% of the bytes, and an even share is {even:.1}%; {cure}"
+        );
+    }
+
+    fn scaled(&self, count: u64) -> u64 {
+        (count as f64 / self.share).round() as u64
+    }
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+impl fmt::Display for Forecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (read, mapped) = (counted(self.read, "record"), HumanCount(self.mapped));
+        if self.share < 1.0 {
+            writeln!(
+                f,
+                "Sampled {read}, {:.2}% of the input; the mapper emitted {mapped}.",
+                100.0 * self.share
+            )?;
+        } else {
+            writeln!(f, "Read all {read}; the mapper emitted {mapped}.")?;
+        }
+        if self.partitions.is_empty() {
+            return writeln!(f, "With 0 reducers, there are no partitions.");
+        }
+        let scale = |size: &PartitionSize| PartitionSize {
+            records: self.scaled(size.records),
+            bytes: self.scaled(size.bytes),
+        };
+        let expected: Vec<_> = self.partitions.iter().map(scale).collect();
+        write!(f, "\nExpected in each partition, before reducing:\n{}", Chart(&expected))?;
+        if !self.heaviest.is_empty() {
+            writeln!(f, "\nHeaviest keys:\n  {:>9} {:>14} {:>6} key", "partition", "records", "share")?;
+        }
+        for KeyCount { key, records, partition } in &self.heaviest {
+            let partition = partition.map_or("several".into(), |partition| partition.to_string());
+            let (expected, share) =
+                (HumanCount(self.scaled(*records)).to_string(), percent(*records, self.mapped));
+            writeln!(f, "  {partition:>9} {expected:>14} {share:>5.1}% {key}")?;
+        }
+        Ok(())
+    }
+}

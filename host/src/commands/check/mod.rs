@@ -1,0 +1,85 @@
+//! `partita check`.
+
+mod forecast;
+mod key_counts;
+
+use std::cell::RefCell;
+
+use forecast::Forecast;
+
+use super::job_args::{JobArgs, find_line};
+use super::resources::Resources;
+use crate::board::{Stage, board};
+use crate::engine::{self, Program};
+use crate::error::Result;
+use crate::input::Plan;
+use crate::job::Job;
+use crate::output::Staging;
+use crate::report::console;
+use crate::supervisor::{self, Options};
+
+/// Enough to put each of a hundred even partitions within a tenth of its size.
+const SAMPLE_RECORDS: u64 = 100_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+    /// Judge the output folder as `run --overwrite` would
+    #[arg(long)]
+    overwrite: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let job = args.job.load()?;
+    let plan = RefCell::new(Plan::new(&job)?);
+    let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
+    // Only a warning: a job is often checked again after it has run.
+    let obstacle = Staging::foresee(&job.output, args.overwrite, &inputs).err();
+    let line_finder = |file: &str, offset| find_line(&plan.borrow(), file, offset);
+    let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
+    let forecast = supervisor::supervise(options, || try_sample(job, &mut plan.borrow_mut()))?;
+    console::print(forecast.to_string())?;
+    if let Some(obstacle) = obstacle {
+        log::warn!(
+            "{obstacle}{}",
+            obstacle.help.as_ref().map(|help| format!(": {help}")).unwrap_or_default()
+        );
+    }
+    forecast.verdict()
+}
+
+fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
+    let program = Program::load(job)?;
+    program.advise();
+    let settings = Resources::default().settings(&std::env::temp_dir())?;
+    board().begin(Stage::Sampling, 0);
+    plan.spool(&settings.temp)?;
+    let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
+    let mut forecast = Forecast::new(&program, plan.sample_share(SAMPLE_RECORDS));
+    let mut keys = key_counts::KeyCounts::default();
+    let survey = engine::survey(&program, plan, SAMPLE_RECORDS, &mut |key, value| {
+        forecast.mapped += 1;
+        if program.reducers == 0 {
+            return Ok(());
+        }
+        let answer = router.answer(key, value)?;
+        if let Some(size) =
+            usize::try_from(answer).ok().and_then(|answer| forecast.partitions.get_mut(answer))
+        {
+            size.records += 1;
+            size.bytes += [key, value].into_iter().flatten().map(|part| part.len() as u64 + 1).sum::<u64>();
+        } else {
+            forecast.illegal += 1;
+            if forecast.first_illegal.is_none() {
+                forecast.first_illegal = router.route(key, value).err();
+            }
+        }
+        keys.add(key, answer);
+        Ok(())
+    })?;
+    forecast.heaviest = keys.heaviest();
+    (forecast.read, forecast.rejected, forecast.first_reject) =
+        (survey.records_in, survey.rejected, survey.first_reject);
+    Ok(forecast)
+}
