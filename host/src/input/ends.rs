@@ -74,7 +74,7 @@ pub struct EndIndex {
     format: Format,
     scanned: usize,
     quoting: Quoting,
-    after_cr: u64,
+    after_line_end: u64,
 }
 
 /// A batch of positions of line ends. A CRLF counts at its CR.
@@ -83,7 +83,7 @@ pub type Batch = [u32; 512];
 impl EndIndex {
     /// Starts at the text's start.
     pub fn new(format: Format) -> Self {
-        Self { format, scanned: 0, quoting: Quoting::AT_RECORD_START, after_cr: 0 }
+        Self { format, scanned: 0, quoting: Quoting::AT_RECORD_START, after_line_end: 0 }
     }
 
     /// Stores the next ends of `padded[..len]` and counts them: 0 once there are no more.
@@ -104,15 +104,22 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
         let Self(index, padded, len, batch, total) = self;
-        let EndIndex { format, mut scanned, mut quoting, mut after_cr } = *index;
+        let EndIndex { format, mut scanned, mut quoting, mut after_line_end } = *index;
         let mut count = 0;
-        while scanned < len && count <= batch.len() - CHUNK {
-            let chunk = chunk_at(padded, scanned);
-            let (lf, cr) = (lanes.matches(chunk, *b"\n"), lanes.matches(chunk, *b"\r"));
-            let mut ends = (cr | lf & !(cr << 1 | after_cr)) & first_bits(len - scanned);
-            after_cr = cr >> 63;
+        for chunk in padded[scanned..len.next_multiple_of(CHUNK)].as_chunks().0 {
+            if count > batch.len() - CHUNK {
+                break;
+            }
+            let line_ends = lanes.matches(chunk, *b"\n\r");
+            let mut ends = line_ends;
+            if line_ends & (line_ends << 1 | after_line_end) != 0 {
+                let crs = lanes.matches(chunk, *b"\r");
+                let after_cr = u64::from(scanned > 0 && padded[scanned - 1] == b'\r');
+                ends &= crs | !(crs << 1 | after_cr);
+            }
+            after_line_end = line_ends >> 63;
             if CSV {
-                ends &= !quoting.quoted(lanes, chunk, lf | cr);
+                ends &= !quoting.quoted(lanes, chunk, line_ends);
             }
             let slots = &mut batch[count..count + CHUNK];
             count += ends.count_ones() as usize;
@@ -128,7 +135,11 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
             }
             scanned += CHUNK;
         }
-        *index = EndIndex { format, scanned, quoting, after_cr };
+        // The last chunk reaches into the padding.
+        while count > 0 && batch[count - 1] as usize >= len {
+            count -= 1;
+        }
+        *index = EndIndex { format, scanned, quoting, after_line_end };
         *total = count;
     }
 }
