@@ -1,0 +1,6 @@
+//! What a job means, whatever the threads and the memory.
+
+mod hadoop_cases;
+mod model;
+mod random_jobs;
+mod rules;
