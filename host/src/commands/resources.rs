@@ -14,16 +14,16 @@ use crate::limits::{MAX_THREADS, MIN_MEMORY};
 pub struct Resources {
     /// Worker threads [default: the available cores]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_THREADS as u64))]
-    threads: Option<usize>,
+    pub threads: Option<usize>,
     /// The memory budget, as in `256MiB` [default: half of the machine's or the container's]
     #[arg(long, value_name = "SIZE", value_parser = memory_budget)]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
     /// Put temporary files in this folder [default: beside the output]
     #[arg(long, value_name = "DIR")]
-    temp: Option<PathBuf>,
+    pub temp: Option<PathBuf>,
     /// Fold values only at the reducer; the output is the same
     #[arg(long)]
-    no_combine: bool,
+    pub no_combine: bool,
 }
 
 impl Resources {

@@ -53,14 +53,15 @@ pub fn printable_lines(lines: &str) -> String {
 pub fn show_error(error: &Error) {
     let colour = is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-    let mut group = Group::with_title(Level::ERROR.primary_title(printable_lines(&error.message)));
-    if let Some(place) = &error.place {
-        group = point_at(group, place);
-    }
-    if let Some(help) = &error.help {
-        group = group.element(Level::HELP.message(printable_lines(help)));
-    }
-    tell(&(renderer.render(&[group]) + "\n"));
+    let title = Group::with_title(Level::ERROR.primary_title(printable_lines(&error.message)));
+    let groups = match (&error.place, error.help.as_deref().map(printable_lines)) {
+        (Some(place), help) => {
+            vec![point_at(title, place).elements(help.map(|help| Level::HELP.message(help)))]
+        }
+        (None, Some(help)) => vec![title, Group::with_title(Level::HELP.primary_title(help))],
+        (None, None) => vec![title],
+    };
+    tell(&(renderer.render(&groups) + "\n"));
 }
 
 fn point_at<'a>(group: Group<'a>, place: &'a Place) -> Group<'a> {

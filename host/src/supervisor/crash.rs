@@ -39,7 +39,6 @@ pub(super) fn install_hooks() {
 
 extern "C" fn on_exit() {
     board::note_crash();
-    signal_hook::low_level::exit(1)
 }
 
 extern "C" fn on_fatal_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {

@@ -121,7 +121,7 @@ impl fmt::Display for Forecast {
                 100.0 * self.share
             )?;
         } else {
-            writeln!(f, "Read all {read}; the mapper emitted {mapped}.")?;
+            writeln!(f, "Read the whole input, {read}; the mapper emitted {mapped}.")?;
         }
         if self.partitions.is_empty() {
             return writeln!(f, "With 0 reducers, there are no partitions.");
