@@ -1,1 +1,32 @@
-//! The components that come with Partita.
+//! The components that come with Partita: the plugin `std`.
+//!
+//! It is linked into the host and exports no symbol, but it is written on the same safe SDK as any
+//! other plugin. `docs/components.md` is its manual.
+
+#![forbid(unsafe_code)]
+
+mod columns;
+pub mod limits;
+mod mappers;
+mod number;
+mod partitioners;
+mod reducers;
+
+use partita_sdk::{Entry, linked};
+
+/// The plugin's entry function.
+pub const ENTRY: partita_sdk::abi::Entry = linked!(
+    Entry::mapper::<mappers::Fields>("fields"),
+    Entry::mapper::<mappers::Words>("words"),
+    Entry::partitioner::<partitioners::Hash>("hash"),
+    Entry::partitioner::<partitioners::Prefix>("prefix"),
+    Entry::partitioner::<partitioners::Range>("range"),
+    Entry::partitioner::<partitioners::Kafka>("kafka"),
+    Entry::partitioner::<partitioners::Spark>("spark"),
+    Entry::partitioner::<partitioners::Iceberg>("iceberg"),
+    Entry::partitioner::<partitioners::Redis>("redis"),
+    Entry::reducer::<reducers::Identity>("identity"),
+    Entry::fold::<reducers::Count>("count"),
+    Entry::fold::<reducers::Sum>("sum"),
+    Entry::fold::<reducers::Stats>("stats"),
+);

@@ -1,0 +1,15 @@
+//! What the mappers that read fields share: choosing columns, and emitting them.
+
+mod header;
+mod row;
+mod selection;
+mod spec;
+mod time;
+
+pub use header::Header;
+pub use row::Row;
+pub use selection::Selection;
+pub use spec::{Choice, Column, KEY, ORDER, VALUE};
+
+/// The counter of records that hold nothing.
+pub const BLANK_RECORDS: &str = "blank_records";

@@ -1,0 +1,131 @@
+//! The numbers that nearly all data has, in one machine word.
+
+use partita_sdk::scan;
+
+const SCALE_BITS: u32 = 5;
+const SCALE_MASK: i64 = (1 << SCALE_BITS) - 1;
+const MAX_SCALE: usize = 17;
+const POWERS: [i64; MAX_SCALE + 1] = {
+    let mut powers = [1; MAX_SCALE + 1];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = powers[index - 1] * 10;
+        index += 1;
+    }
+    powers
+};
+
+/// Up to 17 digits, as a count of units in the high bits and the number of decimal places in the
+/// low ones. Whatever does not fit gives `None`, and is left to [`Decimal`](super::Decimal).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Small(i64);
+
+impl Small {
+    pub const ONE: Self = Self(1 << SCALE_BITS);
+
+    #[inline(always)]
+    fn new(units: i64, scale: usize) -> Option<Self> {
+        Some(Self(units.checked_mul(1 << SCALE_BITS)? | scale as i64))
+    }
+
+    /// Reads the plain forms `12`, `-12` and `12.50`.
+    #[inline(always)]
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let points = scan::positions(text, 0, [b'.']);
+        if points == 0 {
+            return Self::new(scan::parse_i64(text)?, 0);
+        }
+        let (whole, [_, fraction @ ..]) = text.split_at(points.trailing_zeros() as usize) else {
+            return None;
+        };
+        let unit = *POWERS.get(fraction.len()).filter(|_| !fraction.starts_with(b"+"))?;
+        let part = scan::parse_u64(fraction)? as i64;
+        let part = if whole.starts_with(b"-") { -part } else { part };
+        Self::new(scan::parse_i64(whole)?.checked_mul(unit)?.checked_add(part)?, fraction.len())
+    }
+
+    #[inline(always)]
+    pub fn from_bytes(bytes: [u8; 8]) -> Self {
+        Self(i64::from_le_bytes(bytes))
+    }
+
+    #[inline(always)]
+    pub fn to_bytes(self) -> [u8; 8] {
+        self.0.to_le_bytes()
+    }
+
+    #[inline(always)]
+    pub fn units(self) -> i64 {
+        self.0 >> SCALE_BITS
+    }
+
+    #[inline(always)]
+    pub fn scale(self) -> usize {
+        (self.0 & SCALE_MASK) as usize
+    }
+
+    /// Both numbers, with as many places as the one that has more.
+    #[inline(always)]
+    fn aligned(self, other: Self) -> Option<(Self, Self)> {
+        if self.scale() == other.scale() {
+            return Some((self, other));
+        }
+        let scale = self.scale().max(other.scale());
+        let widened =
+            |number: Self| Self::new(number.units().checked_mul(POWERS[scale - number.scale()])?, scale);
+        Some((widened(self)?, widened(other)?))
+    }
+
+    #[inline(always)]
+    pub fn add(self, other: Self) -> Option<Self> {
+        let (some, more) = self.aligned(other)?;
+        some.0.checked_add(more.0 & !SCALE_MASK).map(Self)
+    }
+
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Option<Self> {
+        self.aligned(other).map(|(one, other)| Self(one.0.min(other.0)))
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Option<Self> {
+        self.aligned(other).map(|(one, other)| Self(one.0.max(other.0)))
+    }
+
+    /// Appends the number with all its places.
+    #[inline]
+    pub fn write(self, text: &mut Vec<u8>) {
+        let mut buffer = itoa::Buffer::new();
+        if self.scale() == 0 {
+            return text.extend_from_slice(buffer.format(self.units()).as_bytes());
+        }
+        if self.units() < 0 {
+            text.push(b'-');
+        }
+        let digits = buffer.format(self.units().unsigned_abs()).as_bytes();
+        text.resize(text.len() + (self.scale() + 1).saturating_sub(digits.len()), b'0');
+        text.extend_from_slice(digits);
+        text.insert(text.len() - self.scale(), b'.');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_forms_are_read_and_written_back() {
+        for text in ["0", "-12", "12.50", "-0.05", "0.00000000000000001", "99999999999999999"] {
+            let mut written = Vec::new();
+            Small::parse(text.as_bytes()).unwrap().write(&mut written);
+            assert_eq!(written, text.as_bytes());
+        }
+    }
+
+    #[test]
+    fn other_forms_are_left_alone() {
+        for text in ["", "1.", ".5", "1.+5", "1.-5", "1.2.3", "1e3", " 1", "999999999999999999"] {
+            assert_eq!(Small::parse(text.as_bytes()), None, "{text}");
+        }
+    }
+}

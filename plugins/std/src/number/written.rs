@@ -1,0 +1,127 @@
+//! The syntax of a number, and bytes that sort as numbers do.
+
+use partita_sdk::{Datum, scan};
+
+/// A number as it stands in a text, of any size: `-12`, `+0.50`, `.5` or `1e-3`.
+#[derive(Debug, Clone, Copy)]
+pub struct Written<'a> {
+    pub negative: bool,
+    whole: &'a [u8],
+    fraction: &'a [u8],
+    exponent: i16,
+}
+
+impl<'a> Written<'a> {
+    /// Reads a number, which may have white space around it.
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
+        let (negative, unsigned) = match text.trim_ascii() {
+            [b'-', rest @ ..] => (true, rest),
+            [b'+', rest @ ..] | rest => (false, rest),
+        };
+        let (whole, rest) = leading_digits(unsigned);
+        let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), leading_digits);
+        let exponent = match rest {
+            [] => 0,
+            [b'e' | b'E', exponent @ ..] => scan::parse_i64(exponent)?.try_into().ok()?,
+            _ => return None,
+        };
+        (!whole.is_empty() || !fraction.is_empty()).then_some(Self { negative, whole, fraction, exponent })
+    }
+
+    /// Why [`parse`](Self::parse) refuses `text`, as a sentence about it.
+    pub fn complaint(text: &[u8]) -> String {
+        let digits_and = |marks: &[u8]| {
+            text.iter().any(u8::is_ascii_digit)
+                && text.iter().all(|byte| byte.is_ascii_digit() || marks.contains(byte))
+        };
+        let hint = if text.contains(&b',') && digits_and(b"+-,. ") {
+            ": leave out thousands separators, and read a decimal comma with COLUMN:number(,)"
+        } else {
+            ""
+        };
+        format!("{} is not a number such as -1234.5{hint}", Datum::new(text))
+    }
+
+    /// How many places after the point are spelled out, trailing zeros included.
+    pub fn places(&self) -> usize {
+        self.fraction.len().saturating_add_signed(-isize::from(self.exponent))
+    }
+
+    /// Each digit with the power of ten that it counts, from the highest.
+    pub fn digits(&self) -> impl Iterator<Item = (i64, u8)> {
+        let highest = self.whole.len() as i64 + i64::from(self.exponent) - 1;
+        let digits = self.whole.iter().chain(self.fraction);
+        digits.zip(0..).map(move |(digit, below)| (highest - below, digit - b'0'))
+    }
+
+    /// Appends bytes that compare as the numbers do. None is a prefix of another.
+    pub fn write_order(&self, order: &mut Vec<u8>) {
+        const ZERO: u8 = 0x80;
+        let mut digits = self.digits().skip_while(|&(_, digit)| digit == 0).peekable();
+        let Some(&(power, _)) = digits.peek() else { return order.push(ZERO) };
+        let start = order.len();
+        // One byte holds the sign and every usual magnitude, so that the first digits come early.
+        match power {
+            -60..60 => order.push((0xc0 + power) as u8),
+            _ => {
+                order.push(if power < 0 { ZERO + 1 } else { 0xff });
+                order.extend_from_slice(&power.to_be_bytes());
+            }
+        }
+        let mut end = order.len();
+        while let Some((_, high)) = digits.next() {
+            let pair = high * 10 + digits.next().map_or(0, |(_, low)| low);
+            order.push(pair + 1);
+            if pair != 0 {
+                end = order.len();
+            }
+        }
+        order.truncate(end);
+        order.push(0);
+        if self.negative {
+            order[start..].iter_mut().for_each(|byte| *byte = !*byte);
+        }
+    }
+}
+
+fn leading_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn order(text: &str) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        Written::parse(text.as_bytes()).unwrap().write_order(&mut bytes);
+        bytes
+    }
+
+    #[test]
+    fn order_bytes_rise_with_the_number() {
+        let rising = "-1e900 -1e60 -9e59 -100 -10.5 -10 -9.99 -1 -0.001 -1e-60 -1e-61 -1e-900 0 1e-900 1e-61 \
+                      1e-60 0.05 1 1.0001 1.01 9 10 9007199254740992 9007199254740993 9e59 1e60 1e900";
+        let orders: Vec<_> = rising.split_whitespace().map(order).collect();
+        for pair in orders.windows(2) {
+            assert!(pair[0] < pair[1] && !pair[1].starts_with(&pair[0]), "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn spellings_of_one_number_tie() {
+        for same in ["120.", "+0120.000", " 1.2e2 ", "12000E-2", ".12e+3"] {
+            assert_eq!(order(same), order("120"), "{same}");
+        }
+        assert_eq!(order("-0.0"), order("0"));
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for text in
+            ["", ".", "-", "1,5", "1 000", "NaN", "inf", "0x10", "1e", "e5", "--1", "1.2.3", "1e99999"]
+        {
+            assert!(Written::parse(text.as_bytes()).is_none(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! `std.hash`: Hadoop's `HashPartitioner`.
+
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+
+use partita_sdk::prelude::*;
+use serde::Deserialize;
+
+use super::{hashes, integer_key, masked_remainder};
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum KeyClass {
+    #[default]
+    Text,
+    JavaString,
+    Int,
+    Long,
+}
+
+impl KeyClass {
+    #[inline]
+    fn hash(self, key: &[u8]) -> Result<u32> {
+        Ok(match self {
+            Self::Text => hashes::hadoop_text(key),
+            Self::JavaString => hashes::java_string(key),
+            Self::Int => integer_key::<i32>(key)?.cast_unsigned(),
+            // Unlike Java's `Long`, `LongWritable` drops the high half.
+            Self::Long => integer_key::<i64>(key)? as u32,
+        })
+    }
+}
+
+pub struct Hash {
+    class: KeyClass,
+    /// Empty for the whole key.
+    fields: Vec<NonZeroUsize>,
+    joined: RefCell<Vec<u8>>,
+}
+
+impl Component for Hash {
+    const ABOUT: &str = "Hadoop's default: the key's hash modulo the reducer count";
+    const OPTIONS: &[Opt] = &[
+        Opt::text("type", r#"whose hash: "text" (default), "java-string", "int" or "long""#),
+        Opt::list("fields", "hash only these tab-separated fields of the key, numbered from 1"),
+    ];
+
+    fn new(setup: &Setup) -> Result<Self> {
+        let class = setup.option::<Option<_>>("type")?.unwrap_or_default();
+        let fields = match (setup.option::<Option<Vec<_>>>("fields")?, class) {
+            (Some(fields), _) if fields.is_empty() => {
+                return Err(Error::option("fields", "it is empty: leave it out to hash the whole key"));
+            }
+            (Some(fields), KeyClass::Int | KeyClass::Long) if fields.len() > 1 => {
+                return Err(Error::option(
+                    "fields",
+                    "a number is one field, and `type` says that this is one",
+                ));
+            }
+            (fields, _) => fields.unwrap_or_default(),
+        };
+        Ok(Self { class, fields, joined: RefCell::default() })
+    }
+}
+
+impl Hash {
+    fn hash_of_fields(&self, key: Datum) -> Result<u32> {
+        let mut joined = self.joined.borrow_mut();
+        joined.clear();
+        for number in &self.fields {
+            let field = scan::delimited(&key, b'\t').nth(number.get() - 1);
+            joined.extend_from_slice(
+                field.ok_or_else(|| Error::new(format_args!("the key {key} has no field {number}")))?,
+            );
+            joined.push(b'\t');
+        }
+        joined.pop();
+        self.class.hash(&joined)
+    }
+}
+
+impl Partitioner for Hash {
+    const IGNORES_VALUE: bool = true;
+
+    #[inline]
+    fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
+        let hash = if self.fields.is_empty() { self.class.hash(&key) } else { self.hash_of_fields(key) };
+        Ok(masked_remainder(hash?, reducers))
+    }
+}
