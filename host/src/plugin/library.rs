@@ -41,7 +41,7 @@ pub struct Library {
 impl Library {
     /// The plugin that is linked in.
     pub fn built_in() -> Result<&'static Self> {
-        Self::once(BUILT_IN, None, || Err(Refusal::no_entry()))
+        Self::once(BUILT_IN, None, || Ok((partita_std::ENTRY, false)))
     }
 
     /// The plugin in this file.
