@@ -4,10 +4,10 @@
 //! process. So the bytes are read once, checked, and loaded from a copy that nobody else can reach.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use object::{Architecture, FileKind, NameOrOrdinal, Object, ObjectKind, ObjectSegment};
+use object::{Architecture, FileKind, NameOrOrdinal, Object, ObjectKind, ObjectSegment, ReadCache, ReadRef};
 use partita_abi::{ENTRY_SYMBOL, VERSION};
 
 /// Loads libraries from their own files, where debuggers and profilers can find their symbols.
@@ -43,10 +43,13 @@ impl Refusal {
 
 /// Checks the library at `path`, and gives `load` the path of a private copy of it.
 pub(super) fn with_checked_copy<T>(path: &Path, load: impl FnOnce(&Path) -> T) -> Result<T, Refusal> {
-    let bytes = read(path)
+    let mut bytes = Vec::new();
+    open(path)
+        .and_then(|mut file| file.read_to_end(&mut bytes))
         .map_err(|cause| Refusal::new(cause.to_string(), "check that it is a file that you may read"))?;
-    let versions = entry_versions(&parse(&bytes)?);
-    if !versions.contains(&VERSION) {
+    if let Some(versions) = entry_versions(&parse(&bytes)?)
+        && !versions.contains(&VERSION)
+    {
         return Err(versions.first().map_or_else(Refusal::no_entry, |&other| Refusal::other_version(other)));
     }
     if std::env::var_os(IN_PLACE_VARIABLE).is_some_and(|value| value == "1") {
@@ -61,16 +64,25 @@ pub(super) fn with_checked_copy<T>(path: &Path, load: impl FnOnce(&Path) -> T) -
 /// Whether `path` is a sound library that has nothing to do with Partita, or the linker script that
 /// stands for one. None of its code runs.
 pub fn is_unrelated_library(path: &Path) -> bool {
-    let Ok(bytes) = read(path) else { return path.is_dir() };
-    match object::File::parse(&*bytes) {
-        Ok(file) => file.kind() == ObjectKind::Dynamic && entry_versions(&file).is_empty(),
-        Err(_) => ["/* GNU ld script", "INPUT(", "GROUP("].iter().any(|s| bytes.starts_with(s.as_bytes())),
+    let Ok(file) = open(path) else { return path.is_dir() };
+    // A folder may hold gigabytes of libraries, of which only the tables are needed.
+    let pieces = ReadCache::new(file);
+    let starts_with = |start: &str| pieces.read_bytes_at(0, start.len() as u64) == Ok(start.as_bytes());
+    match object::File::parse(&pieces) {
+        Ok(file) => {
+            file.kind() == ObjectKind::Dynamic && entry_versions(&file).is_some_and(|all| all.is_empty())
+        }
+        Err(_) => ["/* GNU ld script", "INPUT(", "GROUP("].into_iter().any(starts_with),
     }
 }
 
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    // Reading a pipe or a device might never end.
-    if fs::metadata(path)?.is_file() { fs::read(path) } else { Err(io::Error::other("it is not a file")) }
+fn open(path: &Path) -> io::Result<fs::File> {
+    // Opening a pipe or reading a device might never end.
+    if fs::metadata(path)?.is_file() {
+        fs::File::open(path)
+    } else {
+        Err(io::Error::other("it is not a file"))
+    }
 }
 
 fn parse(bytes: &[u8]) -> Result<object::File<'_>, Refusal> {
@@ -82,10 +94,9 @@ fn parse(bytes: &[u8]) -> Result<object::File<'_>, Refusal> {
         let help = "build it with `crate-type = [\"cdylib\"]` in Rust, or with `-shared -fPIC` in C";
         Refusal::new("it is not a shared library", help)
     };
-    if bytes.is_empty() {
-        return Err(cut_short());
+    if FileKind::parse(bytes).is_err() && !bytes.is_empty() && !bytes.starts_with(b"\x7fELF") {
+        return Err(not_a_library());
     }
-    FileKind::parse(bytes).map_err(|_| not_a_library())?;
     let file = object::File::parse(bytes).map_err(|_| cut_short())?;
     if file.kind() != ObjectKind::Dynamic {
         return Err(not_a_library());
@@ -107,13 +118,15 @@ fn parse(bytes: &[u8]) -> Result<object::File<'_>, Refusal> {
     Ok(file)
 }
 
-fn entry_versions(file: &object::File<'_>) -> Vec<u32> {
+/// The ABI versions whose entry symbols it exports. Without sections, only the linker can tell.
+fn entry_versions<'a>(file: &object::File<'a, impl ReadRef<'a>>) -> Option<Vec<u32>> {
+    file.sections().next()?;
     let version = |export: object::Export<'_>| {
         let NameOrOrdinal::Name(name) = export.name() else { return None };
         // Mach-O puts an underscore before C names.
         str::from_utf8(name).ok()?.trim_start_matches('_').strip_prefix(ENTRY_PREFIX)?.parse().ok()
     };
-    file.exports().into_iter().flatten().map_while(Result::ok).filter_map(version).collect()
+    Some(file.exports().ok()?.map_while(Result::ok).filter_map(version).collect())
 }
 
 /// The copy is in memory: it needs no folder that allows both writing and running.
