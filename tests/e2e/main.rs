@@ -2,5 +2,6 @@
 
 mod cli;
 mod engine;
+mod loading;
 #[allow(dead_code, unused_imports)]
 mod support;

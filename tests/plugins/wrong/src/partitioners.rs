@@ -1,0 +1,89 @@
+use std::cell::Cell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomState};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use partita_sdk::prelude::*;
+
+use crate::component;
+
+fn hash(of: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(of)
+}
+
+fn spread(of: impl Hash, reducers: u32) -> Result<i64> {
+    Ok((hash(of) % u64::from(reducers)) as i64)
+}
+
+/// Defines a partitioner from its answer, and any other items of the trait.
+macro_rules! partitioner {
+    ($name:ident $(($field:ty))?: $about:literal, |$this:pat, $key:pat, $value:pat, $reducers:pat_param| $answer:expr $(, $item:item)*) => {
+        component!($name $(($field))?: $about);
+
+        impl Partitioner for $name {
+            $($item)*
+
+            fn partition(&self, key: Datum, value: Datum, reducers: u32) -> Result<i64> {
+                let ($this, $key, $value, $reducers) = (self, key, value, reducers);
+                $answer
+            }
+        }
+    };
+}
+
+partitioner!(Fickle: "Declares more partitions with each instance", |_, _, _, _| Ok(0),
+    fn partitions(&self) -> Option<u32> {
+        static MADE: AtomicU32 = AtomicU32::new(2);
+        Some(MADE.fetch_add(1, Relaxed))
+    }
+);
+
+partitioner!(Signed: "Takes the remainder of a signed hash", |_, key, _, n| {
+    Ok(hash(&*key) as i64 % i64::from(n))
+});
+
+partitioner!(Undeclared: "Fills five partitions without saying so", |_, key, _, _| spread(&*key, 5));
+
+partitioner!(Overfills: "Declares two partitions and fills all", |_, key, _, n| spread(&*key, n),
+    fn partitions(&self) -> Option<u32> {
+        Some(2)
+    }
+);
+
+partitioner!(RoundRobin(Cell<u32>): "Deals records out in turn", |this, _, _, n| {
+    Ok((this.0.replace(this.0.get() + 1) % n).into())
+});
+
+partitioner!(Salted(RandomState): "Hashes with a seed of each instance's own", |this, key, _, n| {
+    spread(this.0.hash_one(&*key), n)
+});
+
+partitioner!(ByProcess: "Hashes with a seed of each process's own", |_, key, _, n| {
+    spread((std::process::id(), &*key), n)
+});
+
+partitioner!(ByAddress: "Hashes an address", |_, key, _, n| {
+    static SEED: u8 = 0;
+    spread((&raw const SEED, &*key), n)
+});
+
+partitioner!(FirstByte: "Panics on an empty key", |_, key, _, n| spread(key[0], n));
+
+partitioner!(AssumesText: "Panics on a key that is not UTF-8", |_, key, _, n| {
+    spread(str::from_utf8(&key).expect("text"), n)
+});
+
+partitioner!(ShortKeys: "Aborts on a long key", |_, key, _, n| {
+    if key.len() > 1 << 16 { std::process::abort() } else { spread(&*key, n) }
+});
+
+partitioner!(Peeks: "Says it ignores values, and reads them", |_, key, value, n| spread((&*key, &*value), n),
+    const IGNORES_VALUE: bool = true;
+);
+
+partitioner!(Hangs: "Never answers", |_, _, _, _| loop {
+    std::thread::park();
+});
+
+partitioner!(Picky: "Honest: refuses a key that is not a number", |_, key, _, n| {
+    spread(key.text()?.parse::<i64>()?, n)
+});
