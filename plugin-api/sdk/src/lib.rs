@@ -34,6 +34,7 @@ mod options;
 mod pack;
 mod roles;
 pub mod scan;
+pub mod testing;
 
 #[doc(hidden)]
 pub use boundary::Table;

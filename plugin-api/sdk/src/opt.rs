@@ -44,4 +44,19 @@ impl Opt {
         self.0.required = 1;
         self
     }
+
+    pub(crate) fn name(&self) -> &'static str {
+        // SAFETY: the constructors take it from a `&'static str`.
+        #[allow(unsafe_code)]
+        let name = unsafe { self.0.name.get() };
+        str::from_utf8(name.unwrap_or_default()).unwrap_or_default()
+    }
+
+    pub(crate) fn kind(&self) -> u32 {
+        self.0.kind
+    }
+
+    pub(crate) fn is_required(&self) -> bool {
+        self.0.required != 0
+    }
 }

@@ -189,3 +189,6 @@ fn add_usage(state: &mut State, (more_up, more_down): Usage) -> Result {
 fn sum(some: u64, more: u64) -> Result<u64> {
     some.checked_add(more).ok_or_else(|| Error::new("the sum of bytes overflows 64 bits"))
 }
+
+#[cfg(test)]
+mod tests;

@@ -115,3 +115,6 @@ fn add_count(state: &mut State, more: u64) -> Result {
     let sum = state.get::<u64>()?.checked_add(more);
     state.set(sum.ok_or_else(|| Error::new("the count overflows 64 bits"))?)
 }
+
+#[cfg(test)]
+mod tests;

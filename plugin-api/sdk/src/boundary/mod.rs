@@ -9,6 +9,7 @@ mod failure;
 mod library;
 mod output;
 mod setup;
+mod stand_in;
 mod state;
 mod values;
 
@@ -16,6 +17,7 @@ pub use entry::Entry;
 pub use library::Table;
 pub use output::Output;
 pub use setup::Setup;
+pub(crate) use stand_in::{Instance, Place};
 pub use state::State;
 pub use values::Values;
 

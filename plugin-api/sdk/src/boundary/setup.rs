@@ -28,9 +28,14 @@ impl<'a> Setup<'a> {
         self.tree().read()
     }
 
-    /// One option. Read it as an `Option` if a job may leave it out.
+    /// One option, as any type that serde can read.
     pub fn option<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         self.tree().read_entry(name)
+    }
+
+    /// One option, or `default` if the job leaves it out.
+    pub fn option_or<T: DeserializeOwned>(&self, name: &str, default: T) -> Result<T> {
+        Ok(self.option::<Option<T>>(name)?.unwrap_or(default))
     }
 
     fn tree(&self) -> Node<'a> {

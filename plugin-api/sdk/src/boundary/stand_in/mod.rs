@@ -1,0 +1,175 @@
+//! The host's side of the interface, in memory, for [`testing`](crate::testing).
+
+mod services;
+
+use std::os::unix::ffi::OsStrExt;
+
+use partita_abi::{self as abi, Bytes};
+
+use super::state::OwnedState;
+use crate::testing::{Emitted, Results, Setting};
+use crate::{Datum, Entry, Result, State};
+use services::{Collector, Feed, HOST, outcome};
+
+/// What [`abi::Setup`] says of an instance's place in the job.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Place {
+    pub file: Option<String>,
+    pub header: Option<Vec<u8>>,
+    pub flags: u32,
+    pub input: u32,
+    pub input_count: u32,
+    pub partition: u32,
+    pub reducers: u32,
+}
+
+/// An instance of a component. A call of another role than its own panics.
+pub(crate) struct Instance {
+    table: abi::Component,
+    made: abi::Instance,
+}
+
+/// Calls the function `$call` of the role `$role`.
+macro_rules! call {
+    ($instance:ident.$role:ident.$call:ident($($argument:expr),*)) => {{
+        // SAFETY: an entry's tables are constants, the instance is live, and each argument points at
+        // a local or a borrow of the calling method.
+        let status = unsafe {
+            let call = $instance.table.$role.as_ref().and_then(|calls| calls.$call);
+            call.expect("the harness keeps to the component's role")($instance.made.this, $($argument),*)
+        };
+        outcome(status)
+    }};
+}
+
+fn raw(datum: Datum) -> Bytes {
+    Bytes::optional(datum.optional())
+}
+
+impl Instance {
+    pub fn create(entry: Entry, options: &Setting, place: &Place) -> Result<Self> {
+        let table = entry.0;
+        let (mut children, job_folder) = (Vec::new(), std::env::current_dir()?);
+        let options = option_tree(None, options, &mut children);
+        let setup = abi::Setup {
+            host: &raw const HOST,
+            options: &raw const options,
+            job_folder: Bytes::new(job_folder.as_os_str().as_bytes()),
+            file: Bytes::optional(place.file.as_deref().map(str::as_bytes)),
+            header: Bytes::optional(place.header.as_deref()),
+            flags: place.flags,
+            input: place.input,
+            input_count: place.input_count,
+            partition: place.partition,
+            reducers: place.reducers,
+        };
+        let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
+        let create = table.create.expect("every entry can create");
+        // SAFETY: all that the setup points at outlasts the call.
+        outcome(unsafe { create(&raw const setup, &raw mut made) })?;
+        Ok(Self { table, made })
+    }
+
+    pub fn declared(&self) -> &abi::Instance {
+        &self.made
+    }
+
+    pub fn map(&mut self, record: &[u8], offset: u64) -> Result<Results> {
+        let record = abi::Record { text: Bytes::new(record), offset };
+        Collector::gather(|out| call!(self.mapper.map(&raw const record, out)))
+    }
+
+    pub fn finish(&mut self) -> Result<Results> {
+        Collector::gather(|out| {
+            if self.table.mapper.is_null() {
+                call!(self.reducer.finish(out))
+            } else {
+                call!(self.mapper.finish(out))
+            }
+        })
+    }
+
+    pub fn sample(&mut self, keys: &[Vec<u8>]) -> Result {
+        let keys: Vec<_> = keys.iter().map(|key| Bytes::new(key)).collect();
+        call!(self.partitioner.sample(keys.as_ptr(), keys.len()))
+    }
+
+    pub fn partition(&mut self, key: Datum, value: Datum, reducers: u32) -> Result<i64> {
+        let mut answer = 0;
+        call!(self.partitioner.partition(raw(key), raw(value), reducers, &raw mut answer))?;
+        Ok(answer)
+    }
+
+    pub fn reduce(&mut self, key: Datum, values: &[Emitted]) -> Result<Results> {
+        let mut feed = Feed::new(values);
+        Collector::gather(|out| call!(self.reducer.reduce(raw(key), feed.as_raw(), out)))
+    }
+
+    pub fn start(&mut self, value: Datum) -> Result<Vec<u8>> {
+        changed(&[], |state| call!(self.reducer.start(state, raw(value))))
+    }
+
+    pub fn add(&mut self, earlier: &[u8], value: Datum) -> Result<Vec<u8>> {
+        changed(earlier, |state| call!(self.reducer.add(state, raw(value))))
+    }
+
+    pub fn merge(&mut self, earlier: &[u8], later: &[u8]) -> Result<Vec<u8>> {
+        changed(earlier, |state| call!(self.reducer.merge(state, Bytes::new(later))))
+    }
+
+    pub fn output(&mut self, key: Datum, state: &[u8]) -> Result<Results> {
+        Collector::gather(|out| call!(self.reducer.output(raw(key), Bytes::new(state), out)))
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        if let Some(destroy) = self.table.destroy {
+            // SAFETY: this is the instance's last call.
+            unsafe { destroy(self.made.this) };
+        }
+    }
+}
+
+/// What `change` makes of a state that holds `bytes`.
+fn changed(bytes: &[u8], change: impl FnOnce(*mut abi::State) -> Result) -> Result<Vec<u8>> {
+    let mut owned = OwnedState::default();
+    let raw = owned.as_raw();
+    // SAFETY: `owned` outlasts the handle, which is idle while `change` runs.
+    let mut state = unsafe { State::new(raw) };
+    state.set_bytes(bytes)?;
+    change(raw)?;
+    Ok(state.to_vec())
+}
+
+/// The node for `setting`, which points into it and into `children`. Its texts lack the zero byte
+/// that only C needs.
+fn option_tree(
+    name: Option<&str>,
+    setting: &Setting,
+    children: &mut Vec<Vec<abi::OptionValue>>,
+) -> abi::OptionValue {
+    let (mut integer, mut number, mut text, mut items) = (0, 0.0, Bytes::ABSENT, Vec::new());
+    match setting {
+        Setting::Boolean(value) => integer = i64::from(*value),
+        Setting::Integer(value) => integer = *value,
+        Setting::Float(value) => number = *value,
+        Setting::Text(value) => text = Bytes::new(value.as_bytes()),
+        Setting::List(list) => items.extend(list.iter().map(|item| option_tree(None, item, children))),
+        Setting::Table(table) => {
+            items.extend(table.iter().map(|(name, item)| option_tree(Some(name), item, children)));
+        }
+    }
+    let (name, kind) = (Bytes::optional(name.map(str::as_bytes)), setting.kind());
+    let node = abi::OptionValue {
+        name,
+        kind,
+        integer,
+        number,
+        text,
+        items: items.as_ptr(),
+        item_count: items.len(),
+    };
+    children.push(items);
+    node
+}
