@@ -17,9 +17,13 @@ use partita_sdk::{Entry, linked};
 /// The plugin's entry function.
 pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::mapper::<mappers::Fields>("fields"),
+    Entry::mapper::<mappers::Csv>("csv"),
+    Entry::mapper::<mappers::Json>("json"),
+    Entry::mapper::<mappers::Pattern>("regex"),
     Entry::mapper::<mappers::Words>("words"),
     Entry::partitioner::<partitioners::Hash>("hash"),
     Entry::partitioner::<partitioners::Prefix>("prefix"),
+    Entry::partitioner::<partitioners::Lookup>("lookup"),
     Entry::partitioner::<partitioners::Range>("range"),
     Entry::partitioner::<partitioners::Kafka>("kafka"),
     Entry::partitioner::<partitioners::Spark>("spark"),
@@ -27,6 +31,10 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::partitioner::<partitioners::Redis>("redis"),
     Entry::reducer::<reducers::Identity>("identity"),
     Entry::fold::<reducers::Count>("count"),
+    Entry::reducer::<reducers::Distinct>("distinct"),
+    Entry::sometimes_fold::<reducers::First>("first"),
+    Entry::reducer::<reducers::Last>("last"),
     Entry::fold::<reducers::Sum>("sum"),
     Entry::fold::<reducers::Stats>("stats"),
+    Entry::reducer::<reducers::Join>("join"),
 );

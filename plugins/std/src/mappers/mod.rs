@@ -1,9 +1,15 @@
 //! The mappers.
 
+mod csv;
 mod fields;
+mod json;
+mod pattern;
 mod words;
 
+pub use csv::Csv;
 pub use fields::Fields;
+pub use json::Json;
+pub use pattern::Pattern;
 pub use words::Words;
 
 /// Whether a record holds nothing but white space.

@@ -2,12 +2,14 @@
 
 mod hadoop;
 mod hashes;
+mod lookup;
 mod prefix;
 mod range;
 mod sorted;
 mod systems;
 
 pub use hadoop::Hash;
+pub use lookup::Lookup;
 pub use prefix::Prefix;
 pub use range::Range;
 pub use systems::{Iceberg, Kafka, Redis, Spark};

@@ -127,6 +127,6 @@ mod tests {
     #[test]
     fn three_redis_nodes_get_the_ranges_of_a_new_cluster() {
         assert_eq!([0, 5460, 5461, 10922, 10923, 16383].map(|slot| node_of(slot, 3)), [0, 0, 1, 1, 2, 2]);
-        assert!((0..REDIS_SLOTS).all(|slot| node_of(slot, REDIS_SLOTS.into()) == slot.into()));
+        assert!((0..REDIS_SLOTS).all(|slot| node_of(slot, REDIS_SLOTS.into()) == i64::from(slot)));
     }
 }

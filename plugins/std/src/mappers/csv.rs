@@ -1,0 +1,104 @@
+//! `std.csv`.
+
+use partita_sdk::prelude::*;
+
+use crate::columns::{BLANK_RECORDS, Choice, Dialect, Header, KEY, Malformed, ORDER, Row, Selection, VALUE};
+
+const USUAL_DELIMITERS: [u8; 3] = *b",;\t";
+
+pub struct Csv {
+    dialect: Dialect,
+    selection: Selection,
+    /// How many fields the header has, if there is one.
+    most_fields: usize,
+    /// Whether the input keeps a quoted line break inside its record.
+    format_is_csv: bool,
+    row: Row,
+}
+
+impl Component for Csv {
+    const ABOUT: &str = "Picks the key, value and order from the columns of a CSV file";
+    const OPTIONS: &[Opt] = &[
+        KEY,
+        VALUE,
+        ORDER,
+        Opt::text("delimiter", "one character (default: the comma, semicolon or tab that fits the header)"),
+        Opt::boolean("trim", "whether spaces around a field without quotes are dropped (default: true)"),
+    ];
+
+    fn new(setup: &Setup) -> Result<Self> {
+        let choice = Choice::read(setup)?;
+        let trim = setup.option::<Option<bool>>("trim")?.unwrap_or(true);
+        let delimiters = match setup.option::<Option<String>>("delimiter")?.as_ref().map(String::as_bytes) {
+            None => USUAL_DELIMITERS.to_vec(),
+            Some(&[byte]) if !b"\"\\\r\n".contains(&byte) => vec![byte],
+            Some(_) => {
+                let message = r#"give one ASCII character, such as ";" or "\t", but no quote or backslash"#;
+                return Err(Error::option("delimiter", message));
+            }
+        };
+        let dialects: Vec<_> = delimiters.into_iter().map(|delimiter| Dialect { delimiter, trim }).collect();
+        let (dialect, header) = match setup.header() {
+            Some(text) => {
+                read_header(text, &dialects, &choice).map(|(dialect, header)| (dialect, Some(header)))?
+            }
+            None => (dialects[0], None),
+        };
+        Ok(Self {
+            dialect,
+            selection: Header::select(header.as_ref(), choice, setup)?,
+            most_fields: header.map_or(usize::MAX, |header| header.len()),
+            format_is_csv: setup.is_csv(),
+            row: Row::default(),
+        })
+    }
+}
+
+/// The header in the dialect that finds the most chosen columns, and then the most of all.
+fn read_header(text: &[u8], dialects: &[Dialect], choice: &Choice) -> Result<(Dialect, Header)> {
+    let mut row = Row::default();
+    let readings = dialects.iter().map(|&dialect| {
+        dialect.split(text, 0.., &mut row)?;
+        Ok((dialect, Header::new(text, &row)))
+    });
+    let fit = |reading: &Result<(Dialect, Header), Malformed>| {
+        let (_, header) = reading.as_ref().ok()?;
+        let found = choice.columns().filter(|column| header.find(column).is_ok_and(|at| at < header.len()));
+        Some((found.count(), header.len()))
+    };
+    let best = readings.min_by_key(|reading| std::cmp::Reverse(fit(reading))).expect("there is a dialect");
+    best.map_err(|malformed| Error::new(format_args!("in the header, {malformed}")))
+}
+
+impl Csv {
+    #[cold]
+    fn refuse(&self, malformed: Malformed) -> Error {
+        let cure = match malformed {
+            Malformed::Unclosed(_) if !self.format_is_csv => {
+                r#": if it holds a line break, set input.format = "csv""#
+            }
+            _ => "",
+        };
+        Error::reject(format_args!("{malformed}{cure}"))
+    }
+}
+
+impl Mapper for Csv {
+    #[inline]
+    fn map(&mut self, record: Record, out: &mut Output) -> Result {
+        let split = self.dialect.split(&record, self.selection.slots().iter().copied(), &mut self.row);
+        let shape = split.map_err(|malformed| self.refuse(malformed))?;
+        if shape.all_empty || super::is_blank(&record) {
+            return out.count(BLANK_RECORDS, 1);
+        }
+        if shape.fields > self.most_fields {
+            return Err(Error::reject(format_args!(
+                "the record has {} fields and the header only {}: a field that holds {:?} needs quotes",
+                shape.fields,
+                self.most_fields,
+                char::from(self.dialect.delimiter)
+            )));
+        }
+        self.selection.emit(&record, &self.row, out)
+    }
+}

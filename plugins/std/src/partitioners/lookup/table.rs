@@ -1,0 +1,147 @@
+//! Reading a table of prefixes and partitions, as an editor or a spreadsheet saves one.
+
+use std::collections::BTreeMap;
+
+use partita_sdk::{Datum, scan};
+
+use crate::columns::{Dialect, Row};
+
+/// The partition of each prefix.
+pub type Table = BTreeMap<Vec<u8>, u32>;
+
+/// Tabs come first, since a table that has them may have commas in its prefixes.
+const DELIMITERS: [u8; 3] = *b"\t;,";
+
+/// Which columns hold what.
+#[derive(Clone, Copy)]
+struct Layout {
+    /// `None` for runs of blanks.
+    delimiter: Option<u8>,
+    prefix: usize,
+    partition: usize,
+}
+
+/// A whole number, which a spreadsheet may have written as `3.0`.
+fn partition_number(cell: &[u8]) -> Option<u32> {
+    let mut parts = cell.trim_ascii().splitn(2, |&byte| byte == b'.');
+    let number = scan::parse_u64(parts.next()?)?.try_into().ok()?;
+    matches!(parts.next(), None | Some(b"0" | b"00")).then_some(number)
+}
+
+fn cells(line: &str, delimiter: Option<u8>) -> Result<Vec<Vec<u8>>, String> {
+    let Some(delimiter) = delimiter else {
+        return Ok(scan::fields(line.as_bytes()).map(Vec::from).collect());
+    };
+    let mut row = Row::default();
+    Dialect { delimiter, trim: true }.split(line.as_bytes(), 0.., &mut row).map_err(|why| why.to_string())?;
+    Ok((0..row.len()).filter_map(|slot| row.get(line.as_bytes(), slot)).map(Vec::from).collect())
+}
+
+impl Layout {
+    /// The layout that the first line shows, and whether that line is a header.
+    fn of(line: &str) -> Result<(Self, bool), String> {
+        let delimiters = DELIMITERS.map(Some).into_iter().chain([None]);
+        let readings: Vec<_> = delimiters
+            .filter_map(|delimiter| {
+                Some((delimiter, cells(line, delimiter).ok().filter(|row| row.len() > 1)?))
+            })
+            .collect();
+        for (delimiter, row) in &readings {
+            let named =
+                |name: &[u8]| row.iter().position(|cell| cell.trim_ascii().eq_ignore_ascii_case(name));
+            if let Some(partition) = named(b"partition") {
+                let prefix = named(b"prefix").unwrap_or(usize::from(partition == 0));
+                return Ok((Self { delimiter: *delimiter, prefix, partition }, true));
+            }
+        }
+        let plain = |delimiter| Self { delimiter, prefix: 0, partition: 1 };
+        if let Some((delimiter, _)) = readings.iter().find(|(_, row)| partition_number(&row[1]).is_some()) {
+            return Ok((plain(*delimiter), false));
+        }
+        // A line with a digit may be a mistyped row, and one with more names may be in any order.
+        let is_name = |cell: &Vec<u8>| !cell.iter().any(u8::is_ascii_digit);
+        match readings.first() {
+            Some((delimiter, row)) if row.len() == 2 && row.iter().all(is_name) && !row[1].is_empty() => {
+                Ok((plain(*delimiter), true))
+            }
+            _ => Err(format!(
+                "{} is neither a prefix and a partition number, nor a header that names the columns `prefix` \
+                 and `partition`. A title or a comment starts with \"# \"",
+                Datum::new(line.as_bytes())
+            )),
+        }
+    }
+
+    fn row(self, line: &str) -> Result<(Vec<u8>, u32), String> {
+        let row = cells(line, self.delimiter)?;
+        let (Some(prefix), Some(partition)) = (row.get(self.prefix), row.get(self.partition)) else {
+            return Err(format!("{} lacks a prefix or a partition", Datum::new(line.as_bytes())));
+        };
+        if prefix.is_empty() {
+            return Err("the prefix is empty: give the partition of all other keys as `default`".into());
+        }
+        let number = partition_number(partition)
+            .ok_or_else(|| format!("{} is not a partition number from 0", Datum::new(partition)))?;
+        Ok((prefix.clone(), number))
+    }
+}
+
+fn holds_nothing(line: &str) -> bool {
+    let line = line.trim();
+    line == "#" || line.starts_with("# ") || line.bytes().all(|byte| b"\t;, \"".contains(&byte))
+}
+
+/// An error is the line's number and what is wrong there.
+pub fn read(text: &str) -> Result<Table, (usize, String)> {
+    let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
+    let mut lines = lines.filter(|(line, _)| !holds_nothing(line)).peekable();
+    let Some(&(first, number)) = lines.peek() else { return Ok(Table::new()) };
+    let (layout, has_header) = Layout::of(first).map_err(|why| (number, why))?;
+    if has_header {
+        log::debug!("line {number} of the lookup table is its header");
+        lines.next();
+    }
+    let mut table = Table::new();
+    for (line, number) in lines {
+        let (prefix, partition) = layout.row(line).map_err(|why| (number, why))?;
+        if let Some(earlier) = table.get(&prefix).filter(|&&earlier| earlier != partition) {
+            let prefix = Datum::new(&prefix);
+            return Err((number, format!("{prefix} goes to {partition} here and to {earlier} above")));
+        }
+        table.insert(prefix, partition);
+    }
+    Ok(table)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_usual_form_gives_the_same_table() {
+        for text in [
+            "136,0\n1 7,2\n",
+            "# routes\r\n\r\n136\t0\r\n1 7\t2\r\n\t\r\n",
+            "Vorwahl;Datei\r136;0;mobile, old\r1 7;2.0",
+            "note, Partition ,PREFIX\nx, 0, 136\n\"a, b\",\"2\",\"1 7\"\n,,\n",
+        ] {
+            assert_eq!(read(text), Ok([("136".into(), 0), ("1 7".into(), 2)].into()), "{text}");
+        }
+        assert_eq!(read("#ff0000   1\n"), Ok([("#ff0000".into(), 1)].into()));
+    }
+
+    #[test]
+    fn a_doubtful_line_is_named() {
+        for (text, line, words) in [
+            ("136,O\n137,1", 1, "neither"),
+            ("city,code,file\nOslo,47,1", 1, "neither"),
+            ("136,0\n\n137,-1", 3, "\"-1\" is not a partition"),
+            ("136,0\n137", 2, "lacks"),
+            ("136,0\n,1", 2, "`default`"),
+            ("136,0\r136,1", 2, "goes to 1 here and to 0 above"),
+        ] {
+            let (number, why) = read(text).unwrap_err();
+            assert!(number == line && why.contains(words), "{text}: {number} {why}");
+        }
+    }
+}
