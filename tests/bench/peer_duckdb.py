@@ -1,5 +1,6 @@
 """The workloads as DuckDB queries: peer_duckdb.py QUERY INPUT OUTPUT [MEMORY]."""
 
+import resource
 from pathlib import Path
 
 import duckdb
@@ -35,6 +36,9 @@ class DuckDB:
             self.write(f"SELECT {select} FROM ({rows})", number)
 
     def write_folders(self, select: str, column: str) -> None:
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        self.sql(f"SET partitioned_write_max_open_files = {min(5000, most_files - 64)}")
         self.sql("SET preserve_insertion_order = false")
         options = f"{self.PLAIN}, PARTITION_BY ({column}), OVERWRITE_OR_IGNORE"
         self.sql(f"COPY ({select}) TO {self.quoted(self.output)} ({options})")

@@ -42,7 +42,7 @@ class Workload:
 ONE_THREAD = "1 thread"
 UNCOMBINED = "no combining in 128 MiB"
 SCALING = ("sort-1x", "sort-10x")
-EXAMPLE = "tests/cases/calls.txt"
+EXAMPLE = "jobs/data/calls.txt"
 
 
 def partita(job: str, *flags: str, variant: str = "") -> Contender:
