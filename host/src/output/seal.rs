@@ -12,6 +12,8 @@ use crate::input::Plan;
 
 /// Files are finished this many at a time, so that memory does not grow with the number of keys.
 const BATCH_FILES: usize = 4096;
+/// A sync waits for the disk and needs no core, and syncs that wait together share one flush.
+const SYNC_THREADS: usize = 8;
 
 impl Folder {
     /// Numbers the mappers' files from 0, assembles `_rejected`, then compresses and syncs as the
@@ -101,7 +103,7 @@ impl Folder {
         }
         if self.output.sync {
             files.extend_from_slice(folders);
-            parallel::for_each(&files, threads, |(): &mut (), path| disk::sync(path))?;
+            parallel::for_each(&files, SYNC_THREADS, |(): &mut (), path| disk::sync(path))?;
         }
         Ok(())
     }
