@@ -3,5 +3,6 @@
 mod cli;
 mod engine;
 mod loading;
+mod output;
 #[allow(dead_code, unused_imports)]
 mod support;
