@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod job_args;
+mod new;
 mod plugins;
 mod report_file;
 mod resources;
@@ -44,6 +45,8 @@ enum Command {
     Which(which::Args),
     /// List the plugins that are found, with their components and options
     Plugins(plugins::Args),
+    /// Make a plugin project, with a job and sample data
+    New(new::Args),
     /// Test a compiled plugin against the contract
     Verify(verify::Args),
     /// Print a completion script for a shell
@@ -65,6 +68,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Which(args) => which::run(args),
         Command::Plugins(args) => plugins::run(args),
+        Command::New(args) => new::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Completions(args) => completions::run(args),
     };
