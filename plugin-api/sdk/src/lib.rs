@@ -55,3 +55,7 @@ pub mod prelude {
         Reducer, Result, Setup, SometimesFold, State, Values, export, log, scan, unpack,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/plugin-guide.md")]
+struct Guide;
