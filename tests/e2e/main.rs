@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, with real plugin libraries.
 
+mod authoring;
 mod cli;
 mod engine;
 mod loading;
