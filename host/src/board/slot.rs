@@ -95,11 +95,18 @@ impl Slot {
     /// Runs `work` as `activity`, and then goes back to what the thread was doing.
     #[inline(always)]
     pub fn during<T>(&self, activity: Activity, work: impl FnOnce() -> T) -> T {
-        let before = self.activity.load(Relaxed);
-        self.activity.store(activity.0, Relaxed);
+        let before = self.enter(activity);
         let result = work();
-        self.activity.store(before, Relaxed);
+        self.activity.store(before.0, Relaxed);
         result
+    }
+
+    /// Shows `activity`, and gives the one that it replaces.
+    #[inline(always)]
+    pub fn enter(&self, activity: Activity) -> Activity {
+        let before = Activity(self.activity.load(Relaxed));
+        self.activity.store(activity.0, Relaxed);
+        before
     }
 
     /// Shows that the thread is getting somewhere.
@@ -126,6 +133,15 @@ impl Slot {
         for (word, bytes) in self.key.iter().zip(start.as_chunks().0) {
             word.store(u64::from_ne_bytes(*bytes), Relaxed);
         }
+        self.key_len.store(len as u32, Relaxed);
+        self.tick();
+    }
+
+    /// Notes the next key, of at most 16 bytes, from those bytes as a little-endian number.
+    #[inline(always)]
+    pub fn note_short_key(&self, head: u128, len: usize) {
+        self.key[0].store((head as u64).to_le(), Relaxed);
+        self.key[1].store(((head >> 64) as u64).to_le(), Relaxed);
         self.key_len.store(len as u32, Relaxed);
         self.tick();
     }

@@ -130,6 +130,11 @@ impl Target for SplitResults<'_> {
         }
     }
 
+    #[inline(always)]
+    fn emit_quickly(&mut self, key: &[u8], value: &[u8], block: &[u8]) -> Option<()> {
+        self.shuffler.as_mut()?.push_short(key, value, block)
+    }
+
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
         self.totals.records_named += 1;
         self.chunk.push_named(name, key, value).map_err(|error| named_output_error(self.mapper, error))?;

@@ -13,6 +13,10 @@ use crate::text;
 pub trait Target {
     /// Takes a record. Its key probably lies in `block`, the padded input.
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8], block: &[u8]) -> Result<()>;
+    /// As [`Sink::emit_quickly`].
+    fn emit_quickly(&mut self, _key: &[u8], _value: &[u8], _block: &[u8]) -> Option<()> {
+        None
+    }
     /// Takes a record for a named output.
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()>;
     /// Adds to a counter.
@@ -32,6 +36,11 @@ impl<T: Target> Sink for Targeted<'_, T> {
     #[inline(always)]
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
         self.target.emit(key, value, order, self.block)
+    }
+
+    #[inline(always)]
+    fn emit_quickly(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
+        self.target.emit_quickly(key, value, self.block)
     }
 
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {

@@ -11,12 +11,13 @@ mod library;
 mod option_tree;
 mod options;
 mod outlet;
+mod reducer;
 mod search;
 mod state;
 
 use std::path::PathBuf;
 
-pub use calls::{Fault, Mapper, Operand, Partitioner, Reducer};
+pub use calls::{Fault, Mapper, Partitioner};
 pub use component::{Component, Surroundings};
 pub use host::NO_REASON;
 pub use image::is_unrelated_library;
@@ -25,6 +26,7 @@ pub use instance::{Context, Instance};
 pub use library::{BUILT_IN, LAYOUT_DIFFERS, Library};
 pub use options::FileOption;
 pub use outlet::{Datum, Outlet, Sink, Value, ValueSource};
+pub use reducer::{Adder, Operand, Reducer};
 pub use search::{SearchPath, plugin_name};
 pub use state::StateBuffer;
 

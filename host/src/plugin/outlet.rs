@@ -12,6 +12,12 @@ pub type Datum<'a> = Option<&'a [u8]>;
 pub trait Sink {
     /// Takes a record; `order` is empty if it has none.
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()>;
+    /// May take a record that has a key, a value and no order. If it makes no call, the usual record
+    /// costs no stack frame.
+    #[inline(always)]
+    fn emit_quickly(&mut self, _key: &[u8], _value: &[u8]) -> Option<()> {
+        None
+    }
     /// Takes a record for a named output.
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()>;
     /// Adds to a counter.
@@ -57,6 +63,19 @@ impl<S: Sink> Outlet<S> {
 
     unsafe extern "C" fn emit(output: *mut abi::Output, key: Bytes, value: Bytes) -> i32 {
         // SAFETY: the ABI has the plugin pass its own `output`, and bytes that last for this call.
+        unsafe {
+            if let (Some(key), Some(value)) = (key.get(), value.get())
+                && (*output.cast::<Self>()).sink.emit_quickly(key, value).is_some()
+            {
+                return status::OK;
+            }
+            Self::emit_any(output, key, value)
+        }
+    }
+
+    #[inline(never)]
+    unsafe extern "C" fn emit_any(output: *mut abi::Output, key: Bytes, value: Bytes) -> i32 {
+        // SAFETY: as in `emit`.
         unsafe { Self::serve(output, |sink| sink.emit(key.get(), value.get(), &[])) }
     }
 

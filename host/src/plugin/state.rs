@@ -10,8 +10,8 @@ use crate::limits::MAX_RECORD_SIZE;
 /// A fold's state, with room to grow.
 #[derive(Debug, Clone)]
 pub struct StateBuffer {
-    pub(super) room: Vec<u8>,
-    pub(super) len: usize,
+    room: Vec<u8>,
+    len: usize,
 }
 
 impl Default for StateBuffer {
@@ -25,6 +25,12 @@ impl StateBuffer {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.room[..self.len]
+    }
+
+    /// Empties it.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.len = 0;
     }
 
     /// Replaces the state.
@@ -43,36 +49,56 @@ impl StateBuffer {
 pub(super) struct Loan<'a> {
     abi: abi::State,
     /// Where the state is once it has outgrown the room that it was lent in.
-    overflow: &'a mut Vec<u8>,
-    pub(super) in_overflow: bool,
+    overflow: &'a mut StateBuffer,
+    in_overflow: bool,
     pub(super) error: Option<Error>,
 }
 
 impl<'a> Loan<'a> {
-    /// Lends the first `len` bytes of `room`.
+    /// A loan of nothing yet.
     #[inline(always)]
-    pub(super) fn in_place(room: &'a mut [u8], len: usize, overflow: &'a mut Vec<u8>) -> Self {
-        assert!(len <= room.len());
-        let abi = abi::State { data: room.as_mut_ptr(), len, capacity: room.len(), reserve: Self::reserve };
+    pub(super) fn new(overflow: &'a mut StateBuffer) -> Self {
+        let abi = abi::State { data: std::ptr::null_mut(), len: 0, capacity: 0, reserve: Self::reserve };
         Self { abi, overflow, in_overflow: false, error: None }
     }
 
-    /// Lends a buffer, whose length the caller sets afterwards.
+    /// Lends the first `len` bytes of `room`, which must outlast the call.
     #[inline(always)]
-    pub(super) fn of(state: &'a mut StateBuffer) -> Self {
-        let (data, capacity) = (state.room.as_mut_ptr(), state.room.len());
-        let abi = abi::State { data, len: state.len, capacity, reserve: Self::reserve };
-        Self { abi, overflow: &mut state.room, in_overflow: true, error: None }
-    }
-
-    pub(super) fn as_abi(&mut self) -> *mut abi::State {
+    pub(super) fn lend(&mut self, room: &mut [u8], len: usize) -> *mut abi::State {
+        (self.abi.data, self.abi.len, self.abi.capacity) =
+            (room.as_mut_ptr(), len.min(room.len()), room.len());
         std::ptr::from_mut(self).cast()
     }
 
-    /// The length that the plugin left, unless it is beyond the capacity.
+    /// Lends the state that is in the overflow.
     #[inline(always)]
-    pub(super) fn len(&self) -> Option<usize> {
-        (self.abi.len <= self.abi.capacity).then_some(self.abi.len)
+    pub(super) fn lend_overflow(&mut self) -> *mut abi::State {
+        let StateBuffer { room, len } = self.overflow;
+        (self.abi.data, self.abi.len, self.abi.capacity) = (room.as_mut_ptr(), *len, room.len());
+        self.in_overflow = true;
+        std::ptr::from_mut(self).cast()
+    }
+
+    /// Whether the state is still where it was lent, and has `len` bytes.
+    #[inline(always)]
+    pub(super) fn is_in_place(&self, len: usize) -> bool {
+        self.abi.len == len && !self.in_overflow && self.error.is_none()
+    }
+
+    /// Whether the plugin left a length beyond the capacity.
+    #[inline(always)]
+    pub(super) fn is_overlong(&self) -> bool {
+        self.abi.len > self.abi.capacity
+    }
+
+    /// The state's length, or `None` if it is in the overflow.
+    #[inline(always)]
+    pub(super) fn take_back(&mut self) -> Option<usize> {
+        if self.in_overflow {
+            self.overflow.len = self.abi.len;
+            return None;
+        }
+        Some(self.abi.len)
     }
 
     unsafe extern "C" fn reserve(state: *mut abi::State, capacity: usize) -> i32 {
@@ -85,15 +111,16 @@ impl<'a> Loan<'a> {
             let message = format!("a fold's state would be {capacity} bytes; the limit is {MAX_RECORD_SIZE}");
             return keep_first(&mut loan.error, Error::failed(message));
         }
-        if loan.overflow.len() < capacity {
-            loan.overflow.resize(capacity, 0);
+        let overflow = &mut loan.overflow.room;
+        if overflow.len() < capacity {
+            overflow.resize(capacity, 0);
         }
         if !std::mem::replace(&mut loan.in_overflow, true) {
             let len = loan.abi.len.min(loan.abi.capacity);
             // SAFETY: `data` is still the lent room, of `capacity` bytes, apart from the overflow.
-            loan.overflow[..len].copy_from_slice(unsafe { std::slice::from_raw_parts(loan.abi.data, len) });
+            overflow[..len].copy_from_slice(unsafe { std::slice::from_raw_parts(loan.abi.data, len) });
         }
-        (loan.abi.data, loan.abi.capacity) = (loan.overflow.as_mut_ptr(), loan.overflow.len());
+        (loan.abi.data, loan.abi.capacity) = (overflow.as_mut_ptr(), overflow.len());
         status::OK
     }
 }

@@ -1,32 +1,35 @@
 //! Records side by side, as they cross a channel.
 
 use super::bytes::{self, PADDING};
-use super::record::{HEADER, Header};
+use super::record::{HEADER, Header, SHORT_KEY, SHORT_VALUE};
+
+/// How many hashes may be read past the last record's.
+pub const SPARE_HASHES: usize = 64;
 
 /// A recycled buffer of records.
+#[repr(align(64))]
 pub struct Batch {
-    bytes: Vec<u8>,
+    bytes: Box<[u8]>,
     len: usize,
     /// The hash of each record's group, or 0 where the job does not combine.
-    hashes: Vec<u32>,
-}
-
-/// A record on its way into a [`Batch`].
-#[derive(Clone, Copy)]
-pub struct Emission<'a> {
-    pub header: Header,
-    /// The key's [`bytes::head`].
-    pub head: u128,
-    pub key: &'a [u8],
-    pub order: &'a [u8],
-    pub value: &'a [u8],
-    pub hash: u32,
+    hashes: Box<[u32]>,
+    count: usize,
 }
 
 impl Batch {
     /// An empty batch for `capacity` bytes of records.
     pub fn new(capacity: usize) -> Self {
-        Self { bytes: vec![0; capacity + PADDING], len: 0, hashes: Vec::new() }
+        Self::with_room(capacity, capacity / HEADER)
+    }
+
+    /// An empty batch for one record of this size.
+    pub fn for_one(size: usize) -> Self {
+        Self::with_room(size, 1)
+    }
+
+    fn with_room(bytes: usize, records: usize) -> Self {
+        let (bytes, hashes) = (vec![0; bytes + PADDING].into(), vec![0; records + SPARE_HASHES].into());
+        Self { bytes, len: 0, hashes, count: 0 }
     }
 
     /// Whether a record of this size fits.
@@ -35,21 +38,40 @@ impl Batch {
         self.len + size + PADDING <= self.bytes.len()
     }
 
-    /// Adds a record that [`fits`](Self::fits).
+    /// Adds a record that [`fits`](Self::fits). `head` is its key's [`bytes::head`].
     #[inline(always)]
-    pub fn push(&mut self, record: Emission) {
+    pub fn push(&mut self, header: Header, hash: u32, head: u128, [key, order, value]: [&[u8]; 3]) {
         let room = &mut self.bytes[self.len..];
-        record.header.write(room);
-        room[HEADER..HEADER + 16].copy_from_slice(&record.head.to_le_bytes());
-        if record.key.len() > 16 {
-            bytes::copy(&mut room[HEADER..], record.key);
+        header.write(room);
+        room[HEADER..HEADER + SHORT_KEY].copy_from_slice(&head.to_le_bytes());
+        if key.len() > SHORT_KEY {
+            bytes::copy(&mut room[HEADER..], key);
         }
-        if !record.order.is_empty() {
-            bytes::copy(&mut room[HEADER + record.key.len()..], record.order);
+        if !order.is_empty() {
+            bytes::copy(&mut room[HEADER + key.len()..], order);
         }
-        bytes::copy(&mut room[record.header.value_start()..], record.value);
-        self.len += record.header.size();
-        self.hashes.push(record.hash);
+        bytes::copy(&mut room[header.value_start()..], value);
+        self.hashes[self.count] = hash;
+        (self.len, self.count) = (self.len + header.size(), self.count + 1);
+    }
+
+    /// Adds a record with a short key, a short value and no order, or gives `None` if it is full.
+    /// It makes no call and cannot panic, so that its caller need save no registers.
+    #[inline(always)]
+    pub fn push_short(&mut self, header: Header, hash: u32, head: u128, value: &[u8]) -> Option<()> {
+        const WINDOW: usize = HEADER + SHORT_KEY + SHORT_VALUE;
+        let window = self.bytes.get_mut(self.len..self.len.checked_add(WINDOW + PADDING)?)?;
+        *self.hashes.get_mut(self.count)? = hash;
+        header.write(window);
+        window[HEADER..HEADER + SHORT_KEY].copy_from_slice(&head.to_le_bytes());
+        bytes::copy(&mut window[header.value_start()..], value);
+        (self.len, self.count) = (self.len + header.size(), self.count + 1);
+        Some(())
+    }
+
+    /// How many records it has.
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     /// The records' bytes.
@@ -62,14 +84,13 @@ impl Batch {
         &self.bytes
     }
 
-    /// One hash for each record.
-    pub fn hashes(&self) -> &[u32] {
-        &self.hashes
+    /// One hash for each record, and then [`SPARE_HASHES`] that mean nothing.
+    pub fn padded_hashes(&self) -> &[u32] {
+        &self.hashes[..self.count + SPARE_HASHES]
     }
 
     /// Empties it.
     pub fn clear(&mut self) {
-        self.len = 0;
-        self.hashes.clear();
+        (self.len, self.count) = (0, 0);
     }
 }

@@ -4,7 +4,7 @@
 /// run past a short key.
 pub const PADDING: usize = 64;
 
-static MASKS: [u128; 17] = {
+const MASKS: [u128; 17] = {
     let mut masks = [u128::MAX; 17];
     let mut len = 0;
     while len < 16 {
@@ -17,17 +17,26 @@ static MASKS: [u128; 17] = {
 /// The first `len` bytes of `padded`, at most 16, as a little-endian number.
 #[inline(always)]
 pub fn head(padded: &[u8], len: usize) -> u128 {
-    u128::from_le_bytes(*padded.first_chunk().expect("buffers are padded")) & MASKS[len.min(16)]
+    let masks: &[u128; 17] = &MASKS;
+    u128::from_le_bytes(*padded.first_chunk().expect("buffers are padded")) & masks[len.min(16)]
 }
 
-/// As [`head`], for bytes that may have nothing after them. Most keys point into `nearby`, the
-/// input block, where one load serves for every length.
+/// The [`head`] of `bytes`, if they lie in `block` with enough after them. One load then serves for
+/// every length.
 #[inline(always)]
-pub fn head_near(bytes: &[u8], nearby: &[u8]) -> u128 {
-    let offset = bytes.as_ptr().addr().wrapping_sub(nearby.as_ptr().addr());
-    if let Some(padded) = nearby.get(offset..).filter(|padded| padded.len() >= 16) {
-        return head(padded, bytes.len());
-    }
+pub fn head_within(bytes: &[u8], block: &[u8]) -> Option<u128> {
+    let offset = bytes.as_ptr().addr().wrapping_sub(block.as_ptr().addr());
+    Some(head(block.get(offset..offset.checked_add(16)?)?, bytes.len()))
+}
+
+/// The [`head`] of any bytes, which is fastest if they lie in `block`.
+#[inline(always)]
+pub fn head_near(bytes: &[u8], block: &[u8]) -> u128 {
+    head_within(bytes, block).unwrap_or_else(|| head_alone(bytes))
+}
+
+#[inline(always)]
+fn head_alone(bytes: &[u8]) -> u128 {
     let len = bytes.len();
     if let Some(first) = bytes.first_chunk() {
         u128::from_le_bytes(*first)

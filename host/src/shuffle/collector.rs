@@ -60,7 +60,7 @@ impl Collector {
     }
 
     pub(super) fn collect(&mut self, batch: &Batch) -> Result<()> {
-        let (records, count) = (batch.records(), batch.hashes().len());
+        let (records, count) = (batch.records(), batch.count());
         if !self.combiner.as_mut().is_some_and(|combiner| combiner.wants(count)) {
             if !self.store.fits(records.len(), count, self.combiner.as_ref().map_or(0, Combiner::index_bytes))
             {

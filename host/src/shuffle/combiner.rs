@@ -1,13 +1,14 @@
 //! Folds each arriving record into its key's state.
 
 use super::batch::Batch;
+use super::bytes::{self, PADDING};
 use super::cpu::prefetch;
-use super::index::Index;
-use super::record::{Header, Record};
+use super::index::{Index, IndexView};
+use super::record::{HEADER, Header, Record, SHORT_KEY, tag};
 use super::store::Store;
 use crate::board::{Slot, slot};
 use crate::error::{Error, Result};
-use crate::plugin::{Fault, Operand, Reducer, StateBuffer};
+use crate::plugin::{Adder, Fault, Operand, Reducer, StateBuffer};
 
 /// How many records ahead a state is prefetched. Its bucket is prefetched twice as far ahead.
 const AHEAD: usize = 16;
@@ -20,7 +21,7 @@ const PAYS: usize = 100;
 const LONGEST_PAUSE: usize = 32;
 
 /// How far a batch has been combined.
-#[derive(Default)]
+#[derive(Default, Clone, Copy)]
 pub struct Progress {
     record: usize,
     offset: usize,
@@ -83,87 +84,68 @@ impl Combiner {
 
     /// Combines the rest of `batch`. Gives `false` if it stopped because the store is full.
     pub fn combine(&mut self, store: &mut Store, batch: &Batch, progress: &mut Progress) -> Result<bool> {
-        let (hashes, records) = (&batch.hashes()[progress.record..], batch.padded());
-        let mut guesses = [0; AHEAD];
-        hashes.iter().take(2 * AHEAD).for_each(|hash| self.index.prefetch(*hash));
-        for (guess, hash) in guesses.iter_mut().zip(hashes) {
-            *guess = self.guess(store, *hash);
+        let (mut guesses, hashes) = ([0; AHEAD], batch.padded_hashes());
+        hashes[progress.record..][..2 * AHEAD].iter().for_each(|hash| self.index.view().prefetch(*hash));
+        for number in progress.record..progress.record + AHEAD {
+            guesses[number % AHEAD] = guess(self.index.view(), &store.arena, hashes[number]);
         }
-        let mut offset = progress.offset;
-        for (number, hash) in hashes.iter().enumerate() {
-            let guess = guesses[number % AHEAD];
-            if let Some(hash) = hashes.get(number + 2 * AHEAD) {
-                self.index.prefetch(*hash);
-            }
-            if let Some(hash) = hashes.get(number + AHEAD) {
-                guesses[number % AHEAD] = self.guess(store, *hash);
-            }
-            let record = Record::at(records, offset);
-            let start = offset;
-            offset += record.header.size();
-            record.note(self.slot);
-
-            let state = Record::at(&store.arena, guess);
-            // An empty store still holds the bytes of records that have been spilled.
-            let step = if store.count() > 0
-                && state.is_state()
-                && state.same_group(record)
-                && state.precedes(record)
-            {
-                let header = state.header;
-                if self.fold_in_place(store, guess, header, record)? {
-                    continue;
-                }
-                Step::Move
-            } else {
-                Step::Find
+        while let Some((offset, stop)) = self.add_while_usual(store, batch, progress, &mut guesses) {
+            let (record, hash) = (Record::at(batch.padded(), offset), hashes[progress.record - 1]);
+            let folded = match stop {
+                Stop::Unusual => None,
+                Stop::Changed(folded) => Some(folded.map_err(|fault| self.explain(fault, record))?),
             };
-            if !self.combine_slowly(store, Record::at(records, start), *hash, step)? {
-                *progress = Progress { record: progress.record + number + 1, offset };
+            if !self.combine_any(store, record, hash, folded)? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
+    /// The hot loop. It goes past the first record that it cannot finish, and gives its offset.
     #[inline(always)]
-    fn guess(&self, store: &Store, hash: u32) -> usize {
-        let offset = self.index.guess(hash);
-        prefetch(&store.arena, offset);
-        prefetch(&store.arena, offset + 48);
-        offset
-    }
-
-    /// Gives `false` if the new state no longer suits its place, and is in `scratch`.
-    #[inline(always)]
-    fn fold_in_place(
+    fn add_while_usual(
         &mut self,
         store: &mut Store,
-        offset: usize,
-        header: Header,
-        later: Record,
-    ) -> Result<bool> {
-        let stored = &mut store.arena[offset..offset + header.stored_size()];
-        let state = (&mut stored[header.value_start()..], header.value_len as usize);
-        let len = match self.reducer.fold_in_place(state, later.operand(), &mut self.scratch) {
-            Ok(Some(len)) if len == header.value_len as usize => return Ok(true),
-            Ok(Some(len)) => len,
-            Ok(None) => return Ok(false),
-            Err(fault) => return Err(self.explain(fault, later)),
-        };
-        let resized = Header { value_len: len as u32, ..header };
-        if resized.stored_size() != stored.len() {
-            self.scratch.set(&stored[header.value_start()..][..len]);
-            return Ok(false);
+        batch: &Batch,
+        progress: &mut Progress,
+        guesses: &mut [usize; AHEAD],
+    ) -> Option<(usize, Stop)> {
+        let (records, hashes, index, slot) =
+            (batch.padded(), batch.padded_hashes(), self.index.view(), self.slot);
+        // Only what is in use: the rest may hold states that have been spilled.
+        let states = store.padded_mut();
+        let mut adder = self.reducer.adder(&mut self.scratch);
+        let Progress { mut record, mut offset } = *progress;
+        while record < batch.count() {
+            let ahead: &[u32; 2 * AHEAD + 1] = hashes[record..].first_chunk().expect("hashes are padded");
+            index.prefetch(ahead[2 * AHEAD]);
+            let guessed = std::mem::replace(&mut guesses[record % AHEAD], guess(index, states, ahead[AHEAD]));
+            let (start, later) = (offset, Record::at(records, offset));
+            (record, offset) = (record + 1, offset + later.header.size());
+            let stop =
+                match adder.as_mut().and_then(|adder| add_if_usual(adder, slot, states, guessed, later)) {
+                    Some(Ok(())) => continue,
+                    Some(Err(status)) => Stop::Changed(adder?.settle(status)),
+                    None => Stop::Unusual,
+                };
+            *progress = Progress { record, offset };
+            return Some((start, stop));
         }
-        resized.write(stored);
-        Ok(true)
+        None
     }
 
-    /// The rare cases: a wrong guess, a new key, a record from before its state's earliest, or a
-    /// state that must move. Gives `false` if the store is now full.
+    /// Combines any record, unless it has been `folded` in place already and its state must follow.
+    /// Gives `false` if the store is now full.
     #[inline(never)]
-    fn combine_slowly(&mut self, store: &mut Store, record: Record, hash: u32, step: Step) -> Result<bool> {
+    fn combine_any(
+        &mut self,
+        store: &mut Store,
+        record: Record,
+        hash: u32,
+        folded: Option<Option<usize>>,
+    ) -> Result<bool> {
+        record.note(self.slot);
         let (spot, found) =
             self.index.find(hash, |offset| Record::at(&store.arena, offset).same_group(record));
         let placed = match found {
@@ -172,7 +154,7 @@ impl Combiner {
                 self.start(record)?;
                 store.push_state(record, self.scratch.bytes())?
             }
-            Some(offset) => match self.update(store, offset, record, step)? {
+            Some(offset) => match self.update(store, offset, record, folded)? {
                 Some(moved) => moved,
                 None => return Ok(true),
             },
@@ -188,24 +170,34 @@ impl Combiner {
         Ok(fits)
     }
 
-    /// Folds `record` into the state at `offset`, and gives the state's new offset if it moved.
+    /// Updates the state at `offset`, and gives its new offset if it moved.
+    #[inline(always)]
     fn update(
         &mut self,
         store: &mut Store,
         offset: usize,
         record: Record,
-        step: Step,
+        folded: Option<Option<usize>>,
     ) -> Result<Option<usize>> {
         let state = Record::at(&store.arena, offset);
         let header = state.header;
-        if step == Step::Find && record.precedes(state) {
+        if record.precedes(state) {
             self.start(record)?;
             let merged = self.reducer.fold(&mut self.scratch, Operand::State(state.value_bytes()));
             merged.map_err(|fault| self.explain(fault, record))?;
             return store.replace_state(offset, record, self.scratch.bytes());
         }
-        if step == Step::Find && self.fold_in_place(store, offset, header, record)? {
-            return Ok(None);
+        let stored = &mut store.arena[offset..offset + header.stored_size()];
+        let room = (&mut stored[header.value_start()..], header.value_len as usize);
+        let folded =
+            folded.map_or_else(|| self.reducer.fold_in_place(room, record.operand(), &mut self.scratch), Ok);
+        if let Some(len) = folded.map_err(|fault| self.explain(fault, record))? {
+            let resized = Header { value_len: len as u32, ..header };
+            if resized.stored_size() == stored.len() {
+                resized.write(stored);
+                return Ok(None);
+            }
+            self.scratch.set(&stored[header.value_start()..][..len]);
         }
         store.move_state(offset, self.scratch.bytes()).map(Some)
     }
@@ -220,11 +212,54 @@ impl Combiner {
     }
 }
 
-/// What is left to do for a record.
-#[derive(Clone, Copy, PartialEq)]
-enum Step {
-    /// Everything.
-    Find,
-    /// It is folded in; the state must move from `scratch` to a new place.
-    Move,
+/// Why the hot loop left a record.
+enum Stop {
+    /// It has not been folded.
+    Unusual,
+    /// It has, and this is what [`Reducer::fold_in_place`] would have given.
+    Changed(Result<Option<usize>, Fault>),
+}
+
+#[inline(always)]
+fn guess(index: IndexView, states: &[u8], hash: u32) -> usize {
+    let offset = index.guess(hash);
+    prefetch(states, offset);
+    prefetch(states, offset + HEADER + SHORT_KEY + 4);
+    offset
+}
+
+/// Adds `later` to the state at `offset`, if that is its key's and is earlier, and neither has an order.
+#[inline(always)]
+fn add_if_usual(
+    adder: &mut Adder,
+    slot: &Slot,
+    states: &mut [u8],
+    offset: usize,
+    later: Record,
+) -> Option<Result<(), i32>> {
+    let stored = states.get_mut(offset..).filter(|stored| stored.len() > PADDING)?;
+    let (earlier, header) = (Header::read(stored), later.header);
+    let key_len = header.key_len as usize;
+    let head = bytes::head(later.padded_key(), key_len);
+    let differences = (earlier.tag & !(u32::MAX << tag::ROOM_SHIFT) ^ tag::STATE ^ header.tag)
+        | (earlier.key_len ^ header.key_len)
+        | earlier.order_len
+        | header.order_len
+        | header.tag & tag::STATE;
+    if differences != 0
+        || bytes::head(&stored[HEADER..], key_len) != head
+        || header.position < earlier.position
+    {
+        return None;
+    }
+    if key_len <= SHORT_KEY {
+        slot.note_short_key(head, key_len);
+    } else if stored[HEADER..][..key_len] == *later.key_bytes() {
+        later.note(slot);
+    } else {
+        return None;
+    }
+    let (len, start) = (earlier.value_len as usize, HEADER + key_len);
+    let room = &mut stored[start..start + earlier.room()];
+    Some(adder.add(room, len, &later.padded_key()[key_len..key_len + header.value_len as usize]))
 }

@@ -37,29 +37,16 @@ impl Index {
         self.count >= self.buckets.len() * LOAD
     }
 
-    /// By the hash's high bits, so that growing reads and writes in order.
+    /// Its buckets, for a loop to keep in registers.
     #[inline(always)]
-    fn home(&self, hash: u32) -> usize {
-        ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize
-    }
-
-    /// Starts loading the hash's bucket.
-    #[inline(always)]
-    pub fn prefetch(&self, hash: u32) {
-        cpu::prefetch(&self.buckets, self.home(hash));
-    }
-
-    /// The offset of some record, most likely this hash's if it has one. It takes no branch.
-    #[inline(always)]
-    pub fn guess(&self, hash: u32) -> usize {
-        let [hashes, addresses] = &self.buckets[self.home(hash)];
-        addresses[cpu::matching_lanes(hashes, hash).trailing_zeros() as usize % 8] as usize * ALIGN
+    pub fn view(&self) -> IndexView<'_> {
+        IndexView(&self.buckets)
     }
 
     /// The spot and offset of the record that `is_it` accepts, or else the free spot for it.
     #[inline(always)]
     pub fn find(&self, hash: u32, is_it: impl Fn(usize) -> bool) -> (Spot, Option<usize>) {
-        let mut bucket = self.home(hash);
+        let mut bucket = self.view().home(hash);
         loop {
             let [hashes, addresses] = &self.buckets[bucket];
             let mut lanes = cpu::matching_lanes(hashes, hash);
@@ -97,5 +84,32 @@ impl Index {
         }
         *self = larger;
         Ok(())
+    }
+}
+
+/// An [`Index`] to look in.
+#[derive(Clone, Copy)]
+pub struct IndexView<'a>(&'a [Bucket]);
+
+impl IndexView<'_> {
+    /// By the hash's high bits, so that growing reads and writes in order.
+    #[inline(always)]
+    fn home(self, hash: u32) -> usize {
+        ((u64::from(hash) * self.0.len() as u64) >> 32) as usize
+    }
+
+    /// Starts loading the hash's bucket.
+    #[inline(always)]
+    pub fn prefetch(self, hash: u32) {
+        cpu::prefetch(self.0, self.home(hash));
+    }
+
+    /// The offset of the first record with this hash, or else 0. It takes no branch.
+    #[inline(always)]
+    pub fn guess(self, hash: u32) -> usize {
+        let [hashes, addresses] = &self.0[self.home(hash)];
+        let lanes = cpu::matching_lanes(hashes, hash);
+        let address = addresses[(lanes | 0x80).trailing_zeros() as usize % 8];
+        std::hint::select_unpredictable(lanes == 0, 0, address as usize * ALIGN)
     }
 }

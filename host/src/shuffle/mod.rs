@@ -18,6 +18,7 @@ mod cursor;
 mod cut;
 mod exchange;
 mod groups;
+mod hash;
 mod index;
 mod merge;
 mod record;

@@ -14,6 +14,11 @@ pub const HEADER: usize = 24;
 /// Records start at multiples of this, so that 32 bits address 16 GiB of them.
 pub const ALIGN: usize = 4;
 
+/// A key of up to this many bytes is handled as one number.
+pub const SHORT_KEY: usize = 16;
+/// A value of up to this many bytes is copied without a call.
+pub const SHORT_VALUE: usize = 64;
+
 /// The parts of a header's tag.
 pub mod tag {
     /// The partition.
@@ -88,13 +93,16 @@ impl Header {
         (self.value_start() + self.value_len as usize + ALIGN - 1) & !(ALIGN - 1)
     }
 
+    /// How long its value may grow in a store without moving.
+    #[inline(always)]
+    pub fn room(self) -> usize {
+        (1_usize.wrapping_shl(self.tag >> tag::ROOM_SHIFT) & !1).max(self.value_len as usize)
+    }
+
     /// The record's size in a store.
     #[inline(always)]
     pub fn stored_size(self) -> usize {
-        match self.tag >> tag::ROOM_SHIFT {
-            0 => self.size(),
-            power => Self { value_len: 1 << power, ..self }.size(),
-        }
+        Self { value_len: self.room() as u32, ..self }.size()
     }
 }
 
@@ -206,7 +214,7 @@ impl<'a> Record<'a> {
         let len = self.header.key_len as usize;
         self.header.identity() == other.header.identity()
             && bytes::head(self.padded_key(), len) == bytes::head(other.padded_key(), len)
-            && (len <= 16 || self.key_bytes() == other.key_bytes())
+            && (len <= SHORT_KEY || self.key_bytes() == other.key_bytes())
     }
 
     /// Whether it comes before `other` among a key's values.

@@ -1,15 +1,11 @@
 //! A worker's way into the shuffle: it puts each emitted record in the right batch.
 
-use std::hash::BuildHasher;
-use std::sync::LazyLock;
-
-use foldhash::quality::RandomState;
-
-use super::batch::{Batch, Emission};
+use super::batch::Batch;
 use super::collector::{Collected, Collector};
-use super::record::{Header, tag};
+use super::hash::GroupHasher;
+use super::record::{Header, SHORT_KEY, SHORT_VALUE, tag};
 use super::{Budget, Port, Router, bytes};
-use crate::board::{Activity, KEY_BYTES, Slot, slot};
+use crate::board::{Activity, Slot, slot};
 use crate::error::{Error, Result};
 use crate::limits::MAX_RECORD_SIZE;
 use crate::plugin::Datum;
@@ -17,9 +13,6 @@ use crate::plugin::Datum;
 /// Where partitioning waits until after combining, this many records are still tried at once, so
 /// that a wrong reducer count fails straight away and on the first key that shows it.
 const TRIAL_RECORDS: u64 = 4096;
-
-/// Shared by all workers, so that they agree on whose key is whose.
-static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 /// Batches records for their workers, and collects the batches that come to this one.
 pub struct Shuffler {
@@ -29,8 +22,11 @@ pub struct Shuffler {
     routes_left: u64,
     /// Clears the answer of a mere trial.
     partition_mask: u32,
-    /// Set if the job combines, which needs a key's records on one worker.
-    hasher: Option<RandomState>,
+    /// Combining needs a key's records on one worker; sorting alone, a partition's.
+    combines: bool,
+    /// Whether [`push_short`](Self::push_short) may take records.
+    is_plain: bool,
+    hasher: GroupHasher,
     slot: &'static Slot,
     batch_size: usize,
     port: Port,
@@ -50,7 +46,9 @@ impl Shuffler {
             position: 0,
             routes_left,
             partition_mask,
-            hasher: collector.combines().then(|| HASHER.clone()),
+            combines: collector.combines(),
+            is_plain: false,
+            hasher: GroupHasher::shared(),
             slot: slot(),
             batch_size: budget.batch,
             port,
@@ -73,7 +71,22 @@ impl Shuffler {
         Ok(emitted)
     }
 
-    /// Takes a record. `block` is the padded input that its key probably lies in.
+    /// Takes the usual record of a job that combines, or gives `None` for [`push`](Self::push) to.
+    #[inline(always)]
+    pub fn push_short(&mut self, key: &[u8], value: &[u8], block: &[u8]) -> Option<()> {
+        if !self.is_plain || key.len() > SHORT_KEY || value.len() > SHORT_VALUE {
+            return None;
+        }
+        let head = bytes::head_within(key, block)?;
+        let (key_len, value_len) = (key.len() as u32, value.len() as u32);
+        let header = Header { key_len, tag: 0, value_len, order_len: 0, position: self.position };
+        let (worker, hash) = self.hasher.short(header, head).split(self.batches.len());
+        self.batches.get_mut(worker)?.push_short(header, hash, head, value)?;
+        self.position = header.position.wrapping_add(1);
+        Some(())
+    }
+
+    /// Takes any record. `block` is the padded input that its key probably lies in.
     #[inline(always)]
     pub fn push(&mut self, key: Datum, value: Datum, order: &[u8], block: &[u8]) -> Result<()> {
         let (key_bytes, value_bytes) = (key.unwrap_or_default(), value.unwrap_or_default());
@@ -84,58 +97,54 @@ impl Shuffler {
         let mut partition = 0;
         if self.routes_left > 0 {
             self.routes_left -= 1;
-            partition = route(&mut self.collector.router, self.slot, head, key, value)? & self.partition_mask;
+            note_key(self.slot, head, key_bytes);
+            partition = self.collector.router.route_noted(key, value)? & self.partition_mask;
+        } else {
+            self.is_plain = self.combines;
         }
+        let no_key = if key.is_none() { tag::NO_KEY } else { 0 };
+        let no_value = if value.is_none() { tag::NO_VALUE } else { 0 };
         let header = Header {
             key_len: key_bytes.len() as u32,
-            tag: partition
-                | if key.is_none() { tag::NO_KEY } else { 0 }
-                | if value.is_none() { tag::NO_VALUE } else { 0 },
+            tag: partition | no_key | no_value,
             value_len: value_bytes.len() as u32,
             order_len: order.len() as u32,
             position: self.position,
         };
         self.position = self.position.wrapping_add(1);
-        let workers = self.batches.len();
-        let (worker, hash) = match &self.hasher {
-            Some(hasher) => {
-                let start = head ^ u128::from(header.identity().swap_bytes()) << 64;
-                let hash = match key_bytes.get(16..) {
-                    None | Some([]) => hasher.hash_one(start),
-                    Some(rest) => hash_long(hasher, start, rest),
-                };
-                ((((hash >> 32) * workers as u64) >> 32) as usize, hash as u32 | 1)
-            }
-            None => ((partition % workers as u32) as usize, 0),
+        let (worker, hash) = if self.combines {
+            self.hasher.any(header, head, key_bytes).split(self.batches.len())
+        } else {
+            ((partition % self.batches.len() as u32) as usize, 0)
         };
-        let record = Emission { header, head, key: key_bytes, order, value: value_bytes, hash };
-        let batch = &mut self.batches[worker];
-        if batch.fits(header.size()) {
-            batch.push(record);
-            return Ok(());
+        let size = header.size();
+        if !self.batches[worker].fits(size) {
+            self.make_room(worker, size)?;
         }
-        self.push_after_sending(worker, record)
+        self.batches[worker].push(header, hash, head, [key_bytes, order, value_bytes]);
+        if size > self.batch_size { self.collect_oversized(worker) } else { Ok(()) }
     }
 
     #[cold]
     #[inline(never)]
-    fn push_after_sending(&mut self, worker: usize, record: Emission) -> Result<()> {
-        self.slot.during(Activity::HOST, || {
-            self.send(worker)?;
-            if record.header.size() <= self.batch_size {
-                self.batches[worker].push(record);
-            } else {
-                // It stays here, so that no channel fills up with oversized records.
-                let mut alone = Batch::new(record.header.size());
-                alone.push(record);
-                self.collector.collect(&alone)?;
-            }
-            self.receive()
-        })
+    fn make_room(&mut self, worker: usize, size: usize) -> Result<()> {
+        self.slot.during(Activity::HOST, || self.send(worker).and_then(|()| self.receive()))?;
+        if size > self.batch_size {
+            self.port.recycle(std::mem::replace(&mut self.batches[worker], Batch::for_one(size)));
+        }
+        Ok(())
+    }
+
+    /// It stays with this worker, so that no channel fills up with oversized records.
+    #[cold]
+    #[inline(never)]
+    fn collect_oversized(&mut self, worker: usize) -> Result<()> {
+        let alone = std::mem::replace(&mut self.batches[worker], self.port.spare());
+        self.slot.during(Activity::HOST, || self.collector.collect(&alone))
     }
 
     fn send(&mut self, worker: usize) -> Result<()> {
-        let spread = self.hasher.is_none() && self.port.is_overloaded(worker);
+        let spread = !self.combines && self.port.is_overloaded(worker);
         let batch = &mut self.batches[worker];
         if !self.port.offer(if spread { self.port.index() } else { worker }, batch) {
             self.collector.collect(batch)?;
@@ -162,21 +171,13 @@ impl Shuffler {
     }
 }
 
-#[inline(never)]
-fn route(router: &mut Router, slot: &Slot, head: u128, key: Datum, value: Datum) -> Result<u32> {
-    let key_bytes = key.unwrap_or_default();
-    let mut start = [0; KEY_BYTES];
-    start[..16].copy_from_slice(&head.to_le_bytes());
-    if key_bytes.len() > 16 {
-        start[16..].copy_from_slice(&bytes::head_near(&key_bytes[16..], &[]).to_le_bytes());
+#[inline(always)]
+fn note_key(slot: &Slot, head: u128, key: &[u8]) {
+    match key.first_chunk() {
+        Some(start) => slot.note_padded_key(start, key.len()),
+        None if key.len() <= SHORT_KEY => slot.note_short_key(head, key.len()),
+        None => slot.note_key(key),
     }
-    slot.note_padded_key(&start, key_bytes.len());
-    router.route_noted(key, value)
-}
-
-#[inline(never)]
-fn hash_long(hasher: &RandomState, start: u128, rest: &[u8]) -> u64 {
-    hasher.hash_one((start, rest))
 }
 
 #[cold]

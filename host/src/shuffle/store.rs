@@ -24,9 +24,10 @@ impl Store {
         Ok(Self { arena: Region::new(budget + PADDING)?, len: 0, touched: 0, count: 0, budget })
     }
 
-    /// How many records it has.
-    pub fn count(&self) -> usize {
-        self.count
+    /// Its records and their padding.
+    #[inline(always)]
+    pub fn padded_mut(&mut self) -> &mut [u8] {
+        &mut self.arena[..self.len + PADDING]
     }
 
     /// Whether more records would leave room for an index of this size, and later for sorting.
