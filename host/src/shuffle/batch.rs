@@ -3,11 +3,9 @@
 use super::bytes::{self, PADDING};
 use super::record::{HEADER, Header, SHORT_KEY, SHORT_VALUE};
 
-/// How many hashes may be read past the last record's.
-pub const SPARE_HASHES: usize = 64;
-
 /// A recycled buffer of records.
-#[repr(align(64))]
+// `len` and `count` stay apart, or they are updated as one slow vector.
+#[repr(C, align(64))]
 pub struct Batch {
     bytes: Box<[u8]>,
     len: usize,
@@ -28,7 +26,7 @@ impl Batch {
     }
 
     fn with_room(bytes: usize, records: usize) -> Self {
-        let (bytes, hashes) = (vec![0; bytes + PADDING].into(), vec![0; records + SPARE_HASHES].into());
+        let (bytes, hashes) = (vec![0; bytes + PADDING].into(), vec![0; records].into());
         Self { bytes, len: 0, hashes, count: 0 }
     }
 
@@ -84,9 +82,9 @@ impl Batch {
         &self.bytes
     }
 
-    /// One hash for each record, and then [`SPARE_HASHES`] that mean nothing.
-    pub fn padded_hashes(&self) -> &[u32] {
-        &self.hashes[..self.count + SPARE_HASHES]
+    /// One hash for each record.
+    pub fn hashes(&self) -> &[u32] {
+        &self.hashes[..self.count]
     }
 
     /// Empties it.

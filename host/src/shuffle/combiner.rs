@@ -1,17 +1,17 @@
 //! Folds each arriving record into its key's state.
 
+use std::ops::Range;
+
 use super::batch::Batch;
 use super::bytes::{self, PADDING};
-use super::cpu::prefetch;
-use super::index::{Index, IndexView};
+use super::cpu::{BURST, prefetch};
+use super::index::Index;
 use super::record::{HEADER, Header, Record, SHORT_KEY, tag};
 use super::store::Store;
 use crate::board::{Slot, slot};
 use crate::error::{Error, Result};
 use crate::plugin::{Adder, Fault, Operand, Reducer, StateBuffer};
 
-/// How many records ahead a state is prefetched. Its bucket is prefetched twice as far ahead.
-const AHEAD: usize = 16;
 /// Combining is judged after each this many records.
 const WINDOW: usize = 1 << 17;
 /// It pauses if fewer than one record in this many found its key. The bar is low because an input
@@ -84,13 +84,42 @@ impl Combiner {
 
     /// Combines the rest of `batch`. Gives `false` if it stopped because the store is full.
     pub fn combine(&mut self, store: &mut Store, batch: &Batch, progress: &mut Progress) -> Result<bool> {
-        let (mut guesses, hashes) = ([0; AHEAD], batch.padded_hashes());
-        hashes[progress.record..][..2 * AHEAD].iter().for_each(|hash| self.index.view().prefetch(*hash));
-        for number in progress.record..progress.record + AHEAD {
-            guesses[number % AHEAD] = guess(self.index.view(), &store.arena, hashes[number]);
+        while progress.record < batch.count() {
+            let guesses = self.guess(store, batch, progress.record);
+            if !self.combine_burst(store, batch, progress, &guesses)? {
+                return Ok(false);
+            }
         }
-        while let Some((offset, stop)) = self.add_while_usual(store, batch, progress, &mut guesses) {
-            let (record, hash) = (Record::at(batch.padded(), offset), hashes[progress.record - 1]);
+        Ok(true)
+    }
+
+    /// Finds and prefetches the likely states of a burst of records, and prefetches the next's buckets.
+    #[inline(never)]
+    fn guess(&self, store: &Store, batch: &Batch, first: usize) -> Guesses {
+        let (index, hashes) = (self.index.view(), &batch.hashes()[first..]);
+        let (hashes, next) = hashes.split_at(hashes.len().min(BURST));
+        if first == 0 {
+            hashes.iter().for_each(|hash| index.prefetch(*hash));
+        }
+        let mut offsets = [0; BURST];
+        for (offset, hash) in offsets.iter_mut().zip(hashes) {
+            *offset = index.guess(*hash);
+            prefetch(&store.arena, *offset);
+            prefetch(&store.arena, *offset + HEADER + SHORT_KEY + 4);
+        }
+        next.iter().take(BURST).for_each(|hash| index.prefetch(*hash));
+        Guesses { offsets, records: first..first + hashes.len() }
+    }
+
+    fn combine_burst(
+        &mut self,
+        store: &mut Store,
+        batch: &Batch,
+        progress: &mut Progress,
+        guesses: &Guesses,
+    ) -> Result<bool> {
+        while let Some((offset, stop)) = self.add_while_usual(store, batch, progress, guesses) {
+            let (record, hash) = (Record::at(batch.padded(), offset), batch.hashes()[progress.record - 1]);
             let folded = match stop {
                 Stop::Unusual => None,
                 Stop::Changed(folded) => Some(folded.map_err(|fault| self.explain(fault, record))?),
@@ -109,18 +138,14 @@ impl Combiner {
         store: &mut Store,
         batch: &Batch,
         progress: &mut Progress,
-        guesses: &mut [usize; AHEAD],
+        guesses: &Guesses,
     ) -> Option<(usize, Stop)> {
-        let (records, hashes, index, slot) =
-            (batch.padded(), batch.padded_hashes(), self.index.view(), self.slot);
-        // Only what is in use: the rest may hold states that have been spilled.
-        let states = store.padded_mut();
+        // Only what is in use: the rest of the arena may hold states that have been spilled.
+        let (records, states, slot) = (batch.padded(), store.padded_mut(), self.slot);
         let mut adder = self.reducer.adder(&mut self.scratch);
         let Progress { mut record, mut offset } = *progress;
-        while record < batch.count() {
-            let ahead: &[u32; 2 * AHEAD + 1] = hashes[record..].first_chunk().expect("hashes are padded");
-            index.prefetch(ahead[2 * AHEAD]);
-            let guessed = std::mem::replace(&mut guesses[record % AHEAD], guess(index, states, ahead[AHEAD]));
+        while record < guesses.records.end {
+            let guessed = guesses.offsets[(record - guesses.records.start) % BURST];
             let (start, later) = (offset, Record::at(records, offset));
             (record, offset) = (record + 1, offset + later.header.size());
             let stop =
@@ -132,6 +157,7 @@ impl Combiner {
             *progress = Progress { record, offset };
             return Some((start, stop));
         }
+        *progress = Progress { record, offset };
         None
     }
 
@@ -220,12 +246,10 @@ enum Stop {
     Changed(Result<Option<usize>, Fault>),
 }
 
-#[inline(always)]
-fn guess(index: IndexView, states: &[u8], hash: u32) -> usize {
-    let offset = index.guess(hash);
-    prefetch(states, offset);
-    prefetch(states, offset + HEADER + SHORT_KEY + 4);
-    offset
+/// Where the states of some of a batch's records probably are.
+struct Guesses {
+    offsets: [usize; BURST],
+    records: Range<usize>,
 }
 
 /// Adds `later` to the state at `offset`, if that is its key's and is earlier, and neither has an order.

@@ -4,19 +4,24 @@
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
-/// Starts loading `items[index]` into the cache. The index may be out of bounds.
+/// How many prefetches to make in a row. One that misses the TLB holds up the instructions behind it,
+/// so they overlap only in a loop that does little else.
+pub const BURST: usize = 64;
+
+/// Starts loading `items[index]` into the second-level cache; AMD processors drop most of a burst
+/// that aims at the first. The index may be out of bounds.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
     let address = items.as_ptr().wrapping_add(index);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 processor has it.
     unsafe {
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch never faults, and changes no register or memory.
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
 }
 

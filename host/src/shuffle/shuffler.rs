@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::collector::{Collected, Collector};
 use super::hash::GroupHasher;
 use super::record::{Header, SHORT_KEY, SHORT_VALUE, tag};
-use super::{Budget, Port, Router, bytes};
+use super::{Budget, Port, bytes};
 use crate::board::{Activity, Slot, slot};
 use crate::error::{Error, Result};
 use crate::limits::MAX_RECORD_SIZE;

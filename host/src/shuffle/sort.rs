@@ -5,12 +5,10 @@
 //! rest of the key, then the order, then the position.
 
 use super::bytes;
-use super::cpu::prefetch;
+use super::cpu::{BURST, prefetch};
 use super::record::{ALIGN, HEADER, Header, Record, tag};
 use crate::error::Result;
 
-/// How many records ahead to prefetch.
-const AHEAD: usize = 16;
 /// Up to this many tied records are compared outright.
 const FEW: usize = 4;
 /// Keys that tie round after round are compared outright too, which bounds the recursion.
@@ -46,9 +44,7 @@ impl<'a> Sorted<'a> {
     /// Prefetches for a reader that has reached `index`.
     #[inline(always)]
     pub fn look_ahead(&self, index: usize) {
-        if let Some(entry) = self.entries.get(index + AHEAD) {
-            [0, 64, 124].into_iter().for_each(|line| prefetch(self.arena, offset(*entry) + line));
-        }
+        prefetch_next_burst::<3>(self.entries, index, self.arena);
     }
 
     /// The index of the first record for which `before` is false.
@@ -146,12 +142,14 @@ impl Round {
             }
             let len = 1 + (start..entries.len() - 1).take_while(|index| tied(entries, *index)).count();
             // Small ties are too short to prefetch within, so look over those that come next.
-            let horizon = (start + 2 * AHEAD).min(entries.len() - 1);
-            for index in (prefetched.max(start)..horizon).filter(|index| tied(entries, *index)) {
-                prefetch(arena, offset(entries[index]) + HEADER / 2);
-                prefetch(arena, offset(entries[index + 1]) + HEADER / 2);
+            if prefetched < start + len.min(BURST) {
+                let horizon = (start + 2 * BURST).min(entries.len() - 1);
+                for index in (prefetched.max(start)..horizon).filter(|index| tied(entries, *index)) {
+                    prefetch(arena, offset(entries[index]) + HEADER / 2);
+                    prefetch(arena, offset(entries[index + 1]) + HEADER / 2);
+                }
+                prefetched = horizon;
             }
-            prefetched = horizon;
             self.break_tie(&mut entries[start..start + len], arena);
             start += len;
         }
@@ -183,12 +181,20 @@ impl Round {
     }
 }
 
+/// Keeps half a burst to a whole one ahead of `index`, with this many cache lines of each record.
+#[inline(always)]
+fn prefetch_next_burst<const LINES: usize>(entries: &[u128], index: usize, arena: &[u8]) {
+    const STEP: usize = BURST / 2;
+    if index.is_multiple_of(STEP) {
+        for entry in entries.iter().skip(index + STEP).take(STEP) {
+            (0..LINES).for_each(|line| prefetch(arena, offset(*entry) + line * 62));
+        }
+    }
+}
+
 #[inline(always)]
 fn visit<'a>(entries: &[u128], index: usize, arena: &'a [u8]) -> Record<'a> {
-    if let Some(ahead) = entries.get(index + AHEAD) {
-        prefetch(arena, offset(*ahead));
-        prefetch(arena, offset(*ahead) + 60);
-    }
+    prefetch_next_burst::<2>(entries, index, arena);
     record(arena, entries[index])
 }
 
