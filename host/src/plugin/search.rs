@@ -2,7 +2,7 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use super::{BUILT_IN, is_unrelated_library};
 use crate::error::{Error, Result};
@@ -71,7 +71,10 @@ impl SearchPath {
         let file = format!("{DLL_PREFIX}{}{DLL_SUFFIX}", shown.replace('-', "_"));
         let mut message = format!("there is no plugin `{shown}`: {file} is in none of these folders");
         for folder in &self.folders {
-            let note = fs::read_dir(folder).err().map(|cause| format!(" ({})", cause.kind()));
+            let note = fs::read_dir(folder).err().map(|cause| match cause.kind() {
+                io::ErrorKind::NotFound => " (no such folder)".to_owned(),
+                other => format!(" ({other})"),
+            });
             message += &format!("\n  {}{}", text::path(folder), note.unwrap_or_default());
         }
         let candidates = self.candidates();

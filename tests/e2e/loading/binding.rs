@@ -13,7 +13,7 @@ fn refused(components: &str) -> Run {
 #[test]
 fn an_unknown_plugin_lists_the_folders() {
     let run = refused("mapper = 'wrods.split'").says("no plugin `wrods`").says(&library_name("wrods"));
-    run.says("/plugins (").says("job.toml:4:").says("did you mean `words`?");
+    run.says("/plugins (no such folder)").says("job.toml:4:").says("did you mean `words`?");
     refused("mapper = 'zzz.split'").says("build it");
 }
 
