@@ -154,3 +154,22 @@ fn phone_and_words_pass() {
     assert_sound(&sandbox, "phone", &["prefix.prefixes=['136', '137']"]).prints("passed    layout");
     assert_sound(&sandbox, "words", &[]).prints("passed    fold");
 }
+
+#[test]
+fn std_passes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("table.txt", "1\t0\n27\t1\nhttps\t2\n");
+    let with = [
+        "fields.key=[1]",
+        "csv.key=[1]",
+        "csv.order=['2:number']",
+        "json.key=['/name']",
+        "json.value=['/amount']",
+        r"regex.pattern='^(\w+)\s+(\w+)'",
+        "regex.key=[2]",
+        "prefix.prefixes=['1', 'a']",
+        "lookup.file=table.txt",
+        "lookup.default=3",
+    ];
+    assert_sound(&sandbox, "std", &with).prints("reducer std.join");
+}
