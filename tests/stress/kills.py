@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""Kills runs at random moments, and checks that the old or the new result is whole."""
+
+import random
+import shutil
+import signal
+import time
+from collections import Counter
+from pathlib import Path
+
+from harness import CRAMPED, Run, files, parser, records, require, require_no_leftovers, working_folder
+
+JOB = """
+reducers = {reducers}
+[input]
+paths = ["in.txt"]
+split_size = "16KiB"
+[mapper]
+use = "std.fields"
+with = {{ key = [1] }}
+[output]
+path = "out"
+{output}
+"""
+OUTPUTS = ["", "sync = false", "compress = 'gzip'", "by_key = true"]
+
+
+def trial(partita: Path, folder: Path, rng: random.Random) -> str:
+    """Kills one run, and tells which result it left."""
+    out = folder / "out"
+    (folder / "job.toml").write_text(JOB.format(reducers=rng.choice([0, 1, 5]), output=rng.choice(OUTPUTS)))
+    flags = ["--threads", str(rng.randint(1, 4))]
+
+    (folder / "in.txt").write_text("".join(records(rng, 2000)))
+    started = time.monotonic()
+    Run(partita, folder, flags, CRAMPED).succeed()
+    duration = time.monotonic() - started
+    if rng.random() < 0.5:
+        flags.append("--overwrite")
+    else:
+        shutil.rmtree(out)
+    old = files(out)
+
+    (folder / "in.txt").write_text("".join(records(rng, 2000)))
+    run = Run(partita, folder, flags, CRAMPED)
+    run.signal_after(rng.uniform(0, duration), signal.SIGKILL, rng.choice(["supervisor", "group", "worker"]))
+    status = run.wait()
+    found = files(out)
+
+    Run(partita, folder, ["--overwrite"], {}).succeed()
+    require_no_leftovers(folder)
+    new = files(out)
+    require(found in (old, new), f"a partial result: {sorted(found or ())}")
+    allowed = [-signal.SIGKILL, 0 if found == new else 1]
+    require(status in allowed, f"status {status} with the {'new' if found == new else 'old'} result")
+    if status == 0:
+        return "ended before the signal"
+    return "killed, leaving " + ("the new result" if found == new else "the old result" if old else "none")
+
+
+def main() -> None:
+    flags = parser(__doc__)
+    flags.add_argument("--count", type=int, default=200, help="how many runs to kill")
+    args = flags.parse_args()
+    outcomes: Counter[str] = Counter()
+    seed = args.seed
+    while outcomes.total() - outcomes["ended before the signal"] < args.count:
+        require(outcomes.total() < 10 * args.count + 20, "hardly any run is being killed")
+        with working_folder(args.temp) as folder:
+            try:
+                outcomes[trial(args.partita, folder, random.Random(seed))] += 1
+            except Exception as error:
+                error.add_note(f"to repeat its choices: --seed {seed} --count 1")
+                raise
+        seed += 1
+    for outcome, count in outcomes.most_common():
+        print(f"{count:5} {outcome}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+#!/usr/bin/env python3
+"""Runs jobs far larger than a budget of 128 MiB, and checks their results and peak resident size.
+
+At full scale the sort needs about 35 GB of free disk.
+"""
+
+import gzip
+import math
+import os
+import random
+import re
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness import parser, require, working_folder
+
+GB = 10**9
+MIB = 1 << 20
+BUDGET = "128MiB"
+MOST_RESIDENT = 176 * MIB
+MOST_OPEN_FILES = 64
+
+MAPPER = '[mapper]\nuse = "std.fields"\nwith = { key = [1], value = [2], delimiter = "\\t" }\n'
+OUTPUT = '[output]\npath = "out"\n'
+
+
+class Table:
+    """Lines of 100 bytes, one for each pair of a head and a tail. The key is a head and the start
+    of a tail, so the lines can be had in order without sorting them."""
+
+    def __init__(self, size: float, rng: random.Random) -> None:
+        side = math.isqrt(int(size) // 100)
+        self.rng = rng
+        self.heads = [b"%05x" % n for n in rng.sample(range(16**5), side)]
+        starts = rng.sample(range(16**5), side)
+        self.tails = [b"%05x\t%s\n" % (n, rng.randbytes(44).hex().encode()) for n in starts]
+
+    def shuffled(self) -> Iterator[bytes]:
+        for tail in self.tails:
+            turn = self.rng.randrange(len(self.heads))
+            yield tail.join(self.heads[turn:] + self.heads[:turn]) + tail
+
+    def in_order(self) -> Iterator[bytes]:
+        tails = sorted(self.tails)
+        return (head + head.join(tails) for head in sorted(self.heads))
+
+    def as_values(self, before: bytes, afters: Iterable[bytes] = (b"",)) -> Iterator[bytes]:
+        """Every pair as one field after `before`, once for each of `afters`."""
+        values = [tail[:-1].replace(b"\t", b"-") for tail in self.tails]
+        ends = [value + after + b"\n" for value in values for after in afters]
+        return (before + head + (before + head).join(ends) for head in self.heads)
+
+
+@dataclass
+class Case:
+    """One job, in a folder of its own."""
+
+    partita: Path
+    folder: Path
+    scale: float
+    rng: random.Random
+    peak: int = 0
+    seconds: float = 0
+
+    def write(self, name: str, pieces: Iterable[bytes]) -> None:
+        with (self.folder / name).open("wb") as file:
+            file.writelines(pieces)
+
+    def run(self, job: str, status: int = 0) -> str:
+        """Gives standard error. The peak is the worker's plus the supervisor's."""
+        (self.folder / "job.toml").write_text(job + MAPPER + OUTPUT)
+        command = [str(self.partita.resolve()), "run", "job.toml", "--memory", BUDGET]
+        started, supervisor = time.monotonic(), 0
+        with (self.folder / "stderr").open("w+") as stderr:
+            process = subprocess.Popen(command, cwd=self.folder, stderr=stderr)
+            while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+                high = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+                supervisor = int(high[1]) if high else supervisor
+                time.sleep(0.01)
+            stderr.seek(0)
+            said = stderr.read()
+        self.seconds = time.monotonic() - started
+        # The kernel gives the greater of the two processes' peaks, in KiB.
+        self.peak = (ended[2].ru_maxrss + supervisor) * 1024
+        process.returncode = os.waitstatus_to_exitcode(ended[1])
+        require(process.returncode == status, f"status {process.returncode}: {said}")
+        return said
+
+    def expect(self, part_count: int, pieces: Iterable[bytes]) -> None:
+        """The part files, concatenated, must be these bytes."""
+        parts = sorted((self.folder / "out").glob("part-*"))
+        require(len(parts) == part_count, f"{len(parts)} part files")
+        with subprocess.Popen(["cat", *parts], stdout=subprocess.PIPE) as cat:
+            assert cat.stdout
+            require(all(cat.stdout.read(len(piece)) == piece for piece in pieces), "the result is wrong")
+            require(not cat.stdout.read(1), "the result is too long")
+
+
+def sort(case: Case, size: int, reducers: int) -> None:
+    table = Table(size * case.scale, case.rng)
+    case.write("in.txt", table.shuffled())
+    case.run(f'reducers = {reducers}\n[input]\npaths = ["in.txt"]\n[partitioner]\nuse = "std.range"\n')
+    case.expect(reducers, table.in_order())
+
+
+def one_key(case: Case) -> None:
+    table = Table(GB * case.scale, case.rng)
+    case.write("in.txt", table.as_values(b"key\t"))
+    case.run('[input]\npaths = ["in.txt"]\n')
+    case.expect(1, table.as_values(b"key\t"))
+
+
+def join(case: Case, large_side: str) -> None:
+    table = Table(GB * case.scale, case.rng)
+    case.write("large.txt", table.as_values(b"key\t"))
+    case.write("small.txt", [b"key\tx\nkey\ty\n"])
+    left, right = ("large", "small") if large_side == "left" else ("small", "large")
+    inputs = f'[[input]]\npaths = ["{left}.txt"]\n[[input]]\npaths = ["{right}.txt"]\n'
+    case.run(inputs + '[reducer]\nuse = "std.join"\n')
+    if large_side == "left":
+        case.expect(1, table.as_values(b"key\t", [b"\tx", b"\ty"]))
+    else:
+        case.expect(1, (piece for start in (b"key\tx\t", b"key\ty\t") for piece in table.as_values(start)))
+
+
+def long_line(case: Case, name: str) -> None:
+    piece = gzip.compress(b"x" * MIB) if name.endswith(".gz") else b"x" * MIB
+    # However small the scale, the line must pass the default limit of 64 MiB.
+    case.write(name, [piece] * max(200, int(2 * GB * case.scale) // MIB))
+    said = case.run(f'[input]\npaths = ["{name}"]\n', status=1)
+    require("max_record_size" in said and name in said, f"it said: {said}")
+    require(set(os.listdir(case.folder)) == {name, "job.toml", "stderr"}, "it left files behind")
+
+
+CASES: dict[str, Callable[[Case], None]] = {
+    "sort": partial(sort, size=10 * GB, reducers=8),
+    "one-key": one_key,
+    "join-left": partial(join, large_side="left"),
+    "join-right": partial(join, large_side="right"),
+    "many-reducers": partial(sort, size=GB, reducers=5000),
+    "long-line": partial(long_line, name="in.txt"),
+    "long-line-gzip": partial(long_line, name="in.txt.gz"),
+}
+
+
+def main() -> None:
+    flags = parser(__doc__)
+    flags.add_argument("--scale", type=float, default=1, help="multiplies the size of every input")
+    flags.add_argument("--case", action="append", choices=CASES, help="run only this one (repeatable)")
+    args = flags.parse_args()
+    resource.setrlimit(resource.RLIMIT_NOFILE, (MOST_OPEN_FILES, MOST_OPEN_FILES))
+    too_large = []
+    for name in args.case or CASES:
+        with working_folder(args.temp) as folder:
+            case = Case(args.partita, folder, args.scale, random.Random(args.seed))
+            CASES[name](case)
+        print(f"{name:15} {case.peak / MIB:6.1f} MiB {case.seconds:7.1f} s", flush=True)
+        if case.peak > MOST_RESIDENT:
+            too_large.append(name)
+    if too_large:
+        sys.exit(f"over {MOST_RESIDENT // MIB} MiB: {', '.join(too_large)}")
+
+
+if __name__ == "__main__":
+    main()
