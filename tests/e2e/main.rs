@@ -2,6 +2,7 @@
 
 mod authoring;
 mod cli;
+mod cookbook;
 mod engine;
 mod loading;
 mod output;

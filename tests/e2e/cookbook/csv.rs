@@ -1,0 +1,66 @@
+//! `std.csv`, on files as spreadsheets and people save them.
+
+use super::{Trial, using};
+
+fn totals(input: impl AsRef<[u8]>) -> Trial {
+    let mapper = using("mapper", "csv", "key = ['city'], value = ['total']");
+    Trial::new(&format!("input.format = 'csv'\ninput.header = true\nreducer = 'std.sum'\n{mapper}"), input)
+}
+
+#[test]
+fn every_usual_form_gives_the_same_result() {
+    for input in [
+        "city,total\nOslo,1.5\nSan José,2\nOslo,3\n",
+        "\u{feff}City;Total\r\nOslo;1.5\r\nSan José;2\r\n;\r\n\r\nOslo;3",
+        "note, or so\ttotal\tcity\n\t1.5\tOslo\na,b\t2\tSan José\n5\" nail\t3\tOslo\n",
+        "\"city\";\"total\"\r\"Oslo\";\"1.5\"\r\"San José\";\"2\"\r\"Oslo\";\"3\"\r\"\";\"\"\r",
+        "city , total,\n Oslo , 15e-1,\n \"San José\" , +2,\nOslo, 3\n",
+    ] {
+        assert_eq!(totals(input).output(), "Oslo\t4.5\nSan José\t2\n", "{input}");
+    }
+}
+
+#[test]
+fn each_file_has_its_own_columns_and_delimiter() {
+    let trial = totals("city,total\nOslo,1\n");
+    trial.sandbox.write("other", "total;city\n2;Oslo\n");
+    assert_eq!(trial.parts(&["--input", "in", "--input", "other"]), ["Oslo\t3\n"]);
+}
+
+#[test]
+fn a_quoted_line_break_stays_in_its_record_at_any_split_size() {
+    let trial = totals("city,total\n\"a\r\n\"\"b\"\",\t\\\",1\nc,2\n");
+    for size in [1, 5, 14, 15, 16] {
+        let parts = trial.parts(&["--set", &format!("input.split_size={size}")]);
+        assert_eq!(parts, ["a\\r\\n\"b\",\\t\\\\\t1\nc\t2\n"]);
+    }
+}
+
+#[test]
+fn a_key_in_another_encoding_is_decoded() {
+    let trial = totals(b"city,total\n\xb1\xb1\xbe\xa9,1\n");
+    assert_eq!(trial.parts(&["--set", "input.encoding=gbk"]), ["北京\t1\n"]);
+}
+
+#[test]
+fn spaces_can_be_kept() {
+    let trial = totals("city , total\n a,1\na,2\n");
+    assert_eq!(trial.parts(&["--set", "mapper.with.trim=false"]), [" a\t1\na\t2\n"]);
+}
+
+#[test]
+fn a_doubtful_file_is_refused_with_its_cause() {
+    for (input, words) in [
+        ("Sales in March\n\ncity,total\nOslo,1\n", "input.skip_lines"),
+        ("city|total\nOslo|1\n", "`delimiter`"),
+        ("city,total\nOslo,1,200.50\n", "3 fields and the header only 2"),
+        ("city,total,note\nOslo,1,\"open\nLima,2,\n", "quote"),
+        ("city,total,note\nOslo,1,a;\"b\nLima,2,\"\n", "stray quote"),
+        ("city,total\n\"Oslo\" east,1\n", "after its closing quote"),
+        ("city;total\nOslo;1,5\n", ":number(,)"),
+    ] {
+        totals(input).fails().says(words);
+    }
+    let as_lines = Trial::new(&using("mapper", "csv", "key = [1]"), "a,\"b\nc\"\n");
+    as_lines.fails().says(r#"input.format = "csv""#);
+}

@@ -1,0 +1,142 @@
+//! Each job in `jobs` writes what the cookbook says. Those that Hadoop ran are in `engine`.
+
+use std::fs;
+
+use crate::support::{Sandbox, repository};
+
+/// Runs jobs in turn, in a copy of their folder.
+fn run(names: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (name, bytes) in sandbox.files(repository("jobs")) {
+        sandbox.write(format!("jobs/{name}"), bytes);
+    }
+    for name in names {
+        sandbox.partita(&["run", &format!("jobs/{name}.toml")]).succeeds();
+    }
+    sandbox
+}
+
+fn parts(name: &str) -> Vec<String> {
+    run(&[name]).parts(format!("out/{name}"))
+}
+
+/// Lines of an example's data, by number from 1.
+fn lines(file: &str, numbers: &[usize]) -> String {
+    let text = fs::read_to_string(repository("jobs/data").join(file)).unwrap();
+    numbers.iter().map(|number| text.split_inclusive('\n').nth(number - 1).unwrap()).collect()
+}
+
+fn cookbook() -> String {
+    fs::read_to_string(repository("docs/cookbook.md")).unwrap()
+}
+
+/// Asserts a job's only part file, and that the cookbook shows it.
+#[track_caller]
+fn assert_shown(parts: Vec<String>, expected: &str) {
+    assert_eq!(parts, [expected]);
+    assert!(cookbook().contains(&format!("```text\n{expected}```")), "the cookbook lacks:\n{expected}");
+}
+
+#[test]
+fn the_cookbook_quotes_its_jobs_as_they_are() {
+    let cookbook = cookbook();
+    let quotes: Vec<_> = cookbook.split("```toml\n# jobs/").skip(1).collect();
+    assert!(!quotes.is_empty());
+    for quote in quotes {
+        let (name, text) = quote.split_once("```").unwrap().0.split_once('\n').unwrap();
+        let job = fs::read_to_string(repository("jobs").join(name)).unwrap();
+        assert_eq!(job.split_once('\n').unwrap().1, text, "{name}");
+    }
+}
+
+#[test]
+fn split_csv() {
+    let files = run(&["split-csv"]).files("out/split-csv");
+    let piece = |city: &str, numbers| (format!("{city}/part-m-00000"), lines("orders.csv", numbers).into());
+    let cities = [piece("Oslo", &[1, 2, 4, 5, 8]), piece("San%20José", &[1, 6]), piece("Zürich", &[1, 3, 7])];
+    assert_eq!(files, cities.into_iter().chain([("_SUCCESS".into(), Vec::new())]).collect());
+}
+
+#[test]
+fn sales() {
+    assert_shown(
+        parts("sales"),
+        "city\torders\tsum\tmean\nOslo\t3\t162.40\t54.13333333\nSan José\t1\t12.75\t12.75\n\
+         Zürich\t2\t228.80\t114.40\n",
+    );
+}
+
+#[test]
+fn route_phones() {
+    let expected = [&[10, 8, 4, 14, 6][..], &[11, 9, 15, 5, 2, 3, 12], &[13], &[7, 1]];
+    assert_eq!(parts("route-phones"), expected.map(|numbers| lines("calls.txt", numbers)));
+}
+
+#[test]
+fn user_events() {
+    assert_shown(
+        parts("user-events"),
+        "u02\t2024-02-29T18:20:00Z\tGET\t/teapots\n\
+         u02\t2024-03-01T09:30:00Z\tGET\t/\n\
+         u02\t2024-03-01T09:45:10Z\tGET\t/kettles\n\
+         u17\t2024-03-01T09:14:05Z\tGET\t/\n\
+         u17\t2024-03-01T09:14:40Z\tGET\t/kettles\n\
+         u17\t2024-03-01T09:15:02Z\tGET\t/cart\n\
+         u17\t2024-03-02T08:01:12Z\tGET\t/cart\n\
+         u17\t2024-03-02T08:02:47Z\tPOST\t/checkout\n\
+         u40\t2024-03-01T23:59:59Z\tGET\t/kettles?page=2\n\
+         u40\t2024-03-02T00:00:31Z\tPOST\t/cart\n",
+    );
+}
+
+#[test]
+fn top_urls() {
+    let sandbox = run(&["top-urls-1-count", "top-urls-2-rank"]);
+    assert_shown(
+        sandbox.parts("out/top-urls-2-rank"),
+        "2024-02-29\t/teapots\t1\n2024-03-01\t/kettles\t3\n2024-03-01\t/\t2\n2024-03-01\t/cart\t1\n\
+         2024-03-02\t/cart\t2\n2024-03-02\t/checkout\t1\n",
+    );
+    let top_one = ["run", "jobs/top-urls-2-rank.toml", "--set", "reducer.with.n=1", "--output", "top"];
+    sandbox.partita(&top_one).succeeds();
+    assert_eq!(
+        sandbox.parts("top"),
+        ["2024-02-29\t/teapots\t1\n2024-03-01\t/kettles\t3\n2024-03-02\t/cart\t2\n"]
+    );
+}
+
+#[test]
+fn join() {
+    assert_shown(
+        parts("join"),
+        "P1\t1002\t2024-03-01\tkettle\nP1\t1003\t2024-03-02\tkettle\nP2\t1001\t2024-03-01\tteapot\n\
+         P2\t1006\t2024-03-03\tteapot\nP3\t1005\t2024-03-03\tmirror\nP7\t1004\t2024-03-02\tunknown\n",
+    );
+}
+
+#[test]
+fn deduplicate() {
+    assert_eq!(parts("deduplicate"), [lines("readings.jsonl", &[1, 5, 4, 6])]);
+}
+
+#[test]
+fn kafka_topic() {
+    let mut expected = vec![String::new(); 6];
+    // The partitions are those of kafka-python's default partitioner.
+    for (sensor, partition, numbers) in
+        [("fan-1", 2, &[2, 5][..]), ("pump-3", 4, &[1, 3, 6]), ("valve-8", 1, &[4])]
+    {
+        for &number in numbers {
+            expected[partition] += &format!("{sensor}\t{}", lines("readings.jsonl", &[number]));
+        }
+    }
+    assert_eq!(parts("kafka-topic"), expected);
+}
+
+#[test]
+fn sort() {
+    let input = fs::read_to_string(repository("jobs/data/records.tsv")).unwrap();
+    let mut sorted: Vec<_> = input.split_inclusive('\n').collect();
+    sorted.sort_unstable();
+    assert_eq!(parts("sort"), sorted.chunks(3).map(<[_]>::concat).collect::<Vec<_>>());
+}
