@@ -108,8 +108,6 @@ callbacks! {
     }
 
     start<Fold>(fold, _, state: *mut abi::State, value: Bytes) {
-        // It is 0 already. Saying so lets the compiler drop the code for a state with contents.
-        (*state).len = 0;
         fold.start(&mut State::new(state), datum(value))
     }
 

@@ -1,5 +1,5 @@
-//! Where safe components meet the C interface. Only [`calls`] and [`library`] take pointers from
-//! the host; the handles here wrap them for the length of one call.
+//! Where safe components meet the C interface. The host calls into [`calls`] and [`library`], and
+//! the handles here wrap its pointers for the length of one call.
 
 #![allow(unsafe_code)]
 

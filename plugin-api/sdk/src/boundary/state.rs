@@ -34,7 +34,15 @@ impl State {
     /// Replaces the state with a number, a text or a tuple of them.
     #[inline(always)]
     pub fn set(&mut self, value: impl Pack) -> Result {
-        self.resize(value.packed_len())?;
+        let len = value.packed_len();
+        if len != self.len() {
+            self.reserve(len)?;
+            // SAFETY: there is room. For a type of fixed size the compiler drops this zeroing.
+            unsafe {
+                (*self.raw).data.write_bytes(0, len);
+                (*self.raw).len = len;
+            }
+        }
         value.pack(&mut &mut **self);
         Ok(())
     }
@@ -61,19 +69,13 @@ impl State {
     }
 
     /// Cuts the state to `len` bytes, or fills it up to there with zeros.
-    #[inline(always)]
+    #[inline]
     pub fn resize(&mut self, len: usize) -> Result {
         let old_len = self.len();
         if len > old_len {
             self.reserve(len)?;
-            // SAFETY: there is room for `len` bytes. Each branch zeroes those past `old_len`; the
-            // first lets the compiler drop the zeroing when a new state is set at once.
-            unsafe {
-                match old_len {
-                    0 => (*self.raw).data.write_bytes(0, len),
-                    _ => (*self.raw).data.add(old_len).write_bytes(0, len - old_len),
-                }
-            }
+            // SAFETY: there is room for `len` bytes.
+            unsafe { (*self.raw).data.add(old_len).write_bytes(0, len - old_len) };
         }
         // SAFETY: `raw` is live, and its first `len` bytes are initialised.
         unsafe { (*self.raw).len = len };

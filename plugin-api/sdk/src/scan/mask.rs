@@ -28,6 +28,19 @@ pub fn positions<const N: usize>(text: &[u8], start: usize, wanted: [u8; N]) -> 
     mask >> (start - base)
 }
 
+/// [`positions`] in a text of at least 64 bytes, from a `start` inside it. A loop over windows
+/// stays small with this, since it has no code for short texts.
+#[inline(always)]
+pub(super) fn positions_in_long<const N: usize>(text: &[u8], start: usize, wanted: [u8; N]) -> u64 {
+    let base = start.min(text.len() - 64);
+    let (sixteens, _) = text[base..base + 64].as_chunks();
+    let mut mask = 0;
+    for (index, sixteen) in sixteens.iter().enumerate() {
+        mask |= matches(sixteen, wanted) << (16 * index);
+    }
+    mask >> (start - base)
+}
+
 /// A mask of the first `count` bits, or of all 64. `count` is not 0.
 #[inline(always)]
 pub(super) fn first_bits(count: usize) -> u64 {

@@ -1,6 +1,6 @@
 //! Iterators over the pieces of a record.
 
-use super::mask::{first_bits, positions};
+use super::mask::{first_bits, positions, positions_in_long};
 
 /// The fields between runs of blanks: spaces and tabs. None is empty.
 #[inline(always)]
@@ -39,14 +39,13 @@ impl<'a, const N: usize> Runs<'a, N> {
     pub fn new(text: &'a [u8], separators: [u8; N]) -> Self {
         let mut runs = Self { text, separators, window: 0, starts: 0, ends: 0 };
         if !text.is_empty() {
-            runs.classify(false);
+            runs.mark(positions(text, 0, separators), false);
         }
         runs
     }
 
     #[inline(always)]
-    fn classify(&mut self, in_run: bool) {
-        let separators = positions(self.text, self.window, self.separators);
+    fn mark(&mut self, separators: u64, in_run: bool) {
         let inside = !separators & first_bits(self.text.len() - self.window);
         let after_inside = inside << 1 | u64::from(in_run);
         self.starts = inside & !after_inside;
@@ -59,7 +58,7 @@ impl<'a, const N: usize> Runs<'a, N> {
         let more = self.text.len() - self.window > 64;
         if more {
             self.window += 64;
-            self.classify(in_run);
+            self.mark(positions_in_long(self.text, self.window, self.separators), in_run);
         }
         more
     }
@@ -112,7 +111,7 @@ impl<'a> Iterator for Delimited<'a> {
         let len = self.text.len();
         while self.found == 0 && len - self.window > 64 {
             self.window += 64;
-            self.found = positions(self.text, self.window, [self.delimiter]);
+            self.found = positions_in_long(self.text, self.window, [self.delimiter]);
         }
         let end = if self.found == 0 { len } else { self.window + take_lowest(&mut self.found) };
         let field = self.text.get(self.start..end)?;

@@ -18,7 +18,7 @@ macro_rules! plain_components {
     )*};
 }
 
-plain_components!(Scores Twice Longest Last AboveMedian);
+plain_components!(Scores Twice Longest Last Lengths AboveMedian);
 
 impl Mapper for Scores {
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
@@ -84,6 +84,24 @@ impl Fold for Last {
     }
 }
 
+/// Byte `n` of the state counts the values of length `n`.
+impl Fold for Lengths {
+    fn start(&self, state: &mut State, value: Datum) -> Result {
+        state.resize(value.len())?;
+        state.extend(&[1])
+    }
+
+    fn merge(&self, earlier: &mut State, later: &State) -> Result {
+        earlier.resize(earlier.len().max(later.len()))?;
+        earlier.iter_mut().zip(later.iter()).for_each(|(count, more)| *count += more);
+        Ok(())
+    }
+
+    fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
+        out.emit(key, state.get::<u32>()?.swap_bytes())
+    }
+}
+
 impl Partitioner for AboveMedian {
     fn partition(&self, key: Datum, value: Datum, _: u32) -> Result<i64> {
         Ok(scan::parse_i64(&value).unwrap_or(i64::from(*key > *self.0)))
@@ -135,6 +153,14 @@ fn a_state_grows_and_add_has_a_default() {
         Harness::new().fold::<Longest>(records).unwrap().lines(),
         ["j\t".into(), format!("k\t{long}")]
     );
+}
+
+#[test]
+fn a_state_grows_with_zeros_and_is_read_whole_or_not_at_all() {
+    let counted = Harness::new().fold::<Lengths>([("k", "a"), ("k", "abc"), ("k", "b"), ("k", "xyz")]);
+    assert_eq!(counted.unwrap().lines(), [format!("k\t{}", 0x00_02_00_02)]);
+    let error = Harness::new().fold::<Lengths>([("k", "abcd")]).unwrap_err();
+    assert!(error.message().starts_with("a state of 5 bytes is not a u32"), "{error}");
 }
 
 #[test]
