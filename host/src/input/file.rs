@@ -18,6 +18,8 @@ use crate::text;
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
+/// The cure for too many splits.
+pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";
 
 /// One file of the input, and how to read it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -113,6 +115,17 @@ impl InputFile {
         Some(self.stored_len? - self.text_start?)
     }
 
+    /// How many splits it has, where that is known without reading it.
+    pub(super) fn split_count(&self) -> Option<u64> {
+        Some(self.text_len()?.div_ceil(self.rules.split_size))
+    }
+
+    /// The error for a stream that has used up the numbers set aside for it.
+    pub(super) fn too_many_splits(&self) -> Error {
+        Error::failed(format!("{} has more than {} splits", self.name, self.splits.len()))
+            .help(RAISE_SPLIT_SIZE)
+    }
+
     /// Copies a pipe to an anonymous file in `temp`.
     pub(super) fn spool(&mut self, temp: &Path) -> Result<()> {
         let action = format!("copy {} to a temporary file in", self.name);
@@ -122,6 +135,11 @@ impl InputFile {
         copy.rewind().and_then(|()| self.measure(&copy)).cannot(&action, temp)?;
         self.spool = Some(Arc::new(copy));
         self.pipe = Arc::default();
+        match self.split_count() {
+            Some(count) if count > self.splits.len() as u64 => return Err(self.too_many_splits()),
+            Some(count) => self.splits.end = self.splits.start + count as u32,
+            None => {}
+        }
         Ok(())
     }
 

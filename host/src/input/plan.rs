@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::buffer::Buffer;
 use super::cursor::Cursor;
-use super::file::{InputFile, STANDARD_INPUT};
+use super::file::{InputFile, RAISE_SPLIT_SIZE, STANDARD_INPUT};
 use super::listing;
 use super::sample;
 use super::stored::Tally;
@@ -133,9 +133,8 @@ impl Plan {
 /// Gives each file its numbers, and returns the first that is left over. Files whose text has no
 /// known length share out what the others leave.
 fn number_splits(files: &mut [InputFile]) -> Result<u32> {
-    let count = |file: &InputFile| file.text_len().map(|len| len.div_ceil(file.rules.split_size));
-    let known: u64 = files.iter().filter_map(count).sum();
-    let unknown = files.iter().filter(|file| count(file).is_none()).count() as u64;
+    let known: u64 = files.iter().filter_map(InputFile::split_count).sum();
+    let unknown = files.iter().filter(|file| file.split_count().is_none()).count() as u64;
     if known + unknown > u64::from(u32::MAX) {
         return Err(
             Error::usage(format!("the input has more than {} splits", u32::MAX)).help(RAISE_SPLIT_SIZE)
@@ -144,11 +143,8 @@ fn number_splits(files: &mut [InputFile]) -> Result<u32> {
     let share = (u64::from(u32::MAX) - known) / unknown.max(1);
     let mut next = 0;
     for file in files {
-        file.splits = next..next + count(file).unwrap_or(share) as u32;
+        file.splits = next..next + file.split_count().unwrap_or(share) as u32;
         next = file.splits.end;
     }
     Ok(next)
 }
-
-/// The cure for too many splits.
-pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";

@@ -9,9 +9,8 @@ use super::buffer::Buffer;
 use super::cursor::Cursor;
 use super::feed::{Feed, Plain, State, Station, Stream};
 use super::file::InputFile;
-use super::plan::RAISE_SPLIT_SIZE;
 use crate::board::board;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Takes splits from a [`Feed`], for one thread.
 ///
@@ -191,8 +190,7 @@ impl<'f> Claim<'f> {
         }
         board().advance(stream.tally.take());
         if self.number == file.splits.end && !buffer.is_empty() {
-            let (name, most) = (&file.name, file.splits.len());
-            return Err(Error::failed(format!("{name} has more than {most} splits")).help(RAISE_SPLIT_SIZE));
+            return Err(file.too_many_splits());
         }
         Ok(more)
     }
