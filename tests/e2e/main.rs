@@ -4,6 +4,7 @@ mod authoring;
 mod cli;
 mod cookbook;
 mod engine;
+mod input;
 mod loading;
 mod output;
 #[allow(dead_code, unused_imports)]
