@@ -38,11 +38,14 @@ impl<'a> Crew<'a> {
             self.note(result.unwrap_or_else(|_| Err(Error::failed("a worker thread panicked"))))
         };
         let results = thread::scope(|scope| {
-            let spawn = |share| {
-                let thread =
-                    thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || attempt(share));
-                self.note(thread.map_err(|cause| Error::failed(format!("cannot start a thread: {cause}"))))
-            };
+            let spawn =
+                |share| {
+                    let thread =
+                        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || attempt(share));
+                    self.note(thread.map_err(|cause| {
+                        Error::failed(format!("cannot start a thread: {cause}")).transient()
+                    }))
+                };
             let threads: Vec<_> = shares.into_iter().filter_map(spawn).collect();
             threads.into_iter().filter_map(|thread| thread.join().ok().flatten()).collect()
         });

@@ -28,6 +28,8 @@ pub struct Details {
     pub place: Option<Place>,
     /// What to do about it.
     pub help: Option<String>,
+    /// Whether another try, or another machine, may succeed.
+    pub transient: bool,
 }
 
 /// The kinds of [`Error`].
@@ -58,7 +60,7 @@ impl Error {
     /// An error of any kind.
     #[cold]
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), place: None, help: None }))
+        Self(Box::new(Details { kind, message: message.into(), place: None, help: None, transient: false }))
     }
 
     /// The job failed.
@@ -74,6 +76,12 @@ impl Error {
     /// Points at a place in the job.
     pub fn at(mut self, place: &Place) -> Self {
         self.0.place = Some(place.clone());
+        self
+    }
+
+    /// Blames the machine rather than the job.
+    pub fn transient(mut self) -> Self {
+        self.0.transient = true;
         self
     }
 
@@ -110,7 +118,7 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
     fn cannot(self, action: &str, path: &Path) -> Result<T> {
         self.map_err(|cause| {
             let cause = text::printable(cause.into().to_string());
-            Error::failed(format!("cannot {action} {}: {cause}", text::path(path)))
+            Error::failed(format!("cannot {action} {}: {cause}", text::path(path))).transient()
         })
     }
 }

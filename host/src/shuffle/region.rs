@@ -68,6 +68,7 @@ fn mapped_size(bytes: usize) -> usize {
 
 fn refusal(bytes: usize, cause: std::io::Error) -> Error {
     Error::failed(format!("cannot get {} of memory: {cause}", bytesize::ByteSize(bytes as u64)))
+        .transient()
         .help("give a smaller `--memory`")
 }
 

@@ -62,7 +62,8 @@ impl Importer {
 
     /// Takes one piece, whose buffer it may change.
     pub fn import(&mut self, piece: &mut Vec<u8>) -> Result<()> {
-        let damaged = || Error::failed("a piece of the shuffle was damaged on its way between tasks");
+        let damaged =
+            || Error::failed("a piece of the shuffle was damaged on its way between tasks").transient();
         if !block::is_intact(piece) || !block::holds_whole_records(&piece[FRAME..]) {
             return Err(damaged());
         }

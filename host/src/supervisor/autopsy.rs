@@ -30,7 +30,9 @@ pub(super) fn death(status: ExitStatus, bad_access: bool, describe: impl Fn(&Sig
     let suspects = suspects.map(|seen| format!("\n{} was running {}", seen.label, describe(seen)));
     let error = Error::failed(format!("the worker process {fate}{}", suspects.collect::<String>()));
     match status.signal() {
-        Some(libc::SIGKILL) => error.help("if the system ran out of memory, try a smaller --memory"),
+        Some(libc::SIGKILL) => {
+            error.help("if the system ran out of memory, try a smaller --memory").transient()
+        }
         _ => error,
     }
 }
