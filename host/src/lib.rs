@@ -16,6 +16,7 @@
 //! | [`shuffle`] | from emitted records to sorted groups, within a memory budget |
 //! | [`engine`] | a job, from its input to its files |
 //! | [`supervisor`] | running plugin code in a worker process, and explaining its crash |
+//! | [`spark`] | the same job as tasks on Apache Spark |
 //! | [`commands`] | the command line |
 //!
 //! The library exists to serve the `partita` binary and its tests. Programs should depend on the
@@ -33,5 +34,6 @@ pub mod output;
 pub mod plugin;
 pub mod report;
 pub mod shuffle;
+pub mod spark;
 pub mod supervisor;
 pub mod text;

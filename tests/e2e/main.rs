@@ -7,5 +7,6 @@ mod engine;
 mod input;
 mod loading;
 mod output;
+mod spark;
 #[allow(dead_code, unused_imports)]
 mod support;

@@ -18,7 +18,7 @@ use log::LevelFilter;
 
 use crate::error::Kind;
 use crate::report::console;
-use crate::supervisor;
+use crate::{spark, supervisor};
 
 /// Runs MapReduce jobs, written in TOML, with components from compiled plugins.
 #[derive(Parser)]
@@ -51,6 +51,9 @@ enum Command {
     Verify(verify::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
+    /// Run one task for `partita run --spark`
+    #[command(hide = true)]
+    SparkTask(spark::TaskArgs),
 }
 
 /// Runs the command that this process was started with.
@@ -71,6 +74,7 @@ pub fn main() -> ExitCode {
         Command::New(args) => new::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::SparkTask(args) => spark::run_task(&args, job_args::find_line),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     console::show_error(&error);

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::input::Plan;
 use crate::output::Staging;
 use crate::report::{Summary, console};
+use crate::spark::{self, Means, Submission};
 use crate::supervisor::{self, Interrupts, Options};
 
 #[derive(clap::Args)]
@@ -26,6 +27,8 @@ pub struct Args {
     /// Write the run's figures to this file as JSON; `-` is standard output
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    spark: spark::Flags,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -42,25 +45,39 @@ pub fn run(args: Args) -> Result<()> {
 fn produce(args: &Args) -> Result<Summary> {
     let started = Instant::now();
     let job = args.job.load()?;
-    let plan = RefCell::new(Plan::new(&job)?);
+    let on_spark = args.spark.master.is_some();
+    let plan = RefCell::new(if on_spark { spark::plan(&job)? } else { Plan::new(&job)? });
     let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
     let output = job.output.path.clone();
 
     let interrupts = Interrupts::catch()?;
     let staging = Staging::begin(&job.output, args.overwrite, &inputs)?;
-    let settings = args.resources.settings(staging.scratch())?;
+    // On Spark the flags describe a task, on another machine.
+    let here = if on_spark { &Resources::default() } else { &args.resources };
+    let settings = here.settings(staging.scratch())?;
     if let Some(report) = &args.report {
         report_file::check(report, &output, inputs.iter().chain([&args.job.path]))?;
     }
     let line_finder = |file: &str, offset| find_line(&plan.borrow(), file, offset);
     let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
-    let ((totals, reducers), worker) = supervisor::supervise_eagerly(options, || {
-        let program = Program::load(job)?;
-        program.advise();
-        let (plan, folder) = (&mut plan.borrow_mut(), staging.folder());
-        let totals = engine::run(&program, plan, &settings, folder, &|error| supervisor::fail_now(error))?;
-        Ok((totals, program.reducers))
-    })?;
+    let ((totals, reducers), worker) = if on_spark {
+        let Resources { threads, memory, ref temp, no_combine } = args.resources;
+        let temp = temp.as_deref().and_then(|temp| std::path::absolute(temp).ok());
+        let means = Means { threads, memory, temp, combine: !no_combine };
+        let submission =
+            Submission { flags: &args.spark, job_file: &args.job.path, job, means, settings: &settings };
+        (submission.run(&plan, &staging, options)?, None)
+    } else {
+        let (result, worker) = supervisor::supervise_eagerly(options, || {
+            let program = Program::load(job)?;
+            program.advise();
+            let (plan, folder) = (&mut plan.borrow_mut(), staging.folder());
+            let totals =
+                engine::run(&program, plan, &settings, folder, &|error| supervisor::fail_now(error))?;
+            Ok((totals, program.reducers))
+        })?;
+        (result, Some(worker))
+    };
     interrupts.check()?;
     staging.commit()?;
     drop(worker);

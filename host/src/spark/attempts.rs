@@ -1,0 +1,114 @@
+//! The attempts' folders, on the file system that all nodes share.
+
+use std::collections::HashSet;
+use std::fs::{self, DirEntry, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use super::receipt::{Attempt, Work};
+use crate::board::{Stage, board};
+use crate::error::{Error, IoContext, Result};
+use crate::report::{Totals, console};
+use crate::text;
+
+/// The folder of all attempts of one run. Dropping it shuts out those that are still running.
+pub struct Attempts {
+    folder: PathBuf,
+}
+
+impl Attempts {
+    /// Its name is new, so that the stragglers of a killed run cannot write into the next.
+    pub fn new(scratch: &Path) -> Result<Self> {
+        let made = tempfile::Builder::new().prefix("attempts-").tempdir_in(scratch);
+        Ok(Self { folder: made.cannot("create a folder in", scratch)?.keep() })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn of(&self, attempt: Attempt) -> AttemptFolder {
+        AttemptFolder::new(&self.folder, attempt)
+    }
+
+    /// Moves the files of the `kept` attempts into `result`, and adds up their figures.
+    pub fn gather(&self, kept: Vec<(Attempt, Work)>, result: &Path) -> Result<Totals> {
+        board().begin(Stage::Finishing, kept.len() as u64);
+        let (mut totals, mut placed) = (Totals::default(), HashSet::new());
+        for (attempt, work) in kept {
+            for entry in entries(&self.of(attempt).files)? {
+                let destination = result.join(entry.file_name());
+                if placed.insert(entry.file_name()) {
+                    refuse_other_spelling(&destination)?;
+                    fs::rename(entry.path(), destination).cannot("move", &entry.path())?;
+                    continue;
+                }
+                // A key's folder, to which an earlier task has given files of other partitions.
+                for file in entries(&entry.path())? {
+                    fs::rename(file.path(), destination.join(file.file_name()))
+                        .cannot("move", &file.path())?;
+                }
+            }
+            totals.add(work.totals);
+            board().advance(1);
+        }
+        Ok(totals)
+    }
+}
+
+impl Drop for Attempts {
+    /// Executors outlive the driver by a moment. Their paths now lead nowhere, so they cannot add to a
+    /// staging folder that is being removed.
+    fn drop(&mut self) {
+        let _ = fs::rename(&self.folder, self.folder.with_extension("closed"));
+    }
+}
+
+/// Listed in full, since a folder that changes as it is read may skip entries.
+fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
+    fs::read_dir(folder).and_then(Iterator::collect).cannot("list", folder)
+}
+
+fn refuse_other_spelling(destination: &Path) -> Result<()> {
+    if destination.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    let name = text::path(Path::new(destination.file_name().unwrap_or_default()));
+    Err(Error::failed(format!(
+        "the output needs both `{name}` and another name, which this disk takes for one"
+    ))
+    .help("write to a disk that tells upper case from lower, or give the keys or names one case"))
+}
+
+/// Where one attempt writes.
+pub struct AttemptFolder {
+    /// Its share of the result.
+    pub files: PathBuf,
+    /// What it and its plugins have printed.
+    pub log: PathBuf,
+}
+
+impl AttemptFolder {
+    pub fn new(attempts: &Path, attempt: Attempt) -> Self {
+        let files = attempts.join(attempt.to_string());
+        Self { log: files.with_extension("log"), files }
+    }
+
+    /// Makes the folder, and gives the log.
+    pub fn create(&self) -> Result<File> {
+        fs::create_dir(&self.files).cannot("create", &self.files).map_err(|error| {
+            error.help(
+                "every node must have the output's file system at this path, and be allowed to write there",
+            )
+        })?;
+        File::options().append(true).create(true).open(&self.log).cannot("create", &self.log)
+    }
+
+    /// Repeats the log on standard error. An attempt that could not start has none.
+    pub fn show_log(&self) {
+        let Ok(log) = File::open(&self.log) else { return };
+        for line in BufReader::new(log).split(b'\n').map_while(io::Result::ok) {
+            console::tell(&(text::printable(line) + "\n"));
+        }
+    }
+}

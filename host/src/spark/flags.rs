@@ -1,0 +1,82 @@
+//! The flags of a run on Spark, and the jobs that cannot run there.
+
+use std::path::Path;
+
+use bytesize::ByteSize;
+use clap::builder::NonEmptyStringValueParser;
+
+use crate::error::{Error, Place, Result};
+use crate::input::Plan;
+use crate::job::Job;
+
+const SHARED: &str = "on Spark, input and output are files on a file system that every node has mounted";
+
+/// The flags of `partita run` that concern Spark.
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Run on Apache Spark: `spark://HOST:7077`, `yarn`, `k8s://...` or `local[4]`.
+    /// --threads, --memory and --temp are then each task's
+    #[arg(long = "spark", value_name = "MASTER", value_parser = NonEmptyStringValueParser::new())]
+    pub master: Option<String>,
+    /// Pass a setting to Spark, as in `spark.cores.max=64` (repeatable)
+    #[arg(long = "spark-conf", value_name = "KEY=VALUE", requires = "master", value_parser = setting)]
+    pub(super) settings: Vec<String>,
+    /// How much input one Spark task maps [default: 256MiB, or a 10,000th of a larger input]
+    #[arg(long = "spark-task-size", value_name = "SIZE", requires = "master", value_parser = task_size)]
+    pub(super) task_size: Option<u64>,
+}
+
+fn setting(text: &str) -> Result<String, &'static str> {
+    match text.split_once('=') {
+        None => Err("expected KEY=VALUE, such as spark.cores.max=64"),
+        Some((key, _)) if !key.starts_with("spark.") => Err("Spark's settings start with `spark.`"),
+        Some(("spark.master", _)) => Err("give the master with --spark"),
+        Some(("spark.submit.deployMode", mode)) if mode != "client" => {
+            Err("the driver reports to this process, so it runs in client mode")
+        }
+        Some(_) => Ok(text.to_owned()),
+    }
+}
+
+fn task_size(text: &str) -> Result<u64, &'static str> {
+    match text.parse() {
+        Ok(ByteSize(bytes)) if bytes > 0 => Ok(bytes),
+        _ => Err("expected a size, such as 64MiB or 2GiB"),
+    }
+}
+
+/// Lists the job's input, and refuses files that not every node could reach.
+pub fn plan(job: &Job) -> Result<Plan> {
+    refuse_urls(job)?;
+    let plan = Plan::new(job)?;
+    refuse_pipes(&plan).map(|()| plan)
+}
+
+fn refuse_urls(job: &Job) -> Result<()> {
+    let refuse = |what: &str, place: &Place| {
+        Err(Error::usage(format!("the {what} is a URL, which Partita cannot use"))
+            .at(place)
+            .help(format!("{SHARED}: give its path there")))
+    };
+    for entry in job.inputs.iter().flat_map(|input| &input.paths) {
+        if entry.written.to_string_lossy().contains("://") {
+            return refuse("input", &entry.place);
+        }
+    }
+    // The output's path has been normalised, so only its place still has both slashes.
+    let place = &job.output.place;
+    match place.text.get(place.span.clone()) {
+        Some(written) if written.contains("://") => refuse("output", place),
+        _ => Ok(()),
+    }
+}
+
+fn refuse_pipes(plan: &Plan) -> Result<()> {
+    // With a file behind it, `/dev/stdin` is no pipe, but in a task it would name something else.
+    let is_ours = |path: &Path| ["/dev/stdin", "/dev/fd", "/proc"].iter().any(|ours| path.starts_with(ours));
+    match plan.files().iter().find(|file| file.is_pipe() || is_ours(&file.path)) {
+        Some(file) => Err(Error::usage(format!("Spark's tasks cannot read {}", file.name))
+            .help(format!("{SHARED}: save the input there"))),
+        None => Ok(()),
+    }
+}
