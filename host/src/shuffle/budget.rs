@@ -45,7 +45,7 @@ impl Budget {
     /// Shares `memory`, however little it is, among exactly this many workers.
     pub fn exactly(memory: u64, workers: usize) -> Self {
         let share = memory as usize / workers;
-        let channel_depth = (share >> 20).clamp(1, 16);
+        let channel_depth = (share >> 20).clamp(1, 64);
         let spill_block = (share / 512).clamp(128, 32 << 10);
         Self {
             workers,

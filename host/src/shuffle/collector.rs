@@ -5,7 +5,6 @@ use std::path::Path;
 use super::batch::Batch;
 use super::combiner::{Combiner, Progress};
 use super::region::Region;
-use super::sort::Sorted;
 use super::spill::{Run, Spiller};
 use super::store::Store;
 use super::{Budget, Router};
@@ -87,7 +86,7 @@ impl Collector {
     fn spill(&mut self) -> Result<()> {
         let index_bytes = self.combiner.as_ref().map_or(0, Combiner::index_bytes);
         let entries = self.sort()?;
-        let sorted = Sorted { arena: &self.store.arena, entries: &entries };
+        let sorted = self.store.sorted(&entries);
         let mut index = 0;
         while let Some(record) = sorted.get(index) {
             sorted.look_ahead(index);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::batch::Batch;
 use super::bytes::{self, PADDING};
-use super::cpu::{BURST, prefetch};
+use super::cpu::{BURST, prefetch_span};
 use super::index::Index;
 use super::record::{HEADER, Header, Record, SHORT_KEY, tag};
 use super::store::Store;
@@ -101,11 +101,10 @@ impl Combiner {
         if first == 0 {
             hashes.iter().for_each(|hash| index.prefetch(*hash));
         }
-        let mut offsets = [0; BURST];
+        let (mut offsets, usual_size) = ([0; BURST], store.usual_size());
         for (offset, hash) in offsets.iter_mut().zip(hashes) {
             *offset = index.guess(*hash);
-            prefetch(&store.arena, *offset);
-            prefetch(&store.arena, *offset + HEADER + SHORT_KEY + 4);
+            prefetch_span(&store.arena, *offset, usual_size);
         }
         next.iter().take(BURST).for_each(|hash| index.prefetch(*hash));
         Guesses { offsets, records: first..first + hashes.len() }

@@ -25,6 +25,31 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
+/// Brings `bytes[index]`, which a burst has fetched already, into the first-level cache.
+#[inline(always)]
+pub fn prefetch_close(bytes: &[u8], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe {
+        _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(index).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(bytes, index);
+}
+
+/// Starts loading the `len` bytes at `offset`, or as many as are worth it.
+#[inline(always)]
+pub fn prefetch_span(bytes: &[u8], offset: usize, len: usize) {
+    let last = len.min(256).saturating_sub(1);
+    prefetch(bytes, offset);
+    let mut line = 64;
+    while line < last {
+        prefetch(bytes, offset + line);
+        line += 64;
+    }
+    prefetch(bytes, offset + last);
+}
+
 /// A bit for each lane that equals `wanted`.
 #[inline(always)]
 pub fn matching_lanes(lanes: &[u32; 8], wanted: u32) -> u32 {

@@ -13,11 +13,15 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use super::Budget;
 use super::batch::Batch;
 
+const OWN_SPARES: usize = 4;
+
 /// One worker's end of the channels.
 pub struct Port {
     index: usize,
     peers: Vec<Sender<Batch>>,
     inbox: Receiver<Batch>,
+    /// Empty batches that are still in this core's cache, the freshest last.
+    own_spares: Vec<Batch>,
     spares: (Sender<Batch>, Receiver<Batch>),
     /// The bytes that each worker has been given.
     loads: Arc<[AtomicU64]>,
@@ -35,6 +39,7 @@ impl Port {
             index,
             peers: peers.clone(),
             inbox,
+            own_spares: Vec::new(),
             spares: spares.clone(),
             loads: loads.clone(),
             batch_size: budget.batch,
@@ -50,16 +55,16 @@ impl Port {
 
     /// Sends the batch and leaves an empty one in its place. If this gives `false`, the batch is
     /// untouched and the caller must collect it.
-    pub(super) fn offer(&self, peer: usize, batch: &mut Batch) -> bool {
+    pub(super) fn offer(&mut self, peer: usize, batch: &mut Batch) -> bool {
         let bytes = batch.records().len() as u64;
-        let sent = peer != self.index
-            && match self.peers[peer].try_send(std::mem::replace(batch, self.spare())) {
-                Ok(()) => true,
-                Err(refusal) => {
-                    self.recycle(std::mem::replace(batch, refusal.into_inner()));
-                    false
-                }
-            };
+        let mut sent = peer != self.index;
+        if sent {
+            let full = std::mem::replace(batch, self.spare());
+            if let Err(refusal) = self.peers[peer].try_send(full) {
+                self.recycle(std::mem::replace(batch, refusal.into_inner()));
+                sent = false;
+            }
+        }
         self.loads[if sent { peer } else { self.index }].fetch_add(bytes, Relaxed);
         sent
     }
@@ -80,13 +85,18 @@ impl Port {
     }
 
     /// An empty batch.
-    pub(super) fn spare(&self) -> Batch {
-        self.spares.1.try_recv().unwrap_or_else(|_| Batch::new(self.batch_size))
+    pub(super) fn spare(&mut self) -> Batch {
+        let used = self.own_spares.pop().or_else(|| self.spares.1.try_recv().ok());
+        used.unwrap_or_else(|| Batch::new(self.batch_size))
     }
 
     /// Takes back a batch for reuse, unless there are enough.
-    pub(super) fn recycle(&self, mut batch: Batch) {
+    pub(super) fn recycle(&mut self, mut batch: Batch) {
         batch.clear();
-        let _ = self.spares.0.try_send(batch);
+        if self.own_spares.len() < OWN_SPARES {
+            self.own_spares.push(batch);
+        } else {
+            let _ = self.spares.0.try_send(batch);
+        }
     }
 }

@@ -63,7 +63,7 @@ impl Runs {
     }
 
     pub(super) fn sorted(&self) -> impl Iterator<Item = Sorted<'_>> {
-        self.in_memory.iter().map(|(store, entries)| Sorted { arena: &store.arena, entries })
+        self.in_memory.iter().map(|(store, entries)| store.sorted(entries))
     }
 
     pub(super) fn merge(&self) -> Merge<'_> {

@@ -35,7 +35,7 @@ pub struct Shuffler {
 
 impl Shuffler {
     /// Joins `collector` to the other workers.
-    pub fn new(port: Port, collector: Collector, budget: &Budget) -> Self {
+    pub fn new(mut port: Port, collector: Collector, budget: &Budget) -> Self {
         let (routes_left, partition_mask) = match collector.router.has_choice() {
             true if collector.partitions_late() => (TRIAL_RECORDS, 0),
             true => (u64::MAX, tag::PARTITION),

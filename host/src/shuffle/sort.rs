@@ -5,9 +5,8 @@
 //! rest of the key, then the order, then the position.
 
 use super::bytes;
-use super::cpu::{BURST, prefetch};
+use super::cpu::{BURST, prefetch, prefetch_close, prefetch_span};
 use super::record::{ALIGN, HEADER, Header, Record, tag};
-use crate::error::Result;
 
 /// Up to this many tied records are compared outright.
 const FEW: usize = 4;
@@ -26,6 +25,8 @@ pub struct Sorted<'a> {
     pub arena: &'a [u8],
     /// What sorting it gave.
     pub entries: &'a [u128],
+    /// The mean size of a record.
+    pub usual_size: usize,
 }
 
 impl<'a> Sorted<'a> {
@@ -44,7 +45,11 @@ impl<'a> Sorted<'a> {
     /// Prefetches for a reader that has reached `index`.
     #[inline(always)]
     pub fn look_ahead(&self, index: usize) {
-        prefetch_next_burst::<3>(self.entries, index, self.arena);
+        prefetch_next_burst(self.entries, index, self.arena, self.usual_size);
+        if let Some(entry) = self.entries.get(index + 3) {
+            prefetch_close(self.arena, offset(*entry));
+            prefetch_close(self.arena, offset(*entry) + HEADER + 12);
+        }
     }
 
     /// The index of the first record for which `before` is false.
@@ -98,9 +103,8 @@ impl Layout {
     }
 
     /// Sorts first entries.
-    pub fn sort(self, entries: &mut [u128], arena: &[u8]) -> Result<()> {
+    pub fn sort(self, entries: &mut [u128], arena: &[u8]) {
         Round { field: Field::Key, depth: 0, layout: self, number: 0 }.sort(entries, arena);
-        Ok(())
     }
 }
 
@@ -163,7 +167,7 @@ impl Round {
             (self.field, self.depth + self.layout.width)
         } else {
             let mut has_order = false;
-            redigest(tie, arena, |record| {
+            redigest(tie, arena, HEADER, |record| {
                 has_order |= record.header.order_len > 0;
                 u128::from(record.header.position) << 64
             });
@@ -173,7 +177,7 @@ impl Round {
             (Field::Order, 0)
         };
         let (layout, depth) = (Layout::BYTES_ALONE, depth + shared_len(tie, arena, field, depth));
-        redigest(tie, arena, |record| {
+        redigest(tie, arena, HEADER + depth + 16, |record| {
             let (padded, len) = field.of(record);
             layout.digest(&padded[depth..], len - depth, true)
         });
@@ -181,34 +185,34 @@ impl Round {
     }
 }
 
-/// Keeps half a burst to a whole one ahead of `index`, with this many cache lines of each record.
+/// Keeps half a burst to a whole one ahead of `index`, with the first `span` bytes of each record.
 #[inline(always)]
-fn prefetch_next_burst<const LINES: usize>(entries: &[u128], index: usize, arena: &[u8]) {
+fn prefetch_next_burst(entries: &[u128], index: usize, arena: &[u8], span: usize) {
     const STEP: usize = BURST / 2;
     if index.is_multiple_of(STEP) {
         for entry in entries.iter().skip(index + STEP).take(STEP) {
-            (0..LINES).for_each(|line| prefetch(arena, offset(*entry) + line * 62));
+            prefetch_span(arena, offset(*entry), span);
         }
     }
 }
 
 #[inline(always)]
-fn visit<'a>(entries: &[u128], index: usize, arena: &'a [u8]) -> Record<'a> {
-    prefetch_next_burst::<2>(entries, index, arena);
+fn visit<'a>(entries: &[u128], index: usize, arena: &'a [u8], span: usize) -> Record<'a> {
+    prefetch_next_burst(entries, index, arena, span);
     record(arena, entries[index])
 }
 
 #[inline(always)]
-fn redigest(entries: &mut [u128], arena: &[u8], mut digest: impl FnMut(Record) -> u128) {
+fn redigest(entries: &mut [u128], arena: &[u8], span: usize, mut digest: impl FnMut(Record) -> u128) {
     for index in 0..entries.len() {
-        entries[index] = digest(visit(entries, index, arena)) | u128::from(entries[index] as u32);
+        entries[index] = digest(visit(entries, index, arena, span)) | u128::from(entries[index] as u32);
     }
 }
 
 /// How many bytes of `field`, from `depth` on, all the records share.
 fn shared_len(entries: &[u128], arena: &[u8], field: Field, depth: usize) -> usize {
     let rest = |index| {
-        let (padded, len) = field.of(visit(entries, index, arena));
+        let (padded, len) = field.of(visit(entries, index, arena, HEADER + depth + 64));
         &padded[depth..len]
     };
     let mut shared = rest(0);

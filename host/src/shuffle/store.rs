@@ -3,7 +3,7 @@
 use super::bytes::{self, PADDING};
 use super::record::{ALIGN, HEADER, Header, Record, tag};
 use super::region::Region;
-use super::sort;
+use super::sort::{self, Sorted};
 use super::{Router, cpu};
 use crate::board::slot;
 use crate::error::Result;
@@ -128,8 +128,19 @@ impl Store {
             }
             offset += size;
         }
-        layout.sort(&mut entries, &self.arena)?;
+        layout.sort(&mut entries, &self.arena);
         Ok(entries)
+    }
+
+    /// The mean size of its records.
+    #[inline]
+    pub fn usual_size(&self) -> usize {
+        self.len / self.count.max(1)
+    }
+
+    /// Its records in the order of `entries`, which sorting it gave.
+    pub fn sorted<'a>(&'a self, entries: &'a [u128]) -> Sorted<'a> {
+        Sorted { arena: &self.arena, entries, usual_size: self.usual_size() }
     }
 
     /// The bytes of its records.
