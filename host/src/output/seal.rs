@@ -51,30 +51,16 @@ impl Folder {
         files.map(|entry| Ok(entry?.name)).collect()
     }
 
-    /// Closes the gaps between split numbers, and gives the path of every file of records.
+    /// Gives each file of records its last number, and returns their paths.
     fn renumber(&self, names: &[String]) -> Result<Vec<PathBuf>> {
-        let mut files: Vec<_> =
-            names.iter().filter_map(|name| Some((FileName::parse(name)?, name))).collect();
-        // Numbers only fall, so in rising order no file takes a name that another still has.
-        files.sort_by_key(|(file, _)| file.number);
-        let mapped = files.iter().filter(|(file, _)| file.side == Side::Map);
-        let mut splits: Vec<u32> = mapped.map(|(file, _)| file.number).collect();
-        splits.dedup();
-        // All get as many digits as the last, so that names sort in input order.
-        let digits = splits.len().saturating_sub(1).to_string().len().max(DIGITS);
-        let rename = |(file, name): (FileName<'_>, &String)| {
-            let old = self.path.join(name);
-            if file.side == Side::Reduce {
-                return Ok(old);
-            }
-            let number = splits.partition_point(|split| *split < file.number) as u32;
-            let new = self.path.join(format!("{:digits$}", FileName { number, ..file }));
+        let rename = |(old, new): (&str, String)| {
+            let (old, new) = (self.path.join(old), self.path.join(new));
             if new != old {
                 fs::rename(&old, &new).cannot("rename", &old)?;
             }
             Ok(new)
         };
-        files.into_iter().map(rename).collect()
+        dense_names(names).map(rename).collect()
     }
 
     fn finish_key_folders(&self, threads: usize) -> Result<()> {
@@ -107,4 +93,23 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+/// Pairs each file of records with its name once the gaps between split numbers are closed.
+pub(super) fn dense_names(names: &[String]) -> impl Iterator<Item = (&str, String)> {
+    let mut files: Vec<_> = names.iter().filter_map(|name| Some((FileName::parse(name)?, name))).collect();
+    // Numbers only fall, so in rising order no file takes a name that another still has.
+    files.sort_by_key(|(file, _)| file.number);
+    let mapped = files.iter().filter(|(file, _)| file.side == Side::Map);
+    let mut splits: Vec<u32> = mapped.map(|(file, _)| file.number).collect();
+    splits.dedup();
+    // All get as many digits as the last, so that names sort in input order.
+    let digits = splits.len().saturating_sub(1).to_string().len().max(DIGITS);
+    files.into_iter().map(move |(file, name)| {
+        if file.side == Side::Reduce {
+            return (name.as_str(), name.clone());
+        }
+        let number = splits.partition_point(|split| *split < file.number) as u32;
+        (name.as_str(), format!("{:digits$}", FileName { number, ..file }))
+    })
 }

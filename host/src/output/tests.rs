@@ -90,6 +90,14 @@ fn sparse_split_numbers_become_dense_and_named_outputs_follow() {
 }
 
 #[test]
+fn names_sort_in_input_order_past_five_digits() {
+    let sparse: Vec<_> = (0..=100_000).map(|split| format!("part-m-{:05}", 3 * split)).collect();
+    let dense: Vec<_> = seal::dense_names(&sparse).map(|(_, new)| new).collect();
+    assert_eq!([&dense[0], &dense[100_000]], ["part-m-000000", "part-m-100000"]);
+    assert!(dense.is_sorted());
+}
+
+#[test]
 fn compressed_bytes_do_not_depend_on_the_threads() {
     let text: Vec<u8> = (0..700_000).flat_map(|n: u32| [n as u8, (n >> 12) as u8, b'\n']).collect();
     for (format, text) in [Compression::Gzip, Compression::Zstd].map(|f| [(f, &text[..]), (f, b"")]).concat()
