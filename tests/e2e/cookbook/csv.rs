@@ -43,6 +43,12 @@ fn a_key_in_another_encoding_is_decoded() {
 }
 
 #[test]
+fn an_example_says_how_numbers_are_written() {
+    let trial = totals("city;total\nOslo;1.200,50\nOslo;-0,5\n");
+    assert_eq!(trial.parts(&["--set", "mapper.with.value=['total:number(1.234,5)']"]), ["Oslo\t1200.00\n"]);
+}
+
+#[test]
 fn spaces_can_be_kept() {
     let trial = totals("city , total\n a,1\na,2\n");
     assert_eq!(trial.parts(&["--set", "mapper.with.trim=false"]), [" a\t1\na\t2\n"]);
@@ -57,7 +63,7 @@ fn a_doubtful_file_is_refused_with_its_cause() {
         ("city,total,note\nOslo,1,\"open\nLima,2,\n", "quote"),
         ("city,total,note\nOslo,1,a;\"b\nLima,2,\"\n", "stray quote"),
         ("city,total\n\"Oslo\" east,1\n", "after its closing quote"),
-        ("city;total\nOslo;1,5\n", ":number(,)"),
+        ("city;total\nOslo;1,5\n", ":number(1.234,5)"),
     ] {
         totals(input).fails().says(words);
     }

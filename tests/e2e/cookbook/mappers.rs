@@ -75,7 +75,7 @@ fn order_sorts_by_text_number_and_time_in_either_direction() {
     };
     assert_eq!(sorted("1", "9|10|-2.5"), "-2.5 10 9");
     assert_eq!(sorted("'1:number'", "9|1e1|-2.5|9.0"), "-2.5 9 9.0 1e1");
-    assert_eq!(sorted("'1:number(,):desc'", "1,5|1,25|2"), "2 1,5 1,25");
+    assert_eq!(sorted("'1:number(1234,5):desc'", "1,5|1,25|2"), "2 1,5 1,25");
     assert_eq!(sorted("'1:desc'", "a|ab|b"), "b ab a");
     assert_eq!(sorted("2, '3:number:desc'", "x ab 9|y a 1|z a 2"), "z y x");
     assert_eq!(sorted("'1:day(%d.%m.%Y)'", "01.02.2024|31.01.2024"), "31.01.2024 01.02.2024");
@@ -93,8 +93,8 @@ fn a_field_that_is_not_what_its_entry_says_is_shown() {
         .fails()
         .says("line 2")
         .says("\"n/a\"");
-    mapped("fields", "key = [1], value = ['2:number']", "a 1,5\n").fails().says(":number(,)");
-    mapped("fields", "key = [1], value = ['2:number(,)']", "a 1.234\n").fails().says("\"1.234\"");
+    mapped("fields", "key = [1], value = ['2:number']", "a 1,5\n").fails().says(":number(1.234,5)");
+    mapped("fields", "key = [1], value = ['2:number(1234,5)']", "a 1.234\n").fails().says("\"1.234\"");
     mapped("fields", "key = ['1:day(%F)']", "2023-02-29\n").fails().says("\"2023-02-29\"");
 }
 
@@ -106,6 +106,7 @@ fn wrong_options_are_refused_before_any_input_is_read() {
         ("fields", "key = ['city']", "header = true"),
         ("fields", "key = ['1:desc']", "belongs in `order`"),
         ("fields", "key = ['1:number']", "keys sort as text"),
+        ("fields", "key = [1], value = ['2:number(,)']", "as the file would"),
         ("fields", "key = ['1:day(%b %d)']", "year"),
         ("fields", r"key = [1], delimiter = '\t'", "double quotes"),
         ("csv", "key = ['2..']", "only std.fields"),

@@ -6,7 +6,6 @@ use partita_sdk::{Datum, Error, Output, Pack, Result};
 
 use super::Row;
 use super::spec::{Choice, Column, Entry, Reading};
-use crate::number::Written;
 
 /// An entry, and the slot of the [`Row`] that holds its column.
 #[derive(Debug)]
@@ -35,7 +34,9 @@ impl Pick {
     fn write(&self, field: &[u8], in_key: bool, text: &mut Vec<u8>) -> Result {
         match &self.entry.reading {
             Reading::Text | Reading::Rest => text.extend_from_slice(field),
-            &Reading::Number { decimal_comma } => drop(self.write_number(field, decimal_comma, text)?),
+            Reading::Number(marks) => {
+                marks.read(field, text).map_err(|complaint| self.refuse(complaint))?;
+            }
             Reading::Time(format) => {
                 let moment = format.read(field).map_err(|complaint| self.refuse(complaint))?;
                 moment.write(in_key && format.has_fractions(), text)?;
@@ -44,31 +45,13 @@ impl Pick {
         Ok(())
     }
 
-    /// Appends a number, with a point for its decimal mark.
-    fn write_number<'a>(&self, field: &[u8], comma: bool, text: &'a mut Vec<u8>) -> Result<Written<'a>> {
-        let start = text.len();
-        // The marks change places, so that a point, which may stand between thousands, is refused.
-        text.extend(field.trim_ascii().iter().map(|&byte| match byte {
-            b',' if comma => b'.',
-            b'.' if comma => b',',
-            other => other,
-        }));
-        Written::parse(&text[start..]).ok_or_else(|| {
-            self.refuse(if comma {
-                format!("{} is not a number such as -1234,5", Datum::new(field))
-            } else {
-                Written::complaint(field)
-            })
-        })
-    }
-
     fn write_order(&self, field: &[u8], scratch: &mut Vec<u8>, order: &mut Vec<u8>) -> Result {
         let start = order.len();
         match &self.entry.reading {
             Reading::Text | Reading::Rest => field.write_order(order),
-            &Reading::Number { decimal_comma } => {
+            Reading::Number(marks) => {
                 scratch.clear();
-                self.write_number(field, decimal_comma, scratch)?.write_order(order);
+                marks.read(field, scratch).map_err(|complaint| self.refuse(complaint))?.write_order(order);
             }
             Reading::Time(format) => {
                 format.read(field).map_err(|complaint| self.refuse(complaint))?.write_order(order);

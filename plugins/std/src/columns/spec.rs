@@ -6,6 +6,7 @@ use partita_sdk::{Error, Opt, Result, Setup};
 use serde::Deserialize;
 
 use super::time::TimeFormat;
+use crate::number::Marks;
 
 pub const KEY: Opt =
     Opt::list("key", "the key's columns, by number from 1 or by name; [] makes one group").required();
@@ -55,9 +56,7 @@ pub enum Reading {
     Text,
     /// With all the text after it.
     Rest,
-    Number {
-        decimal_comma: bool,
-    },
+    Number(Marks),
     Time(Box<TimeFormat>),
 }
 
@@ -100,17 +99,17 @@ impl Entry {
 
 /// Takes the ending that says how to read the field off an entry.
 fn last_reading(entry: &str) -> Result<Option<(&str, Reading)>, String> {
-    for (ending, reading) in [
-        ("..", Reading::Rest),
-        (":number", Reading::Number { decimal_comma: false }),
-        (":number(,)", Reading::Number { decimal_comma: true }),
-    ] {
+    for (ending, reading) in [("..", Reading::Rest), (":number", Reading::Number(Marks::PLAIN))] {
         if let Some(rest) = entry.strip_suffix(ending) {
             return Ok(Some((rest, reading)));
         }
     }
+    let bracketed = |opening| entry.strip_suffix(')')?.split_once(opening);
+    if let Some((rest, example)) = bracketed(":number(") {
+        return Ok(Some((rest, Reading::Number(Marks::like(example)?))));
+    }
     for (opening, day_only) in [(":time(", false), (":day(", true)] {
-        if let Some((rest, format)) = entry.strip_suffix(')').and_then(|open| open.split_once(opening)) {
+        if let Some((rest, format)) = bracketed(opening) {
             return Ok(Some((rest, Reading::Time(Box::new(TimeFormat::new(format, day_only)?)))));
         }
     }
@@ -138,7 +137,7 @@ impl Choice {
         let choice = Self { key: key.unwrap_or_default(), value, order: order.unwrap_or_default() };
         choice.check(|option, entry| match entry.reading {
             _ if entry.descending && option != "order" => Some(":desc belongs in `order`"),
-            Reading::Number { .. } if option == "key" => {
+            Reading::Number(_) if option == "key" => {
                 Some("keys sort as text: to sort by a number, put it in `order`")
             }
             _ => None,
@@ -187,7 +186,7 @@ mod tests {
         for text in ["a:b:number:desc", "a:b:desc:number"] {
             let entry = parse(text).unwrap();
             assert_eq!(entry.column.name(), Some("a:b"));
-            assert!(entry.descending && matches!(entry.reading, Reading::Number { decimal_comma: false }));
+            assert!(entry.descending && matches!(entry.reading, Reading::Number(Marks::PLAIN)));
         }
     }
 

@@ -28,7 +28,7 @@ impl Component for Csv {
 
     fn new(setup: &Setup) -> Result<Self> {
         let choice = Choice::read(setup)?;
-        let trim = setup.option::<Option<bool>>("trim")?.unwrap_or(true);
+        let trim = setup.option_or("trim", true)?;
         let delimiters = match setup.option::<Option<String>>("delimiter")?.as_ref().map(String::as_bytes) {
             None => USUAL_DELIMITERS.to_vec(),
             Some(&[byte]) if !b"\"\\\r\n".contains(&byte) => vec![byte],

@@ -65,7 +65,7 @@ impl Component for Pattern {
         let selection = Selection::new(Choice::read(setup)?, |option, column| {
             find_group(&regex, column).map_err(|message| Error::option(option, message))
         })?;
-        let skip_unmatched = setup.option::<Option<bool>>("skip_unmatched")?.unwrap_or(false);
+        let skip_unmatched = setup.option_or("skip_unmatched", false)?;
         Ok(Self { groups: regex.capture_locations(), regex, skip_unmatched, selection, row: Row::default() })
     }
 }

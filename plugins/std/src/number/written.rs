@@ -15,7 +15,8 @@ impl<'a> Written<'a> {
     /// Reads a number, which may have white space around it.
     pub fn parse(text: &'a [u8]) -> Option<Self> {
         let (negative, unsigned) = match text.trim_ascii() {
-            [b'-', rest @ ..] => (true, rest),
+            // The second is U+2212, the typographic minus.
+            [b'-', rest @ ..] | [0xe2, 0x88, 0x92, rest @ ..] => (true, rest),
             [b'+', rest @ ..] | rest => (false, rest),
         };
         let (whole, rest) = leading_digits(unsigned);
@@ -35,7 +36,7 @@ impl<'a> Written<'a> {
                 && text.iter().all(|byte| byte.is_ascii_digit() || marks.contains(byte))
         };
         let hint = if text.contains(&b',') && digits_and(b"+-,. ") {
-            ": leave out thousands separators, and read a decimal comma with COLUMN:number(,)"
+            ": say what the comma is by ending the column in :number(1,234.5) or :number(1.234,5)"
         } else {
             ""
         };
@@ -52,6 +53,14 @@ impl<'a> Written<'a> {
         let highest = self.whole.len() as i64 + i64::from(self.exponent) - 1;
         let digits = self.whole.iter().chain(self.fraction);
         digits.zip(0..).map(move |(digit, below)| (highest - below, digit - b'0'))
+    }
+
+    /// The number, if it is a whole one that fits.
+    pub fn to_u32(self) -> Option<u32> {
+        self.digits().filter(|&(_, digit)| digit != 0).try_fold(0_u32, |sum, (power, digit)| {
+            let place = 10_u32.checked_pow(power.try_into().ok().filter(|_| !self.negative)?)?;
+            sum.checked_add(place.checked_mul(digit.into())?)
+        })
     }
 
     /// Appends bytes that compare as the numbers do. None is a prefix of another.
@@ -114,6 +123,7 @@ mod tests {
             assert_eq!(order(same), order("120"), "{same}");
         }
         assert_eq!(order("-0.0"), order("0"));
+        assert_eq!(order("\u{2212}7"), order("-7"));
     }
 
     #[test]

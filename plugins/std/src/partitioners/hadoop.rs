@@ -8,10 +8,9 @@ use serde::Deserialize;
 
 use super::{hashes, integer_key, masked_remainder};
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum KeyClass {
-    #[default]
     Text,
     JavaString,
     Int,
@@ -46,7 +45,7 @@ impl Component for Hash {
     ];
 
     fn new(setup: &Setup) -> Result<Self> {
-        let class = setup.option::<Option<_>>("type")?.unwrap_or_default();
+        let class = setup.option_or("type", KeyClass::Text)?;
         let fields = match (setup.option::<Option<Vec<_>>>("fields")?, class) {
             (Some(fields), _) if fields.is_empty() => {
                 return Err(Error::option("fields", "it is empty: leave it out to hash the whole key"));

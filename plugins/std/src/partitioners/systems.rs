@@ -7,10 +7,9 @@ use super::hashes::{self, REDIS_SLOTS};
 use super::{integer_key, masked_remainder};
 
 /// What the key's text stands for in the other system.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum KeyType {
-    #[default]
     String,
     Int,
     Long,
@@ -21,7 +20,7 @@ impl KeyType {
         &[Opt::text("type", r#"the key's type there: "string" (default), "int" or "long""#)];
 
     fn read(setup: &Setup) -> Result<Self> {
-        Ok(setup.option::<Option<_>>("type")?.unwrap_or_default())
+        setup.option_or("type", Self::String)
     }
 }
 

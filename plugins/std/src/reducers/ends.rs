@@ -9,7 +9,7 @@ const N: Opt = Opt::integer("n", "how many values of each key (default: 1)");
 const HELD_BYTES: usize = 256 << 10;
 
 fn read_n(setup: &Setup) -> Result<u64> {
-    let n = setup.option::<Option<i64>>("n")?.unwrap_or(1);
+    let n = setup.option_or("n", 1_i64)?;
     n.try_into().ok().filter(|&n| n > 0).ok_or_else(|| Error::option("n", "it must be at least 1"))
 }
 

@@ -10,10 +10,9 @@ const SIDE_BYTES: usize = 2 << 20;
 const LEFT: u32 = 0;
 const RIGHT: u32 = 1;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Kind {
-    #[default]
     Inner,
     Left,
     Full,
@@ -41,9 +40,9 @@ impl Component for Join {
                 "a join needs two [[input]] tables, and the job has {count}"
             )));
         }
-        let fill = |name| setup.option::<Option<String>>(name).map(Option::unwrap_or_default);
+        let fill = |name| setup.option_or(name, String::new());
         Ok(Self {
-            kind: setup.option::<Option<Kind>>("kind")?.unwrap_or_default(),
+            kind: setup.option_or("kind", Kind::Inner)?,
             fills: [fill("fill_left")?, fill("fill_right")?],
             sides: [Held::new(SIDE_BYTES), Held::new(SIDE_BYTES)],
         })

@@ -167,7 +167,7 @@ impl Component for Stats {
         &[Opt::list("of", r#"which, and in what order (default: ["count", "sum", "min", "max", "mean"])"#)];
 
     fn new(setup: &Setup) -> Result<Self> {
-        let statistics = setup.option::<Option<Vec<Statistic>>>("of")?.unwrap_or(Statistic::ALL.into());
+        let statistics = setup.option_or("of", Statistic::ALL.to_vec())?;
         if statistics.is_empty() {
             return Err(Error::option("of", "name at least one of count, sum, min, max and mean"));
         }

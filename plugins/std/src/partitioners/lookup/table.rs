@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use partita_sdk::{Datum, scan};
 
 use crate::columns::{Dialect, Row};
+use crate::number::Written;
 
 /// The partition of each prefix.
 pub type Table = BTreeMap<Vec<u8>, u32>;
@@ -23,9 +24,12 @@ struct Layout {
 
 /// A whole number, which a spreadsheet may have written as `3.0`.
 fn partition_number(cell: &[u8]) -> Option<u32> {
-    let mut parts = cell.trim_ascii().splitn(2, |&byte| byte == b'.');
-    let number = scan::parse_u64(parts.next()?)?.try_into().ok()?;
-    matches!(parts.next(), None | Some(b"0" | b"00")).then_some(number)
+    Written::parse(cell)?.to_u32()
+}
+
+/// Whether a spreadsheet has rounded a long prefix to something like `1.36315E+12`.
+fn is_rounded(prefix: &[u8]) -> bool {
+    matches!(prefix, [b'1'..=b'9', b'.' | b',', .., b'E' | b'e', b'+', b'0'..=b'9', b'0'..=b'9'])
 }
 
 fn cells(line: &str, delimiter: Option<u8>) -> Result<Vec<Vec<u8>>, String> {
@@ -49,9 +53,13 @@ impl Layout {
         for (delimiter, row) in &readings {
             let named =
                 |name: &[u8]| row.iter().position(|cell| cell.trim_ascii().eq_ignore_ascii_case(name));
-            if let Some(partition) = named(b"partition") {
-                let prefix = named(b"prefix").unwrap_or(usize::from(partition == 0));
-                return Ok((Self { delimiter: *delimiter, prefix, partition }, true));
+            match (named(b"prefix"), named(b"partition")) {
+                (Some(prefix), Some(partition)) => {
+                    return Ok((Self { delimiter: *delimiter, prefix, partition }, true));
+                }
+                (None, Some(1)) | (Some(0), None) if row.len() == 2 => {}
+                (None, None) => {}
+                _ => return Err("the header must name both columns, as `prefix` and `partition`".into()),
             }
         }
         let plain = |delimiter| Self { delimiter, prefix: 0, partition: 1 };
@@ -79,6 +87,12 @@ impl Layout {
         };
         if prefix.is_empty() {
             return Err("the prefix is empty: give the partition of all other keys as `default`".into());
+        }
+        if is_rounded(prefix) {
+            let prefix = Datum::new(prefix);
+            return Err(format!(
+                "{prefix} is a number that a spreadsheet rounded: save the prefixes as text"
+            ));
         }
         let number = partition_number(partition)
             .ok_or_else(|| format!("{} is not a partition number from 0", Datum::new(partition)))?;
@@ -136,6 +150,9 @@ mod tests {
             ("136,O\n137,1", 1, "neither"),
             ("city,code,file\nOslo,47,1", 1, "neither"),
             ("136,0\n\n137,-1", 3, "\"-1\" is not a partition"),
+            ("partition,network\n0,north", 1, "both columns"),
+            ("136,0\n1.36315E+12,1", 2, "spreadsheet"),
+            ("136,0\n137,1.5", 2, "not a partition"),
             ("136,0\n137", 2, "lacks"),
             ("136,0\n,1", 2, "`default`"),
             ("136,0\r136,1", 2, "goes to 1 here and to 0 above"),
