@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memory import Memory
 from outputs import Digest, differing, digest
 from tools import HERE, REPOSITORY, Tools, cores, say
 from workloads import Contender, Program, Workload
@@ -84,7 +85,7 @@ def command(contender: Contender, tools: Tools, source: Path, scratch: Path) -> 
             return [*java, "HadoopJobs", first, source, output, scratch]
 
 
-def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path) -> None:
+def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: Memory) -> None:
     program = timing.contender.program
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
@@ -92,6 +93,7 @@ def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path) -> None:
         (scratch / "output").mkdir()
     arguments = command(timing.contender, tools, source, scratch)
     with (scratch / "stdout").open("wb") as stdout, (scratch / "stderr").open("wb") as stderr:
+        memory.prepare()
         started = time.perf_counter()
         process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
         _, status, usage = os.wait4(process.pid, 0)
@@ -129,7 +131,9 @@ def check(contender: Contender, output: Path, expected: Digest) -> None:
         )
 
 
-def measure(workload: Workload, tools: Tools, source: Path, scratch: Path, repeats: int) -> Result:
+def measure(
+    workload: Workload, tools: Tools, source: Path, scratch: Path, repeats: int, memory: Memory
+) -> Result:
     """Every run must agree with Partita's first, and so each of Partita's with each peer's."""
     result = Result(workload.name, read_into_cache(source), [Timing(each) for each in workload.contenders])
     output = scratch / "output"
@@ -141,7 +145,7 @@ def measure(workload: Workload, tools: Tools, source: Path, scratch: Path, repea
             contender = timing.contender
             if contender.once and timing.seconds:
                 continue
-            run_once(timing, tools, source, scratch)
+            run_once(timing, tools, source, scratch, memory)
             say(f"{workload.name:14} {contender.name:34} {timing.seconds[-1]:8.3f} s")
             if expected is None:
                 expected = {

@@ -4,6 +4,7 @@ import json
 from html import escape
 
 from measure import Result, Timing
+from memory import Memory
 from workloads import ONE_THREAD, SCALING, UNCOMBINED, Program
 
 Rows = list[list[str]]
@@ -73,11 +74,11 @@ def table(rows: Rows) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def markdown(results: list[Result], about: dict[str, str], scale: float, repeats: int) -> str:
+def markdown(results: list[Result], about: dict[str, str], scale: float, repeats: int, memory: Memory) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in about.items() if name != "machine")
     caption = (
         f"Median time of {repeats} and peak resident memory, at scale {scale:g}, on {about['machine']}.\n"
-        f'"Times as fast" compares Partita with its fastest peer. {versions}.'
+        f'"Times as fast" compares Partita with its fastest peer. {versions}.\n{memory}'
     )
     if "Hadoop" in about:
         caption += "\nHadoop runs each large workload once."
@@ -85,7 +86,7 @@ def markdown(results: list[Result], about: dict[str, str], scale: float, repeats
     return "\n\n".join([*tables, caption]) + "\n"
 
 
-def as_json(results: list[Result], about: dict[str, str], scale: float) -> str:
+def as_json(results: list[Result], about: dict[str, str], scale: float, memory: Memory) -> str:
     def figures(timing: Timing) -> dict[str, object]:
         spills = {} if timing.spills is None else {"spills": timing.spills}
         return {"median": timing.median, "seconds": timing.seconds, "peak_mib": timing.peak_mib, **spills}
@@ -98,7 +99,13 @@ def as_json(results: list[Result], about: dict[str, str], scale: float) -> str:
         }
         for result in results
     }
-    return json.dumps({"about": about, "scale": scale, "workloads": workloads}, indent=2) + "\n"
+    return (
+        json.dumps(
+            {"about": about, "scale": scale, "warm_bytes": memory.warm_bytes, "workloads": workloads},
+            indent=2,
+        )
+        + "\n"
+    )
 
 
 def chart(results: list[Result]) -> str:

@@ -15,6 +15,7 @@ from pathlib import Path
 import report
 import tools
 from measure import Failure, Result, measure
+from memory import COLD, warm
 from workloads import WORKLOADS, Program, Workload
 
 
@@ -35,6 +36,7 @@ def arguments() -> argparse.Namespace:
         action="store_true",
         help="leave out Partita's runs on one thread or without combining",
     )
+    add("--cold", action="store_true", help="rest before each run, instead of warming free memory")
     add("--partita", type=absolute, help="a binary, with its plugins beside it, instead of building one")
     add("--python", type=absolute, help="a Python that has the peers, instead of installing them")
     folder = tools.REPOSITORY / "target/bench"
@@ -72,18 +74,19 @@ def benchmark(options: argparse.Namespace) -> bool:
     programs = tools.Tools(options.partita or tools.build_partita(), python, classpath)
     about = tools.describe(programs)
     sources = [tools.input_path(workload.source, options.scale, folder, python) for workload in workloads]
+    memory = COLD if options.cold else warm(options.scale)
     results: list[Result] = []
     for workload, source in zip(workloads, sources, strict=True):
         try:
             scratch = folder / "scratch" / workload.name
-            results.append(measure(workload, programs, source, scratch, options.repeats))
+            results.append(measure(workload, programs, source, scratch, options.repeats, memory))
         except Failure as failure:
             tools.say(f"error: {workload.name}: {failure}")
-    text = report.markdown(results, about, options.scale, options.repeats)
+    text = report.markdown(results, about, options.scale, options.repeats, memory)
     destination = options.results or folder
     destination.mkdir(parents=True, exist_ok=True)
     (destination / "results.md").write_text(text)
-    (destination / "results.json").write_text(report.as_json(results, about, options.scale))
+    (destination / "results.json").write_text(report.as_json(results, about, options.scale, memory))
     (destination / "results.svg").write_text(report.chart(results))
     print(f"\n{text}", end="")
     return len(results) == len(workloads)
