@@ -63,7 +63,8 @@ fn names_match_whatever_their_case_and_a_name_wins_over_a_number() {
 fn a_name_that_the_header_lacks_or_repeats_is_explained() {
     with_header("key = ['town']", "id city\n1 Oslo\n")
         .fails()
-        .says(r#"no column "town", only ["id", "city"]"#);
+        .says(r#"in in, the header has no column "town", only ["id", "city"]"#);
+    with_header("key = ['id:dsc']", "id\n1\n").fails().says("may end in :number, :desc");
     with_header("key = ['id']", "id x ID\n1 2 3\n").fails().says("twice").says("1 or 3");
 }
 

@@ -1,11 +1,14 @@
 //! Finding columns by the names in a file's header.
 
+use std::fmt::Display;
+
 use partita_sdk::{Datum, Error, Result, Setup};
 
 use super::{Choice, Column, Row, Selection};
 
 /// How many of a header's names an error lists.
 const SHOWN_NAMES: usize = 30;
+const ENDINGS: &str = "An entry may end in :number, :desc, :time(FORMAT) or :day(FORMAT)";
 
 /// The names of a file's columns.
 #[derive(Debug)]
@@ -45,6 +48,8 @@ impl Header {
         let more = if self.len() > SHOWN_NAMES { " and more" } else { "" };
         let cure = if self.0.iter().any(|name| str::from_utf8(name).is_err()) {
             "It is not UTF-8: set input.encoding"
+        } else if column.name().is_some_and(|name| name.contains(':')) {
+            ENDINGS
         } else {
             "If that is not the header, drop the lines above it with input.skip_lines; if it is not divided \
              rightly, set `delimiter`"
@@ -55,17 +60,21 @@ impl Header {
         ))
     }
 
+    /// An error in the header of the instance's file.
+    pub fn fault(setup: &Setup, complaint: impl Display) -> Error {
+        Error::new(format_args!("in {}, {complaint}", setup.file().unwrap_or("the input")))
+    }
+
     /// Resolves the columns of a mapper that reads tables. There is no header in a trial.
     pub fn select(header: Option<&Self>, choice: Choice, setup: &Setup) -> Result<Selection> {
         Selection::new(choice, |option, column| match (header, column.index()) {
-            (Some(header), _) => header.find(column),
+            (Some(header), _) => header.find(column).map_err(|error| Self::fault(setup, error)),
             (None, Some(index)) => Ok(index),
             (None, None) if setup.has_header() => Ok(0),
             (None, None) => Err(Error::option(
                 option,
                 format_args!(
-                    "{column} is not a column number from 1, and names need `header = true` in [input]. An \
-                     entry may end in :number, :desc, :time(FORMAT) or :day(FORMAT)"
+                    "{column} is not a column number from 1, and names need `header = true` in [input]. {ENDINGS}"
                 ),
             )),
         })

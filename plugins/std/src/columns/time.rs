@@ -7,10 +7,13 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
-use partita_sdk::{Datum, Pack};
+use jiff::{SignedDuration, Timestamp};
+use partita_sdk::{Datum, Pack, scan};
 
 /// Stands for a format where the text is ISO 8601 already, in any of its forms.
 const ISO: &str = "iso";
+/// Stands for milliseconds since 1970, which strftime cannot say.
+const MILLIS: &str = "millis";
 
 /// The `FORMAT` of `:time(FORMAT)` or `:day(FORMAT)`.
 #[derive(Debug, Clone)]
@@ -31,12 +34,12 @@ impl TimeFormat {
     /// Checks that `format` reads back what it writes, and yields enough.
     pub fn new(format: &str, day_only: bool) -> Result<Self, String> {
         let this = Self { format: format.to_owned(), day_only };
-        if format != ISO {
+        if ![ISO, MILLIS].contains(&format) {
             let mut example = BrokenDownTime::from(DateTime::constant(2024, 11, 23, 13, 45, 56, 0));
             example.set_offset(Some(Offset::UTC));
             let text = example.to_string(format).map_err(Box::from);
             text.and_then(|text| this.parse(text.as_bytes()))
-                .map_err(|error| format!("the format {format:?} cannot be read by: {error}"))?;
+                .map_err(|error| format!("the format {format:?} cannot give a time: {error}"))?;
         }
         Ok(this)
     }
@@ -51,13 +54,15 @@ impl TimeFormat {
         let (civil, offset) = if self.format == ISO {
             let pieces = Pieces::parse(text)?;
             (pieces.date().to_datetime(pieces.time().unwrap_or_default()), pieces.to_numeric_offset())
+        } else if self.format == MILLIS {
+            let instant = Timestamp::from_millisecond(scan::parse_i64(text).ok_or("it is no whole number")?)?;
+            (Offset::UTC.to_datetime(instant), Some(Offset::UTC))
         } else {
             let parts = BrokenDownTime::parse(&self.format, text)?;
             let dateless = parts.year().is_none() && parts.month().is_none() && parts.day().is_none();
             match parts.timestamp() {
                 Some(instant) => {
-                    let fraction =
-                        jiff::SignedDuration::from_nanos(parts.subsec_nanosecond().unwrap_or(0).into());
+                    let fraction = SignedDuration::from_nanos(parts.subsec_nanosecond().unwrap_or(0).into());
                     let fraction = if text.starts_with(b"-") { -fraction } else { fraction };
                     (Offset::UTC.to_datetime(instant.checked_add(fraction)?), Some(Offset::UTC))
                 }
@@ -82,7 +87,7 @@ impl TimeFormat {
     /// Whether the text that it reads may have fractions of a second.
     pub fn has_fractions(&self) -> bool {
         let letter = |directive: &str| directive.chars().find(char::is_ascii_alphabetic);
-        self.format == ISO
+        [ISO, MILLIS].contains(&&*self.format)
             || self.format.split('%').skip(1).any(|part| matches!(letter(part), Some('f' | 'N')))
     }
 }
@@ -126,6 +131,7 @@ mod tests {
             ("%d.%m.%y", " 31.01.24 ", "2024-01-31T00:00:00"),
             ("%s%.f", "86400.25", "1970-01-02T00:00:00.25Z"),
             ("%s%.f", "-0.25", "1969-12-31T23:59:59.75Z"),
+            ("millis", "86400250", "1970-01-02T00:00:00.25Z"),
             ("%H:%M", "9:05", "09:05:00"),
             ("iso", "2024-01-31 08:00:00.5+08:00", "2024-01-31T00:00:00.5Z"),
             ("iso", "2024-01-31T08:00Z", "2024-01-31T08:00:00Z"),

@@ -38,14 +38,11 @@ impl Component for Csv {
             }
         };
         let dialects: Vec<_> = delimiters.into_iter().map(|delimiter| Dialect { delimiter, trim }).collect();
-        let (dialect, header) = match setup.header() {
-            Some(text) => {
-                read_header(text, &dialects, &choice).map(|(dialect, header)| (dialect, Some(header)))?
-            }
-            None => (dialects[0], None),
-        };
+        let read = setup.header().map(|text| read_header(text, &dialects, &choice)).transpose();
+        let read = read.map_err(|why| Header::fault(setup, format_args!("the header is not CSV: {why}")))?;
+        let (dialect, header) = read.unzip();
         Ok(Self {
-            dialect,
+            dialect: dialect.unwrap_or(dialects[0]),
             selection: Header::select(header.as_ref(), choice, setup)?,
             most_fields: header.map_or(usize::MAX, |header| header.len()),
             format_is_csv: setup.is_csv(),
@@ -55,7 +52,7 @@ impl Component for Csv {
 }
 
 /// The header in the dialect that finds the most chosen columns, and then the most of all.
-fn read_header(text: &[u8], dialects: &[Dialect], choice: &Choice) -> Result<(Dialect, Header)> {
+fn read_header(text: &[u8], dialects: &[Dialect], choice: &Choice) -> Result<(Dialect, Header), Malformed> {
     let mut row = Row::default();
     let readings = dialects.iter().map(|&dialect| {
         dialect.split(text, 0.., &mut row)?;
@@ -66,8 +63,7 @@ fn read_header(text: &[u8], dialects: &[Dialect], choice: &Choice) -> Result<(Di
         let found = choice.columns().filter(|column| header.find(column).is_ok_and(|at| at < header.len()));
         Some((found.count(), header.len()))
     };
-    let best = readings.min_by_key(|reading| std::cmp::Reverse(fit(reading))).expect("there is a dialect");
-    best.map_err(|malformed| Error::new(format_args!("in the header, {malformed}")))
+    readings.min_by_key(|reading| std::cmp::Reverse(fit(reading))).expect("there is a dialect")
 }
 
 impl Csv {

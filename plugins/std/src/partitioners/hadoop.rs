@@ -1,7 +1,6 @@
 //! `std.hash`: Hadoop's `HashPartitioner`.
 
 use std::cell::RefCell;
-use std::num::NonZeroUsize;
 
 use partita_sdk::prelude::*;
 use serde::Deserialize;
@@ -33,7 +32,7 @@ impl KeyClass {
 pub struct Hash {
     class: KeyClass,
     /// Empty for the whole key.
-    fields: Vec<NonZeroUsize>,
+    fields: Vec<usize>,
     joined: RefCell<Vec<u8>>,
 }
 
@@ -49,6 +48,9 @@ impl Component for Hash {
         let fields = match (setup.option::<Option<Vec<_>>>("fields")?, class) {
             (Some(fields), _) if fields.is_empty() => {
                 return Err(Error::option("fields", "it is empty: leave it out to hash the whole key"));
+            }
+            (Some(fields), _) if fields.contains(&0) => {
+                return Err(Error::option("fields", "fields are numbered from 1"));
             }
             (Some(fields), KeyClass::Int | KeyClass::Long) if fields.len() > 1 => {
                 return Err(Error::option(
@@ -67,7 +69,7 @@ impl Hash {
         let mut joined = self.joined.borrow_mut();
         joined.clear();
         for number in &self.fields {
-            let field = scan::delimited(&key, b'\t').nth(number.get() - 1);
+            let field = scan::delimited(&key, b'\t').nth(number - 1);
             joined.extend_from_slice(
                 field.ok_or_else(|| Error::new(format_args!("the key {key} has no field {number}")))?,
             );
