@@ -7,7 +7,6 @@ import random
 import signal
 import subprocess
 import time
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from harness import (
     files,
     parser,
     records,
+    repeat,
     require,
     require_no_leftovers,
     working_folder,
@@ -59,8 +59,7 @@ class Trial:
     folder: Path
     rng: random.Random
 
-    def check(self, kind: str) -> bool:
-        """Tells whether the fault came in time to stop the run."""
+    def check(self, kind: str) -> str | None:
         rng = self.rng
         lines = records(rng, rng.randint(2000, 6000))
         reducer = "std.sum" if kind == "reducer" else rng.choice(["std.identity", "std.last", "std.sum"])
@@ -117,37 +116,23 @@ class Trial:
         # How many calls a run makes depends on timing, and the lock file's text is only a hint.
         was_harmless = kind not in POISONS and (not fault or fault.endswith("/lock"))
         if was_harmless and found == new and (status == 0 or kind == "interrupt"):
-            return False
+            return None
         if fault.endswith("job.toml"):
             statuses = [2]
         require(status in statuses and words in run.stderr, f"{kind} {fault}: status {status}: {run.stderr}")
         require(found == old, f"{kind} {fault}: the old result was changed")
-        return True
+        return f"stopped cleanly: {kind}"
 
 
 def main() -> None:
     flags = parser(__doc__)
     flags.add_argument("--count", type=int, default=1000, help="how many runs to make fail")
     args = flags.parse_args()
-    stopped: Counter[str] = Counter()
     with working_folder(args.temp) as tools:
         shim = tools / "shim.so"
         source = REPOSITORY / "tests/e2e/output/shim.c"
         subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, source, "-ldl"], check=True)
-        seed = args.seed
-        while stopped.total() < args.count:
-            require(seed - args.seed < 2 * args.count + 20, "hardly any run is failing")
-            rng = random.Random(seed)
-            kind = rng.choice(KINDS)
-            with working_folder(args.temp) as folder:
-                try:
-                    stopped[kind] += Trial(args.partita, shim, folder, rng).check(kind)
-                except Exception as error:
-                    error.add_note(f"to repeat its choices: --seed {seed} --count 1")
-                    raise
-            seed += 1
-    for kind, count in stopped.most_common():
-        print(f"{count:5} stopped cleanly: {kind}")
+        repeat(args, lambda folder, rng: Trial(args.partita, shim, folder, rng).check(rng.choice(KINDS)))
 
 
 if __name__ == "__main__":

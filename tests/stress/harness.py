@@ -7,7 +7,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,6 +43,25 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 def working_folder(parent: Path | None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="partita-stress-", dir=parent) as folder:
         yield Path(folder).resolve()
+
+
+def repeat(args: argparse.Namespace, trial: Callable[[Path, random.Random], str | None]) -> None:
+    """Runs trials with rising seeds until `args.count` have an outcome, and prints the outcomes.
+    A trial has none if its run ended before the fault came."""
+    outcomes: Counter[str] = Counter()
+    for seed in range(args.seed, args.seed + 10 * args.count + 20):
+        with working_folder(args.temp) as folder:
+            try:
+                outcome = trial(folder, random.Random(seed))
+            except Exception as error:
+                error.add_note(f"to repeat its choices: --seed {seed} --count 1")
+                raise
+        outcomes.update([outcome] if outcome else [])
+        if outcomes.total() == args.count:
+            break
+    require(outcomes.total() == args.count, "hardly any fault came in time")
+    for outcome, count in outcomes.most_common():
+        print(f"{count:5} {outcome}")
 
 
 def files(folder: Path) -> Files | None:

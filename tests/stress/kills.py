@@ -5,10 +5,10 @@ import random
 import shutil
 import signal
 import time
-from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from harness import CRAMPED, Run, files, parser, records, require, require_no_leftovers, working_folder
+from harness import CRAMPED, Run, files, parser, records, repeat, require, require_no_leftovers
 
 JOB = """
 reducers = {reducers}
@@ -25,7 +25,7 @@ path = "out"
 OUTPUTS = ["", "sync = false", "compress = 'gzip'", "by_key = true"]
 
 
-def trial(partita: Path, folder: Path, rng: random.Random) -> str:
+def trial(partita: Path, folder: Path, rng: random.Random) -> str | None:
     """Kills one run, and tells which result it left."""
     out = folder / "out"
     (folder / "job.toml").write_text(JOB.format(reducers=rng.choice([0, 1, 5]), output=rng.choice(OUTPUTS)))
@@ -54,7 +54,7 @@ def trial(partita: Path, folder: Path, rng: random.Random) -> str:
     allowed = [-signal.SIGKILL, 0 if found == new else 1]
     require(status in allowed, f"status {status} with the {'new' if found == new else 'old'} result")
     if status == 0:
-        return "ended before the signal"
+        return None
     return "killed, leaving " + ("the new result" if found == new else "the old result" if old else "none")
 
 
@@ -62,19 +62,7 @@ def main() -> None:
     flags = parser(__doc__)
     flags.add_argument("--count", type=int, default=200, help="how many runs to kill")
     args = flags.parse_args()
-    outcomes: Counter[str] = Counter()
-    seed = args.seed
-    while outcomes.total() - outcomes["ended before the signal"] < args.count:
-        require(outcomes.total() < 10 * args.count + 20, "hardly any run is being killed")
-        with working_folder(args.temp) as folder:
-            try:
-                outcomes[trial(args.partita, folder, random.Random(seed))] += 1
-            except Exception as error:
-                error.add_note(f"to repeat its choices: --seed {seed} --count 1")
-                raise
-        seed += 1
-    for outcome, count in outcomes.most_common():
-        print(f"{count:5} {outcome}")
+    repeat(args, partial(trial, args.partita))
 
 
 if __name__ == "__main__":
