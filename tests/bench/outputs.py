@@ -10,7 +10,7 @@ from pathlib import Path
 # For each partition: its bytes, and their checksum.
 Digest = dict[str, tuple[int, int]]
 
-AFTER_TWO_FIELDS = re.compile(rb"^([^\t\n]*\t[^\t\n]*).*", re.MULTILINE)
+NUMBER_AND_KEY = re.compile(rb"^(\S*\t\S*).*", re.MULTILINE)
 
 
 class Match(Enum):
@@ -43,7 +43,7 @@ def digest(folder: Path, match: Match) -> Digest:
         for text in whole_lines(path):
             size, checksum = found[partition]
             if match is Match.NUMBERED_KEYS:
-                text = b"\n".join(AFTER_TWO_FIELDS.findall(text)) + b"\n"
+                text = b"\n".join(NUMBER_AND_KEY.findall(text)) + b"\n"
             if match is Match.ANY_ORDER:
                 checksum += sum(map(zlib.crc32, text.splitlines()))
             else:
