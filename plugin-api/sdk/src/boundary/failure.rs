@@ -42,7 +42,7 @@ pub(super) fn panic_hook(panic: &PanicHookInfo) {
         log::error!("panicked at {place}: {}", panic.payload_as_str().unwrap_or("no message"));
     }
     let backtrace = Backtrace::capture();
-    if backtrace.status() == BacktraceStatus::Captured {
+    if backtrace.status() == BacktraceStatus::Captured && log::log_enabled!(log::Level::Debug) {
         backtrace.to_string().lines().for_each(|line| log::debug!("{line}"));
     }
     // The thread may be past its thread-locals.
