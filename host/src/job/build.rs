@@ -94,7 +94,10 @@ fn reducers(node: &Node) -> Result<Reducers> {
     match (node.count(), node.text()) {
         (Ok(count), _) if count <= MAX_REDUCERS.into() => Ok(Reducers::Count(count as u32)),
         (_, Ok("auto")) => Ok(Reducers::Auto),
-        _ => Err(node.expected(&format!("a whole number from 0 to {MAX_REDUCERS}, or \"auto\""))),
+        _ => {
+            Err(node
+                .expected(&format!("a whole number from 0 to {MAX_REDUCERS} without quotes, or \"auto\"")))
+        }
     }
 }
 

@@ -98,6 +98,10 @@ fn assign(node: &mut Node, steps: &[Step], source: &Rc<Source>, value: Range<usi
         (node.source, node.span) = (source.clone(), value);
         return Ok(());
     };
+    if matches!((&*node.key, &node.content), ("mapper" | "partitioner" | "reducer", Content::Scalar(_))) {
+        // The short form of a component has nowhere to put options.
+        node.content = Content::Table(vec![Node { key: "use".into(), ..node.clone() }]);
+    }
     let error = |message: String| Error::usage(message).at(&source.place(span.clone()));
     let key = text::printable(&node.key);
     match (&mut node.content, name.parse::<usize>()) {
@@ -105,7 +109,6 @@ fn assign(node: &mut Node, steps: &[Step], source: &Rc<Source>, value: Range<usi
             let count = items.len();
             let item = items.get_mut(number.wrapping_sub(1));
             let item = item.ok_or_else(|| error(format!("`{key}` has {count} entries, numbered from 1")))?;
-            item.key_span = span.clone();
             assign(item, rest, source, value)
         }
         (Content::List(items), Err(_)) => {

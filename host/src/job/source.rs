@@ -51,8 +51,8 @@ impl Source {
     }
 
     pub fn file(origin: String, text: &str, folder: PathBuf) -> Self {
-        // So that a string of several lines means the same however the file was saved.
-        let text = text.replace("\r\n", "\n");
+        // So that the job, and a string of several lines in it, mean the same however it was saved.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Self { origin, text, folder, line_starts }
     }

@@ -32,9 +32,10 @@ fn defaults_are_filled_in_and_paths_resolved() {
 fn each_input_may_have_its_own_mapper() {
     let text = "mapper = 'a.b'\noutput.path = 'o'\n[[input]]\npaths = 'x'\n[[input]]\npaths = ['y']\n\
                 split_size = '1.5 KiB'\nmapper = { use = 'c.d', with = { n = 2 } }";
-    let job = parse(text, &["input.header=true", "input.2.skip_lines=3"]).unwrap();
+    let job = parse(text, &["input.header=true", "input.2.skip_lines=3", "mapper.with.m=1"]).unwrap();
     let seen: Vec<_> = job.inputs.iter().map(|i| (&*i.mapper.plugin, i.header, i.skip_lines)).collect();
     assert_eq!(seen, [("a", true, 0), ("c", true, 3)]);
+    assert_eq!(job.inputs[0].mapper.options[0].name, "m");
     assert_eq!(job.inputs[1].split_size, 1536);
     assert_eq!(job.inputs[1].mapper.options[0].value, toml::Value::Integer(2));
 }
@@ -83,6 +84,7 @@ fn a_mistake_is_pointed_at_and_explained() {
         ("['in.txt']", "'a'\nskip_lines = -1", 3, "-1", "whole number"),
         ("'../out'", "'o'\nheader = true", 7, "true", "the input has none"),
         ("'../out'", "''", 6, "''", "empty"),
+        ("[input]", "```toml\n[input]", 1, "", "Markdown fence"),
         ("[input]", "reducers = 100001\n[input]", 1, "100001", "from 0 to 100000"),
     ] {
         let error = parse(&SMALL.replace(from, to), &[]).unwrap_err();

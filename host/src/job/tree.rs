@@ -208,6 +208,8 @@ fn syntax_error(source: &Source, cause: &toml::de::Error) -> Error {
         error.help("this line has curly quotes; TOML needs straight ones")
     } else if place.text.contains('\u{a0}') {
         error.help("this line has a no-break space; replace it with a plain one")
+    } else if place.text.starts_with("```") {
+        error.help("remove the Markdown fence around the job")
     } else if cause.message().contains("escape") {
         error.help("a backslash stands for itself in 'single quotes'")
     } else {
