@@ -1,5 +1,7 @@
 //! Every limit that a user can meet. `docs/limits.md` lists them.
 
+pub use partita_std::limits::*;
+
 /// The least memory budget, in bytes.
 pub const MIN_MEMORY: u64 = 16 << 20;
 /// The most reducers: part files are numbered with five digits.
