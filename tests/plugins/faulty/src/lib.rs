@@ -2,8 +2,9 @@
 //!
 //! A call that gets data fails only on data that starts with `bad`. Otherwise the mapper makes a
 //! record's first word the key and the rest the value, the partitioner goes by the key's length
-//! (plus one for the value `next`), and the reducers give each key its first value. A record that starts with `hang` holds up the
-//! mapper for ever, whatever the options.
+//! (plus one for the value `next`), and the reducers give each key its first value.
+//!
+//! Whatever the options, the mapper obeys the records `hang`, `sleep` and `count NAME`.
 
 mod fault;
 
@@ -58,6 +59,9 @@ impl Mapper for Faulty {
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
         if record.starts_with(b"hang") {
             Fault::Hang.strike()?;
+        }
+        if record.starts_with(b"sleep") {
+            std::thread::sleep(std::time::Duration::from_millis(500));
         }
         self.handle("map", &record)?;
         let mut words = record.bytes().splitn(2, |byte| *byte == b' ');

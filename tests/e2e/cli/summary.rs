@@ -1,0 +1,105 @@
+//! The closing summary and the report.
+
+use serde_json::{Value, json};
+
+use super::{fault, run_with, sandbox};
+
+#[test]
+fn the_summary_has_the_figures_and_a_bar_for_each_partition() {
+    let sandbox = sandbox();
+    sandbox.write("in.txt", "count lines\ncount lines\nab 1\nab 2\n");
+    let run = sandbox.partita(&run_with(&["--reducers", "4"])).succeeds();
+    let (first, rest) = run.stderr.split_once('\n').unwrap();
+    assert!(first.starts_with("Wrote out in ") && first.ends_with(" s"), "{run:?}");
+    let expected = "  in        4 records, 34 B, from 1 file
+  mapped    4 records
+  out       2 records, 17 B
+  spills    none
+  counter   faulty.lines = 2
+
+  partition        records      bytes  share
+          0              0        0 B   0.0%
+          1              1       12 B  70.6% ██████████████████████████████
+          2              1        5 B  29.4% █████████████
+          3              0        0 B   0.0%
+";
+    assert_eq!((rest, &*run.stdout), (expected, ""));
+}
+
+#[test]
+fn many_partitions_are_condensed_and_none_are_not_drawn() {
+    let run = sandbox().partita(&run_with(&["--reducers", "500"])).succeeds().says("and 492 more");
+    assert!(run.stderr.lines().count() < 20, "{run:?}");
+    sandbox().partita(&run_with(&["--reducers", "0"])).says("out       4 records").never_says("share");
+}
+
+#[test]
+fn a_quiet_run_says_nothing() {
+    assert_eq!(sandbox().partita(&run_with(&["-q", "--reducers", "1"])).succeeds().stderr, "");
+}
+
+#[test]
+fn the_report_has_the_same_figures_as_json() {
+    let sandbox = sandbox();
+    sandbox.write("in.txt", "count lines\nab 1\nab 2\n");
+    sandbox
+        .partita(&run_with(&["--reducers", "3", "--output", "new/out", "--report", "new/run.json"]))
+        .succeeds();
+    let mut report: Value = serde_json::from_str(&sandbox.read("new/run.json")).unwrap();
+    assert!(report["seconds"].take().as_f64().unwrap() > 0.0);
+    let expected = json!({
+        "format": 1, "version": env!("CARGO_PKG_VERSION"), "output": sandbox.path("new/out"), "seconds": null,
+        "reducers": 3, "files_in": 1, "bytes_in": 22, "records_in": 3, "records_rejected": 0,
+        "records_mapped": 3, "records_out": 2, "bytes_out": 17, "records_named": 0,
+        "spills": 0, "spilled_bytes": 0, "merge_passes": 0, "counters": { "faulty.lines": 1 },
+        "partitions": [{ "records": 0, "bytes": 0 }, { "records": 0, "bytes": 0 }, { "records": 2, "bytes": 17 }],
+    });
+    assert_eq!(report, expected);
+}
+
+#[test]
+fn rejects_and_spills_are_counted() {
+    let sandbox = sandbox();
+    let lines: String = (0..200_000).map(|n| format!("{n} {n:0100}\n")).collect();
+    sandbox.write("in.txt", lines + "short\n");
+    let mapper = "mapper={ use = 'std.fields', with = { key = [1], value = [2] } }";
+    let flags = ["--set", mapper, "--set", "input.max_bad_records=1", "--memory", "16MiB", "--report", "-"];
+    let run = sandbox.partita(&run_with(&flags)).succeeds().says("rejected  1 record, listed in _rejected");
+    let report: Value = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!((&report["records_in"], &report["records_rejected"]), (&json!(200_001), &json!(1)));
+    assert!(report["spilled_bytes"].as_u64().unwrap() > 0);
+    run.says(&format!("spills    {}, ", report["spills"]));
+}
+
+#[test]
+fn a_report_that_cannot_or_must_not_be_written_is_refused_before_the_run() {
+    let sandbox = sandbox();
+    std::os::unix::fs::symlink("out", sandbox.path("link")).unwrap();
+    for (path, says) in [
+        ("absent/run.json", "cannot write the report absent/run.json: No such file"),
+        ("in.txt/run.json", "Not a directory"),
+        (".", "is a folder"),
+        ("new/", "needs a file's name"),
+        ("out/run.json", "inside the output folder"),
+        ("link/run.json", "inside the output folder"),
+        ("./in.txt", "a file that the job reads"),
+        ("job.toml", "a file that the job reads"),
+    ] {
+        sandbox.fails_cleanly(&run_with(&["--report", path]), 2).says(says);
+    }
+}
+
+#[test]
+fn a_failed_run_leaves_an_earlier_report_alone() {
+    let sandbox = sandbox();
+    sandbox.write("run.json", "{}");
+    sandbox.fails_cleanly(&run_with(&["--report", "run.json", "--set", &fault("mapper", "error", "map")]), 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_report_lost_to_a_full_disk_is_a_failure_that_says_the_output_stands() {
+    let sandbox = sandbox();
+    sandbox.partita(&run_with(&["--report", "/dev/full"])).exits(1).says("No space").says("in place");
+    assert_eq!(sandbox.parts("out").len(), 2);
+}
