@@ -88,3 +88,11 @@ fn map_only_jobs_empty_input_and_pipes_are_checked_too() {
     sandbox.write("in.txt", "");
     check(&sandbox, &[]).succeeds().says("emitted no records");
 }
+
+#[test]
+fn a_key_that_repeats_by_chance_in_the_sample_is_not_called_heavy() {
+    let sandbox = sandbox();
+    sandbox.write("in.txt", (0..150_000).map(|n| format!("{n} x\n{n} y\n")).collect::<String>());
+    let run = check(&sandbox, &[]).succeeds().prints("Sampled");
+    assert!(!run.stdout.contains("Heaviest"), "{run:?}");
+}

@@ -45,9 +45,9 @@ impl KeyCounts {
         self.0.retain(|_, count| count.records > median);
     }
 
-    /// The heaviest of the keys that came more than once, heaviest first.
-    pub fn heaviest(self) -> Vec<KeyCount> {
-        let mut counts: Vec<_> = self.0.into_values().filter(|count| count.records > 1).collect();
+    /// The heaviest of the keys that came at least `least` times, heaviest first.
+    pub fn heaviest(self, least: u64) -> Vec<KeyCount> {
+        let mut counts: Vec<_> = self.0.into_values().filter(|count| count.records >= least).collect();
         counts.sort_by(|a, b| (Reverse(a.records), &a.key).cmp(&(Reverse(b.records), &b.key)));
         counts.truncate(SHOWN);
         counts
@@ -69,7 +69,7 @@ mod tests {
         }
         assert!(counts.0.len() < MOST_TRACKED / 2);
         let heaviest: Vec<_> =
-            counts.heaviest().into_iter().map(|c| (c.key, c.records, c.partition)).collect();
+            counts.heaviest(2).into_iter().map(|c| (c.key, c.records, c.partition)).collect();
         assert_eq!(heaviest, [("the absent key".into(), 201, None)]);
     }
 }

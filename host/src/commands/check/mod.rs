@@ -56,7 +56,8 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     board().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
     let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
-    let mut forecast = Forecast::new(&program, plan.sample_share(SAMPLE_RECORDS));
+    let share = plan.sample_share(SAMPLE_RECORDS);
+    let mut forecast = Forecast::new(&program, share);
     let mut keys = key_counts::KeyCounts::default();
     let survey = engine::survey(&program, plan, SAMPLE_RECORDS, &mut |key, value| {
         forecast.mapped += 1;
@@ -78,7 +79,8 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
         keys.add(key, answer);
         Ok(())
     })?;
-    forecast.heaviest = keys.heaviest();
+    // Among millions of light keys, some turn up a few times by chance, and would be scaled up.
+    forecast.heaviest = keys.heaviest(if share < 1.0 { 10 } else { 2 });
     (forecast.read, forecast.rejected, forecast.first_reject) =
         (survey.records_in, survey.rejected, survey.first_reject);
     Ok(forecast)
