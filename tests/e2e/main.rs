@@ -8,5 +8,4 @@ mod input;
 mod loading;
 mod output;
 mod spark;
-#[allow(dead_code, unused_imports)]
 mod support;

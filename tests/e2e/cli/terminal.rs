@@ -100,7 +100,7 @@ fn no_control_character_of_the_users_reaches_the_terminal() {
     let sandbox = sandbox();
     let (input, job, output) = (format!("{evil}.txt"), format!("{evil}.toml"), format!("{evil}-out"));
     sandbox.write(&input, format!("bad{evil} 1\n").repeat(2)).write("counts.txt", format!("count {evil}\n"));
-    sandbox.write(&job, format!("\"\\u001b]0;evil\\u0007\" = 1 # \u{9b}2J\n"));
+    sandbox.write(&job, "\"\\u001b]0;evil\\u0007\" = 1 # \u{9b}2J\n");
     let crash = fault("reducer", "abort", "reduce");
     let (panic, log) = (fault("mapper", "panic", "map"), fault("mapper", "log", "map"));
     let (set_key, set_use) = (format!("mapper.with.{evil}=1"), format!("mapper.use=a.{evil}"));

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::{PARTITA, Run, Running, library_name, plugin_folder, repository};
+use super::{PARTITA, Run, library_name, plugin_folder, repository};
 
 /// An empty folder that commands run in, removed when the test ends. Paths are relative to it.
 pub struct Sandbox {
@@ -105,7 +105,7 @@ impl Sandbox {
         command
     }
 
-    /// `partita ARGS`, to adjust and then hand to [`Run::of`] or [`Running::start`].
+    /// `partita ARGS`, to adjust and then hand to [`Run::of`] or `Running::start`.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(PARTITA);
         command.args(args);
@@ -116,11 +116,6 @@ impl Sandbox {
     #[track_caller]
     pub fn partita(&self, args: &[&str]) -> Run {
         Run::of(&mut self.command(args))
-    }
-
-    /// Starts `partita ARGS`.
-    pub fn start(&self, args: &[&str]) -> Running {
-        Running::start(&mut self.command(args))
     }
 
     /// Runs a `sh` script, in which `partita` is the binary under test: for pipes and `ulimit`.
