@@ -44,7 +44,7 @@ fn setup_finds_declarations_that_change() {
 fn range_finds_illegal_answers() {
     assert_wrong("undeclared", &["range failed"], "with 2 reducers");
     for (component, detail) in [("signed", "can be negative"), ("overfills", "it declares 2 partitions")] {
-        let args = ["verify", "wrong", "--component", component, "--check", "range"];
+        let args = ["verify", "wrong", "--component", component, "--check", "range", "--seed", "1"];
         Sandbox::new().partita(&args).exits(1).prints(detail).says("`range`");
     }
 }
@@ -77,7 +77,9 @@ fn odd_input_finds_panics_and_crashes() {
 
 #[test]
 fn a_clean_refusal_is_no_crash() {
-    let run = Sandbox::new().partita(&["verify", "wrong", "--component", "picky", "--strict"]).succeeds();
+    let run = Sandbox::new()
+        .partita(&["verify", "wrong", "--component", "picky", "--strict", "--seed", "1"])
+        .succeeds();
     let line = run.stdout.lines().find(|line| line.contains("odd-keys")).unwrap();
     assert!(
         line.contains("passed") && line.ends_with("refused cleanly") && !line.contains(" 0 refused"),
@@ -115,7 +117,18 @@ fn mistakes_that_only_c_can_make() {
 
 #[test]
 fn a_check_that_hangs_is_stopped_and_the_next_one_runs() {
-    let args = ["verify", "wrong", "--component", "hangs", "--component", "picky", "--check", "balance"];
+    let args = [
+        "verify",
+        "wrong",
+        "--component",
+        "hangs",
+        "--component",
+        "picky",
+        "--check",
+        "balance",
+        "--seed",
+        "1",
+    ];
     let run = Sandbox::new().partita(&[&args[..], &["--time-limit", "3", "--json"]].concat()).exits(1);
     assert_eq!(outcomes(&run, true), ["hangs balance failed", "picky balance measured"]);
     run.prints("partitioner wrong.hangs was still running on the key");

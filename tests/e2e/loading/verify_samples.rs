@@ -16,7 +16,7 @@ fn a_component_without_its_options_is_skipped() {
 #[test]
 fn a_check_that_exercises_nothing_is_skipped() {
     let sandbox = Sandbox::new();
-    let args = ["verify", "wrong", "--component", "least-ticket", "--json"];
+    let args = ["verify", "wrong", "--component", "least-ticket", "--json", "--seed", "1"];
     let run = sandbox.partita(&args).succeeds().prints("not a ticket").prints("--values");
     let mut passed = outcomes(&run, false);
     passed.retain(|line| !line.ends_with("skipped"));

@@ -1,5 +1,7 @@
 //! Runs cases through a component of any role, as a job would.
 
+use std::collections::BTreeMap;
+
 use super::callee::{Callee, Feeder};
 use super::check::{Status, Step};
 use super::fence::Fence;
@@ -101,17 +103,20 @@ impl Subject<'_> {
     /// [`Driver::replies`], unless every case is refused: then there is nothing to check.
     pub fn transcript(&self) -> Step<Vec<Reply>> {
         let replies = Driver::new(self).replies()?;
-        match &replies[0] {
-            Reply::Refusal(reason) if self.accepted(&replies).next().is_none() => {
-                let flags = match self.role() {
-                    Role::Mapper => "--records",
-                    _ => "--keys, --values or --records",
-                };
-                let detail = format!("it refused every sample, as in: {reason}; give it others with {flags}");
-                Err(Status::Skipped.because(detail))
-            }
-            _ => Ok(replies),
+        if self.accepted(&replies).next().is_some() {
+            return Ok(replies);
         }
+        // The commonest reason is the likeliest to say what the component wants.
+        let mut counts = BTreeMap::new();
+        for reply in &replies {
+            if let Reply::Refusal(reason) = reply {
+                *counts.entry(reason.as_str()).or_insert(0) += 1;
+            }
+        }
+        let reason = counts.into_iter().max_by_key(|(_, count)| *count).unwrap_or_default().0;
+        let flags = if self.role() == Role::Mapper { "--records" } else { "--keys, --values or --records" };
+        Err(Status::Skipped
+            .because(format!("it refused every sample, as in: {reason}; give it others with {flags}")))
     }
 
     /// The cases that were not refused, with their replies.
