@@ -203,6 +203,7 @@ impl InputFile {
             io::ErrorKind::InvalidData => {
                 failed(&said).help("set `encoding` in [input] to the encoding that the file was saved in")
             }
+            _ if cause.raw_os_error().is_some() => failed(&said).transient(),
             _ => failed(&said),
         }
     }
