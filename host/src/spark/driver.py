@@ -21,16 +21,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
-from pyspark import (
-    RDD,
-    Accumulator,
-    AccumulatorParam,
-    SparkConf,
-    SparkContext,
-    SparkFiles,
-    TaskContext,
-)
-from pyspark.serializers import NoOpSerializer, pack_long
+from pyspark import RDD, Accumulator, AccumulatorParam, SparkConf, SparkContext, SparkFiles, TaskContext
+from pyspark.serializers import NoOpSerializer
 
 BINARY = "partita-binary"
 # Marks a receipt in the text of an exception, which is all that Spark keeps of a failed task.
@@ -49,14 +41,7 @@ class Task:
         disks = os.environ.get("SPARK_LOCAL_DIRS", shipped).split(",")
         attempt = context.taskAttemptId()
         numbers = map(str, [number, attempt, int(context.cpus())])
-        command = [
-            f"{shipped}/{BINARY}",
-            "spark-task",
-            side,
-            *numbers,
-            shipped,
-            disks[attempt % len(disks)],
-        ]
+        command = [f"{shipped}/{BINARY}", "spark-task", side, *numbers, shipped, disks[attempt % len(disks)]]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
         self.input = cast(IO[bytes], self.process.stdin)
@@ -71,11 +56,7 @@ class Task:
         said = cast(IO[bytes], self.process.stderr).read().decode(errors="replace")
         if status := self.process.wait():
             is_receipt = said.startswith("{")
-            raise RuntimeError(
-                MARK + said
-                if is_receipt
-                else f"partita ended with status {status}: {said}"
-            )
+            raise RuntimeError(MARK + said if is_receipt else f"partita ended with status {status}: {said}")
         ended.add([said])
         return said
 
@@ -125,7 +106,7 @@ def run_tasks(context: SparkContext, maps: int, reduces: int, events: int) -> li
             while len(head := task.output.read(8)) == 8:
                 reduce_task, length = struct.unpack("<II", head)
                 if len(parcel := task.output.read(length)) == length:
-                    yield pack_long(reduce_task)
+                    yield struct.pack("!q", reduce_task)
                     yield parcel
             task.receipt(ended)
 
@@ -168,9 +149,7 @@ def is_running_tasks() -> bool:
     with suppress(Exception):
         tracker = cast(SparkContext, context).statusTracker()
         stages = map(tracker.getStageInfo, tracker.getActiveStageIds())
-        return any(
-            stage.numActiveTasks + stage.numCompletedTasks for stage in stages if stage
-        )
+        return any(stage.numActiveTasks + stage.numCompletedTasks for stage in stages if stage)
     return False
 
 
@@ -198,9 +177,7 @@ def explain(events: int, failure: Exception) -> None:
         return
     traceback.print_exc()
     java = getattr(failure, "java_exception", None)
-    lines = (
-        java.toString() if java else f"{type(failure).__name__}: {text}"
-    ).splitlines()
+    lines = (java.toString() if java else f"{type(failure).__name__}: {text}").splitlines()
     # A Python worker's error stands at the end of its traceback.
     cause = [line for line in lines[1:] if re.match(r"[\w.]+Error: ", line)][:1]
     tell(events, "Failed", json.dumps(" ".join([lines[0], *cause])))
