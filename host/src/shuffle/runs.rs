@@ -19,6 +19,8 @@ use crate::report::Totals;
 pub struct Runs {
     pub(super) in_memory: Vec<(Store, Region<u128>)>,
     pub(super) on_disk: Vec<Run>,
+    /// Each worker's, which keeps its file open.
+    spillers: Vec<Spiller>,
     pub(super) budget: Budget,
 }
 
@@ -30,19 +32,18 @@ impl Runs {
         crew: &Crew,
         totals: &mut Totals,
     ) -> Result<Self> {
-        let mut all = Self { in_memory: Vec::new(), on_disk: Vec::new(), budget: *budget };
-        let mut spillers = Vec::new();
+        let mut all = Self { in_memory: Vec::new(), on_disk: Vec::new(), spillers: Vec::new(), budget: *budget };
         for Collected { store, entries, spiller, runs } in collected {
             all.in_memory.push((store, entries));
             all.on_disk.extend(runs);
-            spillers.push(spiller);
+            all.spillers.push(spiller);
         }
         while let pass = plan_pass(&mut all.on_disk, budget)
             && !pass.is_empty()
         {
             board().begin(Stage::Merging, pass.iter().flatten().map(|run| run.records).sum());
             let pass = Mutex::new(pass);
-            let merged = crew.each(spillers.iter_mut(), |spiller| {
+            let merged = crew.each(all.spillers.iter_mut(), |spiller| {
                 let next = || pass.lock().expect("popping cannot panic").pop();
                 std::iter::from_fn(next)
                     .map(|runs| merge_into(spiller, &runs, budget))
@@ -51,8 +52,8 @@ impl Runs {
             all.on_disk.extend(merged.into_iter().flatten().flatten());
             totals.merge_passes += 1;
         }
-        totals.spills += spillers.iter().map(|spiller| spiller.runs_written).sum::<u64>();
-        totals.spilled_bytes += spillers.iter().map(Spiller::bytes_written).sum::<u64>();
+        totals.spills += all.spillers.iter().map(|spiller| spiller.runs_written).sum::<u64>();
+        totals.spilled_bytes += all.spillers.iter().map(Spiller::bytes_written).sum::<u64>();
         Ok(all)
     }
 
@@ -78,16 +79,8 @@ impl Runs {
 
     /// Frees them on every core, which for gigabytes is a fair part of a job's time.
     pub fn free(self, crew: &Crew) -> Result<()> {
-        let mut shares: Vec<_> = self.in_memory.into_iter().map(|memory| (memory, Vec::new())).collect();
-        let mut runs = self.on_disk;
-        runs.sort_by_key(|run| std::sync::Arc::as_ptr(&run.file));
-        let (mut share, workers) = (0, shares.len());
-        while let Some(last) = runs.last() {
-            let first = runs.partition_point(|run| !std::sync::Arc::ptr_eq(&run.file, &last.file));
-            shares[share % workers].1.extend(runs.drain(first..));
-            share += 1;
-        }
-        crew.each(shares, |_freed| Ok(())).map(drop)
+        drop(self.on_disk);
+        crew.each(self.in_memory.into_iter().zip(self.spillers), |_freed| Ok(())).map(drop)
     }
 }
 
