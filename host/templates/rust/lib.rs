@@ -1,9 +1,7 @@
 use partita_sdk::prelude::*;
-
 export!(Entry::partitioner::<BySuffix>("by-suffix"));
 
 struct BySuffix(Vec<String>);
-
 impl Component for BySuffix {
     const ABOUT: &str = "A partition for each suffix; other keys go to the last";
     const OPTIONS: &[Opt] = &[Opt::list("suffixes", "the endings to look for; default none")];

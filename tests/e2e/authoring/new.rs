@@ -39,7 +39,7 @@ fn a_rust_project_carries_the_whole_sdk() {
 fn the_rust_partitioner_is_short_and_safe() {
     let source = fs::read_to_string(repository("host/templates/rust/lib.rs")).unwrap();
     let (plugin, _tests) = source.split_once("#[cfg(test)]").unwrap();
-    assert!(plugin.lines().filter(|line| !line.is_empty()).count() < 20);
+    assert!(plugin.trim_end().lines().count() < 20);
     assert!(!source.contains("unsafe"));
 }
 
