@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use crate::error::{Error, Result};
@@ -60,4 +61,23 @@ impl<'a> Crew<'a> {
         };
         result.map_err(report).ok()
     }
+}
+
+/// Runs `work` on each task, with a state of the thread's own, until one fails.
+///
+/// Tasks are taken in order, and one that is taken is run. So a task may wait for an earlier one.
+pub fn share_out<T: Sync, S: Default>(
+    tasks: &[T],
+    threads: usize,
+    work: impl Fn(&mut S, &T) -> Result<()> + Sync,
+) -> Result<()> {
+    let (crew, next) = (Crew::new(&|_| ()), AtomicUsize::new(0));
+    let serve = |_| {
+        let mut state = S::default();
+        while let Some(task) = crew.check().map(|()| tasks.get(next.fetch_add(1, Relaxed)))? {
+            work(&mut state, task)?;
+        }
+        Ok(())
+    };
+    crew.each(0..threads.min(tasks.len()), serve).map(drop)
 }

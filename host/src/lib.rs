@@ -6,13 +6,13 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`limits`], [`text`], [`error`] | what every other module shares |
+//! | [`crew`] | worker threads that stop together |
 //! | [`board`] | what each thread is doing, where a supervisor can see it |
 //! | [`job`] | the job file |
 //! | [`report`] | what a run did |
 //! | [`input`] | files, splits and records |
 //! | [`plugin`] | finding, loading and calling plugins |
 //! | [`output`] | formatting and writing records, and the commit |
-//! | [`crew`] | worker threads that stop together |
 //! | [`shuffle`] | from emitted records to sorted groups, within a memory budget |
 //! | [`engine`] | a job, from its input to its files |
 //! | [`supervisor`] | running plugin code in a worker process, and explaining its crash |

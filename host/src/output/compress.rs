@@ -9,8 +9,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::{disk, parallel};
+use super::disk;
 use crate::board::board;
+use crate::crew;
 use crate::error::{IoContext, Result};
 use crate::job::Compression;
 
@@ -35,7 +36,7 @@ pub(super) fn replace_all(files: &[PathBuf], format: Compression, threads: usize
         .iter()
         .flat_map(|file| (0..file.len.max(1)).step_by(MEMBER_BYTES as usize).map(move |at| (file, at)))
         .collect();
-    parallel::for_each(&members, threads, |packer: &mut Packer, &(file, offset)| {
+    crew::share_out(&members, threads, |packer: &mut Packer, &(file, offset)| {
         let len = MEMBER_BYTES.min(file.len - offset);
         let member = packer.pack(file.plain, offset, len, format).cannot("compress", file.plain);
         // A member that failed passes the turn on as well, or later ones would wait for ever.

@@ -12,7 +12,6 @@ mod folder;
 mod labelled;
 mod lock;
 mod names;
-mod parallel;
 mod part;
 mod rejects;
 mod seal;

@@ -5,8 +5,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::names::{DIGITS, FileName, PART};
-use super::{Folder, Side, compress, disk, parallel, rejects};
+use super::{Folder, Side, compress, disk, rejects};
 use crate::board::{Stage, board};
+use crate::crew;
 use crate::error::{IoContext, Result};
 use crate::input::Plan;
 
@@ -89,7 +90,7 @@ impl Folder {
         }
         if self.output.sync {
             files.extend_from_slice(folders);
-            parallel::for_each(&files, SYNC_THREADS, |(): &mut (), path| disk::sync(path))?;
+            crew::share_out(&files, SYNC_THREADS, |(): &mut (), path| disk::sync(path))?;
         }
         Ok(())
     }

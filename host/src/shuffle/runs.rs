@@ -32,7 +32,8 @@ impl Runs {
         crew: &Crew,
         totals: &mut Totals,
     ) -> Result<Self> {
-        let mut all = Self { in_memory: Vec::new(), on_disk: Vec::new(), spillers: Vec::new(), budget: *budget };
+        let mut all =
+            Self { in_memory: Vec::new(), on_disk: Vec::new(), spillers: Vec::new(), budget: *budget };
         for Collected { store, entries, spiller, runs } in collected {
             all.in_memory.push((store, entries));
             all.on_disk.extend(runs);
