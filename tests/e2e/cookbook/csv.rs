@@ -70,3 +70,14 @@ fn a_doubtful_file_is_refused_with_its_cause() {
     let as_lines = Trial::new(&using("mapper", "csv", "key = [1]"), "a,\"b\nc\"\n");
     as_lines.fails().says(r#"input.format = "csv""#);
 }
+
+#[test]
+fn with_no_header_a_doubtful_delimiter_must_be_named() {
+    let headless = |input| Trial::new(&using("mapper", "csv", "key = [1], value = [2]"), input);
+    let semicolons = headless("a;1,50\n");
+    semicolons.fails().says(r#"set `delimiter` to ";" or ",""#);
+    assert_eq!(semicolons.parts(&["--set", "mapper.with.delimiter=';'"]), ["a\t1,50\n"]);
+    assert_eq!(semicolons.parts(&["--set", "mapper.with.delimiter=','"]), ["a;1\t50\n"]);
+    headless("a\tLima, Peru\n").fails().says(r#"to "\t" or"#);
+    assert_eq!(headless("\"a;b\",c;d\n").output(), "a;b\tc;d\n");
+}

@@ -97,6 +97,23 @@ fn a_field_that_is_not_what_its_entry_says_is_shown() {
     mapped("fields", "key = [1], value = ['2:number']", "a 1,5\n").fails().says(":number(1.234,5)");
     mapped("fields", "key = [1], value = ['2:number(1234,5)']", "a 1.234\n").fails().says("\"1.234\"");
     mapped("fields", "key = ['1:day(%F)']", "2023-02-29\n").fails().says("\"2023-02-29\"");
+    mapped("fields", "key = ['1:day(iso)']", "01/03/2024\n").fails().says("write its strftime codes");
+    mapped("fields", "key = ['1:day(%s)']", "1709284502250\n").fails().says("write millis");
+}
+
+#[test]
+fn an_order_that_sorts_nothing_gets_a_warning() {
+    let trial = mapped("fields", "key = [1], order = [2]", "a 2\na 1\n");
+    trial.run(&["--reducers", "0"]).says("`order` sorts nothing");
+    trial.run(&[]).never_says("sorts nothing");
+}
+
+#[test]
+fn a_json_path_in_another_notation_is_answered_with_its_pointer() {
+    for column in ["a.b.0", "$.a.b[0]", "a/b/0"] {
+        mapped("json", &format!("key = ['{column}']"), r#"{"a":{"b":[1]}}"#).fails().says(r#"as "/a/b/0""#);
+    }
+    assert_eq!(mapped("json", "key = ['a.b'], value = []", r#"{"a.b":1}"#).output(), "1\n");
 }
 
 #[test]
@@ -110,6 +127,8 @@ fn wrong_options_are_refused_before_any_input_is_read() {
         ("fields", "key = [1], value = ['2:number(,)']", "as the file would"),
         ("fields", "key = ['1:day(%b %d)']", "year"),
         ("fields", r"key = [1], delimiter = '\t'", "double quotes"),
+        ("csv", r"key = [1], delimiter = '\t'", "double quotes"),
+        ("csv", "key = ['1:day(dd.MM.yyyy)']", "strftime codes as in %d/%m/%Y"),
         ("csv", "key = ['2..']", "only std.fields"),
         ("csv", "key = [1], delimiter = '::'", "one ASCII character"),
         ("regex", "key = [1], pattern = '(a'", "unclosed group"),
@@ -159,7 +178,7 @@ fn json_may_nest_up_to_its_limit() {
 fn regex_groups_are_columns() {
     let trial =
         mapped("regex", r"pattern = '(?<Id>\d+)=(.*)', key = ['id'], value = [2]", "n 7=a\tb\nnone\n");
-    trial.fails().says("line 2").says("does not match");
+    trial.fails().says("line 2").says("does not match").says("skip_unmatched");
     trial.run(&["--set", "mapper.with.skip_unmatched=true"]).says("unmatched_records");
     assert_eq!(trial.sandbox.parts("out"), ["7\ta\\tb\n"]);
     mapped("regex", "pattern = '(a)|(b)', key = [2]", "a\n").fails().says("no field 2");

@@ -112,12 +112,26 @@ fn last_and_distinct_take_a_key_larger_than_they_hold() {
 }
 
 /// Joins two texts. The mapper's options are those of both sides.
-fn joined(mapper: &str, options: &str, flags: &[&str], left: &str, right: &str) -> String {
+fn join_of(mapper: &str, options: &str, left: &str, right: &str) -> Trial {
     let job = using("mapper", "fields", mapper) + &using("reducer", "join", options);
     let sandbox = Sandbox::new();
     sandbox.write("job.toml", job + "input = [{ paths = 'left' }, { paths = 'right' }]");
     sandbox.write("left", left).write("right", right);
-    Trial { sandbox }.parts(flags).concat()
+    Trial { sandbox }
+}
+
+fn joined(mapper: &str, options: &str, flags: &[&str], left: &str, right: &str) -> String {
+    join_of(mapper, options, left, right).parts(flags).concat()
+}
+
+#[test]
+fn a_join_counts_the_records_that_found_no_partner() {
+    for options in ["", "kind = 'full'"] {
+        join_of("key = [1]", options, "a\na\nb\nd\n", "b\nc\n")
+            .run(&[])
+            .says("unmatched_left_records = 3")
+            .says("unmatched_right_records = 1");
+    }
 }
 
 #[test]

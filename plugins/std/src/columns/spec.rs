@@ -142,6 +142,9 @@ impl Choice {
             }
             _ => None,
         })?;
+        if setup.is_trial() && setup.reducers() == 0 && !choice.order.is_empty() {
+            log::warn!("with 0 reducers, `order` sorts nothing: set `reducers = 1`");
+        }
         Ok(choice)
     }
 

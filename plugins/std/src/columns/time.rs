@@ -15,6 +15,8 @@ const ISO: &str = "iso";
 /// Stands for milliseconds since 1970, which strftime cannot say.
 const MILLIS: &str = "millis";
 
+const FORMATS: &str = "write iso, millis, or strftime codes as in %d/%m/%Y %H:%M:%S";
+
 /// The `FORMAT` of `:time(FORMAT)` or `:day(FORMAT)`.
 #[derive(Debug, Clone)]
 pub struct TimeFormat {
@@ -38,15 +40,22 @@ impl TimeFormat {
             let mut example = BrokenDownTime::from(DateTime::constant(2024, 11, 23, 13, 45, 56, 0));
             example.set_offset(Some(Offset::UTC));
             let text = example.to_string(format).map_err(Box::from);
-            text.and_then(|text| this.parse(text.as_bytes()))
-                .map_err(|error| format!("the format {format:?} cannot give a time: {error}"))?;
+            text.and_then(|text| this.parse(text.as_bytes())).map_err(|error| {
+                let cause = if format.contains('%') { format!(" ({error})") } else { String::new() };
+                format!("the format {format:?} cannot give a time{cause}: {FORMATS}")
+            })?;
         }
         Ok(this)
     }
 
     pub fn read(&self, text: &[u8]) -> Result<Moment, String> {
         self.parse(text.trim_ascii()).map_err(|error| {
-            format!("{} is not a time in the format {:?} ({error})", Datum::new(text), self.format)
+            let cure = match &*self.format {
+                ISO => ": for another style, write its strftime codes, as in %d/%m/%Y",
+                "%s" if scan::parse_i64(text).is_some() => ": for milliseconds, write millis",
+                _ => "",
+            };
+            format!("{} is not a time in the format {:?} ({error}){cure}", Datum::new(text), self.format)
         })
     }
 

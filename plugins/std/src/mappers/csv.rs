@@ -11,6 +11,8 @@ pub struct Csv {
     selection: Selection,
     /// How many fields the header has, if there is one.
     most_fields: usize,
+    /// Whether neither the job nor a header says what the delimiter is.
+    comma_assumed: bool,
     /// Whether the input keeps a quoted line break inside its record.
     format_is_csv: bool,
     row: Row,
@@ -32,6 +34,7 @@ impl Component for Csv {
         let delimiters = match setup.option::<Option<String>>("delimiter")?.as_ref().map(String::as_bytes) {
             None => USUAL_DELIMITERS.to_vec(),
             Some(&[byte]) if !b"\"\\\r\n".contains(&byte) => vec![byte],
+            Some(br"\t") => return Err(super::unescaped_tab()),
             Some(_) => {
                 let message = r#"give one ASCII character, such as ";" or "\t", but no quote or backslash"#;
                 return Err(Error::option("delimiter", message));
@@ -44,6 +47,7 @@ impl Component for Csv {
         Ok(Self {
             dialect: dialect.unwrap_or(dialects[0]),
             selection: Header::select(header.as_ref(), choice, setup)?,
+            comma_assumed: header.is_none() && dialects.len() > 1,
             most_fields: header.map_or(usize::MAX, |header| header.len()),
             format_is_csv: setup.is_csv(),
             row: Row::default(),
@@ -66,6 +70,17 @@ fn read_header(text: &[u8], dialects: &[Dialect], choice: &Choice) -> Result<(Di
     readings.min_by_key(|reading| std::cmp::Reverse(fit(reading))).expect("there is a dialect")
 }
 
+/// Rejects a record whose first field may well end at another delimiter, as that of `a;1,50` does.
+fn expect_commas(record: &[u8]) -> Result {
+    match record.iter().find(|&&byte| byte == b'"' || USUAL_DELIMITERS.contains(&byte)) {
+        Some(&other @ (b';' | b'\t')) if !super::is_blank(record) => Err(Error::reject(format_args!(
+            r#"no header shows the delimiter, and it may not be a comma: set `delimiter` to {:?} or ",""#,
+            char::from(other).to_string()
+        ))),
+        _ => Ok(()),
+    }
+}
+
 impl Csv {
     #[cold]
     fn refuse(&self, malformed: Malformed) -> Error {
@@ -82,6 +97,9 @@ impl Csv {
 impl Mapper for Csv {
     #[inline]
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
+        if self.comma_assumed {
+            expect_commas(&record)?;
+        }
         let split = self.dialect.split(&record, self.selection.slots().iter().copied(), &mut self.row);
         let shape = split.map_err(|malformed| self.refuse(malformed))?;
         if shape.all_empty || super::is_blank(&record) {

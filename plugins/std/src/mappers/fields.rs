@@ -19,9 +19,7 @@ impl Delimiter {
             Some([]) => {
                 return Err(Error::option("delimiter", "it is empty: leave it out to split at blanks"));
             }
-            Some(br"\t") => {
-                return Err(Error::option("delimiter", r#"write a tab in double quotes, as "\t""#));
-            }
+            Some(br"\t") => return Err(super::unescaped_tab()),
             Some(&[byte]) => Self::Byte(byte),
             Some(text) => Self::Text(Box::new(Finder::new(text).into_owned())),
         })

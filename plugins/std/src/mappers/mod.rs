@@ -17,3 +17,8 @@ pub use words::Words;
 fn is_blank(record: &[u8]) -> bool {
     record.iter().all(u8::is_ascii_whitespace)
 }
+
+/// For `delimiter = '\t'`, which TOML reads as a backslash and a letter.
+fn unescaped_tab() -> partita_sdk::Error {
+    partita_sdk::Error::option("delimiter", r#"write a tab in double quotes, as "\t""#)
+}

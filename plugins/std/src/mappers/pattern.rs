@@ -78,7 +78,11 @@ impl Mapper for Pattern {
         match self.regex.captures_read(&mut self.groups, record.text()?) {
             Some(_) => {}
             None if self.skip_unmatched => return out.count("unmatched_records", 1),
-            None => return Err(Error::reject("the record does not match the pattern")),
+            None => {
+                return Err(Error::reject(
+                    "the record does not match the pattern: `skip_unmatched = true` passes over such records",
+                ));
+            }
         }
         self.row.clear();
         for group in 1..=self.selection.width() {

@@ -9,6 +9,8 @@ use super::held::Held;
 const SIDE_BYTES: usize = 2 << 20;
 const LEFT: u32 = 0;
 const RIGHT: u32 = 1;
+/// The counters of each side's records whose key the other side lacks.
+const UNMATCHED: [&str; 2] = ["unmatched_left_records", "unmatched_right_records"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -114,6 +116,9 @@ impl Reducer for Join {
 
     fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result {
         let mut counts = self.survey(values)?;
+        if let Some(lone) = (0..2).find(|side| counts[1 - side] == 0) {
+            out.count(UNMATCHED[lone], counts[lone].try_into()?)?;
+        }
         for (side, kept) in [self.kind == Kind::Full, self.kind != Kind::Inner].into_iter().enumerate() {
             if counts[side] == 0 && !kept {
                 return Ok(());

@@ -79,7 +79,9 @@ fn explain(error: Error, value: Datum) -> Error {
     } else if error.message().starts_with("overflow") {
         error
     } else {
-        Error::new(format_args!("{error}. To set such records aside, {CHOOSE}, each ending in :number"))
+        Error::new(format_args!(
+            "{error}; {CHOOSE}, each ending in :number, so that it rejects a bad record by its line"
+        ))
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Json {
     selection: Selection,
     /// Where each slot's JSON text is in the record.
     found: Vec<Option<Range<usize>>>,
+    /// The slots of columns written like `user.id`, each with what to say if a record lacks it.
+    dotted: Vec<(usize, String)>,
     row: Row,
 }
 
@@ -31,6 +33,14 @@ fn path(column: &Column) -> Vec<(String, Option<usize>)> {
     }
 }
 
+/// The pointer that a name such as `user.id` or `$.tags[0]` would be, if it was meant as a path.
+fn as_pointer(column: &Column) -> Option<String> {
+    const MARKS: [char; 4] = ['.', '[', ']', '/'];
+    let name = column.name().filter(|name| !name.starts_with('/') && name.contains(MARKS))?;
+    let steps = name.trim_start_matches('$').split(MARKS).filter(|step| !step.is_empty());
+    Some(steps.flat_map(|step| ["/", step]).collect())
+}
+
 impl Component for Json {
     const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
     const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER];
@@ -39,7 +49,7 @@ impl Component for Json {
         if setup.is_csv() {
             return Err(Error::usage(r#"JSON has a record on each line: leave out input.format = "csv""#));
         }
-        let (mut pointers, mut slots) = (Pointers::default(), 0);
+        let (mut pointers, mut slots, mut dotted) = (Pointers::default(), 0, Vec::new());
         let selection = Selection::new(Choice::read(setup)?, |option, column| {
             let path = path(column);
             if path.len() > MAX_JSON_DEPTH {
@@ -50,9 +60,12 @@ impl Component for Json {
             }
             let slot = pointers.add(path.into_iter(), slots);
             slots = slots.max(slot + 1);
+            dotted.extend(as_pointer(column).map(|pointer| {
+                (slot, format!("the record has no field {column}: write a nested one as {pointer:?}"))
+            }));
             Ok(slot)
         })?;
-        Ok(Self { pointers, selection, found: vec![None; slots], row: Row::default() })
+        Ok(Self { pointers, selection, found: vec![None; slots], dotted, row: Row::default() })
     }
 }
 
@@ -72,7 +85,7 @@ impl Mapper for Json {
         };
         self.pointers.follow(text, &mut note).map_err(not_json)?;
         self.row.clear();
-        for found in &self.found {
+        for (slot, found) in self.found.iter().enumerate() {
             match found.clone().map(|range| &text[range]) {
                 Some(value) => push(&record, value, &mut self.row)?,
                 None if text.trim_start().starts_with("[{") => {
@@ -80,7 +93,10 @@ impl Mapper for Json {
                         "the record is an array of objects; {ONE_A_LINE}"
                     )));
                 }
-                None => self.row.push_missing(),
+                None => match self.dotted.iter().find(|(dotted, _)| *dotted == slot) {
+                    Some((_, complaint)) => return Err(Error::reject(complaint)),
+                    None => self.row.push_missing(),
+                },
             }
         }
         self.selection.emit(&record, &self.row, out)
