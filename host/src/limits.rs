@@ -1,4 +1,4 @@
-//! Every limit that a user can meet. `docs/limits.md` lists them.
+//! The limits that a job can be refused for. `docs/limits.md` lists them, and the rest.
 
 pub use partita_std::limits::*;
 

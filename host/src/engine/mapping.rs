@@ -150,7 +150,8 @@ impl Target for SplitResults<'_> {
             return self.rejects.push(record.offset, record.line, reason, record.text);
         }
         Err(record.rejection(reason).help(match self.most_rejected {
-            0 => "mend the record, or set `max_bad_records` in [input] to put such records in _rejected"
+            0 => "correct the mapper's options or the record, or set `max_bad_records` in [input] \
+                  to put such records in _rejected"
                 .to_owned(),
             most => {
                 format!("that is more than `max_bad_records = {most}` allows: mend the input, or raise it")

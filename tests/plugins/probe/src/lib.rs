@@ -42,6 +42,7 @@ impl Mapper for Script {
         for word in record.split(|byte| *byte == b' ').filter(|word| !word.is_empty()) {
             out.count("words", 1)?;
             match word.split(|byte| *byte == b',').collect::<Vec<_>>()[..] {
+                [key, value, b""] => out.emit(read(key), read(value))?,
                 [key, value, order] => out.emit_ordered_bytes(read(key), read(value), order)?,
                 [b"@"] => out.emit_named("offsets", record.offset(), Datum::ABSENT)?,
                 _ => return Err(Error::reject("told to")),
