@@ -72,10 +72,10 @@ class Case:
         with (self.folder / name).open("wb") as file:
             file.writelines(pieces)
 
-    def run(self, job: str, status: int = 0) -> str:
+    def run(self, job: str, *flags: str, status: int = 0) -> str:
         """Gives standard error. The peak is the worker's plus the supervisor's."""
         (self.folder / "job.toml").write_text(job + MAPPER + OUTPUT)
-        command = [str(self.partita.resolve()), "run", "job.toml", "--memory", BUDGET]
+        command = [str(self.partita.resolve()), "run", "job.toml", "--memory", BUDGET, *flags]
         started, supervisor = time.monotonic(), 0
         with (self.folder / "stderr").open("w+") as stderr:
             process = subprocess.Popen(command, cwd=self.folder, stderr=stderr)
@@ -102,10 +102,12 @@ class Case:
             require(not cat.stdout.read(1), "the result is too long")
 
 
-def sort(case: Case, size: int, reducers: int) -> None:
+def sort(case: Case, size: int, reducers: int, flags: Iterable[str] = ()) -> None:
     table = Table(size * case.scale, case.rng)
     case.write("in.txt", table.shuffled())
-    case.run(f'reducers = {reducers}\n[input]\npaths = ["in.txt"]\n[partitioner]\nuse = "std.range"\n')
+    case.run(
+        f'reducers = {reducers}\n[input]\npaths = ["in.txt"]\n[partitioner]\nuse = "std.range"\n', *flags
+    )
     case.expect(reducers, table.in_order())
 
 
@@ -144,6 +146,7 @@ CASES: dict[str, Callable[[Case], None]] = {
     "join-left": partial(join, large_side="left"),
     "join-right": partial(join, large_side="right"),
     "many-reducers": partial(sort, size=GB, reducers=5000),
+    "many-threads": partial(sort, size=GB, reducers=8, flags=["--threads", "32"]),
     "long-line": partial(long_line, name="in.txt"),
     "long-line-gzip": partial(long_line, name="in.txt.gz"),
 }

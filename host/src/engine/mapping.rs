@@ -65,7 +65,8 @@ fn map_splits(
             run,
         };
         results.shuffler.iter_mut().for_each(|shuffler| shuffler.begin_split(number));
-        map_split(run.program, run.plan, split, results.most_rejected > 0, &mut results)?;
+        let hold_in = (results.most_rejected > 0).then_some(&*run.settings.temp);
+        map_split(run.program, run.plan, split, hold_in, &mut results)?;
         results.finish(number)?;
     }
     Ok(totals)
@@ -149,14 +150,7 @@ impl Target for SplitResults<'_> {
         if self.rejected.fetch_add(1, Relaxed) < self.most_rejected {
             return self.rejects.push(record.offset, record.line, reason, record.text);
         }
-        Err(record.rejection(reason).help(match self.most_rejected {
-            0 => "correct the mapper's options or the record, or set `max_bad_records` in [input] \
-                  to put such records in _rejected"
-                .to_owned(),
-            most => {
-                format!("that is more than `max_bad_records = {most}` allows: mend the input, or raise it")
-            }
-        }))
+        Err(record.rejection(reason).help(cure_for_rejects(self.most_rejected)))
     }
 
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
@@ -164,5 +158,14 @@ impl Target for SplitResults<'_> {
         self.totals.bytes_in += bytes;
         self.run.crew.check()?;
         self.shuffler.as_mut().map_or(Ok(()), |shuffler| shuffler.receive())
+    }
+}
+
+/// What to do about more rejected records than the `most` that the job allows.
+pub fn cure_for_rejects(most: u64) -> String {
+    const CORRECT: &str = "correct the mapper's options or the input";
+    match most {
+        0 => format!("{CORRECT}, or set `max_bad_records` in [input] to put such records in _rejected"),
+        _ => format!("that is more than `max_bad_records = {most}` allows: {CORRECT}, or raise it"),
     }
 }

@@ -13,6 +13,7 @@ mod turns;
 
 use std::path::{Path, PathBuf};
 
+pub use mapping::cure_for_rejects;
 pub use program::Program;
 pub use sample::{Sample, Survey, sample, survey};
 pub use sides::Task;

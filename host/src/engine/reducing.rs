@@ -59,7 +59,7 @@ pub fn reduce(run: &Run, runs: &Runs, partitions: Range<u32>, totals: &mut Total
         .collect();
     let (next_share, input_starts) = (AtomicUsize::new(0), run.plan.input_starts());
 
-    let parts = run.crew.each(0..run.budget.workers, |_| {
+    let parts = run.crew.each(0..runs.readers(), |_| {
         let mut reducer = SliceReducer::new(run, runs.groups(&input_starts));
         while let index = next_share.fetch_add(1, Relaxed)
             && index < shares.len()

@@ -1,5 +1,7 @@
 //! Maps a spread of the input's records, leaving no trace.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::split::{BadRecord, Target, map_split};
@@ -44,7 +46,7 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
     // The mapper will log all that it has to say when it maps these records in earnest.
     let level = log::max_level();
     log::set_max_level(if level >= log::Level::Debug { level } else { level.min(log::LevelFilter::Error) });
-    let surveyed = survey(program, plan, size as u64, &mut |key, _| {
+    let surveyed = survey(program, plan, size as u64, &settings.temp, &mut |key, _| {
         let key = key.unwrap_or_default();
         let key = &key[..key.len().min(MAX_SAMPLE_KEY_LEN)];
         seen += 1;
@@ -73,13 +75,14 @@ pub fn survey(
     program: &Program,
     plan: &Plan,
     records: u64,
+    temp: &Path,
     each: &mut dyn FnMut(Datum, Datum) -> Result<()>,
 ) -> Result<Survey> {
     let feed = Feed::sample(plan, records);
     let mut reader = Reader::new(&feed, BLOCK_BYTES, STREAM_BYTES);
     let mut surveyor = Surveyor { each, survey: Survey::default() };
     while let Some(split) = reader.next_split()? {
-        map_split(program, plan, split, true, &mut surveyor)?;
+        map_split(program, plan, split, Some(temp), &mut surveyor)?;
     }
     Ok(surveyor.survey)
 }

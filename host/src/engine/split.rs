@@ -1,5 +1,7 @@
 //! Runs one mapper instance over one split.
 
+use std::path::Path;
+
 use super::Program;
 use super::held::Held;
 use super::program::input_flags;
@@ -78,13 +80,13 @@ impl BadRecord<'_> {
     }
 }
 
-/// Maps the split. Results are held back for each record if `may_reject`, when a rejection does not
-/// end the job.
+/// Maps the split. Results are held back for each record where a rejection does not end
+/// the job: `hold_in` is then the folder for what memory cannot hold.
 pub fn map_split(
     program: &Program,
     plan: &Plan,
     mut split: Split,
-    may_reject: bool,
+    hold_in: Option<&Path>,
     target: &mut impl Target,
 ) -> Result<()> {
     let (file, job) = (split.file(), &program.job);
@@ -99,7 +101,7 @@ pub fn map_split(
         reducers: program.reducers,
     };
     let mut mapper = Mapper::new(component, &context)?;
-    let mut held = Outlet::new(Held::default());
+    let mut held = hold_in.map(|temp| Outlet::new(Held::new(temp)));
     while let Some(block) = split.next_block()? {
         let mut outlet = Outlet::new(Targeted { target, block: block.padded() });
         let settle = |fault, text, offset, block: &Block, target: &mut dyn Target| {
@@ -112,10 +114,10 @@ pub fn map_split(
             }
         };
         let mut records = 0;
-        if may_reject {
+        if let Some(held) = &mut held {
             for (text, offset) in block.records() {
                 records += 1;
-                match mapper.map(text, offset, &mut held) {
+                match mapper.map(text, offset, held) {
                     Ok(()) => held.sink.release(&mut outlet.sink)?,
                     Err(fault) => {
                         held.sink.forget();

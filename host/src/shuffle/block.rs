@@ -18,6 +18,11 @@ pub fn is_intact(block: &[u8]) -> bool {
         && block[4..FRAME] == crc32fast::hash(&block[FRAME..]).to_le_bytes()
 }
 
+/// The error for the block at this offset of a file, which is not intact.
+pub fn damage(offset: u64) -> std::io::Error {
+    std::io::Error::other(format!("the block at byte {offset} is damaged: its checksum is wrong"))
+}
+
 /// Fills in the frame at the start of `block`.
 pub fn seal(block: &mut [u8]) {
     let (frame, records) = block.split_at_mut(FRAME);
@@ -26,7 +31,7 @@ pub fn seal(block: &mut [u8]) {
 }
 
 /// Whether `records` is nothing but whole records, as a run holds them.
-pub fn holds_whole_records(mut records: &[u8]) -> bool {
+pub(super) fn holds_whole_records(mut records: &[u8]) -> bool {
     while records.len() >= HEADER {
         let header = Header::read(records);
         match records.get(header.size()..) {

@@ -55,10 +55,20 @@ impl Budget {
             batch: (share / 16 / (workers + channel_depth)).clamp(64, 64 << 10),
             channel_depth,
             spill_block,
-            merge: (share / 12).clamp(2 * spill_block, MAX_FAN_IN * spill_block),
+            merge: (share / 12).max(2 * spill_block),
             fences: (share / 128).max(256),
             write: (share / 64).clamp(64, 256 << 10),
             held_output: share / 8,
         }
+    }
+
+    /// How much of [`merge`](Self::merge) a spill takes up, given its largest block.
+    pub(super) fn merge_weight(&self, largest_block: usize) -> usize {
+        largest_block.max(self.merge / MAX_FAN_IN)
+    }
+
+    /// How many workers may each hold blocks of this weight: all, unless some record is oversized.
+    pub(super) fn mergers(&self, weight: usize) -> usize {
+        (self.merge * self.workers / weight.max(1)).clamp(1, self.workers)
     }
 }

@@ -61,11 +61,13 @@ impl Collector {
     pub(super) fn collect(&mut self, batch: &Batch) -> Result<()> {
         let (records, count) = (batch.records(), batch.count());
         if !self.combiner.as_mut().is_some_and(|combiner| combiner.wants(count)) {
-            if !self.store.fits(records.len(), count, self.combiner.as_ref().map_or(0, Combiner::index_bytes))
-            {
+            let index_bytes = self.combiner.as_ref().map_or(0, Combiner::index_bytes);
+            if !self.store.fits(records.len(), count, index_bytes) {
                 self.spill()?;
             }
-            return self.store.extend(records, count);
+            self.store.extend(records, count)?;
+            // An oversized record leaves at once, while the input lets only this worker have one.
+            return if self.store.fits(0, 0, index_bytes) { Ok(()) } else { self.spill() };
         }
         let mut progress = Progress::default();
         while let Some(combiner) = &mut self.combiner

@@ -153,6 +153,9 @@ impl DiskCursor<'_> {
     fn read_block(&mut self) -> io::Result<usize> {
         let left = (self.run.end - self.block) as usize;
         let read = self.usual_block.min(left);
+        if self.buffer.len() > self.usual_block + PADDING {
+            self.buffer = Vec::new();
+        }
         self.read(0, read)?;
         let claimed = block::claimed_len(&self.buffer).filter(|len| *len <= self.run.largest_block.min(left));
         if let Some(len) = claimed {
@@ -161,7 +164,7 @@ impl DiskCursor<'_> {
                 return Ok(len);
             }
         }
-        Err(io::Error::other(format!("the block at byte {} is damaged: its checksum is wrong", self.block)))
+        Err(block::damage(self.block))
     }
 
     fn read(&mut self, from: usize, to: usize) -> io::Result<()> {

@@ -8,7 +8,7 @@
 //! position. That order is total, so it does not matter which worker a record went to, or when.
 
 mod batch;
-mod block;
+pub mod block;
 mod budget;
 mod bytes;
 mod collector;
@@ -41,4 +41,5 @@ pub use router::Router;
 pub use runs::Runs;
 pub use shuffler::Shuffler;
 pub use slices::Share;
+pub use spill::spill_error;
 pub use transfer::Importer;

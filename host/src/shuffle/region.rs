@@ -10,6 +10,10 @@ use memmap2::{Advice, MmapMut, MmapOptions, RemapOptions, UncheckedAdvice};
 use crate::error::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
+/// In a smaller region, the unused part of a huge page would be much of its budget.
+const LEAST_FOR_HUGE_PAGES: usize = 4 * HUGE_PAGE;
+/// A multiple of every system's page size.
+const RELEASE_STEP: usize = 64 << 10;
 
 /// A type with no padding, for which any bytes are a value.
 ///
@@ -37,7 +41,7 @@ impl<T: Plain> Region<T> {
         let map =
             MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|e| refusal(bytes, e))?;
         // Only a hint: a system without huge pages is slower, and no less right.
-        let _ = map.advise(Advice::HugePage);
+        let _ = map.advise(if bytes < LEAST_FOR_HUGE_PAGES { Advice::NoHugePage } else { Advice::HugePage });
         Ok(Self { map, len, items: PhantomData })
     }
 
@@ -53,7 +57,7 @@ impl<T: Plain> Region<T> {
 
     /// Gives back the memory of the items from `len` on, which lose their contents.
     pub fn release_from(&mut self, len: usize) {
-        let start = (len * size_of::<T>()).next_multiple_of(HUGE_PAGE);
+        let start = (len * size_of::<T>()).next_multiple_of(RELEASE_STEP);
         if let Some(bytes) = self.map.len().checked_sub(start) {
             // SAFETY: the pages only turn to zeros, and `&mut self` shows that nothing points at them.
             let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, bytes) };
@@ -63,7 +67,7 @@ impl<T: Plain> Region<T> {
 
 /// The kernel aligns a mapping for huge pages only if its size is a multiple of them.
 fn mapped_size(bytes: usize) -> usize {
-    if bytes < HUGE_PAGE { bytes.max(1) } else { bytes.next_multiple_of(HUGE_PAGE) }
+    if bytes < LEAST_FOR_HUGE_PAGES { bytes.max(1) } else { bytes.next_multiple_of(HUGE_PAGE) }
 }
 
 fn refusal(bytes: usize, cause: std::io::Error) -> Error {

@@ -43,8 +43,9 @@ impl Runs {
             && !pass.is_empty()
         {
             board().begin(Stage::Merging, pass.iter().flatten().map(|run| run.records).sum());
+            let mergers = budget.mergers(pass.iter().map(|runs| weigh(runs, budget)).max().unwrap_or(0));
             let pass = Mutex::new(pass);
-            let merged = crew.each(all.spillers.iter_mut(), |spiller| {
+            let merged = crew.each(&mut all.spillers[..mergers.min(all.in_memory.len())], |spiller| {
                 let next = || pass.lock().expect("popping cannot panic").pop();
                 std::iter::from_fn(next)
                     .map(|runs| merge_into(spiller, &runs, budget))
@@ -73,6 +74,11 @@ impl Runs {
         Merge::new(self.sorted().map(Cursor::in_memory).chain(on_disk).collect())
     }
 
+    /// How many threads may read them at once.
+    pub fn readers(&self) -> usize {
+        self.budget.mergers(weigh(&self.on_disk, &self.budget))
+    }
+
     /// A reader for one thread. `input_starts` has the first split of each input.
     pub fn groups<'a>(&'a self, input_starts: &'a [u32]) -> Groups<'a> {
         Groups::new(self.merge(), input_starts)
@@ -86,24 +92,26 @@ impl Runs {
 }
 
 /// Takes out the sets of runs that the next pass merges: the smallest, and no more than it takes.
-/// A run weighs as much as its largest block, which a merge must be able to hold.
 fn plan_pass(runs: &mut Vec<Run>, budget: &Budget) -> Vec<Vec<Run>> {
-    let mut excess = runs.iter().map(|run| run.largest_block).sum::<usize>().saturating_sub(budget.merge);
-    let set_limit = budget.merge.min(excess.div_ceil(budget.workers) + 2 * budget.spill_block);
+    let weight = |run: &Run| budget.merge_weight(run.largest_block);
+    let mut excess = weigh(runs, budget).saturating_sub(budget.merge);
+    let set_limit =
+        budget.merge.min(excess.div_ceil(budget.workers) + 2 * budget.merge_weight(budget.spill_block));
     runs.sort_by_key(|run| std::cmp::Reverse(run.bytes()));
     let mut pass = Vec::new();
     while excess > 0 && runs.len() >= 2 && runs.len() + pass.len() > 2 {
         let mut set = runs.split_off(runs.len() - 2);
-        let mut weight: usize = set.iter().map(|run| run.largest_block).sum();
-        while let Some(run) = runs.pop_if(|run| weight + run.largest_block <= set_limit) {
-            weight += run.largest_block;
+        while let Some(run) = runs.pop_if(|run| weigh(&set, budget) + weight(run) <= set_limit) {
             set.push(run);
         }
-        let kept = set.iter().map(|run| run.largest_block).max().unwrap_or(0);
-        excess = excess.saturating_sub(weight - kept);
+        excess = excess.saturating_sub(weigh(&set, budget) - set.iter().map(weight).max().unwrap_or(0));
         pass.push(set);
     }
     pass
+}
+
+fn weigh(runs: &[Run], budget: &Budget) -> usize {
+    runs.iter().map(|run| budget.merge_weight(run.largest_block)).sum()
 }
 
 fn merge_into(spiller: &mut Spiller, runs: &[Run], budget: &Budget) -> Result<Option<Run>> {

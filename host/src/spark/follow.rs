@@ -107,9 +107,7 @@ impl Follower<'_> {
                 return Err(Error::failed(format!(
                     "mapper {mapper} rejected {count} records so far{example}"
                 ))
-                .help(format!(
-                    "that is more than `max_bad_records = {most}` allows: mend the input, or raise it"
-                )));
+                .help(crate::engine::cure_for_rejects(most)));
             }
         }
         Ok(())

@@ -79,3 +79,14 @@ fn counts_are_exact_when_combining_pauses_and_resumes() {
         (0..300_000).map(|n| format!("{n:06}\t{}\n", if n == 7 { 400_001 } else { 1 })).collect();
     assert!(sandbox.parts("out") == [expected + "x\t400000\n"]);
 }
+
+#[test]
+fn a_record_with_more_results_than_memory_holds_is_kept_or_dropped_whole() {
+    let sandbox = Sandbox::new();
+    let line: String = (0..30_000).map(|n| format!("k,{n}, ")).collect();
+    sandbox.write("in.txt", format!("{line}!\n{line}@\n"));
+    sandbox.write("job.toml", job("mapper = 'probe.script'", "max_bad_records = 1"));
+    sandbox.partita(&["run", "job.toml", "--report", "-"]).succeeds().prints("\"probe.words\": 30001");
+    assert!(sandbox.parts("out") == [(0..30_000).map(|n| format!("k\t{n}\n")).collect::<String>()]);
+    assert_eq!(sandbox.read("out/offsets-m-00000"), format!("{}\n", line.len() + 2));
+}

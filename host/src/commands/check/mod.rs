@@ -59,7 +59,7 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     let share = plan.sample_share(SAMPLE_RECORDS);
     let mut forecast = Forecast::new(&program, share);
     let mut keys = key_counts::KeyCounts::default();
-    let survey = engine::survey(&program, plan, SAMPLE_RECORDS, &mut |key, value| {
+    let survey = engine::survey(&program, plan, SAMPLE_RECORDS, &settings.temp, &mut |key, value| {
         forecast.mapped += 1;
         if program.reducers == 0 {
             return Ok(());
