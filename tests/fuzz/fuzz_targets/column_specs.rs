@@ -49,7 +49,8 @@ fn spec(words: &[Word]) -> String {
 
 fn map(job: Job) -> Result<()> {
     let plan = Plan::new(&job)?;
-    let survey = engine::survey(&Program::load(job)?, &plan, 1000, &mut |_, _| Ok(()))?;
+    let survey =
+        engine::survey(&Program::load(job)?, &plan, 1000, &std::env::temp_dir(), &mut |_, _| Ok(()))?;
     survey.first_reject.map_or(Ok(()), Err)
 }
 
