@@ -25,6 +25,7 @@ pub struct Feed<'p> {
 
 /// One file's place in a feed.
 pub struct Station<'p> {
+    plan: &'p Plan,
     pub file: &'p InputFile,
     /// The splits to hand out, counted from the file's first.
     splits: Range<u64>,
@@ -89,6 +90,7 @@ impl<'p> Feed<'p> {
             let (start, end) = (numbers.start.max(file.splits.start), numbers.end.min(file.splits.end));
             if start < end {
                 stations.push(Station {
+                    plan,
                     file,
                     splits: u64::from(start - file.splits.start)..u64::from(end - file.splits.start),
                     windows: windows(file),
@@ -132,12 +134,18 @@ impl Station<'_> {
         if file.is_stream() {
             let tally = Tally::default();
             let mut cursor = Cursor::at_start(file, file.text(&tally, false)?);
-            let header = cursor.read_top(file, buffer)?;
+            let header = self.read_top(&mut cursor, buffer)?;
             return Ok(State::Stream(Box::new(Stream { cursor, header, tally, handed_out: 0 })));
         }
         let handle = file.open()?;
         let mut cursor = Cursor::at_start(file, file.text_from(&handle, 0));
-        let header = cursor.read_top(file, buffer)?;
+        let header = self.read_top(&mut cursor, buffer)?;
         Ok(State::Plain(Plain { handle, header, first_record: cursor.offset, splits: self.splits.clone() }))
+    }
+
+    fn read_top(&self, cursor: &mut Cursor, buffer: &mut Buffer) -> Result<Option<Arc<[u8]>>> {
+        let header = cursor.read_top(self.file, buffer)?;
+        self.plan.check_header(self.file, header.as_deref())?;
+        Ok(header)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ use super::sample;
 use super::stored::Tally;
 use crate::error::{Error, Result};
 use crate::job::{Input, Job};
+use crate::text;
 
 /// Every file of a job's input. Split numbers rise in input order, with gaps, and depend on the
 /// input alone.
@@ -20,6 +22,9 @@ use crate::job::{Input, Job};
 pub struct Plan {
     files: Vec<InputFile>,
     input_starts: Vec<u32>,
+    /// The header that the output repeats, and the index of its file.
+    #[serde(skip)]
+    repeated: OnceLock<(Vec<u8>, usize)>,
 }
 
 impl Plan {
@@ -48,7 +53,7 @@ impl Plan {
         let start_of =
             |input| files.iter().find(|file| file.input >= input).map_or(end, |file| file.splits.start);
         let input_starts = (0..inputs.len() as u32).map(start_of).collect();
-        Ok(Self { files, input_starts })
+        Ok(Self { files, input_starts, repeated: OnceLock::new() })
     }
 
     /// The files, in input order.
@@ -88,16 +93,34 @@ impl Plan {
         self.files.iter_mut().filter(|file| file.is_pipe()).try_for_each(|file| file.spool(temp))
     }
 
-    /// The header of the first file that has one. A pipe loses nothing by this.
+    /// The header for the output to repeat: that of the first file that has one. From now on,
+    /// another file of that `[[input]]` fails as it is opened unless it has the same.
+    /// A pipe loses nothing by this.
     pub fn header(&self) -> Result<Option<Vec<u8>>> {
         let mut buffer = Buffer::new(64 << 10, 0);
         for file in self.files.iter().filter(|file| file.rules.header) {
             let mut cursor = Cursor::at_start(file, file.text(&Tally::default(), true)?);
             if let Some(header) = cursor.read_top(file, &mut buffer)? {
+                self.repeated.get_or_init(|| (header.to_vec(), file.index));
                 return Ok(Some(header.to_vec()));
             }
         }
         Ok(None)
+    }
+
+    /// Refuses a file whose records would be written under a header that is not theirs.
+    pub(super) fn check_header(&self, file: &InputFile, header: Option<&[u8]>) -> Result<()> {
+        let (Some(header), Some((repeated, first))) = (header, self.repeated.get()) else { return Ok(()) };
+        let first = &self.files[*first];
+        if file.input != first.input || header == repeated {
+            return Ok(());
+        }
+        let (header, repeated) = (text::excerpt(header), text::excerpt(repeated));
+        Err(Error::failed(format!(
+            "{} has the header `{header}`, but the output repeats that of {}, `{repeated}`",
+            file.name, first.name
+        ))
+        .help("give the files the same header, or choose columns by name and set `header` in [output] to a line of your own"))
     }
 
     /// The physical line, from 1, at each of these offsets of a file that is not a pipe.

@@ -87,3 +87,21 @@ fn a_bad_record_is_placed_by_its_physical_line_in_any_kind_of_file() {
     sandbox.write("in.txt", text);
     sandbox.shell("cat in.txt | partita run job.toml").exits(1).says("standard input").says("line 4");
 }
+
+#[test]
+fn a_header_is_repeated_only_over_files_that_share_it() {
+    let sandbox = job("paths = ['in']\nheader = true", &format!("{COUNT}header = true"));
+    sandbox.write("in/1", "city n\nOslo 1\n").write("in/2", "\u{feff}city n\r\nOslo 2\r\n").write("in/3", "");
+    assert_eq!(output(&sandbox, &[]), "city n\nOslo\t2\n");
+    let other = "n city\n3 Lima\n";
+    for (name, bytes) in [("other", other.as_bytes().to_vec()), ("other.gz", gzip(other))] {
+        sandbox.write(name, bytes);
+        let inputs = ["--input", "in", "--input", name];
+        sandbox
+            .fails_cleanly(&[&RUN[..], &["--overwrite"], &inputs].concat(), 1)
+            .says(&format!("{name} has the header `n city`, but the output repeats that of in/1, `city n`"))
+            .says("set `header` in [output]");
+        let own_line = [&inputs[..], &["--set", "output.header='h'"]].concat();
+        assert_eq!(output(&sandbox, &own_line), "h\n3\t1\nOslo\t2\n");
+    }
+}

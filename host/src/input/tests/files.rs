@@ -126,3 +126,13 @@ fn a_second_reader_takes_the_next_stream_while_the_first_is_locked() {
     let splits = [first.next_split(), second.next_split()].map(|split| split.unwrap().unwrap());
     assert_eq!(splits.each_ref().map(|split| split.file().index), [0, 1]);
 }
+
+#[test]
+fn another_input_may_have_another_header_than_the_repeated_one() {
+    let folder = folder_of(&["a"]);
+    fs::write(folder.path().join("b"), "other\nfour\n").unwrap();
+    let inputs = ["a", "b"].map(|name| Input { header: true, ..table(folder.path(), &[name]) });
+    let plan = Plan::of_inputs(&inputs).unwrap();
+    assert_eq!(plan.header().unwrap().unwrap(), b"one");
+    assert_eq!(drain(&Feed::all(&plan), 64, 0).unwrap().len(), 3);
+}
