@@ -11,8 +11,8 @@ use crate::job::Compression;
 /// Any source of bytes.
 pub type Source = Box<dyn Read + Send>;
 
-/// The length of the longest byte-order mark.
-pub const MARK_BYTES: usize = 3;
+/// The length of the longest byte-order mark or signature.
+pub const MARK_BYTES: usize = 10;
 
 const PIECE_BYTES: usize = 32 << 10;
 
@@ -21,6 +21,22 @@ pub fn compression_of(path: &Path) -> Option<Compression> {
     match path.extension()?.to_ascii_lowercase().to_str()? {
         "gz" => Some(Compression::Gzip),
         "zst" => Some(Compression::Zstd),
+        _ => None,
+    }
+}
+
+/// The format of bytes that begin with `head` and are still compressed, and how to have them read.
+pub fn still_compressed(head: &[u8]) -> Option<(&'static str, &'static str)> {
+    match head {
+        [0x1f, 0x8b, 8, ..] => Some(("gzip", "pipe it through `zcat`, or name the file *.gz")),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Some(("zstd", "pipe it through `zstdcat`, or name the file *.zst"))
+        }
+        [b'B', b'Z', b'h', b'1'..=b'9', block @ ..] if block == b"1AY&SY" || block == b"\x17rE8P\x90" => {
+            Some(("bzip2", "pipe it through `bzcat`"))
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(("xz", "pipe it through `xzcat`")),
+        [b'P', b'K', 3, 4, ..] => Some(("zip", "unpack it, or if it is a spreadsheet, save it as CSV")),
         _ => None,
     }
 }
@@ -44,6 +60,9 @@ pub fn text_of(stored: Source, compression: Option<Compression>, label: Option<&
     };
     let (mut head, mut len) = ([0; MARK_BYTES], 0);
     stored::fill(&mut bytes, &mut head, &mut len)?;
+    if let Some((format, cure)) = still_compressed(&head[..len]) {
+        return Err(io::Error::other(format!("it holds {format} data, not text: {cure}")));
+    }
     let (encoding, mark) = encoding_of(&head[..len], label);
     // A terminal that has reported its end would wait for more if it were asked again.
     let rest = bytes.take(if len < MARK_BYTES { 0 } else { u64::MAX });

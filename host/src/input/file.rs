@@ -94,7 +94,9 @@ impl InputFile {
             return Ok(());
         }
         let (encoding, mark) = decode::encoding_of(&head[..head_len], self.rules.encoding.as_deref());
-        let is_text = encoding.is_none() && decode::compression_of(&self.path).is_none();
+        let is_text = encoding.is_none()
+            && decode::compression_of(&self.path).is_none()
+            && decode::still_compressed(&head[..head_len]).is_none();
         self.stored_len = Some(len);
         self.text_start = is_text.then_some(mark as u64);
         Ok(())

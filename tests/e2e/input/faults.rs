@@ -47,6 +47,30 @@ fn a_compressed_file_that_is_cut_short_or_damaged_fails_by_name() {
 }
 
 #[test]
+fn compressed_bytes_are_never_mapped_as_text() {
+    let sandbox = with_old_result("paths = ['in']");
+    for (bytes, format, cure) in [
+        (&gzip("a\n")[..], "gzip", "`zcat`"),
+        (&zstd("a\n"), "zstd", "*.zst"),
+        (b"BZh91AY&SY\x63\x3e\xd6\xe2", "bzip2", "`bzcat`"),
+        (b"\xfd7zXZ\0\0\x04", "xz", "`xzcat`"),
+        (b"PK\x03\x04\x14\0", "zip", "unpack it"),
+    ] {
+        sandbox.write("in", bytes);
+        sandbox
+            .fails_cleanly(&OVERWRITE, 1)
+            .says(&format!("cannot read in: it holds {format} data"))
+            .says(cure);
+        let piped = || sandbox.shell("cat in | partita run job.toml --overwrite --input -");
+        fails_and_keeps_the_old_result(&sandbox, piped).says(&format!("standard input: it holds {format}"));
+    }
+    for word in ["BZh91AY", "PK"] {
+        sandbox.write("in", word);
+        assert_eq!(output(&sandbox, &[]), format!("{word}\t1\n"));
+    }
+}
+
+#[test]
 fn an_unreadable_file_fails_by_name() {
     let sandbox = with_old_result("paths = ['in']");
     sandbox.write("in/a", "a\n").write("in/b", "b\n");
