@@ -14,6 +14,9 @@ pub fn start_after(text: &[u8], end: usize) -> usize {
     end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 }
 }
 
+/// The delimiters after which a quote opens a field. `std.csv` takes no others with `format = "csv"`.
+const DELIMITERS: [u8; 4] = *b",;\t|";
+
 /// What CSV's quoting carries from one chunk to the next.
 #[derive(Clone, Copy)]
 struct Quoting {
@@ -26,17 +29,27 @@ struct Quoting {
 impl Quoting {
     const AT_RECORD_START: Self = Self { inside: 0, may_open: 1 };
 
-    /// The bytes of the next chunk that are inside quotes.
+    /// The bytes of the next chunk, which is at `padded[at]`, that are inside quotes.
     #[inline(always)]
-    fn quoted(&mut self, lanes: impl Lanes, chunk: &[u8; CHUNK], line_ends: u64) -> u64 {
-        let separators = lanes.matches(chunk, *b",;\t|") | line_ends;
+    fn quoted(
+        &mut self,
+        lanes: impl Lanes,
+        chunk: &[u8; CHUNK],
+        line_ends: u64,
+        padded: &[u8],
+        at: usize,
+    ) -> u64 {
+        let separators = lanes.matches(chunk, DELIMITERS) | line_ends;
         let mut quotes = lanes.matches(chunk, *b"\"");
         loop {
             // Suppose that every quote opens or closes. The first that opens in the middle of a
             // field is text, as in `5" nail`: strike it out and try again.
             let quoted = running_parity(quotes) ^ self.inside;
             let before_opening = separators | quotes;
-            let strays = quotes & quoted & !(before_opening << 1 | self.may_open);
+            let mut strays = quotes & quoted & !(before_opening << 1 | self.may_open);
+            while strays != 0 && field_is_blank(&padded[..at + strays.trailing_zeros() as usize]) {
+                strays &= strays - 1;
+            }
             if strays == 0 {
                 *self = Self { inside: (quoted >> 63).wrapping_neg(), may_open: before_opening >> 63 };
                 return quoted;
@@ -44,6 +57,14 @@ impl Quoting {
             quotes ^= strays & strays.wrapping_neg();
         }
     }
+}
+
+/// Whether the field that `text` stops in has only spaces so far, as before the quote of `1, "a"`.
+#[cold]
+fn field_is_blank(text: &[u8]) -> bool {
+    text.iter()
+        .rfind(|&&byte| byte != b' ')
+        .is_none_or(|byte| DELIMITERS.contains(byte) || b"\n\r".contains(byte))
 }
 
 /// Bit `i` is the parity of bits `0..=i`.
@@ -119,7 +140,7 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
             }
             after_line_end = line_ends >> 63;
             if CSV {
-                ends &= !quoting.quoted(lanes, chunk, line_ends);
+                ends &= !quoting.quoted(lanes, chunk, line_ends, padded, scanned);
             }
             let slots = &mut batch[count..count + CHUNK];
             count += ends.count_ones() as usize;
@@ -193,7 +214,7 @@ impl Kernel for QuotedSearch<'_> {
             let chunk = chunk_at(padded, at);
             let line_ends = lanes.matches(chunk, *b"\n\r");
             let before = quoting;
-            let quoted = quoting.quoted(lanes, chunk, line_ends);
+            let quoted = quoting.quoted(lanes, chunk, line_ends, padded, at);
             let mut ends = line_ends & !quoted;
             if len - at <= CHUNK {
                 // The last chunk may be short, so the next search begins with it.

@@ -81,3 +81,18 @@ fn with_no_header_a_doubtful_delimiter_must_be_named() {
     headless("a\tLima, Peru\n").fails().says(r#"to "\t" or"#);
     assert_eq!(headless("\"a;b\",c;d\n").output(), "a;b\tc;d\n");
 }
+
+#[test]
+fn a_quote_after_spaces_keeps_its_line_break_in_the_record() {
+    let trial = totals("total, city\n1, \"a\n2, c\"\n");
+    assert_eq!(trial.parts(&["--set", "input.max_bad_records=1"]), ["a\\n2, c\t1\n"]);
+}
+
+#[test]
+fn an_unusual_delimiter_is_read_as_lines_alone() {
+    let mapper = using("mapper", "csv", "key = [1], value = [2], delimiter = ':'");
+    let trial = Trial::new(&format!("input.format = 'csv'\n{mapper}"), "a:\"b:c\"\n");
+    trial.sandbox.fails_cleanly(&["run", "job.toml"], 2).says(r#"set input.format = "lines""#);
+    assert_eq!(trial.parts(&["--set", "input.format=lines"]), ["a\tb:c\n"]);
+    Trial::new(&mapper, "a:\"b\nc\"\n").fails().says("a quoted line break can be read only where");
+}

@@ -22,12 +22,12 @@ pub fn records(text: &[u8], csv: bool, skip_lines: u64, longest: usize) -> Resul
     while at < text.len() {
         let (start, first_line) = (at, line);
         let has_quotes = csv && line > skip_lines;
-        let (mut inside, mut may_open) = (false, true);
+        let (mut inside, mut field_is_blank, mut toggled) = (false, true, false);
         while at < text.len() && (inside || !b"\r\n".contains(&text[at])) {
             let byte = text[at];
-            let toggles = has_quotes && byte == b'"' && (inside || may_open);
-            inside ^= toggles;
-            may_open = toggles || b",;\t|".contains(&byte);
+            toggled = has_quotes && byte == b'"' && (inside || toggled || field_is_blank);
+            inside ^= toggled;
+            field_is_blank = b",;\t|".contains(&byte) || field_is_blank && byte == b' ';
             line += u64::from(byte == b'\r' || byte == b'\n' && text[at - 1] != b'\r');
             at += 1;
         }

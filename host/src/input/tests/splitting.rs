@@ -10,8 +10,9 @@ use crate::input::{Feed, Plan};
 use crate::job::{Format, Input};
 
 fn random_text(random: &mut Rng) -> String {
-    let pieces = ["\n", "\r\n", "\r", "\"", "\"\"", ",\"", "\",", ",", ";", "|", "\t", " ", "é", "北", "a"];
-    let filler = "x".repeat(random.choice([0, 1, 7, 70, 700]).unwrap());
+    let pieces =
+        ["\n", "\r\n", "\r", "\"", "\"\"", ",\"", "\",", " \"", ",", ";", "|", "\t", " ", "é", "北", "a"];
+    let filler = random.choice(["x", "x", " "]).unwrap().repeat(random.choice([0, 1, 7, 70, 700]).unwrap());
     let kinds = random.usize(1..=pieces.len());
     let mut text = String::new();
     for _ in 0..random.choice([0, 1, 3, 20, 150]).unwrap() {

@@ -5,6 +5,10 @@ use partita_sdk::prelude::*;
 use crate::columns::{BLANK_RECORDS, Choice, Dialect, Header, KEY, Malformed, ORDER, Row, Selection, VALUE};
 
 const USUAL_DELIMITERS: [u8; 3] = *b",;\t";
+/// The delimiters after which `format = "csv"` sees a quote open a field.
+const FORMAT_DELIMITERS: [u8; 4] = *b",;\t|";
+const ONLY_FORMAT_DELIMITERS: &str =
+    "a quoted line break can be read only where the delimiter is a comma, semicolon, tab or `|`";
 
 pub struct Csv {
     dialect: Dialect,
@@ -40,6 +44,10 @@ impl Component for Csv {
                 return Err(Error::option("delimiter", message));
             }
         };
+        if setup.is_csv() && !FORMAT_DELIMITERS.contains(&delimiters[0]) {
+            let message = format!(r#"{ONLY_FORMAT_DELIMITERS}: with this one, set input.format = "lines""#);
+            return Err(Error::option("delimiter", message));
+        }
         let dialects: Vec<_> = delimiters.into_iter().map(|delimiter| Dialect { delimiter, trim }).collect();
         let read = setup.header().map(|text| read_header(text, &dialects, &choice)).transpose();
         let read = read.map_err(|why| Header::fault(setup, format_args!("the header is not CSV: {why}")))?;
@@ -85,12 +93,15 @@ impl Csv {
     #[cold]
     fn refuse(&self, malformed: Malformed) -> Error {
         let cure = match malformed {
-            Malformed::Unclosed(_) if !self.format_is_csv => {
-                r#": if it holds a line break, set input.format = "csv""#
+            Malformed::Unclosed(_) if !FORMAT_DELIMITERS.contains(&self.dialect.delimiter) => {
+                ONLY_FORMAT_DELIMITERS
             }
-            _ => "",
+            Malformed::Unclosed(_) if !self.format_is_csv => {
+                r#"if it holds a line break, set input.format = "csv""#
+            }
+            _ => return Error::reject(malformed),
         };
-        Error::reject(format_args!("{malformed}{cure}"))
+        Error::reject(format_args!("{malformed}: {cure}"))
     }
 }
 
