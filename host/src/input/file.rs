@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::decode::{self, MARK_BYTES, Source};
 use super::lines::LineCounter;
 use super::listing::Listed;
-use super::stored::{self, Pipe, PipeReader, Stretch, Tallied, Tally};
+use super::stored::{self, Identity, Pipe, PipeReader, Stretch, Tallied, Tally};
 use crate::error::{Error, IoContext, Result};
 use crate::job::{Format, Input};
 use crate::text;
@@ -40,6 +40,7 @@ pub struct InputFile {
     pub(super) stored_len: Option<u64>,
     /// Where its text starts, if that is stored as it is.
     pub(super) text_start: Option<u64>,
+    identity: Option<Identity>,
     #[serde(skip)]
     pipe: Arc<Mutex<Pipe>>,
     #[serde(skip)]
@@ -75,6 +76,7 @@ impl InputFile {
             rules: Rules { format, skip_lines, header, encoding, split_size, max_record_size },
             stored_len: None,
             text_start: None,
+            identity: None,
             pipe: Arc::default(),
             spool: None,
         };
@@ -98,6 +100,7 @@ impl InputFile {
             && decode::compression_of(&self.path).is_none()
             && decode::still_compressed(&head[..head_len]).is_none();
         self.stored_len = Some(len);
+        self.identity = Some(Identity::of(handle, len)?);
         self.text_start = is_text.then_some(mark as u64);
         Ok(())
     }
@@ -154,20 +157,32 @@ impl InputFile {
     pub(super) fn open(&self) -> Result<Arc<File>> {
         match &self.spool {
             Some(spool) => Ok(spool.clone()),
-            None => File::open(&self.path).map(Arc::new).map_err(|cause| self.unreadable(cause, None)),
+            None => self.reopen().map(Arc::new).map_err(|cause| self.unreadable(cause, None)),
         }
+    }
+
+    fn reopen(&self) -> io::Result<File> {
+        let handle = File::open(&self.path)?;
+        if self.identity != Some(Identity::of(&handle, self.stored_len.unwrap_or(0))?) {
+            return Err(io::Error::other("it was replaced while the job ran"));
+        }
+        Ok(handle)
+    }
+
+    fn stretch(&self, file: Arc<File>, position: u64) -> Stretch {
+        Stretch { file, position, len: self.stored_len.unwrap_or(0), is_text: self.text_start.is_some() }
     }
 
     /// The text from `offset` on, of a file whose text is stored as it is.
     pub(super) fn text_from(&self, handle: &Arc<File>, offset: u64) -> Source {
         let position = self.text_start.unwrap_or(0) + offset;
-        Box::new(Stretch { file: handle.clone(), position, len: self.stored_len.unwrap_or(0) })
+        Box::new(self.stretch(handle.clone(), position))
     }
 
     /// The whole text of any file. With `peek`, a pipe keeps what is read for its next reader.
     pub(super) fn text(&self, tally: &Tally, peek: bool) -> Result<Source> {
         let stored: Source = match self.stored_len {
-            Some(len) => Box::new(Tallied(Stretch { file: self.open()?, position: 0, len }, tally.clone())),
+            Some(_) => Box::new(Tallied(self.stretch(self.open()?, 0), tally.clone())),
             None => Box::new(Tallied(self.pipe_reader(peek), tally.clone())),
         };
         decode::text_of(stored, decode::compression_of(&self.path), self.rules.encoding.as_deref())

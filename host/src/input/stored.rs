@@ -3,10 +3,39 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+/// Tells a file from one that has taken its place. It has no device number, which differs between
+/// the machines that mount a file system.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    inode: u64,
+    /// A checksum of the last planned bytes, since a file that is written anew may keep its inode.
+    ending: u32,
+}
+
+impl Identity {
+    /// That of a file that is planned to have `len` bytes.
+    pub fn of(file: &File, len: u64) -> io::Result<Self> {
+        let mut ending = [0; 1024];
+        let ending = &mut ending[..len.min(1024) as usize];
+        file.read_exact_at(ending, len - ending.len() as u64).map_err(|cause| {
+            if cause.kind() == io::ErrorKind::UnexpectedEof { shrank(len) } else { cause }
+        })?;
+        let mut checksum = flate2::Crc::new();
+        checksum.update(ending);
+        Ok(Self { inode: file.metadata()?.ino(), ending: checksum.sum() })
+    }
+}
+
+fn shrank(len: u64) -> io::Error {
+    io::Error::other(format!("it shrank from {len} bytes while the job ran"))
+}
 
 /// Reads an open file up to the length that it had when the job was planned.
 pub struct Stretch {
@@ -16,17 +45,36 @@ pub struct Stretch {
     pub position: u64,
     /// Where to stop.
     pub len: u64,
+    /// Whether the bytes are the text, so that its line ends show in them.
+    pub is_text: bool,
+}
+
+impl Stretch {
+    /// Fails if the file now goes on, unless the stretch is known to end with a whole line.
+    fn check_end(&self) -> io::Result<()> {
+        let mut around = [0; 2];
+        let has_grown = self.len > 0 && self.file.read_at(&mut around, self.len - 1)? == 2;
+        if !has_grown || self.is_text && b"\n\r".contains(&around[0]) {
+            return Ok(());
+        }
+        Err(io::Error::other(format!(
+            "it grew from {} bytes while the job ran, which may cut a record in two: run the job once the file is complete",
+            self.len
+        )))
+    }
 }
 
 impl Read for Stretch {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let wanted = self.len.saturating_sub(self.position).min(into.len() as u64) as usize;
-        if wanted == 0 {
+        if self.position >= self.len {
+            return self.check_end().map(|()| 0);
+        } else if wanted == 0 {
             return Ok(0);
         }
         let count = self.file.read_at(&mut into[..wanted], self.position)?;
         if count == 0 {
-            return Err(io::Error::other(format!("it shrank from {} bytes while the job ran", self.len)));
+            return Err(shrank(self.len));
         }
         self.position += count as u64;
         Ok(count)

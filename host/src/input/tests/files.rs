@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::{drain, gzip, table};
 use crate::error::Result;
 use crate::input::{Feed, Plan, Reader};
-use crate::job::Input;
+use crate::job::{Format, Input};
 
 fn folder_of(names: &[&str]) -> TempDir {
     let folder = TempDir::with_prefix("[a*]").unwrap();
@@ -71,10 +71,36 @@ fn a_file_that_changes_after_planning_is_read_as_planned_or_fails_by_name() {
     let read = || drain(&Feed::all(&plan), 4, 0).map_err(|error| error.to_string());
     fs::write(&path, "one\ntwo\nthree\nfour\n").unwrap();
     assert_eq!(read().unwrap().len(), 3);
+    fs::write(&path, "ONE\nTWO\nTHREE\nFOUR\n").unwrap();
+    assert_eq!(read().unwrap_err(), "cannot read a: it was replaced while the job ran");
+    fs::write(folder.path().join("new"), "one\ntwo\nthree\nfour\n").unwrap();
+    fs::rename(folder.path().join("new"), &path).unwrap();
+    assert_eq!(read().unwrap_err(), "cannot read a: it was replaced while the job ran");
     fs::write(&path, "one\ntwo\n").unwrap();
     assert_eq!(read().unwrap_err(), "cannot read a: it shrank from 14 bytes while the job ran");
     fs::remove_file(&path).unwrap();
     assert!(read().unwrap_err().starts_with("cannot read a: No such file"));
+}
+
+#[test]
+fn a_file_that_grows_from_the_middle_of_a_record_fails_by_name() {
+    let folder = folder_of(&[]);
+    for (name, format, planned, more) in [
+        ("a", Format::Lines, &b"one\ntwo\nthree 1"[..], &b"00\n"[..]),
+        ("a.csv", Format::Csv, b"one\ntwo\nthree,1", b"00\n"),
+        ("a.gz", Format::Lines, &gzip(b"one\ntwo\nthree 1"), &gzip(b"00\n")),
+    ] {
+        fs::write(folder.path().join(name), planned).unwrap();
+        let plan =
+            Plan::of_inputs(&[Input { format, split_size: 5, ..table(folder.path(), &[name]) }]).unwrap();
+        assert_eq!(drain(&Feed::all(&plan), 4, 0).unwrap().len(), 3);
+        fs::write(folder.path().join(name), [planned, more].concat()).unwrap();
+        let message = drain(&Feed::all(&plan), 4, 0).unwrap_err().to_string();
+        assert!(
+            message.contains(name) && message.contains(&format!("grew from {} bytes", planned.len())),
+            "{message}"
+        );
+    }
 }
 
 #[test]
