@@ -120,7 +120,10 @@ impl Plan {
             "{} has the header `{header}`, but the output repeats that of {}, `{repeated}`",
             file.name, first.name
         ))
-        .help("give the files the same header, or choose columns by name and set `header` in [output] to a line of your own"))
+        .help(
+            "give the files the same header, or choose columns by name and set `header` in [output] to a \
+             line of your own",
+        ))
     }
 
     /// The physical line, from 1, at each of these offsets of a file that is not a pipe.

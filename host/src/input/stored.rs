@@ -58,7 +58,8 @@ impl Stretch {
             return Ok(());
         }
         Err(io::Error::other(format!(
-            "it grew from {} bytes while the job ran, which may cut a record in two: run the job once the file is complete",
+            "it grew from {} bytes while the job ran, which may cut a record in two: run the job \
+             once the file is complete",
             self.len
         )))
     }

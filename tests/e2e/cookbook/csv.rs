@@ -92,7 +92,7 @@ fn a_quote_after_spaces_keeps_its_line_break_in_the_record() {
 fn an_unusual_delimiter_is_read_as_lines_alone() {
     let mapper = using("mapper", "csv", "key = [1], value = [2], delimiter = ':'");
     let trial = Trial::new(&format!("input.format = 'csv'\n{mapper}"), "a:\"b:c\"\n");
-    trial.sandbox.fails_cleanly(&["run", "job.toml"], 2).says(r#"set input.format = "lines""#);
+    trial.is_refused().says(r#"set input.format = "lines""#);
     assert_eq!(trial.parts(&["--set", "input.format=lines"]), ["a\tb:c\n"]);
     Trial::new(&mapper, "a:\"b\nc\"\n").fails().says("a quoted line break can be read only where");
 }
