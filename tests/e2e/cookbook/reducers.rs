@@ -109,6 +109,8 @@ fn last_and_distinct_take_a_key_larger_than_they_hold() {
     assert!(last.output() == records((6..10).map(large)));
     let repeats = records((0..100).flat_map(|number| [number, number / 2]).map(large)) + "l 1\nl 1\n";
     assert!(reduced("distinct", "", repeats).output() == records((0..100).map(large)) + "l\t1\n");
+    let late = records((0..300).map(|number| number % 100).chain([100, 7]).map(large));
+    assert!(reduced("distinct", "", late).output() == records((0..=100).map(large)));
 }
 
 /// Joins two texts. The mapper's options are those of both sides.
