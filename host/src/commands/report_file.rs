@@ -1,11 +1,12 @@
 //! Where `--report` goes.
 
-use std::fs;
-use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
+use tempfile::TempPath;
 
 use crate::error::{Error, IoContext, Result};
 use crate::report::console;
@@ -33,21 +34,70 @@ pub fn check<'a>(path: &Path, output: &Path, reads: impl IntoIterator<Item = &'a
         Err(_) if path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
             return refuse("needs a file's name");
         }
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-            let folder = Path::new(".").join(path.parent().unwrap_or(path));
-            access(folder, Access::WRITE_OK | Access::EXEC_OK).map_err(io::Error::from)
-        }
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => may_create_in(&folder_of(path)),
         Err(cause) => Err(cause),
     };
     writable.cannot("write the report", path).map_err(|error| Error::usage(&error.message))
 }
 
-pub fn write(path: &Path, json: &str) -> Result<()> {
-    if path == Path::new("-") {
+/// A whole report beside its destination. Dropping it removes it.
+pub struct Draft<'a> {
+    file: TempPath,
+    destination: &'a Path,
+}
+
+impl<'a> Draft<'a> {
+    /// Gives `None` for what a rename must not or cannot replace: standard output, a device, a pipe,
+    /// a link, or a file in a read-only folder.
+    pub fn write(destination: &'a Path, json: &str, sync: bool) -> Result<Option<Self>> {
+        let (folder, earlier) = (folder_of(destination), fs::symlink_metadata(destination).ok());
+        let stays = |found: &fs::Metadata| !found.is_file() || may_create_in(&folder).is_err();
+        if destination == Path::new("-") || earlier.as_ref().is_some_and(stays) {
+            return Ok(None);
+        }
+        let write = || -> io::Result<TempPath> {
+            let (mut file, path) = tempfile::Builder::new()
+                .prefix(".partita-report-")
+                .permissions(Permissions::from_mode(0o666))
+                .tempfile_in(&folder)?
+                .into_parts();
+            if let Some(earlier) = &earlier {
+                // Some disks have no modes to keep.
+                let _ = file.set_permissions(earlier.permissions());
+            }
+            file.write_all(json.as_bytes())?;
+            if sync {
+                file.sync_all()?;
+            }
+            Ok(path)
+        };
+        Ok(Some(Self { file: write().cannot("write the report", destination)?, destination }))
+    }
+
+    /// Tells whether it worked. A file that is a mount point, for one, can only be written in place.
+    pub fn move_in(self) -> bool {
+        self.file.persist(self.destination).is_ok()
+    }
+}
+
+/// For after the commit, when a failing status would say that the old result stands. So it only warns.
+pub fn write_in_place(path: &Path, json: &str) {
+    let written = if path == Path::new("-") {
         console::print(json)
     } else {
         fs::write(path, json).cannot("write the report", path)
+    };
+    if let Err(error) = written {
+        log::warn!("{error}; the job's output is whole and in place");
     }
+}
+
+fn folder_of(path: &Path) -> PathBuf {
+    Path::new(".").join(path.parent().unwrap_or(path))
+}
+
+fn may_create_in(folder: &Path) -> io::Result<()> {
+    Ok(access(folder, Access::WRITE_OK | Access::EXEC_OK)?)
 }
 
 /// `path` with the links in its existing part followed.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::job_args::{JobArgs, find_line};
-use super::report_file;
+use super::report_file::{self, Draft};
 use super::resources::Resources;
 use crate::engine::{self, Program};
 use crate::error::Result;
@@ -32,23 +32,24 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let summary = produce(&args)?;
+    let (summary, reported) = produce(&args)?;
     if log::log_enabled!(log::Level::Info) {
         console::tell(&summary.to_string());
     }
-    let Some(report) = &args.report else { return Ok(()) };
-    report_file::write(report, &summary.json())
-        .map_err(|error| error.help("the job's output is whole and in place"))
+    if let Some(report) = args.report.as_ref().filter(|_| !reported) {
+        report_file::write_in_place(report, &summary.json());
+    }
+    Ok(())
 }
 
-/// Leaves the whole result in place, or else everything as it was.
-fn produce(args: &Args) -> Result<Summary> {
+/// Leaves the whole result in place, or else everything as it was. Tells whether the report is in place too.
+fn produce(args: &Args) -> Result<(Summary, bool)> {
     let started = Instant::now();
     let job = args.job.load()?;
     let on_spark = args.spark.master.is_some();
     let plan = RefCell::new(if on_spark { spark::plan(&job)? } else { Plan::new(&job)? });
     let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
-    let output = job.output.path.clone();
+    let (output, sync) = (job.output.path.clone(), job.output.sync);
 
     let interrupts = Interrupts::catch()?;
     let staging = Staging::begin(&job.output, args.overwrite, &inputs)?;
@@ -78,8 +79,14 @@ fn produce(args: &Args) -> Result<Summary> {
         })?;
         (result, Some(worker))
     };
+    let summary = Summary::new(totals, reducers, inputs.len(), &output, started.elapsed());
+    let draft = match &args.report {
+        Some(report) => Draft::write(report, &summary.json(), sync)?,
+        None => None,
+    };
     interrupts.check()?;
     staging.commit()?;
+    let reported = draft.is_some_and(Draft::move_in);
     drop(worker);
-    Ok(Summary::new(totals, reducers, inputs.len(), &output, started.elapsed()))
+    Ok((summary, reported))
 }

@@ -1,5 +1,8 @@
 //! The closing summary and the report.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::{Value, json};
 
 use super::{fault, run_with, sandbox};
@@ -98,8 +101,41 @@ fn a_failed_run_leaves_an_earlier_report_alone() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_report_lost_to_a_full_disk_is_a_failure_that_says_the_output_stands() {
+fn a_report_lost_after_the_commit_is_a_warning() {
     let sandbox = sandbox();
-    sandbox.partita(&run_with(&["--report", "/dev/full"])).exits(1).says("No space").says("in place");
+    sandbox
+        .partita(&run_with(&["--report", "/dev/full"]))
+        .succeeds()
+        .says("warning: cannot write the report")
+        .says("in place");
     assert_eq!(sandbox.parts("out").len(), 2);
+}
+
+#[test]
+fn a_report_that_fails_to_be_written_leaves_the_old_result_and_the_old_report() {
+    let sandbox = sandbox();
+    sandbox.write("out/_SUCCESS", "").write("out/part-r-00000", "old").write("run.json", "{}");
+    // With so many partitions, the report is the only file to pass the limit.
+    let flags = run_with(&["--reducers", "200", "--report", "run.json"]).join(" ");
+    let script = format!("ulimit -f 4; PARTITA_LOAD_IN_PLACE=1 \"$PARTITA\" {flags}");
+    sandbox
+        .unchanged_by(|| sandbox.shell(&script))
+        .exits(1)
+        .says("cannot write the report run.json: File too large");
+}
+
+#[test]
+fn a_report_keeps_its_mode_and_goes_through_links_and_pipes() {
+    let sandbox = sandbox();
+    sandbox.write("run.json", "{}").write("linked.json", "{}");
+    fs::set_permissions(sandbox.path("run.json"), fs::Permissions::from_mode(0o640)).unwrap();
+    std::os::unix::fs::symlink("linked.json", sandbox.path("link")).unwrap();
+    for (path, file) in [("run.json", "run.json"), ("link", "linked.json")] {
+        sandbox.partita(&run_with(&["--report", path])).succeeds();
+        assert!(sandbox.read(file).contains("records_in"));
+    }
+    assert_eq!(fs::metadata(sandbox.path("run.json")).unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(sandbox.entries("").keys().all(|name| !name.contains(".partita")));
+    let flags = run_with(&["--report", "/dev/stdout"]).join(" ");
+    sandbox.shell(&format!("partita {flags} | cat")).prints("records_in");
 }

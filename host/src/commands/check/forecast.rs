@@ -126,6 +126,7 @@ impl fmt::Display for Forecast {
         if self.partitions.is_empty() {
             return writeln!(f, "With 0 reducers, there are no partitions.");
         }
+        writeln!(f, "No reducer was called, so a run can still fail in one.")?;
         let scale = |size: &PartitionSize| PartitionSize {
             records: self.scaled(size.records),
             bytes: self.scaled(size.bytes),
