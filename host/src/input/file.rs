@@ -163,7 +163,8 @@ impl InputFile {
 
     fn reopen(&self) -> io::Result<File> {
         let handle = File::open(&self.path)?;
-        if self.identity != Some(Identity::of(&handle, self.stored_len.unwrap_or(0))?) {
+        let found = Identity::of(&handle, self.stored_len.unwrap_or(0))?;
+        if !self.identity.as_ref().is_some_and(|planned| planned.is_still(&found)) {
             return Err(io::Error::other("it was replaced while the job ran"));
         }
         Ok(handle)

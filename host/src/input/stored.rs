@@ -10,11 +10,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-/// Tells a file from one that has taken its place. It has no device number, which differs between
-/// the machines that mount a file system.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Tells a file from one that has taken its place.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Identity {
-    inode: u64,
+    /// It stays behind when a plan travels: some file systems number files anew on each machine.
+    #[serde(skip)]
+    inode: Option<u64>,
     /// A checksum of the last planned bytes, since a file that is written anew may keep its inode.
     ending: u32,
 }
@@ -29,7 +30,12 @@ impl Identity {
         })?;
         let mut checksum = flate2::Crc::new();
         checksum.update(ending);
-        Ok(Self { inode: file.metadata()?.ino(), ending: checksum.sum() })
+        Ok(Self { inode: Some(file.metadata()?.ino()), ending: checksum.sum() })
+    }
+
+    /// Whether the file that was planned is the one that has been `found`.
+    pub fn is_still(&self, found: &Self) -> bool {
+        self.ending == found.ending && (self.inode.is_none() || self.inode == found.inode)
     }
 }
 
