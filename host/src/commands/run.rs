@@ -88,5 +88,6 @@ fn produce(args: &Args) -> Result<(Summary, bool)> {
     staging.commit()?;
     let reported = draft.is_some_and(Draft::move_in);
     drop(worker);
+    interrupts.succeed();
     Ok((summary, reported))
 }

@@ -15,6 +15,8 @@ pub(super) const STOP_SIGNALS: [c_int; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 /// Whether a stop signal ends the process on the spot, as it does while there is nothing to clean up.
 static FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(AtomicBool::new(true)));
+/// Whether one ends it with status 0 instead, as it does once the work can no longer be undone.
+static TOO_LATE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static CAUGHT: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// While this lives, SIGINT, SIGTERM and SIGHUP are only noted, so that the process can clean up.
@@ -32,6 +34,7 @@ impl Interrupts {
             let mut signals =
                 STOP_SIGNALS.into_iter().filter(|signal| *signal != SIGHUP || !is_ignored(SIGHUP));
             installed = signals.try_for_each(|signal| {
+                flag::register_conditional_shutdown(signal, 0, TOO_LATE.clone())?;
                 flag::register_conditional_default(signal, FATAL.clone())?;
                 flag::register_usize(signal, CAUGHT.clone(), signal as usize).map(drop)
             });
@@ -46,6 +49,12 @@ impl Interrupts {
             0 => Ok(()),
             signal => Err(interruption(signal as c_int)),
         }
+    }
+
+    /// Says that the result is in place and nothing is left to clean up, so that the status is 0
+    /// however the process is now stopped.
+    pub fn succeed(self) {
+        TOO_LATE.store(true, SeqCst);
     }
 }
 

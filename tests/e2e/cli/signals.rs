@@ -20,15 +20,9 @@ fn hung_run(sandbox: &Sandbox) -> (Running, Pid) {
 }
 
 /// An orphan may stay a zombie where no init reaps it.
-#[cfg(target_os = "linux")]
 fn is_alive(process: Pid) -> bool {
     std::fs::read_to_string(format!("/proc/{}/stat", process.as_raw_nonzero()))
         .is_ok_and(|stat| !stat.contains(") Z "))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_alive(process: Pid) -> bool {
-    rustix::process::test_kill_process(process).is_ok()
 }
 
 #[test]
@@ -60,6 +54,21 @@ fn a_run_that_waits_for_standard_input_can_be_stopped() {
         running.wait()
     });
     run.exits(143);
+}
+
+#[test]
+fn a_stop_signal_after_the_commit_gives_status_0() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let sandbox = sandbox();
+        // Nobody reads the pipe, so the run waits there, after its summary.
+        sandbox.shell("mkfifo report").succeeds();
+        let mut running = Running::start(&mut sandbox.command(&run_with(&["--report", "report"])));
+        running.wait_for("Wrote out");
+        running.signal(signal);
+        running.wait().succeeds();
+        assert_eq!(sandbox.parts("out"), NEW_RESULT);
+        assert_eq!(sandbox.names(""), ["in.txt", "job.toml", "out", "report"]);
+    }
 }
 
 #[test]
@@ -117,8 +126,7 @@ fn a_killed_worker_fails_the_job_with_a_hint_at_memory() {
 
 #[test]
 fn closed_or_full_standard_streams_change_neither_result_nor_status() {
-    let full = if cfg!(target_os = "linux") { ">/dev/full 2>&1" } else { "2>&-" };
-    for redirection in ["2>&-", "<&- >&- 2>&-", full] {
+    for redirection in ["2>&-", "<&- >&- 2>&-", ">/dev/full 2>&1"] {
         let sandbox = sandbox();
         let script = |kind| {
             format!(
