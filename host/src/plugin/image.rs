@@ -5,10 +5,12 @@
 
 use std::fs;
 use std::io::{self, Read, Write};
+use std::os::fd::IntoRawFd;
 use std::path::{Path, PathBuf};
 
 use object::{Architecture, FileKind, NameOrOrdinal, Object, ObjectKind, ObjectSegment, ReadCache, ReadRef};
 use partita_abi::{ENTRY_SYMBOL, VERSION};
+use rustix::fs::{MemfdFlags, memfd_create};
 
 /// Loads libraries from their own files, where debuggers and profilers can find their symbols.
 pub(super) const IN_PLACE_VARIABLE: &str = "PARTITA_LOAD_IN_PLACE";
@@ -123,28 +125,16 @@ fn entry_versions<'a>(file: &object::File<'a, impl ReadRef<'a>>) -> Option<Vec<u
     file.sections().next()?;
     let version = |export: object::Export<'_>| {
         let NameOrOrdinal::Name(name) = export.name() else { return None };
-        // Mach-O puts an underscore before C names.
-        str::from_utf8(name).ok()?.trim_start_matches('_').strip_prefix(ENTRY_PREFIX)?.parse().ok()
+        str::from_utf8(name).ok()?.strip_prefix(ENTRY_PREFIX)?.parse().ok()
     };
     Some(file.exports().ok()?.map_while(Result::ok).filter_map(version).collect())
 }
 
 /// The copy is in memory: it needs no folder that allows both writing and running.
-#[cfg(target_os = "linux")]
 fn with_copy<T>(bytes: &[u8], load: impl FnOnce(&Path) -> T) -> io::Result<T> {
-    use rustix::fs::{MemfdFlags, memfd_create};
-    use std::os::fd::IntoRawFd;
-
     let mut copy = fs::File::from(memfd_create("partita-plugin", MemfdFlags::CLOEXEC)?);
     copy.write_all(bytes)?;
     // Never closed: the linker knows libraries by path, and would take the next copy to get this
     // number for the one that it already has.
     Ok(load(&PathBuf::from(format!("/proc/self/fd/{}", copy.into_raw_fd()))))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn with_copy<T>(bytes: &[u8], load: impl FnOnce(&Path) -> T) -> io::Result<T> {
-    let mut copy = tempfile::NamedTempFile::new()?;
-    copy.write_all(bytes)?;
-    Ok(load(&PathBuf::from(copy.path())))
 }

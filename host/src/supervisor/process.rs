@@ -58,21 +58,11 @@ impl Drop for Worker {
 
 /// Sees to it that this process does not outlive `parent`.
 fn die_with(parent: Pid) {
-    let leave_if_orphaned = move || {
-        if getppid() != Some(parent) {
-            signal_hook::low_level::exit(1);
-        }
-    };
-    #[cfg(target_os = "linux")]
     let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
-    #[cfg(not(target_os = "linux"))]
-    std::thread::spawn(move || {
-        loop {
-            std::thread::sleep(super::TICK);
-            leave_if_orphaned();
-        }
-    });
-    leave_if_orphaned();
+    // It may have died before that was asked.
+    if getppid() != Some(parent) {
+        signal_hook::low_level::exit(1);
+    }
 }
 
 /// Writes out what plugins have printed, since a worker leaves without running exit hooks.

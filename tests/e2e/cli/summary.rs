@@ -99,7 +99,6 @@ fn a_failed_run_leaves_an_earlier_report_alone() {
     sandbox.fails_cleanly(&run_with(&["--report", "run.json", "--set", &fault("mapper", "error", "map")]), 1);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_report_lost_after_the_commit_is_a_warning() {
     let sandbox = sandbox();

@@ -52,7 +52,7 @@ fn a_truncated_library() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+#[cfg(target_pointer_width = "64")]
 fn a_truncated_library_whose_header_names_no_sections() {
     let mut bytes = specimen_bytes(&[]);
     // The ELF header's offset, count and name index of sections: only the segments are left to tell.
@@ -65,7 +65,6 @@ fn a_truncated_library_whose_header_names_no_sections() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_library_for_another_processor() {
     const EM_S390: u16 = 22;
     let mut bytes = specimen_bytes(&[]);

@@ -95,7 +95,6 @@ fn replacing_a_library_does_not_disturb_a_run() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_library_that_needs_its_neighbour_can_be_loaded_in_place() {
     let sandbox = Sandbox::new();
     sandbox.write("helper.c", "int nowhere_defined(void) { return 0; }");

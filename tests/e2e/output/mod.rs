@@ -2,14 +2,14 @@
 
 mod by_key;
 mod files;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(target_env = "gnu")]
 mod io_faults;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(target_env = "gnu")]
 mod kills;
 mod named;
 mod overwrite;
 mod rejects;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(target_env = "gnu")]
 mod shim;
 
 use crate::support::Sandbox;

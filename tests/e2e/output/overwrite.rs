@@ -71,10 +71,8 @@ fn a_result_that_the_job_reads_is_not_replaced_under_any_name() {
         let args = run_with(&["--overwrite", "--input", input, "--output", output]);
         sandbox.fails_cleanly(&args, 2).says("an input of this job");
     }
-    if cfg!(target_os = "linux") {
-        let script = "partita run job.toml --overwrite --input - < out/part-r-00000";
-        sandbox.unchanged_by(|| sandbox.shell(script)).exits(2).says("an input of this job");
-    }
+    let script = "partita run job.toml --overwrite --input - < out/part-r-00000";
+    sandbox.unchanged_by(|| sandbox.shell(script)).exits(2).says("an input of this job");
 }
 
 #[test]
