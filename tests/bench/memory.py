@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 COLD_SECONDS = 5
-WARM_BYTES_AT_SCALE_1 = 4e9
+# Well above the most that any run touches: the spills and the output of sort-10x take 4.5 GB.
+WARM_BYTES_AT_SCALE_1 = 8e9
 
 
 @dataclass(frozen=True)
