@@ -24,7 +24,7 @@ pub struct Spot(usize, usize);
 impl Index {
     /// An empty index of about this many bytes.
     pub fn new(bytes: usize) -> Result<Self> {
-        Ok(Self { buckets: Region::new((bytes / size_of::<Bucket>()).max(1))?, count: 0 })
+        Ok(Self { buckets: Region::resident((bytes / size_of::<Bucket>()).max(1))?, count: 0 })
     }
 
     /// Its size.

@@ -38,10 +38,20 @@ impl<T: Plain> Region<T> {
     /// Maps `len` items.
     pub fn new(len: usize) -> Result<Self> {
         let bytes = mapped_size(len * size_of::<T>());
-        let map =
-            MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|e| refusal(bytes, e))?;
+        let map = map_anonymous(bytes)?;
         // Only a hint: a system without huge pages is slower, and no less right.
         let _ = map.advise(if bytes < LEAST_FOR_HUGE_PAGES { Advice::NoHugePage } else { Advice::HugePage });
+        Ok(Self { map, len, items: PhantomData })
+    }
+
+    /// Maps `len` items that will all be used, and takes their memory at once. A page that is read
+    /// before it is written would fault twice, and interrupt every other core the second time.
+    pub fn resident(len: usize) -> Result<Self> {
+        let bytes = len * size_of::<T>();
+        let map = map_anonymous(bytes.max(1).next_multiple_of(HUGE_PAGE))?;
+        let _ = map.advise(Advice::NoHugePage);
+        let _ = map.advise_range(Advice::HugePage, 0, bytes - bytes % HUGE_PAGE);
+        let _ = map.advise_range(Advice::PopulateWrite, 0, bytes);
         Ok(Self { map, len, items: PhantomData })
     }
 
@@ -63,6 +73,10 @@ impl<T: Plain> Region<T> {
             let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, bytes) };
         }
     }
+}
+
+fn map_anonymous(bytes: usize) -> Result<MmapMut> {
+    MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|e| refusal(bytes, e))
 }
 
 /// The kernel aligns a mapping for huge pages only if its size is a multiple of them.

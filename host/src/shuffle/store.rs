@@ -106,7 +106,7 @@ impl Store {
     pub fn sort(&mut self, partitions: u32, mut router: Option<&mut Router>) -> Result<Region<u128>> {
         self.make_way(sort::memory(self.count));
         let (layout, slot) = (sort::Layout::new(partitions), slot());
-        let mut entries = Region::new(self.count)?;
+        let mut entries = Region::resident(self.count)?;
         let (mut offset, mut unfilled) = (0, entries.iter_mut());
         while offset < self.len {
             // Each record's place depends on the one before, so loads would not overlap unaided.
