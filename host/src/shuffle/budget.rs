@@ -46,7 +46,7 @@ impl Budget {
     pub fn exactly(memory: u64, workers: usize) -> Self {
         let share = memory as usize / workers;
         let channel_depth = (share >> 20).clamp(1, 64);
-        let spill_block = (share / 512).clamp(128, 32 << 10);
+        let spill_block = (share / 12 / MAX_FAN_IN).clamp(128, 32 << 10);
         Self {
             workers,
             store: (share / 4 * 3).min(LARGEST_STORE),

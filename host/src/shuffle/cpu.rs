@@ -25,7 +25,7 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
-/// Brings `bytes[index]`, which a burst has fetched already, into the first-level cache.
+/// Brings `bytes[index]`, which was fetched not long ago, into the first-level cache.
 #[inline(always)]
 pub fn prefetch_close(bytes: &[u8], index: usize) {
     #[cfg(target_arch = "x86_64")]

@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 use super::Cut;
 use super::block::{self, FRAME};
 use super::bytes::PADDING;
-use super::record::{Header, Rank, Record};
+use super::cpu::prefetch_close;
+use super::record::{HEADER, Header, Rank, Record};
 use super::sort::Sorted;
 use super::spill::{Run, spill_error};
 use crate::error::Result;
@@ -119,7 +120,11 @@ impl DiskCursor<'_> {
 
     #[inline(always)]
     fn advance(&mut self) -> Result<()> {
-        self.index += Header::read(&self.buffer[self.index..]).size();
+        let size = Header::read(&self.buffer[self.index..]).size();
+        self.index += size;
+        // The processor cannot follow a hundred runs at once. The next records are likely as long.
+        prefetch_close(&self.buffer, self.index + size + HEADER);
+        prefetch_close(&self.buffer, self.index + size + HEADER + 64);
         if self.index < self.len { Ok(()) } else { self.load(self.block + self.len as u64) }
     }
 

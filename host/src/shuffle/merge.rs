@@ -10,16 +10,33 @@ use crate::error::Result;
 /// The records of several runs, in order. A new one must [`seek`](Self::seek) first.
 pub struct Merge<'a> {
     cursors: Vec<Cursor<'a>>,
-    ranks: Vec<Rank>,
     /// Node `n` has the children `2n` and `2n + 1`; the cursors are the leaves after the last node.
-    losers: Vec<usize>,
-    winner: usize,
+    losers: Vec<Player>,
+    winner: Player,
+}
+
+/// A run's next record. The rank travels with it, so that no match waits for a load.
+#[derive(Clone, Copy)]
+struct Player {
+    rank: Rank,
+    run: usize,
+}
+
+impl Player {
+    #[inline(always)]
+    fn pick(first_one: bool, first: Self, second: Self) -> Self {
+        Self {
+            rank: select_unpredictable(first_one, first.rank, second.rank),
+            run: select_unpredictable(first_one, first.run, second.run),
+        }
+    }
 }
 
 impl<'a> Merge<'a> {
     /// A merge of at least one run.
     pub fn new(cursors: Vec<Cursor<'a>>) -> Self {
-        Self { ranks: vec![Rank::END; cursors.len()], losers: vec![0; cursors.len()], winner: 0, cursors }
+        let winner = Player { rank: Rank::END, run: 0 };
+        Self { losers: vec![winner; cursors.len()], winner, cursors }
     }
 
     /// How many runs it merges.
@@ -30,40 +47,40 @@ impl<'a> Merge<'a> {
     /// The next record's rank, or [`Rank::END`].
     #[inline(always)]
     pub fn rank(&self) -> Rank {
-        self.ranks[self.winner]
+        self.winner.rank
     }
 
     /// The next record, unless all runs have ended.
     #[inline(always)]
     pub fn record(&self) -> Option<Record<'_>> {
-        self.cursors[self.winner].record()
+        self.cursors[self.winner.run].record()
     }
 
     /// Which run the next record is in.
     #[inline(always)]
     pub fn source(&self) -> usize {
-        self.winner
+        self.winner.run
     }
 
     /// Where in that run it is.
     #[inline(always)]
     pub fn mark(&self) -> Mark {
-        self.cursors[self.winner].mark()
+        self.cursors[self.winner.run].mark()
     }
 
     /// Moves past the next record.
     #[inline(always)]
     pub fn advance(&mut self) -> Result<()> {
-        let mut winner = self.winner;
-        let cursor = &mut self.cursors[winner];
+        let run = self.winner.run;
+        let cursor = &mut self.cursors[run];
         cursor.advance()?;
-        self.ranks[winner] = cursor.rank();
-        let mut node = (winner + self.cursors.len()) / 2;
+        let mut winner = Player { rank: cursor.rank(), run };
+        let mut node = (run + self.cursors.len()) / 2;
         while node > 0 {
             let rival = self.losers[node];
             let rival_wins = self.beats(rival, winner);
-            self.losers[node] = select_unpredictable(rival_wins, winner, rival);
-            winner = select_unpredictable(rival_wins, rival, winner);
+            self.losers[node] = Player::pick(rival_wins, winner, rival);
+            winner = Player::pick(rival_wins, rival, winner);
             node /= 2;
         }
         self.winner = winner;
@@ -72,28 +89,22 @@ impl<'a> Merge<'a> {
 
     /// Moves to the first record after `cut`.
     pub fn seek(&mut self, cut: &Cut) -> Result<()> {
-        for (cursor, rank) in self.cursors.iter_mut().zip(&mut self.ranks) {
-            cursor.seek(cut)?;
-            *rank = cursor.rank();
-        }
+        self.cursors.iter_mut().try_for_each(|cursor| cursor.seek(cut))?;
         self.winner = self.play(1);
         Ok(())
     }
 
     /// Takes some runs back to their marks.
     pub fn restore(&mut self, marks: &[(usize, Mark)]) -> Result<()> {
-        for (source, mark) in marks {
-            self.cursors[*source].restore(*mark)?;
-            self.ranks[*source] = self.cursors[*source].rank();
-        }
+        marks.iter().try_for_each(|(source, mark)| self.cursors[*source].restore(*mark))?;
         self.winner = self.play(1);
         Ok(())
     }
 
     /// Replays every match under `node`, and gives the winner.
-    fn play(&mut self, node: usize) -> usize {
-        if let Some(leaf) = node.checked_sub(self.cursors.len()) {
-            return leaf;
+    fn play(&mut self, node: usize) -> Player {
+        if let Some(run) = node.checked_sub(self.cursors.len()) {
+            return Player { rank: self.cursors[run].rank(), run };
         }
         let (left, right) = (self.play(2 * node), self.play(2 * node + 1));
         let (winner, loser) = if self.beats(right, left) { (right, left) } else { (left, right) };
@@ -102,15 +113,14 @@ impl<'a> Merge<'a> {
     }
 
     #[inline(always)]
-    fn beats(&self, a: usize, b: usize) -> bool {
-        let (rank_a, rank_b) = (self.ranks[a], self.ranks[b]);
-        if rank_a == rank_b { self.beats_on_tie(a, b) } else { rank_a < rank_b }
+    fn beats(&self, a: Player, b: Player) -> bool {
+        if a.rank == b.rank { self.beats_on_tie(a.rank.is_whole(), a.run, b.run) } else { a.rank < b.rank }
     }
 
     #[inline(never)]
-    fn beats_on_tie(&self, a: usize, b: usize) -> bool {
+    fn beats_on_tie(&self, same_group: bool, a: usize, b: usize) -> bool {
         match (self.cursors[a].record(), self.cursors[b].record()) {
-            (Some(first), Some(second)) if self.ranks[a].is_whole() => first.precedes(second),
+            (Some(first), Some(second)) if same_group => first.precedes(second),
             (Some(first), Some(second)) => first.compare(second).is_lt(),
             _ => false,
         }
