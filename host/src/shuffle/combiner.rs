@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::batch::Batch;
 use super::bytes::{self, PADDING};
-use super::cpu::{BURST, prefetch_span};
+use super::cpu::{BURST, prefetch_close, prefetch_span};
 use super::index::Index;
 use super::record::{HEADER, Header, Record, SHORT_KEY, tag};
 use super::store::Store;
@@ -145,6 +145,9 @@ impl Combiner {
         let Progress { mut record, mut offset } = *progress;
         while record < guesses.records.end {
             let guessed = guesses.offsets[(record - guesses.records.start) % BURST];
+            let soon = guesses.offsets[(record + 4 - guesses.records.start) % BURST];
+            prefetch_close(states, soon);
+            prefetch_close(states, soon + HEADER + 24);
             let (start, later) = (offset, Record::at(records, offset));
             (record, offset) = (record + 1, offset + later.header.size());
             let stop =
