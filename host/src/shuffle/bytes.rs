@@ -54,26 +54,27 @@ fn head_alone(bytes: &[u8]) -> u128 {
 /// Copies `from` to the start of `to`.
 #[inline(always)]
 pub fn copy(to: &mut [u8], from: &[u8]) {
-    #[inline(always)]
-    fn both_ends<const N: usize>(to: &mut [u8], from: &[u8]) {
-        let tail = from.len() - N;
-        to[..N].copy_from_slice(&from[..N]);
-        to[tail..].copy_from_slice(&from[tail..]);
-    }
     let len = from.len();
     let to = &mut to[..len];
+    // As integers, or the compiler joins the branches' copies into one call of `memcpy`.
+    macro_rules! copy_words {
+        ($word:ty, $($at:expr),*) => {{$(
+            let word = <$word>::from_ne_bytes(*from[$at..].first_chunk().expect("it is within `len`"));
+            *to[$at..].first_chunk_mut().expect("it is within `len`") = word.to_ne_bytes();
+        )*}};
+    }
     if len < 8 {
         if len >= 4 {
-            both_ends::<4>(to, from);
+            copy_words!(u32, 0, len - 4);
         } else if len > 0 {
             (to[0], to[len / 2], to[len - 1]) = (from[0], from[len / 2], from[len - 1]);
         }
     } else if len <= 16 {
-        both_ends::<8>(to, from);
+        copy_words!(u64, 0, len - 8);
     } else if len <= 32 {
-        both_ends::<16>(to, from);
+        copy_words!(u128, 0, len - 16);
     } else if len <= 64 {
-        both_ends::<32>(to, from);
+        copy_words!(u128, 0, 16, len - 32, len - 16);
     } else {
         to.copy_from_slice(from);
     }
