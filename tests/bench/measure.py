@@ -1,5 +1,6 @@
 """Runs a workload's contenders in turn, and checks every output."""
 
+import itertools
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 from memory import Memory
 from outputs import Digest, differing, digest
 from tools import HERE, REPOSITORY, Tools, cores, say
-from workloads import Contender, Program, Workload
+from workloads import OFTEN, Contender, Program, Workload
 
 
 class Failure(Exception):
@@ -138,12 +139,12 @@ def measure(
     result = Result(workload.name, read_into_cache(source), [Timing(each) for each in workload.contenders])
     output = scratch / "output"
     expected = None
-    for repeat in range(repeats):
+    for repeat, lap in itertools.product(range(repeats), range(OFTEN)):
         # Each round starts with another contender, so that none always follows the same one.
         start = repeat % len(result.timings)
         for timing in result.timings[start:] + result.timings[:start]:
             contender = timing.contender
-            if contender.once and timing.seconds:
+            if (contender.once and timing.seconds) or (lap > 0 and not contender.often):
                 continue
             run_once(timing, tools, source, scratch, memory)
             say(f"{workload.name:14} {contender.name:34} {timing.seconds[-1]:8.3f} s")

@@ -5,7 +5,7 @@ from html import escape
 
 from measure import Result, Timing
 from memory import Memory
-from workloads import ONE_THREAD, SCALING, UNCOMBINED, Program
+from workloads import OFTEN, ONE_THREAD, SCALING, UNCOMBINED, Program
 
 Rows = list[list[str]]
 
@@ -80,6 +80,10 @@ def markdown(results: list[Result], about: dict[str, str], scale: float, repeats
         f"Median time of {repeats} and peak resident memory, at scale {scale:g}, on {about['machine']}.\n"
         f'"Times as fast" compares Partita with its fastest peer. {versions}.\n{memory}'
     )
+    if any(timing.contender.often for result in results for timing in result.timings):
+        caption += (
+            f"\nWhere it also runs on one thread or at two sizes, Partita runs {repeats * OFTEN} times."
+        )
     if "Hadoop" in about:
         caption += "\nHadoop runs each large workload once."
     tables = [table(rows) for rows in (main_rows(races(results)), other_rows(results)) if len(rows) > 1]

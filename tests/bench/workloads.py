@@ -24,6 +24,8 @@ class Contender:
     variant: str = ""
     # It takes too long to repeat, or is there only to check the output.
     once: bool = False
+    # It is compared with another run of Partita, where a tenth matters, so it runs OFTEN times as often.
+    often: bool = False
 
     @property
     def name(self) -> str:
@@ -39,18 +41,19 @@ class Workload:
     contenders: tuple[Contender, ...]
 
 
+OFTEN = 5
 ONE_THREAD = "1 thread"
 UNCOMBINED = "no combining in 128 MiB"
 SCALING = ("sort-1x", "sort-10x")
 EXAMPLE = "jobs/data/calls.txt"
 
 
-def partita(job: str, *flags: str, variant: str = "") -> Contender:
-    return Contender(Program.PARTITA, (f"{job}.toml", *flags), variant=variant)
+def partita(job: str, *flags: str, variant: str = "", often: bool = False) -> Contender:
+    return Contender(Program.PARTITA, (f"{job}.toml", *flags), variant=variant, often=often)
 
 
 def on_all_cores_and_one(job: str) -> tuple[Contender, Contender]:
-    return partita(job), partita(job, "--threads", "1", variant=ONE_THREAD)
+    return partita(job, often=True), partita(job, "--threads", "1", variant=ONE_THREAD, often=True)
 
 
 def duckdb(*args: str, match: Match = Match.EXACT) -> Contender:
@@ -75,7 +78,7 @@ def workload(name: str, source: str, *contenders: Contender) -> Workload:
 
 DUCKDB_SORT = duckdb("sort", match=Match.JOINED)
 SUM = (partita("tests/bench/jobs/sum"), duckdb("sum"))
-SPILLING_SORT = (partita("jobs/sort", "--memory", "64MiB"), replace(DUCKDB_SORT, once=True))
+SPILLING_SORT = (partita("jobs/sort", "--memory", "64MiB", often=True), replace(DUCKDB_SORT, once=True))
 
 WORKLOADS = [
     workload(
