@@ -16,7 +16,7 @@ import report
 import tools
 from measure import Failure, Result, measure
 from memory import COLD, warm
-from workloads import WORKLOADS, Program, Workload
+from workloads import OFTEN, WORKLOADS, Program, Workload
 
 
 def absolute(text: str) -> Path:
@@ -28,7 +28,12 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"Workloads: {', '.join(names)}.")
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help="what to run (default: all)")
-    add("--repeats", type=int, default=3, help="runs of each program (default: 3)")
+    add(
+        "--repeats",
+        type=int,
+        default=3,
+        help=f"runs of each program (default: 3); {OFTEN} times as many where Partita is compared with itself",
+    )
     add("--scale", type=float, default=1.0, help="multiplies the size of the inputs (default: 1)")
     add("--hadoop", action="store_true", help="also run Hadoop, and the example that only it is timed on")
     add(
