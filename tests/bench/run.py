@@ -58,12 +58,8 @@ def arguments() -> argparse.Namespace:
 def chosen(options: argparse.Namespace) -> list[Workload]:
     workloads = []
     for workload in WORKLOADS:
-        contenders = tuple(
-            each
-            for each in workload.contenders
-            if (options.hadoop or each.program is not Program.HADOOP)
-            and not (options.no_variants and each.variant)
-        )
+        listed = workload.without_variants() if options.no_variants else workload.contenders
+        contenders = tuple(each for each in listed if options.hadoop or each.program is not Program.HADOOP)
         if len(contenders) == 1 and workload.name in options.workloads:
             raise Failure(f"{workload.name} needs --hadoop")
         if len(contenders) > 1 and (workload.name in options.workloads or not options.workloads):

@@ -40,6 +40,11 @@ class Workload:
     source: str
     contenders: tuple[Contender, ...]
 
+    def without_variants(self) -> tuple[Contender, ...]:
+        """With no variant left to be compared with, Partita runs no more often than its peers."""
+        plain = tuple(each for each in self.contenders if not each.variant)
+        return plain if plain == self.contenders else tuple(replace(each, often=False) for each in plain)
+
 
 OFTEN = 5
 ONE_THREAD = "1 thread"
