@@ -1,12 +1,12 @@
 """Runs a workload's contenders in turn, and checks every output."""
 
-import itertools
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +27,8 @@ class Timing:
     contender: Contender
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0.0
+    # The bytes that its last run took: its own memory, and the page cache for what it wrote.
+    need: int | None = None
     # Partita's alone.
     spills: int | None = None
 
@@ -86,7 +88,8 @@ def command(contender: Contender, tools: Tools, source: Path, scratch: Path) -> 
             return [*java, "HadoopJobs", first, source, output, scratch]
 
 
-def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: Memory) -> None:
+def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: Memory) -> float:
+    """Notes what the run used, and gives its seconds."""
     program = timing.contender.program
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
@@ -94,7 +97,7 @@ def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: 
         (scratch / "output").mkdir()
     arguments = command(timing.contender, tools, source, scratch)
     with (scratch / "stdout").open("wb") as stdout, (scratch / "stderr").open("wb") as stderr:
-        memory.prepare()
+        memory.prepare(timing.need)
         started = time.perf_counter()
         process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
         _, status, usage = os.wait4(process.pid, 0)
@@ -107,9 +110,10 @@ def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: 
         seconds = float((scratch / "stdout").read_text())
     if program is Program.PARTITA:
         timing.spills = json.loads((scratch / "report").read_text())["spills"]
-    timing.seconds.append(seconds)
     # That of the largest process. Linux starts the count at this script's size, about 15 MiB.
     timing.peak_mib = max(timing.peak_mib, usage.ru_maxrss / 1024)
+    timing.need = usage.ru_maxrss * 1024 + usage.ru_oublock * 512
+    return seconds
 
 
 def read_into_cache(source: Path) -> int:
@@ -132,6 +136,18 @@ def check(contender: Contender, output: Path, expected: Digest) -> None:
         )
 
 
+def turns(timings: list[Timing], repeats: int) -> Iterator[tuple[Timing, bool]]:
+    """Who runs next, and whether it is timed. An untimed first run shows what memory each needs."""
+    yield from ((timing, False) for timing in timings if not timing.contender.once)
+    for repeat in range(repeats):
+        # Each round starts with another contender, so that none always follows the same one.
+        start = repeat % len(timings)
+        order = timings[start:] + timings[:start]
+        yield from ((timing, True) for timing in order if repeat == 0 or not timing.contender.once)
+        for _ in range(OFTEN - 1):
+            yield from ((timing, True) for timing in order if timing.contender.often)
+
+
 def measure(
     workload: Workload, tools: Tools, source: Path, scratch: Path, repeats: int, memory: Memory
 ) -> Result:
@@ -139,20 +155,16 @@ def measure(
     result = Result(workload.name, read_into_cache(source), [Timing(each) for each in workload.contenders])
     output = scratch / "output"
     expected = None
-    for repeat, lap in itertools.product(range(repeats), range(OFTEN)):
-        # Each round starts with another contender, so that none always follows the same one.
-        start = repeat % len(result.timings)
-        for timing in result.timings[start:] + result.timings[:start]:
-            contender = timing.contender
-            if (contender.once and timing.seconds) or (lap > 0 and not contender.often):
-                continue
-            run_once(timing, tools, source, scratch, memory)
-            say(f"{workload.name:14} {contender.name:34} {timing.seconds[-1]:8.3f} s")
-            if expected is None:
-                expected = {
-                    match: digest(output, match) for match in {each.match for each in workload.contenders}
-                }
-            else:
-                check(contender, output, expected[contender.match])
-            shutil.rmtree(scratch)
+    for timing, is_timed in turns(result.timings, repeats):
+        contender = timing.contender
+        seconds = run_once(timing, tools, source, scratch, memory)
+        if is_timed:
+            timing.seconds.append(seconds)
+            say(f"{workload.name:14} {contender.name:34} {seconds:8.3f} s")
+        if expected is None:
+            matches = {each.match for each in workload.contenders}
+            expected = {match: digest(output, match) for match in matches}
+        else:
+            check(contender, output, expected[contender.match])
+        shutil.rmtree(scratch)
     return result

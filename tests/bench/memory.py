@@ -2,6 +2,8 @@
 
 Some virtual machines give freed memory back to their host within seconds, and it is many times
 dearer to touch after that. Left alone, this favours whoever runs straight after a large program.
+Freeing plenty before each run is no cure: the host takes the surplus back during the run, with
+time stolen from the cores. So a child keeps a reserve, and frees only what the next run needs.
 """
 
 import contextlib
@@ -9,49 +11,75 @@ import mmap
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 COLD_SECONDS = 5
 # Well above the most that any run touches: the spills and the output of sort-10x take 4.5 GB.
-WARM_BYTES_AT_SCALE_1 = 8e9
+RESERVE_AT_SCALE_1 = 8e9
+# A program's need varies from run to run.
+MARGIN = 1.25
 
 
-@dataclass(frozen=True)
-class Memory:
-    """`warm_bytes` are touched and freed before each run; with none, the machine rests instead."""
+class Cold:
+    """The machine rests before each run."""
 
-    warm_bytes: int
-
-    def prepare(self) -> None:
-        if self.warm_bytes:
-            # In a child, since Linux would count this process's peak toward each contender's.
-            subprocess.run([sys.executable, __file__, str(self.warm_bytes)], check=True)
-        else:
-            time.sleep(COLD_SECONDS)
+    def prepare(self, need: int | None) -> None:
+        time.sleep(COLD_SECONDS)
 
     def __str__(self) -> str:
-        if self.warm_bytes:
-            return f"Memory is warm: {self.warm_bytes / 1e9:.2g} GB is touched and freed before each run."
         return f"Memory is cold: the machine rests for {COLD_SECONDS} s before each run."
 
 
-COLD = Memory(0)
+@dataclass(frozen=True)
+class Warm:
+    """The pipes to the child that keeps a reserve of `size` bytes."""
+
+    size: int
+    requests: IO[str]
+    replies: IO[str]
+
+    def prepare(self, need: int | None) -> None:
+        """Frees `need` bytes of the reserve, or all of it for a program whose need is not known."""
+        freed = self.size if need is None else min(int(need * MARGIN), self.size)
+        print(freed, file=self.requests, flush=True)
+        if not self.replies.readline():
+            raise OSError(f"cannot keep {self.size / 1e9:.2g} GB of memory warm; try --cold")
+
+    def __str__(self) -> str:
+        return "Memory is warm: what a program needs is touched and freed just before it runs."
 
 
-def warm(scale: float) -> Memory:
+Memory = Cold | Warm
+
+
+@contextlib.contextmanager
+def warm(scale: float) -> Iterator[Warm]:
     about = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
     half_of_available = int(about["MemAvailable:"]) * 1024 // 2
-    return Memory(min(int(WARM_BYTES_AT_SCALE_1 * scale) + 1, half_of_available))
+    size = min(int(RESERVE_AT_SCALE_1 * scale) + 1, half_of_available)
+    # In a child, since Linux would count this process's peak toward each contender's.
+    command = [sys.executable, __file__, str(size)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as keeper:
+        assert keeper.stdin and keeper.stdout
+        yield Warm(size, keeper.stdin, keeper.stdout)
 
 
-def touch(size: int) -> None:
+def keep_reserve(size: int) -> None:
+    """For each number on standard input: refills the reserve, frees that many bytes, and answers."""
     with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as pages:
         with contextlib.suppress(OSError):  # A kernel may lack huge pages.
             pages.madvise(mmap.MADV_HUGEPAGE)
-        for offset in range(0, size, mmap.PAGESIZE):
-            pages[offset] = 1
+        freed = size
+        for request in sys.stdin:
+            for offset in range(0, freed, mmap.PAGESIZE):
+                pages[offset] = 1
+            freed = int(request)
+            pages.madvise(mmap.MADV_DONTNEED, 0, freed)
+            print(flush=True)
 
 
 if __name__ == "__main__":
-    touch(int(sys.argv[1]))
+    keep_reserve(int(sys.argv[1]))

@@ -93,7 +93,8 @@ def markdown(results: list[Result], about: dict[str, str], scale: float, repeats
 def as_json(results: list[Result], about: dict[str, str], scale: float, memory: Memory) -> str:
     def figures(timing: Timing) -> dict[str, object]:
         spills = {} if timing.spills is None else {"spills": timing.spills}
-        return {"median": timing.median, "seconds": timing.seconds, "peak_mib": timing.peak_mib, **spills}
+        used = {"peak_mib": timing.peak_mib, "needed_bytes": timing.need}
+        return {"median": timing.median, "seconds": timing.seconds, **used, **spills}
 
     workloads = {
         result.name: {
@@ -105,7 +106,7 @@ def as_json(results: list[Result], about: dict[str, str], scale: float, memory: 
     }
     return (
         json.dumps(
-            {"about": about, "scale": scale, "warm_bytes": memory.warm_bytes, "workloads": workloads},
+            {"about": about, "scale": scale, "memory": str(memory), "workloads": workloads},
             indent=2,
         )
         + "\n"

@@ -9,13 +9,14 @@ Linux and Python 3.11, and Java 17 for Hadoop.
 import argparse
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import report
 import tools
 from measure import Failure, Result, measure
-from memory import COLD, warm
+from memory import Cold, Memory, warm
 from workloads import OFTEN, WORKLOADS, Program, Workload
 
 
@@ -67,7 +68,7 @@ def chosen(options: argparse.Namespace) -> list[Workload]:
     return workloads
 
 
-def benchmark(options: argparse.Namespace) -> bool:
+def benchmark(options: argparse.Namespace, memory: Memory) -> bool:
     """Returns whether every workload ran and gave the right output."""
     workloads, folder = chosen(options), options.folder
     python = options.python or tools.install_peers(folder, options.hadoop)
@@ -75,7 +76,6 @@ def benchmark(options: argparse.Namespace) -> bool:
     programs = tools.Tools(options.partita or tools.build_partita(), python, classpath)
     about = tools.describe(programs)
     sources = [tools.input_path(workload.source, options.scale, folder, python) for workload in workloads]
-    memory = COLD if options.cold else warm(options.scale)
     results: list[Result] = []
     for workload, source in zip(workloads, sources, strict=True):
         try:
@@ -93,8 +93,15 @@ def benchmark(options: argparse.Namespace) -> bool:
     return len(results) == len(workloads)
 
 
+def main() -> None:
+    options = arguments()
+    with nullcontext(Cold()) if options.cold else warm(options.scale) as memory:
+        if not benchmark(options, memory):
+            raise Failure("some workloads failed, and are not in the results")
+
+
 if __name__ == "__main__":
     try:
-        sys.exit(0 if benchmark(arguments()) else "error: some workloads failed, and are not in the results")
+        main()
     except (Failure, OSError, subprocess.CalledProcessError) as failure:
         sys.exit(f"error: {failure}")

@@ -19,8 +19,8 @@ import cluster
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "bench"))
 
-import memory
 from measure import read_into_cache
+from memory import Warm, warm
 from outputs import Match, differing, digest
 from tools import REPOSITORY, input_path
 
@@ -59,7 +59,9 @@ def commands(
     }
 
 
-def measure(options: argparse.Namespace, spark: cluster.Cluster, workload: str, output: Path) -> None:
+def measure(
+    options: argparse.Namespace, spark: cluster.Cluster, workload: str, output: Path, memory: Warm
+) -> None:
     source = input_path(SOURCES[workload], options.scale, options.folder.resolve(), Path(sys.executable))
     read_into_cache(source)
     contenders = commands(options.partita.resolve(), spark.url, workload, source, output)
@@ -68,7 +70,8 @@ def measure(options: argparse.Namespace, spark: cluster.Cluster, workload: str, 
     for _ in range(options.repeats):
         for name, command in contenders.items():
             cluster.wait_for("the last run's executors to end", lambda: not spark.executors())
-            memory.warm(options.scale).prepare()
+            # Executors are the cluster's children, so what they need is not known here.
+            memory.prepare(None)
             started = time.perf_counter()
             run = subprocess.run(command, env=spark.environment, capture_output=True, text=True, check=False)
             seconds[name].append(time.perf_counter() - started)
@@ -100,9 +103,10 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory(prefix="partita-bench-", ignore_cleanup_errors=True) as folder,
         cluster.running(Path(folder, "cluster")) as spark,
+        warm(options.scale) as memory,
     ):
         for workload in [options.workload] if options.workload else SOURCES:
-            measure(options, spark, workload, Path(folder, "output"))
+            measure(options, spark, workload, Path(folder, "output"), memory)
 
 
 if __name__ == "__main__":
