@@ -97,6 +97,8 @@ def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: 
         (scratch / "output").mkdir()
     arguments = command(timing.contender, tools, source, scratch)
     with (scratch / "stdout").open("wb") as stdout, (scratch / "stderr").open("wb") as stderr:
+        # Every time, since some machines drop files from the cache within seconds.
+        read_into_cache(source)
         memory.prepare(timing.need)
         started = time.perf_counter()
         process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)

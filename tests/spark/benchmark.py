@@ -63,13 +63,13 @@ def measure(
     options: argparse.Namespace, spark: cluster.Cluster, workload: str, output: Path, memory: Warm
 ) -> None:
     source = input_path(SOURCES[workload], options.scale, options.folder.resolve(), Path(sys.executable))
-    read_into_cache(source)
     contenders = commands(options.partita.resolve(), spark.url, workload, source, output)
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     expected = None
     for _ in range(options.repeats):
         for name, command in contenders.items():
             cluster.wait_for("the last run's executors to end", lambda: not spark.executors())
+            read_into_cache(source)
             # Executors are the cluster's children, so what they need is not known here.
             memory.prepare(None)
             started = time.perf_counter()
