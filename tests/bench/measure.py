@@ -118,13 +118,15 @@ def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: 
     return seconds
 
 
-def read_into_cache(source: Path) -> int:
-    size = 0
-    for path in source.iterdir() if source.is_dir() else [source]:
+def files_of(source: Path) -> list[Path]:
+    return list(source.iterdir()) if source.is_dir() else [source]
+
+
+def read_into_cache(source: Path) -> None:
+    for path in files_of(source):
         with path.open("rb", buffering=0) as file:
-            while piece := file.read(1 << 18):
-                size += len(piece)
-    return size
+            while file.read(1 << 18):
+                pass
 
 
 def check(contender: Contender, output: Path, expected: Digest) -> None:
@@ -154,7 +156,8 @@ def measure(
     workload: Workload, tools: Tools, source: Path, scratch: Path, repeats: int, memory: Memory
 ) -> Result:
     """Every run must agree with Partita's first, and so each of Partita's with each peer's."""
-    result = Result(workload.name, read_into_cache(source), [Timing(each) for each in workload.contenders])
+    input_bytes = sum(path.stat().st_size for path in files_of(source))
+    result = Result(workload.name, input_bytes, [Timing(each) for each in workload.contenders])
     output = scratch / "output"
     expected = None
     for timing, is_timed in turns(result.timings, repeats):
