@@ -26,6 +26,8 @@ MARGIN = 1.25
 class Cold:
     """The machine rests before each run."""
 
+    warm_bytes = 0
+
     def prepare(self, need: int | None) -> None:
         time.sleep(COLD_SECONDS)
 
@@ -35,18 +37,18 @@ class Cold:
 
 @dataclass(frozen=True)
 class Warm:
-    """The pipes to the child that keeps a reserve of `size` bytes."""
+    """The pipes to the child that keeps a reserve of `warm_bytes`."""
 
-    size: int
+    warm_bytes: int
     requests: IO[str]
     replies: IO[str]
 
     def prepare(self, need: int | None) -> None:
         """Frees `need` bytes of the reserve, or all of it for a program whose need is not known."""
-        freed = self.size if need is None else min(int(need * MARGIN), self.size)
+        freed = self.warm_bytes if need is None else min(int(need * MARGIN), self.warm_bytes)
         print(freed, file=self.requests, flush=True)
         if not self.replies.readline():
-            raise OSError(f"cannot keep {self.size / 1e9:.2g} GB of memory warm; try --cold")
+            raise OSError(f"cannot keep {self.warm_bytes / 1e9:.2g} GB of memory warm; try --cold")
 
     def __str__(self) -> str:
         return "Memory is warm: what a program needs is touched and freed just before it runs."

@@ -106,7 +106,7 @@ def as_json(results: list[Result], about: dict[str, str], scale: float, memory: 
     }
     return (
         json.dumps(
-            {"about": about, "scale": scale, "memory": str(memory), "workloads": workloads},
+            {"about": about, "scale": scale, "warm_bytes": memory.warm_bytes, "workloads": workloads},
             indent=2,
         )
         + "\n"
