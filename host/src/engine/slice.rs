@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::output::Chunk;
 use crate::plugin::{Context, Datum, Fault, Outlet, Reducer, Sink, StateBuffer, ValueSource};
 use crate::report::Totals;
-use crate::shuffle::{Cut, Groups, Values};
+use crate::shuffle::{Closer, Cut, Groups, Values};
 
 /// Progress is reported, and failure elsewhere noticed, after this many keys.
 const KEYS_PER_STEP: u32 = 4096;
@@ -25,6 +25,7 @@ pub struct Stretch {
 pub struct SliceReducer<'a> {
     run: &'a Run<'a>,
     groups: Groups<'a>,
+    closer: &'a Closer<'a>,
     chunk: Chunk,
     state: StateBuffer,
     /// What it has done.
@@ -32,10 +33,11 @@ pub struct SliceReducer<'a> {
 }
 
 impl<'a> SliceReducer<'a> {
-    pub fn new(run: &'a Run<'a>, groups: Groups<'a>) -> Self {
+    pub fn new(run: &'a Run<'a>, groups: Groups<'a>, closer: &'a Closer<'a>) -> Self {
         Self {
             run,
             groups,
+            closer,
             chunk: run.folder.chunk(),
             state: StateBuffer::default(),
             totals: Totals::default(),
@@ -49,7 +51,7 @@ impl<'a> SliceReducer<'a> {
         turns: &Turns<'a>,
         stretches: impl Iterator<Item = Stretch>,
     ) -> Result<()> {
-        let Self { run, groups, chunk, state, totals } = self;
+        let Self { run, groups, closer, chunk, state, totals } = self;
         let (program, component) = (run.program, &run.program.reducer);
         let context = Context { partition, reducers: program.reducers, ..Context::default() };
         let mut reducer = (program.reducers > 0).then(|| Reducer::new(component, &context)).transpose()?;
@@ -59,7 +61,7 @@ impl<'a> SliceReducer<'a> {
 
         for Stretch { slice, start, end } in stretches {
             (outlet.sink.slice, outlet.sink.append_at) = (slice, append_at);
-            groups.enter(&start, end)?;
+            groups.enter(&start, end.clone())?;
             match &mut reducer {
                 Some(fold) if program.folds() => each_group(groups, &mut outlet, |key, values, outlet| {
                     fold_group(fold, state, key, values, outlet)
@@ -75,6 +77,7 @@ impl<'a> SliceReducer<'a> {
                 stateful.finish(&mut outlet).map_err(|fault| fault.explain(component, subject))?;
             }
             totals.partitions.extend(turns.end(slice, outlet.sink.chunk)?.map(|size| (partition, size)));
+            closer.pass(&start, &end);
         }
         totals.records_named += outlet.sink.named;
         outlet.sink.counters.settle(component, totals)

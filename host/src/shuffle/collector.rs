@@ -5,7 +5,8 @@ use std::path::Path;
 use super::batch::Batch;
 use super::combiner::{Combiner, Progress};
 use super::region::Region;
-use super::spill::{Run, Spiller};
+use super::spill::Spiller;
+use super::spilled::Run;
 use super::store::Store;
 use super::{Budget, Router};
 use crate::error::Result;
@@ -89,13 +90,14 @@ impl Collector {
         let index_bytes = self.combiner.as_ref().map_or(0, Combiner::index_bytes);
         let entries = self.sort()?;
         let sorted = self.store.sorted(&entries);
+        self.spiller.expect(sorted.count() as u64);
         let mut index = 0;
         while let Some(record) = sorted.get(index) {
             sorted.look_ahead(index);
             self.spiller.push(record)?;
             index += 1;
         }
-        self.runs.extend(self.spiller.end_run(index as u64)?);
+        self.runs.extend(self.spiller.end_run()?);
         drop(entries);
         self.store.clear();
         self.store.make_way(index_bytes);

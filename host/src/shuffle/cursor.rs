@@ -1,6 +1,8 @@
 //! Reads one sorted run, from memory or from disk.
 
+use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use super::Cut;
@@ -9,8 +11,12 @@ use super::bytes::PADDING;
 use super::cpu::prefetch_close;
 use super::record::{HEADER, Header, Rank, Record};
 use super::sort::Sorted;
-use super::spill::{Run, spill_error};
+use super::spilled::{Extent, Run};
 use crate::error::Result;
+
+/// A spill is fetched in windows of this many blocks, a window before it is read. The kernel's own
+/// read-ahead loses track of a hundred runs in one file.
+const WINDOW_BLOCKS: u64 = 16;
 
 /// A place in a run to come back to.
 #[derive(Clone, Copy)]
@@ -33,7 +39,15 @@ impl<'a> Cursor<'a> {
 
     /// A cursor on a spill, whose blocks are mostly of at most `usual_block` bytes.
     pub fn on_disk(run: &'a Run, usual_block: usize) -> Self {
-        Self::Disk(DiskCursor { run, usual_block, buffer: Vec::new(), block: u64::MAX, len: 0, index: 0 })
+        Self::Disk(DiskCursor {
+            run,
+            usual_block,
+            buffer: Vec::new(),
+            block: u64::MAX,
+            len: 0,
+            index: 0,
+            fetched: 0..0,
+        })
     }
 
     /// The record that it is at, unless it is at the end.
@@ -110,6 +124,8 @@ pub struct DiskCursor<'a> {
     /// Its length; 0 at the end of the run.
     len: usize,
     index: usize,
+    /// The offsets that have been fetched since it last jumped.
+    fetched: Range<u64>,
 }
 
 impl DiskCursor<'_> {
@@ -142,40 +158,60 @@ impl DiskCursor<'_> {
         Ok(())
     }
 
-    /// Moves to the first record of the block at `offset`.
+    /// Moves to the first record of the block at `offset`. It passes over closed files: they have
+    /// nothing in any range that is still being read.
     #[inline(never)]
     fn load(&mut self, offset: u64) -> Result<()> {
         self.index = FRAME;
-        if offset != self.block {
-            (self.block, self.len) = (offset, 0);
-            if offset < self.run.end {
-                self.len = self.read_block().map_err(|cause| spill_error("read", &self.run.folder, cause))?;
+        if offset == self.block {
+            return Ok(());
+        }
+        self.fetch_ahead(offset);
+        (self.block, self.len) = (self.run.end, 0);
+        for extent in self.run.extents_from(offset) {
+            if let Some(file) = &*extent.file.get() {
+                self.block = offset.max(extent.offsets.start);
+                self.len =
+                    self.read_block(file, extent).map_err(|cause| extent.file.cannot("read", cause))?;
+                break;
             }
         }
         Ok(())
     }
 
-    fn read_block(&mut self) -> io::Result<usize> {
-        let left = (self.run.end - self.block) as usize;
+    fn fetch_ahead(&mut self, offset: u64) {
+        let window = WINDOW_BLOCKS * self.usual_block as u64;
+        if !self.fetched.contains(&offset) {
+            self.fetched = offset..offset;
+        }
+        if self.fetched.end <= offset + window {
+            self.run.will_need(self.fetched.end..offset + 2 * window);
+            self.fetched.end = offset + 2 * window;
+        }
+    }
+
+    fn read_block(&mut self, file: &File, extent: &Extent) -> io::Result<usize> {
+        let place = extent.place + (self.block - extent.offsets.start);
+        let left = (extent.offsets.end - self.block) as usize;
         let read = self.usual_block.min(left);
         if self.buffer.len() > self.usual_block + PADDING {
             self.buffer = Vec::new();
         }
-        self.read(0, read)?;
+        file.read_exact_at(self.room(0..read), place)?;
         let claimed = block::claimed_len(&self.buffer).filter(|len| *len <= self.run.largest_block.min(left));
         if let Some(len) = claimed {
-            self.read(read, len.max(read))?;
+            file.read_exact_at(self.room(read..len.max(read)), place + read as u64)?;
             if block::is_intact(&self.buffer[..len]) {
                 return Ok(len);
             }
         }
-        Err(block::damage(self.block))
+        Err(block::damage(place))
     }
 
-    fn read(&mut self, from: usize, to: usize) -> io::Result<()> {
-        if self.buffer.len() < to + PADDING {
-            self.buffer.resize(to + PADDING, 0);
+    fn room(&mut self, range: Range<usize>) -> &mut [u8] {
+        if self.buffer.len() < range.end + PADDING {
+            self.buffer.resize(range.end + PADDING, 0);
         }
-        self.run.file.read_exact_at(&mut self.buffer[from..to], self.block + from as u64)
+        &mut self.buffer[range]
     }
 }

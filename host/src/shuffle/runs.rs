@@ -7,7 +7,8 @@ use super::cursor::Cursor;
 use super::merge::Merge;
 use super::region::Region;
 use super::sort::Sorted;
-use super::spill::{Run, Spiller};
+use super::spill::{Band, Spiller};
+use super::spilled::Run;
 use super::store::Store;
 use super::{Budget, Cut, Groups};
 use crate::board::{Stage, board};
@@ -19,8 +20,7 @@ use crate::report::Totals;
 pub struct Runs {
     pub(super) in_memory: Vec<(Store, Region<u128>)>,
     pub(super) on_disk: Vec<Run>,
-    /// Each worker's, which keeps its file open.
-    spillers: Vec<Spiller>,
+    pub(super) bands: Vec<Band>,
     pub(super) budget: Budget,
 }
 
@@ -32,12 +32,12 @@ impl Runs {
         crew: &Crew,
         totals: &mut Totals,
     ) -> Result<Self> {
-        let mut all =
-            Self { in_memory: Vec::new(), on_disk: Vec::new(), spillers: Vec::new(), budget: *budget };
+        let mut all = Self { in_memory: Vec::new(), on_disk: Vec::new(), bands: Vec::new(), budget: *budget };
+        let mut spillers = Vec::new();
         for Collected { store, entries, spiller, runs } in collected {
             all.in_memory.push((store, entries));
             all.on_disk.extend(runs);
-            all.spillers.push(spiller);
+            spillers.push(spiller);
         }
         while let pass = plan_pass(&mut all.on_disk, budget)
             && !pass.is_empty()
@@ -45,7 +45,7 @@ impl Runs {
             board().begin(Stage::Merging, pass.iter().flatten().map(|run| run.records).sum());
             let mergers = budget.mergers(pass.iter().map(|runs| weigh(runs, budget)).max().unwrap_or(0));
             let pass = Mutex::new(pass);
-            let merged = crew.each(&mut all.spillers[..mergers.min(all.in_memory.len())], |spiller| {
+            let merged = crew.each(&mut spillers[..mergers.min(all.in_memory.len())], |spiller| {
                 let next = || pass.lock().expect("popping cannot panic").pop();
                 std::iter::from_fn(next)
                     .map(|runs| merge_into(spiller, &runs, budget))
@@ -54,8 +54,9 @@ impl Runs {
             all.on_disk.extend(merged.into_iter().flatten().flatten());
             totals.merge_passes += 1;
         }
-        totals.spills += all.spillers.iter().map(|spiller| spiller.runs_written).sum::<u64>();
-        totals.spilled_bytes += all.spillers.iter().map(Spiller::bytes_written).sum::<u64>();
+        totals.spills += spillers.iter().map(|spiller| spiller.runs_written).sum::<u64>();
+        totals.spilled_bytes += spillers.iter().map(Spiller::bytes_written).sum::<u64>();
+        all.bands = spillers.into_iter().flat_map(Spiller::into_bands).collect();
         Ok(all)
     }
 
@@ -86,8 +87,7 @@ impl Runs {
 
     /// Frees them on every core, which for gigabytes is a fair part of a job's time.
     pub fn free(self, crew: &Crew) -> Result<()> {
-        drop(self.on_disk);
-        crew.each(self.in_memory.into_iter().zip(self.spillers), |_freed| Ok(())).map(drop)
+        crew.each(self.in_memory, |_freed| Ok(())).map(drop)
     }
 }
 
@@ -118,6 +118,7 @@ fn merge_into(spiller: &mut Spiller, runs: &[Run], budget: &Budget) -> Result<Op
     const STEP: u64 = 1 << 16;
     let mut merge = Merge::new(runs.iter().map(|run| Cursor::on_disk(run, budget.spill_block)).collect());
     merge.seek(&Cut::before_partition(0))?;
+    spiller.expect(runs.iter().map(|run| run.records).sum());
     let mut records = 0;
     while let Some(record) = merge.record() {
         spiller.push(record)?;
@@ -128,5 +129,5 @@ fn merge_into(spiller: &mut Spiller, runs: &[Run], budget: &Budget) -> Result<Op
         }
     }
     runs.iter().for_each(Run::discard);
-    spiller.end_run(records)
+    spiller.end_run()
 }

@@ -1,5 +1,6 @@
 //! Divides the reducing into pieces of about equal size.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::{Cut, Runs};
@@ -22,47 +23,78 @@ pub struct Share {
     pub bytes: u64,
 }
 
+impl Share {
+    /// The start and end of each slice, or of each whole partition.
+    pub fn ranges(&self) -> impl Iterator<Item = (Cut, Cut)> {
+        let slices = move |partition| (0..=self.cuts.len()).map(move |slice| self.range(partition, slice));
+        self.partitions.clone().flat_map(slices)
+    }
+
+    /// The start and end of one of them.
+    pub fn range(&self, partition: u32, slice: usize) -> (Cut, Cut) {
+        (
+            self.cuts[..slice].last().cloned().unwrap_or_else(|| Cut::before_partition(partition)),
+            self.cuts.get(slice).cloned().unwrap_or_else(|| Cut::before_partition(partition + 1)),
+        )
+    }
+}
+
 impl Runs {
-    /// Divides `partitions` into shares, the largest first. Partitions are sliced only if `divisible`.
+    /// Divides `partitions` into shares, in the order in which to take them. Partitions are sliced only
+    /// if `divisible`.
     pub fn shares(&self, partitions: Range<u32>, divisible: bool) -> Vec<Share> {
-        let slice = self.slice_size();
+        let (slice, spilled) = (self.slice_size(), !self.on_disk.is_empty());
+        // A lone worker gains from slices too, as spills are closed between them.
+        let divisible = divisible && (self.budget.workers > 1 || spilled);
         let mut samples = self.samples(slice).into_iter().peekable();
         // Each partition costs a file, however little it holds.
         let most_partitions = (partitions.len() / self.budget.workers / SLICES_PER_WORKER as usize).max(1);
-        let mut shares: Vec<Share> = Vec::new();
+        // Each with the size of its largest slice.
+        let mut shares: Vec<(Share, u64)> = Vec::new();
         for partition in partitions {
             let mut share = Share { partitions: partition..partition + 1, cuts: Vec::new(), bytes: 0 };
-            let mut next_cut = slice;
+            let (mut last_cut, mut largest) = (0, 0);
             while let Some((cut, bytes)) = samples.next_if(|(cut, _)| cut.partition() <= partition) {
-                if divisible
-                    && self.budget.workers > 1
-                    && share.bytes >= next_cut
-                    && share.cuts.last() != Some(&cut)
-                {
-                    next_cut = share.bytes + slice;
+                if divisible && share.bytes >= last_cut + slice && share.cuts.last() != Some(&cut) {
+                    last_cut = share.bytes;
                     share.cuts.push(cut);
                 }
                 share.bytes += bytes;
+                largest = largest.max(share.bytes - last_cut);
             }
             match shares.last_mut() {
-                Some(last) if last.bytes + share.bytes < slice && last.partitions.len() < most_partitions => {
+                Some((last, _))
+                    if last.bytes + share.bytes < slice && last.partitions.len() < most_partitions =>
+                {
                     last.partitions.end += 1;
                     last.bytes += share.bytes;
                 }
-                _ => shares.push(share),
+                _ => shares.push((share, largest)),
             }
         }
-        shares.sort_by_key(|share| std::cmp::Reverse(share.bytes));
-        shares
+        // The largest go first, so that all workers end together. But spills close soonest if keys are
+        // taken in order, so with spills only a slice that could end late moves ahead.
+        let harmless = 2 * self.balanced_size().max(slice);
+        shares.sort_by_key(|(share, largest)| {
+            Reverse(if spilled { harmless.max(*largest) } else { share.bytes })
+        });
+        shares.into_iter().map(|(share, _)| share).collect()
+    }
+
+    fn balanced_size(&self) -> u64 {
+        let in_memory = self.in_memory.iter().map(|(store, _)| store.bytes() as u64);
+        let total: u64 = in_memory.chain(self.on_disk.iter().map(|run| run.bytes())).sum();
+        total / self.budget.workers as u64 / SLICES_PER_WORKER
     }
 
     fn slice_size(&self) -> u64 {
-        let in_memory = self.in_memory.iter().map(|(store, _)| store.bytes() as u64);
-        let total: u64 = in_memory.chain(self.on_disk.iter().map(|run| run.bytes())).sum();
-        let balanced = total / self.budget.workers as u64 / SLICES_PER_WORKER;
         // Entering a slice reads every spill from the fence before it.
         let entry_cost: u64 = self.on_disk.iter().map(|run| run.bytes() / run.fences.len() as u64).sum();
-        balanced.min(LARGEST_SLICE).min(self.budget.held_output as u64 / 2).max(2 * entry_cost).max(1)
+        self.balanced_size()
+            .min(LARGEST_SLICE)
+            .min(self.budget.held_output as u64 / 2)
+            .max(2 * entry_cost)
+            .max(1)
     }
 
     /// Cuts in order, each with the bytes of the records that it stands for.

@@ -1,68 +1,62 @@
 //! Writes sorted runs to disk.
 //!
-//! A run is a series of [blocks](block). Each worker appends its runs to one file, which has no name
-//! and so cannot be left behind.
+//! A worker has a few files, its bands. The first gets the start of each run, the second what comes
+//! next, and so on. So a band has a narrow range of keys, and can be [closed](super::closer) early.
 
-use std::fs::File;
-use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{FallocateFlags, fallocate};
+use rustix::process::{Resource, getrlimit};
 
 use super::block::{self, FRAME};
+use super::bytes::PADDING;
 use super::record::Record;
+use super::spill_file::SpillFile;
+use super::spilled::{Extent, Fence, Run};
 use super::{Budget, Cut, bytes};
-use crate::error::{Error, IoContext, Result};
+use crate::error::Result;
 
 /// A fence is worth at least this many times its size in records.
 const LEAST_FENCE_RATIO: u64 = 256;
+const MOST_BANDS: u64 = 16;
+/// All bands together take one in this many of the files that may be open, or one for each worker.
+const OPEN_FILES_PER_BAND: u64 = 8;
 
-/// Where a block starts, and a cut near its first record.
-pub struct Fence {
-    pub cut: Cut,
-    pub offset: u64,
+/// A file, and the groups that it may hold.
+pub struct Band {
+    pub file: Arc<SpillFile>,
+    len: u64,
+    /// Near its least group.
+    first: Cut,
+    /// Near its greatest group.
+    last: Cut,
 }
 
-/// A sorted run on disk.
-pub struct Run {
-    pub(super) file: Arc<File>,
-    /// The file's folder, for messages.
-    pub(super) folder: Arc<Path>,
-    /// The first is at the run's start.
-    pub(super) fences: Vec<Fence>,
-    pub(super) end: u64,
-    /// With its frame. No less than the usual size of a block.
-    pub(super) largest_block: usize,
-    pub(super) records: u64,
-}
-
-impl Run {
-    /// Its size on disk.
-    pub fn bytes(&self) -> u64 {
-        self.end - self.fences[0].offset
-    }
-
-    /// Gives its disk space back, where the file system can.
-    pub fn discard(&self) {
-        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-        let _ = fallocate(&self.file, flags, self.fences[0].offset, self.bytes());
+impl Band {
+    /// Whether any of its records may lie between two cuts.
+    pub fn overlaps(&self, start: &Cut, end: &Cut) -> bool {
+        *start <= self.last && self.first < *end
     }
 }
 
-/// One worker's file of runs. It is created when it is first needed.
+/// One worker's writer of runs.
 pub struct Spiller {
     folder: PathBuf,
-    file: Option<Arc<File>>,
+    /// Each is created when it is first needed.
+    bands: Vec<Option<Band>>,
+    /// The one that is being written.
+    band: usize,
     len: u64,
     budget: Budget,
     /// The run that is being written.
-    run: Option<Run>,
+    run: Run,
+    expected_records: u64,
     next_fence: u64,
     /// Sealed blocks, and then the open one.
     buffer: Vec<u8>,
     filled: usize,
+    last_record: usize,
     block_start: usize,
     /// The open block takes records up to here; 0 if there is none.
     block_limit: usize,
@@ -73,15 +67,20 @@ pub struct Spiller {
 impl Spiller {
     /// A spiller that will write in `folder`.
     pub fn new(folder: &Path, budget: &Budget) -> Self {
+        let open_files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let bands = (open_files / OPEN_FILES_PER_BAND / budget.workers as u64).clamp(1, MOST_BANDS);
         Self {
             folder: folder.to_owned(),
-            file: None,
+            bands: (0..bands).map(|_| None).collect(),
+            band: 0,
             len: 0,
             budget: *budget,
-            run: None,
+            run: Run::default(),
+            expected_records: u64::MAX,
             next_fence: 0,
             buffer: Vec::new(),
             filled: 0,
+            last_record: 0,
             block_start: 0,
             block_limit: 0,
             runs_written: 0,
@@ -93,6 +92,11 @@ impl Spiller {
         self.len
     }
 
+    /// Says how many records the next run has. Without this, all of it goes to the first band.
+    pub fn expect(&mut self, records: u64) {
+        self.expected_records = records;
+    }
+
     /// Adds the run's next record.
     #[inline(always)]
     pub fn push(&mut self, record: Record) -> Result<()> {
@@ -101,58 +105,56 @@ impl Spiller {
             self.begin_block(record)?;
         }
         bytes::copy(&mut self.buffer[self.filled..], bytes);
+        self.last_record = self.filled;
         self.filled += bytes.len();
+        self.run.records += 1;
         Ok(())
     }
 
-    /// Ends the run of these many records, if it has any.
-    pub fn end_run(&mut self, records: u64) -> Result<Option<Run>> {
+    /// Ends the run, if it has any records.
+    pub fn end_run(&mut self) -> Result<Option<Run>> {
+        self.expected_records = u64::MAX;
+        if self.run.records == 0 {
+            return Ok(None);
+        }
         self.seal_block();
-        self.flush()?;
+        self.end_extent()?;
         self.buffer = Vec::new();
-        self.runs_written += u64::from(self.run.is_some());
-        Ok(self.run.take().map(|run| Run { end: self.len, records, ..run }))
+        self.runs_written += 1;
+        Ok(Some(Run { end: self.len, ..std::mem::take(&mut self.run) }))
+    }
+
+    /// The bands that it has written to.
+    pub fn into_bands(self) -> impl Iterator<Item = Band> {
+        self.bands.into_iter().flatten()
     }
 
     #[inline(never)]
     fn begin_block(&mut self, first: Record) -> Result<()> {
         self.seal_block();
-        if self.filled >= self.budget.write {
+        let band = (self.run.records * self.bands.len() as u64 / self.expected_records) as usize;
+        if self.run.records == 0 {
+            self.next_fence = self.len;
+            self.begin_extent(band, first)?;
+        } else if band != self.band {
+            self.end_extent()?;
+            self.begin_extent(band, first)?;
+        } else if self.filled >= self.budget.write {
             self.flush()?;
         }
         let offset = self.len + self.filled as u64;
         let size = self.budget.spill_block.max(FRAME + first.header.size());
-        let run = match &mut self.run {
-            Some(run) => run,
-            None => {
-                if self.file.is_none() {
-                    let file = tempfile::tempfile_in(&self.folder).map_err(|e| self.cannot("create", e))?;
-                    self.file = Some(Arc::new(file));
-                }
-                let (file, folder) =
-                    (self.file.clone().expect("it was just made"), self.folder.as_path().into());
-                self.next_fence = offset;
-                self.run.insert(Run {
-                    file,
-                    folder,
-                    fences: Vec::new(),
-                    end: 0,
-                    largest_block: 0,
-                    records: 0,
-                })
-            }
-        };
-        run.largest_block = run.largest_block.max(size);
+        self.run.largest_block = self.run.largest_block.max(size);
         if offset >= self.next_fence {
-            // Fences thin out as the file grows, so that they stay near their budget.
+            // Fences thin out as the spills grow, so that they stay near their budget.
             let cut = Cut::near(first.group());
             self.next_fence =
                 offset + cut.size() as u64 * LEAST_FENCE_RATIO.max(offset / self.budget.fences as u64);
-            run.fences.push(Fence { cut, offset });
+            self.run.fences.push(Fence { cut, offset });
         }
         (self.block_start, self.block_limit) = (self.filled, self.filled + size);
-        if self.buffer.len() < self.block_limit {
-            self.buffer.resize(self.block_limit, 0);
+        if self.buffer.len() < self.block_limit + PADDING {
+            self.buffer.resize(self.block_limit + PADDING, 0);
         }
         self.filled += FRAME;
         Ok(())
@@ -164,21 +166,40 @@ impl Spiller {
         }
     }
 
-    fn flush(&mut self) -> Result<()> {
-        if let Some(file) = &self.file {
-            file.write_all_at(&self.buffer[..self.filled], self.len).map_err(|e| self.cannot("write", e))?;
-        }
-        self.len += std::mem::take(&mut self.filled) as u64;
+    fn begin_extent(&mut self, index: usize, first: Record) -> Result<()> {
+        let first = Cut::near(first.group());
+        let band = match self.bands[index].take() {
+            Some(band) => Band { first: band.first.min(first), ..band },
+            None => {
+                let file = Arc::new(SpillFile::create(&self.folder)?);
+                Band { file, len: 0, last: first.clone(), first }
+            }
+        };
+        let extent = Extent { offsets: self.len..self.len, file: band.file.clone(), place: band.len };
+        self.run.extents.push(extent);
+        (self.band, self.bands[index]) = (index, Some(band));
         Ok(())
     }
 
-    fn cannot(&self, action: &str, cause: io::Error) -> Error {
-        spill_error(action, &self.folder, cause)
+    fn end_extent(&mut self) -> Result<()> {
+        let last = Cut::near(Record::at(&self.buffer, self.last_record).group());
+        let band = self.bands[self.band].as_mut().expect("an extent has begun");
+        if band.last < last {
+            band.last = last;
+        }
+        self.flush()
     }
-}
 
-/// An error that names the step and the spills' folder.
-pub fn spill_error(action: &str, folder: &Path, cause: io::Error) -> Error {
-    let error = Err::<(), _>(cause).cannot(&format!("{action} a spill file in"), folder).unwrap_err();
-    error.help("`--temp DIR` puts spills on another disk, and a larger `--memory` makes fewer")
+    fn flush(&mut self) -> Result<()> {
+        let (band, extent) =
+            self.bands[self.band].as_mut().zip(self.run.extents.last_mut()).expect("an extent has begun");
+        let blocks = &self.buffer[..std::mem::take(&mut self.filled)];
+        let file = band.file.get();
+        let written = file.as_ref().expect("bands close after spilling").write_all_at(blocks, band.len);
+        written.map_err(|cause| band.file.cannot("write", cause))?;
+        band.len += blocks.len() as u64;
+        self.len += blocks.len() as u64;
+        extent.offsets.end = self.len;
+        Ok(())
+    }
 }

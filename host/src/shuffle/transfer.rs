@@ -10,7 +10,8 @@ use super::bytes::PADDING;
 use super::collector::Collected;
 use super::record::Record;
 use super::region::Region;
-use super::spill::{Run, Spiller};
+use super::spill::Spiller;
+use super::spilled::Run;
 use super::store::Store;
 use super::{Budget, Cut, Runs};
 use crate::error::{Error, Result};
@@ -43,21 +44,14 @@ pub struct Importer {
     partitions: Range<u32>,
     spiller: Spiller,
     runs: Vec<Run>,
-    /// The open run's last record, padded.
+    /// The open run's last record, padded; empty before the first.
     last: Vec<u8>,
-    records: u64,
 }
 
 impl Importer {
     /// An importer of these partitions' pieces, which it keeps in `temp`.
     pub fn new(partitions: Range<u32>, budget: &Budget, temp: &Path) -> Self {
-        Self {
-            partitions,
-            spiller: Spiller::new(temp, budget),
-            runs: Vec::new(),
-            last: Vec::new(),
-            records: 0,
-        }
+        Self { partitions, spiller: Spiller::new(temp, budget), runs: Vec::new(), last: Vec::new() }
     }
 
     /// Takes one piece, whose buffer it may change.
@@ -69,7 +63,7 @@ impl Importer {
         }
         let end = piece.len();
         piece.resize(end + PADDING, 0);
-        if self.records > 0 && Record::at(piece, FRAME).compare(Record::at(&self.last, 0)).is_lt() {
+        if !self.last.is_empty() && Record::at(piece, FRAME).compare(Record::at(&self.last, 0)).is_lt() {
             self.end_run()?;
         }
         let (mut offset, mut last) = (FRAME, FRAME);
@@ -79,7 +73,6 @@ impl Importer {
                 return Err(damaged());
             }
             self.spiller.push(record)?;
-            self.records += 1;
             (last, offset) = (offset, offset + record.header.size());
         }
         piece[last..].clone_into(&mut self.last);
@@ -87,7 +80,7 @@ impl Importer {
     }
 
     fn end_run(&mut self) -> Result<()> {
-        self.runs.extend(self.spiller.end_run(std::mem::take(&mut self.records))?);
+        self.runs.extend(self.spiller.end_run()?);
         Ok(())
     }
 

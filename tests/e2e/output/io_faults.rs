@@ -95,7 +95,7 @@ fn a_file_size_limit_is_an_ordinary_error_in_a_spill_or_a_part() {
         sandbox.write("out/_SUCCESS", "").write("out/part-r-00000", "old");
         // A plugin's private copy is a file too, and would be the first to pass the limit.
         let script =
-            format!("ulimit -f 8; PARTITA_LOAD_IN_PLACE=1 {settings} \"$PARTITA\" run job.toml --overwrite");
+            format!("ulimit -f 1; PARTITA_LOAD_IN_PLACE=1 {settings} \"$PARTITA\" run job.toml --overwrite");
         sandbox.unchanged_by(|| sandbox.shell(&script)).exits(1).says("File too large").says(file);
     }
 }

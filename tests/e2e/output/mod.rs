@@ -11,6 +11,8 @@ mod overwrite;
 mod rejects;
 #[cfg(target_env = "gnu")]
 mod shim;
+#[cfg(target_env = "gnu")]
+mod spills;
 
 use crate::support::Sandbox;
 

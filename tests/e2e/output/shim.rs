@@ -10,7 +10,10 @@ use crate::support::{Run, Sandbox, repository};
 pub const SPILL: &str = "(deleted)";
 
 /// The compiled shim, in a folder apart from the test's.
-pub struct Shim(Sandbox);
+pub struct Shim {
+    home: Sandbox,
+    budget: usize,
+}
 
 /// What the shim saw of a run.
 pub struct Trace {
@@ -27,7 +30,12 @@ impl Shim {
         let mut cc = home.program("cc");
         cc.args(["-shared", "-fPIC", "-o", "shim.so"]).arg(repository("tests/e2e/output/shim.c")).arg("-ldl");
         Run::of(&mut cc).succeeds();
-        Self(home)
+        Self { home, budget: 60_000 }
+    }
+
+    /// With another `PARTITA_TINY_BUDGET`.
+    pub fn within(self, budget: usize) -> Self {
+        Self { budget, ..self }
     }
 
     /// Runs `partita ARGS` with so little memory that it spills. The settings are those of `shim.c`, without `SHIM_`.
@@ -35,11 +43,14 @@ impl Shim {
         let root = root(sandbox);
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = sandbox.command(args);
-        command.env("LD_PRELOAD", self.0.path("shim.so")).env("SHIM_ROOT", &root).env("SHIM_LOG", log.path());
+        command
+            .env("LD_PRELOAD", self.home.path("shim.so"))
+            .env("SHIM_ROOT", &root)
+            .env("SHIM_LOG", log.path());
         command.envs(settings.iter().map(|(name, value)| (format!("SHIM_{name}"), value)));
         // Copying the plugin would be most of the cost of these many short runs.
         command.env("PARTITA_LOAD_IN_PLACE", "1");
-        let run = Run::of(command.env("PARTITA_TINY_BUDGET", "60000"));
+        let run = Run::of(command.env("PARTITA_TINY_BUDGET", self.budget.to_string()));
         let log = fs::read_to_string(log).unwrap().replace(&root, ".");
         let fault = log.lines().find_map(|line| line.strip_prefix('!')).map(String::from);
         Trace { run, calls: log.lines().map(String::from).collect(), fault }

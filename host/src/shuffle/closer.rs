@@ -1,0 +1,53 @@
+//! Closes each file of spills as soon as all its groups have been reduced.
+//!
+//! The output then takes the spills' place, on the disk and in the page cache. Spills that go before
+//! the kernel writes them out never reach the disk.
+
+use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
+use std::sync::{Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use super::spill::Band;
+use super::{Cut, Runs};
+
+/// Dropping it waits until the files that it is closing are gone.
+pub struct Closer<'a> {
+    /// Each with how many of the ranges that overlap it are still to be reduced.
+    bands: Vec<(&'a Band, AtomicUsize)>,
+    closing: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Runs {
+    /// A closer for readers that will enter each of these ranges once, and no other.
+    pub fn closer(&self, ranges: impl Iterator<Item = (Cut, Cut)>) -> Closer<'_> {
+        let mut bands: Vec<_> = self.bands.iter().map(|band| (band, AtomicUsize::new(0))).collect();
+        for (start, end) in ranges {
+            for (band, left) in &mut bands {
+                *left.get_mut() += usize::from(band.overlaps(&start, &end));
+            }
+        }
+        Closer { bands, closing: Mutex::default() }
+    }
+}
+
+impl Closer<'_> {
+    /// Notes that one of its ranges has been read to its end.
+    pub fn pass(&self, start: &Cut, end: &Cut) {
+        for (band, left) in &self.bands {
+            if band.overlaps(start, end) && left.fetch_sub(1, AcqRel) == 1 {
+                // Closing may wait long for the disk. If no thread starts, the file is dropped here.
+                let file = band.file.take();
+                let thread = thread::Builder::new().spawn(|| drop(file));
+                self.closing.lock().unwrap_or_else(PoisonError::into_inner).extend(thread);
+            }
+        }
+    }
+}
+
+impl Drop for Closer<'_> {
+    fn drop(&mut self) {
+        for thread in self.closing.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            let _ = thread.join();
+        }
+    }
+}

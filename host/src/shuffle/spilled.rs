@@ -1,0 +1,79 @@
+//! Where a sorted run is on disk.
+//!
+//! A run is a series of [blocks](super::block). Its offsets count all that its worker has spilled, and
+//! its extents say which file has them.
+
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustix::fs::{Advice, FallocateFlags, fadvise, fallocate};
+
+use super::Cut;
+use super::spill_file::SpillFile;
+
+/// Where a block starts, and a cut near its first record.
+pub struct Fence {
+    pub cut: Cut,
+    pub offset: u64,
+}
+
+/// Whole blocks of one run that lie together in one file.
+pub struct Extent {
+    pub offsets: Range<u64>,
+    pub file: Arc<SpillFile>,
+    /// Where in the file they start.
+    pub place: u64,
+}
+
+/// A sorted run on disk.
+#[derive(Default)]
+pub struct Run {
+    /// In order, with no gaps.
+    pub(super) extents: Vec<Extent>,
+    /// The first is at the run's start.
+    pub(super) fences: Vec<Fence>,
+    pub(super) end: u64,
+    /// With its frame. No less than the usual size of a block.
+    pub(super) largest_block: usize,
+    pub(super) records: u64,
+}
+
+impl Run {
+    /// Its size on disk.
+    pub fn bytes(&self) -> u64 {
+        self.end - self.fences[0].offset
+    }
+
+    /// The extent that has `offset`, and those after it.
+    pub fn extents_from(&self, offset: u64) -> &[Extent] {
+        &self.extents[self.extents.partition_point(|extent| extent.offsets.end <= offset)..]
+    }
+
+    /// Asks the kernel to fetch these of its offsets, if they have left the page cache.
+    pub fn will_need(&self, wanted: Range<u64>) {
+        let extents = self.extents_from(wanted.start).iter();
+        for Extent { offsets, file, place } in extents.take_while(|extent| extent.offsets.start < wanted.end)
+        {
+            let (start, end) = (wanted.start.max(offsets.start), wanted.end.min(offsets.end));
+            if let Some(file) = &*file.get() {
+                let _ = fadvise(
+                    file,
+                    place + (start - offsets.start),
+                    NonZero::new(end - start),
+                    Advice::WillNeed,
+                );
+            }
+        }
+    }
+
+    /// Gives its disk space back, where the file system can.
+    pub fn discard(&self) {
+        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        for Extent { offsets, file, place } in &self.extents {
+            if let Some(file) = &*file.get() {
+                let _ = fallocate(file, flags, *place, offsets.end - offsets.start);
+            }
+        }
+    }
+}
