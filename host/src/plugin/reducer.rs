@@ -171,8 +171,9 @@ fn start(
     state: &mut StateBuffer,
     value: Datum,
 ) -> Result<(), Fault> {
-    state.clear();
-    call_on_state(callee, calls.start, state, Loan::lend_overflow, Bytes::optional(value)).map(drop)
+    // Not cleared first: reading that length back would wait for earlier stores that missed the cache.
+    let lend_empty = |loan: &mut Loan| loan.lend_overflow_up_to(0);
+    call_on_state(callee, calls.start, state, lend_empty, Bytes::optional(value)).map(drop)
 }
 
 #[inline(always)]

@@ -73,8 +73,14 @@ impl<'a> Loan<'a> {
     /// Lends the state that is in the overflow.
     #[inline(always)]
     pub(super) fn lend_overflow(&mut self) -> *mut abi::State {
-        let StateBuffer { room, len } = self.overflow;
-        (self.abi.data, self.abi.len, self.abi.capacity) = (room.as_mut_ptr(), *len, room.len());
+        self.lend_overflow_up_to(self.overflow.len)
+    }
+
+    /// Lends the first `len` bytes of that state.
+    #[inline(always)]
+    pub(super) fn lend_overflow_up_to(&mut self, len: usize) -> *mut abi::State {
+        let room = &mut self.overflow.room;
+        (self.abi.data, self.abi.len, self.abi.capacity) = (room.as_mut_ptr(), len, room.len());
         self.in_overflow = true;
         std::ptr::from_mut(self).cast()
     }

@@ -55,6 +55,8 @@ impl Store {
     #[inline]
     pub fn push_state(&mut self, earliest: Record, state: &[u8]) -> Result<usize> {
         let offset = self.len;
+        // New states come too far apart for the processor to see that they follow one another.
+        cpu::prefetch_close(&self.arena, offset + 512);
         write_state(self.claim(state_header(earliest.header, state).size())?, earliest, state);
         self.count += 1;
         Ok(offset)
