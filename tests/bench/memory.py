@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO
 
 COLD_SECONDS = 5
-# Well above the most that any run touches: the spills and the output of sort-10x take 4.5 GB.
+# Well above the most that any run touches: sort-10x writes 4.5 GB of spills and output.
 RESERVE_AT_SCALE_1 = 8e9
 # A program's need varies from run to run.
 MARGIN = 1.25
