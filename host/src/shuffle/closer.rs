@@ -3,12 +3,16 @@
 //! The output then takes the spills' place, on the disk and in the page cache. Spills that go before
 //! the kernel writes them out never reach the disk.
 
+use std::fs::File;
 use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use super::spill::Band;
 use super::{Cut, Runs};
+
+/// Small, since a thread that only closes a file counts toward `ulimit -v` too.
+const STACK: usize = 64 << 10;
 
 /// Dropping it waits until the files that it is closing are gone.
 pub struct Closer<'a> {
@@ -35,12 +39,17 @@ impl Closer<'_> {
     pub fn pass(&self, start: &Cut, end: &Cut) {
         for (band, left) in &self.bands {
             if band.overlaps(start, end) && left.fetch_sub(1, AcqRel) == 1 {
-                // Closing may wait long for the disk. If no thread starts, the file is dropped here.
-                let file = band.file.take();
-                let thread = thread::Builder::new().spawn(|| drop(file));
-                self.closing.lock().unwrap_or_else(PoisonError::into_inner).extend(thread);
+                self.close(band.file.take());
             }
         }
+    }
+
+    /// Closing may wait long for the disk, so it gets a thread. If none starts, the file is dropped here.
+    fn close(&self, file: Option<File>) {
+        let mut closing = self.closing.lock().unwrap_or_else(PoisonError::into_inner);
+        // A finished thread keeps its stack for as long as its handle lives.
+        closing.retain(|thread| !thread.is_finished());
+        closing.extend(thread::Builder::new().stack_size(STACK).spawn(|| drop(file)));
     }
 }
 
