@@ -1,4 +1,4 @@
-"""Runs a workload's contenders in turn, and checks every output."""
+"""Runs workloads' contenders in turn, and checks every output."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memory import Memory
-from outputs import Digest, differing, digest
+from outputs import Digest, Match, differing, digest
 from tools import HERE, REPOSITORY, Tools, cores, say
 from workloads import OFTEN, Contender, Program, Workload
 
@@ -140,36 +140,55 @@ def check(contender: Contender, output: Path, expected: Digest) -> None:
         )
 
 
-def turns(timings: list[Timing], repeats: int) -> Iterator[tuple[Timing, bool]]:
-    """Who runs next, and whether it is timed. An untimed first run shows what memory each needs."""
-    yield from ((timing, False) for timing in timings if not timing.contender.once)
-    for repeat in range(repeats):
-        # Each round starts with another contender, so that none always follows the same one.
-        start = repeat % len(timings)
-        order = timings[start:] + timings[:start]
-        yield from ((timing, True) for timing in order if repeat == 0 or not timing.contender.once)
-        for _ in range(OFTEN - 1):
-            yield from ((timing, True) for timing in order if timing.contender.often)
+class Trial:
+    """A workload that is being measured.
 
+    Every run must agree with Partita's first, and so each of Partita's with each peer's.
+    """
 
-def measure(
-    workload: Workload, tools: Tools, source: Path, scratch: Path, repeats: int, memory: Memory
-) -> Result:
-    """Every run must agree with Partita's first, and so each of Partita's with each peer's."""
-    input_bytes = sum(path.stat().st_size for path in files_of(source))
-    result = Result(workload.name, input_bytes, [Timing(each) for each in workload.contenders])
-    output = scratch / "output"
-    expected = None
-    for timing, is_timed in turns(result.timings, repeats):
-        contender = timing.contender
-        seconds = run_once(timing, tools, source, scratch, memory)
+    def __init__(self, workload: Workload, source: Path, scratch: Path) -> None:
+        input_bytes = sum(path.stat().st_size for path in files_of(source))
+        self.result = Result(workload.name, input_bytes, [Timing(each) for each in workload.contenders])
+        self.source, self.scratch = source, scratch
+        self.expected: dict[Match, Digest] = {}
+
+    def run(self, timing: Timing, is_timed: bool, tools: Tools, memory: Memory) -> None:
+        contender, output = timing.contender, self.scratch / "output"
+        seconds = run_once(timing, tools, self.source, self.scratch, memory)
         if is_timed:
             timing.seconds.append(seconds)
-            say(f"{workload.name:14} {contender.name:34} {seconds:8.3f} s")
-        if expected is None:
-            matches = {each.match for each in workload.contenders}
-            expected = {match: digest(output, match) for match in matches}
+            say(f"{self.result.name:14} {contender.name:34} {seconds:8.3f} s")
+        if self.expected:
+            check(contender, output, self.expected[contender.match])
         else:
-            check(contender, output, expected[contender.match])
-        shutil.rmtree(scratch)
-    return result
+            matches = {each.contender.match for each in self.result.timings}
+            self.expected = {match: digest(output, match) for match in matches}
+        shutil.rmtree(self.scratch)
+
+
+def turns(trials: list[Trial], repeats: int) -> Iterator[tuple[Trial, Timing, bool]]:
+    """Who runs next, and whether it is timed. An untimed first run shows what memory each needs."""
+    everyone = [(trial, timing) for trial in trials for timing in trial.result.timings]
+    yield from ((trial, timing, False) for trial, timing in everyone if not timing.contender.once)
+    for repeat in range(repeats):
+        # Each round starts with another contender, so that none always follows the same one.
+        start = repeat % len(everyone)
+        order = everyone[start:] + everyone[:start]
+        yield from (
+            (trial, timing, True) for trial, timing in order if repeat == 0 or not timing.contender.once
+        )
+        for _ in range(OFTEN - 1):
+            yield from ((trial, timing, True) for trial, timing in order if timing.contender.often)
+
+
+def measure(trials: list[Trial], tools: Tools, repeats: int, memory: Memory) -> list[Result]:
+    """Runs all their contenders in turn, and gives the results of those that did not fail."""
+    sound = list(trials)
+    for trial, timing, is_timed in turns(trials, repeats):
+        try:
+            if trial in sound:
+                trial.run(timing, is_timed, tools, memory)
+        except Failure as failure:
+            say(f"error: {trial.result.name}: {failure}")
+            sound.remove(trial)
+    return [trial.result for trial in sound]

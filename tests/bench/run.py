@@ -15,9 +15,9 @@ from pathlib import Path
 
 import report
 import tools
-from measure import Failure, Result, measure
+from measure import Failure, Trial, measure
 from memory import Cold, Memory, warm
-from workloads import OFTEN, WORKLOADS, Program, Workload
+from workloads import OFTEN, SCALING, WORKLOADS, Program, Workload
 
 
 def absolute(text: str) -> Path:
@@ -75,14 +75,13 @@ def benchmark(options: argparse.Namespace, memory: Memory) -> bool:
     classpath = tools.compile_hadoop_jobs(folder, python) if options.hadoop else None
     programs = tools.Tools(options.partita or tools.build_partita(), python, classpath)
     about = tools.describe(programs)
-    sources = [tools.input_path(workload.source, options.scale, folder, python) for workload in workloads]
-    results: list[Result] = []
-    for workload, source in zip(workloads, sources, strict=True):
-        try:
-            scratch = folder / "scratch" / workload.name
-            results.append(measure(workload, programs, source, scratch, options.repeats, memory))
-        except Failure as failure:
-            tools.say(f"error: {workload.name}: {failure}")
+    # The two sizes are compared with each other, so they take turns too: a machine's speed drifts.
+    heats: dict[object, list[Trial]] = {}
+    for workload in workloads:
+        source = tools.input_path(workload.source, options.scale, folder, python)
+        heat = heats.setdefault(SCALING if workload.name in SCALING else workload.name, [])
+        heat.append(Trial(workload, source, folder / "scratch" / workload.name))
+    results = [each for heat in heats.values() for each in measure(heat, programs, options.repeats, memory)]
     text = report.markdown(results, about, options.scale, options.repeats, memory)
     destination = options.results or folder
     destination.mkdir(parents=True, exist_ok=True)
