@@ -19,6 +19,8 @@ const WINDOW: usize = 1 << 17;
 const PAYS: usize = 100;
 /// The longest pause, in windows.
 const LONGEST_PAUSE: usize = 32;
+/// How many bytes ahead a batch is prefetched.
+const BATCH_LEAD: usize = 1024;
 
 /// How far a batch has been combined.
 #[derive(Default, Clone, Copy)]
@@ -148,6 +150,9 @@ impl Combiner {
             let soon = guesses.offsets[(record + 4 - guesses.records.start) % BURST];
             prefetch_close(states, soon);
             prefetch_close(states, soon + HEADER + 24);
+            // A batch that came over a channel is still in the sender's cache.
+            prefetch_close(records, offset + BATCH_LEAD);
+            prefetch_close(records, offset + BATCH_LEAD + 64);
             let (start, later) = (offset, Record::at(records, offset));
             (record, offset) = (record + 1, offset + later.header.size());
             let stop =
