@@ -2,24 +2,34 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 use tempfile::TempPath;
 
 use crate::error::{Error, IoContext, Result};
+use crate::output::real_path;
 use crate::report::console;
 use crate::text;
 
 /// Refuses a report that could not be written, or that would damage the `output` or one of the
-/// files that the run `reads`. Better now than after hours of work.
-pub fn check<'a>(path: &Path, output: &Path, reads: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+/// files that the run `reads`. Better now than after hours of work. Without an `output` folder,
+/// the records go to standard output.
+pub fn check<'a>(
+    path: &Path,
+    output: Option<&Path>,
+    reads: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    if output.is_none() && is_standard_output(path) {
+        return Err(Error::usage("the report and the records cannot both go to standard output")
+            .help("give --report a file of its own"));
+    }
     if path == Path::new("-") {
         return Ok(());
     }
     let refuse = |why: &str| Err(Error::usage(format!("the report {} {why}", text::path(path))));
-    if real_path(path).starts_with(real_path(output)) {
+    if output.is_some_and(|output| real_path(path).starts_with(real_path(output))) {
         return refuse("would be inside the output folder, which holds the result alone");
     }
     let writable = match fs::metadata(path) {
@@ -92,17 +102,20 @@ pub fn write_in_place(path: &Path, json: &str) {
     }
 }
 
+/// A terminal or `/dev/null` may take both, so those count only as `-`.
+fn is_standard_output(path: &Path) -> bool {
+    let identity = |path: &Path| {
+        let found = fs::metadata(path).ok().filter(|found| !found.file_type().is_char_device());
+        found.map(|found| (found.dev(), found.ino()))
+    };
+    path == Path::new("-")
+        || identity(path).is_some_and(|file| Some(file) == identity("/dev/stdout".as_ref()))
+}
+
 fn folder_of(path: &Path) -> PathBuf {
     Path::new(".").join(path.parent().unwrap_or(path))
 }
 
 fn may_create_in(folder: &Path) -> io::Result<()> {
     Ok(access(folder, Access::WRITE_OK | Access::EXEC_OK)?)
-}
-
-/// `path` with the links in its existing part followed.
-fn real_path(path: &Path) -> PathBuf {
-    let path = Path::new(".").join(path);
-    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
-    path.ancestors().find_map(real).unwrap_or(path)
 }

@@ -46,14 +46,15 @@ pub struct Settings {
     pub combine: bool,
 }
 
-/// Fills and seals `folder`. `on_failure` hears of a worker's failure at once, before the others stop.
+/// Fills and seals `folder`, and gives the figures and the length of each file's header. `on_failure`
+/// hears of a worker's failure at once, before the others stop.
 pub fn run(
     program: &Program,
     plan: &mut Plan,
     settings: &Settings,
     folder: &Path,
     on_failure: &(dyn Fn(&Error) + Sync),
-) -> Result<Totals> {
+) -> Result<(Totals, u64)> {
     let (crew, mut totals) = (&Crew::new(on_failure), Totals::default());
     let sample = sample(program, plan, settings)?;
     let run = Run::new(Task { program, plan, settings, folder, crew })?;
@@ -69,7 +70,7 @@ pub fn run(
         runs.free(crew)?;
     }
     run.folder.seal(plan, run.budget.workers)?;
-    settle(totals)
+    Ok((settle(totals)?, run.folder.header_len()))
 }
 
 /// Checks the sum of a run's figures, and numbers a map-only job's parts as sealing does.

@@ -1,12 +1,13 @@
 //! From stored bytes to text: decompressing and decoding.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::mem;
 use std::path::Path;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
-use super::stored;
-use crate::job::Compression;
+use super::compression::Compression;
+use super::{foreign, stored};
 
 /// Any source of bytes.
 pub type Source = Box<dyn Read + Send>;
@@ -15,31 +16,7 @@ pub type Source = Box<dyn Read + Send>;
 pub const MARK_BYTES: usize = 10;
 
 const PIECE_BYTES: usize = 32 << 10;
-
-/// The compression that a file's name declares.
-pub fn compression_of(path: &Path) -> Option<Compression> {
-    match path.extension()?.to_ascii_lowercase().to_str()? {
-        "gz" => Some(Compression::Gzip),
-        "zst" => Some(Compression::Zstd),
-        _ => None,
-    }
-}
-
-/// The format of bytes that begin with `head` and are still compressed, and how to have them read.
-pub fn still_compressed(head: &[u8]) -> Option<(&'static str, &'static str)> {
-    match head {
-        [0x1f, 0x8b, 8, ..] => Some(("gzip", "pipe it through `zcat`, or name the file *.gz")),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Some(("zstd", "pipe it through `zstdcat`, or name the file *.zst"))
-        }
-        [b'B', b'Z', b'h', b'1'..=b'9', block @ ..] if block == b"1AY&SY" || block == b"\x17rE8P\x90" => {
-            Some(("bzip2", "pipe it through `bzcat`"))
-        }
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(("xz", "pipe it through `xzcat`")),
-        [b'P', b'K', 3, 4, ..] => Some(("zip", "unpack it, or if it is a spreadsheet, save it as CSV")),
-        _ => None,
-    }
-}
+const DECODED_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// For bytes that begin with `head`: what to decode them from, if anything, and the length of
 /// their byte-order mark.
@@ -51,16 +28,15 @@ pub fn encoding_of(head: &[u8], label: Option<&str>) -> (Option<&'static Encodin
     }
 }
 
-/// The text that `stored` holds.
-pub fn text_of(stored: Source, compression: Option<Compression>, label: Option<&str>) -> io::Result<Source> {
-    let mut bytes: Source = match compression {
+/// The text that `stored` holds, which is the file at `path`.
+pub fn text_of(stored: Source, path: &Path, label: Option<&str>) -> io::Result<Source> {
+    let mut bytes = match Compression::of(path) {
         None => stored,
-        Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(stored)),
-        Some(Compression::Zstd) => Box::new(zstd::Decoder::new(stored)?),
+        Some(compression) => compression.unpack(stored)?,
     };
     let (mut head, mut len) = ([0; MARK_BYTES], 0);
     stored::fill(&mut bytes, &mut head, &mut len)?;
-    if let Some((format, cure)) = still_compressed(&head[..len]) {
+    if let Some((format, cure)) = foreign::format_of(path, &head[..len]) {
         return Err(io::Error::other(format!("it holds {format} data, not text: {cure}")));
     }
     let (encoding, mark) = encoding_of(&head[..len], label);
@@ -70,7 +46,7 @@ pub fn text_of(stored: Source, compression: Option<Compression>, label: Option<&
     let Some(encoding) = encoding else { return Ok(Box::new(bytes)) };
     let decoder = encoding.new_decoder_without_bom_handling();
     let bytes = BufReader::with_capacity(PIECE_BYTES, bytes);
-    let strict = Strict { bytes, decoder, state: Decoding::More };
+    let strict = Strict { bytes, decoder, state: Decoding::More, at_start: true };
     // The decoder needs room for a whole character, which a caller's buffer may lack.
     Ok(Box::new(BufReader::with_capacity(16, strict)))
 }
@@ -80,6 +56,7 @@ struct Strict<R> {
     bytes: R,
     decoder: Decoder,
     state: Decoding,
+    at_start: bool,
 }
 
 #[derive(PartialEq)]
@@ -94,12 +71,18 @@ impl<R: BufRead> Read for Strict<R> {
         while self.state == Decoding::More {
             let bytes = self.bytes.fill_buf()?;
             let last = bytes.is_empty();
-            let (result, read, written) = self.decoder.decode_to_utf8_without_replacement(bytes, into, last);
+            let (result, read, mut written) =
+                self.decoder.decode_to_utf8_without_replacement(bytes, into, last);
             self.bytes.consume(read);
             match result {
                 DecoderResult::Malformed(..) => self.state = Decoding::Invalid,
                 DecoderResult::InputEmpty if last => self.state = Decoding::Ended,
                 _ => {}
+            }
+            // Some marks, such as that of GB 18030, show only once they are decoded.
+            if written > 0 && mem::take(&mut self.at_start) && into[..written].starts_with(DECODED_MARK) {
+                into.copy_within(DECODED_MARK.len()..written, 0);
+                written -= DECODED_MARK.len();
             }
             // The text before a fault goes out first, so that the error can name its line.
             if written > 0 {

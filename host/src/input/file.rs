@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+use super::compression::Compression;
 use super::decode::{self, MARK_BYTES, Source};
+use super::foreign;
 use super::lines::LineCounter;
 use super::listing::Listed;
 use super::stored::{self, Identity, Pipe, PipeReader, Stretch, Tallied, Tally};
@@ -97,8 +99,8 @@ impl InputFile {
         }
         let (encoding, mark) = decode::encoding_of(&head[..head_len], self.rules.encoding.as_deref());
         let is_text = encoding.is_none()
-            && decode::compression_of(&self.path).is_none()
-            && decode::still_compressed(&head[..head_len]).is_none();
+            && Compression::of(&self.path).is_none()
+            && foreign::format_of(&self.path, &head[..head_len]).is_none();
         self.stored_len = Some(len);
         self.identity = Some(Identity::of(handle, len)?);
         self.text_start = is_text.then_some(mark as u64);
@@ -186,7 +188,7 @@ impl InputFile {
             Some(_) => Box::new(Tallied(self.stretch(self.open()?, 0), tally.clone())),
             None => Box::new(Tallied(self.pipe_reader(peek), tally.clone())),
         };
-        decode::text_of(stored, decode::compression_of(&self.path), self.rules.encoding.as_deref())
+        decode::text_of(stored, &self.path, self.rules.encoding.as_deref())
             .map_err(|cause| self.unreadable(cause, None))
     }
 

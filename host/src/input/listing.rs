@@ -1,14 +1,19 @@
-//! From an entry of `paths` to the files that it names.
+//! From `paths` to the files that it names.
 
-use std::ffi::{OsStr, OsString};
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::{self, FileType};
-use std::io::ErrorKind;
+use std::io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::feedback;
 use super::file::STANDARD_INPUT;
+use super::glob::{self, Glob, Part, is_passed_over};
 use crate::error::{Error, IoContext, Result};
 use crate::job::InputPath;
+use crate::output::SUCCESS;
+use crate::report::counted;
 use crate::text;
 
 /// A file that a job names.
@@ -21,24 +26,67 @@ pub struct Listed {
     pub is_regular: bool,
 }
 
-/// The files of one entry, in the order in which they are read.
-pub fn list(entry: &InputPath) -> Result<Vec<Listed>> {
+/// The files of one `[input]` table, each once, in the order in which they are read. `output` is the
+/// folder that the job writes.
+pub fn list(paths: &[InputPath], output: Option<&Path>) -> Result<Vec<Listed>> {
+    let (mut files, mut repeats, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for entry in paths {
+        for file in list_entry(entry, output)? {
+            // Standard input and other pipes without a name have no real path.
+            let real = file.path.is_absolute().then(|| file.path.canonicalize().ok()).flatten();
+            if seen.insert(real.unwrap_or_else(|| file.path.clone())) {
+                files.push(file);
+            } else {
+                repeats.push(file.name);
+            }
+        }
+    }
+    if let Some(first) = repeats.first() {
+        let (count, first) = (counted(repeats.len() as u64, "repeat"), text::path(first));
+        log::info!(
+            "a file is read once, however often `paths` reaches it: skipped {count}, starting with {first}"
+        );
+    }
+    Ok(files)
+}
+
+fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     let written = &entry.written;
     if written == Path::new(STANDARD_INPUT) {
         return Ok(vec![Listed { path: written.clone(), name: written.clone(), is_regular: false }]);
     }
     let mut walk = Walk { base: &entry.folder, names: Vec::new(), ancestors: Vec::new(), saw_result: false };
-    match walk.kind_of(written)? {
-        Some(kind) if kind.is_dir() => walk.folder(written)?,
+    let kind = walk.kind_of(written)?;
+    let mut find = |glob: Glob| -> Result<bool> {
+        let known = walk.names.len();
+        walk.glob(&glob.root, &glob.parts)?;
+        output.map_or(Ok(()), |output| feedback::refuse(entry, &glob, &walk.names[known..], output))?;
+        Ok(!walk.names.is_empty() || walk.saw_result)
+    };
+    let invalid = |fault: String| {
+        let (written, fault) = (text::path(written), text::printable(fault));
+        Error::usage(format!("the input {written} is neither a file nor a valid glob: {fault}"))
+            .at(&entry.place)
+    };
+    match kind {
+        Some(kind) if kind.is_dir() => _ = find(Glob::literal(written))?,
         Some(kind) => {
             let path = entry.folder.join(written);
             return Ok(vec![Listed { path, name: written.clone(), is_regular: kind.is_file() }]);
         }
-        None if is_pattern(written.as_os_str()) => {
-            let parts = written.iter().map(|part| Part::parse(part, entry)).collect::<Result<Vec<_>>>()?;
-            walk.glob(Path::new(""), &parts)?;
+        None => {
+            // Names that have braces in them win over the choice that those could stand for.
+            let has_wildcards = glob::has_wildcards(written.as_os_str());
+            if !(has_wildcards && find(Glob::parse(written).map_err(invalid)?)?) {
+                let alternatives = glob::alternatives(written).map_err(invalid)?;
+                if alternatives.is_empty() && !has_wildcards {
+                    return Err(missing(entry));
+                }
+                for alternative in alternatives {
+                    find(Glob::parse(&alternative).map_err(invalid)?)?;
+                }
+            }
         }
-        None => return Err(missing(entry)),
     }
     // An earlier job's result may rightly have no part files.
     if walk.names.is_empty() && !walk.saw_result {
@@ -71,37 +119,6 @@ fn missing(entry: &InputPath) -> Error {
         .help(help)
 }
 
-fn is_pattern(text: &OsStr) -> bool {
-    text.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
-}
-
-fn is_passed_over(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes().first(), Some(b'_' | b'.'))
-}
-
-/// What stands between two slashes of a glob.
-enum Part<'g> {
-    Name(&'g OsStr),
-    Pattern(glob::Pattern),
-    AnyFolders,
-}
-
-impl<'g> Part<'g> {
-    fn parse(part: &'g OsStr, entry: &InputPath) -> Result<Self> {
-        if part == "**" {
-            return Ok(Self::AnyFolders);
-        }
-        if !is_pattern(part) {
-            return Ok(Self::Name(part));
-        }
-        glob::Pattern::new(&part.to_string_lossy()).map(Self::Pattern).map_err(|fault| {
-            let written = text::path(&entry.written);
-            Error::usage(format!("the input {written} is neither a file nor a valid glob: {}", fault.msg))
-                .at(&entry.place)
-        })
-    }
-}
-
 /// Collects files by their names relative to `base`.
 struct Walk<'b> {
     base: &'b Path,
@@ -115,7 +132,8 @@ impl Walk<'_> {
     /// What `name` is once links are followed, or `None` if there is no such thing.
     fn kind_of(&self, name: &Path) -> Result<Option<FileType>> {
         match fs::metadata(self.base.join(name)) {
-            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            // A glob may be longer than any name can be.
+            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | InvalidFilename) => Ok(None),
             found => found.map(|metadata| Some(metadata.file_type())).cannot("read", name),
         }
     }
@@ -136,7 +154,7 @@ impl Walk<'_> {
         }
         self.ancestors.push(identity);
         for (name, kind) in self.entries(folder)? {
-            self.saw_result |= name == "_SUCCESS";
+            self.saw_result |= name == SUCCESS;
             if !is_passed_over(&name) {
                 self.add(folder.join(name), kind)?;
             }
@@ -171,10 +189,8 @@ impl Walk<'_> {
         match part {
             Part::Name(name) => self.glob(&at.join(name), rest)?,
             Part::Pattern(pattern) => {
-                let asks_for_hidden = is_passed_over(pattern.as_str().as_ref());
                 for (name, kind) in self.entries(at)? {
-                    if (asks_for_hidden || !is_passed_over(&name)) && pattern.matches(&name.to_string_lossy())
-                    {
+                    if pattern.matches(&name) {
                         match rest {
                             [] => self.add(at.join(name), kind)?,
                             _ => self.glob(&at.join(name), rest)?,

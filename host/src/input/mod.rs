@@ -11,11 +11,15 @@
 
 mod block;
 mod buffer;
+mod compression;
 mod cursor;
 mod decode;
 mod ends;
 mod feed;
+mod feedback;
 mod file;
+mod foreign;
+mod glob;
 mod lines;
 mod listing;
 mod masks;

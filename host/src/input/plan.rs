@@ -30,11 +30,15 @@ pub struct Plan {
 impl Plan {
     /// Lists the files and checks that they can be read. It reads no records.
     pub fn new(job: &Job) -> Result<Self> {
-        Self::of_inputs(&job.inputs)
+        Self::list(&job.inputs, job.output.folder())
     }
 
     /// As [`new`](Self::new), from the `[input]` tables alone.
     pub fn of_inputs(inputs: &[Input]) -> Result<Self> {
+        Self::list(inputs, None)
+    }
+
+    fn list(inputs: &[Input], output: Option<&Path>) -> Result<Self> {
         let entries = inputs.iter().flat_map(|table| &table.paths);
         if let Some(again) = entries.filter(|entry| entry.written == Path::new(STANDARD_INPUT)).nth(1) {
             return Err(
@@ -43,10 +47,8 @@ impl Plan {
         }
         let mut files = Vec::new();
         for (input, table) in (0..).zip(inputs) {
-            for entry in &table.paths {
-                for listed in listing::list(entry)? {
-                    files.push(InputFile::inspect(listed, files.len(), input, table)?);
-                }
+            for listed in listing::list(&table.paths, output)? {
+                files.push(InputFile::inspect(listed, files.len(), input, table)?);
             }
         }
         let end = number_splits(&mut files)?;

@@ -212,7 +212,7 @@ fn encoding(node: &Node) -> Result<String> {
 
 fn output(table: &Node, inputs: &[Input], overrides: &Overrides) -> Result<Output> {
     check_keys(table, &OUTPUT)?;
-    let written = read(table, "path", |node| Ok((node.absolute_path()?, node.place())))?;
+    let written = read(table, "path", |node| Ok((node.source.resolve_output(node.path()?), node.place())))?;
     let (path, place) = overrides.output_path()?.or(written).ok_or_else(|| {
         table
             .error("the job names no output")
@@ -220,7 +220,7 @@ fn output(table: &Node, inputs: &[Input], overrides: &Overrides) -> Result<Outpu
     })?;
     let writes = [("both", Write::Both), ("key", Write::Key), ("value", Write::Value)];
     let compressions = [("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd)), ("none", None)];
-    Ok(Output {
+    let output = Output {
         path,
         place,
         write: read(table, "write", |node| node.choice(&writes))?.unwrap_or_default(),
@@ -230,7 +230,13 @@ fn output(table: &Node, inputs: &[Input], overrides: &Overrides) -> Result<Outpu
         skip_empty: read(table, "skip_empty", Node::boolean)?.unwrap_or(false),
         compress: read(table, "compress", |node| node.choice(&compressions))?.flatten(),
         sync: read(table, "sync", Node::boolean)?.unwrap_or(true),
-    })
+    };
+    match table.get("by_key") {
+        Some(node) if output.by_key && output.folder().is_none() => Err(node
+            .error("`by_key` makes a folder for each key, which standard output cannot hold")
+            .help("write to a folder, or pass --set output.by_key=false")),
+        _ => Ok(output),
+    }
 }
 
 fn header(node: &Node, inputs: &[Input]) -> Result<Header> {

@@ -1,6 +1,6 @@
 //! A job, with its defaults filled in and its paths resolved.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -117,7 +117,7 @@ pub enum Format {
 /// The `[output]` table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Output {
-    /// The result's folder, absolute.
+    /// The result's folder, absolute; or `-` for standard output.
     pub path: PathBuf,
     /// Where that was said.
     pub place: Place,
@@ -135,6 +135,16 @@ pub struct Output {
     pub compress: Option<Compression>,
     /// Whether the result is on disk before the commit.
     pub sync: bool,
+}
+
+impl Output {
+    /// The path that stands for standard output.
+    pub const STANDARD: &str = "-";
+
+    /// The result's folder, or `None` if the records go to standard output.
+    pub fn folder(&self) -> Option<&Path> {
+        (self.path.as_os_str() != Self::STANDARD).then_some(&self.path)
+    }
 }
 
 /// Which parts of a record are written.

@@ -17,7 +17,7 @@ pub struct Overrides {
     /// Read this file, folder or glob instead of the job's `paths`; `-` is standard input. Repeatable
     #[arg(long, value_name = "PATH")]
     pub input: Vec<PathBuf>,
-    /// Write to this folder instead of the job's `output.path`
+    /// Write to this folder instead of the job's `output.path`; `-` is standard output
     #[arg(long, value_name = "DIR")]
     pub output: Option<PathBuf>,
     /// Use this many reducers: a number, 0 for a map-only job, or `auto`
@@ -73,7 +73,7 @@ impl Overrides {
 
     pub(super) fn output_path(&self) -> Result<Option<(PathBuf, Place)>> {
         let resolved =
-            |path| path_flag("--output", path).map(|(source, place)| (source.resolve(path), place));
+            |path| path_flag("--output", path).map(|(source, place)| (source.resolve_output(path), place));
         self.output.as_deref().map(resolved).transpose()
     }
 

@@ -99,4 +99,9 @@ impl Source {
         }
         folder.join(path).components().collect()
     }
+
+    /// As [`resolve`](Self::resolve), except that `-` stays as it is.
+    pub fn resolve_output(&self, path: &Path) -> PathBuf {
+        if path.as_os_str() == super::Output::STANDARD { path.into() } else { self.resolve(path) }
+    }
 }

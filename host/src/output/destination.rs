@@ -108,3 +108,10 @@ fn is_file_of_result(entry: &Entry, is_ours: impl Fn(&str) -> bool) -> bool {
     let checksummed = entry.name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
     entry.kind.is_file() && (is_ours(checksummed.unwrap_or(&entry.name)) || entry.name == ".DS_Store")
 }
+
+/// `path` with the links in its existing part followed.
+pub fn real_path(path: &Path) -> PathBuf {
+    let path = Path::new(".").join(path);
+    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    path.ancestors().find_map(real).unwrap_or(path)
+}

@@ -2,7 +2,8 @@
 //!
 //! The supervisor makes a [`Staging`] folder. Workers format records into [`Chunk`]s and append
 //! them to the [`Part`]s of a [`Folder`] inside it. [`Folder::seal`] gives the files their last
-//! form, and [`Staging::commit`] renames the folder into place.
+//! form, and [`Staging::commit`] renames the folder into place. For standard output, a [`Printout`]
+//! stands in for the staging folder.
 
 mod chunk;
 mod compress;
@@ -16,12 +17,16 @@ mod part;
 mod rejects;
 mod seal;
 mod staging;
+mod standard_output;
 #[cfg(test)]
 mod tests;
 
 pub use chunk::Chunk;
+pub use destination::real_path;
 pub use folder::Folder;
+pub(crate) use names::SUCCESS;
 pub use names::Side;
 pub use part::Part;
 pub use rejects::Rejects;
 pub use staging::Staging;
+pub use standard_output::Printout;

@@ -10,7 +10,7 @@ use crate::limits::MAX_NAME_LEN;
 use crate::text;
 
 pub(super) const PART: &str = "part";
-pub(super) const SUCCESS: &str = "_SUCCESS";
+pub(crate) const SUCCESS: &str = "_SUCCESS";
 pub(super) const REJECTED: &str = "_rejected";
 /// The fewest digits in a file's number.
 pub(super) const DIGITS: usize = 5;

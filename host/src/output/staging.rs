@@ -63,6 +63,9 @@ impl Staging {
 
     /// Gives the error that [`begin`](Self::begin) would most likely give, and writes nothing.
     pub fn foresee(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<()> {
+        if output.folder().is_none() {
+            return Ok(());
+        }
         let (parent, name) = resolve(output)?;
         refuse_obstacle(destination::inspect(&parent.join(name), overwrite, inputs)?, output)?;
         let nearest = parent.ancestors().find(|folder| folder.exists()).unwrap_or(&parent);

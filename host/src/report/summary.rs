@@ -10,6 +10,7 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::{Chart, PartitionSize, Totals, counted};
+use crate::job::Output;
 use crate::text;
 
 /// Rises only if a field changes its meaning or goes. Fields may be added without that.
@@ -74,12 +75,16 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (output, here) = (Path::new(&self.output), std::env::current_dir().unwrap_or_default());
         let nearby = output.strip_prefix(here).ok().filter(|rest| *rest != Path::new(""));
-        writeln!(f, "Wrote {} in {:.3} s", text::path(nearby.unwrap_or(output)), self.seconds)?;
+        let (output, rejects) = match &*self.output {
+            Output::STANDARD => ("to standard output".into(), "above"),
+            _ => (text::path(nearby.unwrap_or(output)), "in _rejected"),
+        };
+        writeln!(f, "Wrote {output} in {:.3} s", self.seconds)?;
         let records = |count| counted(count, "record");
         let files = counted(self.files_in, "file");
         writeln!(f, "  in        {}, {}, from {files}", records(self.records_in), ByteSize(self.bytes_in))?;
         if self.records_rejected > 0 {
-            writeln!(f, "  rejected  {}, listed in _rejected", records(self.records_rejected))?;
+            writeln!(f, "  rejected  {}, listed {rejects}", records(self.records_rejected))?;
         }
         writeln!(f, "  mapped    {}", records(self.records_mapped))?;
         writeln!(f, "  out       {}, {}", records(self.records_out), ByteSize(self.bytes_out))?;

@@ -48,6 +48,11 @@ fn task_size(text: &str) -> Result<u64, &'static str> {
 /// Lists the job's input, and refuses files that not every node could reach.
 pub fn plan(job: &Job) -> Result<Plan> {
     refuse_urls(job)?;
+    if job.output.folder().is_none() {
+        return Err(Error::usage("Spark's tasks cannot write to standard output")
+            .at(&job.output.place)
+            .help(format!("{SHARED}: name a folder there")));
+    }
     let plan = Plan::new(job)?;
     refuse_pipes(&plan).map(|()| plan)
 }

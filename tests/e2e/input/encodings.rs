@@ -45,3 +45,15 @@ fn bytes_that_are_invalid_in_the_encoding_are_refused_at_their_line() {
             .says("`encoding`");
     }
 }
+
+#[test]
+fn a_mark_that_shows_only_once_decoded_is_dropped_at_the_start() {
+    let sandbox = job("paths = ['in']\nencoding = 'gb18030'", COUNT);
+    for (bytes, expected) in [
+        (&b"\x84\x31\x95\x33k\nk\n"[..], "k\t2\n"),
+        (b"\x84\x31\x95\x33", ""),
+        (b"k\n\x84\x31\x95\x33k\n", "k\t1\n\u{feff}k\t1\n"),
+    ] {
+        assert_eq!(output(sandbox.write("in", bytes), &[]), expected);
+    }
+}

@@ -2,6 +2,9 @@
 
 mod encodings;
 mod faults;
+mod feedback;
+mod formats;
+mod globs;
 mod paths;
 mod records;
 mod streams;

@@ -13,6 +13,7 @@ mod rejects;
 mod shim;
 #[cfg(target_env = "gnu")]
 mod spills;
+mod standard_output;
 
 use crate::support::Sandbox;
 

@@ -42,7 +42,7 @@ fn folders_and_globs_list_visible_files_by_name() {
         (&["d/_*.txt", "d/_logs/*", "d/.y.txt"], "d/_x.txt d/_logs/1.txt d/.y.txt"),
         (&["e[1]"], "e[1]"),
         (&["e[12]"], "e1"),
-        (&["e1", "d/b.txt", "e1"], "e1 d/b.txt e1"),
+        (&["e1", "d/b.txt", "e1"], "e1 d/b.txt"),
     ] {
         assert_eq!(listed(folder.path(), paths).unwrap(), expected, "{paths:?}");
     }

@@ -1,0 +1,162 @@
+//! The syntax of globs.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use globset::GlobBuilder;
+use regex::Regex;
+
+/// Each pair of braces multiplies the paths to look for.
+const MAX_ALTERNATIVES: usize = 10_000;
+
+/// Whether folders and globs leave out a file or a folder of this name.
+pub fn is_passed_over(name: &OsStr) -> bool {
+    matches!(name.as_bytes().first(), Some(b'_' | b'.'))
+}
+
+/// Whether it has `*`, `?` or `[`.
+pub fn has_wildcards(text: &OsStr) -> bool {
+    text.as_bytes().iter().any(|byte| b"*?[".contains(byte))
+}
+
+/// A glob whose braces stand for themselves.
+pub struct Glob {
+    /// The path before the first wildcard.
+    pub root: PathBuf,
+    /// What follows it.
+    pub parts: Vec<Part>,
+}
+
+/// What stands between two slashes of a glob.
+pub enum Part {
+    Name(OsString),
+    Pattern(Pattern),
+    AnyFolders,
+}
+
+impl Glob {
+    /// The glob for one path, whatever characters it has.
+    pub fn literal(path: &Path) -> Self {
+        Self { root: path.into(), parts: Vec::new() }
+    }
+
+    pub fn parse(glob: &Path) -> Result<Self, String> {
+        let root: PathBuf = glob.iter().take_while(|part| !has_wildcards(part)).collect();
+        let parts = glob.iter().skip_while(|part| !has_wildcards(part)).map(|part| match part {
+            _ if part == "**" => Ok(Part::AnyFolders),
+            _ if has_wildcards(part) => Pattern::new(part).map(Part::Pattern),
+            _ => Ok(Part::Name(part.into())),
+        });
+        Ok(Self { root, parts: parts.collect::<Result<_, _>>()? })
+    }
+
+    /// Whether it would look into a folder with this path from its root.
+    pub fn enters(&self, folder: &Path) -> bool {
+        enters(&self.parts, &folder.iter().collect::<Vec<_>>())
+    }
+}
+
+fn enters(parts: &[Part], folder: &[&OsStr]) -> bool {
+    let Some((name, deeper)) = folder.split_first() else { return true };
+    match parts {
+        [] => !folder.iter().any(|name| is_passed_over(name)),
+        [Part::Name(part), rest @ ..] => part == name && enters(rest, deeper),
+        [Part::Pattern(pattern), rest @ ..] => pattern.matches(name) && enters(rest, deeper),
+        [Part::AnyFolders, rest @ ..] => {
+            enters(rest, folder) || !is_passed_over(name) && enters(parts, deeper)
+        }
+    }
+}
+
+/// A name with wildcards.
+pub struct Pattern {
+    regex: Regex,
+    asks_for_hidden: bool,
+}
+
+impl Pattern {
+    fn new(part: &OsStr) -> Result<Self, String> {
+        let mut escaped = part.as_bytes().to_vec();
+        for (at, sign) in signs(part.as_bytes()).into_iter().rev() {
+            escaped.splice(at..=at, [b'[', sign, b']']);
+        }
+        let glob = GlobBuilder::new(&String::from_utf8_lossy(&escaped)).backslash_escape(false).build();
+        let glob = glob.map_err(|fault| fault.kind().to_string())?;
+        let regex = Regex::new(&over_characters(glob.regex())).map_err(|fault| fault.to_string())?;
+        Ok(Self { regex, asks_for_hidden: is_passed_over(part) })
+    }
+
+    pub fn matches(&self, name: &OsStr) -> bool {
+        (self.asks_for_hidden || !is_passed_over(name)) && self.regex.is_match(&name.to_string_lossy())
+    }
+}
+
+/// Globset's expressions go byte by byte, so that `?` and `[北南]` would match no part of `北`.
+fn over_characters(regex: &str) -> String {
+    let mut bytes = b"(?s)".to_vec();
+    let mut rest = regex.trim_start_matches("(?-u)");
+    while let Some((before, escape)) = rest.split_once('\\') {
+        bytes.extend(before.as_bytes());
+        let code = escape.strip_prefix('x').and_then(|code| u8::from_str_radix(code.get(..2)?, 16).ok());
+        match code {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend([b'\\', escape.as_bytes()[0]]),
+        }
+        rest = &escape[if code.is_some() { 3 } else { 1 }..];
+    }
+    String::from_utf8_lossy(&bytes).into_owned() + rest
+}
+
+/// The globs that `{a,b}` stands for, or none if there is no such choice. As in a shell, a choice may
+/// hold slashes and other choices, and braces without a comma are no choice.
+pub fn alternatives(glob: &Path) -> Result<Vec<PathBuf>, String> {
+    let (mut open, mut done) = (vec![glob.as_os_str().as_bytes().to_vec()], Vec::new());
+    if first_choice(&open[0]).is_none() {
+        return Ok(done);
+    }
+    while let Some(glob) = open.pop() {
+        if let Some(bounds) = first_choice(&glob) {
+            let (before, after) = (&glob[..bounds[0]], &glob[bounds[bounds.len() - 1] + 1..]);
+            open.extend(bounds.windows(2).map(|pair| [before, &glob[pair[0] + 1..pair[1]], after].concat()));
+        } else {
+            done.push(OsString::from_vec(glob).into());
+        }
+        if open.len() + done.len() > MAX_ALTERNATIVES {
+            return Err(format!("its braces give more than {MAX_ALTERNATIVES} alternatives"));
+        }
+    }
+    // An empty path would stand for the job's whole folder.
+    done.retain(|glob| !glob.as_os_str().is_empty());
+    Ok(done)
+}
+
+/// The places of the braces and commas of the leftmost choice.
+fn first_choice(glob: &[u8]) -> Option<Vec<usize>> {
+    let (mut unclosed, mut choices) = (Vec::new(), Vec::new());
+    for (at, sign) in signs(glob) {
+        if sign == b'{' {
+            unclosed.push(vec![at]);
+        } else if let Some(bounds) = unclosed.last_mut() {
+            bounds.push(at);
+            choices.extend(unclosed.pop_if(|_| sign == b'}').filter(|bounds| bounds.len() > 2));
+        }
+    }
+    choices.into_iter().min()
+}
+
+/// The braces and commas outside `[...]`, with their places.
+fn signs(glob: &[u8]) -> Vec<(usize, u8)> {
+    let (mut signs, mut at) = (Vec::new(), 0);
+    while let Some(&byte) = glob.get(at) {
+        if b"{,}".contains(&byte) {
+            signs.push((at, byte));
+        } else if byte == b'[' {
+            // The first member of a class may be `]`.
+            let second = at + if matches!(glob.get(at + 1), Some(b'!' | b'^')) { 3 } else { 2 };
+            at = (second..glob.len()).find(|at| glob[*at] == b']').unwrap_or(at);
+        }
+        at += 1;
+    }
+    signs
+}
