@@ -10,6 +10,7 @@
 //! | [`board`] | what each thread is doing, where a supervisor can see it |
 //! | [`job`] | the job file |
 //! | [`report`] | what a run did |
+//! | [`rows`] | keys and values in the form that each component takes |
 //! | [`input`] | files, splits and records |
 //! | [`plugin`] | finding, loading and calling plugins |
 //! | [`output`] | formatting and writing records, and the commit |
@@ -33,6 +34,7 @@ pub mod limits;
 pub mod output;
 pub mod plugin;
 pub mod report;
+pub mod rows;
 pub mod shuffle;
 pub mod spark;
 pub mod supervisor;

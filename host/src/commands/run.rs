@@ -131,9 +131,9 @@ impl Run<'_> {
             if job.output.folder().is_none() {
                 Printout::divert_printing()?;
             }
-            let program = Program::load(job)?;
-            program.advise();
             let plan = &mut self.plan.borrow_mut();
+            let program = Program::load(job, plan, &settings.temp)?;
+            program.advise();
             let (totals, header_len) =
                 engine::run(&program, plan, settings, folder, &|error| supervisor::fail_now(error))?;
             Ok(Filled { totals, reducers: program.reducers, header_len })

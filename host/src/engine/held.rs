@@ -106,7 +106,7 @@ fn replay(mut calls: &[u8], sink: &mut impl Sink) -> Result<()> {
     Ok(())
 }
 
-impl Sink for Held<'_> {
+impl Sink for &mut Held<'_> {
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
         self.keep(EMIT, [Some(order), key, value])
     }

@@ -4,14 +4,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::counters::Counters;
 use super::split::{BadRecord, Target, map_split};
-use super::{Run, Sample, named_output_error};
+use super::{Run, Sample, output_error};
 use crate::board::{Activity, slot};
 use crate::error::Result;
 use crate::input::{Feed, Reader};
 use crate::output::{Chunk, Part, Rejects, Side};
 use crate::plugin::{Component, Context, Datum, Reducer};
 use crate::report::Totals;
-use crate::shuffle::{Collected, Collector, Port, Shuffler};
+use crate::rows::KeyView;
+use crate::shuffle::{Collected, Collector, Mapped, Port, Shuffler};
+
+/// The reducer's counter of the nulls that it has left out of its results.
+const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
 
 /// Maps all of `feed`. Gives what each worker collected, unless the job has no shuffle.
 pub fn map(run: &Run, feed: &Feed, sample: &Sample, totals: &mut Totals) -> Result<Vec<Collected>> {
@@ -47,7 +51,7 @@ fn map_splits(
 ) -> Result<Totals> {
     let mut reader =
         Reader::new(feed, run.budget.input_block, run.budget.stream.min(run.plan.stream_bytes() as usize));
-    let (mut totals, mut chunk) = (Totals::default(), run.folder.chunk());
+    let (mut totals, mut chunk) = (Totals::default(), Chunk::new(run.layouts.clone()));
     while let Some(split) = reader.next_split()? {
         let (number, file) = (split.number(), split.file());
         let input = file.input as usize;
@@ -55,6 +59,7 @@ fn map_splits(
             shuffler: shuffler.as_deref_mut(),
             heeds_order: run.program.reducers > 0,
             chunk: &mut chunk,
+            view: run.program.reducer_view(),
             part: run.folder.part(Side::Map, number),
             rejects: run.folder.rejects(number, file.index),
             rejected: &rejected[input],
@@ -66,8 +71,13 @@ fn map_splits(
         };
         results.shuffler.iter_mut().for_each(|shuffler| shuffler.begin_split(number));
         let hold_in = (results.most_rejected > 0).then_some(&*run.settings.temp);
-        map_split(run.program, run.plan, split, hold_in, &mut results)?;
+        let nulls = map_split(run.program, run.plan, split, hold_in, &mut results)?;
         results.finish(number)?;
+        if nulls > 0 {
+            let mut counters = Counters::default();
+            counters.add(SKIPPED_NULLS, nulls as i64)?;
+            counters.settle(&run.program.reducer, &mut totals)?;
+        }
     }
     Ok(totals)
 }
@@ -79,6 +89,8 @@ struct SplitResults<'a> {
     /// A map-only job that only shuffles to gather keys keeps them in input order.
     heeds_order: bool,
     chunk: &'a mut Chunk,
+    /// Gives the keys of the records that go straight to the part file.
+    view: KeyView,
     part: Part<'a>,
     rejects: Rejects<'a>,
     /// How many records of this input all workers have rejected.
@@ -94,7 +106,7 @@ impl SplitResults<'_> {
     #[inline(never)]
     fn write(&mut self, key: Datum, value: Datum) -> Result<()> {
         self.totals.records_mapped += 1;
-        self.chunk.push(key, value);
+        self.chunk.push(self.view.of(key), value).map_err(|error| output_error(self.mapper, error))?;
         self.append_if_full()
     }
 
@@ -124,11 +136,9 @@ impl SplitResults<'_> {
 
 impl Target for SplitResults<'_> {
     #[inline(always)]
-    fn emit(&mut self, key: Datum, value: Datum, order: &[u8], block: &[u8]) -> Result<()> {
-        match &mut self.shuffler {
-            Some(shuffler) => shuffler.push(key, value, if self.heeds_order { order } else { &[] }, block),
-            None => self.write(key, value),
-        }
+    fn emit(&mut self, record: Mapped, block: &[u8]) -> Result<()> {
+        let Some(shuffler) = &mut self.shuffler else { return self.write(record.key, record.value) };
+        shuffler.push(Mapped { order: if self.heeds_order { record.order } else { &[] }, ..record }, block)
     }
 
     #[inline(always)]
@@ -138,7 +148,7 @@ impl Target for SplitResults<'_> {
 
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
         self.totals.records_named += 1;
-        self.chunk.push_named(name, key, value).map_err(|error| named_output_error(self.mapper, error))?;
+        self.chunk.push_named(name, key, value).map_err(|error| output_error(self.mapper, error))?;
         self.append_if_full()
     }
 

@@ -1,10 +1,13 @@
 //! A job, from its input to its files.
 
+mod components;
 mod counters;
 mod held;
+mod intake;
 mod mapping;
 mod program;
 mod reducing;
+mod rehearsal;
 mod sample;
 mod sides;
 mod slice;
@@ -12,18 +15,20 @@ mod split;
 mod turns;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+pub use components::{Components, Notes};
 pub use mapping::cure_for_rejects;
 pub use program::Program;
-pub use sample::{Sample, Survey, sample, survey};
+pub use rehearsal::Rehearsal;
+pub use sample::{Sample, SampleCounts, map_sample, sample};
 pub use sides::Task;
 
 use crate::board::{Stage, board};
 use crate::crew::Crew;
 use crate::error::{Error, Result};
 use crate::input::{Feed, Plan};
-use crate::job::Header;
-use crate::output::Folder;
+use crate::output::{Folder, Layouts};
 use crate::plugin::Component;
 use crate::report::Totals;
 pub use crate::shuffle::Router;
@@ -70,7 +75,7 @@ pub fn run(
         runs.free(crew)?;
     }
     run.folder.seal(plan, run.budget.workers)?;
-    Ok((settle(totals)?, run.folder.header_len()))
+    Ok((settle(totals)?, run.header_len))
 }
 
 /// Checks the sum of a run's figures, and numbers a map-only job's parts as sealing does.
@@ -87,6 +92,9 @@ struct Run<'a> {
     crew: &'a Crew<'a>,
     budget: Budget,
     folder: Folder,
+    layouts: Arc<Layouts>,
+    /// How many bytes of each part file are its header.
+    header_len: u64,
 }
 
 impl<'a> Run<'a> {
@@ -95,14 +103,15 @@ impl<'a> Run<'a> {
             Some(bytes) => Budget::exactly(bytes, settings.threads),
             None => Budget::new(settings.memory, settings.threads),
         };
-        let output = &program.job.output;
-        let header = if output.header == Header::Input { plan.header()? } else { None };
-        Ok(Self { program, plan, settings, crew, budget, folder: Folder::new(folder, output, header) })
+        let (layouts, headers) = program.layouts(plan)?;
+        let (header_len, folder) =
+            (headers.main.len() as u64, Folder::new(folder, &program.job.output, headers));
+        Ok(Self { program, plan, settings, crew, budget, folder, layouts, header_len })
     }
 }
 
 #[cold]
-fn named_output_error(component: &Component, cause: Error) -> Error {
+fn output_error(component: &Component, cause: Error) -> Error {
     let error = Error::failed(format!("{component}: {cause}"));
     cause.help.iter().fold(error, Error::help)
 }

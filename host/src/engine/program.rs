@@ -1,17 +1,26 @@
-//! A job with its components bound and checked.
+//! A job with its components bound to the columns of its input.
 
-use partita_abi::{instance_flag, setup_flag};
+use std::path::Path;
+use std::sync::Arc;
+
+use partita_abi::instance_flag;
+use partita_sdk::Schema;
+use partita_sdk::schema::ValueUse;
 
 use super::Sample;
+use super::components::{Components, Notes, trial};
 use crate::error::{Error, Result};
-use crate::job::{Format, Job, Reducers};
-use crate::limits::{MAX_REDUCERS, MAX_SAMPLE_KEYS};
-use crate::plugin::{Component, Context, Plugins, Role};
+use crate::input::Plan;
+use crate::job::{Header, Job, OutputFormat, Write};
+use crate::limits::MAX_SAMPLE_KEYS;
+use crate::output::{Headers, Layouts};
+use crate::plugin::{Component, Schemas};
+use crate::rows::{KeyView, Keys, Need, ValuePlan, Viewer};
 use crate::shuffle::Router;
 
 /// A job that is ready to run.
 pub struct Program {
-    /// The job.
+    /// The job, with each input's format settled.
     pub job: Job,
     /// Each input's mapper.
     pub mappers: Vec<Component>,
@@ -25,33 +34,89 @@ pub struct Program {
     pub declared_partitions: u32,
     /// How many keys the partitioner gets as a sample.
     pub sample_size: usize,
+    /// What the mappers' surveys noted.
+    pub notes: Notes,
+    /// The mappers' keys.
+    pub keys: Arc<Keys>,
+    /// The values as the partitioner takes them.
+    pub routed: ValuePlan,
+    /// The values as the reducer takes them, or with no reducers the output.
+    pub(super) reduced: ValuePlan,
+    /// Whether the reducer checks values as they are emitted.
+    pub(super) checks_values: bool,
+    /// Whether the mappers' keys, and their values, are known to be written as they are.
+    pub(super) passes_on: [bool; 2],
+    /// How the partitioner and the reducer take keys.
+    viewers: [Viewer; 2],
+    /// The keys and the values that reach the output.
+    written: [Schema; 2],
     reducer_flags: u32,
 }
 
 impl Program {
-    /// Loads the job's plugins, and has each component check its options.
-    pub fn load(job: Job) -> Result<Self> {
-        let mut plugins = Plugins::new(&job.plugin_folders);
-        let mappers = job.inputs.iter().map(|input| plugins.bind(&job, &input.mapper, Role::Mapper));
-        let mappers = mappers.collect::<Result<Vec<_>>>()?;
-        let partitioner = plugins.bind(&job, &job.partitioner, Role::Partitioner)?;
-        let reducer = plugins.bind(&job, &job.reducer, Role::Reducer)?;
+    /// Loads the job's components, and has them learn the columns of its input.
+    pub fn load(job: Job, plan: &mut Plan, temp: &Path) -> Result<Self> {
+        let components = Components::load(job)?;
+        let notes = components.survey(plan, temp)?;
+        Self::new(components, notes)
+    }
 
-        let reducers = match job.reducers {
-            Reducers::Count(count) => count,
-            Reducers::Auto => declared_count(&partitioner).map_err(|error| match error.place {
-                Some(_) => error,
-                None => error.at(&job.reducers_place),
-            })?,
-        };
-        let trial = Context { flags: setup_flag::TRIAL, reducers, ..Context::default() };
-        for (input, mapper) in (0..).zip(&mappers) {
-            mapper.create(&Context { flags: trial.flags | input_flags(&job, input), input, ..trial })?;
+    /// Has the mappers declare their columns, and the partitioner and the reducer accept them.
+    pub fn new(components: Components, notes: Notes) -> Result<Self> {
+        let (mut mappers, mut emitted_keys, mut emitted_values) = (Vec::new(), Vec::new(), Vec::new());
+        for input in 0..components.job.inputs.len() as u32 {
+            let (mapper, _, said) = components.mapper(input, &notes)?;
+            let said = said.unwrap_or_default();
+            mappers.push(mapper);
+            emitted_keys.push(said.key.unwrap_or_else(|| Schema::undeclared("key")));
+            emitted_values.push(said.value.unwrap_or_else(|| Schema::undeclared("value")));
         }
-        let declared = partitioner.create(&trial)?;
+        let Components { job, partitioner, reducer, reducers, needs, wants, declarations, .. } = components;
+        let [routing, reducing] = declarations;
+        let viewers = [
+            routing.map_or(Viewer::TextOrField, |said| {
+                if said.sort_keys { Viewer::SortKeys } else { Viewer::RowOrField }
+            }),
+            if reducing.is_some() { Viewer::Row } else { Viewer::Text },
+        ];
+        let keys = Arc::new(Keys::new(&emitted_keys, reducing.is_none())?);
+        let routed = ValuePlan::together(&emitted_values, needs[0], true);
+        let reduced = match &reducing {
+            Some(said) if said.inputs_apart => ValuePlan::apart(&emitted_values, needs[1]),
+            _ => ValuePlan::together(&emitted_values, needs[1], false),
+        };
+        let told = |component: &Component, viewer, values: &ValuePlan| {
+            let (key, values) = (KeyView::new(&keys, viewer).schema(), values.schemas.clone());
+            component.with(Schemas { key, values, wants, keys: Some(keys.clone()), ..Schemas::default() })
+        };
+        let (partitioner, reducer) =
+            (told(&partitioner, viewers[0], &routed), told(&reducer, viewers[1], &reduced));
+
+        let declared = partitioner.create(&trial(reducers))?;
         let (declared_partitions, sample_size) = (declared.partitions, declared.sample_size as usize);
-        let sample_size = if reducers > 1 { sample_size.min(MAX_SAMPLE_KEYS) } else { 0 };
-        let reducer_flags = reducer.create(&trial)?.flags;
+        let instance = reducer.create(&trial(reducers))?;
+        let said = if reducers == 0 { reducing } else { instance.declare()? };
+        let passes_on = [
+            said.as_ref().is_some_and(|said| said.key.is_none()) && job.output.write != Write::Value,
+            said.as_ref().is_some_and(|said| said.value_use == ValueUse::PassesOn)
+                && job.output.write != Write::Key,
+        ];
+        let written = match &said {
+            _ if reducers == 0 => [keys.schema.clone(), reduced.schemas[0].clone()],
+            Some(said) => [
+                said.key.clone().unwrap_or_else(|| keys.schema.clone()),
+                said.value.clone().unwrap_or_else(|| Schema::undeclared("value")),
+            ],
+            None => ["key", "value"].map(Schema::undeclared),
+        };
+        let names_values = job.output.format != OutputFormat::Text || job.output.header == Header::Names;
+        let is_named =
+            names_values && said.is_some() && needs[1] != Need::Nothing && job.output.write != Write::Key;
+        if let Some(input) = reduced.misfit.filter(|_| is_named) {
+            return Err(Error::usage(format!("the values of input {} have other columns than those before, so no one header names them", input + 1))
+                .at(&job.inputs[input].paths[0].place)
+                .help("choose as many columns in each input's `value`, or write whole records with `format = \"csv\"` in [output]"));
+        }
         Ok(Self {
             job,
             mappers,
@@ -59,9 +124,29 @@ impl Program {
             reducer,
             reducers,
             declared_partitions,
-            sample_size,
-            reducer_flags,
+            sample_size: if reducers > 1 { sample_size.min(MAX_SAMPLE_KEYS) } else { 0 },
+            notes,
+            keys,
+            routed,
+            reduced,
+            checks_values: said.is_some_and(|said| said.checks_values),
+            passes_on,
+            viewers,
+            written,
+            reducer_flags: instance.flags,
         })
+    }
+
+    /// How the job's records are written, and what each file starts with.
+    pub fn layouts(&self, plan: &Plan) -> Result<(Arc<Layouts>, Headers)> {
+        let ([key, value], output) = (self.written.clone(), &self.job.output);
+        // Text values that no one names, and that stand alone, are most likely the input's records.
+        let is_input =
+            value.undeclared && output.write == Write::Value && output.format == OutputFormat::Text;
+        let input_header = if is_input && output.header == Header::Names { plan.header()? } else { None };
+        let layouts = Layouts::new(output, key, value)?;
+        let headers = layouts.headers(output, input_header.as_deref())?;
+        Ok((Arc::new(layouts), headers))
     }
 
     /// Logs what is likely to surprise about the reducer count.
@@ -94,7 +179,23 @@ impl Program {
 
     /// An instance of the partitioner.
     pub fn router(&self, sample: &Sample) -> Result<Router> {
-        Router::new(&self.partitioner, self.reducers, &self.job.reducers_place, &sample.keys)
+        Router::new(
+            &self.partitioner,
+            self.partitioner_view(),
+            self.reducers,
+            &self.job.reducers_place,
+            &sample.keys,
+        )
+    }
+
+    /// What makes of a sort key the key that the partitioner takes.
+    pub fn partitioner_view(&self) -> KeyView {
+        KeyView::new(&self.keys, self.viewers[0])
+    }
+
+    /// The same for the reducer, or with no reducers for the output.
+    pub(super) fn reducer_view(&self) -> KeyView {
+        KeyView::new(&self.keys, self.viewers[1])
     }
 
     /// How many partitions the shuffle has. A map-only job needs one only to gather each key's records.
@@ -110,23 +211,5 @@ impl Program {
     /// Whether one partition's key ranges may be reduced apart.
     pub(super) fn is_divisible(&self) -> bool {
         self.reducers == 0 || self.reducer_flags & instance_flag::STATELESS != 0
-    }
-}
-
-/// The [`setup_flag`] bits of an input's mapper.
-pub(super) fn input_flags(job: &Job, input: u32) -> u32 {
-    let input = &job.inputs[input as usize];
-    let header = if input.header { setup_flag::HAS_HEADER } else { 0 };
-    header | if input.format == Format::Csv { setup_flag::CSV } else { 0 }
-}
-
-fn declared_count(partitioner: &Component) -> Result<u32> {
-    match partitioner.create(&Context { flags: setup_flag::TRIAL, ..Context::default() })?.partitions {
-        0 => Err(Error::usage(format!("{partitioner} does not declare how many partitions it fills"))
-            .help("give `reducers` a number instead of \"auto\"")),
-        count if count > MAX_REDUCERS => {
-            Err(Error::usage(format!("{partitioner} fills {count} partitions; the limit is {MAX_REDUCERS}")))
-        }
-        count => Ok(count),
     }
 }

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::{Feed, Plan, Reader};
 use crate::limits::MAX_SAMPLE_KEY_LEN;
 use crate::plugin::Datum;
+use crate::shuffle::Mapped;
 
 const BLOCK_BYTES: usize = 256 << 10;
 const STREAM_BYTES: usize = 1 << 20;
@@ -22,9 +23,9 @@ pub struct Sample {
     pub keys: Vec<Vec<u8>>,
 }
 
-/// What a [`survey`] read.
+/// What a [`map_sample`] read.
 #[derive(Debug, Default)]
-pub struct Survey {
+pub struct SampleCounts {
     /// The records that it mapped.
     pub records_in: u64,
     /// Their bytes.
@@ -46,8 +47,9 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
     // The mapper will log all that it has to say when it maps these records in earnest.
     let level = log::max_level();
     log::set_max_level(if level >= log::Level::Debug { level } else { level.min(log::LevelFilter::Error) });
-    let surveyed = survey(program, plan, size as u64, &settings.temp, &mut |key, _| {
-        let key = key.unwrap_or_default();
+    let mut view = program.partitioner_view();
+    let mapped = map_sample(program, plan, size as u64, &settings.temp, &mut |record, _| {
+        let key = view.of(record.key).unwrap_or_default();
         let key = &key[..key.len().min(MAX_SAMPLE_KEY_LEN)];
         seen += 1;
         if keys.len() < size {
@@ -59,7 +61,7 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
     });
     log::set_max_level(level);
     keys.sort_unstable();
-    surveyed.map(|_| Sample { keys })
+    mapped.map(|_| Sample { keys })
 }
 
 /// SplitMix64. It is spelled out because a job's output depends on it, and so it may never change.
@@ -70,31 +72,34 @@ fn scramble(number: u64) -> u64 {
     bits ^ bits >> 31
 }
 
-/// Maps about this many `records` from all over the input, and gives `each` what is emitted.
-pub fn survey(
+/// Maps about this many `records` from all over the input, and gives `each` what is emitted, with
+/// the number of its input.
+pub fn map_sample(
     program: &Program,
     plan: &Plan,
     records: u64,
     temp: &Path,
-    each: &mut dyn FnMut(Datum, Datum) -> Result<()>,
-) -> Result<Survey> {
+    each: &mut dyn FnMut(Mapped, u32) -> Result<()>,
+) -> Result<SampleCounts> {
     let feed = Feed::sample(plan, records);
     let mut reader = Reader::new(&feed, BLOCK_BYTES, STREAM_BYTES);
-    let mut surveyor = Surveyor { each, survey: Survey::default() };
+    let mut sampler = Sampler { each, input: 0, counts: SampleCounts::default() };
     while let Some(split) = reader.next_split()? {
-        map_split(program, plan, split, Some(temp), &mut surveyor)?;
+        sampler.input = split.file().input;
+        map_split(program, plan, split, Some(temp), &mut sampler)?;
     }
-    Ok(surveyor.survey)
+    Ok(sampler.counts)
 }
 
-struct Surveyor<'a> {
-    each: &'a mut dyn FnMut(Datum, Datum) -> Result<()>,
-    survey: Survey,
+struct Sampler<'a> {
+    each: &'a mut dyn FnMut(Mapped, u32) -> Result<()>,
+    input: u32,
+    counts: SampleCounts,
 }
 
-impl Target for Surveyor<'_> {
-    fn emit(&mut self, key: Datum, value: Datum, _order: &[u8], _block: &[u8]) -> Result<()> {
-        (self.each)(key, value)
+impl Target for Sampler<'_> {
+    fn emit(&mut self, record: Mapped, _block: &[u8]) -> Result<()> {
+        (self.each)(record, self.input)
     }
 
     fn emit_named(&mut self, _name: &[u8], _key: Datum, _value: Datum) -> Result<()> {
@@ -106,14 +111,14 @@ impl Target for Surveyor<'_> {
     }
 
     fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()> {
-        self.survey.rejected += 1;
-        self.survey.first_reject.get_or_insert_with(|| record.rejection(reason));
+        self.counts.rejected += 1;
+        self.counts.first_reject.get_or_insert_with(|| record.rejection(reason));
         Ok(())
     }
 
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
-        self.survey.records_in += records;
-        self.survey.bytes_in += bytes;
+        self.counts.records_in += records;
+        self.counts.bytes_in += bytes;
         Ok(())
     }
 }

@@ -2,12 +2,13 @@
 
 use super::counters::Counters;
 use super::turns::Turns;
-use super::{Run, named_output_error};
+use super::{Run, output_error};
 use crate::board::{Activity, board, slot};
 use crate::error::Result;
 use crate::output::Chunk;
 use crate::plugin::{Context, Datum, Fault, Outlet, Reducer, Sink, StateBuffer, ValueSource};
 use crate::report::Totals;
+use crate::rows::{KeyView, Viewer};
 use crate::shuffle::{Closer, Cut, Groups, Values};
 
 /// Progress is reported, and failure elsewhere noticed, after this many keys.
@@ -38,7 +39,7 @@ impl<'a> SliceReducer<'a> {
             run,
             groups,
             closer,
-            chunk: run.folder.chunk(),
+            chunk: Chunk::new(run.layouts.clone()),
             state: StateBuffer::default(),
             totals: Totals::default(),
         }
@@ -72,7 +73,7 @@ impl<'a> SliceReducer<'a> {
                 None => each_group(groups, &mut outlet, copy_group),
             }?;
             if let Some(stateful) = reducer.take_if(|_| !program.is_divisible()) {
-                outlet.sink.chunk.set_group(None);
+                outlet.sink.chunk.set_group(None, &[]);
                 let subject = format_args!("in its finish, in partition {partition}");
                 stateful.finish(&mut outlet).map_err(|fault| fault.explain(component, subject))?;
             }
@@ -92,8 +93,14 @@ fn each_group<'s, 'a>(
 ) -> Result<()> {
     let run = outlet.sink.run;
     let mut keys_left = KEYS_PER_STEP;
-    while let Some((key, mut values)) = groups.next_group()? {
-        outlet.sink.chunk.set_group(key);
+    let mut view = run.program.reducer_view();
+    let mut folders =
+        outlet.sink.chunk.is_by_key().then(|| KeyView::new(&run.program.keys, Viewer::TextOrField));
+    while let Some((sort_key, mut values)) = groups.next_group()? {
+        let key = view.of(sort_key);
+        if let Some(folders) = &mut folders {
+            outlet.sink.chunk.set_group(key, folders.of(sort_key).unwrap_or_default());
+        }
         reduce(key, &mut values, outlet).map_err(|fault| fault.on_key(&run.program.reducer, key))?;
         keys_left -= 1;
         if keys_left == 0 {
@@ -159,14 +166,14 @@ impl SliceSink<'_, '_> {
 impl Sink for SliceSink<'_, '_> {
     #[inline(always)]
     fn emit(&mut self, key: Datum, value: Datum, _order: &[u8]) -> Result<()> {
-        self.chunk.push(key, value);
+        self.chunk.push(key, value).map_err(|error| output_error(&self.run.program.reducer, error))?;
         self.append_if_full()
     }
 
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
         self.named += 1;
         let pushed = self.chunk.push_named(name, key, value);
-        pushed.map_err(|error| named_output_error(&self.run.program.reducer, error))?;
+        pushed.map_err(|error| output_error(&self.run.program.reducer, error))?;
         self.append_if_full()
     }
 

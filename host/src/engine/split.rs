@@ -3,18 +3,21 @@
 use std::path::Path;
 
 use super::Program;
+use super::components::input_flags;
 use super::held::Held;
-use super::program::input_flags;
+use super::intake::Intake;
 use crate::board::slot;
 use crate::error::{Error, Result};
 use crate::input::{Block, InputFile, Plan, Split};
 use crate::plugin::{Component, Context, Datum, Fault, Mapper, Outlet, Sink};
+use crate::rows::Conversion;
+use crate::shuffle::Mapped;
 use crate::text;
 
 /// Where a split's results go.
 pub trait Target {
     /// Takes a record. Its key probably lies in `block`, the padded input.
-    fn emit(&mut self, key: Datum, value: Datum, order: &[u8], block: &[u8]) -> Result<()>;
+    fn emit(&mut self, record: Mapped, block: &[u8]) -> Result<()>;
     /// As [`Sink::emit_quickly`].
     fn emit_quickly(&mut self, _key: &[u8], _value: &[u8], _block: &[u8]) -> Option<()> {
         None
@@ -29,15 +32,21 @@ pub trait Target {
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()>;
 }
 
+/// Converts values for the partitioner and the reducer, and hands their records to a target.
 struct Targeted<'a, T> {
     target: &'a mut T,
     block: &'a [u8],
+    /// The reducer's conversion and then the partitioner's, each with its buffer.
+    conversions: [&'a Conversion; 2],
+    buffers: &'a mut [Vec<u8>; 2],
 }
 
 impl<T: Target> Sink for Targeted<'_, T> {
     #[inline(always)]
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
-        self.target.emit(key, value, order, self.block)
+        let ([reduced, routed], [first, second]) = (self.conversions, &mut *self.buffers);
+        let (value, routed_value) = (reduced.apply(value, first), routed.apply(value, second));
+        self.target.emit(Mapped { key, value, routed_value, order }, self.block)
     }
 
     #[inline(always)]
@@ -81,29 +90,32 @@ impl BadRecord<'_> {
 }
 
 /// Maps the split. Results are held back for each record where a rejection does not end
-/// the job: `hold_in` is then the folder for what memory cannot hold.
+/// the job: `hold_in` is then the folder for what memory cannot hold. Gives how many nulls the reducer
+/// will skip in the split's values.
 pub fn map_split(
     program: &Program,
     plan: &Plan,
     mut split: Split,
     hold_in: Option<&Path>,
     target: &mut impl Target,
-) -> Result<()> {
+) -> Result<u64> {
     let (file, job) = (split.file(), &program.job);
     let component = &program.mappers[file.input as usize];
     slot().note_file(&file.name);
     let context = Context {
         flags: input_flags(job, file.input),
-        file: Some(&file.name),
-        header: split.header(),
+        file: Some(split.top().describe(file)),
         input: file.input,
         partition: 0,
         reducers: program.reducers,
     };
     let mut mapper = Mapper::new(component, &context)?;
-    let mut held = hold_in.map(|temp| Outlet::new(Held::new(temp)));
+    let (mut intake, mut held) = (Intake::new(program, file.input)?, hold_in.map(Held::new));
+    let conversions =
+        [&program.reduced, &program.routed].map(|values| &values.conversions[file.input as usize]);
+    let buffers = &mut Default::default();
     while let Some(block) = split.next_block()? {
-        let mut outlet = Outlet::new(Targeted { target, block: block.padded() });
+        let mut targeted = Targeted { target, block: block.padded(), conversions, buffers };
         let settle = |fault, text, offset, block: &Block, target: &mut dyn Target| {
             let record =
                 BadRecord { text, offset, line: block.line_at(offset), file, plan, mapper: component };
@@ -115,26 +127,40 @@ pub fn map_split(
         };
         let mut records = 0;
         if let Some(held) = &mut held {
+            let mut outlet = Outlet::new(intake.before(held));
             for (text, offset) in block.records() {
                 records += 1;
-                match mapper.map(text, offset, held) {
-                    Ok(()) => held.sink.release(&mut outlet.sink)?,
+                let nulls_before = outlet.sink.intake.nulls;
+                match mapper.map(text, offset, &mut outlet) {
+                    Ok(()) => outlet.sink.sink.release(&mut targeted)?,
                     Err(fault) => {
-                        held.sink.forget();
-                        settle(fault, text, offset, &block, outlet.sink.target)?;
+                        outlet.sink.sink.forget();
+                        outlet.sink.intake.nulls = nulls_before;
+                        settle(outlet.sink.intake.cause_of(fault), text, offset, &block, targeted.target)?;
                     }
                 }
             }
         } else {
+            let mut outlet = Outlet::new(intake.before(targeted));
             for (text, offset) in block.records() {
                 records += 1;
                 if let Err(fault) = mapper.map(text, offset, &mut outlet) {
-                    settle(fault, text, offset, &block, outlet.sink.target)?;
+                    settle(
+                        outlet.sink.intake.cause_of(fault),
+                        text,
+                        offset,
+                        &block,
+                        outlet.sink.sink.target,
+                    )?;
                 }
             }
         }
         target.end_block(records, block.text_len() as u64)?;
     }
-    let finished = mapper.finish(&mut Outlet::new(Targeted { target, block: &[] }));
-    finished.map_err(|fault| fault.explain(component, format_args!("in its finish, in {}", file.name)))
+    let finished =
+        mapper.finish(&mut Outlet::new(intake.before(Targeted { target, block: &[], conversions, buffers })));
+    finished.map_err(|fault| {
+        intake.cause_of(fault).explain(component, format_args!("in its finish, in {}", file.name))
+    })?;
+    Ok(intake.nulls)
 }

@@ -2,14 +2,15 @@
 
 use std::cell::Cell;
 
+use partita_csv::Quotes;
+
 use super::ends::{Batch, EndIndex, PADDING};
 use super::lines::LineCounter;
-use crate::job::Format;
 
 /// One or more whole records of a split, with their line ends.
 pub struct Block<'b> {
     padded: &'b [u8],
-    format: Format,
+    quotes: Option<Quotes>,
     offset: u64,
     lines_at_start: Option<LineCounter>,
     /// How far `line_at` has counted.
@@ -17,8 +18,13 @@ pub struct Block<'b> {
 }
 
 impl<'b> Block<'b> {
-    pub(super) fn new(padded: &'b [u8], format: Format, offset: u64, lines: Option<LineCounter>) -> Self {
-        Self { padded, format, offset, lines_at_start: lines, counted: Cell::new(None) }
+    pub(super) fn new(
+        padded: &'b [u8],
+        quotes: Option<Quotes>,
+        offset: u64,
+        lines: Option<LineCounter>,
+    ) -> Self {
+        Self { padded, quotes, offset, lines_at_start: lines, counted: Cell::new(None) }
     }
 
     /// Each record without its line end, and its offset in the file's text. Each is a slice of
@@ -31,7 +37,7 @@ impl<'b> Block<'b> {
             start: 0,
             taken: 0,
             listed: 0,
-            index: EndIndex::new(self.format),
+            index: EndIndex::new(self.quotes),
             ends: [0; _],
         }
     }

@@ -5,11 +5,11 @@ use std::io;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use memmap2::MmapMut;
+use partita_csv::Quotes;
 
 use super::block::Block;
 use super::ends::PADDING;
 use super::lines::LineCounter;
-use crate::job::Format;
 
 /// Blocks that have been read and wait to be mapped, and the room for the next.
 pub struct Buffer {
@@ -34,6 +34,8 @@ pub struct Cut {
     pub offset: u64,
     /// The line that it starts on, if lines are being counted.
     pub lines: Option<LineCounter>,
+    /// Its quotes, if it is CSV.
+    pub quotes: Option<Quotes>,
 }
 
 impl Buffer {
@@ -69,8 +71,8 @@ impl Buffer {
     }
 
     /// The block that was read last, which has been neither kept nor discarded.
-    pub fn newest(&self, cut: Cut, format: Format) -> Block<'_> {
-        self.block(self.used, cut, format, true)
+    pub fn newest(&self, cut: Cut) -> Block<'_> {
+        self.block(self.used, cut, true)
     }
 
     /// Queues the block that was read last.
@@ -97,17 +99,17 @@ impl Buffer {
     }
 
     /// The oldest waiting block.
-    pub fn take(&mut self, format: Format) -> Option<Block<'_>> {
+    pub fn take(&mut self) -> Option<Block<'_>> {
         let (at, cut) = self.waiting.pop_front()?;
-        Some(self.block(at, cut, format, self.waiting.is_empty()))
+        Some(self.block(at, cut, self.waiting.is_empty()))
     }
 
-    fn block(&self, at: usize, cut: Cut, format: Format, is_newest: bool) -> Block<'_> {
+    fn block(&self, at: usize, cut: Cut, is_newest: bool) -> Block<'_> {
         let bytes = match &self.oversized {
             Some(oversized) if is_newest => &oversized.bytes[..],
             _ => &self.own.as_deref().unwrap_or_default()[at..],
         };
-        Block::new(&bytes[..cut.len + PADDING], format, cut.offset, cut.lines)
+        Block::new(&bytes[..cut.len + PADDING], cut.quotes, cut.offset, cut.lines)
     }
 }
 

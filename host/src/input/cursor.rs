@@ -4,6 +4,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
+use partita_csv::Quotes;
 
 use super::buffer::{Buffer, Cut};
 use super::decode::Source;
@@ -12,7 +13,6 @@ use super::file::InputFile;
 use super::lines::LineCounter;
 use super::stored;
 use crate::error::{Error, Result};
-use crate::job::Format;
 
 /// How far to read past a limit, in the hope of finding the end of the record that crosses it.
 const OVERSHOOT: usize = 512;
@@ -27,6 +27,8 @@ pub struct Cursor {
     /// Text from `offset` on that has been read already.
     ahead: Vec<u8>,
     text_ended: bool,
+    /// The quotes inside which a line end ends no record.
+    pub quotes: Option<Quotes>,
 }
 
 impl Cursor {
@@ -38,7 +40,7 @@ impl Cursor {
 
     /// At `offset`, where `text` and a record both start.
     pub fn at(text: Source, offset: u64) -> Self {
-        Self { text, offset, lines: None, ahead: Vec::new(), text_ended: false }
+        Self { text, offset, lines: None, ahead: Vec::new(), text_ended: false, quotes: None }
     }
 
     /// Whether there are known to be no more records.
@@ -71,35 +73,40 @@ impl Cursor {
         Ok(())
     }
 
-    /// Reads past the lines to skip and the header, and returns the header.
-    pub fn read_top(&mut self, file: &InputFile, buffer: &mut Buffer) -> Result<Option<Arc<[u8]>>> {
-        for _ in 0..file.rules.skip_lines {
-            // A title above a table need not balance its quotes.
-            if self.read(file, Format::Lines, self.offset + 1, buffer)?.is_none() {
-                break;
-            }
+    /// Reads one record.
+    pub fn take(&mut self, file: &InputFile, buffer: &mut Buffer) -> Result<Option<Vec<u8>>> {
+        let cut = self.read(file, self.offset + 1, buffer)?;
+        let record = cut.and_then(|cut| buffer.newest(cut).records().next()).map(|(text, _)| text.into());
+        buffer.discard();
+        Ok(record)
+    }
+
+    /// Up to `count` of the records that start in the next `bytes`. They are left to be read again.
+    pub fn peek(
+        &mut self,
+        file: &InputFile,
+        bytes: u64,
+        count: usize,
+        buffer: &mut Buffer,
+    ) -> Result<Vec<Vec<u8>>> {
+        let (start, lines) = (self.offset, self.lines);
+        let (mut text, mut records) = (Vec::new(), Vec::new());
+        while self.offset < start + bytes
+            && let Some(cut) = self.read(file, start + bytes, buffer)?
+        {
+            let block = buffer.newest(cut);
+            text.extend_from_slice(&block.padded()[..cut.len]);
+            records.extend(block.records().take(count - records.len()).map(|(record, _)| record.to_vec()));
             buffer.discard();
         }
-        if !file.rules.header {
-            return Ok(None);
-        }
-        let format = file.rules.format;
-        let cut = self.read(file, format, self.offset + 1, buffer)?;
-        let header =
-            cut.and_then(|cut| buffer.newest(cut, format).records().next()).map(|(text, _)| text.into());
-        buffer.discard();
-        Ok(header)
+        text.append(&mut self.ahead);
+        (self.offset, self.lines, self.ahead) = (start, lines, text);
+        Ok(records)
     }
 
     /// Reads a block of the records that start before `limit`, which lies ahead. The caller must
     /// keep or discard it. `None` is the end of the text.
-    pub fn read(
-        &mut self,
-        file: &InputFile,
-        format: Format,
-        limit: u64,
-        buffer: &mut Buffer,
-    ) -> Result<Option<Cut>> {
+    pub fn read(&mut self, file: &InputFile, limit: u64, buffer: &mut Buffer) -> Result<Option<Cut>> {
         if self.is_at_end() {
             return Ok(None);
         }
@@ -108,7 +115,7 @@ impl Cursor {
         let reach = usize::try_from(limit - self.offset).unwrap_or(usize::MAX);
         let mut goal = reach.saturating_add(OVERSHOOT).min(block_bytes).max(self.ahead.len());
         let most = goal.max(longest + 1 + block_bytes);
-        let mut search = CutSearch::new(format);
+        let mut search = CutSearch::new(self.quotes);
         let mut filled = 0;
         let (room, len) = loop {
             let room = buffer.room(filled, goal, most).map_err(|cause| file.unreadable(cause, None))?;
@@ -123,11 +130,11 @@ impl Cursor {
                 None => goal = filled + filled.max(OVERSHOOT).min(block_bytes),
             }
         };
-        let cut = Cut { len, offset: self.offset, lines: self.lines };
+        let cut = Cut { len, offset: self.offset, lines: self.lines, quotes: self.quotes };
         let lines_after = self.lines.map(|lines| lines.after(&room[..len]));
         self.ahead.extend_from_slice(&room[len..filled]);
         if len > longest {
-            let block = buffer.newest(cut, format);
+            let block = buffer.newest(cut);
             if let Some((_, offset)) = block.records().find(|(record, _)| record.len() > longest) {
                 return Err(self.too_long(file, &block.padded()[..(offset - cut.offset) as usize], false));
             }
@@ -173,6 +180,6 @@ impl Cursor {
 
     fn unclosed_quote(&self, file: &InputFile) -> Error {
         Error::failed(format!("{}: the record opens a quote that is never closed", self.place(file, &[])))
-            .help("close the quote; if quotes are ordinary text in this file, use `format = \"lines\"`")
+            .help("close the quote; if \\\" stands for a quote, set `escape = \"\\\\\"`, and if quotes are ordinary text in this file, set `quote = \"\"` in [input]")
     }
 }

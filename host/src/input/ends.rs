@@ -1,10 +1,11 @@
 //! Finds where records end.
 //!
 //! Each function takes `padded`: text that begins at a record's start, and at least [`PADDING`]
-//! more bytes of any value.
+//! more bytes of any value. A text that has [`Quotes`] is CSV, in which a quoted line end ends nothing.
+
+use partita_csv::{Marks, Quotes};
 
 use super::masks::{self, CHUNK, Kernel, Lanes};
-use crate::job::Format;
 
 /// How many bytes may be read past the end of a text.
 pub const PADDING: usize = CHUNK;
@@ -14,66 +15,18 @@ pub fn start_after(text: &[u8], end: usize) -> usize {
     end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 }
 }
 
-/// The delimiters after which a quote opens a field. `std.csv` takes no others with `format = "csv"`.
-const DELIMITERS: [u8; 4] = *b",;\t|";
-
-/// What CSV's quoting carries from one chunk to the next.
-#[derive(Clone, Copy)]
-struct Quoting {
-    /// All ones inside a quoted field, else zero.
-    inside: u64,
-    /// 1 if a quote in the next byte would open a field, or be the second of a doubled pair.
-    may_open: u64,
-}
-
-impl Quoting {
-    const AT_RECORD_START: Self = Self { inside: 0, may_open: 1 };
-
-    /// The bytes of the next chunk, which is at `padded[at]`, that are inside quotes.
-    #[inline(always)]
-    fn quoted(
-        &mut self,
-        lanes: impl Lanes,
-        chunk: &[u8; CHUNK],
-        line_ends: u64,
-        padded: &[u8],
-        at: usize,
-    ) -> u64 {
-        let separators = lanes.matches(chunk, DELIMITERS) | line_ends;
-        let mut quotes = lanes.matches(chunk, *b"\"");
-        loop {
-            // Suppose that every quote opens or closes. The first that opens in the middle of a
-            // field is text, as in `5" nail`: strike it out and try again.
-            let quoted = running_parity(quotes) ^ self.inside;
-            let before_opening = separators | quotes;
-            let mut strays = quotes & quoted & !(before_opening << 1 | self.may_open);
-            while strays != 0 && field_is_blank(&padded[..at + strays.trailing_zeros() as usize]) {
-                strays &= strays - 1;
-            }
-            if strays == 0 {
-                *self = Self { inside: (quoted >> 63).wrapping_neg(), may_open: before_opening >> 63 };
-                return quoted;
-            }
-            quotes ^= strays & strays.wrapping_neg();
-        }
-    }
-}
-
-/// Whether the field that `text` stops in has only spaces so far, as before the quote of `1, "a"`.
-#[cold]
-fn field_is_blank(text: &[u8]) -> bool {
-    text.iter()
-        .rfind(|&&byte| byte != b' ')
-        .is_none_or(|byte| DELIMITERS.contains(byte) || b"\n\r".contains(byte))
-}
-
-/// Bit `i` is the parity of bits `0..=i`.
+/// The bytes of the next chunk, which is at `padded[at]`, that are inside quotes.
 #[inline(always)]
-fn running_parity(mut bits: u64) -> u64 {
-    for shift in [1, 2, 4, 8, 16, 32] {
-        bits ^= bits << shift;
+fn quoted(quotes: &mut Quotes, lanes: impl Lanes, line_ends: u64, padded: &[u8], at: usize) -> u64 {
+    let chunk = chunk_at(padded, at);
+    let found = lanes.matches(chunk, [quotes.quote]);
+    if found == 0 && !quotes.is_inside() {
+        quotes.pass_unquoted();
+        return 0;
     }
-    bits
+    let separators = lanes.matches(chunk, quotes.delimiters) | line_ends;
+    let escapes = quotes.escape.map_or(0, |escape| lanes.matches(chunk, [escape]));
+    quotes.pass(&mut Marks { separators, quotes: found, escapes }, padded, at)
 }
 
 #[inline(always)]
@@ -92,9 +45,8 @@ fn first_bits(count: usize) -> u64 {
 /// Listing them ahead of their use takes the branch that depends on line lengths, which the
 /// processor cannot predict, out of the loop over records.
 pub struct EndIndex {
-    format: Format,
     scanned: usize,
-    quoting: Quoting,
+    quotes: Option<Quotes>,
     after_line_end: u64,
 }
 
@@ -103,17 +55,17 @@ pub type Batch = [u32; 512];
 
 impl EndIndex {
     /// Starts at the text's start.
-    pub fn new(format: Format) -> Self {
-        Self { format, scanned: 0, quoting: Quoting::AT_RECORD_START, after_line_end: 0 }
+    pub fn new(quotes: Option<Quotes>) -> Self {
+        Self { scanned: 0, quotes, after_line_end: 0 }
     }
 
     /// Stores the next ends of `padded[..len]` and counts them: 0 once there are no more.
     #[inline(never)]
     pub fn next_batch(&mut self, padded: &[u8], len: usize, batch: &mut Batch) -> usize {
         let mut count = 0;
-        match self.format {
-            Format::Lines => masks::dispatch(Indexing::<false>(self, padded, len, batch, &mut count)),
-            Format::Csv => masks::dispatch(Indexing::<true>(self, padded, len, batch, &mut count)),
+        match self.quotes {
+            None => masks::dispatch(Indexing::<false>(self, padded, len, batch, &mut count)),
+            Some(_) => masks::dispatch(Indexing::<true>(self, padded, len, batch, &mut count)),
         }
         count
     }
@@ -125,7 +77,7 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
         let Self(index, padded, len, batch, total) = self;
-        let EndIndex { format, mut scanned, mut quoting, mut after_line_end } = *index;
+        let EndIndex { mut scanned, mut quotes, mut after_line_end } = *index;
         let mut count = 0;
         for chunk in padded[scanned..len.next_multiple_of(CHUNK)].as_chunks().0 {
             if count > batch.len() - CHUNK {
@@ -139,8 +91,8 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
                 ends &= crs | !(crs << 1 | after_cr);
             }
             after_line_end = line_ends >> 63;
-            if CSV {
-                ends &= !quoting.quoted(lanes, chunk, line_ends, padded, scanned);
+            if CSV && let Some(quotes) = &mut quotes {
+                ends &= !quoted(quotes, lanes, line_ends, padded, scanned);
             }
             let slots = &mut batch[count..count + CHUNK];
             count += ends.count_ones() as usize;
@@ -160,32 +112,31 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
         while count > 0 && batch[count - 1] as usize >= len {
             count -= 1;
         }
-        *index = EndIndex { format, scanned, quoting, after_line_end };
+        *index = EndIndex { scanned, quotes, after_line_end };
         *total = count;
     }
 }
 
 /// Looks for a place to cut a text that is still growing, without scanning any of it twice.
 pub struct CutSearch {
-    format: Format,
     scanned: usize,
-    quoting: Quoting,
+    quotes: Option<Quotes>,
     /// Whether the text last searched stops inside quotes.
     pub in_quotes: bool,
 }
 
 impl CutSearch {
     /// Starts at the text's start.
-    pub fn new(format: Format) -> Self {
-        Self { format, scanned: 0, quoting: Quoting::AT_RECORD_START, in_quotes: false }
+    pub fn new(quotes: Option<Quotes>) -> Self {
+        Self { scanned: 0, quotes, in_quotes: false }
     }
 
     /// The first line end of `padded[..len]` at or after `wanted`, or else the last before it.
     /// After `None`, it may be called again with more text.
     pub fn find(&mut self, padded: &[u8], len: usize, wanted: usize) -> Option<usize> {
-        if self.format == Format::Csv {
+        if let Some(quotes) = self.quotes {
             let mut found = None;
-            masks::dispatch(QuotedSearch { search: self, padded, len, wanted, found: &mut found });
+            masks::dispatch(QuotedSearch { search: self, quotes, padded, len, wanted, found: &mut found });
             return found;
         }
         let from = std::mem::replace(&mut self.scanned, len);
@@ -197,6 +148,7 @@ impl CutSearch {
 
 struct QuotedSearch<'a> {
     search: &'a mut CutSearch,
+    quotes: Quotes,
     padded: &'a [u8],
     len: usize,
     wanted: usize,
@@ -206,19 +158,18 @@ struct QuotedSearch<'a> {
 impl Kernel for QuotedSearch<'_> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
-        let Self { search, padded, len, wanted, found } = self;
-        let mut quoting = search.quoting;
+        let Self { search, mut quotes, padded, len, wanted, found } = self;
         let (mut last_at, mut last_ends) = (0, 0_u64);
         let mut at = search.scanned;
         while at < len {
             let chunk = chunk_at(padded, at);
             let line_ends = lanes.matches(chunk, *b"\n\r");
-            let before = quoting;
-            let quoted = quoting.quoted(lanes, chunk, line_ends, padded, at);
+            let before = quotes;
+            let quoted = quoted(&mut quotes, lanes, line_ends, padded, at);
             let mut ends = line_ends & !quoted;
             if len - at <= CHUNK {
                 // The last chunk may be short, so the next search begins with it.
-                (search.scanned, search.quoting) = (at, before);
+                (search.scanned, search.quotes) = (at, Some(before));
                 search.in_quotes = quoted >> (len - at - 1) & 1 == 1;
                 ends &= first_bits(len - at);
             }

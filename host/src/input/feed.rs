@@ -11,6 +11,7 @@ use super::file::InputFile;
 use super::plan::Plan;
 use super::sample::{self, Windows};
 use super::stored::Tally;
+use super::top::Top;
 use crate::error::Result;
 
 /// The splits that are still to be read, shared by a run's readers.
@@ -49,7 +50,7 @@ pub enum State {
 /// An open file that can be entered anywhere.
 pub struct Plain {
     pub handle: Arc<File>,
-    pub header: Option<Arc<[u8]>>,
+    pub top: Arc<Top>,
     /// Where the first record after the header starts.
     pub first_record: u64,
     pub splits: Range<u64>,
@@ -58,7 +59,7 @@ pub struct Plain {
 /// An open file that must be read from its start.
 pub struct Stream {
     pub cursor: Cursor,
-    pub header: Option<Arc<[u8]>>,
+    pub top: Arc<Top>,
     pub tally: Tally,
     /// Where the split that was last handed out ends.
     pub handed_out: u64,
@@ -134,18 +135,18 @@ impl Station<'_> {
         if file.is_stream() {
             let tally = Tally::default();
             let mut cursor = Cursor::at_start(file, file.text(&tally, false)?);
-            let header = self.read_top(&mut cursor, buffer)?;
-            return Ok(State::Stream(Box::new(Stream { cursor, header, tally, handed_out: 0 })));
+            let top = self.read_top(&mut cursor, buffer)?;
+            return Ok(State::Stream(Box::new(Stream { cursor, top, tally, handed_out: 0 })));
         }
         let handle = file.open()?;
         let mut cursor = Cursor::at_start(file, file.text_from(&handle, 0));
-        let header = self.read_top(&mut cursor, buffer)?;
-        Ok(State::Plain(Plain { handle, header, first_record: cursor.offset, splits: self.splits.clone() }))
+        let top = self.read_top(&mut cursor, buffer)?;
+        Ok(State::Plain(Plain { handle, top, first_record: cursor.offset, splits: self.splits.clone() }))
     }
 
-    fn read_top(&self, cursor: &mut Cursor, buffer: &mut Buffer) -> Result<Option<Arc<[u8]>>> {
-        let header = cursor.read_top(self.file, buffer)?;
-        self.plan.check_header(self.file, header.as_deref())?;
-        Ok(header)
+    fn read_top(&self, cursor: &mut Cursor, buffer: &mut Buffer) -> Result<Arc<Top>> {
+        let top = Top::read(cursor, self.file, buffer)?;
+        self.plan.check_header(self.file, top.header.as_deref())?;
+        Ok(Arc::new(top))
     }
 }

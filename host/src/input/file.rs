@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,8 +14,9 @@ use super::foreign;
 use super::lines::LineCounter;
 use super::listing::Listed;
 use super::stored::{self, Identity, Pipe, PipeReader, Stretch, Tallied, Tally};
+use super::top::CsvRules;
 use crate::error::{Error, IoContext, Result};
-use crate::job::{Format, Input};
+use crate::job::Input;
 use crate::text;
 
 /// The path that stands for standard input.
@@ -52,7 +53,7 @@ pub struct InputFile {
 /// What an `[input]` table says about reading.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Rules {
-    pub format: Format,
+    pub csv: Option<CsvRules>,
     pub skip_lines: u64,
     pub header: bool,
     pub encoding: Option<String>,
@@ -63,7 +64,7 @@ pub struct Rules {
 impl InputFile {
     /// Checks that a file can be read, and notes how it is stored.
     pub(super) fn inspect(listed: Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
-        let Input { format, skip_lines, header, split_size, max_record_size, .. } = *table;
+        let Input { skip_lines, header, split_size, max_record_size, .. } = *table;
         let encoding = table.encoding.clone();
         let mut file = Self {
             index,
@@ -75,7 +76,14 @@ impl InputFile {
             path: listed.path,
             input,
             splits: 0..0,
-            rules: Rules { format, skip_lines, header, encoding, split_size, max_record_size },
+            rules: Rules {
+                csv: CsvRules::of(table, None),
+                skip_lines,
+                header,
+                encoding,
+                split_size,
+                max_record_size,
+            },
             stored_len: None,
             text_start: None,
             identity: None,
@@ -114,7 +122,7 @@ impl InputFile {
 
     /// Whether it must be read from its start.
     pub fn is_stream(&self) -> bool {
-        self.text_start.is_none() || self.rules.format == Format::Csv
+        self.text_start.is_none() || self.rules.csv.as_ref().is_some_and(CsvRules::joins_lines)
     }
 
     /// The length of its text, where that is known without reading it.
@@ -148,6 +156,11 @@ impl InputFile {
             None => {}
         }
         Ok(())
+    }
+
+    /// Has a pipe keep in `temp` what is peeked at, where that is much.
+    pub(super) fn keep_peeked_in(&self, temp: &Path) {
+        self.pipe.lock().unwrap_or_else(PoisonError::into_inner).temp = Some(temp.into());
     }
 
     fn pipe_reader(&self, peek: bool) -> PipeReader {

@@ -27,12 +27,14 @@ mod plan;
 mod reader;
 mod sample;
 mod stored;
+mod top;
 
 pub use block::{Block, Records};
 pub use feed::Feed;
 pub use file::InputFile;
 pub use plan::Plan;
 pub use reader::{Reader, Split};
+pub use top::{CsvRules, Preview, Top};
 
 #[cfg(test)]
 mod tests;

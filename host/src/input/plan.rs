@@ -6,12 +6,10 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::buffer::Buffer;
-use super::cursor::Cursor;
 use super::file::{InputFile, RAISE_SPLIT_SIZE, STANDARD_INPUT};
 use super::listing;
 use super::sample;
-use super::stored::Tally;
+use super::top::{CsvRules, Preview};
 use crate::error::{Error, Result};
 use crate::job::{Input, Job};
 use crate::text;
@@ -63,6 +61,22 @@ impl Plan {
         &self.files
     }
 
+    /// The files of one `[[input]]`.
+    pub fn files_of(&self, input: u32) -> &[InputFile] {
+        &self.files[self.indexes_of(input)]
+    }
+
+    fn indexes_of(&self, input: u32) -> Range<usize> {
+        self.files.partition_point(|file| file.input < input)
+            ..self.files.partition_point(|file| file.input <= input)
+    }
+
+    /// Says how an input is read, now that its mapper has been asked. No split's number depends on it.
+    pub fn set_csv_rules(&mut self, input: u32, rules: Option<&CsvRules>) {
+        let indexes = self.indexes_of(input);
+        self.files[indexes].iter_mut().for_each(|file| file.rules.csv = rules.cloned());
+    }
+
     /// The file that a split belongs to.
     pub fn file_of(&self, split: u32) -> Option<&InputFile> {
         self.files.get(self.files.partition_point(|file| file.splits.end <= split))
@@ -99,12 +113,10 @@ impl Plan {
     /// another file of that `[[input]]` fails as it is opened unless it has the same.
     /// A pipe loses nothing by this.
     pub fn header(&self) -> Result<Option<Vec<u8>>> {
-        let mut buffer = Buffer::new(64 << 10, 0);
         for file in self.files.iter().filter(|file| file.rules.header) {
-            let mut cursor = Cursor::at_start(file, file.text(&Tally::default(), true)?);
-            if let Some(header) = cursor.read_top(file, &mut buffer)? {
-                self.repeated.get_or_init(|| (header.to_vec(), file.index));
-                return Ok(Some(header.to_vec()));
+            if let Some(header) = Preview::open(file, None)?.top.header {
+                self.repeated.get_or_init(|| (header.clone(), file.index));
+                return Ok(Some(header));
             }
         }
         Ok(None)
@@ -122,10 +134,7 @@ impl Plan {
             "{} has the header `{header}`, but the output repeats that of {}, `{repeated}`",
             file.name, first.name
         ))
-        .help(
-            "give the files the same header, or choose columns by name and set `header` in [output] to a \
-             line of your own",
-        ))
+        .help("give the files the same header, or set `header` in [output] to a line of your own"))
     }
 
     /// The physical line, from 1, at each of these offsets of a file that is not a pipe.

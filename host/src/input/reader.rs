@@ -9,6 +9,7 @@ use super::buffer::Buffer;
 use super::cursor::Cursor;
 use super::feed::{Feed, Plain, State, Station, Stream};
 use super::file::InputFile;
+use super::top::Top;
 use crate::board::board;
 use crate::error::Result;
 
@@ -83,9 +84,9 @@ impl<'r> Split<'r> {
         self.claim.station.file
     }
 
-    /// That file's header record.
-    pub fn header(&self) -> Option<&[u8]> {
-        self.claim.header.as_deref()
+    /// What the top of that file shows.
+    pub fn top(&self) -> &Top {
+        &self.claim.top
     }
 
     /// The next of its records.
@@ -94,7 +95,7 @@ impl<'r> Split<'r> {
             self.buffer.clear();
             self.claim.read_more(self.buffer)?;
         }
-        Ok(self.buffer.take(self.claim.station.file.rules.format))
+        Ok(self.buffer.take())
     }
 }
 
@@ -108,7 +109,7 @@ impl Drop for Split<'_> {
 struct Claim<'f> {
     station: &'f Station<'f>,
     number: u32,
-    header: Option<Arc<[u8]>>,
+    top: Arc<Top>,
     /// Its records start in `start..limit`.
     start: u64,
     limit: u64,
@@ -133,8 +134,8 @@ impl<'f> Claim<'f> {
         }
         let file = station.file;
         let size = file.rules.split_size;
-        let (index, header, unread) = match &mut *state {
-            State::Plain(Plain { handle, header, first_record, splits }) => {
+        let (index, top, unread) = match &mut *state {
+            State::Plain(Plain { handle, top, first_record, splits }) => {
                 let Some(index) = splits.next() else {
                     *state = State::Closed;
                     return Ok(None);
@@ -143,12 +144,12 @@ impl<'f> Claim<'f> {
                 let mark = if index == 0 { file.text_start.unwrap_or(0) } else { 0 };
                 board().advance(mark + stored_at(index + 1) - stored_at(index));
                 let cursor = Cursor::at(file.text_from(handle, *first_record), *first_record);
-                (index, header.clone(), Unread::Plain(cursor, handle.clone()))
+                (index, top.clone(), Unread::Plain(cursor, handle.clone()))
             }
             State::Stream(stream) if !stream.cursor.is_at_end() => {
                 let index = stream.cursor.offset.max(stream.handed_out) / size;
                 stream.handed_out = (index + 1) * size;
-                (index, stream.header.clone(), Unread::Stream(state))
+                (index, stream.top.clone(), Unread::Stream(state))
             }
             _ => {
                 if let State::Stream(stream) = std::mem::replace(&mut *state, State::Closed) {
@@ -158,7 +159,7 @@ impl<'f> Claim<'f> {
             }
         };
         let number = (u64::from(file.splits.start) + index).min(file.splits.end.into()) as u32;
-        Ok(Some(Self { station, number, header, start: index * size, limit: (index + 1) * size, unread }))
+        Ok(Some(Self { station, number, top, start: index * size, limit: (index + 1) * size, unread }))
     }
 
     /// Reads a block into an empty buffer, if any is left. Of a stream it reads all the rest, once
@@ -210,13 +211,13 @@ impl<'f> Claim<'f> {
             if window.start >= limit {
                 break;
             } else if cursor.offset >= window.start {
-                let Some(cut) = cursor.read(file, file.rules.format, limit, buffer)? else { break };
+                let Some(cut) = cursor.read(file, limit, buffer)? else { break };
                 buffer.keep(cut);
                 return Ok(cursor.offset < self.limit && !cursor.is_at_end());
             } else if let Some(handle) = handle {
                 cursor.jump(file, handle, window.start, self.limit)?;
             } else {
-                cursor.read(file, file.rules.format, window.start, buffer)?;
+                cursor.read(file, window.start, buffer)?;
                 buffer.discard();
             }
         }

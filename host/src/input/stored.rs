@@ -1,7 +1,7 @@
 //! A file's bytes as they are stored.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
@@ -9,6 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
+use tempfile::SpooledTempFile;
+
+/// How much of a pipe is kept in memory for its next reader.
+const PEEKED_IN_MEMORY: usize = 1 << 20;
 
 /// Tells a file from one that has taken its place.
 #[derive(Debug, Serialize, Deserialize)]
@@ -93,8 +97,13 @@ impl Read for Stretch {
 pub struct Pipe {
     /// Opened on first use, since opening a named pipe waits for its writer.
     handle: Option<File>,
-    /// What was read in looking at the header.
-    peeked: Vec<u8>,
+    /// What was read in looking at its columns.
+    peeked: Option<SpooledTempFile>,
+    peeked_len: u64,
+    /// A terminal that has reported its end would wait for more if it were asked again.
+    has_ended: bool,
+    /// The folder for what memory does not keep of `peeked`.
+    pub temp: Option<PathBuf>,
 }
 
 /// Reads a [`Pipe`] from its start.
@@ -106,16 +115,18 @@ pub struct PipeReader {
     /// Whether to leave what is read for the next reader.
     pub peek: bool,
     /// How much has been read.
-    pub position: usize,
+    pub position: u64,
 }
 
 impl Read for PipeReader {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let Pipe { handle, peeked } = &mut *self.pipe.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.position < peeked.len() {
-            let count = (&peeked[self.position..]).read(into)?;
-            self.position += count;
-            return Ok(count);
+        let Pipe { handle, peeked, peeked_len, has_ended, temp } =
+            &mut *self.pipe.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(peeked) = peeked.as_mut().filter(|_| self.position < *peeked_len) {
+            peeked.seek(SeekFrom::Start(self.position))?;
+            return peeked.read(into).inspect(|count| self.position += *count as u64);
+        } else if *has_ended || into.is_empty() {
+            return Ok(0);
         }
         let handle = match (handle, &self.path) {
             (Some(handle), _) => handle,
@@ -123,9 +134,14 @@ impl Read for PipeReader {
             (none, None) => none.insert(io::stdin().as_fd().try_clone_to_owned()?.into()),
         };
         let count = handle.read(into)?;
+        *has_ended = count == 0;
         if self.peek {
-            peeked.extend_from_slice(&into[..count]);
-            self.position += count;
+            let folder = || temp.clone().unwrap_or_else(std::env::temp_dir);
+            let peeked = peeked.get_or_insert_with(|| SpooledTempFile::new_in(PEEKED_IN_MEMORY, folder()));
+            peeked.seek(SeekFrom::End(0))?;
+            peeked.write_all(&into[..count])?;
+            *peeked_len += count as u64;
+            self.position = *peeked_len;
         }
         Ok(count)
     }

@@ -2,8 +2,8 @@
 
 use super::tree::{Content, Node};
 use super::{
-    ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, Overrides, Reducers,
-    Write,
+    ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, OutputFormat,
+    Overrides, Reducers, Write,
 };
 use crate::error::{Error, Result};
 use crate::limits::{MAX_RECORD_SIZE, MAX_REDUCERS, MAX_SPLIT_SIZE};
@@ -24,6 +24,9 @@ const INPUT: Keys = Keys {
     names: &[
         "paths",
         "format",
+        "quote",
+        "escape",
+        "null",
         "skip_lines",
         "header",
         "encoding",
@@ -35,7 +38,7 @@ const INPUT: Keys = Keys {
 };
 const OUTPUT: Keys = Keys {
     home: "under [output]",
-    names: &["path", "write", "separator", "header", "by_key", "skip_empty", "compress", "sync"],
+    names: &["path", "format", "write", "separator", "header", "by_key", "skip_empty", "compress", "sync"],
 };
 const COMPONENT: Keys = Keys { home: "under [mapper], [partitioner] or [reducer]", names: &["use", "with"] };
 
@@ -56,7 +59,7 @@ pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
         plugin_folders,
         partitioner: read(root, "partitioner", component)?.unwrap_or_else(|| standard("hash")),
         reducer: read(root, "reducer", component)?.unwrap_or_else(|| standard("identity")),
-        output: output(root.get("output").unwrap_or(&absent), &inputs, overrides)?,
+        output: output(root.get("output").unwrap_or(&absent), overrides)?,
         inputs,
     })
 }
@@ -185,9 +188,18 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
         table.error("this input has no mapper").help("add a [mapper] table with use = \"PLUGIN.COMPONENT\"")
     })?;
     let formats = [("lines", Format::Lines), ("csv", Format::Csv)];
+    let stated_quote = read(table, "quote", csv_mark)?;
+    let quote = stated_quote.unwrap_or(Some(b'"'));
+    let nulls =
+        table.get("null").map_or(&[][..], Node::items).iter().map(|null| null.text().map(String::from));
     Ok(Input {
         paths,
-        format: read(table, "format", |node| node.choice(&formats))?.unwrap_or_default(),
+        format: read(table, "format", |node| node.choice(&formats))?,
+        quote,
+        states_quote: stated_quote.is_some(),
+        // A quote written twice is always one quote, so naming it as the escape adds nothing.
+        escape: read(table, "escape", csv_mark)?.flatten().filter(|escape| Some(*escape) != quote),
+        nulls: nulls.collect::<Result<_>>()?,
         skip_lines: read(table, "skip_lines", Node::count)?.unwrap_or(0),
         header: read(table, "header", Node::boolean)?.unwrap_or(false),
         encoding: read(table, "encoding", encoding)?,
@@ -200,6 +212,17 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
     })
 }
 
+/// A quote or an escape, of which there may be none.
+fn csv_mark(node: &Node) -> Result<Option<u8>> {
+    match node.text()?.as_bytes() {
+        [] => Ok(None),
+        &[mark] if mark.is_ascii_punctuation() && !partita_csv::sniff::USUAL_DELIMITERS.contains(&mark) => {
+            Ok(Some(mark))
+        }
+        _ => Err(node.expected(r#"one mark that is no delimiter, such as '"' or '\', or "" for none"#)),
+    }
+}
+
 fn encoding(node: &Node) -> Result<String> {
     let label = node.text()?;
     match encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()) {
@@ -210,7 +233,7 @@ fn encoding(node: &Node) -> Result<String> {
     }
 }
 
-fn output(table: &Node, inputs: &[Input], overrides: &Overrides) -> Result<Output> {
+fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
     check_keys(table, &OUTPUT)?;
     let written = read(table, "path", |node| Ok((node.source.resolve_output(node.path()?), node.place())))?;
     let (path, place) = overrides.output_path()?.or(written).ok_or_else(|| {
@@ -220,12 +243,19 @@ fn output(table: &Node, inputs: &[Input], overrides: &Overrides) -> Result<Outpu
     })?;
     let writes = [("both", Write::Both), ("key", Write::Key), ("value", Write::Value)];
     let compressions = [("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd)), ("none", None)];
+    let formats = [("text", OutputFormat::Text), ("csv", OutputFormat::Csv), ("jsonl", OutputFormat::Jsonl)];
+    let format = read(table, "format", |node| node.choice(&formats))?.unwrap_or_default();
+    let (usual_separator, usual_header) =
+        if format == OutputFormat::Csv { (",", Header::Names) } else { ("\t", Header::None) };
     let output = Output {
         path,
         place,
+        format,
         write: read(table, "write", |node| node.choice(&writes))?.unwrap_or_default(),
-        separator: read(table, "separator", Node::text)?.unwrap_or("\t").into(),
-        header: read(table, "header", |node| header(node, inputs))?.unwrap_or_default(),
+        separator: read(table, "separator", |node| separator(node, format))?
+            .unwrap_or(usual_separator)
+            .into(),
+        header: read(table, "header", header)?.unwrap_or(usual_header),
         by_key: read(table, "by_key", Node::boolean)?.unwrap_or(false),
         skip_empty: read(table, "skip_empty", Node::boolean)?.unwrap_or(false),
         compress: read(table, "compress", |node| node.choice(&compressions))?.flatten(),
@@ -239,13 +269,19 @@ fn output(table: &Node, inputs: &[Input], overrides: &Overrides) -> Result<Outpu
     }
 }
 
-fn header(node: &Node, inputs: &[Input]) -> Result<Header> {
+fn separator(node: &Node, format: OutputFormat) -> Result<&str> {
+    match (format, node.text()?.as_bytes()) {
+        (OutputFormat::Csv, [] | [b'"' | b'\n' | b'\r'] | [_, _, ..]) => {
+            Err(node.expected(r#"one ASCII character as the delimiter of CSV, such as ";" or "\t""#))
+        }
+        _ => node.text(),
+    }
+}
+
+fn header(node: &Node) -> Result<Header> {
     match (node.boolean(), node.text()) {
         (Ok(false), _) => Ok(Header::None),
-        (Ok(true), _) if inputs.iter().any(|input| input.header) => Ok(Header::Input),
-        (Ok(true), _) => Err(node
-            .error("the output is to repeat the input's header, but the input has none")
-            .help("add header = true under [input], or give the header here as text")),
+        (Ok(true), _) => Ok(Header::Names),
         (_, Ok(line)) => Ok(Header::Text(line.into())),
         _ => Err(node.expected("true, false or a line of text")),
     }

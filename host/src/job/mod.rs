@@ -9,7 +9,8 @@ mod tree;
 use std::path::Path;
 
 pub use model::{
-    ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, Reducers, Write,
+    ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, OutputFormat,
+    Reducers, Write,
 };
 pub use overrides::Overrides;
 use source::Source;

@@ -67,8 +67,16 @@ pub struct JobOption {
 pub struct Input {
     /// Its files, folders and globs.
     pub paths: Vec<InputPath>,
-    /// What ends a record.
-    pub format: Format,
+    /// What ends a record. If the job does not say, that follows from the mapper.
+    pub format: Option<Format>,
+    /// The quote of CSV, if there is one.
+    pub quote: Option<u8>,
+    /// Whether the job itself says so.
+    pub states_quote: bool,
+    /// What may stand before a quote inside quotes.
+    pub escape: Option<u8>,
+    /// The fields that stand for a null.
+    pub nulls: Vec<String>,
     /// How many lines to drop at the top of each file.
     pub skip_lines: u64,
     /// Whether the next record is the file's header.
@@ -121,9 +129,11 @@ pub struct Output {
     pub path: PathBuf,
     /// Where that was said.
     pub place: Place,
+    /// How records are spelled.
+    pub format: OutputFormat,
     /// Which parts of a record are written.
     pub write: Write,
-    /// What stands between key and value.
+    /// What stands between key and value in text, and between fields in CSV.
     pub separator: String,
     /// The first line of each part file.
     pub header: Header,
@@ -147,6 +157,19 @@ impl Output {
     }
 }
 
+/// How records are spelled.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OutputFormat {
+    /// The key's text form, the separator and the value's.
+    #[default]
+    Text,
+    /// A row of CSV.
+    Csv,
+    /// An object of JSON.
+    Jsonl,
+}
+
 /// Which parts of a record are written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -166,8 +189,8 @@ pub enum Header {
     /// There is none.
     #[default]
     None,
-    /// The input's header.
-    Input,
+    /// The names of the columns that are written.
+    Names,
     /// This line.
     Text(String),
 }

@@ -1,17 +1,19 @@
 //! Records, formatted in memory.
 
+use std::sync::Arc;
+
 use super::labelled::Labelled;
-use super::names;
+use super::{Layouts, names};
 use crate::error::Result;
-use crate::job::{self, Write};
+use crate::plugin::Datum;
 use crate::report::PartitionSize;
 
 /// Formatted output that waits to be appended to a [`Part`](super::Part). It does no I/O.
 pub struct Chunk {
-    layout: Layout,
-    by_key: bool,
-    group: Vec<u8>,
-    has_group: bool,
+    layouts: Arc<Layouts>,
+    /// With `by_key`, the key being reduced as its reducer got it, and as it names its folder.
+    group: Option<[Vec<u8>; 2]>,
+    scratch: Vec<u8>,
     /// The part file's text, unless the job writes by key.
     pub(super) text: Vec<u8>,
     /// The text of each key's folder, if it does.
@@ -21,50 +23,13 @@ pub struct Chunk {
     pub(super) size: PartitionSize,
 }
 
-/// How a record becomes a line.
-struct Layout {
-    write: Write,
-    separator: Box<[u8]>,
-}
-
-/// A line's first field, and its second if it has one.
-type Fields<'a> = (&'a [u8], Option<&'a [u8]>);
-
-impl Layout {
-    /// A record with nothing to write makes no line, as in Hadoop.
-    #[inline]
-    fn fields<'a>(&self, key: Option<&'a [u8]>, value: Option<&'a [u8]>) -> Option<Fields<'a>> {
-        match (self.write, key, value) {
-            (Write::Both, Some(key), value) => Some((key, value)),
-            (Write::Key, only, _) | (Write::Both | Write::Value, _, only) => Some((only?, None)),
-        }
-    }
-
-    /// Appends a line and gives its length.
-    #[inline]
-    fn append(&self, (first, second): Fields<'_>, text: &mut Vec<u8>) -> u64 {
-        let start = text.len();
-        text.extend_from_slice(first);
-        if let Some(second) = second {
-            match *self.separator {
-                // Spares the usual case a call to `memcpy`.
-                [byte] => text.push(byte),
-                _ => text.extend_from_slice(&self.separator),
-            }
-            text.extend_from_slice(second);
-        }
-        text.push(b'\n');
-        (text.len() - start) as u64
-    }
-}
-
 impl Chunk {
-    pub(super) fn new(output: &job::Output) -> Self {
+    /// An empty chunk.
+    pub fn new(layouts: Arc<Layouts>) -> Self {
         Self {
-            layout: Layout { write: output.write, separator: output.separator.as_bytes().into() },
-            by_key: output.by_key,
-            group: Vec::new(),
-            has_group: false,
+            layouts,
+            group: None,
+            scratch: Vec::new(),
             text: Vec::new(),
             keyed: Labelled::default(),
             named: Labelled::default(),
@@ -72,12 +37,16 @@ impl Chunk {
         }
     }
 
-    /// Adds a record to the main output.
+    /// Adds a record to the main output, unless its format cannot hold it.
     #[inline]
-    pub fn push(&mut self, key: Option<&[u8]>, value: Option<&[u8]>) {
-        let Some(fields) = self.layout.fields(key, value) else { return };
-        let text = if self.by_key {
-            let folder = key.or(self.has_group.then_some(&self.group));
+    pub fn push(&mut self, key: Datum, value: Datum) -> Result<()> {
+        let Layouts { main, by_key, .. } = &*self.layouts;
+        let Some(record) = main.select(key, value) else { return Ok(()) };
+        let text = if *by_key {
+            let folder = match (key, &self.group) {
+                (_, Some([given, folder])) if key.is_none_or(|key| key == given) => Some(&folder[..]),
+                _ => key.map(|key| crate::rows::own_bytes(&main.key, key, &mut self.scratch)),
+            };
             if !self.keyed.is_at(folder) {
                 self.keyed.start(folder);
             }
@@ -85,34 +54,39 @@ impl Chunk {
         } else {
             &mut self.text
         };
-        self.size.bytes += self.layout.append(fields, text);
+        let start = text.len();
+        main.append(record, text, &mut self.scratch)?;
+        self.size.bytes += (text.len() - start) as u64;
         self.size.records += 1;
+        Ok(())
     }
 
-    /// With `by_key`, chooses the folder of the records that are pushed with an absent key. The
-    /// choice outlasts [`Part::append`](super::Part::append).
+    /// Whether each key gets a folder, and so [`set_group`](Self::set_group) matters.
     #[inline]
-    pub fn set_group(&mut self, key: Option<&[u8]>) {
-        if self.by_key {
-            self.has_group = key.is_some();
-            self.group.clear();
-            self.group.extend_from_slice(key.unwrap_or_default());
-        }
+    pub fn is_by_key(&self) -> bool {
+        self.layouts.by_key
+    }
+
+    /// Chooses the `folder` of the records that are pushed with the `given` key or an absent one. The
+    /// choice outlasts [`Part::append`](super::Part::append).
+    pub fn set_group(&mut self, given: Datum, folder: &[u8]) {
+        let Some(given) = given else { return self.group = None };
+        let group = self.group.get_or_insert_default();
+        given.clone_into(&mut group[0]);
+        folder.clone_into(&mut group[1]);
     }
 
     /// Adds a record to a named output, or refuses the name.
-    pub fn push_named(&mut self, name: &[u8], key: Option<&[u8]>, value: Option<&[u8]>) -> Result<()> {
+    pub fn push_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
         let is_new = !self.named.is_at(Some(name));
         if is_new {
             names::output_name(name)?;
         }
-        if let Some(fields) = self.layout.fields(key, value) {
-            if is_new {
-                self.named.start(Some(name));
-            }
-            self.layout.append(fields, self.named.text());
+        let Some(record) = self.layouts.named.select(key, value) else { return Ok(()) };
+        if is_new {
+            self.named.start(Some(name));
         }
-        Ok(())
+        self.layouts.named.append(record, self.named.text(), &mut self.scratch)
     }
 
     /// The bytes held.

@@ -3,39 +3,33 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::{Chunk, Part, Rejects, Side, disk};
+use serde::{Deserialize, Serialize};
+
+use super::{Part, Rejects, Side, disk};
 use crate::error::{Error, IoContext, Result};
-use crate::job::{self, Header};
+use crate::job;
+
+/// What each file starts with, line end included. It is empty where there is no header.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Headers {
+    /// That of the part files.
+    pub main: Vec<u8>,
+    /// That of the named outputs.
+    pub named: Vec<u8>,
+}
 
 /// The folder that a run fills. Several processes may fill one, each with parts of its own.
 pub struct Folder {
     pub(super) path: PathBuf,
     pub(super) output: job::Output,
-    /// The first line of each file, with its line end.
-    pub(super) header: Option<Vec<u8>>,
+    pub(super) headers: Headers,
     is_case_blind: OnceLock<Result<bool>>,
 }
 
 impl Folder {
-    /// Writes into `path`, which exists. `input_header` is the input's header line, without its
-    /// line end; it is used only if the job asks for it.
-    pub fn new(path: &Path, output: &job::Output, input_header: Option<Vec<u8>>) -> Self {
-        let header = match &output.header {
-            Header::None => None,
-            Header::Input => input_header,
-            Header::Text(line) => Some(line.clone().into_bytes()),
-        };
-        Self {
-            path: path.to_owned(),
-            output: output.clone(),
-            header: header.map(|line| [&line[..], b"\n"].concat()),
-            is_case_blind: OnceLock::new(),
-        }
-    }
-
-    /// An empty chunk that formats records as the job says.
-    pub fn chunk(&self) -> Chunk {
-        Chunk::new(&self.output)
+    /// Writes into `path`, which exists.
+    pub fn new(path: &Path, output: &job::Output, headers: Headers) -> Self {
+        Self { path: path.to_owned(), output: output.clone(), headers, is_case_blind: OnceLock::new() }
     }
 
     /// The files of one partition or split. Split numbers may have gaps.

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
+use crate::job::OutputFormat;
 use crate::limits::MAX_NAME_LEN;
 use crate::text;
 
@@ -61,12 +62,27 @@ pub(super) struct FileName<'a> {
     pub stem: &'a str,
     pub side: Side,
     pub number: u32,
+    /// That of its format, with the dot.
+    pub extension: &'static str,
+}
+
+/// What a format adds to the names of its files.
+pub(super) fn extension(format: OutputFormat) -> &'static str {
+    match format {
+        OutputFormat::Text => "",
+        OutputFormat::Csv => ".csv",
+        OutputFormat::Jsonl => ".jsonl",
+    }
 }
 
 impl<'a> FileName<'a> {
     /// Reads a name, with or without that ending.
     pub fn parse(name: &'a str) -> Option<Self> {
         let name = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(name);
+        let mut extensions =
+            [OutputFormat::Csv, OutputFormat::Jsonl, OutputFormat::Text].map(extension).into_iter();
+        let (name, extension) =
+            extensions.find_map(|extension| Some((name.strip_suffix(extension)?, extension)))?;
         let (rest, digits) = name.rsplit_once('-')?;
         let (stem, side) = match rest.rsplit_once('-')? {
             (stem, "m") => (stem, Side::Map),
@@ -74,7 +90,7 @@ impl<'a> FileName<'a> {
             _ => return None,
         };
         let numbered = digits.len() >= DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit());
-        numbered.then_some(Self { stem, side, number: digits.parse().ok()? })
+        numbered.then_some(Self { stem, side, number: digits.parse().ok()?, extension })
     }
 }
 
@@ -83,7 +99,7 @@ impl fmt::Display for FileName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let side = if self.side == Side::Map { 'm' } else { 'r' };
         let digits = f.width().unwrap_or(DIGITS);
-        write!(f, "{}-{side}-{:0digits$}", self.stem, self.number)
+        write!(f, "{}-{side}-{:0digits$}{}", self.stem, self.number, self.extension)
     }
 }
 
@@ -152,11 +168,11 @@ pub(super) fn key_folder(key: Option<&[u8]>) -> String {
     name
 }
 
-/// Where the last dash is, in a key that could be taken for the name of a result's file.
+/// Where the last dash is, in a key that could be taken for the name of a file of text.
 fn dash_of_file_name(key: &[u8]) -> Option<usize> {
     let key = str::from_utf8(key).ok().filter(|key| key.len() <= MAX_KEY_FOLDER_LEN)?;
     let dash = key.rfind('-')?;
-    FileName::parse(&key.to_ascii_lowercase()).map(|_| dash)
+    FileName::parse(&key.to_ascii_lowercase()).filter(|name| name.extension.is_empty()).map(|_| dash)
 }
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ pub struct Part<'f> {
 
 impl<'f> Part<'f> {
     pub(super) fn new(folder: &'f Folder, side: Side, number: u32) -> Self {
-        let name = FileName { stem: PART, side, number };
+        let name = FileName { stem: PART, side, number, extension: names::extension(folder.output.format) };
         Self { folder, name, open: None, named: BTreeSet::new(), size: PartitionSize::default() }
     }
 
@@ -59,7 +59,7 @@ impl<'f> Part<'f> {
     }
 
     fn write_main(&mut self, text: &[u8]) -> Result<()> {
-        self.write(self.folder.path.join(self.name.to_string()), text)
+        self.write(self.folder.path.join(self.name.to_string()), &self.folder.headers.main, text)
     }
 
     fn write_keyed(&mut self, key: Option<&[u8]>, text: &[u8]) -> Result<()> {
@@ -72,7 +72,7 @@ impl<'f> Part<'f> {
                 self.folder.check_spelling(&name)?;
             }
         }
-        self.write(path, text)
+        self.write(path, &self.folder.headers.main, text)
     }
 
     fn write_named(&mut self, name: &[u8], text: &[u8]) -> Result<()> {
@@ -92,26 +92,24 @@ impl<'f> Part<'f> {
             }
             self.named.insert(stem.to_owned());
         }
-        self.write(path, text)
+        self.write(path, &self.folder.headers.named, text)
     }
 
-    fn write(&mut self, path: PathBuf, text: &[u8]) -> Result<()> {
+    fn write(&mut self, path: PathBuf, header: &[u8], text: &[u8]) -> Result<()> {
         let (path, file) = match &mut self.open {
             Some(open) if open.0 == path => open,
             _ => {
                 self.close()?;
-                let file = self.open_with_header(&path)?;
+                let file = Self::open_with_header(&path, header)?;
                 self.open.insert((path, file))
             }
         };
         file.write_all(text).cannot("write", path)
     }
 
-    fn open_with_header(&self, path: &Path) -> Result<File> {
+    fn open_with_header(path: &Path, header: &[u8]) -> Result<File> {
         let mut file = disk::append_to(path)?;
-        if let Some(header) = &self.folder.header
-            && file.metadata().cannot("look at", path)?.len() == 0
-        {
+        if !header.is_empty() && file.metadata().cannot("look at", path)?.len() == 0 {
             file.write_all(header).cannot("write", path)?;
         }
         Ok(file)

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::disk;
 use super::names::{FileName, PART, REJECTED};
-use super::{Folder, disk};
 use crate::error::{Error, IoContext, Result};
 use crate::job::{self, Compression};
 use crate::report::console;
@@ -91,13 +91,6 @@ impl Printout {
                 encoder.do_finish()
             }
         }
-    }
-}
-
-impl Folder {
-    /// How many bytes of each file are its header.
-    pub fn header_len(&self) -> u64 {
-        self.header.as_ref().map_or(0, |header| header.len() as u64)
     }
 }
 

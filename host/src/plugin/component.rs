@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::host::Failure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
-use super::{Library, Role, offer, placed};
+use super::{Library, Role, Schemas, offer, placed};
 use crate::board::{Label, board};
 use crate::error::{Error, Place, Result};
 use crate::job::ComponentUse;
@@ -24,7 +24,7 @@ pub struct Surroundings {
 /// A component with checked options, from which any thread can make instances. It displays as its
 /// role and name, such as "mapper phone.traffic".
 #[derive(Clone)]
-pub struct Component(pub(super) Arc<Binding>);
+pub struct Component(pub(super) Arc<Binding>, pub(super) Arc<Schemas>);
 
 pub(super) struct Binding {
     pub library: &'static Library,
@@ -53,16 +53,24 @@ impl Component {
             Checked::File(path) => Some(FileOption { name: (*name).to_owned(), path: path.clone() }),
             _ => None,
         });
-        Ok(Self(Arc::new(Binding {
-            library,
-            index,
-            options: OptionTree::new(&checked),
-            surroundings,
-            label: board().label(&format!("{role} {name}")),
-            name,
-            files: files.collect(),
-            used: used.clone(),
-        })))
+        Ok(Self(
+            Arc::new(Binding {
+                library,
+                index,
+                options: OptionTree::new(&checked),
+                surroundings,
+                label: board().label(&format!("{role} {name}")),
+                name,
+                files: files.collect(),
+                used: used.clone(),
+            }),
+            Arc::default(),
+        ))
+    }
+
+    /// The same component, whose instances are told of these schemas.
+    pub fn with(&self, schemas: Schemas) -> Self {
+        Self(self.0.clone(), Arc::new(schemas))
     }
 
     /// Its full name, such as "phone.prefix", printable.

@@ -5,6 +5,8 @@ use std::ffi::c_void;
 use std::os::unix::ffi::OsStrExt;
 
 use partita_abi::{self as abi, Bytes, instance_flag, status};
+use partita_sdk::raw_schema::ExtendedSetup;
+use partita_sdk::schema::{File, Surroundings};
 
 use super::host::{self, Failure};
 use super::{Component, Role};
@@ -17,9 +19,7 @@ pub struct Context<'a> {
     /// [`partita_abi::setup_flag`] bits.
     pub flags: u32,
     /// A mapper's file.
-    pub file: Option<&'a str>,
-    /// That file's header.
-    pub header: Option<&'a [u8]>,
+    pub file: Option<File<'a>>,
     /// A mapper's `[[input]]` table.
     pub input: u32,
     /// A reducer's partition.
@@ -50,21 +50,32 @@ impl Component {
             host: binding.library.host.table(),
             options: binding.options.root(),
             job_folder: Bytes::new(binding.surroundings.folder.as_os_str().as_bytes()),
-            file: Bytes::optional(context.file.map(str::as_bytes)),
-            header: Bytes::optional(context.header),
+            file: Bytes::optional(context.file.map(|file| file.name.as_bytes())),
+            header: Bytes::optional(context.file.and_then(|file| file.header)),
             flags: context.flags,
             input: context.input,
             input_count: binding.surroundings.input_count,
             partition: context.partition,
             reducers: context.reducers,
         };
+        let schemas = &*self.1;
+        let given = Surroundings {
+            key: Some(&schemas.key),
+            values: &schemas.values,
+            file: context.file,
+            nulls: &schemas.nulls,
+            notes: schemas.notes.as_deref(),
+            wants: schemas.wants,
+        };
+        let sort_key = |text: &[u8]| schemas.sort_key(text);
+        let setup = ExtendedSetup::new(setup, &given, &sort_key);
         let table = &binding.library.tables.0[binding.index];
         let create = table.create.expect("checked when the plugin was loaded");
         let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
         let status = slot().during(Activity::new(self.label(), Call::Setup), || {
             slot().tick();
             // SAFETY: all that `setup` points at outlives the call, and `made` is zeroed as the ABI says.
-            host::in_setup(|| unsafe { create(&setup, &mut made) })
+            host::in_setup(|| unsafe { create(setup.as_raw(), &mut made) })
         });
         if status != status::OK {
             return Err(self.setup_error(&Failure::take()));

@@ -12,6 +12,7 @@ mod option_tree;
 mod options;
 mod outlet;
 mod reducer;
+mod schema;
 mod search;
 mod state;
 
@@ -27,6 +28,7 @@ pub use library::{BUILT_IN, LAYOUT_DIFFERS, Library};
 pub use options::FileOption;
 pub use outlet::{Datum, Outlet, Sink, Value, ValueSource};
 pub use reducer::{Adder, Operand, Reducer};
+pub use schema::{Acceptor, Schemas};
 pub use search::{SearchPath, plugin_name};
 pub use state::StateBuffer;
 

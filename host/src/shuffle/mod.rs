@@ -43,7 +43,7 @@ pub use exchange::Port;
 pub use groups::{Groups, Values};
 pub use router::Router;
 pub use runs::Runs;
-pub use shuffler::Shuffler;
+pub use shuffler::{Mapped, Shuffler};
 pub use slices::Share;
 pub use spill_file::spill_error;
 pub use transfer::Importer;

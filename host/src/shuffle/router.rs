@@ -5,12 +5,15 @@ use partita_abi::instance_flag;
 use crate::board::{Slot, slot};
 use crate::error::{Error, Place, Result};
 use crate::plugin::{Component, Context, Datum, Partitioner};
+use crate::rows::KeyView;
 use crate::text;
 
 /// Gives each record its partition.
 pub struct Router {
     /// `None` with fewer than two reducers, when it is not called.
     partitioner: Option<Partitioner>,
+    /// Makes of a sort key the key that the partitioner takes.
+    view: KeyView,
     reads_value: bool,
     reducers: u32,
     reducers_place: Place,
@@ -19,7 +22,13 @@ pub struct Router {
 
 impl Router {
     /// Creates an instance of `component`, and hands it the `sample`.
-    pub fn new(component: &Component, reducers: u32, place: &Place, sample: &[Vec<u8>]) -> Result<Self> {
+    pub fn new(
+        component: &Component,
+        view: KeyView,
+        reducers: u32,
+        place: &Place,
+        sample: &[Vec<u8>],
+    ) -> Result<Self> {
         let mut partitioner = None;
         if reducers > 1 {
             let created = Partitioner::new(component, &Context { reducers, ..Context::default() })?;
@@ -30,7 +39,7 @@ impl Router {
         }
         let reads_value =
             partitioner.as_ref().is_some_and(|p| p.instance().flags & instance_flag::IGNORES_VALUE == 0);
-        Ok(Self { partitioner, reads_value, reducers, reducers_place: place.clone(), slot: slot() })
+        Ok(Self { partitioner, view, reads_value, reducers, reducers_place: place.clone(), slot: slot() })
     }
 
     /// Whether records of one key may go to different partitions.
@@ -43,7 +52,7 @@ impl Router {
         self.partitioner.is_some()
     }
 
-    /// The partitioner's answer, legal or not.
+    /// The partitioner's answer, legal or not. Here and below, `key` is a sort key.
     pub fn answer(&mut self, key: Datum, value: Datum) -> Result<i64> {
         self.slot.note_key(key.unwrap_or_default());
         self.ask(key, value)
@@ -69,8 +78,12 @@ impl Router {
         let Some(partitioner) = &mut self.partitioner else { return Ok(0) };
         // Withheld always, so that combining cannot change the answer of one that peeks.
         let value = value.filter(|_| self.reads_value);
-        let answer = partitioner.partition(key, value, self.reducers);
-        answer.map_err(|fault| fault.on_key(&partitioner.instance().component, key))
+        match partitioner.partition(self.view.of(key), value, self.reducers) {
+            Ok(answer) => Ok(answer),
+            Err(fault) => {
+                Err(fault.on_key(&partitioner.instance().component, self.view.shown(key).as_deref()))
+            }
+        }
     }
 
     #[cold]
@@ -78,7 +91,7 @@ impl Router {
         let instance =
             self.partitioner.as_ref().expect("only a partitioner gives illegal answers").instance();
         let (name, reducers) = (instance.component.name(), self.reducers);
-        let key = key.map_or_else(|| "the absent key".to_owned(), text::excerpt);
+        let key = self.view.shown(key).map_or_else(|| "the absent key".to_owned(), |key| text::excerpt(&key));
         let error = Error::failed(format!(
             "Illegal partition for {key} ({answer}): the job has {reducers} reducers, \
              so partitioner {name} must answer from 0 to {}",

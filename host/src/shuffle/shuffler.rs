@@ -14,6 +14,19 @@ use crate::plugin::Datum;
 /// that a wrong reducer count fails straight away and on the first key that shows it.
 const TRIAL_RECORDS: u64 = 4096;
 
+/// An emitted record, in the forms that the rest of the job takes.
+#[derive(Clone, Copy)]
+pub struct Mapped<'a> {
+    /// Its sort key.
+    pub key: Datum<'a>,
+    /// Its value for the reducer.
+    pub value: Datum<'a>,
+    /// Its value for the partitioner.
+    pub routed_value: Datum<'a>,
+    /// Its order bytes.
+    pub order: &'a [u8],
+}
+
 /// Batches records for their workers, and collects the batches that come to this one.
 pub struct Shuffler {
     batches: Vec<Batch>,
@@ -88,7 +101,7 @@ impl Shuffler {
 
     /// Takes any record. `block` is the padded input that its key probably lies in.
     #[inline(always)]
-    pub fn push(&mut self, key: Datum, value: Datum, order: &[u8], block: &[u8]) -> Result<()> {
+    pub fn push(&mut self, Mapped { key, value, routed_value, order }: Mapped, block: &[u8]) -> Result<()> {
         let (key_bytes, value_bytes) = (key.unwrap_or_default(), value.unwrap_or_default());
         if (key_bytes.len() | value_bytes.len() | order.len()) as u64 >= MAX_RECORD_SIZE {
             check_size(key_bytes.len().max(value_bytes.len()).max(order.len()))?;
@@ -98,7 +111,7 @@ impl Shuffler {
         if self.routes_left > 0 {
             self.routes_left -= 1;
             note_key(self.slot, head, key_bytes);
-            partition = self.collector.router.route_noted(key, value)? & self.partition_mask;
+            partition = self.collector.router.route_noted(key, routed_value)? & self.partition_mask;
         } else {
             self.is_plain = self.combines;
         }

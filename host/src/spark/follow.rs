@@ -117,7 +117,7 @@ impl Follower<'_> {
     fn a_reject(&self, attempt: Attempt, input: u32) -> Option<String> {
         let files = self.attempts.of(attempt).files;
         let output = Output { compress: None, sync: false, ..self.job.output.clone() };
-        Folder::new(&files, &output, None).seal(self.plan, 1).ok()?;
+        Folder::new(&files, &output, Default::default()).seal(self.plan, 1).ok()?;
         let mut lines =
             BufReader::new(File::open(files.join("_rejected")).ok()?).lines().map_while(Result::ok);
         lines.find_map(|entry| {

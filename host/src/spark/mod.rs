@@ -32,7 +32,7 @@ use self::order::Order;
 use crate::engine::{self, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
-use crate::job::{Header, Job};
+use crate::job::Job;
 use crate::output::{Folder, Staging};
 use crate::report::Totals;
 use crate::supervisor::{Options, supervise};
@@ -58,14 +58,15 @@ impl Submission<'_> {
         let Self { flags, job_file, job, means, settings } = self;
         let launcher = Launcher::new()?;
         let attempts = Attempts::new(staging.scratch())?;
-        let (layout, reducers) = supervise(options, || {
-            let program = Program::load(job.clone())?;
-            program.advise();
+        let (layout, reducers, headers) = supervise(options, || {
             let plan = &mut plan.borrow_mut();
+            let program = Program::load(job.clone(), plan, &settings.temp)?;
+            program.advise();
+            let (_, headers) = program.layouts(plan)?;
             let sample = engine::sample(&program, plan, settings)?;
             let layout = Layout::new(plan, program.partitions(), flags.task_size);
             Order::pack(&launcher.cargo(), &program, plan, sample, &layout, &means, attempts.folder())?;
-            Ok((layout, program.reducers))
+            Ok((layout, program.reducers, headers))
         })?;
         let name = format!("partita {}", text::path(job_file));
         // This process owns the application, so that it has ended before the staging folder is cleared.
@@ -74,8 +75,7 @@ impl Submission<'_> {
             let plan = plan.borrow();
             let kept = follow::follow(&application, &attempts, &layout, &job, &plan)?;
             let totals = attempts.gather(kept, staging.folder())?;
-            let header = if job.output.header == Header::Input { plan.header()? } else { None };
-            Folder::new(staging.folder(), &job.output, header).seal(&plan, settings.threads)?;
+            Folder::new(staging.folder(), &job.output, headers).seal(&plan, settings.threads)?;
             engine::settle(totals)
         })?;
         application.let_finish();

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
-use crate::engine::{Program, Sample, Settings};
+use crate::engine::{Notes, Program, Sample, Settings};
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
 use crate::job::{ComponentUse, Job};
@@ -62,6 +62,7 @@ pub struct Order<'a, P = Plan> {
     /// As TOML, since JSON would not carry every number of an option unchanged.
     job: String,
     pub plan: P,
+    pub notes: Notes,
     pub sample: Sample,
     pub layout: Cow<'a, Layout>,
     pub means: Means,
@@ -113,6 +114,7 @@ impl Order<'_> {
         let order = Order {
             job: toml::to_string(&job).map_err(unsendable)?,
             plan,
+            notes: program.notes.clone(),
             sample,
             layout: Cow::Borrowed(layout),
             means: means.clone(),

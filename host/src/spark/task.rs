@@ -18,7 +18,7 @@ use super::order::Order;
 use super::parcel::{PIECE_SIZE, Receiver, Sender};
 use super::receipt::{Attempt, Receipt, Side, Work};
 use crate::crew::Crew;
-use crate::engine::{Program, Task};
+use crate::engine::{Components, Program, Task};
 use crate::error::{Error, IoContext, Kind, Result};
 use crate::input::Plan;
 use crate::supervisor::{Options, fail_now, supervise};
@@ -81,7 +81,7 @@ fn attempt(
     let line_finder = |file: &str, offset| find_line(&order.plan, file, offset);
     supervise(Options { line_finder: Some(&line_finder), ..Options::default() }, || {
         stop_when_closed(input).cannot("watch", Path::new("the Python worker"))?;
-        let program = Program::load(job)?;
+        let program = Program::new(Components::load(job)?, order.notes.clone())?;
         // The submitting process has shown what loading has to say.
         log.set_len(0).cannot("write", &folder.log)?;
         let settings = order.means.settings(args.cores, &args.local);

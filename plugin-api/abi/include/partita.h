@@ -30,9 +30,9 @@ extern "C" {
 /* Statuses. */
 #define PARTITA_OK 0
 #define PARTITA_FAILED 1   /* The job must fail. A plugin says why with the host's fail first. */
-#define PARTITA_REJECTED 2 /* From map alone, after fail: this record is bad, and whatever was
-                            * emitted or counted for it is dropped. Elsewhere it means FAILED. */
-#define PARTITA_END 3      /* From partita_values.next alone: the key has no more values. */
+#define PARTITA_REJECTED 2 /* From map, after fail: this record is bad, and whatever was emitted or
+                            * counted for it is dropped. Where it is not named, it means FAILED. */
+#define PARTITA_END 3      /* From partita_values.next: the key has no more values. */
 
 /* ---- Data ---- */
 
@@ -261,6 +261,136 @@ __attribute__((visibility("default")))
 #endif
 const partita_plugin *partita_plugin_v1(const partita_host *host);
 
+/* ---- The extension partita.schema/1: keys and values as rows of named columns ----
+ *
+ * A component takes part by answering PARTITA_SCHEMA with its partita_schema_calls. The host answers
+ * it with its partita_schema_host. A component that does not take part gets the text form, below.
+ * Unknown flags are to be ignored. */
+
+#define PARTITA_SCHEMA "partita.schema/1"
+
+/* What a column holds. A field is always text, and its type says what the text spells. An unknown
+ * type is to be taken as text. */
+#define PARTITA_TYPE_TEXT 0    /* Text, or no known type. */
+#define PARTITA_TYPE_NUMBER 1  /* A decimal number, such as -12.50 or 1e-3. */
+#define PARTITA_TYPE_BOOLEAN 2 /* true or false. */
+#define PARTITA_TYPE_DATE 3    /* A day in ISO 8601. */
+#define PARTITA_TYPE_TIME 4    /* A time in ISO 8601, with or without its day. */
+#define PARTITA_TYPE_JSON 5    /* A string where a row marks the field as one, and else JSON text. */
+
+#define PARTITA_COLUMN_BY_VALUE 1   /* In a key: it groups and sorts by its type, with nulls last. The
+                                     * host gives a number its one plain spelling. */
+#define PARTITA_COLUMN_DESCENDING 2 /* In a key: it sorts downwards. */
+#define PARTITA_COLUMN_IN_KEY 4     /* In a whole record: the key has this column too, unchanged. */
+#define PARTITA_COLUMN_NO_MARKERS 8 /* Its source has true nulls, so NA and its like are never null. */
+
+typedef struct partita_column {
+    partita_bytes name;  /* As its source spells it, which need not be UTF-8. */
+    partita_bytes exact; /* The type in full, such as int32 or decimal(12,2); absent if unknown. */
+    uint32_t kind;       /* A PARTITA_TYPE_. */
+    uint32_t flags;      /* PARTITA_COLUMN_ bits. */
+} partita_column;
+
+/* How a key or a value holds its fields. Columns past its end are null. */
+#define PARTITA_FORM_TEXT 0  /* The text form: fields between tabs, as they are. An empty one is
+                              * null, and the last column takes all the rest. */
+#define PARTITA_FORM_ROW 1   /* Fields between tabs, in which \\, \t, \n and \r stand for a backslash,
+                              * tab, LF and CR. An empty one is null. A zero byte at a field's start
+                              * marks it as a string, and is no part of it: the empty string needs
+                              * one, and so does a field that starts with a zero byte. */
+#define PARTITA_FORM_BOTH 2  /* For a mapper's value alone: a row, an LF and then the text form. */
+#define PARTITA_FORM_FIELD 3 /* For a partitioner's key alone, whenever it has one declared column:
+                              * that field's own bytes. It is absent if it is null. */
+
+#define PARTITA_SCHEMA_WHOLE_RECORD 1 /* The value has all the columns of its input. */
+#define PARTITA_SCHEMA_VERBATIM 2     /* A row's text form has no escapes. Otherwise it keeps them. */
+#define PARTITA_SCHEMA_UNDECLARED 4   /* Its maker declares nothing: it is one column, key or value. */
+#define PARTITA_SCHEMA_PROVISIONAL 8  /* In a trial before the input is seen: the columns are not
+                                       * known yet, so a missing one is no fault. */
+
+/* The columns of a job's keys, or of its values. */
+typedef struct partita_schema {
+    const partita_column *columns;
+    size_t column_count;
+    partita_bytes text_header; /* The header of the text form; absent for the names between tabs. */
+    uint32_t form;             /* A PARTITA_FORM_. */
+    uint32_t flags;            /* PARTITA_SCHEMA_ bits. */
+} partita_schema;
+
+#define PARTITA_FILE_ASSUMED_DELIMITER 1  /* Neither the job nor a header shows the delimiter. */
+#define PARTITA_FILE_TRAILING_DELIMITER 2 /* Most of its first rows end in a delimiter too many. */
+#define PARTITA_FILE_CERTAIN_QUOTES 4     /* The job, or its first rows, show that quotes are quoting. */
+
+/* An input file. Its last four fields are 0 unless it is read as CSV. */
+typedef struct partita_file {
+    partita_bytes name;     /* As the job names it. */
+    partita_bytes header;   /* Its header record; absent if it has none. */
+    uint64_t skipped_lines; /* How many lines stand above that. */
+    uint32_t flags;         /* PARTITA_FILE_ bits. */
+    uint8_t delimiter;
+    uint8_t quote;  /* 0 for none. */
+    uint8_t escape; /* 0 for none. */
+} partita_file;
+
+/* What the rest of the job does with a mapper's values. With no bit set, it does nothing. */
+#define PARTITA_WANTS_TEXT 1    /* It reads or writes their text form. */
+#define PARTITA_WANTS_COLUMNS 2 /* A component reads their columns. */
+#define PARTITA_WANTS_TABLE 4   /* The output writes their columns, so no row may have more. */
+#define PARTITA_WANTS_TYPES 8   /* The output keeps the types of keys and values. */
+
+/* What the extension adds to a partita_setup. It lives as long as that does. */
+typedef struct partita_schema_setup {
+    const partita_schema *key;    /* For a partitioner or a reducer, the keys that it gets. */
+    const partita_schema *values; /* The same for values: one, or with PARTITA_INPUTS_APART one for */
+    size_t value_count;           /* each input. */
+    const partita_file *file;     /* For a mapper, its split's file; null in a trial. */
+    const partita_bytes *nulls;   /* For a mapper, the entries of input.null. */
+    size_t null_count;
+    partita_bytes notes; /* For a mapper, what its survey noted; absent until there has been one. */
+    uint32_t wants;      /* PARTITA_WANTS_ bits. */
+} partita_schema_setup;
+
+/* The host's side. Both functions are for create alone, with the very pointer that it was given. */
+typedef struct partita_schema_host {
+    const partita_schema_setup *(*setup)(const partita_setup *setup);
+    /* For a partitioner: stores the sort key of a key that is written as for `partita which`. It
+     * lives until the next call. FAILED means that the text is no such key. */
+    int32_t (*sort_key)(const partita_setup *setup, partita_bytes text, partita_bytes *key);
+} partita_schema_host;
+
+#define PARTITA_READS_COLUMNS 1  /* A partitioner or a reducer reads the value's columns. A reducer
+                                  * with neither this bit nor the next passes values on as they are. */
+#define PARTITA_DROPS_VALUES 2   /* A reducer neither reads values nor writes them. */
+#define PARTITA_INPUTS_APART 4   /* A reducer takes each input's values in that input's own schema. */
+#define PARTITA_CHECKS_VALUES 8  /* A reducer has accept. */
+#define PARTITA_SORT_KEYS 16     /* A partitioner gets sort keys, in its sample too: bytes that mean
+                                  * nothing, but compare as the job's keys sort. */
+#define PARTITA_READS_CSV 32     /* A mapper reads CSV, so that is its input's default format. */
+#define PARTITA_SURVEYS 64       /* A mapper has survey. */
+
+/* What an instance says of itself. All that it points at lives until the instance's next call. */
+typedef struct partita_declaration {
+    const partita_schema *key;   /* What a mapper or a reducer emits. Null declares nothing, but that */
+    const partita_schema *value; /* a reducer's keys are like those that it gets. */
+    const partita_bytes *names;  /* The columns that a mapper seeks by name. They help the host to */
+    size_t name_count;           /* find a CSV file's delimiter. */
+    partita_bytes notes;         /* After a survey: anything that the mapper's instances are to know. */
+    uint32_t flags;              /* The seven bits above. They must follow from the options alone. */
+    uint8_t delimiter;           /* A mapper's CSV delimiter, or 0 for the host to find it. */
+} partita_declaration;
+
+/* A component's side. Unlike the rest of the interface, a trial instance gets declare and survey. */
+typedef struct partita_schema_calls {
+    /* Fills in declaration, which arrives zeroed. It must follow from the setup and the survey. */
+    int32_t (*declare)(void *self, partita_declaration *declaration);
+    /* Shows one mapper instance each file of its input in turn, before any is mapped, until it returns
+     * END. It may read as many records as it needs, and cannot rewind them. May be null. */
+    int32_t (*survey)(void *self, const partita_file *file, partita_values *records);
+    /* Shows a reducer each value as a mapper emits it, on instances that write no output. REJECTED
+     * rejects the mapper's record. It adds the nulls that it will skip to nulls. May be null. */
+    int32_t (*accept)(void *self, partita_bytes value, uint32_t input, uint64_t *nulls);
+} partita_schema_calls;
+
 /* ---- Conveniences, which are compiled into the plugin and are no part of the interface ---- */
 
 /* Initialises a partita_bytes in a table with a string literal. */
@@ -318,6 +448,47 @@ static inline int32_t partita_state_set(partita_state *state, const void *data, 
     if (len > 0) memcpy(state->data, data, len);
     state->len = len;
     return PARTITA_OK;
+}
+
+/* From create: the schemas, or null if the host lacks the extension. */
+static inline const partita_schema_setup *partita_schemas(const partita_setup *setup) {
+    const void *found = setup->host->extension(setup->host, partita_text(PARTITA_SCHEMA));
+    return found ? ((const partita_schema_host *)found)->setup(setup) : NULL;
+}
+
+/* The index of the column with exactly this name, or column_count if there is none. */
+static inline size_t partita_column_index(const partita_schema *schema, const char *name) {
+    size_t index = 0;
+    while (index < schema->column_count && !partita_equal(schema->columns[index].name, partita_text(name))) {
+        index++;
+    }
+    return index;
+}
+
+/* One field of a key or a value, which is absent if it is null. form and column_count are those of
+ * its schema. buffer has room for data.len bytes, and the result may lie in it. */
+static inline partita_bytes partita_field(partita_bytes data, uint32_t form, size_t column_count,
+                                          size_t index, uint8_t *buffer) {
+    if (form == PARTITA_FORM_FIELD) return index == 0 ? data : partita_absent();
+    size_t start = 0, len = 0;
+    for (size_t passed = 0; passed < index; start++) {
+        if (start == data.len) return partita_absent();
+        passed += data.data[start] == '\t';
+    }
+    int takes_rest = form == PARTITA_FORM_TEXT && index + 1 == column_count;
+    size_t end = start;
+    while (end < data.len && (takes_rest || data.data[end] != '\t')) end++;
+    if (end == start) return partita_absent();
+    if (form == PARTITA_FORM_TEXT) return partita_slice(data.data + start, end - start);
+    for (size_t at = start + (data.data[start] == 0); at < end; at++) {
+        uint8_t byte = data.data[at];
+        if (byte == '\\' && at + 1 < end) {
+            byte = data.data[++at];
+            byte = (uint8_t)(byte == 't' ? '\t' : byte == 'n' ? '\n' : byte == 'r' ? '\r' : byte);
+        }
+        buffer[len++] = byte;
+    }
+    return partita_slice(buffer, len);
 }
 
 #ifdef __cplusplus

@@ -22,6 +22,7 @@ mod component;
 mod data;
 mod host;
 mod options;
+pub mod schema;
 
 pub use component::{
     Component, Instance, MapperCalls, PartitionerCalls, Plugin, ReducerCalls, Setup, instance_flag,
@@ -50,7 +51,7 @@ pub type Entry = unsafe extern "C" fn(host: *const Host) -> *const Plugin;
 /// Gives the plugin's copy of [`layout`]. Called before the [`Entry`].
 pub type LayoutEntry = unsafe extern "C" fn() -> *const TypeLayout;
 
-/// The layout of [`Plugin`] and of every struct that it leads to, which is all of them.
+/// The layout of [`Plugin`] and of every struct that it leads to: all but those of extensions.
 pub const fn layout() -> &'static TypeLayout {
     Plugin::LAYOUT
 }
@@ -61,9 +62,9 @@ pub mod status {
     pub const OK: i32 = 0;
     /// The job must fail. A plugin says why with [`Host::fail`](crate::Host::fail) first.
     pub const FAILED: i32 = 1;
-    /// From `map` alone, after [`Host::fail`](crate::Host::fail): this record is bad, and whatever
-    /// was emitted or counted for it is dropped. From any other function it means [`FAILED`].
+    /// From `map`, after [`Host::fail`](crate::Host::fail): this record is bad, and whatever
+    /// was emitted or counted for it is dropped. Where it is not named, it means [`FAILED`].
     pub const REJECTED: i32 = 2;
-    /// From [`Values::next`](crate::Values::next) alone: the key has no more values.
+    /// From [`Values::next`](crate::Values::next): the key has no more values.
     pub const END: i32 = 3;
 }

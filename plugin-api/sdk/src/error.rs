@@ -27,8 +27,9 @@ impl Error {
         Self::with(Cause::Failed, &message)
     }
 
-    /// From [`Mapper::map`](crate::Mapper::map): this record is bad. Whatever was emitted or counted
-    /// for it is dropped, and it counts against `max_bad_records`. Elsewhere it fails the job.
+    /// From [`Mapper::map`](crate::Mapper::map) or [`Component::accept`](crate::Component::accept): this
+    /// record is bad. Whatever was emitted or counted for it is dropped, and it counts against
+    /// `max_bad_records`. Elsewhere it fails the job.
     pub fn reject(reason: impl Display) -> Self {
         Self::with(Cause::Rejected, &reason)
     }

@@ -33,12 +33,14 @@ mod opt;
 mod options;
 mod pack;
 mod roles;
+pub mod row;
 pub mod scan;
+pub mod schema;
 pub mod testing;
 
-#[doc(hidden)]
-pub use boundary::Table;
 pub use boundary::{Entry, Output, Setup, State, Values};
+#[doc(hidden)]
+pub use boundary::{Table, schema as raw_schema};
 pub use data::{Datum, Record, Value};
 pub use error::{Error, Result};
 pub use field::{Absent, Field};
@@ -47,12 +49,14 @@ pub use opt::Opt;
 pub use pack::{Desc, Pack, Packed, Unpack, unpack};
 pub use partita_abi as abi;
 pub use roles::{Component, Fold, Mapper, Partitioner, Reducer, SometimesFold};
+pub use schema::{Column, ColumnReader, Declaration, Form, Schema, Type};
 
 /// All that most plugins need.
 pub mod prelude {
     pub use crate::{
-        Absent, Component, Datum, Desc, Entry, Error, Fold, Mapper, Opt, Output, Packed, Partitioner, Record,
-        Reducer, Result, Setup, SometimesFold, State, Values, export, log, scan, unpack,
+        Absent, ColumnReader, Component, Datum, Declaration, Desc, Entry, Error, Fold, Mapper, Opt, Output,
+        Packed, Partitioner, Record, Reducer, Result, Schema, Setup, SometimesFold, State, Values, export,
+        log, scan, unpack,
     };
 }
 

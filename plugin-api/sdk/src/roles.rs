@@ -1,6 +1,7 @@
 //! The traits that a plugin implements.
 
-use crate::{Datum, Opt, Output, Record, Result, Setup, State, Values};
+use crate::schema::File;
+use crate::{Datum, Declaration, Opt, Output, Record, Result, Setup, State, Values};
 
 /// What every mapper, partitioner and reducer has: a description, options and a constructor.
 ///
@@ -12,8 +13,31 @@ pub trait Component: Sized + 'static {
     /// The options that a job may give in `with`. The host refuses any other.
     const OPTIONS: &'static [Opt] = &[];
 
+    /// Whether it takes keys and values as [rows of named columns](crate::schema), and not as text.
+    /// The last three methods are called only if it does.
+    const USES_SCHEMA: bool = false;
+
     /// Makes an instance. The first is a [trial](Setup::is_trial), made before any input is read.
     fn new(setup: &Setup) -> Result<Self>;
+
+    /// Called on a trial, to learn which columns it emits and what it needs of those that it gets.
+    fn declare(&self) -> Result<Declaration> {
+        Ok(Declaration::default())
+    }
+
+    /// Called on one trial of a mapper that [declares](Declaration::surveys) it, with each file of its
+    /// input in turn, before any is mapped. It reads as many `records` as it needs to learn the
+    /// input's columns, and answers whether it needs the next file too.
+    fn survey(&mut self, _file: &File, _records: &mut Values) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Called on a reducer that [declares](Declaration::checks_values) it, with each value as a mapper
+    /// emits it. [`Error::reject`](crate::Error::reject) rejects the mapper's record, which the user
+    /// then sees by file and line. It answers how many of the value's nulls the reducer will skip.
+    fn accept(&self, _value: Datum, _input: u32) -> Result<u64> {
+        Ok(0)
+    }
 }
 
 /// Turns records into keys and values. An instance serves one split, in order.

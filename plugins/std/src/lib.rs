@@ -8,7 +8,7 @@
 mod columns;
 pub mod limits;
 mod mappers;
-mod number;
+pub mod number;
 mod partitioners;
 mod reducers;
 

@@ -6,3 +6,5 @@ pub const MAX_WHOLE_DIGITS: usize = 38;
 pub const MAX_DECIMAL_PLACES: usize = 36;
 /// The most arrays and objects that a JSON record may have inside one another.
 pub const MAX_JSON_DEPTH: usize = 1000;
+/// The most different top-level members of JSON records that become columns.
+pub const MAX_JSON_COLUMNS: usize = 10_000;

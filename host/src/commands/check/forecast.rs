@@ -26,6 +26,8 @@ pub struct Forecast {
     pub first_reject: Option<Error>,
     pub illegal: u64,
     pub first_illegal: Option<Error>,
+    /// Why the reducer failed on the sample, if it did.
+    pub reducer_error: Option<Error>,
     pub partitions: Vec<PartitionSize>,
     pub heaviest: Vec<KeyCount>,
 }
@@ -69,7 +71,10 @@ impl Forecast {
             );
         }
         let too_many_rejects = self.first_reject.filter(|_| self.rejected > self.allowed_rejects);
-        self.first_illegal.or(too_many_rejects).map_or(Ok(()), Err)
+        if self.reducer_error.is_some() && self.share < 1.0 {
+            log::warn!("the reducer has seen only the sample's values of each key");
+        }
+        self.first_illegal.or(too_many_rejects).or(self.reducer_error).map_or(Ok(()), Err)
     }
 
     fn warn_of_skew(&self) {
@@ -126,7 +131,9 @@ impl fmt::Display for Forecast {
         if self.partitions.is_empty() {
             return writeln!(f, "With 0 reducers, there are no partitions.");
         }
-        writeln!(f, "No reducer was called, so a run can still fail in one.")?;
+        if self.reducer_error.is_none() {
+            writeln!(f, "The reducer took them.")?;
+        }
         let scale = |size: &PartitionSize| PartitionSize {
             records: self.scaled(size.records),
             bytes: self.scaled(size.bytes),

@@ -10,12 +10,13 @@ use forecast::Forecast;
 use super::job_args::{JobArgs, find_line};
 use super::resources::Resources;
 use crate::board::{Stage, board};
-use crate::engine::{self, Program};
+use crate::engine::{self, Program, Rehearsal};
 use crate::error::Result;
 use crate::input::Plan;
 use crate::job::Job;
 use crate::output::Staging;
 use crate::report::console;
+use crate::rows::{KeyView, Viewer};
 use crate::supervisor::{self, Options};
 
 /// Enough to put each of a hundred even partitions within a tenth of its size.
@@ -50,30 +51,35 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
-    let program = Program::load(job)?;
-    program.advise();
     let settings = Resources::default().settings(&std::env::temp_dir())?;
+    let program = Program::load(job, plan, &settings.temp)?;
+    program.advise();
+    let (layouts, _) = program.layouts(plan)?;
     board().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
     let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
     let share = plan.sample_share(SAMPLE_RECORDS);
     let mut forecast = Forecast::new(&program, share);
     let mut keys = key_counts::KeyCounts::default();
-    let survey = engine::survey(&program, plan, SAMPLE_RECORDS, &settings.temp, &mut |key, value| {
+    let (mut rehearsal, mut view) = (Rehearsal::default(), KeyView::new(&program.keys, Viewer::TextOrField));
+    let counts = engine::map_sample(&program, plan, SAMPLE_RECORDS, &settings.temp, &mut |record, input| {
         forecast.mapped += 1;
         if program.reducers == 0 {
             return Ok(());
         }
-        let answer = router.answer(key, value)?;
+        let answer = router.answer(record.key, record.routed_value)?;
+        let key = view.of(record.key);
         if let Some(size) =
             usize::try_from(answer).ok().and_then(|answer| forecast.partitions.get_mut(answer))
         {
             size.records += 1;
-            size.bytes += [key, value].into_iter().flatten().map(|part| part.len() as u64 + 1).sum::<u64>();
+            size.bytes +=
+                [key, record.value].into_iter().flatten().map(|part| part.len() as u64 + 1).sum::<u64>();
+            rehearsal.add(record, input, answer as u32);
         } else {
             forecast.illegal += 1;
             if forecast.first_illegal.is_none() {
-                forecast.first_illegal = router.route(key, value).err();
+                forecast.first_illegal = router.route(record.key, record.routed_value).err();
             }
         }
         keys.add(key, answer);
@@ -82,6 +88,7 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     // Among millions of light keys, some turn up a few times by chance, and would be scaled up.
     forecast.heaviest = keys.heaviest(if share < 1.0 { 10 } else { 2 });
     (forecast.read, forecast.rejected, forecast.first_reject) =
-        (survey.records_in, survey.rejected, survey.first_reject);
+        (counts.records_in, counts.rejected, counts.first_reject);
+    forecast.reducer_error = rehearsal.reduce(&program, &layouts).err();
     Ok(forecast)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use partita_abi::instance_flag::{FOLD, IGNORES_VALUE, STATELESS};
 use partita_abi::setup_flag::{CSV, HAS_HEADER, TRIAL};
+use partita_sdk::schema::File;
 use serde::{Deserialize, Serialize};
 
 use super::check::Step;
@@ -99,12 +100,7 @@ impl Candidate {
         let component = self.bind(&job)?;
         let declare = |job: Declared, trial: bool| {
             let context = context(self.role, &job, samples);
-            let trial = trial.then_some(Context {
-                flags: context.flags | TRIAL,
-                file: None,
-                header: None,
-                ..context
-            });
+            let trial = trial.then_some(Context { flags: context.flags | TRIAL, file: None, ..context });
             let made = component.create(&trial.unwrap_or(context))?;
             Ok(Declared {
                 flags: made.flags,
@@ -157,7 +153,7 @@ fn context<'a>(role: Role, job: &Declared, samples: &'a Samples) -> Context<'a> 
     }
     let header = samples.header.as_deref();
     let flags = if job.csv { CSV } else { 0 } | if header.is_some() { HAS_HEADER } else { 0 };
-    Context { flags, file: Some("sample.txt"), header, ..plain }
+    Context { flags, file: Some(File { name: "sample.txt", header, ..File::default() }), ..plain }
 }
 
 impl fmt::Display for Declared {

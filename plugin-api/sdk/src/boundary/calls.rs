@@ -10,10 +10,11 @@ use partita_abi::{self as abi, Bytes, status};
 
 use super::failure::{GUARDED, catch, report};
 use super::output::Scratch;
+use super::schema::{Loans, read_file};
 use super::{datum, items};
 use crate::{
-    Component, Fold, Mapper, Output, Partitioner, Record, Reducer, Result, Setup, SometimesFold, State,
-    Values,
+    Component, Declaration, Fold, Mapper, Output, Partitioner, Record, Reducer, Result, Setup, SometimesFold,
+    State, Values,
 };
 
 /// What `this` points at. Its own cache lines keep one thread's writes from slowing another.
@@ -22,6 +23,8 @@ struct Slot<T> {
     component: T,
     scratch: Scratch,
     host: *const abi::Host,
+    /// The latest declaration, which the host reads after the call that made it.
+    declared: Option<Box<(Declaration, Loans)>>,
 }
 
 /// # Safety
@@ -33,11 +36,14 @@ pub(super) unsafe fn create<T: Component>(
 ) -> i32 {
     GUARDED.set(true);
     // SAFETY: see the module.
-    let (host, setup, instance) = unsafe { ((*setup).host, Setup::new(&*setup), &mut *instance) };
+    let (host, setup, instance) =
+        unsafe { ((*setup).host, Setup::new(setup, T::USES_SCHEMA), &mut *instance) };
     let made = catch(|| {
         let component = T::new(&setup)?;
         declare(&component, instance);
-        instance.this = Box::into_raw(Box::new(Slot { component, scratch: Scratch::default(), host })).cast();
+        instance.this =
+            Box::into_raw(Box::new(Slot { component, scratch: Scratch::default(), host, declared: None }))
+                .cast();
         Ok(())
     });
     // SAFETY: the host is this call's.
@@ -69,6 +75,48 @@ unsafe fn call<T>(this: *mut c_void, body: impl FnOnce(&mut T, &mut Scratch) -> 
     }
 }
 
+pub(super) unsafe extern "C" fn extension<T: Component>(name: Bytes) -> *const c_void {
+    let calls = const {
+        &abi::schema::SchemaCalls {
+            declare: Some(declare::<T>),
+            survey: Some(survey::<T>),
+            accept: Some(accept::<T>),
+        }
+    };
+    // SAFETY: see the module.
+    let is_schema = *unsafe { datum(name) } == *abi::schema::NAME.as_bytes();
+    if is_schema { std::ptr::from_ref(calls).cast() } else { std::ptr::null() }
+}
+
+unsafe extern "C" fn declare<T: Component>(this: *mut c_void, raw: *mut abi::schema::Declaration) -> i32 {
+    let mut said = None;
+    // SAFETY: see the module. The slot keeps what `raw` points at until the next declaration.
+    unsafe {
+        let status = call(this, |component: &mut T, _| component.declare().map(|made| said = Some(made)));
+        if let Some(said) = said {
+            let (said, loans) =
+                &mut **(*this.cast::<Slot<T>>()).declared.insert(Box::new((said, Loans::default())));
+            raw.write(loans.declaration(said));
+        }
+        status
+    }
+}
+
+unsafe extern "C" fn survey<T: Component>(
+    this: *mut c_void,
+    file: *const abi::schema::File,
+    records: *mut abi::Values,
+) -> i32 {
+    let mut goes_on = true;
+    // SAFETY: see the module. No handle outlives the body.
+    let status = unsafe {
+        call(this, |mapper: &mut T, _| {
+            mapper.survey(&read_file(&*file), &mut Values::new(records)).map(|answer| goes_on = answer)
+        })
+    };
+    if goes_on { status } else { status::END }
+}
+
 /// Defines C functions whose bodies run under [`call`], and turn the host's pointers into handles.
 macro_rules! callbacks {
     ($($name:ident<$role:ident>($this:ident, $scratch:pat $(, $arg:ident: $type:ty)*) $body:block)*) => {$(
@@ -80,6 +128,11 @@ macro_rules! callbacks {
 }
 
 callbacks! {
+    accept<Component>(reducer, _, value: Bytes, input: u32, nulls: *mut u64) {
+        *nulls += reducer.accept(datum(value), input)?;
+        Ok(())
+    }
+
     map<Mapper>(mapper, scratch, record: *const abi::Record, out: *mut abi::Output) {
         let abi::Record { text, offset } = *record;
         let record = Record { bytes: std::slice::from_raw_parts(text.data, text.len), offset };

@@ -88,7 +88,7 @@ const fn described<T: Component>(name: &'static str) -> abi::Component {
         option_count: T::OPTIONS.len(),
         create: None,
         destroy: Some(calls::destroy::<T>),
-        extension: None,
+        extension: if T::USES_SCHEMA { Some(calls::extension::<T>) } else { None },
         mapper: null(),
         partitioner: null(),
         reducer: null(),

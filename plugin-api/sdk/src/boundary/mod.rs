@@ -8,6 +8,7 @@ mod entry;
 mod failure;
 mod library;
 mod output;
+pub mod schema;
 mod setup;
 mod stand_in;
 mod state;

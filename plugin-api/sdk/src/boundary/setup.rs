@@ -4,23 +4,30 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use partita_abi::{self as abi, option_kind, setup_flag};
+use partita_abi::schema::{SchemaHost, SchemaSetup};
+use partita_abi::{self as abi, Bytes, option_kind, setup_flag, status};
 use serde::de::DeserializeOwned;
 
+use super::schema::{read_file, read_schema, read_wants};
 use super::{datum, items};
-use crate::Result;
 use crate::options::Node;
+use crate::schema::{CsvFile, Wants};
+use crate::{Error, Result, Schema};
 
 /// A component's options, and its place in the job.
 pub struct Setup<'a> {
     raw: &'a abi::Setup,
+    /// The host's own pointer to `raw`, which its extension needs back.
+    pointer: *const abi::Setup,
+    uses_schema: bool,
 }
 
 impl<'a> Setup<'a> {
     /// # Safety
-    /// All that `raw` points at is valid for `'a`.
-    pub(super) unsafe fn new(raw: &'a abi::Setup) -> Self {
-        Self { raw }
+    /// `pointer` is that of a running `create`, and all that it leads to is valid for `'a`.
+    pub(super) unsafe fn new(pointer: *const abi::Setup, uses_schema: bool) -> Self {
+        // SAFETY: passed on to the caller.
+        Self { raw: unsafe { &*pointer }, pointer, uses_schema }
     }
 
     /// The job's whole `with` table, as any type that serde can read. An error points at the option.
@@ -96,6 +103,84 @@ impl<'a> Setup<'a> {
     /// How many reducers the job has: 0 if it is map-only, and in a trial while `"auto"` is open.
     pub fn reducers(&self) -> u32 {
         self.raw.reducers
+    }
+}
+
+/// What a component that [uses the schema](crate::Component::USES_SCHEMA) is told besides. Under a
+/// host that lacks the extension, keys and values are [undeclared](Schema::undeclared) text.
+impl<'a> Setup<'a> {
+    /// For a partitioner or a reducer, the columns of the keys that it gets.
+    pub fn key_schema(&self) -> Result<Schema> {
+        // SAFETY: `new`'s caller vouches for the pointer.
+        self.schema(self.schemas().and_then(|given| unsafe { given.key.as_ref() }), "key")
+    }
+
+    /// For a partitioner or a reducer, the columns of the values that it gets.
+    pub fn value_schema(&self) -> Result<Schema> {
+        self.value_schema_of(0)
+    }
+
+    /// For a reducer that takes [inputs apart](crate::Declaration::inputs_apart), the columns of the
+    /// values of one `[[input]]` table, from 0.
+    pub fn value_schema_of(&self, input: u32) -> Result<Schema> {
+        // SAFETY: `new`'s caller vouches for the array.
+        let all = self.schemas().map_or(&[][..], |given| unsafe { items(given.values, given.value_count) });
+        self.schema(all.get(input as usize).or(all.first()), "value")
+    }
+
+    /// What the rest of the job does with values.
+    pub fn wants(&self) -> Wants {
+        self.schemas().map_or(Wants { text: true, ..Wants::default() }, |given| read_wants(given.wants))
+    }
+
+    /// For a mapper, how its file is written, if it is read as CSV.
+    pub fn csv(&self) -> Option<CsvFile> {
+        // SAFETY: `new`'s caller vouches for the pointers.
+        unsafe { read_file(self.schemas()?.file.as_ref()?) }.csv
+    }
+
+    /// For a mapper, the fields that `input.null` makes null.
+    pub fn nulls(&self) -> Vec<Vec<u8>> {
+        let Some(given) = self.schemas() else { return Vec::new() };
+        // SAFETY: `new`'s caller vouches for the array and its bytes.
+        unsafe { items(given.nulls, given.null_count).iter().map(|&null| datum(null).to_vec()).collect() }
+    }
+
+    /// For a mapper, the [notes](crate::Declaration::notes) of its survey, once there has been one.
+    pub fn notes(&self) -> Option<&'a [u8]> {
+        // SAFETY: `new`'s caller vouches for the bytes.
+        unsafe { self.schemas()?.notes.get() }
+    }
+
+    /// For a partitioner, the [sort key](crate::Declaration::sort_keys) of a key that is written as for
+    /// `partita which`. It is `None` if the text is no such key, as a word is no number.
+    pub fn sort_key(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let Some(host) = self.schema_host() else { return Some(text.to_vec()) };
+        let mut key = Bytes::ABSENT;
+        // SAFETY: `create` is running, and the key is copied before the next call.
+        unsafe {
+            let made = (host.sort_key)(self.pointer, Bytes::new(text), &raw mut key) == status::OK;
+            made.then(|| datum(key).to_vec())
+        }
+    }
+
+    fn schema(&self, raw: Option<&abi::schema::Schema>, name: &str) -> Result<Schema> {
+        if !self.uses_schema {
+            return Err(Error::new("it asks for a schema, so it must set `const USES_SCHEMA: bool = true`"));
+        }
+        // SAFETY: `new`'s caller vouches for the schema.
+        Ok(raw.map_or_else(|| Schema::undeclared(name), |raw| unsafe { read_schema(raw) }))
+    }
+
+    fn schemas(&self) -> Option<&'a SchemaSetup> {
+        // SAFETY: `create` is running, and the result lives as long as its setup.
+        unsafe { (self.schema_host()?.setup)(self.pointer).as_ref() }
+    }
+
+    fn schema_host(&self) -> Option<&'static SchemaHost> {
+        let (host, name) = (self.raw.host, Bytes::new(abi::schema::NAME.as_bytes()));
+        // SAFETY: the host lives as long as the process, and answers this name with this struct or null.
+        unsafe { ((*host).extension)(host, name).cast::<SchemaHost>().as_ref() }
     }
 }
 

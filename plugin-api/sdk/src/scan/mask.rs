@@ -28,6 +28,15 @@ pub fn positions<const N: usize>(text: &[u8], start: usize, wanted: [u8; N]) -> 
     mask >> (start - base)
 }
 
+/// Whether `text` has any of the `wanted` bytes.
+#[inline(always)]
+pub fn contains<const N: usize>(text: &[u8], wanted: [u8; N]) -> bool {
+    if text.len() <= 64 {
+        return positions(text, 0, wanted) != 0;
+    }
+    (0..text.len()).step_by(64).any(|start| positions_in_long(text, start, wanted) != 0)
+}
+
 /// [`positions`] in a text of at least 64 bytes, from a `start` inside it. A loop over windows
 /// stays small with this, since it has no code for short texts.
 #[inline(always)]

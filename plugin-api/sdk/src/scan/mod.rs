@@ -17,7 +17,7 @@ mod pieces;
 mod prefixes;
 
 pub use integer::{parse_i64, parse_u64};
-pub use mask::positions;
+pub use mask::{contains, positions};
 pub use pieces::{Delimited, Runs, delimited, fields, words};
 pub use prefixes::Prefixes;
 

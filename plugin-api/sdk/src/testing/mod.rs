@@ -30,7 +30,10 @@ pub use setting::Setting;
 use partita_abi::{instance_flag, setup_flag};
 
 use crate::boundary::{Instance, Place};
-use crate::{Component, Datum, Entry, Error, Field, Fold, Mapper, Partitioner, Reducer, Result};
+use crate::{
+    Column, Component, Datum, Entry, Error, Field, Fold, Form, Mapper, Partitioner, Reducer, Result, Schema,
+    Type,
+};
 
 /// The part of a job that one component sees. It starts with no options and one reducer.
 #[derive(Debug, Clone)]
@@ -95,6 +98,19 @@ impl Harness {
         self
     }
 
+    /// Names the columns of the keys that a partitioner or a reducer gets. Write such a key as a tuple,
+    /// with `""` for a null.
+    pub fn key_columns<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        self.place.key = Some(text_columns(names));
+        self
+    }
+
+    /// As [`key_columns`](Self::key_columns), for values.
+    pub fn value_columns<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        self.place.value = Some(text_columns(names));
+        self
+    }
+
     /// Maps these records as one split. Any number of them may be rejected.
     pub fn map<T: Mapper>(&self, records: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Results> {
         let mut mapper = self.create::<T>(Entry::mapper::<T>(""))?;
@@ -152,9 +168,13 @@ impl Harness {
     fn create<T: Component>(&self, entry: Entry) -> Result<Instance> {
         let options = setting::checked(T::OPTIONS, &self.options)?;
         let flags = self.place.flags | setup_flag::TRIAL;
-        Instance::create(entry, &options, &Place { flags, file: None, header: None, ..self.place })?;
+        Instance::create(entry, &options, &Place { flags, file: None, header: None, ..self.place.clone() })?;
         Instance::create(entry, &options, &self.place)
     }
+}
+
+fn text_columns<'a>(names: impl IntoIterator<Item = &'a str>) -> Schema {
+    Schema::new(Form::Text, names.into_iter().map(|name| Column::new(name, Type::Text)))
 }
 
 fn sorted(records: impl IntoIterator<Item = impl Into<Emitted>>) -> Vec<Emitted> {

@@ -1,52 +1,84 @@
 //! Finding columns by the names in a file's header.
 
-use std::fmt::Display;
+use std::collections::HashMap;
 
-use partita_sdk::{Datum, Error, Result, Setup};
+use partita_sdk::{Column, Datum, Error, Result};
 
-use super::{Choice, Column, Row, Selection};
+use super::ColumnRef;
 
 /// How many of a header's names an error lists.
 const SHOWN_NAMES: usize = 30;
-const ENDINGS: &str = "An entry may end in :number, :desc, :time(FORMAT) or :day(FORMAT)";
+pub const ENDINGS: &str = "An entry may end in :number, :desc, :time(FORMAT) or :day(FORMAT)";
 
 /// The names of a file's columns.
-#[derive(Debug)]
-pub struct Header(Vec<Vec<u8>>);
+#[derive(Debug, Default)]
+pub struct Header {
+    names: Vec<Vec<u8>>,
+    /// The columns that have each [folded](Column::fold_name) name.
+    indexes: HashMap<Vec<u8>, Vec<usize>>,
+}
 
 impl Header {
-    /// The header whose text was split into `row`.
-    pub fn new(text: &[u8], row: &Row) -> Self {
-        Self((0..row.len()).filter_map(|slot| row.get(text, slot)).map(<[u8]>::to_vec).collect())
+    pub fn new(names: impl IntoIterator<Item = Vec<u8>>) -> Self {
+        let mut header = Self::default();
+        names.into_iter().for_each(|name| header.push(name));
+        header
     }
 
-    /// How many columns it names.
-    pub fn len(&self) -> usize {
-        self.0.len()
+    fn push(&mut self, name: Vec<u8>) {
+        self.indexes.entry(Column::fold_name(&name)).or_default().push(self.names.len());
+        self.names.push(name);
+    }
+
+    pub fn names(&self) -> &[Vec<u8>] {
+        &self.names
+    }
+
+    fn named(&self, name: &[u8]) -> &[usize] {
+        self.indexes.get(&Column::fold_name(name)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where each of `other`'s columns is in this header. A repeated name matches in order.
+    pub fn places_of(&self, other: &Self) -> Vec<Option<usize>> {
+        let mut places = vec![None; other.names.len()];
+        for (name, theirs) in &other.indexes {
+            for (&their, &our) in theirs.iter().zip(self.indexes.get(name).into_iter().flatten()) {
+                places[their] = Some(our);
+            }
+        }
+        places
+    }
+
+    /// Adds the columns of `other` that it lacks, in their order.
+    pub fn extend(&mut self, other: &Self) {
+        for (name, _) in other.names.iter().zip(self.places_of(other)).filter(|(_, place)| place.is_none()) {
+            self.push(name.clone());
+        }
+    }
+
+    /// Whether it has a column by the name that the job gives, or the job gives a number.
+    pub fn has(&self, column: &ColumnRef) -> bool {
+        column.index().is_some() || column.name().is_some_and(|name| !self.named(name.as_bytes()).is_empty())
     }
 
     /// The column's index. A number in a string is a name if the header has that name.
-    pub fn find(&self, column: &Column) -> Result<usize> {
-        let folded = |name: &str| name.trim().to_lowercase();
-        let wanted = column.name().map(folded);
-        let is_wanted = |name: &[u8]| Some(folded(&String::from_utf8_lossy(name))) == wanted;
-        let mut found = (0..self.len()).filter(|&index| is_wanted(&self.0[index]));
-        match (found.next().or(column.index()), found.next()) {
-            (Some(index), None) => Ok(index),
-            (Some(first), Some(second)) => Err(Error::new(format_args!(
+    pub fn find(&self, column: &ColumnRef) -> Result<usize> {
+        match (column.name().map_or(&[][..], |name| self.named(name.as_bytes())), column.index()) {
+            (&[index], _) | (&[], Some(index)) => Ok(index),
+            (&[first, second, ..], _) => Err(Error::new(format_args!(
                 "the header has {column} twice: name it by number, as {} or {}",
                 first + 1,
                 second + 1
             ))),
-            (None, _) => Err(self.lacks(column)),
+            (&[], None) => Err(self.lacks(column)),
         }
     }
 
-    fn lacks(&self, column: &Column) -> Error {
+    fn lacks(&self, column: &ColumnRef) -> Error {
         let names: Vec<_> =
-            self.0.iter().take(SHOWN_NAMES).map(|name| Datum::new(name).to_string()).collect();
-        let more = if self.len() > SHOWN_NAMES { " and more" } else { "" };
-        let cure = if self.0.iter().any(|name| str::from_utf8(name).is_err()) {
+            self.names.iter().take(SHOWN_NAMES).map(|name| Datum::new(name).to_string()).collect();
+        let more = if self.names.len() > SHOWN_NAMES { " and more" } else { "" };
+        let cure = if self.names.iter().any(|name| str::from_utf8(name).is_err() || name.contains(&0)) {
             "It is not UTF-8: set input.encoding"
         } else if column.name().is_some_and(|name| name.contains(':')) {
             ENDINGS
@@ -59,24 +91,9 @@ impl Header {
             names.join(", ")
         ))
     }
+}
 
-    /// An error in the header of the instance's file.
-    pub fn fault(setup: &Setup, complaint: impl Display) -> Error {
-        Error::new(format_args!("in {}, {complaint}", setup.file().unwrap_or("the input")))
-    }
-
-    /// Resolves the columns of a mapper that reads tables. There is no header in a trial.
-    pub fn select(header: Option<&Self>, choice: Choice, setup: &Setup) -> Result<Selection> {
-        Selection::new(choice, |option, column| match (header, column.index()) {
-            (Some(header), _) => header.find(column).map_err(|error| Self::fault(setup, error)),
-            (None, Some(index)) => Ok(index),
-            (None, None) if setup.has_header() => Ok(0),
-            (None, None) => Err(Error::option(
-                option,
-                format_args!(
-                    "{column} is not a column number from 1, and names need `header = true` in [input]. {ENDINGS}"
-                ),
-            )),
-        })
-    }
+/// An error in the header of this file.
+pub fn fault(file: &str, complaint: impl std::fmt::Display) -> Error {
+    Error::new(format_args!("in {file}, {complaint}"))
 }

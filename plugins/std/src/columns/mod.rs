@@ -1,17 +1,27 @@
 //! What the mappers that read fields share: choosing columns, and emitting them.
 
-mod csv;
 mod header;
+mod pick;
+mod repeated;
 mod row;
 mod selection;
 mod spec;
+mod survey;
+mod table;
 mod time;
 
-pub use csv::{Dialect, Malformed};
 pub use header::Header;
+pub use repeated::RepeatedHeader;
 pub use row::Row;
-pub use selection::Selection;
-pub use spec::{Choice, Column, KEY, ORDER, VALUE};
+pub use selection::{Found, Selection, Source};
+pub use spec::{Choice, ColumnRef, KEY, ORDER, VALUE};
+pub use survey::{Divider, TableSurvey};
+pub use table::Table;
 
 /// The counter of records that hold nothing.
 pub const BLANK_RECORDS: &str = "blank_records";
+
+/// The name of the column with this index, where its input gives it none.
+pub fn numbered_name(index: usize) -> Vec<u8> {
+    format!("column{}", index + 1).into()
+}

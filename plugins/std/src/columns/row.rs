@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use partita_sdk::scan;
-
-const ESCAPED: [u8; 4] = *b"\t\n\r\\";
+use partita_sdk::{Setup, row, scan};
 
 #[derive(Debug, Clone, Copy)]
 struct Span {
@@ -12,20 +10,49 @@ struct Span {
     end: usize,
     /// Whether it lies in [`Row::rewritten`], and not in the record.
     rewritten: bool,
+    is_string: bool,
 }
 
-/// Fields by slot. A mapper says which column each slot holds.
+/// One field's value.
+#[derive(Debug, Clone, Copy)]
+pub struct Field<'a> {
+    pub text: &'a [u8],
+    /// Whether its source says that it is a string, so that it is not null even if it is empty.
+    pub is_string: bool,
+}
+
+impl Field<'_> {
+    pub const NULL: Self = Self { text: &[], is_string: false };
+
+    #[inline(always)]
+    pub fn is_null(self) -> bool {
+        self.text.is_empty() && !self.is_string
+    }
+}
+
+/// Fields by slot. A mapper says which column each slot holds. An empty field is null unless it was
+/// added as a string.
 #[derive(Debug, Default)]
 pub struct Row {
     spans: Vec<Span>,
     rewritten: Vec<u8>,
+    /// The entries of `input.null`.
+    nulls: Vec<Vec<u8>>,
+    /// Whether the row form may write some field differently from its value. If not, none is scanned.
+    pub has_special: bool,
 }
 
 impl Row {
+    /// An empty row for the instance's input.
+    pub fn new(setup: &Setup) -> Self {
+        Self { nulls: setup.nulls(), ..Self::default() }
+    }
+
     #[inline(always)]
     pub fn clear(&mut self) {
         self.spans.clear();
         self.rewritten.clear();
+        self.has_special = false;
     }
 
     #[inline(always)]
@@ -33,17 +60,22 @@ impl Row {
         self.spans.len()
     }
 
-    /// Adds a field that stands in the record at `range`.
+    /// Adds a field that stands in the record at `range`. The caller answers for `has_special`.
     #[inline(always)]
     pub fn push(&mut self, range: Range<usize>) {
-        self.spans.push(Span { start: range.start, end: range.end, rewritten: false });
+        self.spans.push(Span { start: range.start, end: range.end, rewritten: false, is_string: false });
     }
 
-    /// Adds a field that is a slice of `record`.
+    /// As [`push`](Self::push), for a slice of `record`.
     #[inline(always)]
     pub fn push_slice(&mut self, record: &[u8], field: &[u8]) {
         let start = field.as_ptr().addr() - record.as_ptr().addr();
         self.push(start..start + field.len());
+    }
+
+    #[inline(always)]
+    pub fn push_null(&mut self) {
+        self.push(0..0);
     }
 
     /// Adds a slot whose column the record lacks.
@@ -52,33 +84,41 @@ impl Row {
         self.push(usize::MAX..usize::MAX);
     }
 
-    /// Adds a slice of `record`, with tabs, line ends and backslashes escaped.
-    #[inline]
-    pub fn push_escaped(&mut self, record: &[u8], field: &[u8]) {
-        if (0..field.len()).step_by(64).all(|start| scan::positions(field, start, ESCAPED) == 0) {
-            self.push_slice(record, field);
-        } else {
-            self.push_rewritten(field.iter().copied());
-        }
+    /// Adds a field of the record that may hold any bytes.
+    #[inline(always)]
+    pub fn push_any(&mut self, record: &[u8], range: Range<usize>, is_string: bool) {
+        self.has_special |= range.is_empty() || scan::contains(&record[range.clone()], row::SPECIAL);
+        self.spans.push(Span { start: range.start, end: range.end, rewritten: false, is_string });
     }
 
-    /// Adds a field that is not in the record as it is, and escapes it likewise.
-    pub fn push_rewritten(&mut self, field: impl Iterator<Item = u8>) {
+    /// Adds a field that is not in the record as it is. `write` appends its value.
+    pub fn push_rewritten(&mut self, is_string: bool, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.rewritten.len();
-        for byte in field {
-            match ESCAPED.iter().position(|&escaped| escaped == byte) {
-                Some(which) => self.rewritten.extend([b'\\', b"tnr\\"[which]]),
-                None => self.rewritten.push(byte),
+        write(&mut self.rewritten);
+        self.has_special = true;
+        self.spans.push(Span { start, end: self.rewritten.len(), rewritten: true, is_string });
+    }
+
+    /// Makes null each field that `input.null` lists.
+    #[inline(always)]
+    pub fn find_nulls(&mut self, record: &[u8]) {
+        for null in &self.nulls {
+            for span in &mut self.spans {
+                if if span.rewritten { &self.rewritten } else { record }.get(span.start..span.end)
+                    == Some(null)
+                {
+                    (span.end, span.is_string) = (span.start, false);
+                }
             }
         }
-        self.spans.push(Span { start, end: self.rewritten.len(), rewritten: true });
     }
 
     /// The field in `slot`, unless the record lacks it.
     #[inline(always)]
-    pub fn get<'a>(&'a self, record: &'a [u8], slot: usize) -> Option<&'a [u8]> {
+    pub fn get<'a>(&'a self, record: &'a [u8], slot: usize) -> Option<Field<'a>> {
         let span = self.spans.get(slot)?;
-        if span.rewritten { &self.rewritten } else { record }.get(span.start..span.end)
+        let text = if span.rewritten { &self.rewritten } else { record }.get(span.start..span.end)?;
+        Some(Field { text, is_string: span.is_string })
     }
 
     /// The record from the start of the field in `slot`.

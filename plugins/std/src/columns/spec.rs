@@ -2,28 +2,29 @@
 
 use std::fmt;
 
-use partita_sdk::{Error, Opt, Result, Setup};
+use partita_sdk::{Error, Opt, Result, Setup, Type};
 use serde::Deserialize;
 
 use super::time::TimeFormat;
 use crate::number::Marks;
 
 pub const KEY: Opt =
-    Opt::list("key", "the key's columns, by number from 1 or by name; [] makes one group").required();
+    Opt::list("key", "the key's columns, by number from 1 or by name; each may end in :number and :desc")
+        .required();
 pub const VALUE: Opt = Opt::list("value", "the value's columns; [] for none (default: the whole record)");
 pub const ORDER: Opt =
     Opt::list("order", "the columns that sort a key's values; each may end in :number and :desc");
 
 /// A column as a job names it.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(untagged, expecting = "a column is a number from 1 or a name in quotes")]
-pub enum Column {
+pub enum ColumnRef {
     Number(usize),
     /// A name, or a number that stood in a string.
     Name(String),
 }
 
-impl Column {
+impl ColumnRef {
     /// Its index from 0, if it can be read as a number.
     pub fn index(&self) -> Option<usize> {
         match self {
@@ -41,7 +42,7 @@ impl Column {
     }
 }
 
-impl fmt::Display for Column {
+impl fmt::Display for ColumnRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.index() {
             Some(index) => write!(f, "{}", index + 1),
@@ -57,21 +58,32 @@ pub enum Reading {
     /// With all the text after it.
     Rest,
     Number(Marks),
-    Time(Box<TimeFormat>),
+    /// As a [`Type::Date`] or a [`Type::Time`].
+    Time(Box<TimeFormat>, Type),
 }
 
 /// One entry of a list.
 #[derive(Debug, Clone)]
 pub struct Entry {
-    pub column: Column,
+    pub column: ColumnRef,
     pub reading: Reading,
     pub descending: bool,
 }
 
 impl Entry {
-    fn parse(written: Column) -> Result<Self, String> {
-        let Column::Name(text) = &written else {
-            return Self { column: written, reading: Reading::Text, descending: false }.checked();
+    /// The column as it is.
+    pub fn text(column: ColumnRef) -> Self {
+        Self { column, reading: Reading::Text, descending: false }
+    }
+
+    /// Whether it ends in `..`.
+    pub fn is_rest(&self) -> bool {
+        matches!(self.reading, Reading::Rest)
+    }
+
+    fn parse(written: ColumnRef) -> Result<Self, String> {
+        let ColumnRef::Name(text) = &written else {
+            return Self::text(written).checked();
         };
         let (mut name, mut reading, mut descending) = (text.as_str(), Reading::Text, false);
         loop {
@@ -83,7 +95,7 @@ impl Entry {
                 }
                 (name, reading) = (rest, found);
             } else {
-                return Self { column: Column::Name(name.to_owned()), reading, descending }.checked();
+                return Self { column: ColumnRef::Name(name.to_owned()), reading, descending }.checked();
             }
         }
     }
@@ -108,9 +120,12 @@ fn last_reading(entry: &str) -> Result<Option<(&str, Reading)>, String> {
     if let Some((rest, example)) = bracketed(":number(") {
         return Ok(Some((rest, Reading::Number(Marks::like(example)?))));
     }
-    for (opening, day_only) in [(":time(", false), (":day(", true)] {
+    for (opening, kind) in [(":time(", Type::Time), (":day(", Type::Date)] {
         if let Some((rest, format)) = bracketed(opening) {
-            return Ok(Some((rest, Reading::Time(Box::new(TimeFormat::new(format, day_only)?)))));
+            return Ok(Some((
+                rest,
+                Reading::Time(Box::new(TimeFormat::new(format, kind == Type::Date)?), kind),
+            )));
         }
     }
     Ok(None)
@@ -128,22 +143,32 @@ pub struct Choice {
 impl Choice {
     /// Reads the three options, for a mapper whose fields lie in the record as they are.
     pub fn with_rest(setup: &Setup) -> Result<Self> {
-        let list = |option: &str| -> Result<Option<Vec<Entry>>> {
-            let Some(written) = setup.option::<Option<Vec<Column>>>(option)? else { return Ok(None) };
+        let written = |option| setup.option::<Option<Vec<ColumnRef>>>(option);
+        let list = |option| -> Result<Option<Vec<Entry>>> {
+            let Some(written) = written(option)? else { return Ok(None) };
             let entries: Result<_, _> = written.into_iter().map(Entry::parse).collect();
             entries.map(Some).map_err(|message| Error::option(option, message))
         };
         let (key, value, order) = (list("key")?, list("value")?, list("order")?);
         let choice = Self { key: key.unwrap_or_default(), value, order: order.unwrap_or_default() };
-        choice.check(|option, entry| match entry.reading {
-            _ if entry.descending && option != "order" => Some(":desc belongs in `order`"),
-            Reading::Number(_) if option == "key" => {
-                Some("keys sort as text: to sort by a number, put it in `order`")
-            }
-            _ => None,
+        choice.check(|option, entry| {
+            (entry.descending && option == "value").then_some(":desc belongs in `key` or `order`")
         })?;
-        if setup.is_trial() && setup.reducers() == 0 && !choice.order.is_empty() {
-            log::warn!("with 0 reducers, `order` sorts nothing: set `reducers = 1`");
+        match setup.reducers() {
+            _ if !setup.is_trial() || choice.order.is_empty() => {}
+            0 => log::warn!("with 0 reducers, `order` sorts nothing: set `reducers = 1`"),
+            reducers @ 2.. if choice.key.is_empty() => {
+                let shown = |entry: &ColumnRef| {
+                    entry.name().map_or_else(|| entry.to_string(), |name| format!("{name:?}"))
+                };
+                let entries: Vec<_> = written("order")?.unwrap_or_default().iter().map(shown).collect();
+                log::warn!(
+                    "with `key = []`, all records have one key, and so fill one of the {reducers} files: the typed \
+                     key `key = [{}]` sorts them alike, and with std.range fills all",
+                    entries.join(", ")
+                );
+            }
+            _ => {}
         }
         Ok(choice)
     }
@@ -151,9 +176,7 @@ impl Choice {
     /// Reads the three options.
     pub fn read(setup: &Setup) -> Result<Self> {
         let choice = Self::with_rest(setup)?;
-        choice.check(|_, entry| {
-            matches!(entry.reading, Reading::Rest).then_some("only std.fields takes `..`: list the columns")
-        })?;
+        choice.check(|_, entry| entry.is_rest().then_some("only std.fields takes `..`: list the columns"))?;
         Ok(choice)
     }
 
@@ -170,8 +193,23 @@ impl Choice {
         lists.into_iter().flat_map(|(option, list)| list.iter().map(move |entry| (option, entry)))
     }
 
+    /// Whether the value is the whole record.
+    pub fn is_whole(&self) -> bool {
+        self.value.is_none()
+    }
+
+    /// Whether any entry ends in `..`.
+    pub fn has_rest(&self) -> bool {
+        self.entries().any(|(_, entry)| entry.is_rest())
+    }
+
+    /// The columns of the key that are taken as they are.
+    pub fn plain_key(&self) -> impl Iterator<Item = &ColumnRef> {
+        self.key.iter().filter(|entry| matches!(entry.reading, Reading::Text)).map(|entry| &entry.column)
+    }
+
     /// Every chosen column.
-    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+    pub fn columns(&self) -> impl Iterator<Item = &ColumnRef> {
         self.entries().map(|(_, entry)| &entry.column)
     }
 }
@@ -181,7 +219,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<Entry, String> {
-        Entry::parse(Column::Name(text.into()))
+        Entry::parse(ColumnRef::Name(text.into()))
     }
 
     #[test]
@@ -197,7 +235,7 @@ mod tests {
     fn a_format_may_hold_colons_and_brackets() {
         let entry = parse("4:time((%d/%b/%Y:%T)):desc").unwrap();
         assert_eq!(entry.column.index(), Some(3));
-        assert!(entry.descending && matches!(entry.reading, Reading::Time(_)));
+        assert!(entry.descending && matches!(entry.reading, Reading::Time(..)));
         assert_eq!(parse("price (net)").unwrap().column.name(), Some("price (net)"));
     }
 
@@ -205,6 +243,6 @@ mod tests {
     fn contradictions_are_refused() {
         assert!(parse("1:number:day(%F)").unwrap_err().contains("only one"));
         assert!(parse(":desc").unwrap_err().contains("needs a number or a name"));
-        assert!(Entry::parse(Column::Number(0)).unwrap_err().contains("from 1"));
+        assert!(Entry::parse(ColumnRef::Number(0)).unwrap_err().contains("from 1"));
     }
 }

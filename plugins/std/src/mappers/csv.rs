@@ -1,25 +1,115 @@
 //! `std.csv`.
 
+use std::collections::HashMap;
+
+use partita_csv::sniff::{self, USUAL_DELIMITERS};
+use partita_csv::{CsvFile, Malformed, Splitter};
 use partita_sdk::prelude::*;
+use partita_sdk::schema::File;
 
-use crate::columns::{BLANK_RECORDS, Choice, Dialect, Header, KEY, Malformed, ORDER, Row, Selection, VALUE};
-
-const USUAL_DELIMITERS: [u8; 3] = *b",;\t";
-/// The delimiters after which `format = "csv"` sees a quote open a field.
-const FORMAT_DELIMITERS: [u8; 4] = *b",;\t|";
-const ONLY_FORMAT_DELIMITERS: &str =
-    "a quoted line break can be read only where the delimiter is a comma, semicolon, tab or `|`";
+use crate::columns::{
+    BLANK_RECORDS, Choice, ColumnRef, Divider, Found, KEY, ORDER, RepeatedHeader, Row, Selection, Source,
+    Table, TableSurvey, VALUE,
+};
 
 pub struct Csv {
-    dialect: Dialect,
+    splitter: Splitter,
     selection: Selection,
+    /// The index in the file of each slot's column.
+    indexes: Vec<usize>,
     /// How many fields the header has, if there is one.
-    most_fields: usize,
-    /// Whether neither the job nor a header says what the delimiter is.
-    comma_assumed: bool,
+    header_width: usize,
+    /// How many fields may hold anything.
+    data_width: usize,
+    repeated_header: Option<RepeatedHeader>,
+    /// Set where whole records are kept, and this file writes them unlike the input's first.
+    rewriter: Option<Rewriter>,
     /// Whether the input keeps a quoted line break inside its record.
     format_is_csv: bool,
     row: Row,
+    options: Options,
+    survey: TableSurvey,
+}
+
+#[derive(Clone, Copy)]
+struct Options {
+    delimiter: Option<u8>,
+    trim: bool,
+}
+
+impl Options {
+    fn read(setup: &Setup) -> Result<Self> {
+        let delimiter = match setup.option::<Option<String>>("delimiter")?.as_ref().map(String::as_bytes) {
+            None => None,
+            Some(&[byte]) if !b"\"\\\r\n\0".contains(&byte) => Some(byte),
+            Some(br"\t") => return Err(super::unescaped_tab()),
+            Some(_) => {
+                let message = r#"give one ASCII character, such as ";" or "\t", but no quote or backslash"#;
+                return Err(Error::option("delimiter", message));
+            }
+        };
+        Ok(Self { delimiter, trim: setup.option_or("trim", true)? })
+    }
+
+    /// The divider of a file that the host has found to be written so.
+    fn divider(self, file: Option<CsvFile>, names: Vec<Vec<u8>>) -> CsvDivider {
+        let standard = CsvFile { delimiter: self.delimiter.unwrap_or(b','), ..CsvFile::STANDARD };
+        CsvDivider { splitter: Splitter::new(file.unwrap_or(standard), self.trim), options: self, names }
+    }
+}
+
+struct CsvDivider {
+    splitter: Splitter,
+    options: Options,
+    /// The columns that the job seeks by name.
+    names: Vec<Vec<u8>>,
+}
+
+impl Divider for CsvDivider {
+    fn fields(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String> {
+        self.splitter.values(record).map_err(|why| format!("the header is not CSV: {why}"))
+    }
+
+    fn fields_of_header(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String> {
+        let file = self.splitter.file();
+        let delimiter = self.options.delimiter.or_else(|| sniff::header_delimiter(record, &self.names, file));
+        let file = CsvFile { delimiter: delimiter.unwrap_or(file.delimiter), ..file };
+        self.options.divider(Some(file), Vec::new()).fields(record)
+    }
+
+    fn delimiter(&self, _record: &[u8]) -> Vec<u8> {
+        vec![self.splitter.file().delimiter]
+    }
+}
+
+/// Gives a slot to each column that is read, so that the others cost nothing.
+struct CsvSource<'a> {
+    table: &'a Table,
+    slots: HashMap<usize, usize>,
+    indexes: Vec<usize>,
+}
+
+impl CsvSource<'_> {
+    fn with_slot(&mut self, found: Found) -> Found {
+        let slot = *self.slots.entry(found.slot).or_insert(self.indexes.len());
+        self.indexes.extend((slot == self.indexes.len()).then_some(found.slot));
+        Found { slot, ..found }
+    }
+}
+
+impl Source for CsvSource<'_> {
+    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<Found> {
+        Ok(self.with_slot(self.table.find(option, column)?))
+    }
+
+    fn all(&mut self, read: bool) -> Vec<Found> {
+        self.table.all().into_iter().map(|found| if read { self.with_slot(found) } else { found }).collect()
+    }
+
+    fn header(&self, columns: Option<&[Found]>) -> Vec<u8> {
+        let delimiter = self.table.delimiter.first().copied().unwrap_or(b',');
+        self.table.header(columns, |name, text| partita_csv::write_field(name, delimiter, b'"', text))
+    }
 }
 
 impl Component for Csv {
@@ -28,59 +118,100 @@ impl Component for Csv {
         KEY,
         VALUE,
         ORDER,
-        Opt::text("delimiter", "one character (default: the comma, semicolon or tab that fits the header)"),
+        Opt::text(
+            "delimiter",
+            "one character (default: the comma, semicolon, tab or | that fits the header)",
+        ),
         Opt::boolean("trim", "whether spaces around a field without quotes are dropped (default: true)"),
     ];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let choice = Choice::read(setup)?;
-        let trim = setup.option_or("trim", true)?;
-        let delimiters = match setup.option::<Option<String>>("delimiter")?.as_ref().map(String::as_bytes) {
-            None => USUAL_DELIMITERS.to_vec(),
-            Some(&[byte]) if !b"\"\\\r\n".contains(&byte) => vec![byte],
-            Some(br"\t") => return Err(super::unescaped_tab()),
-            Some(_) => {
-                let message = r#"give one ASCII character, such as ";" or "\t", but no quote or backslash"#;
-                return Err(Error::option("delimiter", message));
-            }
-        };
-        if setup.is_csv() && !FORMAT_DELIMITERS.contains(&delimiters[0]) {
-            let message = format!(r#"{ONLY_FORMAT_DELIMITERS}: with this one, set input.format = "lines""#);
-            return Err(Error::option("delimiter", message));
-        }
-        let dialects: Vec<_> = delimiters.into_iter().map(|delimiter| Dialect { delimiter, trim }).collect();
-        let read = setup.header().map(|text| read_header(text, &dialects, &choice)).transpose();
-        let read = read.map_err(|why| Header::fault(setup, format_args!("the header is not CSV: {why}")))?;
-        let (dialect, header) = read.unzip();
+        let (choice, options) = (Choice::read(setup)?, Options::read(setup)?);
+        let mut divider = options.divider(setup.csv(), Vec::new());
+        let (table, splitter) = (Table::new(setup, &mut divider)?, divider.splitter);
+        let mut source = CsvSource { table: &table, slots: HashMap::new(), indexes: Vec::new() };
+        let selection = Selection::new(&choice, setup.wants(), &mut source)?;
+        let header_width = table.header_width().unwrap_or(usize::MAX);
+        let delimiter = table.delimiter.first().copied().unwrap_or(splitter.file().delimiter);
+        let differs = || !table.is_in_order() || delimiter != splitter.file().delimiter;
+        let rewriter = (selection.keeps_text && differs()).then(|| Rewriter {
+            places: table.places(),
+            delimiter,
+            text: Vec::new(),
+        });
         Ok(Self {
-            dialect: dialect.unwrap_or(dialects[0]),
-            selection: Header::select(header.as_ref(), choice, setup)?,
-            comma_assumed: header.is_none() && dialects.len() > 1,
-            most_fields: header.map_or(usize::MAX, |header| header.len()),
+            splitter,
+            indexes: source.indexes,
+            header_width,
+            data_width: if selection.loses_extra_fields || rewriter.is_some() {
+                table.width()
+            } else {
+                header_width
+            },
+            selection,
+            repeated_header: table.repeated_header(),
+            rewriter,
             format_is_csv: setup.is_csv(),
-            row: Row::default(),
+            row: Row::new(setup),
+            options,
+            survey: TableSurvey::new(&choice, setup),
         })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(Declaration {
+            reads_csv: true,
+            delimiter: self.options.delimiter,
+            names: self.survey.names(),
+            surveys: self.survey.is_needed(),
+            notes: self.survey.notes()?,
+            ..self.selection.declaration()
+        })
+    }
+
+    fn survey(&mut self, file: &File, records: &mut Values) -> Result<bool> {
+        let mut divider = self.options.divider(file.csv, self.survey.names());
+        self.survey.visit(file, records, &mut divider)
     }
 }
 
-/// The header in the dialect that finds the most chosen columns, and then the most of all.
-fn read_header(text: &[u8], dialects: &[Dialect], choice: &Choice) -> Result<(Dialect, Header), Malformed> {
-    let mut row = Row::default();
-    let readings = dialects.iter().map(|&dialect| {
-        dialect.split(text, 0.., &mut row)?;
-        Ok((dialect, Header::new(text, &row)))
-    });
-    let fit = |reading: &Result<(Dialect, Header), Malformed>| {
-        let (_, header) = reading.as_ref().ok()?;
-        let found = choice.columns().filter(|column| header.find(column).is_ok_and(|at| at < header.len()));
-        Some((found.count(), header.len()))
-    };
-    readings.min_by_key(|reading| std::cmp::Reverse(fit(reading))).expect("there is a dialect")
+/// Writes a file's records with the columns and the delimiter of its input's first file.
+struct Rewriter {
+    places: Vec<usize>,
+    delimiter: u8,
+    text: Vec<u8>,
+}
+
+impl Rewriter {
+    fn rewrite(&mut self, record: &[u8], splitter: &Splitter) -> Result<&[u8]> {
+        self.text.clear();
+        for &place in &self.places {
+            if place < splitter.count() {
+                let written = &record[splitter.written(place)];
+                match splitter.file().quote {
+                    _ if splitter.field(record, place).quoted || !written.contains(&self.delimiter) => {
+                        self.text.extend_from_slice(written);
+                    }
+                    Some(quote) => partita_csv::write_field(written, self.delimiter, quote, &mut self.text),
+                    None => {
+                        let (number, delimiter) = (place + 1, char::from(self.delimiter));
+                        return Err(Error::reject(format_args!(
+                            "field {number} holds {delimiter:?}, the delimiter of the input's first file, and there are no quotes"
+                        )));
+                    }
+                }
+            }
+            self.text.push(self.delimiter);
+        }
+        self.text.pop();
+        Ok(&self.text)
+    }
 }
 
 /// Rejects a record whose first field may well end at another delimiter, as that of `a;1,50` does.
 fn expect_commas(record: &[u8]) -> Result {
-    match record.iter().find(|&&byte| byte == b'"' || USUAL_DELIMITERS.contains(&byte)) {
+    match record.iter().find(|&&byte| byte == b'"' || byte != b'|' && USUAL_DELIMITERS.contains(&byte)) {
         Some(&other @ (b';' | b'\t')) if !super::is_blank(record) => Err(Error::reject(format_args!(
             r#"no header shows the delimiter, and it may not be a comma: set `delimiter` to {:?} or ",""#,
             char::from(other).to_string()
@@ -92,38 +223,74 @@ fn expect_commas(record: &[u8]) -> Result {
 impl Csv {
     #[cold]
     fn refuse(&self, malformed: Malformed) -> Error {
-        let cure = match malformed {
-            Malformed::Unclosed(_) if !FORMAT_DELIMITERS.contains(&self.dialect.delimiter) => {
-                ONLY_FORMAT_DELIMITERS
-            }
-            Malformed::Unclosed(_) if !self.format_is_csv => {
-                r#"if it holds a line break, set input.format = "csv""#
-            }
-            _ => return Error::reject(malformed),
-        };
-        Error::reject(format_args!("{malformed}: {cure}"))
+        match malformed {
+            Malformed::Unclosed(_) if !self.format_is_csv => Error::reject(format_args!(
+                r#"{malformed}: if it holds a line break, leave out input.format = "lines""#
+            )),
+            _ => Error::reject(malformed),
+        }
+    }
+
+    /// Rejects a record that is wider than its table, unless the rest is empty and that is no surprise.
+    #[cold]
+    fn check_width(&self, record: &[u8]) -> Result {
+        let (count, file) = (self.splitter.count(), self.splitter.file());
+        if count > self.header_width
+            && !(file.trailing_delimiter && self.splitter.is_empty_from(record, self.header_width))
+        {
+            return Err(Error::reject(format_args!(
+                "the record has {count} fields and the header only {}: a field that holds {:?} needs quotes",
+                self.header_width,
+                char::from(file.delimiter)
+            )));
+        }
+        if self.splitter.is_empty_from(record, self.data_width) {
+            Ok(())
+        } else {
+            Err(super::too_wide(count, self.data_width))
+        }
     }
 }
 
 impl Mapper for Csv {
     #[inline]
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
-        if self.comma_assumed {
+        let file = self.splitter.file();
+        if file.assumed_delimiter {
             expect_commas(&record)?;
         }
-        let split = self.dialect.split(&record, self.selection.slots().iter().copied(), &mut self.row);
-        let shape = split.map_err(|malformed| self.refuse(malformed))?;
-        if shape.all_empty || super::is_blank(&record) {
+        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.suspects(&record))
+            && header.look(&record, |text| self.splitter.values(text).ok(), out)?
+        {
+            return Ok(());
+        }
+        self.splitter.split(&record).map_err(|malformed| self.refuse(malformed))?;
+        if self.splitter.is_empty_from(&record, 0) || super::is_blank(&record) {
             return out.count(BLANK_RECORDS, 1);
         }
-        if shape.fields > self.most_fields {
-            return Err(Error::reject(format_args!(
-                "the record has {} fields and the header only {}: a field that holds {:?} needs quotes",
-                shape.fields,
-                self.most_fields,
-                char::from(self.dialect.delimiter)
-            )));
+        if self.splitter.count() > self.data_width {
+            self.check_width(&record)?;
         }
-        self.selection.emit(&record, &self.row, out)
+        if self.splitter.has_special() && !file.certain_quotes && self.splitter.may_be_several_rows(&record) {
+            return Err(Error::reject(
+                r#"a quote joins several lines, each of which is a whole row by itself. If quotes are ordinary text in this file, set `quote = ""` in [input]; if this is one row, set `quote = '"'`"#,
+            ));
+        }
+        self.row.clear();
+        self.row.has_special = self.splitter.has_special();
+        for &index in &self.indexes {
+            match (index < self.splitter.count()).then(|| self.splitter.field(&record, index)) {
+                Some(field) if field.has_escapes => {
+                    self.row.push_rewritten(false, |value| self.splitter.unquote(&record[field.text], value));
+                }
+                Some(field) => self.row.push(field.text),
+                None => self.row.push_missing(),
+            }
+        }
+        let text = self
+            .rewriter
+            .as_mut()
+            .map_or(Ok(&*record), |rewriter| rewriter.rewrite(&record, &self.splitter))?;
+        self.selection.emit(&record, text, &mut self.row, out)
     }
 }

@@ -18,6 +18,14 @@ fn is_blank(record: &[u8]) -> bool {
     record.iter().all(u8::is_ascii_whitespace)
 }
 
+/// For a record with fields that no column of its input would hold.
+#[cold]
+fn too_wide(fields: usize, columns: usize) -> partita_sdk::Error {
+    partita_sdk::Error::reject(format_args!(
+        "the record has {fields} fields and the input only {columns} columns: list the columns to keep in `value`"
+    ))
+}
+
 /// For `delimiter = '\t'`, which TOML reads as a backslash and a letter.
 fn unescaped_tab() -> partita_sdk::Error {
     partita_sdk::Error::option("delimiter", r#"write a tab in double quotes, as "\t""#)

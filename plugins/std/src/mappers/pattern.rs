@@ -4,17 +4,26 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use partita_sdk::prelude::*;
+use partita_sdk::schema::File;
+use partita_sdk::{Column, Type};
 use regex::{CaptureLocations, Regex};
 
 use super::is_blank;
-use crate::columns::{BLANK_RECORDS, Choice, Column, KEY, ORDER, Row, Selection, VALUE};
+use crate::columns::{
+    BLANK_RECORDS, Choice, ColumnRef, Found, KEY, ORDER, Row, Selection, Source, VALUE, numbered_name,
+};
 
 pub struct Pattern {
     regex: Rc<Regex>,
     groups: CaptureLocations,
     skip_unmatched: bool,
     selection: Selection,
+    /// How many groups are read.
+    width: usize,
     row: Row,
+    has_header: bool,
+    /// In a survey, the header of the input's first file.
+    header: Option<Vec<u8>>,
 }
 
 /// Each split has its own instance, and compiling takes longer than mapping a small file.
@@ -38,7 +47,7 @@ fn compiled(pattern: &str) -> Result<Rc<Regex>> {
 }
 
 /// The index of a group among those that the pattern has, the whole match aside.
-fn find_group(regex: &Regex, column: &Column) -> Result<usize, String> {
+fn find_group(regex: &Regex, column: &ColumnRef) -> Result<usize, String> {
     let names = || regex.capture_names().skip(1);
     let wanted = column.name().map(|name| name.trim().to_lowercase());
     let by_name = names()
@@ -50,6 +59,36 @@ fn find_group(regex: &Regex, column: &Column) -> Result<usize, String> {
     })
 }
 
+/// Its slots are the pattern's groups in order.
+struct Groups<'a> {
+    regex: &'a Regex,
+    header: Option<&'a [u8]>,
+    width: usize,
+}
+
+fn group(slot: usize, name: Option<&str>) -> Found {
+    Found { slot, column: Column::new(name.map_or_else(|| numbered_name(slot), Vec::from), Type::Text) }
+}
+
+impl Source for Groups<'_> {
+    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<Found> {
+        let slot = find_group(self.regex, column).map_err(|message| Error::option(option, message))?;
+        self.width = self.width.max(slot + 1);
+        Ok(group(slot, self.regex.capture_names().nth(slot + 1).flatten()))
+    }
+
+    fn all(&mut self, read: bool) -> Vec<Found> {
+        let all: Vec<_> =
+            self.regex.capture_names().skip(1).enumerate().map(|(slot, name)| group(slot, name)).collect();
+        self.width = self.width.max(if read { all.len() } else { 0 });
+        all
+    }
+
+    fn header(&self, _columns: Option<&[Found]>) -> Vec<u8> {
+        self.header.unwrap_or(b"value").to_vec()
+    }
+}
+
 impl Component for Pattern {
     const ABOUT: &str = "Picks the key, value and order from the groups of a regular expression";
     const OPTIONS: &[Opt] = &[
@@ -59,14 +98,38 @@ impl Component for Pattern {
         ORDER,
         Opt::boolean("skip_unmatched", "pass over a record with no match (default: reject it)"),
     ];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
         let regex = compiled(&setup.option::<String>("pattern")?)?;
-        let selection = Selection::new(Choice::read(setup)?, |option, column| {
-            find_group(&regex, column).map_err(|message| Error::option(option, message))
-        })?;
-        let skip_unmatched = setup.option_or("skip_unmatched", false)?;
-        Ok(Self { groups: regex.capture_locations(), regex, skip_unmatched, selection, row: Row::default() })
+        let mut source = Groups { regex: &regex, header: setup.notes(), width: 0 };
+        let (choice, wants) = (Choice::read(setup)?, setup.wants());
+        if choice.is_whole() && wants.table && regex.captures_len() == 1 {
+            return Err(Error::option("pattern", "its groups are the columns to write, and it has none"));
+        }
+        Ok(Self {
+            selection: Selection::new(&choice, wants, &mut source)?,
+            width: source.width,
+            groups: regex.capture_locations(),
+            regex,
+            skip_unmatched: setup.option_or("skip_unmatched", false)?,
+            row: Row::new(setup),
+            has_header: setup.has_header(),
+            header: None,
+        })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(Declaration {
+            surveys: self.has_header,
+            notes: self.header.clone(),
+            ..self.selection.declaration()
+        })
+    }
+
+    fn survey(&mut self, file: &File, _records: &mut Values) -> Result<bool> {
+        self.header = file.header.map(Vec::from);
+        Ok(self.header.is_none())
     }
 }
 
@@ -85,12 +148,12 @@ impl Mapper for Pattern {
             }
         }
         self.row.clear();
-        for group in 1..=self.selection.width() {
+        for group in 1..=self.width {
             match self.groups.get(group) {
-                Some((start, end)) => self.row.push_escaped(&record, &record[start..end]),
-                None => self.row.push_missing(),
+                Some((start, end)) => self.row.push_any(&record, start..end, true),
+                None => self.row.push_null(),
             }
         }
-        self.selection.emit(&record, &self.row, out)
+        self.selection.emit(&record, &record, &mut self.row, out)
     }
 }

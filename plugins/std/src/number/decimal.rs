@@ -26,12 +26,12 @@ impl Decimal {
     /// The length of [`to_bytes`](Self::to_bytes).
     pub const SIZE: usize = (LIMBS + 1) * 8;
 
-    pub fn parse(text: &[u8]) -> Result<Self> {
-        let written = Written::parse(text).ok_or_else(|| Error::new(Written::complaint(text)))?;
+    /// The number that `text` has been read as, unless it is beyond the limits.
+    pub fn new(written: Written, text: &[u8]) -> Result<Self> {
         let mut number = Self { scale: written.places().min(MAX_DECIMAL_PLACES), ..Self::default() };
         for (power, digit) in written.digits().filter(|&(_, digit)| digit != 0) {
             if !(-(MAX_DECIMAL_PLACES as i64)..MAX_WHOLE_DIGITS as i64).contains(&power) {
-                return Err(Error::new(format_args!(
+                return Err(Error::reject(format_args!(
                     "overflow: {} has more than {MAX_WHOLE_DIGITS} digits before the point or \
                      {MAX_DECIMAL_PLACES} after it",
                     Datum::new(text)
@@ -166,7 +166,10 @@ mod tests {
     use super::*;
 
     fn sum(numbers: &[&str]) -> Result<Decimal> {
-        numbers.iter().try_fold(Decimal::default(), |sum, text| Ok(sum.add(Decimal::parse(text.as_bytes())?)))
+        numbers.iter().try_fold(Decimal::default(), |sum, text| {
+            let text = text.as_bytes();
+            Ok(sum.add(Decimal::new(Written::parse(text).unwrap(), text)?))
+        })
     }
 
     fn shown(write: impl FnOnce(&mut Vec<u8>) -> Result) -> Result<String> {

@@ -1,11 +1,13 @@
-//! Exact decimal numbers: as [`Written`], as a [`Small`] one in a word, and as any [`Decimal`].
+//! Exact decimal numbers: as they are [`Written`], as a small one in a word, and as any decimal.
+//!
+//! The host reads the numbers of typed keys and of JSON output by the same syntax.
 
 mod decimal;
 mod marks;
 mod small;
 mod written;
 
-pub use decimal::Decimal;
-pub use marks::Marks;
-pub use small::Small;
-pub use written::Written;
+pub(crate) use decimal::Decimal;
+pub(crate) use marks::Marks;
+pub(crate) use small::Small;
+pub use written::{NULL_ORDER, Written};

@@ -22,6 +22,8 @@ pub struct Small(i64);
 
 impl Small {
     pub const ONE: Self = Self(1 << SCALE_BITS);
+    /// Stands in a word for no number. None has this many places, and with a number it gives `None`.
+    pub const NULL: Self = Self(SCALE_MASK);
 
     #[inline(always)]
     fn new(units: i64, scale: usize) -> Option<Self> {
@@ -70,7 +72,7 @@ impl Small {
         if self.scale() == other.scale() {
             return Some((self, other));
         }
-        let scale = self.scale().max(other.scale());
+        let scale = Some(self.scale().max(other.scale())).filter(|&scale| scale <= MAX_SCALE)?;
         let widened =
             |number: Self| Self::new(number.units().checked_mul(POWERS[scale - number.scale()])?, scale);
         Some((widened(self)?, widened(other)?))

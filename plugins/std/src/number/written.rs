@@ -2,9 +2,17 @@
 
 use partita_sdk::{Datum, scan};
 
+/// Order bytes that come after those of every number and time, in either direction.
+pub const NULL_ORDER: [u8; 2] = [0xff, 0xff];
+/// The order byte of zero. Those of negative numbers are below it.
+const ZERO: u8 = 0x80;
+/// A plain spelling has an exponent only where it would otherwise need more zeros than this.
+const MOST_ZEROS: i64 = 100;
+
 /// A number as it stands in a text, of any size: `-12`, `+0.50`, `.5` or `1e-3`.
 #[derive(Debug, Clone, Copy)]
 pub struct Written<'a> {
+    /// Whether it has a minus sign.
     pub negative: bool,
     whole: &'a [u8],
     fraction: &'a [u8],
@@ -65,7 +73,6 @@ impl<'a> Written<'a> {
 
     /// Appends bytes that compare as the numbers do. None is a prefix of another.
     pub fn write_order(&self, order: &mut Vec<u8>) {
-        const ZERO: u8 = 0x80;
         let mut digits = self.digits().skip_while(|&(_, digit)| digit == 0).peekable();
         let Some(&(power, _)) = digits.peek() else { return order.push(ZERO) };
         let start = order.len();
@@ -89,6 +96,56 @@ impl<'a> Written<'a> {
         order.push(0);
         if self.negative {
             order[start..].iter_mut().for_each(|byte| *byte = !*byte);
+        }
+    }
+
+    /// Takes what [`write_order`](Self::write_order) wrote off the start of `order`, and appends the one
+    /// plain spelling of that number, such as `12` or `-0.5`. `flip` is 0xff if the bytes were inverted.
+    pub fn spell_order(order: &mut &[u8], flip: u8, text: &mut Vec<u8>) -> Option<()> {
+        let first = order.split_off_first()? ^ flip;
+        if first == ZERO {
+            text.push(b'0');
+            return Some(());
+        }
+        let sign = if first < ZERO { 0xff } else { 0 };
+        text.extend((first < ZERO).then_some(b'-'));
+        let mut next = || Some(order.split_off_first()? ^ flip ^ sign);
+        let power = match first ^ sign {
+            0x81 | 0xff => (0..8).try_fold(0_i64, |power, _| Some(power << 8 | i64::from(next()?)))?,
+            near => i64::from(near) - 0xc0,
+        };
+        let start = text.len();
+        while let Some(pair) = next()?.checked_sub(1) {
+            text.extend([b'0' + pair / 10, b'0' + pair % 10]);
+        }
+        text.pop_if(|last| *last == b'0');
+        let digits = (text.len() - start) as i64;
+        if power < -MOST_ZEROS || power - digits >= MOST_ZEROS {
+            text.splice(start + 1..start + 1, (digits > 1).then_some(b'.'));
+            text.push(b'e');
+            text.extend_from_slice(itoa::Buffer::new().format(power).as_bytes());
+        } else if power < 0 {
+            text.splice(start..start, b"0.".iter().copied().chain((power + 1..0).map(|_| b'0')));
+        } else if power + 1 < digits {
+            text.insert(start + power as usize + 1, b'.');
+        } else {
+            text.resize(start + power as usize + 1, b'0');
+        }
+        Some(())
+    }
+
+    /// Appends it as JSON writes a number, with all the places that it has.
+    pub fn write_json(&self, text: &mut Vec<u8>) {
+        text.extend(self.negative.then_some(b'-'));
+        let zeros = self.whole.iter().take_while(|&&digit| digit == b'0').count();
+        text.extend_from_slice(if zeros == self.whole.len() { b"0" } else { &self.whole[zeros..] });
+        if !self.fraction.is_empty() {
+            text.push(b'.');
+            text.extend_from_slice(self.fraction);
+        }
+        if self.exponent != 0 {
+            text.push(b'e');
+            text.extend_from_slice(itoa::Buffer::new().format(self.exponent).as_bytes());
         }
     }
 }
@@ -124,6 +181,23 @@ mod tests {
         }
         assert_eq!(order("-0.0"), order("0"));
         assert_eq!(order("\u{2212}7"), order("-7"));
+    }
+
+    #[test]
+    fn order_bytes_give_back_one_plain_spelling() {
+        let spellings =
+            "12.0=12 -0.0=0 +.50=0.5 1e3=1000 -0120.030=-120.03 1.5e-3=0.0015 101=101 7e-70 -1.25e900 1e-101";
+        for spelling in spellings.split(' ') {
+            let (written, plain) = spelling.split_once('=').unwrap_or((spelling, spelling));
+            let plain = plain.replace("7e-70", &format!("0.{}7", "0".repeat(69)));
+            for flip in [0, 0xff] {
+                let bytes: Vec<_> = order(written).iter().map(|byte| byte ^ flip).chain([7]).collect();
+                let (mut rest, mut text) = (&bytes[..], Vec::new());
+                Written::spell_order(&mut rest, flip, &mut text).unwrap();
+                assert_eq!((text, rest), (plain.clone().into(), &[7][..]));
+                assert!(*bytes < *NULL_ORDER.as_slice());
+            }
+        }
     }
 
     #[test]

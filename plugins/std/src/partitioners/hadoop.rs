@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 
+use partita_sdk::Form;
 use partita_sdk::prelude::*;
 use serde::Deserialize;
 
+use super::key::KeyText;
 use super::{hashes, integer_key, masked_remainder};
 
 #[derive(Clone, Copy, Deserialize)]
@@ -22,6 +24,8 @@ impl KeyClass {
         Ok(match self {
             Self::Text => hashes::hadoop_text(key),
             Self::JavaString => hashes::java_string(key),
+            // A null has no number, and is hashed as Hadoop's `NullWritable` is.
+            Self::Int | Self::Long if key.is_empty() => 0,
             Self::Int => integer_key::<i32>(key)?.cast_unsigned(),
             // Unlike Java's `Long`, `LongWritable` drops the high half.
             Self::Long => integer_key::<i64>(key)? as u32,
@@ -33,6 +37,7 @@ pub struct Hash {
     class: KeyClass,
     /// Empty for the whole key.
     fields: Vec<usize>,
+    key: KeyText,
     joined: RefCell<Vec<u8>>,
 }
 
@@ -40,8 +45,9 @@ impl Component for Hash {
     const ABOUT: &str = "Hadoop's default: the key's hash modulo the reducer count";
     const OPTIONS: &[Opt] = &[
         Opt::text("type", r#"whose hash: "text" (default), "java-string", "int" or "long""#),
-        Opt::list("fields", "hash only these tab-separated fields of the key, numbered from 1"),
+        Opt::list("fields", "hash only these fields of the key, numbered from 1"),
     ];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
         let class = setup.option_or("type", KeyClass::Text)?;
@@ -60,23 +66,31 @@ impl Component for Hash {
             }
             (fields, _) => fields.unwrap_or_default(),
         };
-        Ok(Self { class, fields, joined: RefCell::default() })
+        Ok(Self { class, fields, key: KeyText::new(setup)?, joined: RefCell::default() })
     }
 }
 
 impl Hash {
+    /// A field that the key lacks is empty, as a null is.
     fn hash_of_fields(&self, key: Datum) -> Result<u32> {
-        let mut joined = self.joined.borrow_mut();
+        let (schema, mut joined) = (&self.key.schema, self.joined.borrow_mut());
+        let is_one_field = schema.form == Form::Field && !schema.verbatim;
         joined.clear();
         for number in &self.fields {
-            let field = scan::delimited(&key, b'\t').nth(number - 1);
-            joined.extend_from_slice(
-                field.ok_or_else(|| Error::new(format_args!("the key {key} has no field {number}")))?,
-            );
+            let field = if is_one_field {
+                (*number == 1).then_some(key.bytes())
+            } else {
+                scan::delimited(&key, b'\t').nth(number - 1)
+            };
+            joined.extend_from_slice(field.unwrap_or_default());
             joined.push(b'\t');
         }
         joined.pop();
-        self.class.hash(&joined)
+        match self.fields.len() {
+            // They are hashed as a key of their own would be, and one field is then its own bytes.
+            1 => self.class.hash(&schema.value(&joined).unwrap_or_default()),
+            _ => self.key.with(Datum::new(&joined), |text| self.class.hash(text)),
+        }
     }
 }
 
@@ -85,7 +99,11 @@ impl Partitioner for Hash {
 
     #[inline]
     fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
-        let hash = if self.fields.is_empty() { self.class.hash(&key) } else { self.hash_of_fields(key) };
+        let hash = if self.fields.is_empty() {
+            self.key.with(key, |text| self.class.hash(text))
+        } else {
+            self.hash_of_fields(key)
+        };
         Ok(masked_remainder(hash?, reducers))
     }
 }

@@ -67,9 +67,12 @@ pub fn iceberg(key: &[u8]) -> u32 {
     murmur3(key, 0, |hash, tail| hash ^ murmur3_scramble(little_endian(tail)))
 }
 
+/// The seed of Spark SQL's hash, which a null leaves as it is.
+pub const SPARK_SEED: u32 = 42;
+
 /// Spark SQL's MurmurHash3, which gives each trailing byte a round of its own.
 pub fn spark(key: &[u8]) -> u32 {
-    murmur3(key, 42, |hash, tail| tail.iter().copied().map(sign_extended).fold(hash, murmur3_round))
+    murmur3(key, SPARK_SEED, |hash, tail| tail.iter().copied().map(sign_extended).fold(hash, murmur3_round))
 }
 
 /// How many slots a Redis cluster has.

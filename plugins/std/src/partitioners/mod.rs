@@ -2,6 +2,7 @@
 
 mod hadoop;
 mod hashes;
+mod key;
 mod lookup;
 mod prefix;
 mod range;
@@ -27,6 +28,8 @@ fn masked_remainder(hash: u32, reducers: u32) -> i64 {
 fn integer_key<T: TryFrom<i64>>(key: &[u8]) -> Result<T> {
     scan::parse_i64(key).and_then(|number| number.try_into().ok()).ok_or_else(|| {
         let (key, bits) = (Datum::new(key), size_of::<T>() * 8);
-        Error::new(format_args!("{key} is not a whole number of {bits} bits, as `type` says that keys are"))
+        Error::new(format_args!(
+            "{key} is not a whole number of {bits} bits, as the key's type says: set `type` to hash its text"
+        ))
     })
 }

@@ -7,6 +7,25 @@ use super::sorted::SortedKeys;
 /// A sample of this many keys for each partition makes their sizes differ by a few per cent.
 const SAMPLE_PER_PARTITION: u32 = 1000;
 
+/// A key as a job writes it.
+#[derive(serde::Deserialize)]
+#[serde(untagged, expecting = "a bound is a string or a number")]
+enum Bound {
+    Text(String),
+    Whole(i64),
+    Other(f64),
+}
+
+impl Bound {
+    fn text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Whole(number) => number.to_string(),
+            Self::Other(number) => number.to_string(),
+        }
+    }
+}
+
 pub struct Range {
     /// The first key of each partition after the first.
     bounds: SortedKeys,
@@ -18,18 +37,37 @@ impl Component for Range {
     const ABOUT: &str = "Ranges of keys, so that the part files, concatenated, are sorted";
     const OPTIONS: &[Opt] = &[Opt::list(
         "bounds",
-        "rising strings: the first key of each partition after the first (default: from a sample)",
+        "rising keys: the first key of each partition after the first (default: from a sample)",
     )];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let Some(bounds) = setup.option::<Option<Vec<String>>>("bounds")? else {
+        let Some(bounds) = setup.option::<Option<Vec<Bound>>>("bounds")? else {
             return Ok(Self { bounds: SortedKeys::default(), sampled: Some(setup.reducers()) });
         };
-        if let Some([earlier, later]) = bounds.array_windows().find(|[earlier, later]| earlier >= later) {
-            let message = format!("bounds must rise in byte order, and {later:?} is not above {earlier:?}");
+        let with_key = |bound: Bound| {
+            let text = bound.text();
+            let refusal =
+                || Error::option("bounds", format_args!("{text:?} is not a key of this job's type"));
+            Ok((setup.sort_key(text.as_bytes()).ok_or_else(refusal)?, text))
+        };
+        let bounds = bounds.into_iter().map(with_key).collect::<Result<Vec<_>>>()?;
+        if let Some([(_, earlier), (_, later)]) =
+            bounds.array_windows().find(|[earlier, later]| earlier.0 >= later.0)
+            && !setup.key_schema()?.provisional
+        {
+            let message = format!(
+                "bounds must rise as the keys sort, which for text is byte order, and {later:?} is not after {earlier:?}"
+            );
             return Err(Error::option("bounds", message));
         }
-        Ok(Self { bounds: SortedKeys::new(bounds.into_iter().map(Vec::from).collect()), sampled: None })
+        let mut keys: Vec<_> = bounds.into_iter().map(|(key, _)| key).collect();
+        keys.sort_unstable();
+        Ok(Self { bounds: SortedKeys::new(keys), sampled: None })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(Declaration { sort_keys: true, ..Declaration::default() })
     }
 }
 

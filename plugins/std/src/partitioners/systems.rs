@@ -1,10 +1,17 @@
 //! The partitioners that agree with Kafka, Spark SQL, Iceberg and Redis Cluster.
 
 use partita_sdk::prelude::*;
+use partita_sdk::{Form, Type};
 use serde::Deserialize;
 
 use super::hashes::{self, REDIS_SLOTS};
+use super::key::KeyText;
 use super::{integer_key, masked_remainder};
+
+const TYPE: Opt = Opt::text(
+    "type",
+    r#"the key's type there: "string", "int" or "long" (default: "long" for :number, else "string")"#,
+);
 
 /// What the key's text stands for in the other system.
 #[derive(Clone, Copy, Deserialize)]
@@ -15,23 +22,65 @@ enum KeyType {
     Long,
 }
 
-impl KeyType {
-    const OPTIONS: &[Opt] =
-        &[Opt::text("type", r#"the key's type there: "string" (default), "int" or "long""#)];
+/// A key as the other system has it.
+enum Key<'a> {
+    Null,
+    String(&'a [u8]),
+    Int(i32),
+    Long(i64),
+}
 
-    fn read(setup: &Setup) -> Result<Self> {
-        setup.option_or("type", Self::String)
+/// Reads keys as the job's `type` says, or else as their schema does.
+struct Keys {
+    kind: KeyType,
+    text: KeyText,
+}
+
+impl Keys {
+    fn new(setup: &Setup) -> Result<Self> {
+        let text = KeyText::new(setup)?;
+        let known = match &text.schema.columns[..] {
+            [only] if only.exact.as_deref() == Some("int32") => KeyType::Int,
+            [only] if only.by_value && only.kind == Type::Number => KeyType::Long,
+            _ => KeyType::String,
+        };
+        Ok(Self { kind: setup.option_or("type", known)?, text })
+    }
+
+    #[inline(always)]
+    fn hash(&self, key: Datum, hash: impl FnOnce(Key) -> u32) -> Result<u32> {
+        if key.is_absent() && self.text.schema.form == Form::Field {
+            return Ok(hash(Key::Null));
+        }
+        self.text.with(key, |text| {
+            Ok(hash(match self.kind {
+                KeyType::String => Key::String(text),
+                KeyType::Int | KeyType::Long if text.is_empty() => Key::Null,
+                KeyType::Int => Key::Int(integer_key(text)?),
+                KeyType::Long => Key::Long(integer_key(text)?),
+            }))
+        })
     }
 }
 
-pub struct Kafka(KeyType);
+/// Whose default partitioner a topic's producers use.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum KafkaHash {
+    Murmur2,
+    Crc32,
+}
+
+pub struct Kafka(Keys, KafkaHash);
 
 impl Component for Kafka {
-    const ABOUT: &str = "The partition that Kafka's Java producer picks for the key";
-    const OPTIONS: &[Opt] = KeyType::OPTIONS;
+    const ABOUT: &str = "The partition that a Kafka producer picks for the key";
+    const OPTIONS: &[Opt] =
+        &[TYPE, Opt::text("hash", r#""murmur2", as the Java producer (default), or "crc32", as librdkafka"#)];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        KeyType::read(setup).map(Self)
+        Ok(Self(Keys::new(setup)?, setup.option_or("hash", KafkaHash::Murmur2)?))
     }
 }
 
@@ -39,23 +88,30 @@ impl Partitioner for Kafka {
     const IGNORES_VALUE: bool = true;
 
     fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
-        let hash = match self.0 {
-            KeyType::String => hashes::kafka(&key),
-            KeyType::Int => hashes::kafka(&integer_key::<i32>(&key)?.to_be_bytes()),
-            KeyType::Long => hashes::kafka(&integer_key::<i64>(&key)?.to_be_bytes()),
+        let of_bytes = |bytes: &[u8]| match self.1 {
+            KafkaHash::Murmur2 => hashes::kafka(bytes) & i32::MAX.cast_unsigned(),
+            KafkaHash::Crc32 => crc32fast::hash(bytes),
         };
-        Ok(masked_remainder(hash, reducers))
+        let hash = self.0.hash(key, |key| match key {
+            // A producer sends a record with no key anywhere.
+            Key::Null => of_bytes(b""),
+            Key::String(text) => of_bytes(text),
+            Key::Int(number) => of_bytes(&number.to_be_bytes()),
+            Key::Long(number) => of_bytes(&number.to_be_bytes()),
+        })?;
+        Ok(i64::from(hash % reducers))
     }
 }
 
-pub struct Spark(KeyType);
+pub struct Spark(Keys);
 
 impl Component for Spark {
     const ABOUT: &str = "The partition or bucket that Spark SQL picks for a column that holds the key";
-    const OPTIONS: &[Opt] = KeyType::OPTIONS;
+    const OPTIONS: &[Opt] = &[TYPE];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        KeyType::read(setup).map(Self)
+        Keys::new(setup).map(Self)
     }
 }
 
@@ -63,23 +119,25 @@ impl Partitioner for Spark {
     const IGNORES_VALUE: bool = true;
 
     fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
-        let hash = match self.0 {
-            KeyType::String => hashes::spark(&key),
-            KeyType::Int => hashes::spark(&integer_key::<i32>(&key)?.to_le_bytes()),
-            KeyType::Long => hashes::spark(&integer_key::<i64>(&key)?.to_le_bytes()),
-        };
+        let hash = self.0.hash(key, |key| match key {
+            Key::Null => hashes::SPARK_SEED,
+            Key::String(text) => hashes::spark(text),
+            Key::Int(number) => hashes::spark(&number.to_le_bytes()),
+            Key::Long(number) => hashes::spark(&number.to_le_bytes()),
+        })?;
         Ok(i64::from(hash.cast_signed()).rem_euclid(reducers.into()))
     }
 }
 
-pub struct Iceberg(KeyType);
+pub struct Iceberg(Keys);
 
 impl Component for Iceberg {
     const ABOUT: &str = "The bucket that Iceberg's bucket transform picks for the key";
-    const OPTIONS: &[Opt] = KeyType::OPTIONS;
+    const OPTIONS: &[Opt] = &[TYPE];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        KeyType::read(setup).map(Self)
+        Keys::new(setup).map(Self)
     }
 }
 
@@ -87,36 +145,55 @@ impl Partitioner for Iceberg {
     const IGNORES_VALUE: bool = true;
 
     fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
-        let hash = match self.0 {
-            KeyType::String => hashes::iceberg(&key),
-            KeyType::Int => hashes::iceberg(&i64::from(integer_key::<i32>(&key)?).to_le_bytes()),
-            KeyType::Long => hashes::iceberg(&integer_key::<i64>(&key)?.to_le_bytes()),
-        };
+        let hash = self.0.hash(key, |key| match key {
+            // Iceberg gives a null no bucket at all.
+            Key::Null => hashes::iceberg(b""),
+            Key::String(text) => hashes::iceberg(text),
+            Key::Int(number) => hashes::iceberg(&i64::from(number).to_le_bytes()),
+            Key::Long(number) => hashes::iceberg(&number.to_le_bytes()),
+        })?;
         Ok(masked_remainder(hash, reducers))
     }
 }
 
-pub struct Redis;
+pub struct Redis {
+    /// The last slot of each node but the last.
+    ends: Vec<u16>,
+}
 
 impl Component for Redis {
     const ABOUT: &str = "The Redis Cluster node that has the key's slot, if the nodes have equal ranges";
 
-    fn new(_: &Setup) -> Result<Self> {
-        Ok(Self)
+    fn new(setup: &Setup) -> Result<Self> {
+        Ok(Self::with_nodes(setup.reducers()))
     }
 }
 
 impl Partitioner for Redis {
     const IGNORES_VALUE: bool = true;
 
-    fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
-        Ok(node_of(hashes::redis_slot(&key), reducers))
+    fn partition(&self, key: Datum, _value: Datum, _reducers: u32) -> Result<i64> {
+        Ok(self.node_of(hashes::redis_slot(&key)))
     }
 }
 
-/// Ranges start at the nearest whole slot, as those of `redis-cli --cluster create` do.
-fn node_of(slot: u16, nodes: u32) -> i64 {
-    ((2 * i64::from(slot) + 1) * i64::from(nodes) - 1) / (2 * i64::from(REDIS_SLOTS))
+impl Redis {
+    /// `redis-cli --cluster create` adds up the nodes' shares in single precision, and rounds each sum
+    /// to a slot. The errors of those sums move some ranges by a slot, so they are made here too.
+    fn with_nodes(nodes: u32) -> Self {
+        let share = f32::from(REDIS_SLOTS) / nodes as f32;
+        let (mut ends, mut sum) = (Vec::new(), 0.0);
+        for _ in 1..nodes.min(REDIS_SLOTS.into()) {
+            sum += share;
+            let least = ends.last().map_or(0, |end| end + 1);
+            ends.push(((sum - 1.0).round() as u16).max(least));
+        }
+        Self { ends }
+    }
+
+    fn node_of(&self, slot: u16) -> i64 {
+        self.ends.partition_point(|&end| end < slot) as i64
+    }
 }
 
 #[cfg(test)]
@@ -125,7 +202,8 @@ mod tests {
 
     #[test]
     fn three_redis_nodes_get_the_ranges_of_a_new_cluster() {
-        assert_eq!([0, 5460, 5461, 10922, 10923, 16383].map(|slot| node_of(slot, 3)), [0, 0, 1, 1, 2, 2]);
-        assert!((0..REDIS_SLOTS).all(|slot| node_of(slot, REDIS_SLOTS.into()) == i64::from(slot)));
+        let (three, most) = (Redis::with_nodes(3), Redis::with_nodes(REDIS_SLOTS.into()));
+        assert_eq!([0, 5460, 5461, 10922, 10923, 16383].map(|slot| three.node_of(slot)), [0, 0, 1, 1, 2, 2]);
+        assert!((0..REDIS_SLOTS).all(|slot| most.node_of(slot) == i64::from(slot)));
     }
 }

@@ -1,4 +1,4 @@
-//! A fold state that is a row of exact numbers.
+//! A fold state that is a row of cells, each an exact number or null.
 //!
 //! It is *narrow*, a [`Small`] in each word, until some number outgrows that. Then it is *wide*: a
 //! [`Decimal`] for each cell and one spare byte, which tells the two forms apart.
@@ -7,12 +7,17 @@ use partita_sdk::{Result, State};
 
 use crate::number::{Decimal, Small};
 
+/// A wide cell that holds no number. No decimal has these bytes.
+const WIDE_NULL: [u8; Decimal::SIZE] = [0xff; _];
+
 /// How a cell takes in another number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
     Add,
     Min,
     Max,
+    /// Adds too, but is given 1 for each number.
+    Count,
 }
 
 /// What a cell holds.
@@ -23,14 +28,6 @@ pub enum Number {
 }
 
 impl Number {
-    #[inline(always)]
-    pub fn parse(text: &[u8]) -> Result<Self> {
-        match Small::parse(text) {
-            Some(small) => Ok(Self::Small(small)),
-            None => Decimal::parse(text).map(Self::Wide),
-        }
-    }
-
     pub fn wide(self) -> Decimal {
         match self {
             Self::Small(small) => small.into(),
@@ -59,29 +56,38 @@ pub fn count(state: &[u8]) -> usize {
     if is_narrow(state) { state.len() / 8 } else { state.len() / Decimal::SIZE }
 }
 
+/// The number in a cell, or `None` if it has taken in none.
 #[inline(always)]
-pub fn get(state: &[u8], index: usize) -> Number {
+pub fn get(state: &[u8], index: usize) -> Option<Number> {
     if is_narrow(state) {
-        Number::Small(Small::from_bytes(state.as_chunks().0[index]))
+        Some(Small::from_bytes(state.as_chunks().0[index]))
+            .filter(|small| *small != Small::NULL)
+            .map(Number::Small)
     } else {
-        Number::Wide(Decimal::from_bytes(&state.as_chunks().0[index]))
+        Some(&state.as_chunks().0[index])
+            .filter(|cell| **cell != WIDE_NULL)
+            .map(|cell| Number::Wide(Decimal::from_bytes(cell)))
     }
 }
 
 /// Adds a cell at the end.
 #[inline(always)]
-pub fn push(state: &mut State, number: Number) -> Result {
-    match number {
+pub fn push(state: &mut State, number: Option<Number>) -> Result {
+    match number.unwrap_or(Number::Small(Small::NULL)) {
         Number::Small(small) if is_narrow(state) => state.extend(&small.to_bytes()),
-        _ => push_wide(state, number.wide()),
+        _ => push_wide(state, number),
     }
 }
 
+fn wide_cell(number: Option<Number>) -> [u8; Decimal::SIZE] {
+    number.map_or(WIDE_NULL, |number| number.wide().to_bytes())
+}
+
 #[cold]
-fn push_wide(state: &mut State, number: Decimal) -> Result {
+fn push_wide(state: &mut State, number: Option<Number>) -> Result {
     let index = count(state);
     widen(state, index + 1)?;
-    state.as_chunks_mut().0[index] = number.to_bytes();
+    state.as_chunks_mut().0[index] = wide_cell(number);
     Ok(())
 }
 
@@ -91,11 +97,11 @@ pub fn combine(state: &mut State, index: usize, operation: Operation, number: Nu
     if let (Number::Small(small), (cells, [])) = (number, state.as_chunks_mut()) {
         let held = Small::from_bytes(cells[index]);
         let result = match operation {
-            Operation::Add => held.add(small),
+            Operation::Add | Operation::Count => held.add(small),
             Operation::Min => held.min(small),
             Operation::Max => held.max(small),
         };
-        if let Some(result) = result {
+        if let Some(result) = result.or((held == Small::NULL).then_some(small)) {
             cells[index] = result.to_bytes();
             return Ok(());
         }
@@ -106,14 +112,12 @@ pub fn combine(state: &mut State, index: usize, operation: Operation, number: Nu
 #[cold]
 fn combine_wide(state: &mut State, index: usize, operation: Operation, number: Decimal) -> Result {
     widen(state, count(state))?;
-    let cell = &mut state.as_chunks_mut().0[index];
-    let held = Decimal::from_bytes(cell);
-    let result = match operation {
-        Operation::Add => held.add(number),
+    let result = get(state, index).map(Number::wide).map_or(number, |held| match operation {
+        Operation::Add | Operation::Count => held.add(number),
         Operation::Min => held.min(number),
         Operation::Max => held.max(number),
-    };
-    *cell = result.to_bytes();
+    });
+    state.as_chunks_mut().0[index] = result.to_bytes();
     Ok(())
 }
 
@@ -123,8 +127,8 @@ fn widen(state: &mut State, cells: usize) -> Result {
     state.resize(cells * Decimal::SIZE + 1)?;
     // From the back, so that no cell is overwritten before it is read.
     for index in (0..narrow_cells).rev() {
-        let small = Small::from_bytes(state.as_chunks().0[index]);
-        state.as_chunks_mut().0[index] = Decimal::from(small).to_bytes();
+        let number = get(&state[..narrow_cells * 8], index);
+        state.as_chunks_mut().0[index] = wide_cell(number);
     }
     Ok(())
 }

@@ -81,13 +81,19 @@ pub struct Distinct {
     window: Window,
     seen_before: Vec<bool>,
     most_positions: usize,
+    declaration: Declaration,
 }
 
 impl Component for Distinct {
     const ABOUT: &str = "Each different value of a key once, where it first came";
+    const USES_SCHEMA: bool = true;
 
-    fn new(_: &Setup) -> Result<Self> {
-        Ok(Self::within(WINDOW_BYTES, POSITIONS))
+    fn new(setup: &Setup) -> Result<Self> {
+        Ok(Self { declaration: super::passing_on(setup)?, ..Self::within(WINDOW_BYTES, POSITIONS) })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(self.declaration.clone())
     }
 }
 
@@ -95,7 +101,7 @@ impl Distinct {
     fn within(window_bytes: usize, most_positions: usize) -> Self {
         let (values, indexes) = (Held::new(window_bytes), HashTable::new());
         let window = Window { values, indexes, hasher: RandomState::default() };
-        Self { window, seen_before: Vec::new(), most_positions }
+        Self { window, seen_before: Vec::new(), most_positions, declaration: Declaration::default() }
     }
 
     /// Fills the window. It gives how many values that took, and whether they were the last.

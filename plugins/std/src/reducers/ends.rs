@@ -15,14 +15,20 @@ fn read_n(setup: &Setup) -> Result<u64> {
 
 pub struct First {
     n: u64,
+    declaration: Declaration,
 }
 
 impl Component for First {
     const ABOUT: &str = "The first values of each key, by `order` and then by input order";
     const OPTIONS: &[Opt] = &[N];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        Ok(Self { n: read_n(setup)? })
+        Ok(Self { n: read_n(setup)?, declaration: super::passing_on(setup)? })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(self.declaration.clone())
     }
 }
 
@@ -69,14 +75,20 @@ impl Reducer for First {
 pub struct Last {
     n: u64,
     held: Held,
+    declaration: Declaration,
 }
 
 impl Component for Last {
     const ABOUT: &str = "The last values of each key, by `order` and then by input order";
     const OPTIONS: &[Opt] = &[N];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        Ok(Self { n: read_n(setup)?, held: Held::new(HELD_BYTES) })
+        Ok(Self { n: read_n(setup)?, held: Held::new(HELD_BYTES), declaration: super::passing_on(setup)? })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(self.declaration.clone())
     }
 }
 

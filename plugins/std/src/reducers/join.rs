@@ -1,9 +1,11 @@
 //! `std.join`.
 
 use partita_sdk::prelude::*;
+use partita_sdk::schema::ValueUse;
 use serde::Deserialize;
 
 use super::held::Held;
+use super::pairs::Pairs;
 
 /// How much of each side is held. A side that is larger is read again as often as needed.
 const SIDE_BYTES: usize = 2 << 20;
@@ -22,8 +24,8 @@ enum Kind {
 
 pub struct Join {
     kind: Kind,
-    /// What stands for a left value, and for a right one, where there is none.
-    fills: [String; 2],
+    key: Schema,
+    pairs: Pairs,
     sides: [Held; 2],
 }
 
@@ -31,9 +33,10 @@ impl Component for Join {
     const ABOUT: &str = "Joins two inputs: the key, a value of the first, a value of the second";
     const OPTIONS: &[Opt] = &[
         Opt::text("kind", r#""inner" (default), "left" or "full""#),
-        Opt::text("fill_left", "what stands for a missing left value (default: an empty field)"),
-        Opt::text("fill_right", "what stands for a missing right value (default: an empty field)"),
+        Opt::text("fill_left", "what stands in each column of a missing left side (default: null)"),
+        Opt::text("fill_right", "what stands in each column of a missing right side (default: null)"),
     ];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
         if setup.input_count() != 2 {
@@ -42,22 +45,18 @@ impl Component for Join {
                 "a join needs two [[input]] tables, and the job has {count}"
             )));
         }
-        let fill = |name| setup.option_or(name, String::new());
+        let key = setup.key_schema()?;
         Ok(Self {
             kind: setup.option_or("kind", Kind::Inner)?,
-            fills: [fill("fill_left")?, fill("fill_right")?],
+            pairs: Pairs::new(setup, &key)?,
+            key,
             sides: [Held::new(SIDE_BYTES), Held::new(SIDE_BYTES)],
         })
     }
-}
 
-/// An absent value is left out with its tab, so a side with `value = []` only filters the other.
-#[inline]
-fn emit_pair(key: Datum, left: Datum, right: Datum, out: &mut Output) -> Result {
-    match (left.is_absent(), right.is_absent()) {
-        (false, false) => out.emit(key, (left, right)),
-        (false, true) => out.emit(key, left),
-        (true, _) => out.emit(key, right),
+    fn declare(&self) -> Result<Declaration> {
+        let value = Some(self.pairs.schema.clone());
+        Ok(Declaration { value, value_use: ValueUse::PassesOn, inputs_apart: true, ..Declaration::default() })
     }
 }
 
@@ -74,7 +73,7 @@ fn stream(values: &mut Values, side: u32, mut each: impl FnMut(Datum) -> Result)
 
 impl Join {
     /// Holds what fits of each side, and gives how many values each has in all.
-    fn survey(&mut self, values: &mut Values) -> Result<[usize; 2]> {
+    fn hold(&mut self, values: &mut Values) -> Result<[usize; 2]> {
         self.sides.iter_mut().for_each(Held::clear);
         let mut counts = [0; 2];
         while let Some(value) = values.next()? {
@@ -87,12 +86,29 @@ impl Join {
         Ok(counts)
     }
 
+    /// Writes the values of a key that one side lacks or that has a null, on the sides that the kind of join keeps.
+    fn unmatched(&mut self, key: Datum, counts: [usize; 2], values: &mut Values, out: &mut Output) -> Result {
+        for (side, is_kept) in [self.kind != Kind::Inner, self.kind == Kind::Full].into_iter().enumerate() {
+            if counts[side] > 0 {
+                out.count(UNMATCHED[side], counts[side].try_into()?)?;
+            }
+            let mut alone =
+                |value: Datum| self.pairs.emit(key, [0, 1].map(|each| (each == side).then_some(value)), out);
+            match &self.sides[side] {
+                _ if !is_kept => {}
+                held if held.len() == counts[side] => held.iter().try_for_each(&mut alone)?,
+                _ => stream(values, [LEFT, RIGHT][side], alone)?,
+            }
+        }
+        Ok(())
+    }
+
     /// Pairs the left values, as many at a time as fit, with a right side that does not.
     fn pair_in_blocks(&mut self, key: Datum, count: usize, values: &mut Values, out: &mut Output) -> Result {
-        let (lefts, mut done) = (&mut self.sides[0], 0);
+        let (lefts, pairs, mut done) = (&mut self.sides[0], &mut self.pairs, 0);
         loop {
             for left in lefts.iter() {
-                stream(values, RIGHT, |right| emit_pair(key, left, right, out))?;
+                stream(values, RIGHT, |right| pairs.emit(key, [Some(left), Some(right)], out))?;
             }
             done += lefts.len();
             if done == count {
@@ -115,23 +131,17 @@ impl Reducer for Join {
     const STATELESS: bool = true;
 
     fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result {
-        let mut counts = self.survey(values)?;
-        if let Some(lone) = (0..2).find(|side| counts[1 - side] == 0) {
-            out.count(UNMATCHED[lone], counts[lone].try_into()?)?;
-        }
-        for (side, kept) in [self.kind == Kind::Full, self.kind != Kind::Inner].into_iter().enumerate() {
-            if counts[side] == 0 && !kept {
-                return Ok(());
-            } else if counts[side] == 0 {
-                self.sides[side].push(Datum::new(self.fills[side].as_bytes()));
-                counts[side] = 1;
-            }
+        let counts = self.hold(values)?;
+        if counts.contains(&0) || self.key.written_fields(key).any(<[u8]>::is_empty) {
+            return self.unmatched(key, counts, values, out);
         }
         let [lefts, rights] = &self.sides;
         if rights.len() < counts[1] {
             return self.pair_in_blocks(key, counts[0], values, out);
         }
-        let mut pair = |left: Datum| rights.iter().try_for_each(|right| emit_pair(key, left, right, out));
+        let mut pair = |left: Datum| {
+            rights.iter().try_for_each(|right| self.pairs.emit(key, [Some(left), Some(right)], out))
+        };
         if lefts.len() == counts[0] {
             lefts.iter().try_for_each(&mut pair)
         } else {

@@ -5,6 +5,8 @@ mod distinct;
 mod ends;
 mod held;
 mod join;
+mod numbers;
+mod pairs;
 mod simple;
 mod totals;
 
@@ -13,3 +15,14 @@ pub use ends::{First, Last};
 pub use join::Join;
 pub use simple::{Count, Identity};
 pub use totals::{Stats, Sum};
+
+use partita_sdk::schema::ValueUse;
+use partita_sdk::{Declaration, Result, Setup};
+
+/// The declaration of a reducer that writes some of its values as they are.
+///
+/// Only a trial is asked for it, so the many other instances are spared the copy.
+fn passing_on(setup: &Setup) -> Result<Declaration> {
+    let value = setup.is_trial().then(|| setup.value_schema()).transpose()?;
+    Ok(Declaration { value, value_use: ValueUse::PassesOn, ..Declaration::default() })
+}

@@ -1,14 +1,21 @@
 //! `std.identity` and `std.count`.
 
 use partita_sdk::prelude::*;
+use partita_sdk::schema::ValueUse;
+use partita_sdk::{Column, Form, Type};
 
-pub struct Identity;
+pub struct Identity(Declaration);
 
 impl Component for Identity {
     const ABOUT: &str = "Every record as it came, sorted by key";
+    const USES_SCHEMA: bool = true;
 
-    fn new(_: &Setup) -> Result<Self> {
-        Ok(Self)
+    fn new(setup: &Setup) -> Result<Self> {
+        super::passing_on(setup).map(Self)
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(self.0.clone())
     }
 }
 
@@ -28,9 +35,15 @@ pub struct Count;
 
 impl Component for Count {
     const ABOUT: &str = "Each key and how many records have it";
+    const USES_SCHEMA: bool = true;
 
     fn new(_: &Setup) -> Result<Self> {
         Ok(Self)
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        let value = Some(Schema::new(Form::Text, [Column::new("count", Type::Number)]));
+        Ok(Declaration { value, value_use: ValueUse::Drops, ..Declaration::default() })
     }
 }
 

@@ -1,51 +1,56 @@
 //! `std.sum` and `std.stats`.
 
 use partita_sdk::prelude::*;
+use partita_sdk::{Column, Form, Type};
 use serde::Deserialize;
 
 use super::cells::{self, Number, Operation};
+use super::numbers::Numbers;
 use crate::number::Small;
 
-/// What a state holds: perhaps a count, then a cell for each operation on each column.
+/// A state holds a cell for each of these operations on each column. A null leaves its cells alone.
 #[derive(Clone, Copy)]
-struct Layout<'a> {
-    counted: bool,
-    operations: &'a [Operation],
+struct Operations<'a>(&'a [Operation]);
+
+#[inline(always)]
+fn operand(operation: Operation, number: Number) -> Number {
+    if operation == Operation::Count { Number::Small(Small::ONE) } else { number }
 }
 
-impl Layout<'_> {
-    const SUMS: Self = Self { counted: false, operations: &[Operation::Add] };
+impl Operations<'_> {
+    const SUMS: Self = Self(&[Operation::Add]);
 
     #[inline(always)]
-    fn start(self, state: &mut State, value: Datum) -> Result {
-        if self.counted {
-            cells::push(state, Number::Small(Small::ONE))?;
-        }
-        for column in scan::delimited(&value, b'\t') {
-            let number = Number::parse(column).map_err(|error| explain(error, value))?;
-            for _ in self.operations {
-                cells::push(state, number)?;
-            }
-        }
-        Ok(())
+    fn start(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
+        numbers.each(
+            value,
+            #[inline(always)]
+            |number| {
+                self.0.iter().try_for_each(|&operation| {
+                    cells::push(state, number.map(|number| operand(operation, number)))
+                })
+            },
+        )
     }
 
     #[inline(always)]
-    fn add(self, state: &mut State, value: Datum) -> Result {
-        if self.counted {
-            cells::combine(state, 0, Operation::Add, Number::Small(Small::ONE))?;
-        }
-        let (mut index, end) = (usize::from(self.counted), cells::count(state));
-        for column in scan::delimited(&value, b'\t') {
-            let number = Number::parse(column).map_err(|error| explain(error, value))?;
-            if index == end {
-                return Err(ragged());
-            }
-            for &operation in self.operations {
-                cells::combine(state, index, operation, number)?;
-                index += 1;
-            }
-        }
+    fn add(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
+        let (mut index, end) = (0, cells::count(state));
+        numbers.each(
+            value,
+            #[inline(always)]
+            |number| {
+                if index == end {
+                    return Err(ragged());
+                }
+                for (&operation, cell) in self.0.iter().zip(index..) {
+                    let Some(number) = number else { break };
+                    cells::combine(state, cell, operation, operand(operation, number))?;
+                }
+                index += self.0.len();
+                Ok(())
+            },
+        )?;
         if index == end { Ok(()) } else { Err(ragged()) }
     }
 
@@ -54,13 +59,10 @@ impl Layout<'_> {
         if cells::count(earlier) != cells::count(later) {
             return Err(ragged());
         }
-        let first = usize::from(self.counted);
-        for index in 0..cells::count(later) {
-            let operation = match index.checked_sub(first) {
-                Some(position) => self.operations[position % self.operations.len()],
-                None => Operation::Add,
-            };
-            cells::combine(earlier, index, operation, cells::get(later, index))?;
+        for (index, &operation) in (0..cells::count(later)).zip(self.0.iter().cycle()) {
+            if let Some(number) = cells::get(later, index) {
+                cells::combine(earlier, index, operation, number)?;
+            }
         }
         Ok(())
     }
@@ -71,29 +73,32 @@ fn ragged() -> Error {
     Error::new("the key's values do not all have the same number of tab-separated columns")
 }
 
-#[cold]
-fn explain(error: Error, value: Datum) -> Error {
-    const CHOOSE: &str = "choose the columns of numbers with the mapper's `value`";
-    if value.is_absent() {
-        Error::new(format_args!("the record has no value: {CHOOSE}"))
-    } else if error.message().starts_with("overflow") {
-        error
-    } else {
-        Error::new(format_args!(
-            "{error}; {CHOOSE}, each ending in :number, so that it rejects a bad record by its line"
-        ))
-    }
+/// The declaration of a reducer that writes numbers under these names.
+fn writing(names: impl Iterator<Item = Vec<u8>>) -> Result<Declaration> {
+    let value = Schema::new(Form::Text, names.map(|name| Column::new(name, Type::Number)));
+    Ok(Declaration { value: Some(value), checks_values: true, ..Declaration::default() })
 }
 
 pub struct Sum {
+    numbers: Numbers,
     line: Vec<u8>,
 }
 
 impl Component for Sum {
-    const ABOUT: &str = "The exact sum of each tab-separated column of the value";
+    const ABOUT: &str = "The exact sum of each column of the value, without its nulls";
+    const USES_SCHEMA: bool = true;
 
-    fn new(_: &Setup) -> Result<Self> {
-        Ok(Self { line: Vec::new() })
+    fn new(setup: &Setup) -> Result<Self> {
+        Ok(Self { numbers: Numbers::new(setup)?, line: Vec::new() })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        writing(self.numbers.schema.columns.iter().map(|column| column.name.clone()))
+    }
+
+    #[inline]
+    fn accept(&self, value: Datum, _input: u32) -> Result<u64> {
+        self.numbers.accept(value)
     }
 }
 
@@ -102,23 +107,23 @@ impl Fold for Sum {
 
     #[inline]
     fn start(&self, state: &mut State, value: Datum) -> Result {
-        Layout::SUMS.start(state, value)
+        Operations::SUMS.start(state, &self.numbers, value)
     }
 
     #[inline]
     fn add(&self, earlier: &mut State, value: Datum) -> Result {
-        Layout::SUMS.add(earlier, value)
+        Operations::SUMS.add(earlier, &self.numbers, value)
     }
 
     #[inline]
     fn merge(&self, earlier: &mut State, later: &State) -> Result {
-        Layout::SUMS.merge(earlier, later)
+        Operations::SUMS.merge(earlier, later)
     }
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
         self.line.clear();
         for index in 0..cells::count(state) {
-            cells::get(state, index).write(&mut self.line)?;
+            cells::get(state, index).map_or(Ok(()), |sum| sum.write(&mut self.line))?;
             self.line.push(b'\t');
         }
         self.line.pop();
@@ -139,47 +144,57 @@ enum Statistic {
 impl Statistic {
     const ALL: [Self; 5] = [Self::Count, Self::Sum, Self::Min, Self::Max, Self::Mean];
 
-    /// The cell that it needs. A count has one too, since cells are how columns are numbered.
-    fn operation(self) -> Operation {
+    fn name(self) -> &'static str {
+        ["count", "sum", "min", "max", "mean"][self as usize]
+    }
+
+    /// The cells that it needs, the one that it writes first.
+    fn operations(self) -> &'static [Operation] {
         match self {
-            Self::Count | Self::Sum | Self::Mean => Operation::Add,
-            Self::Min => Operation::Min,
-            Self::Max => Operation::Max,
+            Self::Count => &[Operation::Count],
+            Self::Sum => &[Operation::Add],
+            Self::Min => &[Operation::Min],
+            Self::Max => &[Operation::Max],
+            Self::Mean => &[Operation::Add, Operation::Count],
         }
     }
 }
 
 pub struct Stats {
-    /// Each statistic to write, and which of a column's cells it reads.
-    wanted: Vec<(Statistic, usize)>,
+    wanted: Vec<Statistic>,
     operations: Vec<Operation>,
+    numbers: Numbers,
     line: Vec<u8>,
 }
 
-impl Stats {
-    #[inline(always)]
-    fn layout(&self) -> Layout<'_> {
-        Layout { counted: true, operations: &self.operations }
-    }
-}
-
 impl Component for Stats {
-    const ABOUT: &str = "Exact statistics of each tab-separated column of the value";
+    const ABOUT: &str = "Exact statistics of each column of the value, without its nulls";
     const OPTIONS: &[Opt] =
         &[Opt::list("of", r#"which, and in what order (default: ["count", "sum", "min", "max", "mean"])"#)];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let statistics = setup.option_or("of", Statistic::ALL.to_vec())?;
-        if statistics.is_empty() {
+        let wanted = setup.option_or("of", Statistic::ALL.to_vec())?;
+        if wanted.is_empty() {
             return Err(Error::option("of", "name at least one of count, sum, min, max and mean"));
         }
-        let (mut wanted, mut operations) = (Vec::new(), Vec::new());
-        for statistic in statistics {
-            let cell = operations.iter().position(|&known| known == statistic.operation());
-            wanted.push((statistic, cell.unwrap_or(operations.len())));
-            operations.extend(cell.is_none().then(|| statistic.operation()));
+        let mut operations = Vec::new();
+        for operation in wanted.iter().flat_map(|statistic| statistic.operations()) {
+            operations.extend((!operations.contains(operation)).then_some(*operation));
         }
-        Ok(Self { wanted, operations, line: Vec::new() })
+        Ok(Self { wanted, operations, numbers: Numbers::new(setup)?, line: Vec::new() })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        let names = self.numbers.schema.columns.iter().flat_map(|column| {
+            self.wanted.iter().map(|statistic| [&column.name[..], b"_", statistic.name().as_bytes()].concat())
+        });
+        writing(names)
+    }
+
+    #[inline]
+    fn accept(&self, value: Datum, _input: u32) -> Result<u64> {
+        self.numbers.accept(value)
     }
 }
 
@@ -188,29 +203,34 @@ impl Fold for Stats {
 
     #[inline]
     fn start(&self, state: &mut State, value: Datum) -> Result {
-        self.layout().start(state, value)
+        Operations(&self.operations).start(state, &self.numbers, value)
     }
 
     #[inline]
     fn add(&self, earlier: &mut State, value: Datum) -> Result {
-        self.layout().add(earlier, value)
+        Operations(&self.operations).add(earlier, &self.numbers, value)
     }
 
     #[inline]
     fn merge(&self, earlier: &mut State, later: &State) -> Result {
-        self.layout().merge(earlier, later)
+        Operations(&self.operations).merge(earlier, later)
     }
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
         self.line.clear();
-        let count = cells::get(state, 0);
-        for column in (1..cells::count(state)).step_by(self.operations.len()) {
-            for &(statistic, cell) in &self.wanted {
-                let number = cells::get(state, column + cell);
-                match statistic {
-                    Statistic::Count => count.write(&mut self.line)?,
-                    Statistic::Mean => number.wide().write_mean(count.wide().as_count(), &mut self.line)?,
-                    _ => number.write(&mut self.line)?,
+        for first in (0..cells::count(state)).step_by(self.operations.len()) {
+            let cell = |wanted| {
+                cells::get(state, first + self.operations.iter().position(|known| *known == wanted)?)
+            };
+            for statistic in &self.wanted {
+                match (statistic, cell(statistic.operations()[0])) {
+                    (Statistic::Count, None) => self.line.push(b'0'),
+                    (_, None) => {}
+                    (Statistic::Mean, Some(sum)) => {
+                        let count = cell(Operation::Count).map_or(1, |count| count.wide().as_count());
+                        sum.wide().write_mean(count, &mut self.line)?;
+                    }
+                    (_, Some(number)) => number.write(&mut self.line)?,
                 }
                 self.line.push(b'\t');
             }

@@ -6,9 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 
 use partita_abi::{self as abi, Bytes};
 
+use super::schema::ExtendedSetup;
 use super::state::OwnedState;
+use crate::schema::{Surroundings, Wants};
 use crate::testing::{Emitted, Results, Setting};
-use crate::{Datum, Entry, Result, State};
+use crate::{Datum, Entry, Result, Schema, State};
 use services::{Collector, Feed, HOST, outcome};
 
 /// What [`abi::Setup`] says of an instance's place in the job.
@@ -21,6 +23,8 @@ pub(crate) struct Place {
     pub input_count: u32,
     pub partition: u32,
     pub reducers: u32,
+    pub key: Option<Schema>,
+    pub value: Option<Schema>,
 }
 
 /// An instance of a component. A call of another role than its own panics.
@@ -63,10 +67,18 @@ impl Instance {
             partition: place.partition,
             reducers: place.reducers,
         };
+        let wants = Wants { columns: true, ..Wants::default() };
+        let given = Surroundings {
+            key: place.key.as_ref(),
+            values: place.value.as_slice(),
+            wants,
+            ..Surroundings::default()
+        };
+        let setup = ExtendedSetup::new(setup, &given, &|text| Some(text.to_vec()));
         let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
         let create = table.create.expect("every entry can create");
         // SAFETY: all that the setup points at outlasts the call.
-        outcome(unsafe { create(&raw const setup, &raw mut made) })?;
+        outcome(unsafe { create(setup.as_raw(), &raw mut made) })?;
         Ok(Self { table, made })
     }
 

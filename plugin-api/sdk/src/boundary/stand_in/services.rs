@@ -38,8 +38,10 @@ unsafe fn text(bytes: Bytes) -> Option<String> {
     unsafe { bytes.get() }.map(|bytes| String::from_utf8_lossy(bytes).into_owned())
 }
 
-extern "C" fn extension(_: *const abi::Host, _: Bytes) -> *const c_void {
-    std::ptr::null()
+unsafe extern "C" fn extension(_: *const abi::Host, name: Bytes) -> *const c_void {
+    // SAFETY: see the module.
+    let is_schema = *unsafe { datum(name) } == *abi::schema::NAME.as_bytes();
+    if is_schema { (&raw const crate::raw_schema::HOST).cast() } else { std::ptr::null() }
 }
 
 /// Never called: only `export!` sends the `log` crate's lines to a host.

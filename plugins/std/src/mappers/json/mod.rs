@@ -1,14 +1,20 @@
 //! `std.json`.
 
 mod pointers;
+mod survey;
 
 use std::ops::Range;
 
 use partita_sdk::prelude::*;
+use partita_sdk::schema::File;
+use partita_sdk::{Column, Type};
 
-use self::pointers::Pointers;
+use self::pointers::{Pointers, Step};
+use self::survey::{JsonSurvey, Notes};
 use super::is_blank;
-use crate::columns::{BLANK_RECORDS, Choice, Column, KEY, ORDER, Row, Selection, VALUE};
+use crate::columns::{
+    BLANK_RECORDS, Choice, ColumnRef, Found, KEY, ORDER, Row, Selection, Source, VALUE, numbered_name,
+};
 use crate::limits::MAX_JSON_DEPTH;
 
 pub struct Json {
@@ -16,56 +22,118 @@ pub struct Json {
     selection: Selection,
     /// Where each slot's JSON text is in the record.
     found: Vec<Option<Range<usize>>>,
-    /// The slots of columns written like `user.id`, each with what to say if a record lacks it.
-    dotted: Vec<(usize, String)>,
+    /// Whether some chosen column can only be a member of an object.
+    expects_objects: bool,
     row: Row,
+    survey: JsonSurvey,
 }
 
-/// The names, and the array indexes, that lead to a column.
-fn path(column: &Column) -> Vec<(String, Option<usize>)> {
-    let step = |token: &str| (token.replace("~1", "/").replace("~0", "~"), token.parse().ok());
+/// The steps that lead to a column.
+fn path(column: &ColumnRef) -> Vec<Step> {
+    // RFC 6901 gives an index no sign and no leading zero.
+    let index = |token: &str| token.parse::<usize>().ok().filter(|index| index.to_string() == token);
+    let step = |token: &str| (token.replace("~1", "/").replace("~0", "~"), index(token));
     match column {
-        Column::Number(number) => vec![(number.to_string(), column.index())],
-        Column::Name(name) => match name.strip_prefix('/') {
+        ColumnRef::Number(number) => vec![(number.to_string(), column.index())],
+        ColumnRef::Name(name) => match name.strip_prefix('/') {
             Some(pointer) => pointer.split('/').map(step).collect(),
             None => vec![(name.clone(), column.index())],
         },
     }
 }
 
-/// The pointer that a name such as `user.id` or `$.tags[0]` would be, if it was meant as a path.
-fn as_pointer(column: &Column) -> Option<String> {
-    const MARKS: [char; 4] = ['.', '[', ']', '/'];
-    let name = column.name().filter(|name| !name.starts_with('/') && name.contains(MARKS))?;
-    let steps = name.trim_start_matches('$').split(MARKS).filter(|step| !step.is_empty());
-    Some(steps.flat_map(|step| ["/", step]).collect())
+/// Gives a slot to each pointer that is followed.
+#[derive(Default)]
+struct Members {
+    pointers: Pointers,
+    slots: usize,
+    chosen: Vec<(usize, ColumnRef)>,
+    notes: Notes,
+    keeps_types: bool,
+}
+
+impl Members {
+    fn slot(&mut self, path: Vec<Step>) -> usize {
+        let slot = self.pointers.add(path, self.slots);
+        self.slots = self.slots.max(slot + 1);
+        slot
+    }
+
+    fn column(&self, name: Vec<u8>, kind: Type) -> Column {
+        Column { no_markers: true, ..Column::new(name, if self.keeps_types { kind } else { Type::Text }) }
+    }
+}
+
+impl Source for Members {
+    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<Found> {
+        let path = path(column);
+        if path.len() > MAX_JSON_DEPTH {
+            return Err(Error::option(option, format_args!("a pointer has at most {MAX_JSON_DEPTH} steps")));
+        }
+        let name = match column {
+            ColumnRef::Number(number) => numbered_name(number - 1),
+            ColumnRef::Name(_) => {
+                path.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(".").into()
+            }
+        };
+        let slot = self.slot(path);
+        self.chosen.push((slot, column.clone()));
+        let kind = if option == "key" { self.notes.key_type(slot) } else { Type::Json };
+        Ok(Found { slot, column: self.column(name, kind) })
+    }
+
+    fn all(&mut self, read: bool) -> Vec<Found> {
+        if !read {
+            return vec![Found { slot: Found::NOWHERE, column: Column::new("value", Type::Text) }];
+        }
+        let columns = std::mem::take(&mut self.notes.columns);
+        let found = |(name, index): Step| {
+            let column = self.column(index.map_or_else(|| name.clone().into(), numbered_name), Type::Json);
+            // An element gets the path that a job's number gives it, and so the same slot.
+            let path = index.map_or_else(|| vec![(name, None)], |index| path(&ColumnRef::Number(index + 1)));
+            Found { slot: self.slot(path), column }
+        };
+        columns.into_iter().map(found).collect()
+    }
+
+    fn header(&self, _columns: Option<&[Found]>) -> Vec<u8> {
+        b"value".to_vec()
+    }
 }
 
 impl Component for Json {
     const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
     const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER];
+    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
         if setup.is_csv() {
             return Err(Error::usage(r#"JSON has a record on each line: leave out input.format = "csv""#));
         }
-        let (mut pointers, mut slots, mut dotted) = (Pointers::default(), 0, Vec::new());
-        let selection = Selection::new(Choice::read(setup)?, |option, column| {
-            let path = path(column);
-            if path.len() > MAX_JSON_DEPTH {
-                return Err(Error::option(
-                    option,
-                    format_args!("a pointer has at most {MAX_JSON_DEPTH} steps"),
-                ));
-            }
-            let slot = pointers.add(path.into_iter(), slots);
-            slots = slots.max(slot + 1);
-            dotted.extend(as_pointer(column).map(|pointer| {
-                (slot, format!("the record has no field {column}: write a nested one as {pointer:?}"))
-            }));
-            Ok(slot)
-        })?;
-        Ok(Self { pointers, selection, found: vec![None; slots], dotted, row: Row::default() })
+        let (choice, wants) = (Choice::read(setup)?, setup.wants());
+        let notes = setup.notes().map(serde_json::from_slice).transpose()?.unwrap_or_default();
+        let mut members = Members { notes, keeps_types: wants.types, ..Members::default() };
+        let selection = Selection::new(&choice, wants, &mut members)?;
+        let mut survey = JsonSurvey::default();
+        survey.unseen = members.chosen;
+        survey.needs_columns = selection.reads_to_end;
+        survey.needs_types = wants.types && choice.plain_key().next().is_some();
+        Ok(Self {
+            pointers: members.pointers,
+            selection,
+            found: vec![None; members.slots],
+            expects_objects: choice.columns().any(|column| path(column)[0].1.is_none()),
+            row: Row::new(setup),
+            survey,
+        })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(Declaration { surveys: true, notes: self.survey.notes()?, ..self.selection.declaration() })
+    }
+
+    fn survey(&mut self, _file: &File, records: &mut Values) -> Result<bool> {
+        self.survey.visit(records, &self.pointers, self.found.len()).map(|()| self.survey.is_needed())
     }
 }
 
@@ -79,27 +147,24 @@ impl Mapper for Json {
             return Err(Error::reject(format_args!("the JSON is nested more than {MAX_JSON_DEPTH} deep")));
         }
         self.found.fill(None);
-        let mut note = |slot: usize, value: &str| {
-            let start = value.as_ptr().addr() - text.as_ptr().addr();
-            self.found[slot] = Some(start..start + value.len());
+        let mut note = |slot: usize, value: Option<&str>| {
+            self.found[slot] = value.map(|value| {
+                let start = value.as_ptr().addr() - text.as_ptr().addr();
+                start..start + value.len()
+            });
         };
         self.pointers.follow(text, &mut note).map_err(not_json)?;
+        if self.expects_objects && text.trim_start().starts_with('[') {
+            return Err(Error::reject(format_args!("the record is an array, not an object; {ONE_A_LINE}")));
+        }
         self.row.clear();
-        for (slot, found) in self.found.iter().enumerate() {
-            match found.clone().map(|range| &text[range]) {
-                Some(value) => push(&record, value, &mut self.row)?,
-                None if text.trim_start().starts_with("[{") => {
-                    return Err(Error::reject(format_args!(
-                        "the record is an array of objects; {ONE_A_LINE}"
-                    )));
-                }
-                None => match self.dotted.iter().find(|(dotted, _)| *dotted == slot) {
-                    Some((_, complaint)) => return Err(Error::reject(complaint)),
-                    None => self.row.push_missing(),
-                },
+        for found in &self.found {
+            match found {
+                Some(value) => push(text, value.clone(), &mut self.row)?,
+                None => self.row.push_null(),
             }
         }
-        self.selection.emit(&record, &self.row, out)
+        self.selection.emit(&record, &record, &mut self.row, out)
     }
 }
 
@@ -112,15 +177,20 @@ fn not_json(error: serde_json::Error) -> Error {
     Error::reject(format_args!("the record is not JSON ({cause}); {ONE_A_LINE}"))
 }
 
-/// Adds a string's own text, nothing for `null`, and any other value as it is written.
-fn push(record: &[u8], value: &str, row: &mut Row) -> Result {
-    match value.as_bytes() {
-        b"null" => row.push(0..0),
-        [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => row.push_slice(record, inner),
-        [b'"', ..] => row.push_rewritten(serde_json::from_str::<String>(value).map_err(not_json)?.bytes()),
-        other => row.push_escaped(record, other),
+/// Adds a string's own text, a null for `null`, and any other value as it is written.
+fn push(record: &str, value: Range<usize>, row: &mut Row) -> Result {
+    let mut decoded = Ok(());
+    match record[value.clone()].as_bytes() {
+        b"null" => row.push_null(),
+        [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => {
+            row.push_any(record.as_bytes(), value.start + 1..value.end - 1, true)
+        }
+        [b'"', ..] => {
+            row.push_rewritten(true, |text| decoded = pointers::append_string(&record[value], text))
+        }
+        _ => row.push_any(record.as_bytes(), value, false),
     }
-    Ok(())
+    decoded.map_err(not_json)
 }
 
 fn nests_too_deeply(record: &[u8]) -> bool {

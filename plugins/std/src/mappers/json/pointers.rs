@@ -2,116 +2,188 @@
 
 use std::fmt;
 
+use foldhash::HashMap;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+
+/// What one step of a pointer matches in an object, and what in an array.
+pub type Step = (String, Option<usize>);
 
 /// A tree of pointers. Each one that ends at a node has a slot.
 #[derive(Debug, Default)]
 pub struct Pointers {
     slot: Option<usize>,
-    children: Vec<Step>,
-}
-
-#[derive(Debug)]
-struct Step {
-    /// What it matches in an object.
-    name: String,
-    /// What it matches in an array.
-    index: Option<usize>,
-    node: Pointers,
+    children: Vec<(Step, Pointers)>,
+    by_name: HashMap<Vec<u8>, Vec<usize>>,
+    by_index: HashMap<usize, Vec<usize>>,
+    /// A bit for the length of each name, which spares most members the search.
+    lengths: u64,
 }
 
 impl Pointers {
-    /// The slot of the pointer with these names and indexes: `fresh`, unless it has one already.
-    pub fn add(&mut self, path: impl Iterator<Item = (String, Option<usize>)>, fresh: usize) -> usize {
-        let end = path.fold(self, |node, (name, index)| {
-            let known = node.children.iter().position(|step| step.name == name && step.index == index);
-            let at = known.unwrap_or(node.children.len());
-            node.children.extend(known.is_none().then(|| Step { name, index, node: Self::default() }));
-            &mut node.children[at].node
+    /// The slot of the pointer with these steps: `fresh`, unless it has one already.
+    pub fn add(&mut self, path: Vec<Step>, fresh: usize) -> usize {
+        let end = path.into_iter().fold(self, |node, step| {
+            let alike = node.by_name.entry(step.0.clone().into()).or_default();
+            let at =
+                alike.iter().copied().find(|&at| node.children[at].0 == step).unwrap_or(node.children.len());
+            if at == node.children.len() {
+                alike.push(at);
+                step.1.into_iter().for_each(|index| node.by_index.entry(index).or_default().push(at));
+                node.lengths |= 1 << (step.0.len() % 64);
+                node.children.push((step, Self::default()));
+            }
+            &mut node.children[at].1
         });
         *end.slot.get_or_insert(fresh)
     }
 
     /// Checks that `text` is an object or an array, and shows each value that has a slot to `found`.
-    pub fn follow(&self, text: &str, found: &mut impl FnMut(usize, &str)) -> serde_json::Result<()> {
+    /// Of a repeated member the last counts, so `None` takes back what was found in an earlier one.
+    pub fn follow(&self, text: &str, found: &mut impl FnMut(usize, Option<&str>)) -> serde_json::Result<()> {
         let mut parser = serde_json::Deserializer::from_str(text);
-        parser.deserialize_any(Walk { steps: &self.children, found })?;
+        parser.deserialize_any(Walk { node: self, found })?;
         parser.end()
+    }
+
+    fn take_back(&self, found: &mut impl FnMut(usize, Option<&str>)) {
+        for (_, child) in &self.children {
+            child.slot.into_iter().for_each(|slot| found(slot, None));
+            child.take_back(found);
+        }
+    }
+
+    fn named(&self, name: &[u8]) -> &[usize] {
+        let may_be_known = self.lengths >> (name.len() % 64) & 1 == 1;
+        may_be_known.then(|| self.by_name.get(name)).flatten().map_or(&[], Vec::as_slice)
     }
 }
 
 struct Walk<'a, F> {
-    steps: &'a [Step],
+    node: &'a Pointers,
     found: &'a mut F,
 }
 
-impl<F: FnMut(usize, &str)> Walk<'_, F> {
-    fn arrive(&mut self, node: &Pointers, value: &RawValue) -> serde_json::Result<()> {
+impl<F: FnMut(usize, Option<&str>)> Walk<'_, F> {
+    fn arrive<E: serde::de::Error>(&mut self, children: &[usize], value: &RawValue) -> Result<(), E> {
         let text = value.get();
-        if let Some(slot) = node.slot {
-            (self.found)(slot, text);
+        for (_, node) in children.iter().map(|&at| &self.node.children[at]) {
+            node.slot.into_iter().for_each(|slot| (self.found)(slot, Some(text)));
+            if !node.children.is_empty() {
+                node.take_back(self.found);
+                if text.starts_with(['{', '[']) {
+                    node.follow(text, self.found).map_err(E::custom)?;
+                }
+            }
         }
-        if node.children.is_empty() || !text.starts_with(['{', '[']) {
-            return Ok(());
-        }
-        node.follow(text, self.found)
+        Ok(())
     }
 }
 
-impl<'de, F: FnMut(usize, &str)> Visitor<'de> for Walk<'_, F> {
+const EXPECTED: &str = "an object or an array";
+
+impl<'de, F: FnMut(usize, Option<&str>)> Visitor<'de> for Walk<'_, F> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object or an array")
+        f.write_str(EXPECTED)
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
-        let steps = self.steps;
-        while let Some(name) = members.next_key_seed(Name(steps))? {
-            let Some(name) = name else {
-                members.next_value::<IgnoredAny>()?;
-                continue;
-            };
-            let value = members.next_value()?;
-            for step in steps.iter().filter(|step| step.name == name) {
-                self.arrive(&step.node, value).map_err(serde::de::Error::custom)?;
+        let node = self.node;
+        while let Some(children) = members.next_key_seed(Text(|name: &[u8]| node.named(name)))? {
+            match children {
+                [] => drop(members.next_value::<IgnoredAny>()?),
+                _ => self.arrive(children, members.next_value()?)?,
             }
         }
         Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
-        let (steps, mut index) = (self.steps, 0);
+        let (node, mut index) = (self.node, 0);
         while let Some(value) = elements.next_element()? {
-            for step in steps.iter().filter(|step| step.index == Some(index)) {
-                self.arrive(&step.node, value).map_err(serde::de::Error::custom)?;
-            }
+            self.arrive(node.by_index.get(&index).map_or(&[], Vec::as_slice), value)?;
             index += 1;
         }
         Ok(())
     }
 }
 
-/// Reads a member's name as that of a step, with no copy.
-struct Name<'a>(&'a [Step]);
+/// Shows `each` the step to every member or element of `text`, with its value, in order.
+pub fn children(text: &str, each: impl FnMut(Step, &str)) -> serde_json::Result<()> {
+    struct Children<F>(F);
 
-impl<'de, 'a> DeserializeSeed<'de> for Name<'a> {
-    type Value = Option<&'a str>;
+    impl<'de, F: FnMut(Step, &str)> Visitor<'de> for Children<F> {
+        type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
-        parser.deserialize_str(self)
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str(EXPECTED)
+        }
+
+        fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
+            while let Some(name) =
+                members.next_key_seed(Text(|name: &[u8]| String::from_utf8_lossy(name).into_owned()))?
+            {
+                self.0((name, None), members.next_value::<&RawValue>()?.get());
+            }
+            Ok(())
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
+            let mut index = 0;
+            while let Some(value) = elements.next_element::<&RawValue>()? {
+                self.0((index.to_string(), Some(index)), value.get());
+                index += 1;
+            }
+            Ok(())
+        }
+    }
+
+    serde_json::Deserializer::from_str(text).deserialize_any(Children(each))
+}
+
+/// Appends the text of a JSON string.
+pub fn append_string(string: &str, text: &mut Vec<u8>) -> serde_json::Result<()> {
+    Text(|value: &[u8]| text.extend_from_slice(value))
+        .deserialize(&mut serde_json::Deserializer::from_str(string))
+}
+
+/// Shows a string's text to a function. Half of a surrogate pair, which JavaScript writes where a string
+/// was cut inside an emoji, becomes U+FFFD.
+struct Text<F>(F);
+
+impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for Text<F> {
+    type Value = T;
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<T, D::Error> {
+        // As text, the parser would refuse such a string.
+        parser.deserialize_bytes(self)
     }
 }
 
-impl<'a> Visitor<'_> for Name<'a> {
-    type Value = Option<&'a str>;
+impl<'de, T, F: FnOnce(&[u8]) -> T> Visitor<'de> for Text<F> {
+    type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a name")
+        f.write_str("a string")
     }
 
-    fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
-        Ok(self.0.iter().map(|step| step.name.as_str()).find(|&known| known == name))
+    fn visit_borrowed_bytes<E>(self, unescaped: &'de [u8]) -> Result<T, E> {
+        Ok(self.0(unescaped))
+    }
+
+    fn visit_bytes<E>(self, text: &[u8]) -> Result<T, E> {
+        if str::from_utf8(text).is_ok() {
+            return Ok(self.0(text));
+        }
+        // A half has been encoded as if it were a character, in as many bytes as its replacement.
+        let mut text = text.to_vec();
+        for at in 0..text.len() {
+            if let [half @ 0xed, second @ 0xa0..=0xbf, third, ..] = &mut text[at..] {
+                [*half, *second, *third] = [0xef, 0xbf, 0xbd];
+            }
+        }
+        Ok(self.0(&text))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use partita_csv::{CsvFile, Splitter};
 use partita_sdk::{Datum, scan};
 
-use crate::columns::{Dialect, Row};
 use crate::number::Written;
 
 /// The partition of each prefix.
@@ -36,9 +36,9 @@ fn cells(line: &str, delimiter: Option<u8>) -> Result<Vec<Vec<u8>>, String> {
     let Some(delimiter) = delimiter else {
         return Ok(scan::fields(line.as_bytes()).map(Vec::from).collect());
     };
-    let mut row = Row::default();
-    Dialect { delimiter, trim: true }.split(line.as_bytes(), 0.., &mut row).map_err(|why| why.to_string())?;
-    Ok((0..row.len()).filter_map(|slot| row.get(line.as_bytes(), slot)).map(Vec::from).collect())
+    Splitter::new(CsvFile { delimiter, ..CsvFile::STANDARD }, true)
+        .values(line.as_bytes())
+        .map_err(|why| why.to_string())
 }
 
 impl Layout {

@@ -1,0 +1,210 @@
+//! A job's keys, and their sort keys.
+//!
+//! A key of text is its own sort key. In one with a number, a time or a column that sorts downwards,
+//! each field is replaced with bytes that sort as its value does and that give its one plain spelling
+//! back. So equal keys meet however they were written, and the shuffle still compares only bytes.
+
+use partita_sdk::row::{self, STRING_MARK, TAB};
+use partita_sdk::{Column, Datum, Form, Schema, Type, scan};
+use partita_std::number::{NULL_ORDER, Written};
+
+use super::{append_text_as_row, from_text};
+use crate::error::{Error, Result};
+use crate::text;
+
+/// The keys of all of a job's inputs.
+#[derive(Debug)]
+pub struct Keys {
+    /// Their schema, whose form is text or a row.
+    pub schema: Schema,
+    /// Whether a sort key may differ from its key.
+    pub(super) is_typed: bool,
+    /// For each input, whether its keys are text that must become rows like the others'.
+    needs_rows: Vec<bool>,
+    /// Whether the empty string is to be one key with the null, as it is in the text form.
+    merges_empty: bool,
+}
+
+fn is_number(column: &Column) -> bool {
+    column.by_value && column.kind == Type::Number
+}
+
+impl Keys {
+    /// The keys of inputs that declare these schemas. With `as_text`, the reducer takes the text form.
+    pub fn new(inputs: &[Schema], as_text: bool) -> Result<Self> {
+        let mut columns: Vec<Column> = Vec::new();
+        for (number, input) in (1..).zip(inputs) {
+            for (ours, theirs) in columns.iter_mut().zip(&input.columns) {
+                if (is_number(ours), ours.descending) != (is_number(theirs), theirs.descending) {
+                    let name = text::excerpt(&theirs.name);
+                    return Err(Error::usage(format!(
+                        "the key's column `{name}` of input {number} sorts unlike that of an earlier input, so their keys would not meet"
+                    ))
+                    .help("end it in :number, and in :desc, in every input or in none"));
+                }
+                ours.by_value &= theirs.by_value;
+                ours.kind = if ours.kind == theirs.kind { ours.kind } else { Type::Text };
+                ours.exact.take_if(|exact| Some(&*exact) != theirs.exact.as_ref());
+            }
+            columns.extend(input.columns.iter().skip(columns.len()).cloned());
+        }
+        let has_rows = inputs.iter().any(|input| input.form != Form::Text);
+        let schema = Schema {
+            verbatim: inputs.iter().all(|input| input.verbatim || input.form == Form::Text),
+            undeclared: !has_rows && inputs.iter().any(|input| input.undeclared),
+            ..Schema::new(if has_rows { Form::Row } else { Form::Text }, columns)
+        };
+        Ok(Self {
+            is_typed: schema.columns.iter().any(|column| column.by_value || column.descending),
+            needs_rows: inputs.iter().map(|input| has_rows && input.form == Form::Text).collect(),
+            merges_empty: as_text && has_rows,
+            schema,
+        })
+    }
+
+    /// Whether each key that this input emits is its own sort key.
+    pub fn are_sort_keys(&self, input: u32) -> bool {
+        !(self.is_typed || self.merges_empty || self.needs_rows[input as usize])
+    }
+
+    /// The sort key of a key that this input has emitted, or why it has none.
+    #[inline]
+    pub fn sort_key<'a>(
+        &self,
+        input: u32,
+        key: &'a [u8],
+        buffers: &'a mut [Vec<u8>; 2],
+    ) -> Result<&'a [u8], String> {
+        let [written, sorted] = buffers;
+        written.clear();
+        let key = if self.needs_rows[input as usize] {
+            append_text_as_row(key, self.schema.columns.len(), written);
+            written
+        } else if self.merges_empty && !row::is_plain(key) {
+            let fields =
+                scan::delimited(key, TAB).map(|field| if field == [STRING_MARK] { &[][..] } else { field });
+            written.extend(fields.collect::<Vec<_>>().join(&TAB));
+            written
+        } else {
+            key
+        };
+        if !self.is_typed {
+            return Ok(key);
+        }
+        sorted.clear();
+        self.write_typed(key, sorted).map(|()| &sorted[..])
+    }
+
+    /// The sort key of a key that a user has written: one field's own bytes, or several between tabs.
+    pub fn sort_key_of_text(&self, text: &[u8]) -> Result<Vec<u8>, String> {
+        let (key, mut sorted) = (from_text(&self.schema, text), Vec::new());
+        if self.is_typed { self.write_typed(&key, &mut sorted).map(|()| sorted) } else { Ok(key) }
+    }
+
+    fn write_typed(&self, key: &[u8], sorted: &mut Vec<u8>) -> Result<(), String> {
+        let mut fields = self.schema.written_fields(Datum::new(key));
+        for (index, column) in self.schema.columns.iter().enumerate() {
+            let (field, start) = (fields.next().unwrap_or_default(), sorted.len());
+            if column.by_value && field.is_empty() {
+                sorted.extend(NULL_ORDER);
+                continue;
+            } else if is_number(column) {
+                let complaint = || {
+                    format!("in the key's column {}, {}", Datum::new(&column.name), Written::complaint(field))
+                };
+                Written::parse(field).ok_or_else(complaint)?.write_order(sorted);
+            } else {
+                sorted.extend_from_slice(field);
+                sorted.extend(self.has_end(index).then_some(TAB));
+            }
+            if column.descending {
+                sorted[start..].iter_mut().for_each(|byte| *byte = !*byte);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a tab ends this column's text in a sort key. It makes `ab` sort before `a` downwards.
+    fn has_end(&self, index: usize) -> bool {
+        index + 1 < self.schema.columns.len() || self.schema.columns[index].descending
+    }
+
+    /// The key that has this sort key.
+    #[inline(always)]
+    pub fn key<'a>(&self, sort_key: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        if !self.is_typed {
+            return sort_key;
+        }
+        buffer.clear();
+        self.read_typed(sort_key, buffer).expect("the sort key was made from a key of this schema");
+        buffer.pop();
+        buffer
+    }
+
+    fn read_typed(&self, mut rest: &[u8], key: &mut Vec<u8>) -> Option<()> {
+        for (index, column) in self.schema.columns.iter().enumerate() {
+            let flip = if column.descending { 0xff } else { 0 };
+            if column.by_value && rest.starts_with(&NULL_ORDER) {
+                rest = &rest[NULL_ORDER.len()..];
+            } else if is_number(column) {
+                Written::spell_order(&mut rest, flip, key)?;
+            } else {
+                let (is_last, end) =
+                    (index + 1 == self.schema.columns.len(), usize::from(self.has_end(index)));
+                let len =
+                    if is_last { rest.len().checked_sub(end)? } else { memchr::memchr(TAB ^ flip, rest)? };
+                key.extend(rest[..len].iter().map(|byte| byte ^ flip));
+                rest = &rest[len + end..];
+            }
+            key.push(TAB);
+        }
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cmp::Ordering;
+
+    use super::*;
+
+    #[test]
+    fn sort_keys_sort_as_their_values_and_give_them_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let columns = (0..random.usize(1..4)).map(|_| {
+                let kind = [Type::Text, Type::Number, Type::Date][random.usize(..3)];
+                Column { by_value: kind != Type::Text, descending: random.bool(), ..Column::new("c", kind) }
+            });
+            let keys = Keys::new(&[Schema::new(Form::Row, columns.collect::<Vec<_>>())], false).unwrap();
+            // Each list rises, and 0 picks the null.
+            let values = |kind| match kind {
+                Type::Number => ["", "-10", "-0.5", "0", "9", "10"],
+                Type::Date => ["", "0001-01-01", "2023-12-31", "2024-01-02", "2024-01-10", "9999-12-31"],
+                _ => ["", "a", "a b", "ab", "b", "é"],
+            };
+            let mut key =
+                || -> Vec<usize> { keys.schema.columns.iter().map(|_| random.usize(..6)).collect() };
+            for (one, other) in (0..30).map(|_| (key(), key())) {
+                let [first, second] = [&one, &other].map(|picks| {
+                    let fields = picks
+                        .iter()
+                        .zip(&keys.schema.columns)
+                        .map(|(&pick, column)| values(column.kind)[pick]);
+                    let written = fields.collect::<Vec<_>>().join("\t");
+                    let sort_key =
+                        keys.sort_key(0, written.as_bytes(), &mut Default::default()).unwrap().to_vec();
+                    assert_eq!(keys.key(&sort_key, &mut Vec::new()), written.as_bytes());
+                    sort_key
+                });
+                let by_column =
+                    one.iter().zip(&other).zip(&keys.schema.columns).map(|((a, b), column)| match column {
+                        Column { by_value: true, .. } if *a == 0 || *b == 0 => (*a == 0).cmp(&(*b == 0)),
+                        Column { descending: true, .. } => b.cmp(a),
+                        _ => a.cmp(b),
+                    });
+                assert_eq!(first.cmp(&second), by_column.fold(Ordering::Equal, Ordering::then));
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The values of a job's inputs, as one component takes them.
+
+use std::collections::HashMap;
+
+use partita_sdk::row::TAB;
+use partita_sdk::{Column, Datum, Form, Schema, Type};
+
+use super::append_text_as_row;
+
+/// What a partitioner, a reducer or the output needs of values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// It never looks at them.
+    Nothing,
+    /// Their text form.
+    Text,
+    /// Their columns.
+    Columns,
+}
+
+/// Turns the values of one input into those that a component takes.
+#[derive(Debug)]
+pub struct Conversion {
+    source: Schema,
+    step: Step,
+}
+
+#[derive(Debug, PartialEq)]
+enum Step {
+    Keep,
+    /// An empty value is the cheapest for the shuffle.
+    Empty,
+    TakeText,
+    TakeRow,
+    /// Writes a text form as a row of this many columns.
+    TextToRow(usize),
+    /// Writes a row that has these of the source's columns.
+    Rearrange(Vec<Option<usize>>),
+}
+
+impl Conversion {
+    /// Whether a value may as well be passed on unconverted.
+    pub fn is_optional(&self) -> bool {
+        matches!(self.step, Step::Keep | Step::Empty)
+    }
+
+    /// The converted value. `buffer` is used only where that is not part of `value`.
+    #[inline(always)]
+    pub fn apply<'a>(&self, value: Option<&'a [u8]>, buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        match self.step {
+            Step::Keep => value,
+            Step::Empty => Some(&[]),
+            _ => Some(self.convert(value?, buffer)),
+        }
+    }
+
+    #[inline(never)]
+    fn convert<'a>(&self, value: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        buffer.clear();
+        match &self.step {
+            Step::TakeText => return self.source.text(value, buffer),
+            Step::Keep | Step::Empty | Step::TakeRow => return self.source.without_text(value),
+            Step::TextToRow(columns) => append_text_as_row(value, *columns, buffer),
+            Step::Rearrange(places) => {
+                let fields: Vec<_> = self.source.written_fields(Datum::new(value)).collect();
+                for place in places {
+                    place
+                        .and_then(|place| fields.get(place))
+                        .into_iter()
+                        .for_each(|field| self.source.copy_field(field, buffer));
+                    buffer.push(TAB);
+                }
+                buffer.pop();
+            }
+        }
+        buffer
+    }
+}
+
+/// How one component gets the values of every input.
+#[derive(Debug)]
+pub struct ValuePlan {
+    /// The schema of the values that it gets, or one for each input if it takes them apart.
+    pub schemas: Vec<Schema>,
+    /// Each input's conversion.
+    pub conversions: Vec<Conversion>,
+    /// The first input, from 0, whose columns no one header would name along with the earlier ones'.
+    pub misfit: Option<usize>,
+}
+
+impl ValuePlan {
+    /// For a component that takes each input's values in that input's own schema.
+    pub fn apart(inputs: &[Schema], need: Need) -> Self {
+        let (schemas, conversions) = inputs.iter().map(|input| alone(input, need)).unzip();
+        Self { schemas, conversions, misfit: None }
+    }
+
+    /// For a component that takes all values alike. Their columns are matched by their places, but by
+    /// their names if they are whole records or `by_name` says so.
+    pub fn together(inputs: &[Schema], need: Need, by_name: bool) -> Self {
+        let Self { schemas, mut conversions, .. } = Self::apart(inputs, need);
+        // An input with no records or no columns fits any other.
+        let known = || {
+            schemas.iter().enumerate().filter(|(_, schema)| !schema.provisional && !schema.columns.is_empty())
+        };
+        let mut schema = known().next().map_or(&schemas[0], |(_, first)| first).clone();
+        schema.whole_record &= known().all(|(_, schema)| schema.whole_record);
+        schema.undeclared |= known().any(|(_, schema)| schema.undeclared);
+        if need != Need::Columns {
+            let header = schema.header();
+            let width = |header: &[u8]| header.split(|&byte| byte == TAB).count();
+            let fits = |other: Vec<u8>| {
+                if schema.whole_record { other == header } else { width(&other) == width(&header) }
+            };
+            let misfit = known().find(|(_, other)| !fits(other.header())).map(|(input, _)| input);
+            return Self { schemas: vec![schema], conversions, misfit };
+        }
+        let by_name = by_name || schema.whole_record;
+        let misfit = known()
+            .find(|(_, other)| !by_name && other.columns.len() != schema.columns.len())
+            .map(|(input, _)| input);
+        let mut union = Union { columns: Vec::new(), indexes: HashMap::new(), by_name };
+        let places: Vec<_> = known().map(|(input, other)| (input, union.add(&other.columns))).collect();
+        if !union.columns.is_empty() {
+            schema.columns = union.columns;
+        }
+        let width = schema.columns.len();
+        let is_in_place = |places: &[usize]| !by_name || places.iter().copied().eq(0..width);
+        if known().any(|(_, other)| other.form == Form::Row)
+            || !places.iter().all(|(_, places)| is_in_place(places))
+        {
+            schema.verbatim = known().all(|(_, other)| other.verbatim || other.form == Form::Text);
+            schema.form = Form::Row;
+        }
+        for (input, places) in places {
+            if !is_in_place(&places) {
+                let mut sources = vec![None; width];
+                places.into_iter().enumerate().for_each(|(source, place)| sources[place] = Some(source));
+                conversions[input].step = Step::Rearrange(sources);
+            } else if schemas[input].form != schema.form {
+                conversions[input].step = Step::TextToRow(width);
+            }
+        }
+        Self { schemas: vec![schema], conversions, misfit }
+    }
+}
+
+/// What one input's values become, whatever the other inputs have.
+fn alone(input: &Schema, need: Need) -> (Schema, Conversion) {
+    let (form, step) = match (need, input.form) {
+        (Need::Nothing, _) => (Form::Text, Step::Empty),
+        (Need::Text, Form::Row | Form::Both) => (Form::Text, Step::TakeText),
+        (Need::Columns, Form::Both) => (Form::Row, Step::TakeRow),
+        (_, form) => (form, Step::Keep),
+    };
+    let text_header = input.text_header.clone().filter(|_| need != Need::Columns);
+    (Schema { form, text_header, ..input.clone() }, Conversion { source: input.clone(), step })
+}
+
+/// The columns of several inputs.
+struct Union {
+    columns: Vec<Column>,
+    /// The columns that have each folded name.
+    indexes: HashMap<Vec<u8>, Vec<usize>>,
+    by_name: bool,
+}
+
+impl Union {
+    /// Adds an input's columns, and gives the place of each. A repeated name matches in order.
+    fn add(&mut self, columns: &[Column]) -> Vec<usize> {
+        let mut repeats = HashMap::<_, usize>::new();
+        let place_of = |column: &Column| {
+            let name = if self.by_name { Column::fold_name(&column.name) } else { Vec::new() };
+            let (alike, repeat) =
+                (self.indexes.entry(name.clone()).or_default(), repeats.entry(name).or_default());
+            if *repeat == alike.len() {
+                alike.push(self.columns.len());
+                self.columns.push(column.clone());
+            }
+            let place = alike[*repeat];
+            *repeat += 1;
+            let ours = &mut self.columns[place];
+            ours.kind = if ours.kind == column.kind { ours.kind } else { Type::Text };
+            ours.exact.take_if(|exact| Some(&*exact) != column.exact.as_ref());
+            ours.no_markers &= column.no_markers;
+            place
+        };
+        columns.iter().map(place_of).collect()
+    }
+}

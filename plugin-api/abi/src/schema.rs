@@ -1,0 +1,234 @@
+//! The extension `partita.schema/1`: keys and values as rows of named columns.
+//!
+//! A component takes part by answering [`NAME`] with its [`SchemaCalls`], and the host answers it
+//! with its [`SchemaHost`]. A component that does not take part gets the [text form](form::TEXT).
+//! Unknown flags are to be ignored. These structs are frozen like the rest.
+
+use std::ffi::c_void;
+
+use abi_stable::StableAbi;
+
+use crate::{Bytes, Setup, Values};
+
+/// The extension's name.
+pub const NAME: &str = "partita.schema/1";
+
+/// What a column holds. A field is always text, and its type says what the text spells. An unknown
+/// type is to be taken as text.
+pub mod column_type {
+    /// Text, or no known type.
+    pub const TEXT: u32 = 0;
+    /// A decimal number, such as `-12.50` or `1e-3`.
+    pub const NUMBER: u32 = 1;
+    /// `true` or `false`.
+    pub const BOOLEAN: u32 = 2;
+    /// A day in ISO 8601.
+    pub const DATE: u32 = 3;
+    /// A time in ISO 8601, with or without its day.
+    pub const TIME: u32 = 4;
+    /// A string where a [row](super::form::ROW) marks the field as one, and else JSON text.
+    pub const JSON: u32 = 5;
+}
+
+/// The bits of [`Column::flags`].
+pub mod column_flag {
+    /// In a key: it groups and sorts by its type, with nulls last. The host gives a number its one
+    /// plain spelling.
+    pub const BY_VALUE: u32 = 1;
+    /// In a key: it sorts downwards.
+    pub const DESCENDING: u32 = 2;
+    /// In a whole record: the key has this column too, unchanged.
+    pub const IN_KEY: u32 = 4;
+    /// Its source has true nulls, so `NA` and its like are never null.
+    pub const NO_MARKERS: u32 = 8;
+}
+
+/// One column.
+#[repr(C)]
+#[derive(StableAbi, Clone, Copy, Debug)]
+pub struct Column {
+    /// Its name as its source spells it, which need not be UTF-8.
+    pub name: Bytes,
+    /// The type in full, such as `int32` or `decimal(12,2)`; absent if unknown.
+    pub exact: Bytes,
+    /// A [`column_type`].
+    pub kind: u32,
+    /// [`column_flag`] bits.
+    pub flags: u32,
+}
+
+/// How a key or a value holds its fields. Columns past its end are null.
+pub mod form {
+    /// The text form: fields between tabs, as they are. An empty one is null, and the last column
+    /// takes all the rest.
+    pub const TEXT: u32 = 0;
+    /// Fields between tabs, in which `\\`, `\t`, `\n` and `\r` stand for a backslash, tab, LF and CR.
+    /// An empty one is null. A zero byte at a field's start marks it as a string, and is no part of
+    /// it: the empty string needs one, and so does a field that starts with a zero byte.
+    pub const ROW: u32 = 1;
+    /// For a mapper's value alone: a row, an LF and then the text form.
+    pub const BOTH: u32 = 2;
+    /// For a partitioner's key alone, whenever it has one declared column: that field's own bytes.
+    /// It is absent if it is null.
+    pub const FIELD: u32 = 3;
+}
+
+/// The bits of [`Schema::flags`].
+pub mod schema_flag {
+    /// The value has all the columns of its input.
+    pub const WHOLE_RECORD: u32 = 1;
+    /// A row's text form has no escapes. Otherwise it keeps them.
+    pub const VERBATIM: u32 = 2;
+    /// Its maker declares nothing: it is one column, `key` or `value`.
+    pub const UNDECLARED: u32 = 4;
+    /// In a trial before the input is seen: the columns are not known yet, so a missing one is no fault.
+    pub const PROVISIONAL: u32 = 8;
+}
+
+/// The columns of a job's keys, or of its values.
+#[repr(C)]
+#[derive(StableAbi, Clone, Copy, Debug)]
+pub struct Schema {
+    /// The columns.
+    pub columns: *const Column,
+    /// How many there are.
+    pub column_count: usize,
+    /// The header of the text form; absent for the names between tabs.
+    pub text_header: Bytes,
+    /// A [`form`].
+    pub form: u32,
+    /// [`schema_flag`] bits.
+    pub flags: u32,
+}
+
+/// The bits of [`File::flags`].
+pub mod file_flag {
+    /// Neither the job nor a header shows the delimiter.
+    pub const ASSUMED_DELIMITER: u32 = 1;
+    /// Most of its first rows end in a delimiter too many.
+    pub const TRAILING_DELIMITER: u32 = 2;
+    /// The job, or its first rows, show that quotes are quoting.
+    pub const CERTAIN_QUOTES: u32 = 4;
+}
+
+/// An input file. Its last four fields are 0 unless it is read as CSV.
+#[repr(C)]
+#[derive(StableAbi, Clone, Copy, Debug)]
+pub struct File {
+    /// Its name, as the job gives it.
+    pub name: Bytes,
+    /// Its header record; absent if it has none.
+    pub header: Bytes,
+    /// How many lines stand above that.
+    pub skipped_lines: u64,
+    /// [`file_flag`] bits.
+    pub flags: u32,
+    /// What stands between fields.
+    pub delimiter: u8,
+    /// What stands around a field; 0 for none.
+    pub quote: u8,
+    /// What stands before a quote inside quotes; 0 for none.
+    pub escape: u8,
+}
+
+/// What the rest of the job does with a mapper's values. With no bit set, it does nothing.
+pub mod wants {
+    /// It reads or writes their text form.
+    pub const TEXT: u32 = 1;
+    /// A component reads their columns.
+    pub const COLUMNS: u32 = 2;
+    /// The output writes their columns, so no row may have more.
+    pub const TABLE: u32 = 4;
+    /// The output keeps the types of keys and values.
+    pub const TYPES: u32 = 8;
+}
+
+/// What the extension adds to a [`Setup`]. It lives as long as that does.
+#[repr(C)]
+#[derive(StableAbi, Debug)]
+pub struct SchemaSetup {
+    /// For a partitioner or a reducer, the keys that it gets.
+    pub key: *const Schema,
+    /// The same for values: one, or with [`INPUTS_APART`](declared::INPUTS_APART) one for each input.
+    pub values: *const Schema,
+    /// How many `values` there are.
+    pub value_count: usize,
+    /// For a mapper, its split's file; null in a trial.
+    pub file: *const File,
+    /// For a mapper, the entries of `input.null`.
+    pub nulls: *const Bytes,
+    /// How many `nulls` there are.
+    pub null_count: usize,
+    /// For a mapper, what its survey noted; absent until there has been one.
+    pub notes: Bytes,
+    /// [`wants`] bits.
+    pub wants: u32,
+}
+
+/// The host's side. Both functions are for `create` alone, with the very pointer that it was given.
+#[repr(C)]
+#[derive(StableAbi)]
+pub struct SchemaHost {
+    /// What the extension adds to the setup.
+    pub setup: unsafe extern "C" fn(setup: *const Setup) -> *const SchemaSetup,
+    /// For a partitioner: stores the [sort key](declared::SORT_KEYS) of a key that is written as for
+    /// `partita which`. It lives until the next call. `FAILED` means that the text is no such key.
+    pub sort_key: unsafe extern "C" fn(setup: *const Setup, text: Bytes, key: *mut Bytes) -> i32,
+}
+
+/// The bits of [`Declaration::flags`]. They must follow from the options alone.
+pub mod declared {
+    /// A partitioner or a reducer reads the value's columns. A reducer with neither this bit nor
+    /// [`DROPS_VALUES`] passes values on as they are.
+    pub const READS_COLUMNS: u32 = 1;
+    /// A reducer neither reads values nor writes them.
+    pub const DROPS_VALUES: u32 = 2;
+    /// A reducer takes each input's values in that input's own schema.
+    pub const INPUTS_APART: u32 = 4;
+    /// A reducer has [`accept`](super::SchemaCalls::accept).
+    pub const CHECKS_VALUES: u32 = 8;
+    /// A partitioner gets sort keys, in its sample too: bytes that mean nothing, but compare as the
+    /// job's keys sort.
+    pub const SORT_KEYS: u32 = 16;
+    /// A mapper reads CSV, so that is its input's default format.
+    pub const READS_CSV: u32 = 32;
+    /// A mapper has [`survey`](super::SchemaCalls::survey).
+    pub const SURVEYS: u32 = 64;
+}
+
+/// What an instance says of itself. All that it points at lives until the instance's next call.
+#[repr(C)]
+#[derive(StableAbi, Debug)]
+pub struct Declaration {
+    /// The keys that a mapper or a reducer emits. Null declares nothing, but that a reducer's keys
+    /// are like those that it gets.
+    pub key: *const Schema,
+    /// The values that it emits. Null declares nothing.
+    pub value: *const Schema,
+    /// The columns that a mapper seeks by name. They help the host to find a CSV file's delimiter.
+    pub names: *const Bytes,
+    /// How many `names` there are.
+    pub name_count: usize,
+    /// After a survey: anything that the mapper's instances are to know.
+    pub notes: Bytes,
+    /// [`declared`] bits.
+    pub flags: u32,
+    /// A mapper's CSV delimiter, or 0 for the host to find it.
+    pub delimiter: u8,
+}
+
+/// A component's side. Unlike the rest of the interface, a trial instance gets `declare` and `survey`.
+#[repr(C)]
+#[derive(StableAbi)]
+pub struct SchemaCalls {
+    /// Fills in `declaration`, which arrives zeroed. It must follow from the setup and the survey.
+    pub declare: Option<unsafe extern "C" fn(this: *mut c_void, declaration: *mut Declaration) -> i32>,
+    /// Shows one mapper instance each file of its input in turn, before any is mapped, until it
+    /// returns `END`. It may read as many records as it needs, and cannot rewind them.
+    pub survey:
+        Option<unsafe extern "C" fn(this: *mut c_void, file: *const File, records: *mut Values) -> i32>,
+    /// Shows a reducer each value as a mapper emits it, on instances that write no output. `REJECTED`
+    /// rejects the mapper's record. It adds the nulls that it will skip to `nulls`.
+    pub accept:
+        Option<unsafe extern "C" fn(this: *mut c_void, value: Bytes, input: u32, nulls: *mut u64) -> i32>,
+}

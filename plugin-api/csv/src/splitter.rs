@@ -1,0 +1,290 @@
+//! Dividing a record into fields.
+
+use std::fmt;
+use std::ops::Range;
+
+use partita_sdk::scan;
+
+use crate::{CsvFile, Marks, Quotes};
+
+/// Quotes that leave it open where the field with this number, from 1, ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Malformed {
+    /// Its quote is never closed.
+    Unclosed(usize),
+    /// It goes on after its closing quote.
+    TextAfterQuote(usize),
+    /// The same, and a backslash stands before that quote.
+    TextAfterBackslashQuote(usize),
+}
+
+impl fmt::Display for Malformed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unclosed(field) => write!(f, "the quote that opens field {field} is never closed"),
+            Self::TextAfterQuote(field) => write!(
+                f,
+                "field {field} goes on after its closing quote: a quote inside quotes is written twice, another \
+                 delimiter needs `delimiter`, and quotes that are ordinary text need `quote = \"\"` in [input]"
+            ),
+            Self::TextAfterBackslashQuote(field) => write!(
+                f,
+                r#"field {field} goes on after its closing quote: if \" stands for a quote, set `escape = "\\"` in [input]"#
+            ),
+        }
+    }
+}
+
+/// Where a field's text is in its record.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Field {
+    /// Its bytes, without its quotes.
+    pub text: Range<usize>,
+    /// Whether it stands in quotes.
+    pub quoted: bool,
+    /// Whether those bytes hold a doubled quote or an escape, and so need [`Splitter::unquote`].
+    pub has_escapes: bool,
+}
+
+/// Divides the records of one file, in memory that is reused from each to the next.
+#[derive(Debug, Clone)]
+pub struct Splitter {
+    file: CsvFile,
+    trim: bool,
+    /// Where each field of the latest record ends.
+    ends: Vec<usize>,
+    has_quotes: bool,
+    has_special: bool,
+}
+
+impl Splitter {
+    /// With `trim`, spaces around a field without quotes are dropped.
+    pub fn new(file: CsvFile, trim: bool) -> Self {
+        Self { file, trim, ends: Vec::new(), has_quotes: false, has_special: false }
+    }
+
+    /// How its file is written.
+    pub fn file(&self) -> CsvFile {
+        self.file
+    }
+
+    /// Finds the fields of `record`, which the other methods then describe.
+    ///
+    /// It looks at the whole record, since a stray quote or delimiter anywhere casts doubt on all of it.
+    #[inline(always)]
+    pub fn split(&mut self, record: &[u8]) -> Result<(), Malformed> {
+        let CsvFile { delimiter, quote, .. } = self.file;
+        // Without a quote, the search for one finds nothing that it would not find anyway.
+        let rare = [quote.unwrap_or(0), b'\t', b'\n', b'\r', b'\\', 0];
+        let mut quotes = Quotes::of(self.file);
+        self.ends.clear();
+        (self.has_quotes, self.has_special) = (false, false);
+        for window in (0..record.len()).step_by(64) {
+            let mut ends = scan::positions(record, window, [delimiter]);
+            let found = scan::positions(record, window, rare);
+            match &mut quotes {
+                Some(quotes) if found & !ends != 0 || quotes.is_inside() => {
+                    ends = self.split_quoted(quotes, record, window, ends, found)?;
+                }
+                Some(quotes) => quotes.pass_unquoted(),
+                None => self.has_special |= found & !ends != 0,
+            }
+            self.ends.reserve(64);
+            while ends != 0 {
+                self.ends.push(window + ends.trailing_zeros() as usize);
+                ends &= ends - 1;
+            }
+        }
+        self.ends.push(record.len());
+        if quotes.is_some_and(|quotes| quotes.is_inside()) {
+            Err(Malformed::Unclosed(self.ends.len()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Gives those of a window's `delimiters` that end a field. `rare` has its quotes and special bytes.
+    #[inline(always)]
+    fn split_quoted(
+        &mut self,
+        quotes: &mut Quotes,
+        record: &[u8],
+        window: usize,
+        delimiters: u64,
+        rare: u64,
+    ) -> Result<u64, Malformed> {
+        let all_quotes = scan::positions(record, window, [quotes.quote]);
+        let escapes = quotes.escape.map_or(0, |escape| scan::positions(record, window, [escape]));
+        let mut marks = Marks { separators: delimiters, quotes: all_quotes, escapes };
+        let quoted = quotes.pass(&mut marks, record, window);
+        let ends = delimiters & !quoted;
+        self.has_quotes |= marks.quotes != 0;
+        self.has_special |= rare & !ends & !all_quotes != 0;
+        let mut doubtful = marks.quotes & !quoted & !((delimiters | marks.quotes) >> 1);
+        while doubtful != 0 {
+            let closing = doubtful.trailing_zeros();
+            let (before, after) = record.split_at(window + closing as usize + 1);
+            let next = after.iter().find(|&&byte| byte != b' ' || byte == self.file.delimiter);
+            if next.is_some_and(|&byte| byte != self.file.delimiter) && after[0] != quotes.quote {
+                let field = self.ends.len() + (ends & !(u64::MAX << closing)).count_ones() as usize + 1;
+                return Err(match before {
+                    [.., b'\\', _] if quotes.escape.is_none() => Malformed::TextAfterBackslashQuote(field),
+                    _ => Malformed::TextAfterQuote(field),
+                });
+            }
+            doubtful &= doubtful - 1;
+        }
+        Ok(ends)
+    }
+
+    /// How many fields the record has. It has at least one.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether any of its fields has a byte that a [row](partita_sdk::row::SPECIAL) writes differently.
+    #[inline(always)]
+    pub fn has_special(&self) -> bool {
+        self.has_special
+    }
+
+    /// Where the field with this index is as the record writes it, quotes and spaces included.
+    #[inline(always)]
+    pub fn written(&self, index: usize) -> Range<usize> {
+        index.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..self.ends[index]
+    }
+
+    /// The field with this index.
+    #[inline(always)]
+    pub fn field(&self, record: &[u8], index: usize) -> Field {
+        let written = self.written(index);
+        let mut text = written.clone();
+        while !text.is_empty() && record[text.start] == b' ' {
+            text.start += 1;
+        }
+        while !text.is_empty() && record[text.end - 1] == b' ' {
+            text.end -= 1;
+        }
+        match self.file.quote {
+            Some(quote) if self.has_quotes && text.len() > 1 && record[text.start] == quote => {
+                let text = text.start + 1..text.end - 1;
+                let has_escapes =
+                    scan::contains(&record[text.clone()], [quote, self.file.escape.unwrap_or(quote)]);
+                Field { text, quoted: true, has_escapes }
+            }
+            _ => Field { text: if self.trim { text } else { written }, quoted: false, has_escapes: false },
+        }
+    }
+
+    /// Appends the value of a field that [has escapes](Field::has_escapes). An escape before anything
+    /// but a quote or another escape is text, as in `C:\tmp`.
+    pub fn unquote(&self, text: &[u8], value: &mut Vec<u8>) {
+        let (quote, escape) = (self.file.quote, self.file.escape);
+        let mut bytes = text.iter().copied().peekable();
+        while let Some(byte) = bytes.next() {
+            let escapes = |next: &u8| match Some(byte) {
+                this if this == escape => [quote, escape].contains(&Some(*next)),
+                this => this == quote && *next == byte,
+            };
+            value.push(bytes.next_if(escapes).unwrap_or(byte));
+        }
+    }
+
+    /// The values of all of a record's fields, for a header or another record that is read once.
+    pub fn values(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, Malformed> {
+        self.split(record)?;
+        let value = |field: Field| {
+            let mut value = Vec::new();
+            if field.has_escapes {
+                self.unquote(&record[field.text], &mut value);
+            } else {
+                value.extend_from_slice(&record[field.text]);
+            }
+            value
+        };
+        Ok((0..self.count()).map(|index| value(self.field(record, index))).collect())
+    }
+
+    /// Whether the fields from this index on are all empty.
+    #[inline(always)]
+    pub fn is_empty_from(&self, record: &[u8], first: usize) -> bool {
+        (first..self.count()).all(|index| self.field(record, index).text.is_empty())
+    }
+
+    /// Whether the record has several lines, each of which would be a whole row if quotes were text.
+    /// A ditto mark and an inch mark some rows later make such a record.
+    pub fn may_be_several_rows(&self, record: &[u8]) -> bool {
+        let is_line_end = |byte: &u8| b"\n\r".contains(byte);
+        let is_row = |line: &[u8]| {
+            line.iter().filter(|&&byte| byte == self.file.delimiter).count() + 1 == self.count()
+        };
+        self.count() > 1
+            && record.iter().any(is_line_end)
+            && record.split(is_line_end).all(|line| line.is_empty() || is_row(line))
+            && !(0..self.count()).any(|index| self.field(record, index).has_escapes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::write_field;
+
+    fn fields(record: &str, file: CsvFile, trim: bool) -> Result<Vec<String>, Malformed> {
+        let values = Splitter::new(file, trim).values(record.as_bytes())?;
+        Ok(values.into_iter().map(|value| String::from_utf8(value).unwrap()).collect())
+    }
+
+    #[test]
+    fn written_fields_are_read_back() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let letters: Vec<char> = "aaaaé ,;:'\"\t\n\r\\\0".chars().collect();
+        for _ in 0..5000 {
+            let (delimiter, quote) = (random.choice(*b",;\t: ").unwrap(), random.choice(*b"\"'").unwrap());
+            let escape = random.bool().then_some(b'\\');
+            let (mut written, mut expected) = (Vec::new(), Vec::new());
+            for _ in 0..random.usize(1..8) {
+                let longest = [4, 90][random.usize(..2)];
+                let text: String =
+                    (0..random.usize(..longest)).map(|_| letters[random.usize(..letters.len())]).collect();
+                if escape.is_some() {
+                    let quote = char::from(quote);
+                    let escaped = text.replace('\\', r"\\").replace(quote, &format!(r"\{quote}"));
+                    written.extend(format!("{quote}{escaped}{quote}").bytes());
+                } else {
+                    write_field(text.as_bytes(), delimiter, quote, &mut written);
+                }
+                written.push(delimiter);
+                expected.push(text);
+            }
+            written.pop();
+            let file = CsvFile { delimiter, quote: Some(quote), escape, ..CsvFile::STANDARD };
+            let mut splitter = Splitter::new(file, true);
+            let values = splitter.values(&written).unwrap();
+            assert!(values.iter().eq(expected.iter().map(String::as_bytes)), "{values:?} {expected:?}");
+            let special = expected.concat().bytes().any(|byte| partita_sdk::row::SPECIAL.contains(&byte));
+            assert!(splitter.has_special() || !special);
+        }
+    }
+
+    #[test]
+    fn spaces_count_only_inside_quotes() {
+        let found = fields(r#" a b , " c, " ,  ,5"" x"#, CsvFile::STANDARD, true);
+        assert_eq!(found.unwrap(), ["a b", " c, ", "", "5\"\" x"]);
+    }
+
+    #[test]
+    fn an_escape_counts_only_inside_quotes_and_before_a_quote_or_itself() {
+        let file = CsvFile { escape: Some(b'\\'), ..CsvFile::STANDARD };
+        assert_eq!(fields(r#"a\,"C:\tmp\\","\"""""#, file, true).unwrap(), [r"a\", r"C:\tmp\", "\"\""]);
+    }
+
+    #[test]
+    fn doubtful_quotes_name_their_field() {
+        let refusal = |record| fields(record, CsvFile::STANDARD, true).unwrap_err();
+        assert_eq!(refusal(r#"a,"b"#), Malformed::Unclosed(2));
+        assert_eq!(refusal(r#"a,b,"c" d"#), Malformed::TextAfterQuote(3));
+        assert_eq!(refusal(r#""a\"b",c"#), Malformed::TextAfterBackslashQuote(1));
+    }
+}

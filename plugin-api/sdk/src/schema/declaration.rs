@@ -1,0 +1,45 @@
+//! What a component that uses the schema says of itself.
+
+use super::Schema;
+
+/// What a partitioner or a reducer does with values. Mappers do no more work than this needs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ValueUse {
+    /// It reads their columns.
+    #[default]
+    ReadsColumns,
+    /// A reducer writes them as they are, and so takes them in the form that the output needs.
+    PassesOn,
+    /// It neither reads nor writes them.
+    Drops,
+}
+
+/// The answer of [`Component::declare`](crate::Component::declare). Set the fields that apply, and
+/// take the rest from `Declaration::default()`. The flags must follow from the options alone.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Declaration {
+    /// The keys that a mapper or a reducer emits. By default a mapper declares nothing, and a
+    /// reducer's keys are like those that it gets.
+    pub key: Option<Schema>,
+    /// The values that it emits. By default they are one column, `value`.
+    pub value: Option<Schema>,
+    /// What a partitioner or a reducer does with values.
+    pub value_use: ValueUse,
+    /// A reducer takes each input's values in [that input's own schema](crate::Setup::value_schema_of).
+    pub inputs_apart: bool,
+    /// A reducer has [`accept`](crate::Component::accept).
+    pub checks_values: bool,
+    /// A partitioner gets sort keys, in its sample too: bytes that mean nothing, but compare as the
+    /// job's keys sort.
+    pub sort_keys: bool,
+    /// A mapper reads CSV, so that is its input's default format.
+    pub reads_csv: bool,
+    /// That CSV's delimiter. Without one, the host finds each file's.
+    pub delimiter: Option<u8>,
+    /// The columns that a mapper seeks by name, which help the host to find the delimiter.
+    pub names: Vec<Vec<u8>>,
+    /// A mapper has [`survey`](crate::Component::survey).
+    pub surveys: bool,
+    /// After a survey: anything that the mapper's instances are to find in [`Setup::notes`](crate::Setup::notes).
+    pub notes: Option<Vec<u8>>,
+}

@@ -1,0 +1,67 @@
+//! A header that comes again among the records, as where files were joined with `cat`.
+
+use partita_sdk::{Column, Error, Output, Result};
+
+const COUNTER: &str = "repeated_headers";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Recognises a file's header.
+#[derive(Debug)]
+pub struct RepeatedHeader {
+    /// The [folded](Column::fold_name) names.
+    names: Vec<Vec<u8>>,
+    /// The header's length, and the same with quotes added to or taken from every name.
+    lengths: [usize; 3],
+}
+
+impl RepeatedHeader {
+    /// A header of one column gets none, since its name may well be one of its values too.
+    pub fn new(text: &[u8], names: &[Vec<u8>]) -> Option<Self> {
+        let lengths = [text.len(), text.len() + 2 * names.len(), text.len().wrapping_sub(2 * names.len())];
+        let names: Vec<_> = names.iter().map(|name| Column::fold_name(name)).collect();
+        (names.len() > 1 && names.iter().any(|name| !name.is_empty())).then_some(Self { names, lengths })
+    }
+
+    /// Whether the record is worth a closer [`look`](Self::look). It nearly never is.
+    #[inline(always)]
+    pub fn suspects(&self, record: &[u8]) -> bool {
+        let text = record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record);
+        self.lengths.contains(&text.len()) && self.starts_with_a_name(text)
+    }
+
+    #[inline(never)]
+    fn starts_with_a_name(&self, text: &[u8]) -> bool {
+        let text = text.strip_prefix(b"\"").unwrap_or(text).trim_ascii_start();
+        let starts_with = |name: &Vec<u8>| {
+            // Folding may have changed any other letter.
+            let ascii = &name[..name.iter().take_while(|byte| byte.is_ascii()).count()];
+            text.get(..ascii.len()).is_some_and(|start| start.eq_ignore_ascii_case(ascii))
+        };
+        self.names.iter().any(starts_with)
+    }
+
+    /// Counts the record and gives `true` if it is the header again. `divide` gives a text's fields.
+    #[cold]
+    pub fn look(
+        &self,
+        record: &[u8],
+        divide: impl FnOnce(&[u8]) -> Option<Vec<Vec<u8>>>,
+        out: &mut Output,
+    ) -> Result<bool> {
+        let fields = divide(record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record)).unwrap_or_default();
+        let mut fields: Vec<_> = fields.iter().map(|field| Column::fold_name(field)).collect();
+        if fields == self.names {
+            return out.count(COUNTER, 1).map(|()| true);
+        }
+        let mut names = self.names.clone();
+        fields.sort_unstable();
+        names.sort_unstable();
+        if fields == names {
+            // Rejecting this record would not keep the rows under it from being misread.
+            return Err(Error::new(
+                "this is the header again with its columns in another order: give the job the files that were joined here",
+            ));
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,215 @@
+//! Learning the columns of an input of tables, before any of it is mapped.
+
+use partita_sdk::schema::File;
+use partita_sdk::{Error, Result, Setup, Values};
+use serde::{Deserialize, Serialize};
+
+use super::header::fault;
+use super::{Choice, ColumnRef, Header};
+
+/// How many records show the width of a table whose header does not.
+const WIDTH_RECORDS: usize = 1000;
+/// How far below a title its header is looked for.
+const TITLE_RECORDS: usize = 100;
+
+/// How a mapper divides the records of one file.
+pub trait Divider {
+    /// The record's fields, or why it has none.
+    fn fields(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String>;
+
+    /// The same for a record that may be the true header, and so may show another delimiter.
+    fn fields_of_header(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String> {
+        self.fields(record)
+    }
+
+    /// What stands between the fields of this record.
+    fn delimiter(&self, record: &[u8]) -> Vec<u8>;
+}
+
+/// What a survey tells every instance of the mapper.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Notes {
+    /// The input's columns: the first file's, then those that later files add. Some may have no name.
+    pub names: Vec<Vec<u8>>,
+    /// The first file's header, unless later files add columns.
+    pub header: Option<Vec<u8>>,
+    /// The first file's delimiter.
+    pub delimiter: Vec<u8>,
+}
+
+impl Notes {
+    /// Empty until there has been a survey.
+    pub fn of(setup: &Setup) -> Result<Self> {
+        Ok(setup.notes().map(serde_json::from_slice).transpose()?.unwrap_or_default())
+    }
+}
+
+/// The state of a survey.
+#[derive(Debug)]
+pub struct TableSurvey {
+    chosen: Vec<ColumnRef>,
+    /// Whether the job needs the columns of every file, and not just those that it names.
+    needs_all_files: bool,
+    needs_width: bool,
+    has_header: bool,
+    columns: Header,
+    /// `None` until a file has shown its columns.
+    notes: Option<Notes>,
+}
+
+impl TableSurvey {
+    pub fn new(choice: &Choice, setup: &Setup) -> Self {
+        let wants = setup.wants();
+        let is_whole = choice.is_whole() && (wants.text || wants.columns || wants.table);
+        Self {
+            chosen: choice.columns().cloned().collect(),
+            needs_all_files: is_whole && setup.has_header(),
+            needs_width: is_whole || choice.has_rest(),
+            has_header: setup.has_header(),
+            columns: Header::default(),
+            notes: None,
+        }
+    }
+
+    /// Whether there is anything to learn.
+    pub fn is_needed(&self) -> bool {
+        self.has_header || self.needs_width
+    }
+
+    /// The columns that the job seeks by name.
+    pub fn names(&self) -> Vec<Vec<u8>> {
+        self.chosen.iter().filter_map(|column| Some(column.name()?.into())).collect()
+    }
+
+    /// Looks at a file, and answers whether it needs the next.
+    pub fn visit(&mut self, file: &File, records: &mut Values, divider: &mut impl Divider) -> Result<bool> {
+        let (names, delimiter) = match file.header {
+            Some(text) => (self.names_in(file, text, records, divider)?, divider.delimiter(text)),
+            None => {
+                let Some((width, delimiter)) = widest(records, divider)? else { return Ok(true) };
+                (vec![Vec::new(); width], delimiter)
+            }
+        };
+        let known = self.columns.names().len();
+        self.columns.extend(&Header::new(names));
+        match &mut self.notes {
+            Some(notes) if self.columns.names().len() > known => notes.header = None,
+            Some(_) => {}
+            None => {
+                self.notes = Some(Notes { names: Vec::new(), header: file.header.map(Vec::from), delimiter })
+            }
+        }
+        Ok(self.needs_all_files)
+    }
+
+    fn names_in(
+        &self,
+        file: &File,
+        text: &[u8],
+        records: &mut Values,
+        divider: &mut impl Divider,
+    ) -> Result<Vec<Vec<u8>>> {
+        let divided = divider.fields(text);
+        let header = Header::new(divided.clone().unwrap_or_default());
+        let lacks_a_name = !self.chosen.iter().all(|column| header.has(column));
+        let is_lone = header.names().iter().filter(|name| !name.is_empty()).count() <= 1;
+        if lacks_a_name || is_lone && self.chosen.iter().all(|column| column.index().is_some()) {
+            self.refuse_title(file, &header, records, divider)?;
+        }
+        let mut names = divided.map_err(|why| fault(file.name, why))?;
+        self.chosen
+            .iter()
+            .try_for_each(|column| header.find(column).map(drop))
+            .map_err(|why| fault(file.name, why))?;
+        // A delimiter at the end of each line makes no column.
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
+        if named < names.len() && self.needs_width {
+            names.truncate(widest_with_data(records, divider)?.max(named));
+        }
+        Ok(names)
+    }
+
+    /// Fails with the right `skip_lines` if `header` is a title, and the true header stands below it.
+    fn refuse_title(
+        &self,
+        file: &File,
+        header: &Header,
+        records: &mut Values,
+        divider: &mut impl Divider,
+    ) -> Result {
+        let by_name = self.chosen.iter().any(|column| column.index().is_none());
+        let width = header.names().len();
+        let mut skip_lines = file.skipped_lines + lines(file.header.unwrap_or_default());
+        // Where columns go by number, only the file's shape can tell a title.
+        let mut looks_like_title =
+            width > 2 || self.chosen.iter().any(|column| column.index() >= Some(width));
+        for _ in 0..TITLE_RECORDS {
+            let Some(record) = records.next()? else { break };
+            let below = Header::new(divider.fields_of_header(&record.data).unwrap_or_default());
+            let filled = below.names().iter().filter(|name| !name.trim_ascii().is_empty()).count();
+            let is_header = match by_name {
+                true => self.chosen.iter().all(|column| below.has(column)),
+                false => looks_like_title && filled > 1 && filled == below.names().len(),
+            };
+            if is_header {
+                let (line, title) =
+                    (skip_lines + 1, file.header.map(partita_sdk::Datum::new).unwrap_or_default());
+                let cure = format!("set input.skip_lines = {skip_lines}");
+                return Err(fault(
+                    file.name,
+                    format_args!("{title} is not the header, which is on line {line}: {cure}"),
+                ));
+            } else if !by_name && filled > 1 {
+                break;
+            }
+            looks_like_title |= filled == 0;
+            skip_lines += lines(&record.data);
+        }
+        Ok(())
+    }
+
+    /// The notes for the mapper's instances, once a file has shown its columns.
+    pub fn notes(&self) -> Result<Option<Vec<u8>>> {
+        let Some(Notes { header, delimiter, .. }) = &self.notes else { return Ok(None) };
+        let notes = Notes {
+            names: self.columns.names().to_vec(),
+            header: header.clone(),
+            delimiter: delimiter.clone(),
+        };
+        serde_json::to_vec(&notes).map(Some).map_err(Error::from)
+    }
+}
+
+/// How many lines a record takes.
+fn lines(record: &[u8]) -> u64 {
+    let ends_line =
+        |&at: &usize| record[at] == b'\n' || record[at] == b'\r' && record.get(at + 1) != Some(&b'\n');
+    1 + (0..record.len()).filter(ends_line).count() as u64
+}
+
+/// The most fields in any of the first records that are not blank, and the delimiter of the first.
+fn widest(records: &mut Values, divider: &mut impl Divider) -> Result<Option<(usize, Vec<u8>)>> {
+    let mut found: Option<(usize, Vec<u8>)> = None;
+    let mut seen = 0;
+    while seen < WIDTH_RECORDS
+        && let Some(record) = records.next()?
+    {
+        let fields = divider.fields(&record.data).unwrap_or_default();
+        if !record.data.trim_ascii().is_empty() {
+            let (width, _) = found.get_or_insert_with(|| (1, divider.delimiter(&record.data)));
+            (*width, seen) = (fields.len().max(*width), seen + 1);
+        }
+    }
+    Ok(found)
+}
+
+/// The most fields in any of the first records, up to the last that is not empty.
+fn widest_with_data(records: &mut Values, divider: &mut impl Divider) -> Result<usize> {
+    let mut width = 0;
+    for _ in 0..WIDTH_RECORDS {
+        let Some(record) = records.next()? else { break };
+        let fields = divider.fields(&record.data).unwrap_or_default();
+        width = width.max(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
+    }
+    Ok(width)
+}

@@ -1,0 +1,124 @@
+//! The columns of one file of a table, among those of its whole input.
+
+use partita_sdk::{Column, Error, Result, Setup, Type};
+
+use super::header::{ENDINGS, fault};
+use super::survey::Notes;
+use super::{ColumnRef, Divider, Found, Header, RepeatedHeader, numbered_name};
+
+/// Finds columns in the instance's file, and names them as the input's first file does. The slot of a
+/// [`Found`] column is its index in the file.
+pub struct Table {
+    file: String,
+    /// The file's own header. A trial has none.
+    header: Option<Header>,
+    header_text: Vec<u8>,
+    has_header: bool,
+    /// The columns of the whole input.
+    columns: Header,
+    first_header: Option<Vec<u8>>,
+    /// The delimiter of the input's first file.
+    pub delimiter: Vec<u8>,
+}
+
+impl Table {
+    pub fn new(setup: &Setup, divider: &mut impl Divider) -> Result<Self> {
+        let file = setup.file().unwrap_or("the input");
+        let names =
+            setup.header().map(|text| divider.fields(text)).transpose().map_err(|why| fault(file, why))?;
+        let Notes { names: columns, header: first_header, delimiter } = Notes::of(setup)?;
+        Ok(Self {
+            file: file.into(),
+            header: names.map(Header::new),
+            header_text: setup.header().unwrap_or_default().into(),
+            has_header: setup.has_header(),
+            columns: Header::new(columns),
+            first_header,
+            delimiter,
+        })
+    }
+
+    /// How many fields the file's header has.
+    pub fn header_width(&self) -> Option<usize> {
+        self.header.as_ref().map(|header| header.names().len())
+    }
+
+    /// What recognises the file's header among its records.
+    pub fn repeated_header(&self) -> Option<RepeatedHeader> {
+        RepeatedHeader::new(&self.header_text, self.header.as_ref()?.names())
+    }
+
+    /// A column that stands in the option with this name.
+    pub fn find(&self, option: &str, column: &ColumnRef) -> Result<Found> {
+        let known = self.columns.find(column).ok();
+        let slot = match (&self.header, column.index()) {
+            (Some(header), _) => header.find(column).map_err(|error| fault(&self.file, error))?,
+            (None, index) if self.has_header || index.is_some() => known.unwrap_or(0),
+            (None, _) => {
+                let cure = format!("names need `header = true` in [input]. {ENDINGS}");
+                return Err(Error::option(
+                    option,
+                    format_args!("{column} is not a column number from 1, and {cure}"),
+                ));
+            }
+        };
+        let name = known.map_or_else(|| column.name().unwrap_or_default().into(), |index| self.name(index));
+        Ok(Found { slot, column: Column::new(name, Type::Text) })
+    }
+
+    fn name(&self, index: usize) -> Vec<u8> {
+        let name = self.columns.names().get(index).filter(|name| !name.is_empty());
+        name.cloned().unwrap_or_else(|| numbered_name(index))
+    }
+
+    /// Where each of the input's columns is in this file. There is at least one.
+    pub fn places(&self) -> Vec<usize> {
+        match &self.header {
+            Some(header) if !self.columns.names().is_empty() => header
+                .places_of(&self.columns)
+                .into_iter()
+                .map(|place| place.unwrap_or(Found::NOWHERE))
+                .collect(),
+            _ => (0..self.columns.names().len().max(1)).collect(),
+        }
+    }
+
+    /// Whether this file has all of the input's columns, in their order.
+    pub fn is_in_order(&self) -> bool {
+        self.places().into_iter().enumerate().all(|(index, place)| index == place)
+    }
+
+    /// How many of this file's fields belong to a column of the input.
+    pub fn width(&self) -> usize {
+        self.places().into_iter().filter(|place| *place != Found::NOWHERE).max().map_or(0, |last| last + 1)
+    }
+
+    /// Every column of the input.
+    pub fn all(&self) -> Vec<Found> {
+        let found = |(index, slot)| Found { slot, column: Column::new(self.name(index), Type::Text) };
+        self.places().into_iter().enumerate().map(found).collect()
+    }
+
+    /// The columns from `first` to the last.
+    pub fn rest(&self, first: Found) -> Vec<Found> {
+        let found = |slot| Found { slot, column: Column::new(self.name(slot), Type::Text) };
+        let later = (first.slot + 1..self.columns.names().len()).map(found);
+        [first].into_iter().chain(later).collect()
+    }
+
+    /// The header over these columns, or over all. `write` appends one name as the file would spell it.
+    pub fn header(&self, columns: Option<&[Found]>, write: impl Fn(&[u8], &mut Vec<u8>)) -> Vec<u8> {
+        let spelled = |columns: &[Found]| {
+            let mut text = Vec::new();
+            for (index, found) in columns.iter().enumerate() {
+                text.extend_from_slice(if index > 0 { &self.delimiter } else { &[] });
+                write(&found.column.name, &mut text);
+            }
+            text
+        };
+        match columns {
+            Some(columns) => spelled(columns),
+            None => self.first_header.clone().unwrap_or_else(|| spelled(&self.all())),
+        }
+    }
+}

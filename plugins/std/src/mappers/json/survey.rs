@@ -1,0 +1,159 @@
+//! Learning the columns of JSON Lines, which no header lists, before any of it is mapped.
+
+use std::collections::{BTreeSet, HashSet};
+
+use partita_sdk::{Error, Result, Type, Values};
+use serde::{Deserialize, Serialize};
+
+use super::pointers::{self, Pointers, Step};
+use crate::columns::ColumnRef;
+use crate::limits::MAX_JSON_COLUMNS;
+
+/// How many records show the types of a key's columns.
+const TYPE_RECORDS: u64 = 20_000;
+/// How many records, and how deep into each, are searched for names to offer.
+const NAME_RECORDS: u64 = 1000;
+const NAME_DEPTH: usize = 8;
+
+/// What a survey tells every instance of the mapper.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Notes {
+    /// Every top-level member or element, in the order in which they first come.
+    pub columns: Vec<Step>,
+    /// For each slot, which kinds of value the first records have there.
+    kinds: Vec<Kinds>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+struct Kinds {
+    number: bool,
+    boolean: bool,
+    other: bool,
+}
+
+impl Notes {
+    /// The type of a key's column. A key keeps no mark of its own, since `1` and `"1"` are one key.
+    pub fn key_type(&self, slot: usize) -> Type {
+        match self.kinds.get(slot) {
+            Some(Kinds { number: true, boolean: false, other: false }) => Type::Number,
+            Some(Kinds { number: false, boolean: true, other: false }) => Type::Boolean,
+            _ => Type::Text,
+        }
+    }
+}
+
+/// The state of a survey.
+#[derive(Debug, Default)]
+pub struct JsonSurvey {
+    /// The chosen columns that no record has had yet, with their slots.
+    pub unseen: Vec<(usize, ColumnRef)>,
+    pub needs_columns: bool,
+    pub needs_types: bool,
+    /// How many records of JSON it has read.
+    records: u64,
+    notes: Notes,
+    known: HashSet<Step>,
+    /// The pointers that the first records have.
+    offered: BTreeSet<String>,
+}
+
+impl JsonSurvey {
+    /// Whether there is more to learn.
+    pub fn is_needed(&self) -> bool {
+        !self.unseen.is_empty() || self.needs_columns || self.needs_types && self.records < TYPE_RECORDS
+    }
+
+    /// Reads as much of a file as it needs. A record that is not JSON is left for the run to reject.
+    pub fn visit(&mut self, records: &mut Values, chosen: &Pointers, slots: usize) -> Result {
+        let mut seen = vec![false; slots];
+        self.notes.kinds.resize(slots, Kinds::default());
+        while self.is_needed()
+            && let Some(record) = records.next()?
+        {
+            let Some(text) = record.data.text().ok().filter(|text| !super::nests_too_deeply(text.as_bytes()))
+            else {
+                continue;
+            };
+            let mut note = |slot: usize, value: Option<&str>| {
+                seen[slot] |= value.is_some();
+                let kinds = &mut self.notes.kinds[slot];
+                match value.and_then(|value| value.bytes().next()).filter(|_| self.records < TYPE_RECORDS) {
+                    None | Some(b'n') => {}
+                    Some(b't' | b'f') => kinds.boolean = true,
+                    Some(b'-' | b'0'..=b'9') => kinds.number = true,
+                    Some(_) => kinds.other = true,
+                }
+            };
+            if chosen.follow(text, &mut note).is_err() {
+                continue;
+            }
+            self.records += 1;
+            self.unseen.retain(|(slot, _)| !seen[*slot]);
+            if !self.unseen.is_empty() && self.records <= NAME_RECORDS {
+                self.offer("", text, NAME_DEPTH);
+            }
+            if self.needs_columns {
+                self.add_columns(text)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_columns(&mut self, text: &str) -> Result {
+        pointers::children(text, |step, _| {
+            if self.notes.columns.len() <= MAX_JSON_COLUMNS && !self.known.contains(&step) {
+                self.known.insert(step.clone());
+                self.notes.columns.push(step);
+            }
+        })?;
+        if self.notes.columns.len() > MAX_JSON_COLUMNS {
+            return Err(Error::new(format_args!(
+                "the records have more than {MAX_JSON_COLUMNS} different members: list the columns to keep in `value`"
+            )));
+        }
+        Ok(())
+    }
+
+    fn offer(&mut self, parent: &str, text: &str, depth: usize) {
+        // A value that is no object or array has no children, which is all that the error says.
+        let _ = pointers::children(text, |(name, index), value| {
+            if index.unwrap_or(0) < 2 && self.offered.len() < MAX_JSON_COLUMNS {
+                let pointer = format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1"));
+                if depth > 1 {
+                    self.offer(&pointer, value, depth - 1);
+                }
+                self.offered.insert(pointer);
+            }
+        });
+    }
+
+    /// The notes for the mapper's instances. It fails if records were read, and none had a chosen column.
+    pub fn notes(&self) -> Result<Option<Vec<u8>>> {
+        match self.unseen.first() {
+            _ if self.records == 0 => Ok(None),
+            Some((_, column)) => {
+                Err(Error::new(format_args!("no record has the field {column}{}", self.cure(column))))
+            }
+            None => Ok(Some(serde_json::to_vec(&self.notes)?)),
+        }
+    }
+
+    fn cure(&self, column: &ColumnRef) -> String {
+        const MARKS: [char; 4] = ['.', '[', ']', '/'];
+        let name = column.name().unwrap_or_default();
+        let steps = name.trim_start_matches('$').split(MARKS).filter(|step| !step.is_empty());
+        let pointer: String = steps.flat_map(|step| ["/", step]).collect();
+        if !name.starts_with('/') && name.contains(MARKS) {
+            return format!(": write a nested one as {pointer:?}");
+        } else if self.offered.contains(&format!("/0{pointer}")) {
+            return format!(": the record is an array of objects; {}", super::ONE_A_LINE);
+        }
+        let likeness = |known: &str| {
+            let [known, wanted] = [known, &pointer].map(|text| text[1.min(text.len())..].to_lowercase());
+            if known.ends_with(&format!("/{wanted}")) { 1.0 } else { strsim::jaro_winkler(&known, &wanted) }
+        };
+        let nearest =
+            self.offered.iter().map(|known| (likeness(known), known)).max_by(|a, b| a.0.total_cmp(&b.0));
+        nearest.map_or_else(String::new, |(_, known)| format!(": the nearest is {known:?}"))
+    }
+}

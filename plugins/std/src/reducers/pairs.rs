@@ -1,0 +1,115 @@
+//! The rows that a join writes: a left value's columns, then a right value's.
+
+use std::collections::HashSet;
+
+use partita_sdk::prelude::*;
+use partita_sdk::row::{self, TAB};
+use partita_sdk::{Column, Form, Type};
+
+/// One input of the join.
+struct Side {
+    schema: Schema,
+    /// Whether each column is written. `None` writes the value as it is.
+    kept: Option<Vec<bool>>,
+    /// What stands for a missing value. A side with no columns has nothing.
+    fill: Option<Vec<u8>>,
+}
+
+/// Writes pairs of values.
+pub struct Pairs {
+    pub schema: Schema,
+    sides: [Side; 2],
+    line: Vec<u8>,
+}
+
+impl Pairs {
+    pub fn new(setup: &Setup, key: &Schema) -> Result<Self> {
+        let is_table = setup.wants().table;
+        let mut schema = Schema::new(if is_table { Form::Row } else { Form::Text }, []);
+        let mut taken: HashSet<_> =
+            key.columns.iter().map(|column| Column::fold_name(&column.name)).collect();
+        let mut headers = Vec::new();
+        let mut side = |input, option, suffix: &[u8]| {
+            let given = setup.value_schema_of(input)?;
+            // The key stands first, so a whole record does not repeat it.
+            let kept: Vec<_> = given.columns.iter().map(|column| !(is_table && column.in_key)).collect();
+            let mut written = Schema { columns: Vec::new(), ..given.clone() };
+            for (column, _) in given.columns.iter().zip(&kept).filter(|(_, is_kept)| **is_kept) {
+                let mut name = column.name.clone();
+                while !taken.insert(Column::fold_name(&name)) {
+                    name.extend_from_slice(suffix);
+                }
+                written.columns.push(Column { name, in_key: false, ..column.clone() });
+            }
+            let fill = fill(setup, option, &written)?;
+            headers.extend((!written.columns.is_empty()).then(|| written.header()));
+            schema.undeclared |= given.undeclared;
+            schema.columns.extend(written.columns);
+            Ok::<_, Error>(Side { schema: given, kept: is_table.then_some(kept), fill })
+        };
+        let sides = [side(0, "fill_left", b"_left")?, side(1, "fill_right", b"_right")?];
+        schema.text_header = Some(headers.join(&TAB));
+        Ok(Self { schema, sides, line: Vec::new() })
+    }
+
+    /// Emits a left value and a right one, either of which may be missing.
+    #[inline]
+    pub fn emit(&mut self, key: Datum, values: [Option<Datum>; 2], out: &mut Output) -> Result {
+        self.line.clear();
+        for (side, value) in self.sides.iter().zip(values) {
+            match (value, &side.kept) {
+                (Some(value), Some(kept)) => {
+                    let mut fields = side.schema.written_fields(value);
+                    for &is_kept in kept {
+                        if let (field, true) = (fields.next(), is_kept) {
+                            field.into_iter().for_each(|field| side.schema.copy_field(field, &mut self.line));
+                            self.line.push(TAB);
+                        }
+                    }
+                }
+                // An absent value is left out with its tab, so a side with `value = []` only filters.
+                _ => {
+                    if let Some(text) = value.map_or(side.fill.as_deref(), Datum::optional) {
+                        self.line.extend_from_slice(text);
+                        self.line.push(TAB);
+                    }
+                }
+            }
+        }
+        out.emit(key, self.line.split_last().map(|(_, line)| line))
+    }
+}
+
+/// What stands for a missing side with these columns: nulls, the option's text in each column, or the
+/// option's own fields if it has tabs.
+fn fill(setup: &Setup, option: &str, side: &Schema) -> Result<Option<Vec<u8>>> {
+    let (given, is_table) = (setup.option::<Option<String>>(option)?, setup.wants().table);
+    let width = if is_table { side.columns.len() } else { side.header().split(|&byte| byte == TAB).count() };
+    if side.columns.is_empty() {
+        return Ok(given.filter(|_| !is_table).map(Vec::from));
+    }
+    let given = given.unwrap_or_default();
+    let fields = if given.contains('\t') { given.split('\t').collect() } else { vec![&*given; width] };
+    // Where a mapper's columns are only estimated, the job knows better.
+    let is_known = !(side.provisional || side.undeclared || side.text_header.is_some());
+    if fields.len() != width && (is_known || is_table && !side.provisional) {
+        let count = fields.len();
+        return Err(Error::option(
+            option,
+            format_args!("it has {count} fields between tabs, and that side has {width} columns"),
+        ));
+    } else if !is_table {
+        return Ok(Some(fields.join("\t").into()));
+    }
+    let mut fill = Vec::new();
+    for (field, column) in fields.iter().zip(&side.columns) {
+        match column.kind {
+            _ if field.is_empty() => {}
+            Type::Json => row::write_string(field.as_bytes(), &mut fill),
+            _ => row::write_field(field.as_bytes(), &mut fill),
+        }
+        fill.push(TAB);
+    }
+    fill.pop();
+    Ok(Some(fill))
+}
