@@ -7,5 +7,6 @@ mod engine;
 mod input;
 mod loading;
 mod output;
+mod rows;
 mod spark;
 mod support;

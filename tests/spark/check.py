@@ -93,6 +93,24 @@ def map_only(harness: Harness) -> None:
     harness.compare("job.toml", *SMALL_TASKS)
 
 
+@check
+def tables(harness: Harness) -> None:
+    """A task has the columns of files that it does not read, and typed keys cross the shuffle."""
+    harness.write("in/1.csv", "k,text\n" + "".join(f'{n % 97}.0,"a\n\\{n}"\n' for n in range(60_000)))
+    harness.write("in/2.csv", "more;text;k\n" + "".join(f"{n};;{n % 89 or 'NA'}\n" for n in range(60_000)))
+    job = """
+        reducers = 3
+        input = { paths = "in", header = true }
+        mapper = { use = "std.csv", with.key = ["k:number:desc"] }
+        partitioner = "std.range"
+        output = { path = "out", format = "csv" }
+    """
+    harness.write("job.toml", job)
+    harness.compare("job.toml", *SMALL_TASKS)
+    first = contents(harness.twins[1] / "out")["part-r-00000.csv"]
+    expect(first.startswith(b'k,text,more\n96.0,"a\n\\96",\n'), f"it starts with {first[:40]}")
+
+
 def hold_a_task(harness: Harness, run: Run, side: str) -> tuple[Process, list[Process]]:
     """Suspends a task once another of its side has ended. Gives its executor and its processes."""
     wait_for(f"a {side} task to end", lambda: f"attempt {side}-" in run.said())

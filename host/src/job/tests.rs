@@ -82,7 +82,7 @@ fn a_mistake_is_pointed_at_and_explained() {
         ("['in.txt']", "'a'\nsplit_size = 0", 3, "0", "from 1 B to 1.0 GiB"),
         ("['in.txt']", "'a'\n\tsplit_size = 'big'", 3, "'big'", "such as \"64MiB\""),
         ("['in.txt']", "'a'\nskip_lines = -1", 3, "-1", "whole number"),
-        ("'../out'", "'o'\nheader = true", 7, "true", "the input has none"),
+        ("['in.txt']", "'a'\nquote = '<>'", 3, "'<>'", "must be one mark"),
         ("'../out'", "''", 6, "''", "empty"),
         ("[input]", "```toml\n[input]", 1, "", "Markdown fence"),
         ("[input]", "reducers = 100001\n[input]", 1, "100001", "from 0 to 100000"),

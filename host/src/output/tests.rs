@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
+
+use partita_sdk::Schema;
 
 use super::*;
-use crate::job::{self, Compression, Header, Write};
+use crate::job::{self, Compression, Header, OutputFormat, Write};
 
 fn output(path: &Path) -> job::Output {
     job::Output {
         path: path.to_owned(),
         place: Default::default(),
+        format: OutputFormat::Text,
         write: Write::Both,
         separator: "\t".into(),
         header: Header::None,
@@ -20,6 +24,12 @@ fn output(path: &Path) -> job::Output {
         compress: None,
         sync: false,
     }
+}
+
+/// The folder and a chunk of a job whose components declare no columns.
+fn start(output: &job::Output) -> (Folder, Chunk) {
+    let layouts = Layouts::new(output, Schema::undeclared("key"), Schema::undeclared("value")).unwrap();
+    (Folder::new(&output.path, output, layouts.headers(output, None).unwrap()), Chunk::new(Arc::new(layouts)))
 }
 
 /// Every file under `folder`, as `PATH: TEXT`, in order.
@@ -37,12 +47,12 @@ fn contents(folder: &Path) -> Vec<String> {
 fn an_absent_field_is_left_out_with_its_separator_and_an_empty_one_is_not() {
     let expected = [(Write::Both, "k::v\nk\nv\n::\n"), (Write::Key, "k\nk\n\n"), (Write::Value, "v\nv\n\n")];
     for (write, text) in expected {
-        let mut chunk = Chunk::new(&job::Output { write, separator: "::".into(), ..output(Path::new("")) });
-        chunk.push(Some(b"k"), Some(b"v"));
-        chunk.push(Some(b"k"), None);
-        chunk.push(None, Some(b"v"));
-        chunk.push(None, None);
-        chunk.push(Some(b""), Some(b""));
+        let (_, mut chunk) = start(&job::Output { write, separator: "::".into(), ..output(Path::new("")) });
+        chunk.push(Some(b"k"), Some(b"v")).unwrap();
+        chunk.push(Some(b"k"), None).unwrap();
+        chunk.push(None, Some(b"v")).unwrap();
+        chunk.push(None, None).unwrap();
+        chunk.push(Some(b""), Some(b"")).unwrap();
         assert_eq!(chunk.text, text.as_bytes());
         assert_eq!((chunk.size.records, chunk.size.bytes), (text.lines().count() as u64, text.len() as u64));
     }
@@ -52,14 +62,14 @@ fn an_absent_field_is_left_out_with_its_separator_and_an_empty_one_is_not() {
 fn a_key_that_comes_back_is_appended_to_under_one_header() {
     let temp = tempfile::tempdir().unwrap();
     let output = job::Output { by_key: true, header: Header::Text("h".into()), ..output(temp.path()) };
-    let folder = Folder::new(temp.path(), &output, None);
-    let (mut part, mut chunk) = (folder.part(Side::Reduce, 2), folder.chunk());
-    chunk.push(None, Some(b"0"));
-    chunk.set_group(Some(b"a"));
+    let (folder, mut chunk) = start(&output);
+    let mut part = folder.part(Side::Reduce, 2);
+    chunk.push(None, Some(b"0")).unwrap();
+    chunk.set_group(Some(b"a"), b"a");
     for value in [b"1", b"2"] {
-        chunk.push(None, Some(value));
-        chunk.push(Some(b"b"), Some(value));
-        chunk.push(Some(b"a"), None);
+        chunk.push(None, Some(value)).unwrap();
+        chunk.push(Some(b"b"), Some(value)).unwrap();
+        chunk.push(Some(b"a"), None).unwrap();
         part.append(&mut chunk).unwrap();
         assert!(chunk.is_empty());
     }
@@ -73,10 +83,10 @@ fn a_key_that_comes_back_is_appended_to_under_one_header() {
 #[test]
 fn sparse_split_numbers_become_dense_and_named_outputs_follow() {
     let temp = tempfile::tempdir().unwrap();
-    let folder = Folder::new(temp.path(), &output(temp.path()), None);
+    let (folder, mut chunk) = start(&output(temp.path()));
     for split in [4_000_000_000_u32, 1, 2, 100_000] {
-        let (mut part, mut chunk) = (folder.part(Side::Map, split), folder.chunk());
-        chunk.push(Some(split.to_string().as_bytes()), None);
+        let mut part = folder.part(Side::Map, split);
+        chunk.push(Some(split.to_string().as_bytes()), None).unwrap();
         if split == 100_000 {
             chunk.push_named(b"odd-m", Some(b"x"), None).unwrap();
         }

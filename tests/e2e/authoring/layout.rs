@@ -7,6 +7,7 @@ use std::path::Path;
 
 use abi_stable::StableAbi;
 use abi_stable::type_layout::{ReprAttr, TLField, TLFunction, TypeLayout};
+use partita_abi::schema::{self, column_flag, column_type, declared, file_flag, form, schema_flag, wants};
 use partita_abi::{VERSION, instance_flag, log_level, option_kind, setup_flag, status};
 
 use super::{STRICT, here};
@@ -40,6 +41,49 @@ const CONSTANTS: [(&str, i64); 24] = [
     ("FOLD", instance_flag::FOLD as _),
 ];
 
+/// The same for the extension `partita.schema/1`.
+const SCHEMA_CONSTANTS: [(&str, i64); 32] = [
+    ("TYPE_TEXT", column_type::TEXT as _),
+    ("TYPE_NUMBER", column_type::NUMBER as _),
+    ("TYPE_BOOLEAN", column_type::BOOLEAN as _),
+    ("TYPE_DATE", column_type::DATE as _),
+    ("TYPE_TIME", column_type::TIME as _),
+    ("TYPE_JSON", column_type::JSON as _),
+    ("COLUMN_BY_VALUE", column_flag::BY_VALUE as _),
+    ("COLUMN_DESCENDING", column_flag::DESCENDING as _),
+    ("COLUMN_IN_KEY", column_flag::IN_KEY as _),
+    ("COLUMN_NO_MARKERS", column_flag::NO_MARKERS as _),
+    ("FORM_TEXT", form::TEXT as _),
+    ("FORM_ROW", form::ROW as _),
+    ("FORM_BOTH", form::BOTH as _),
+    ("FORM_FIELD", form::FIELD as _),
+    ("SCHEMA_WHOLE_RECORD", schema_flag::WHOLE_RECORD as _),
+    ("SCHEMA_VERBATIM", schema_flag::VERBATIM as _),
+    ("SCHEMA_UNDECLARED", schema_flag::UNDECLARED as _),
+    ("SCHEMA_PROVISIONAL", schema_flag::PROVISIONAL as _),
+    ("FILE_ASSUMED_DELIMITER", file_flag::ASSUMED_DELIMITER as _),
+    ("FILE_TRAILING_DELIMITER", file_flag::TRAILING_DELIMITER as _),
+    ("FILE_CERTAIN_QUOTES", file_flag::CERTAIN_QUOTES as _),
+    ("WANTS_TEXT", wants::TEXT as _),
+    ("WANTS_COLUMNS", wants::COLUMNS as _),
+    ("WANTS_TABLE", wants::TABLE as _),
+    ("WANTS_TYPES", wants::TYPES as _),
+    ("READS_COLUMNS", declared::READS_COLUMNS as _),
+    ("DROPS_VALUES", declared::DROPS_VALUES as _),
+    ("INPUTS_APART", declared::INPUTS_APART as _),
+    ("CHECKS_VALUES", declared::CHECKS_VALUES as _),
+    ("SORT_KEYS", declared::SORT_KEYS as _),
+    ("READS_CSV", declared::READS_CSV as _),
+    ("SURVEYS", declared::SURVEYS as _),
+];
+
+/// How much of the interface a header has.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Version1,
+    WithSchema,
+}
+
 fn fields(layout: &TypeLayout) -> impl Iterator<Item = TLField> + use<> {
     layout.get_fields().into_iter().flatten()
 }
@@ -52,9 +96,12 @@ fn result(function: &TLFunction) -> &'static TypeLayout {
     function.return_type_layout().map_or(<()>::LAYOUT, |layout| layout())
 }
 
-/// Every struct of the interface that the plugin's table leads to, by name.
-fn structs() -> BTreeMap<&'static str, &'static TypeLayout> {
+/// Every struct of the interface, by name.
+fn structs(extent: Extent) -> BTreeMap<&'static str, &'static TypeLayout> {
     let (mut found, mut pending) = (BTreeMap::new(), vec![partita_abi::layout()]);
+    if extent == Extent::WithSchema {
+        pending.extend([schema::SchemaHost::LAYOUT, schema::SchemaCalls::LAYOUT]);
+    }
     while let Some(layout) = pending.pop() {
         if layout.package() == "partita-abi" && found.insert(layout.name(), layout).is_some() {
             continue;
@@ -119,10 +166,10 @@ fn c_field_type(field: &TLField) -> String {
 }
 
 /// C that compiles only if the header agrees with Rust in every size, offset, type and constant.
-fn assertions() -> String {
-    let mut facts: Vec<_> =
-        CONSTANTS.iter().map(|(name, value)| format!("PARTITA_{name} == {value}")).collect();
-    for layout in structs().values() {
+fn assertions(extent: Extent) -> String {
+    let constants = CONSTANTS.iter().chain(SCHEMA_CONSTANTS.iter().filter(|_| extent == Extent::WithSchema));
+    let mut facts: Vec<_> = constants.map(|(name, value)| format!("PARTITA_{name} == {value}")).collect();
+    for layout in structs(extent).values() {
         let name = c_type(layout);
         facts.push(format!("sizeof({name}) == {}", layout.size()));
         facts.push(format!("_Alignof({name}) == {}", layout.alignment()));
@@ -137,9 +184,9 @@ fn assertions() -> String {
     format!("#include \"partita.h\"\n{}", lines.collect::<String>())
 }
 
-fn hold_to_rust(header: &str) -> Run {
+fn hold_to_rust(header: &str, extent: Extent) -> Run {
     let sandbox = Sandbox::new();
-    sandbox.write("partita.h", header).write("facts.c", assertions());
+    sandbox.write("partita.h", header).write("facts.c", assertions(extent));
     Run::of(sandbox.program("cc").args(["-std=c11", "-fsyntax-only", "facts.c"]).args(STRICT))
 }
 
@@ -148,11 +195,15 @@ fn read(path: &Path) -> String {
 }
 
 #[test]
-fn the_header_and_its_frozen_copy_agree_with_rust() {
-    for path in [repository("plugin-api/abi/include/partita.h"), here("v1/partita.h")] {
+fn the_header_and_its_frozen_copies_agree_with_rust() {
+    for (path, extent) in [
+        (repository("plugin-api/abi/include/partita.h"), Extent::WithSchema),
+        (here("schema1/partita.h"), Extent::WithSchema),
+        (here("v1/partita.h"), Extent::Version1),
+    ] {
         let header = read(&path);
-        hold_to_rust(&header).succeeds();
-        assert_eq!(header.matches("typedef struct").count(), structs().len(), "{path:?}");
+        hold_to_rust(&header, extent).succeeds();
+        assert_eq!(header.matches("typedef struct").count(), structs(extent).len(), "{path:?}");
     }
 }
 
@@ -165,7 +216,7 @@ fn a_header_that_differs_is_noticed() {
         ("int64_t *answer", "int32_t *answer", "->partition,"),
         ("PARTITA_FOLD 4", "PARTITA_FOLD 8", "PARTITA_FOLD == 4"),
     ] {
-        hold_to_rust(&header.replace(before, after)).exits(1).says(fact);
+        hold_to_rust(&header.replace(before, after), Extent::Version1).exits(1).says(fact);
     }
 }
 
@@ -176,7 +227,7 @@ fn the_rust_layout_never_changes() {
     let (package, version) = partita_abi::layout().package_and_version();
     let mut snapshot = format!("{package} {}\n", version.parsed().unwrap().major);
     writeln!(snapshot, "{}\n{}", partita_abi::ENTRY_SYMBOL, partita_abi::LAYOUT_SYMBOL).unwrap();
-    for (name, layout) in structs() {
+    for (name, layout) in structs(Extent::Version1) {
         writeln!(snapshot, "\n{name}: size {}, alignment {}", layout.size(), layout.alignment()).unwrap();
         for (offset, field) in placed_fields(layout) {
             writeln!(snapshot, "{offset:5} {}: {}", field.name(), rust_type(&field)).unwrap();

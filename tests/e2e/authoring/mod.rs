@@ -4,6 +4,7 @@ mod c_plugins;
 mod compatibility;
 mod layout;
 mod new;
+mod schema;
 // Compiles the Rust scaffold and runs its test. `.ci/authoring` builds it as a project of its own.
 #[path = "../../../host/templates/rust/lib.rs"]
 mod scaffold;

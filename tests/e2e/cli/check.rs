@@ -14,7 +14,7 @@ fn a_small_input_is_read_whole_and_drawn_exactly() {
     let run = check(&sandbox(), &[]).succeeds();
     let expected = "\
 Read the whole input, 4 records; the mapper emitted 4.
-No reducer was called, so a run can still fail in one.
+The reducer took them.
 
 Expected in each partition, before reducing:
   partition        records      bytes  share

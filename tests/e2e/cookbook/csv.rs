@@ -58,17 +58,17 @@ fn spaces_can_be_kept() {
 fn a_doubtful_file_is_refused_with_its_cause() {
     for (input, words) in [
         ("Sales in March\n\ncity,total\nOslo,1\n", "input.skip_lines"),
-        ("city|total\nOslo|1\n", "`delimiter`"),
+        ("city:total\nOslo:1\n", "`delimiter`"),
         ("city,total\nOslo,1,200.50\n", "3 fields and the header only 2"),
         ("city,total,note\nOslo,1,\"open\nLima,2,\n", "quote"),
-        ("city,total,note\nOslo,1,a;\"b\nLima,2,\"\n", "stray quote"),
+        ("city,total,note\nOslo,1,a;\"b\nLima,2,\"\n", "never closed"),
         ("city,total\n\"Oslo\" east,1\n", "after its closing quote"),
         ("city;total\nOslo;1,5\n", ":number(1.234,5)"),
     ] {
         totals(input).fails().says(words);
     }
-    let as_lines = Trial::new(&using("mapper", "csv", "key = [1]"), "a,\"b\nc\"\n");
-    as_lines.fails().says(r#"input.format = "csv""#);
+    let as_lines = format!("input.format = 'lines'\n{}", using("mapper", "csv", "key = [1]"));
+    Trial::new(&as_lines, "a,\"b\nc\"\n").fails().says(r#"leave out input.format = "lines""#);
 }
 
 #[test]
@@ -85,14 +85,11 @@ fn with_no_header_a_doubtful_delimiter_must_be_named() {
 #[test]
 fn a_quote_after_spaces_keeps_its_line_break_in_the_record() {
     let trial = totals("total, city\n1, \"a\n2, c\"\n");
-    assert_eq!(trial.parts(&["--set", "input.max_bad_records=1"]), ["a\\n2, c\t1\n"]);
+    assert_eq!(trial.parts(&["--set", "input.quote='\"'"]), ["a\\n2, c\t1\n"]);
 }
 
 #[test]
-fn an_unusual_delimiter_is_read_as_lines_alone() {
+fn any_delimiter_may_stand_before_a_quoted_line_break() {
     let mapper = using("mapper", "csv", "key = [1], value = [2], delimiter = ':'");
-    let trial = Trial::new(&format!("input.format = 'csv'\n{mapper}"), "a:\"b:c\"\n");
-    trial.is_refused().says(r#"set input.format = "lines""#);
-    assert_eq!(trial.parts(&["--set", "input.format=lines"]), ["a\tb:c\n"]);
-    Trial::new(&mapper, "a:\"b\nc\"\n").fails().says("a quoted line break can be read only where");
+    assert_eq!(Trial::new(&mapper, "a:\"b\nc\"\nd:\"e:f\"\n").output(), "a\tb\\nc\nd\te:f\n");
 }

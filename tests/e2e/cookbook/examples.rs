@@ -61,7 +61,7 @@ fn split_csv() {
 fn sales() {
     assert_shown(
         parts("sales"),
-        "city\torders\tsum\tmean\nOslo\t3\t162.40\t54.13333333\nSan José\t1\t12.75\t12.75\n\
+        "city\ttotal_count\ttotal_sum\ttotal_mean\nOslo\t3\t162.40\t54.13333333\nSan José\t1\t12.75\t12.75\n\
          Zürich\t2\t228.80\t114.40\n",
     );
 }

@@ -90,10 +90,10 @@ fn times_in_a_key_sort_as_times() {
 
 #[test]
 fn a_field_that_is_not_what_its_entry_says_is_shown() {
-    mapped("fields", "key = [1], order = ['2:number']", "a 1\na n/a\n")
+    mapped("fields", "key = [1], order = ['2:number']", "a 1\na many\n")
         .fails()
         .says("line 2")
-        .says("\"n/a\"");
+        .says("\"many\"");
     mapped("fields", "key = [1], value = ['2:number']", "a 1,5\n").fails().says(":number(1.234,5)");
     mapped("fields", "key = [1], value = ['2:number(1234,5)']", "a 1.234\n").fails().says("\"1.234\"");
     mapped("fields", "key = ['1:day(%F)']", "2023-02-29\n").fails().says("\"2023-02-29\"");
@@ -122,8 +122,7 @@ fn wrong_options_are_refused_before_any_input_is_read() {
         ("fields", "key = [0]", "from 1"),
         ("fields", "key = [-1]", "from 1"),
         ("fields", "key = ['city']", "header = true"),
-        ("fields", "key = ['1:desc']", "belongs in `order`"),
-        ("fields", "key = ['1:number']", "keys sort as text"),
+        ("fields", "key = [1], value = ['1:desc']", "belongs in `key` or `order`"),
         ("fields", "key = [1], value = ['2:number(,)']", "as the file would"),
         ("fields", "key = ['1:day(%b %d)']", "year"),
         ("fields", r"key = [1], delimiter = '\t'", "double quotes"),
@@ -156,12 +155,12 @@ fn what_is_not_json_lines_is_explained() {
     for (input, words) in [
         (&br#"{"a":1} x"#[..], "trailing characters at byte 9"),
         (b"{\n\"a\":1}", "one whole object on each line"),
-        (br#"[{"a":1},{"a":2}]"#, "array of objects"),
-        (br#"{"b":{"a":1}}"#, r#"no field "/a""#),
+        (b"[{\"a\":1}]\n{\"a\":2}", "an array, not an object"),
         (b"{\"a\":\"\xe9\"}", "input.encoding"),
     ] {
         mapped("json", "key = ['/a']", input).fails().says("line 1").says(words);
     }
+    mapped("json", "key = ['/a']", r#"[{"a":1},{"a":2}]"#).fails().says("array of objects");
 }
 
 #[test]
@@ -181,6 +180,5 @@ fn regex_groups_are_columns() {
     trial.fails().says("line 2").says("does not match").says("skip_unmatched");
     trial.run(&["--set", "mapper.with.skip_unmatched=true"]).says("unmatched_records");
     assert_eq!(trial.sandbox.parts("out"), ["7\ta\\tb\n"]);
-    mapped("regex", "pattern = '(a)|(b)', key = [2]", "a\n").fails().says("no field 2");
     mapped("regex", "pattern = '(.*)', key = [1]", b"caf\xe9\n").fails().says("input.encoding");
 }

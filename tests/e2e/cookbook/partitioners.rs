@@ -60,7 +60,6 @@ fn redis_agrees_with_redis_7() {
 fn chosen_fields_hash_as_a_key_of_their_own() {
     assert_eq!(which("hash", "fields = [3, 1]", 997, &["a\tb\tc"]), which("hash", "", 997, &["c\ta"]));
     assert_eq!(which("hash", "fields = [2], type = 'int'", 997, &["a\t12"]), [12]);
-    partitioned("hash", "fields = [2]", "2", "a\n").fails().says("no field 2");
     partitioned("hash", "fields = [0]", "2", "").is_refused().says("from 1");
 }
 

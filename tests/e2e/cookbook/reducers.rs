@@ -80,8 +80,7 @@ fn totals_are_exact_however_the_records_are_grouped() {
 
 #[test]
 fn what_cannot_be_summed_is_shown() {
-    reduced("sum", "", "a 1\na 12 kg\n").fails().says("\"12 kg\" is not a number");
-    reduced("stats", "", "a 1\t\n").fails().says("\"\" is not a number");
+    reduced("sum", "", "a 1\na 12kg\n").fails().says("\"12kg\" is not a number");
     reduced("sum", "", "a 1\t2\na 1\n").fails().says("same number of");
     reduced("stats", "", "a 1\na 1\t2\n").fails().says("same number of");
     reduced("sum", "", "a 9e37\na 9e37\n").fails().says("overflow");

@@ -1,6 +1,7 @@
 //! Where records and splits end.
 
 use super::{COUNT, ECHO, RUN, gzip, job, output};
+use crate::support::Sandbox;
 
 const BY_NAME: &str = r#"
 [mapper]
@@ -89,10 +90,12 @@ fn a_bad_record_is_placed_by_its_physical_line_in_any_kind_of_file() {
 }
 
 #[test]
-fn a_header_is_repeated_only_over_files_that_share_it() {
-    let sandbox = job("paths = ['in']\nheader = true", &format!("{COUNT}header = true"));
+fn a_header_is_repeated_over_a_plugins_values_only_from_files_that_share_it() {
+    let rest = "mapper = 'phone.by-number'\noutput = { path = 'out', write = 'value', header = true }";
+    let sandbox = Sandbox::new();
+    sandbox.write("job.toml", format!("input = {{ paths = ['in'], header = true }}\n{rest}"));
     sandbox.write("in/1", "city n\nOslo 1\n").write("in/2", "\u{feff}city n\r\nOslo 2\r\n").write("in/3", "");
-    assert_eq!(output(&sandbox, &[]), "city n\nOslo\t2\n");
+    assert_eq!(output(&sandbox, &[]), "city n\nOslo 1\nOslo 2\n");
     let other = "n city\n3 Lima\n";
     for (name, bytes) in [("other", other.as_bytes().to_vec()), ("other.gz", gzip(other))] {
         sandbox.write(name, bytes);
@@ -102,6 +105,6 @@ fn a_header_is_repeated_only_over_files_that_share_it() {
             .says(&format!("{name} has the header `n city`, but the output repeats that of in/1, `city n`"))
             .says("set `header` in [output]");
         let own_line = [&inputs[..], &["--set", "output.header='h'"]].concat();
-        assert_eq!(output(&sandbox, &own_line), "h\n3\t1\nOslo\t2\n");
+        assert_eq!(output(&sandbox, &own_line), "h\n3 Lima\nOslo 1\nOslo 2\n");
     }
 }

@@ -62,7 +62,7 @@ fn standard_input_is_sampled_as_a_file_is() {
 #[test]
 fn reading_the_header_of_standard_input_loses_no_record() {
     let sandbox = job("paths = ['-']\nheader = true", &format!("{COUNT}header = true"));
-    sandbox.write("in.txt", format!("key count\n{}", "a\n".repeat(100_000)));
+    sandbox.write("in.txt", format!("word more\n{}", "a\n".repeat(100_000)));
     sandbox.shell("cat in.txt | partita run job.toml").succeeds();
-    assert_eq!(sandbox.parts("out"), ["key count\na\t100000\n"]);
+    assert_eq!(sandbox.parts("out"), ["word\tcount\na\t100000\n"]);
 }

@@ -30,16 +30,20 @@ fn empty_partitions_get_files_unless_skip_empty() {
 #[test]
 fn every_file_starts_with_the_header() {
     let job = Job { reducers: 2, input: "header = true", output: "header = true\nseparator = ','", ..JOB };
-    assert_eq!(job.writes("\u{feff}k,v\r\na,1\r\n"), ["part-r-00000: k,v\na,1\n", "part-r-00001: k,v\n"]);
+    assert_eq!(
+        job.writes("\u{feff}k,v\r\na,1\r\n"),
+        ["part-r-00000: key,value\na,1\n", "part-r-00001: key,value\n"]
+    );
     let job = Job { reducers: 0, input: "split_size = 4", output: "header = 'mine'", ..JOB };
     assert_eq!(job.writes("a,1\nb,2\n"), ["part-m-00000: mine\na\t1\n", "part-m-00001: mine\nb\t2\n"]);
 }
 
 #[test]
 fn the_header_of_standard_input_is_repeated_too() {
-    let sandbox = Job { input: "header = true", output: "header = true", ..JOB }.over("k,v\na,1\n");
+    let sandbox =
+        Job { input: "header = true", output: "header = true\nwrite = 'value'", ..JOB }.over("k,v\na,1\n");
     sandbox.shell("cat in.txt | partita run job.toml --input -").succeeds();
-    assert_eq!(result(&sandbox), ["part-r-00000: k,v\na\t1\n"]);
+    assert_eq!(result(&sandbox), ["part-r-00000: k,v\n1\n"]);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn the_parts_come_in_order_under_one_header() {
         (Job { reducers: 2, output: "header = \"two\\nlines\"", ..JOB }, "two\nlines\na\t1\nc\t3\nb\t2\n"),
         (
             Job { reducers: 0, input: "split_size = 2\nheader = true", output: "header = true", ..JOB },
-            "c,3\nb\t2\na\t1\n",
+            "key\tvalue\nb\t2\na\t1\n",
         ),
     ] {
         assert_eq!(print(&job.over(TEXT), &[]).succeeds().says("Wrote to standard output").stdout, expected);

@@ -2,12 +2,14 @@
 
 mod process;
 mod sandbox;
+mod trial;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use process::{Run, Running};
 pub use sandbox::Sandbox;
+pub use trial::{RUN, Trial, using};
 
 /// The binary under test.
 pub const PARTITA: &str = env!("CARGO_BIN_EXE_partita");

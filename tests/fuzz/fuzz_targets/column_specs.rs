@@ -48,10 +48,9 @@ fn spec(words: &[Word]) -> String {
 }
 
 fn map(job: Job) -> Result<()> {
-    let plan = Plan::new(&job)?;
-    let survey =
-        engine::survey(&Program::load(job)?, &plan, 1000, &std::env::temp_dir(), &mut |_, _| Ok(()))?;
-    survey.first_reject.map_or(Ok(()), Err)
+    let (mut plan, temp) = (Plan::new(&job)?, std::env::temp_dir());
+    let program = Program::load(job, &mut plan, &temp)?;
+    engine::map_sample(&program, &plan, 1000, &temp, &mut |_, _| Ok(()))?.first_reject.map_or(Ok(()), Err)
 }
 
 // The SDK catches a component's panic, but libFuzzer's hook sees it first and stops.

@@ -7,7 +7,7 @@ mod model;
 use std::num::NonZeroU8;
 
 use arbitrary::Arbitrary;
-use model::{Fault, Record};
+use model::{Csv, Fault, Record};
 use partita::error::Result;
 use partita::input::{Feed, Plan, Reader};
 use partita::job::{Format, Job, Overrides};
@@ -16,6 +16,7 @@ use tempfile::TempDir;
 #[derive(Debug, Arbitrary)]
 struct Case<'a> {
     csv: bool,
+    has_escape: bool,
     skip_a_line: bool,
     split_size: NonZeroU8,
     longest: NonZeroU8,
@@ -44,18 +45,24 @@ fn read(plan: &Plan, case: &Case) -> Result<Vec<Record>> {
 }
 
 libfuzzer_sys::fuzz_target!(|case: Case| {
+    // Such a line names the delimiter, and is no record.
+    if partita_csv::sniff::named_delimiter(case.text.split(|byte| b"\r\n".contains(byte)).next().unwrap()).is_some() {
+        return;
+    }
     let folder = TempDir::new().unwrap();
     // The mark keeps the text's own first bytes from being taken for one.
     std::fs::write(folder.path().join("in"), [b"\xef\xbb\xbf", case.text].concat()).unwrap();
     let job = "mapper = 'std.words'\ninput.paths = ['in']\noutput.path = 'out'";
     let mut job = Job::parse(job, folder.path(), &Overrides::default()).unwrap();
     let input = &mut job.inputs[0];
-    input.format = if case.csv { Format::Csv } else { Format::Lines };
+    input.format = Some(if case.csv { Format::Csv } else { Format::Lines });
+    input.escape = case.has_escape.then_some(b'\\');
     input.skip_lines = case.skip_a_line.into();
     input.split_size = case.split_size.get().into();
     input.max_record_size = case.longest.get().into();
 
-    let expected = model::records(case.text, case.csv, input.skip_lines, case.longest.get().into());
+    let csv = case.csv.then_some(Csv { delimiters: b",;\t|", escape: input.escape });
+    let expected = model::records(case.text, csv, input.skip_lines, case.longest.get().into());
     let found = read(&Plan::new(&job).unwrap(), &case);
     let start = match expected {
         Ok(records) => return assert_eq!(found.unwrap(), records),

@@ -91,8 +91,12 @@ fn a_file_that_grows_from_the_middle_of_a_record_fails_by_name() {
         ("a.gz", Format::Lines, &gzip(b"one\ntwo\nthree 1"), &gzip(b"00\n")),
     ] {
         fs::write(folder.path().join(name), planned).unwrap();
-        let plan =
-            Plan::of_inputs(&[Input { format, split_size: 5, ..table(folder.path(), &[name]) }]).unwrap();
+        let plan = Plan::of_inputs(&[Input {
+            format: Some(format),
+            split_size: 5,
+            ..table(folder.path(), &[name])
+        }])
+        .unwrap();
         assert_eq!(drain(&Feed::all(&plan), 4, 0).unwrap().len(), 3);
         fs::write(folder.path().join(name), [planned, more].concat()).unwrap();
         let message = drain(&Feed::all(&plan), 4, 0).unwrap_err().to_string();

@@ -17,7 +17,11 @@ fn table(folder: &Path, paths: &[&str]) -> Input {
         |path: &&str| InputPath { written: path.into(), folder: folder.into(), place: Place::default() };
     Input {
         paths: paths.iter().map(entry).collect(),
-        format: Format::Lines,
+        format: Some(Format::Lines),
+        quote: Some(b'"'),
+        states_quote: false,
+        escape: None,
+        nulls: Vec::new(),
         skip_lines: 0,
         header: false,
         encoding: None,
@@ -48,7 +52,7 @@ fn drain(feed: &Feed, buffer_bytes: usize, stream_bytes: usize) -> Result<Vec<Se
     let mut reader = Reader::new(feed, buffer_bytes, stream_bytes);
     let mut seen = Vec::<Seen>::new();
     while let Some(mut split) = reader.next_split()? {
-        let (number, file, header) = (split.number(), split.file().index, split.header().map(Vec::from));
+        let (number, file, header) = (split.number(), split.file().index, split.top().header.clone());
         assert!(seen.last().is_none_or(|last| last.split < number), "a reader's splits rise");
         while let Some(block) = split.next_block()? {
             for (text, offset) in block.records() {

@@ -15,19 +15,30 @@ pub enum Fault {
     Unclosed(u64),
 }
 
+/// How a CSV text is written.
+#[derive(Debug, Clone, Copy)]
+pub struct Csv<'a> {
+    /// The bytes after which a quote opens a field.
+    pub delimiters: &'a [u8],
+    pub escape: Option<u8>,
+}
+
 /// The records after the first `skip_lines` lines.
-pub fn records(text: &[u8], csv: bool, skip_lines: u64, longest: usize) -> Result<Vec<Record>, Fault> {
+pub fn records(text: &[u8], csv: Option<Csv>, skip_lines: u64, longest: usize) -> Result<Vec<Record>, Fault> {
     let mut records = Vec::new();
     let (mut at, mut line) = (0, 1);
     while at < text.len() {
         let (start, first_line) = (at, line);
-        let has_quotes = csv && line > skip_lines;
-        let (mut inside, mut field_is_blank, mut toggled) = (false, true, false);
+        let csv = csv.filter(|_| line > skip_lines);
+        let (mut inside, mut field_is_blank, mut toggled, mut escaped) = (false, true, false, false);
         while at < text.len() && (inside || !b"\r\n".contains(&text[at])) {
             let byte = text[at];
-            toggled = has_quotes && byte == b'"' && (inside || toggled || field_is_blank);
-            inside ^= toggled;
-            field_is_blank = b",;\t|".contains(&byte) || field_is_blank && byte == b' ';
+            if let Some(Csv { delimiters, escape }) = csv {
+                toggled = byte == b'"' && !escaped && (inside || toggled || field_is_blank);
+                escaped = inside && !escaped && Some(byte) == escape;
+                inside ^= toggled;
+                field_is_blank = delimiters.contains(&byte) || field_is_blank && byte == b' ';
+            }
             line += u64::from(byte == b'\r' || byte == b'\n' && text[at - 1] != b'\r');
             at += 1;
         }

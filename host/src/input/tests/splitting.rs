@@ -3,15 +3,17 @@
 use std::fs;
 
 use fastrand::Rng;
+use partita_sdk::Declaration;
 
-use super::model::{self, Fault};
+use super::model::{self, Csv, Fault};
 use super::{Seen, drain, drain_together, gzip, table};
-use crate::input::{Feed, Plan};
+use crate::input::{CsvRules, Feed, Plan};
 use crate::job::{Format, Input};
 
 fn random_text(random: &mut Rng) -> String {
-    let pieces =
-        ["\n", "\r\n", "\r", "\"", "\"\"", ",\"", "\",", " \"", ",", ";", "|", "\t", " ", "é", "北", "a"];
+    let pieces = [
+        "\n", "\r\n", "\r", "\"", "\"\"", ",\"", "\",", " \"", "\\", ",", ";", "|", "\t", " ", "é", "北", "a",
+    ];
     let filler = random.choice(["x", "x", " "]).unwrap().repeat(random.choice([0, 1, 7, 70, 700]).unwrap());
     let kinds = random.usize(1..=pieces.len());
     let mut text = String::new();
@@ -36,15 +38,17 @@ fn random_form(random: &mut Rng, text: &str) -> (&'static str, Vec<u8>) {
     }
 }
 
-fn expected(plan: &Plan, input: &Input, texts: &[String]) -> Result<Vec<Seen>, String> {
+fn expected(plan: &Plan, input: &Input, csv: Option<Csv>, texts: &[String]) -> Result<Vec<Seen>, String> {
     let mut seen = Vec::new();
     for (file, text) in plan.files().iter().zip(texts) {
-        let (csv, longest) = (input.format == Format::Csv, input.max_record_size as usize);
+        let longest = input.max_record_size as usize;
         let records = model::records(text.as_bytes(), csv, input.skip_lines, longest);
         let mut records = records.map_err(|fault| match fault {
             Fault::TooLong(line) => format!("{}, line {line}: the record is longer", file.name),
             Fault::Unclosed(line) => format!("{}, line {line}: the record opens a quote", file.name),
         })?;
+        let blank = records.iter().take_while(|record| input.header && record.text.trim_ascii().is_empty());
+        records.drain(..blank.count());
         let header = (input.header && !records.is_empty()).then(|| records.remove(0).text);
         let (offsets, lines): (Vec<_>, Vec<_>) =
             records.iter().map(|record| (record.offset, record.line)).unzip();
@@ -73,17 +77,26 @@ fn any_text_gives_the_models_records_in_any_form_at_any_setting() {
             fs::write(folder.path().join(format!("{i}.{ending}")), bytes).unwrap();
         }
         let input = Input {
-            format: random.choice([Format::Lines, Format::Csv]).unwrap(),
+            format: random.choice([Format::Lines, Format::Csv]),
+            escape: random.bool().then_some(b'\\'),
             skip_lines: random.choice([0, 0, 1, 3]).unwrap(),
             header: random.bool(),
             split_size: random.choice([1, 2, 7, 64, 300, 1 << 20]).unwrap() + random.u64(..3),
             max_record_size: random.choice([3, 70, 700, 1 << 20, 1 << 20, 1 << 20]).unwrap(),
             ..table(folder.path(), &["*"])
         };
-        let plan = Plan::of_inputs(std::slice::from_ref(&input)).unwrap();
+        let mut plan = Plan::of_inputs(std::slice::from_ref(&input)).unwrap();
+        // Where nothing names the delimiter and no header shows it, each of the usual ones counts.
+        let delimiter = random.choice(*b",; ").filter(|_| input.header || random.bool());
+        plan.set_csv_rules(
+            0,
+            CsvRules::of(&input, Some(&Declaration { delimiter, ..Declaration::default() })).as_ref(),
+        );
+        let delimiters = if delimiter.is_some() { delimiter.as_slice() } else { b",;\t|" };
+        let csv = (input.format == Some(Format::Csv)).then_some(Csv { delimiters, escape: input.escape });
         let block = random.choice([1, 2, 5, 64, 100, 4096]).unwrap();
         let stream = random.choice([0, 50, 1 << 20]).unwrap();
-        match expected(&plan, &input, &texts) {
+        match expected(&plan, &input, csv, &texts) {
             Ok(expected) => {
                 let together = drain_together(&Feed::all(&plan), random.usize(1..4), block, stream);
                 assert_eq!(together.unwrap(), expected, "seed {seed}");

@@ -1,5 +1,7 @@
 //! Sends records where their own text says, so that a test's input decides which files are written.
 
+mod columns;
+
 use partita_sdk::prelude::*;
 
 export!(
@@ -7,6 +9,8 @@ export!(
     Entry::reducer::<Swap>("swap"),
     Entry::reducer::<Keyless>("keyless"),
     Entry::reducer::<ToNamed>("to-named"),
+    Entry::partitioner::<columns::ByColumn>("by-column"),
+    Entry::reducer::<columns::Describe>("describe"),
 );
 
 const ABSENT: Option<&str> = None;
