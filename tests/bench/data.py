@@ -1,5 +1,8 @@
 """Makes one input of the benchmark: data.py NAME SCALE PATH. The same arguments give the same bytes."""
 
+import gzip
+import shutil
+import subprocess
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -129,6 +132,29 @@ def orders(rng: Generator, scale: float) -> Frames:
         )
 
 
+def access_log(rng: Generator, scale: float) -> Frames:
+    """4 M lines of a web server's log, with 50,000 URLs by Zipf's law."""
+    ranks = np.arange(1, 50_001)
+    urls = (
+        "/"
+        + strings(rng, rng.integers(3, 9, len(ranks)))
+        + "/"
+        + strings(rng, rng.integers(5, 25, len(ranks)))
+    )
+    addresses = pl.Series([f"203.{a}.{b}.{(a * b) % 251}" for a in range(128) for b in range(256)])
+    for rows in portions(scaled(4_000_000, scale)):
+        times = pl.from_epoch(pl.Series(1_709_251_200 + np.sort(rng.integers(86_400 * 30, size=rows))))
+        fields = [
+            addresses.gather(rng.integers(len(addresses), size=rows)),
+            times.dt.strftime("%d/%b/%Y:%H:%M:%S +0000"),
+            pl.Series(["GET", "GET", "GET", "POST"]).gather(rng.integers(4, size=rows)),
+            urls.gather(rng.choice(len(ranks), rows, p=1 / ranks / (1 / ranks).sum())),
+            pl.Series(rng.integers(100, 90_000, rows)),
+        ]
+        line = '{} - - [{}] "{} {} HTTP/1.1" 200 {} "-" "Mozilla/5.0 (X11; Linux x86_64)"'
+        yield pl.select(pl.format(line, *map(pl.lit, fields)))
+
+
 TABLES: dict[str, Callable[[Generator, float], Frames]] = {
     "calls.tsv": calls,
     "words.txt": words,
@@ -141,6 +167,7 @@ TABLES: dict[str, Callable[[Generator, float], Frames]] = {
     "skewed.tsv": skewed,
     "accounts.tsv": accounts,
     "tenants.tsv": tenants,
+    "access.log": access_log,
 }
 
 
@@ -164,9 +191,21 @@ def write_small_files(frames: Frames, folder: Path) -> None:
         write_table(iter([rows[start:end]]), folder / f"{number:05}.tsv")
 
 
+def write_tpch(scale: float, folder: Path) -> None:
+    """TPC-H's lineitem and orders as CSV, and lineitem in gzip and, for a third of it, in JSON Lines."""
+    generator, lineitem = Path(sys.executable).with_name("tpchgen-cli"), folder / "lineitem.csv"
+    flags = [f"--scale-factor={scale}", "--tables=lineitem,orders", f"--output-dir={folder}", "--overwrite"]
+    subprocess.run([generator, "csv", *flags], check=True)
+    with lineitem.open("rb") as plain, gzip.GzipFile(f"{lineitem}.gz", "wb", 6, mtime=0) as packed:
+        shutil.copyfileobj(plain, packed)
+    pl.scan_csv(lineitem).head(scaled(2_000_000, scale)).sink_ndjson(lineitem.with_suffix(".jsonl"))
+
+
 def make(name: str, scale: float, path: Path) -> None:
     rng = np.random.default_rng(zlib.crc32(name.encode()))
-    if name == "orders.csv":
+    if name == "tpch":
+        write_tpch(scale, path)
+    elif name == "orders.csv":
         write_csv(orders(rng, scale), path)
     elif name == "small-files":
         write_small_files(calls(rng, max(scale / 4, SMALL_FILES / 20_000_000)), path)

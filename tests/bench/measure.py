@@ -13,7 +13,7 @@ from pathlib import Path
 from memory import Memory
 from outputs import Digest, Match, differing, digest
 from tools import HERE, REPOSITORY, Tools, cores, say
-from workloads import OFTEN, Contender, Program, Workload
+from workloads import BASELINE, OFTEN, Contender, Program, Workload
 
 
 class Failure(Exception):
@@ -60,14 +60,19 @@ class Result:
         return next((timing for timing in self.timings if timing.contender.name == name), None)
 
 
-def command(contender: Contender, tools: Tools, source: Path, scratch: Path) -> list[str | Path]:
-    first, *rest = contender.args
+SCRIPTED = (Program.DUCKDB, Program.POLARS, Program.CLICKHOUSE)
+
+
+def command(contender: Contender, tools: Tools, sources: list[Path], scratch: Path) -> list[str | Path]:
+    (first, *rest), source = contender.args, sources[0]
     output = scratch / "output"
     match contender.program:
         case Program.PARTITA:
-            paths: list[str | Path] = ["--input", source, "--output", output, "--report", scratch / "report"]
+            paths: list[str | Path] = ["--output", output, "--report", scratch / "report"]
+            for number, path in enumerate(sources, 1):
+                paths += ["--set", f"input.{number}.paths={path}"] if sources[1:] else ["--input", path]
             return [
-                tools.partita,
+                tools.baseline if tools.baseline and contender.variant == BASELINE else tools.partita,
                 "run",
                 REPOSITORY / first,
                 "-q",
@@ -76,7 +81,7 @@ def command(contender: Contender, tools: Tools, source: Path, scratch: Path) -> 
                 *paths,
                 *rest,
             ]
-        case Program.DUCKDB | Program.POLARS:
+        case Program.DUCKDB | Program.POLARS | Program.CLICKHOUSE:
             script = HERE / f"peer_{contender.program.name.lower()}.py"
             return [tools.python, script, first, source, output, *rest]
         case Program.GNU_SORT:
@@ -88,17 +93,17 @@ def command(contender: Contender, tools: Tools, source: Path, scratch: Path) -> 
             return [*java, "HadoopJobs", first, source, output, scratch]
 
 
-def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: Memory) -> float:
+def run_once(timing: Timing, tools: Tools, sources: list[Path], scratch: Path, memory: Memory) -> float:
     """Notes what the run used, and gives its seconds."""
     program = timing.contender.program
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     if program not in (Program.PARTITA, Program.HADOOP):
         (scratch / "output").mkdir()
-    arguments = command(timing.contender, tools, source, scratch)
+    arguments = command(timing.contender, tools, sources, scratch)
     with (scratch / "stdout").open("wb") as stdout, (scratch / "stderr").open("wb") as stderr:
         # Every time, since some machines drop files from the cache within seconds.
-        read_into_cache(source)
+        read_into_cache(sources)
         memory.prepare(timing.need)
         started = time.perf_counter()
         process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
@@ -108,7 +113,7 @@ def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: 
     if process.returncode != 0:
         said = (scratch / "stderr").read_text(errors="replace")[-4000:]
         raise Failure(f"{timing.contender.name} ended with status {process.returncode}:\n{said}")
-    if program in (Program.DUCKDB, Program.POLARS):
+    if program in SCRIPTED:
         seconds = float((scratch / "stdout").read_text())
     if program is Program.PARTITA:
         timing.spills = json.loads((scratch / "report").read_text())["spills"]
@@ -118,12 +123,12 @@ def run_once(timing: Timing, tools: Tools, source: Path, scratch: Path, memory: 
     return seconds
 
 
-def files_of(source: Path) -> list[Path]:
-    return list(source.iterdir()) if source.is_dir() else [source]
+def files_of(sources: list[Path]) -> list[Path]:
+    return [path for source in sources for path in (source.iterdir() if source.is_dir() else [source])]
 
 
-def read_into_cache(source: Path) -> None:
-    for path in files_of(source):
+def read_into_cache(sources: list[Path]) -> None:
+    for path in files_of(sources):
         with path.open("rb", buffering=0) as file:
             while file.read(1 << 18):
                 pass
@@ -147,14 +152,15 @@ class Trial:
     """
 
     def __init__(self, workload: Workload, source: Path, scratch: Path) -> None:
-        input_bytes = sum(path.stat().st_size for path in files_of(source))
+        self.sources = [source, source.with_name(workload.joined)] if workload.joined else [source]
+        input_bytes = sum(path.stat().st_size for path in files_of(self.sources))
         self.result = Result(workload.name, input_bytes, [Timing(each) for each in workload.contenders])
-        self.source, self.scratch = source, scratch
+        self.scratch = scratch
         self.expected: dict[Match, Digest] = {}
 
     def run(self, timing: Timing, is_timed: bool, tools: Tools, memory: Memory) -> None:
         contender, output = timing.contender, self.scratch / "output"
-        seconds = run_once(timing, tools, self.source, self.scratch, memory)
+        seconds = run_once(timing, tools, self.sources, self.scratch, memory)
         if is_timed:
             timing.seconds.append(seconds)
             say(f"{self.result.name:14} {contender.name:34} {seconds:8.3f} s")

@@ -11,6 +11,7 @@ from pathlib import Path
 Digest = dict[str, tuple[int, int]]
 
 NUMBER_AND_KEY = re.compile(rb"^(\S*\t\S*).*", re.MULTILINE)
+SIXTH_FIELD = re.compile(rb"^(?:[^,]*,){5}([^,]*)", re.MULTILINE)
 
 
 class Match(Enum):
@@ -19,6 +20,7 @@ class Match(Enum):
     EXACT = "the bytes of each partition"
     JOINED = "the bytes of all partitions, end to end"
     ANY_ORDER = "the lines of each partition, in any order"
+    PRICES = "the sixth field of each line, in order, and the lines without quotes, in any order"
     NUMBERED_KEYS = "the row number and key of each line of each partition"
 
 
@@ -44,7 +46,11 @@ def digest(folder: Path, match: Match) -> Digest:
             size, checksum = found[partition]
             if match is Match.NUMBERED_KEYS:
                 text = b"\n".join(NUMBER_AND_KEY.findall(text)) + b"\n"
-            if match is Match.ANY_ORDER:
+            if match is Match.PRICES:
+                # Each program quotes other fields, and orders rows of one price in its own way.
+                text = text.replace(b'"', b"")
+                found["prices"] = (0, zlib.crc32(b"".join(SIXTH_FIELD.findall(text)), found["prices"][1]))
+            if match in (Match.ANY_ORDER, Match.PRICES):
                 checksum += sum(map(zlib.crc32, text.splitlines()))
             else:
                 checksum = zlib.crc32(text, checksum)

@@ -1,17 +1,18 @@
-"""The workloads as DuckDB queries: peer_duckdb.py QUERY INPUT OUTPUT [MEMORY]."""
+"""The workloads as DuckDB queries: peer_duckdb.py QUERY INPUT OUTPUT [MEMORY [NAME]]."""
 
 import resource
 from pathlib import Path
 
 import duckdb
+import tpch
 from peer import LINE, PREFIXES, files, main, part_file
 
 
 class DuckDB:
     PLAIN = "FORMAT csv, HEADER false, DELIMITER '\t', QUOTE ''"
 
-    def __init__(self, source: Path, output: Path, memory: str | None = None) -> None:
-        self.source, self.output = source, output
+    def __init__(self, source: Path, output: Path, memory: str = "", name: str = "") -> None:
+        self.source, self.output, self.name = source, output, name
         self.sql = duckdb.connect(config={"temp_directory": f"{output}/_spills"}).execute
         self.sql("SET enable_progress_bar = false")
         if memory:
@@ -87,6 +88,34 @@ class DuckDB:
         dialect = """delim = ',', quote = '"', escape = '"', header = true, auto_detect = false"""
         orders = f"read_csv({self.quoted(self.source)}, columns = {columns}, {dialect})"
         self.write(f"SELECT customer, sum(price) FROM {orders} GROUP BY customer ORDER BY customer")
+
+    def tpch_table(self, path: Path, columns: dict[str, str]) -> str:
+        dialect = """delim = ',', quote = '"', escape = '"', header = true, auto_detect = false"""
+        return f"read_csv({self.quoted(path)}, columns = {columns}, {dialect})"
+
+    def shared(self) -> None:
+        lineitem = self.tpch_table(self.source, tpch.LINEITEM)
+        orders = self.tpch_table(self.source.with_name("orders.csv"), tpch.ORDERS)
+        select = tpch.QUERIES[self.name].format(lineitem=lineitem, orders=orders)
+        if self.name == "sort-number":
+            self.sql(
+                f"COPY ({select}) TO {self.quoted(part_file(self.output, 0))} (FORMAT csv, HEADER false)"
+            )
+        else:
+            self.sql("SET preserve_insertion_order = false")
+            self.write(select)
+
+    def json(self) -> None:
+        lineitem = f"read_ndjson({self.quoted(self.source)}, columns = {tpch.PART_AND_QUANTITY})"
+        self.write(tpch.QUERIES["many-groups"].format(lineitem=lineitem))
+
+    def log_regex(self) -> None:
+        url = f"regexp_extract(line, {self.quoted(tpch.LOG_PATTERN)}, 4)"
+        self.write(f"SELECT {url}, count(*) FROM {self.table(LINE, line='VARCHAR')} GROUP BY ALL")
+
+    def top_3(self) -> None:
+        lineitem = self.tpch_table(self.source, tpch.LINEITEM)
+        self.write(f"SELECT l_suppkey, unnest(max(l_extendedprice, 3)) FROM {lineitem} GROUP BY l_suppkey")
 
 
 if __name__ == "__main__":

@@ -3,9 +3,17 @@
 from pathlib import Path
 
 import polars as pl
+import tpch
 from peer import LINE, PREFIXES, files, main, part_file
 
 KEY = pl.col("key")
+PRICE = pl.col("l_extendedprice")
+# Polars is fastest with money as floats, which are rounded as they are written.
+TYPES = {"BIGINT": pl.Int64, tpch.MONEY: pl.Float64, "VARCHAR": pl.String, "DATE": pl.Date}
+
+
+def tpch_table(path: Path, columns: dict[str, str]) -> pl.LazyFrame:
+    return pl.scan_csv(path, schema={name: TYPES[kind] for name, kind in columns.items()})
 
 
 class Polars:
@@ -19,7 +27,7 @@ class Polars:
     def write(self, *parts: pl.LazyFrame) -> None:
         for number, rows in enumerate(parts):
             path = part_file(self.output, number)
-            rows.sink_csv(path, include_header=False, separator="\t", quote_style="never")
+            rows.sink_csv(path, include_header=False, separator="\t", quote_style="never", float_precision=2)
 
     @staticmethod
     def sorted_parts(groups: pl.LazyFrame, part: pl.Expr, parts: int) -> list[pl.LazyFrame]:
@@ -48,6 +56,46 @@ class Polars:
 
     def sort(self) -> None:
         self.write(self.table(key=pl.String, value=pl.String).sort(KEY))
+
+    @property
+    def lineitem(self) -> pl.LazyFrame:
+        return tpch_table(self.source, tpch.LINEITEM)
+
+    def few_groups(self) -> None:
+        statistics = [
+            getattr(pl.col(column), function)().alias(f"{column}_{function}")
+            for column in ("l_quantity", "l_extendedprice")
+            for function in ("count", "sum", "min", "max")
+        ]
+        self.write(self.lineitem.group_by("l_returnflag", "l_linestatus").agg(statistics))
+
+    def many_groups(self) -> None:
+        self.write(self.lineitem.group_by("l_partkey").agg(pl.sum("l_quantity")))
+
+    def json(self) -> None:
+        rows = pl.scan_ndjson(self.source, schema=dict.fromkeys(tpch.PART_AND_QUANTITY, pl.Int64))
+        self.write(rows.group_by("l_partkey").agg(pl.sum("l_quantity")))
+
+    def log_regex(self) -> None:
+        url = pl.col("line").str.extract(tpch.LOG_PATTERN, 4)
+        self.write(self.table(LINE, line=pl.String).group_by(url).len())
+
+    def by_day(self) -> None:
+        self.write(self.lineitem.group_by("l_shipdate", "l_shipmode").len())
+
+    def distinct(self) -> None:
+        self.write(self.lineitem.select("l_shipmode", "l_partkey").unique())
+
+    def top_3(self) -> None:
+        self.write(self.lineitem.group_by("l_suppkey").agg(PRICE.top_k(3)).explode("l_extendedprice"))
+
+    def join(self) -> None:
+        orders = tpch_table(self.source.with_name("orders.csv"), tpch.ORDERS)
+        joined = self.lineitem.join(orders, left_on="l_orderkey", right_on="o_orderkey")
+        self.write(joined.select("l_orderkey", "l_quantity", PRICE, "o_custkey", "o_orderdate"))
+
+    def sort_number(self) -> None:
+        self.lineitem.sort(PRICE).sink_csv(part_file(self.output, 0), include_header=False, float_precision=2)
 
 
 if __name__ == "__main__":

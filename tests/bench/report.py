@@ -1,11 +1,12 @@
 """The results as a table, as JSON and as a chart."""
 
 import json
+import statistics
 from html import escape
 
 from measure import Result, Timing
 from memory import Memory
-from workloads import OFTEN, ONE_THREAD, SCALING, UNCOMBINED, Program
+from workloads import BASELINE, EVERYDAY, OFTEN, ONE_THREAD, SCALING, UNCOMBINED, Program
 
 Rows = list[list[str]]
 
@@ -13,6 +14,7 @@ COLOURS = {
     Program.PARTITA: "#0969da",
     Program.DUCKDB: "#bf8700",
     Program.POLARS: "#8c959f",
+    Program.CLICKHOUSE: "#bc4c00",
     Program.GNU_SORT: "#57606a",
 }
 
@@ -46,7 +48,7 @@ def main_rows(results: list[Result]) -> Rows:
 def other_rows(results: list[Result]) -> Rows:
     rows = [["Run", "Partita", "Compared"]]
     for result in results:
-        for variant in (ONE_THREAD, UNCOMBINED):
+        for variant in (ONE_THREAD, UNCOMBINED, BASELINE):
             if timing := result.named(f"Partita, {variant}"):
                 factor = timing.median / result.partita.median
                 rows.append([f"{result.name}, {variant}", cell(timing), f"{factor:.2f} times as long"])
@@ -86,7 +88,13 @@ def markdown(results: list[Result], about: dict[str, str], scale: float, repeats
         )
     if "Hadoop" in about:
         caption += "\nHadoop runs each large workload once."
-    tables = [table(rows) for rows in (main_rows(races(results)), other_rows(results)) if len(rows) > 1]
+    everyday = [result for result in results if result.name in [each.name for each in EVERYDAY]]
+    rest = [result for result in races(results) if result not in everyday]
+    everyday_rows = main_rows(everyday)
+    if everyday:
+        mean = statistics.geometric_mean(result.ratio for result in everyday)
+        everyday_rows.append(["geometric mean", *[""] * (len(everyday_rows[0]) - 2), f"{mean:.2f}"])
+    tables = [table(rows) for rows in (everyday_rows, main_rows(rest), other_rows(results)) if len(rows) > 1]
     return "\n\n".join([*tables, caption]) + "\n"
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times Partita against DuckDB, Polars, GNU sort and Hadoop, and checks that their outputs agree.
+"""Times Partita against DuckDB, Polars, ClickHouse, GNU sort and Hadoop, and checks their outputs.
 
-It builds the release binary, installs the peers and makes its data: about 9 GB at scale 1, kept
+It builds the release binary, installs the peers and makes its data: about 12 GB at scale 1, kept
 for the next run. It prints a table, and writes results.md, results.json and results.svg. It needs
 Linux and Python 3.11, and Java 17 for Hadoop.
 """
@@ -44,6 +44,7 @@ def arguments() -> argparse.Namespace:
     )
     add("--cold", action="store_true", help="rest before each run, instead of warming free memory")
     add("--partita", type=absolute, help="a binary, with its plugins beside it, instead of building one")
+    add("--baseline", type=absolute, help="another build of Partita, with its plugins, to run beside it")
     add("--python", type=absolute, help="a Python that has the peers, instead of installing them")
     folder = tools.REPOSITORY / "target/bench"
     add("--folder", type=absolute, default=folder, help="for data, peers and outputs (default: target/bench)")
@@ -64,7 +65,8 @@ def chosen(options: argparse.Namespace) -> list[Workload]:
         if len(contenders) == 1 and workload.name in options.workloads:
             raise Failure(f"{workload.name} needs --hadoop")
         if len(contenders) > 1 and (workload.name in options.workloads or not options.workloads):
-            workloads.append(replace(workload, contenders=contenders))
+            kept = replace(workload, contenders=contenders)
+            workloads.append(kept.with_baseline() if options.baseline else kept)
     return workloads
 
 
@@ -73,7 +75,7 @@ def benchmark(options: argparse.Namespace, memory: Memory) -> bool:
     workloads, folder = chosen(options), options.folder
     python = options.python or tools.install_peers(folder, options.hadoop)
     classpath = tools.compile_hadoop_jobs(folder, python) if options.hadoop else None
-    programs = tools.Tools(options.partita or tools.build_partita(), python, classpath)
+    programs = tools.Tools(options.partita or tools.build_partita(), python, classpath, options.baseline)
     about = tools.describe(programs)
     # The two sizes are compared with each other, so they take turns too: a machine's speed drifts.
     heats: dict[object, list[Trial]] = {}

@@ -17,6 +17,7 @@ class Tools:
     partita: Path
     python: Path
     hadoop_classpath: str | None
+    baseline: Path | None
 
 
 def say(message: str) -> None:
@@ -56,8 +57,9 @@ def compile_hadoop_jobs(folder: Path, python: Path) -> str:
 
 def input_path(source: str, scale: float, folder: Path, python: Path) -> Path:
     """Makes an input unless an earlier run has left it."""
-    if "/" in source:
+    if source.startswith("jobs/"):
         return REPOSITORY / source
+    source, _, inside = source.partition("/")
     path = folder / f"scale-{scale:g}" / source
     if not path.exists():
         say(f"making {path}")
@@ -67,7 +69,7 @@ def input_path(source: str, scale: float, folder: Path, python: Path) -> Path:
         unfinished.rename(path)
         # Or the kernel would write it out while something is being timed.
         os.sync()
-    return path
+    return path / inside
 
 
 def cores() -> int:
@@ -85,6 +87,7 @@ def describe(tools: Tools) -> dict[str, str]:
         "Partita": output_of(tools.partita, "--version").split()[-1],
         "DuckDB": output_of(tools.python, "-c", version, "duckdb"),
         "Polars": output_of(tools.python, "-c", version, "polars"),
+        "chdb": output_of(tools.python, "-c", version, "chdb"),
         "GNU sort": output_of("sort", "--version").splitlines()[0].split()[-1],
     }
     if tools.hadoop_classpath:

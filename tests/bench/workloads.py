@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum
 
+import tpch
 from outputs import Match
 
 
@@ -10,6 +11,7 @@ class Program(Enum):
     PARTITA = "Partita"
     DUCKDB = "DuckDB"
     POLARS = "Polars"
+    CLICKHOUSE = "ClickHouse"
     GNU_SORT = "GNU sort"
     HADOOP = "Hadoop"
 
@@ -39,6 +41,12 @@ class Workload:
     name: str
     source: str
     contenders: tuple[Contender, ...]
+    # The second input of a join, which lies beside the first.
+    joined: str = ""
+
+    def with_baseline(self) -> "Workload":
+        """Adds another build of Partita, which runs as the first contender does."""
+        return replace(self, contenders=(*self.contenders, replace(self.contenders[0], variant=BASELINE)))
 
     def without_variants(self) -> tuple[Contender, ...]:
         """With no variant left to be compared with, Partita runs no more often than its peers."""
@@ -47,6 +55,7 @@ class Workload:
 
 
 OFTEN = 5
+BASELINE = "baseline"
 ONE_THREAD = "1 thread"
 UNCOMBINED = "no combining in 128 MiB"
 SCALING = ("sort-1x", "sort-10x")
@@ -81,6 +90,33 @@ def workload(name: str, source: str, *contenders: Contender) -> Workload:
     return Workload(name, source, contenders)
 
 
+def everyday(name: str, source: str = "tpch/lineitem.csv", job: str = "", joined: str = "") -> Workload:
+    """A job of `std` components beside all three peers, which need not sort their groups."""
+    job = job or name
+    match = Match.PRICES if job == "sort-number" else Match.ANY_ORDER
+    method = job.replace("-", "_")
+    is_shared = job in tpch.QUERIES
+    contenders = (
+        partita(f"tests/bench/jobs/{job}"),
+        duckdb(*(("shared", "", job) if is_shared else (method,)), match=match),
+        polars(method, match),
+        Contender(Program.CLICKHOUSE, ("shared", job) if is_shared else (method,), match),
+    )
+    return Workload(name, source, contenders, joined)
+
+
+EVERYDAY = [
+    everyday("few-groups"),
+    everyday("many-groups"),
+    everyday("gzip-in", "tpch/lineitem.csv.gz", job="many-groups"),
+    everyday("json", "tpch/lineitem.jsonl"),
+    everyday("log-regex", "access.log"),
+    everyday("by-day"),
+    everyday("distinct"),
+    everyday("top-3"),
+    everyday("join", joined="orders.csv"),
+    everyday("sort-number"),
+]
 DUCKDB_SORT = duckdb("sort", match=Match.JOINED)
 SUM = (partita("tests/bench/jobs/sum"), duckdb("sum"))
 SPILLING_SORT = (partita("jobs/sort", "--memory", "64MiB", often=True), replace(DUCKDB_SORT, once=True))
@@ -126,6 +162,7 @@ WORKLOADS = [
         duckdb("sort", "256MiB", match=Match.JOINED),
         gnu_sort("256M"),
     ),
+    *EVERYDAY,
     workload("url-keys", "urls.tsv", *SUM),
     workload("distinct-keys", "distinct.tsv", *SUM),
     workload("hot-key", "skewed.tsv", *SUM),

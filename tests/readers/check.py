@@ -12,7 +12,25 @@ from pathlib import Path
 
 import duckdb
 
-PIECES = ['"', "'", "\t", "\n", "\r\n", "\\", "\\t", ",", ";", " ", "NA", "null", "a", "é", "北", "😀", "\u2028"]
+PIECES = [
+    '"',
+    "'",
+    "\t",
+    "\n",
+    "\r\n",
+    "\\",
+    "\\t",
+    ",",
+    ";",
+    " ",
+    "NA",
+    "null",
+    "a",
+    "é",
+    "北",
+    "😀",
+    "\u2028",
+]
 COLUMNS = {"k": "VARCHAR", "text": "VARCHAR", "n": "BIGINT"}
 
 
