@@ -1,7 +1,9 @@
 //! Lists the files of the SDK and the ABI, which the binary carries for `partita new`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs, io};
+
+use walkdir::WalkDir;
 
 const ROOT: &str = "../plugin-api";
 const CARRIED: [&str; 4] = ["abi/Cargo.toml", "abi/src", "sdk/Cargo.toml", "sdk/src"];
@@ -10,7 +12,12 @@ fn main() -> io::Result<()> {
     let mut files = Vec::new();
     for path in CARRIED {
         println!("cargo::rerun-if-changed={ROOT}/{path}");
-        list(Path::new(path), &mut files)?;
+        for entry in WalkDir::new(Path::new(ROOT).join(path)) {
+            let file = entry?.into_path();
+            if file.extension().is_some_and(|kind| kind == "rs" || kind == "toml") {
+                files.push(file.strip_prefix(ROOT).expect("the walk stays under its root").to_owned());
+            }
+        }
     }
     files.sort();
     let entry = |file| {
@@ -18,16 +25,4 @@ fn main() -> io::Result<()> {
     };
     let table = format!("&[{}]", files.iter().map(entry).collect::<String>());
     fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("plugin_api.rs"), table)
-}
-
-fn list(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    let source = Path::new(ROOT).join(path);
-    if source.is_dir() {
-        for entry in fs::read_dir(source)? {
-            list(&path.join(entry?.file_name()), files)?;
-        }
-    } else if path.extension().is_some_and(|kind| kind == "rs" || kind == "toml") {
-        files.push(path.to_owned());
-    }
-    Ok(())
 }

@@ -1,41 +1,47 @@
 //! Partita, a MapReduce host: it reads a TOML job, loads the job's components from plugins, and
 //! runs them so that every run writes the same bytes.
 //!
-//! Each module uses only those above it in this list.
+//! `docs/architecture.md` has a map of the modules and a glossary.
 //!
-//! | Module | Job |
-//! |---|---|
-//! | [`limits`], [`text`], [`error`] | what every other module shares |
-//! | [`crew`] | worker threads that stop together |
-//! | [`board`] | what each thread is doing, where a supervisor can see it |
-//! | [`job`] | the job file |
-//! | [`report`] | what a run did |
-//! | [`rows`] | keys and values in the form that each component takes |
-//! | [`input`] | files, splits and records |
-//! | [`plugin`] | finding, loading and calling plugins |
-//! | [`output`] | formatting and writing records, and the commit |
-//! | [`shuffle`] | from emitted records to sorted groups, within a memory budget |
-//! | [`engine`] | a job, from its input to its files |
-//! | [`supervisor`] | running plugin code in a worker process, and explaining its crash |
-//! | [`spark`] | the same job as tasks on Apache Spark |
-//! | [`commands`] | the command line |
-//!
-//! The library exists to serve the `partita` binary and its tests. Programs should depend on the
-//! command line, the job file and the plugin ABI, which are stable.
+//! The library exists to serve the `partita` binary, its tests and its fuzz targets, and exports only
+//! what those need. Other programs should depend on the command line, the job file and the plugin ABI,
+//! which are stable.
 
-pub mod board;
-pub mod commands;
-pub mod crew;
-pub mod engine;
-pub mod error;
-pub mod input;
-pub mod job;
+mod check;
+mod commands;
+mod commit;
+mod disk;
+mod engine;
+mod error;
+mod input;
+mod job;
 pub mod limits;
-pub mod output;
-pub mod plugin;
-pub mod report;
-pub mod rows;
-pub mod shuffle;
-pub mod spark;
-pub mod supervisor;
-pub mod text;
+mod machine;
+mod monitor;
+mod output;
+mod plugin;
+mod plugin_list;
+mod report;
+mod rows;
+mod run;
+mod scaffold;
+mod shuffle;
+mod spark;
+mod supervisor;
+mod text;
+mod threads;
+mod verify;
+
+pub use commands::main;
+
+/// The parsers and codecs that the fuzz targets drive.
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::engine::{Program, map_sample};
+    pub use crate::error::Result;
+    pub use crate::input::{Plan, Reader, SplitQueue};
+    pub use crate::job::{Format, Job, Overrides};
+    pub use crate::report::Totals;
+    pub use crate::shuffle::{Budget, Importer, SortedRuns};
+    pub use crate::threads::ThreadGroup;
+}

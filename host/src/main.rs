@@ -1,5 +1,5 @@
 //! The `partita` command.
 
 fn main() -> std::process::ExitCode {
-    partita::commands::main()
+    partita::main()
 }

@@ -1,11 +1,11 @@
-//! The command line: one module for each command.
+//! The command line: one module for each command. A command declares its flags, and hands them to the
+//! module that does the work.
 
 mod check;
 mod completions;
 mod job_args;
 mod new;
 mod plugins;
-mod report_file;
 mod resources;
 mod run;
 mod verify;
@@ -74,7 +74,7 @@ pub fn main() -> ExitCode {
         Command::New(args) => new::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Completions(args) => completions::run(args),
-        Command::SparkTask(args) => spark::run_task(&args, job_args::find_line),
+        Command::SparkTask(args) => spark::run_task(&args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     console::show_error(&error);

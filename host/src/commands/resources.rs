@@ -1,49 +1,32 @@
-//! How much of the machine a command may use.
+//! The flags that say how much of the machine a run may use.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::builder::RangedU64ValueParser;
 
-use crate::engine::Settings;
-use crate::error::{Error, IoContext, Result};
 use crate::limits::{MAX_THREADS, MIN_MEMORY};
+use crate::machine::Resources;
 
-#[derive(clap::Args, Default)]
-pub struct Resources {
+#[derive(clap::Args)]
+pub struct ResourceArgs {
     /// Worker threads [default: the available cores]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_THREADS as u64))]
-    pub threads: Option<usize>,
+    threads: Option<usize>,
     /// The memory budget, as in `256MiB` [default: half of the machine's or the container's]
     #[arg(long, value_name = "SIZE", value_parser = memory_budget)]
-    pub memory: Option<u64>,
+    memory: Option<u64>,
     /// Put temporary files in this folder [default: beside the output]
     #[arg(long, value_name = "DIR")]
-    pub temp: Option<PathBuf>,
+    temp: Option<PathBuf>,
     /// Fold values only at the reducer; the output is the same
     #[arg(long)]
-    pub no_combine: bool,
+    no_combine: bool,
 }
 
-impl Resources {
-    /// Fills in the defaults. Temporary files go in `scratch` unless a flag says otherwise.
-    pub fn settings(&self, scratch: &Path) -> Result<Settings> {
-        if let Some(temp) = &self.temp {
-            let probe = tempfile::tempfile_in(temp).map_err(|cause| cause.kind());
-            probe.cannot("make temporary files in", temp).map_err(|error| {
-                Error::usage(&error.message).help("--temp needs a folder that exists and can be written")
-            })?;
-        }
-        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
-        let settings = Settings {
-            threads: self.threads.unwrap_or_else(cores),
-            memory: self.memory.unwrap_or_else(default_memory),
-            temp: self.temp.clone().unwrap_or_else(|| scratch.into()),
-            combine: !self.no_combine,
-        };
-        log::debug!("threads: {}, memory budget: {}", settings.threads, ByteSize(settings.memory));
-        Ok(settings)
+impl From<ResourceArgs> for Resources {
+    fn from(ResourceArgs { threads, memory, temp, no_combine }: ResourceArgs) -> Self {
+        Self { threads, memory, temp, no_combine }
     }
 }
 
@@ -52,69 +35,5 @@ fn memory_budget(text: &str) -> Result<u64, String> {
         Ok(ByteSize(bytes)) if bytes >= MIN_MEMORY => Ok(bytes),
         Ok(_) => Err(format!("the least budget is {}", ByteSize(MIN_MEMORY))),
         Err(_) => Err("expected a size, such as 256MiB or 4GiB".into()),
-    }
-}
-
-/// The other half is left for plugins, the file cache and other programs.
-fn default_memory() -> u64 {
-    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let limit = cgroup_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX);
-    (physical_memory().min(limit) / 2).max(MIN_MEMORY)
-}
-
-#[allow(unsafe_code)]
-fn physical_memory() -> u64 {
-    // SAFETY: `sysconf` only answers questions.
-    let (pages, page_size) =
-        unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
-    pages.max(0) as u64 * page_size.max(0) as u64
-}
-
-/// The tightest memory limit on any of `groups` or on a group above it. A container may show its own
-/// group as the root, so that only the top of the path exists.
-fn cgroup_limit(groups: &str, mount: &Path) -> Option<u64> {
-    let mut files = Vec::new();
-    for (controllers, group) in groups.lines().filter_map(|line| line.split_once(':')?.1.split_once(":/")) {
-        let (root, names) = match controllers {
-            "" => (mount.into(), &["memory.max", "memory.high"][..]),
-            _ if controllers.split(',').any(|name| name == "memory") => {
-                (mount.join(controllers), &["memory.limit_in_bytes"][..])
-            }
-            _ => continue,
-        };
-        for folder in Path::new(group).ancestors() {
-            files.extend(names.iter().map(|name| root.join(folder).join(name)));
-        }
-    }
-    files.into_iter().filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok()).min()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn limit(groups: &str, files: &[(&str, &str)]) -> Option<u64> {
-        let mount = tempfile::tempdir().unwrap();
-        for (name, text) in files {
-            let path = mount.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, text).unwrap();
-        }
-        cgroup_limit(groups, mount.path())
-    }
-
-    #[test]
-    fn the_tightest_limit_of_a_group_or_its_parents_counts() {
-        let files = [("a/b/memory.max", "max\n"), ("a/memory.max", "700\n"), ("other/memory.max", "5\n")];
-        assert_eq!(limit("0::/a/b\n", &files), Some(700));
-        assert_eq!(limit("0::/\n", &[("memory.max", "900\n"), ("memory.high", "800\n")]), Some(800));
-        assert_eq!(limit("0::/\n", &[("memory.max", "max\n")]), None);
-    }
-
-    #[test]
-    fn version_1_is_read_even_where_a_container_hides_the_path() {
-        let groups = "5:cpu,cpuacct:/x\n4:memory:/docker/1f\n0::/\n";
-        assert_eq!(limit(groups, &[("memory/memory.limit_in_bytes", "600\n")]), Some(600));
-        assert_eq!(limit(groups, &[("memory/docker/1f/memory.limit_in_bytes", "500\n")]), Some(500));
     }
 }

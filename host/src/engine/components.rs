@@ -7,11 +7,11 @@ use partita_sdk::Declaration;
 use partita_sdk::schema::{ValueUse, Wants};
 use serde::{Deserialize, Serialize};
 
-use crate::board::{Activity, slot};
 use crate::error::{Error, Result};
 use crate::input::{CsvRules, Plan, Preview};
 use crate::job::{Format, Job, OutputFormat, Reducers};
 use crate::limits::MAX_REDUCERS;
+use crate::monitor::{Activity, thread_monitor};
 use crate::plugin::{Component, Context, Instance, Plugins, Role, Schemas, Value, ValueSource};
 use crate::rows::Need;
 
@@ -118,8 +118,8 @@ impl Components {
             }
             for file in plan.files_of(input) {
                 let mut preview = Preview::open(file, Some(temp))?;
-                let top = std::mem::take(&mut preview.top);
-                if !instance.survey(top.describe(file), &mut preview)? {
+                let preamble = std::mem::take(&mut preview.preamble);
+                if !instance.survey(preamble.describe(file), &mut preview)? {
                     break;
                 }
             }
@@ -160,9 +160,9 @@ impl Components {
 
 impl ValueSource for Preview<'_> {
     fn next(&mut self) -> Result<Option<Value<'_>>> {
-        slot().tick();
+        thread_monitor().tick();
         // Waiting for a pipe is no fault of the mapper's.
-        let record = slot().during(Activity::HOST, || self.next_record())?;
+        let record = thread_monitor().during(Activity::HOST, || self.next_record())?;
         Ok(record.map(|text| Value { data: Some(text), order: &[], input: 0 }))
     }
 

@@ -30,7 +30,7 @@ impl Counters {
     }
 
     /// Moves them into `totals`, under the name of the component's plugin.
-    pub fn settle(&mut self, component: &Component, totals: &mut Totals) -> Result<()> {
+    pub fn move_into(&mut self, component: &Component, totals: &mut Totals) -> Result<()> {
         for (name, amount) in self.0.drain() {
             let name = format!("{}.{}", component.plugin(), text::printable(name));
             let counter = totals.counters.entry(name).or_default();

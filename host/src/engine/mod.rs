@@ -1,38 +1,42 @@
-//! A job, from its input to its files.
+//! Runs a job in this process, from its input to its files.
+//!
+//! [`Components`] loads a job's plugins, and a [`Program`] binds them to the input's columns. [`run`] then
+//! takes the partitioner's sample, maps every split, and reduces every partition. The engine knows no
+//! component by name, and its output does not depend on its [`Settings`].
 
 mod components;
 mod counters;
-mod held;
-mod intake;
-mod mapping;
+mod dry_run;
+mod emit_check;
+mod map_phase;
+mod map_task;
+mod pending;
 mod program;
-mod reducing;
-mod rehearsal;
+mod reduce_phase;
+mod reduce_task;
+mod remote;
 mod sample;
-mod sides;
-mod slice;
-mod split;
-mod turns;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use components::{Components, Notes};
-pub use mapping::cure_for_rejects;
-pub use program::Program;
-pub use rehearsal::Rehearsal;
-pub use sample::{Sample, SampleCounts, map_sample, sample};
-pub use sides::Task;
+use serde::{Deserialize, Serialize};
 
-use crate::board::{Stage, board};
-use crate::crew::Crew;
+pub use components::{Components, Notes};
+pub use dry_run::DryRun;
+pub use map_phase::cure_for_rejects;
+pub use program::{Program, Sample};
+pub use remote::RemoteTask;
+pub use sample::{map_sample, sample};
+
 use crate::error::{Error, Result};
-use crate::input::{Feed, Plan};
-use crate::output::{Folder, Layouts};
+use crate::input::{Plan, SplitQueue};
+use crate::monitor::{Stage, monitor};
+use crate::output::{Encoders, FinishedFiles, Folder};
 use crate::plugin::Component;
 use crate::report::Totals;
-pub use crate::shuffle::Router;
-use crate::shuffle::{Budget, Runs};
+use crate::shuffle::{Budget, SortedRuns};
+use crate::threads::ThreadGroup;
 
 /// For tests: a budget in bytes that replaces `--memory` and has no lower limit, so that a few
 /// kilobytes of input fill the channels, spill, and need merge passes.
@@ -51,62 +55,70 @@ pub struct Settings {
     pub combine: bool,
 }
 
-/// Fills and seals `folder`, and gives the figures and the length of each file's header. `on_failure`
-/// hears of a worker's failure at once, before the others stop.
+/// A job whose files are written, and wait to be committed.
+#[derive(Serialize, Deserialize)]
+pub struct Finished {
+    /// What the run counted.
+    pub totals: Totals,
+    /// How many reducers it had.
+    pub reducers: u32,
+    /// What it wrote.
+    pub files: FinishedFiles,
+}
+
+/// Runs the job into `folder`. `on_failure` is told of a thread's failure at once, before the other
+/// threads have stopped.
 pub fn run(
     program: &Program,
     plan: &mut Plan,
     settings: &Settings,
     folder: &Path,
     on_failure: &(dyn Fn(&Error) + Sync),
-) -> Result<(Totals, u64)> {
-    let (crew, mut totals) = (&Crew::new(on_failure), Totals::default());
+) -> Result<Finished> {
+    let (thread_group, mut totals) = (&ThreadGroup::new(on_failure), Totals::default());
     let sample = sample(program, plan, settings)?;
-    let run = Run::new(Task { program, plan, settings, folder, crew })?;
+    let run = Execution::new(RemoteTask { program, plan, settings, folder, thread_group })?;
     log::debug!("{:?}", run.budget);
 
-    board().begin(Stage::Mapping, plan.stored_bytes());
-    let collected = mapping::map(&run, &Feed::all(plan), &sample, &mut totals)?;
+    monitor().begin(Stage::Mapping, plan.stored_bytes());
+    let collected = map_phase::map(&run, &SplitQueue::all(plan), &sample, &mut totals)?;
     log::debug!("mapped and sorted {} records", totals.records_mapped);
     if program.partitions() > 0 {
-        let runs = Runs::gather(collected, &run.budget, crew, &mut totals)?;
-        reducing::reduce(&run, &runs, 0..program.partitions(), &mut totals)?;
+        let runs = SortedRuns::gather(collected, &run.budget, thread_group, &mut totals)?;
+        reduce_phase::reduce(&run, &runs, 0..program.partitions(), &mut totals)?;
         log::debug!("reduced {} records or states", runs.records());
-        runs.free(crew)?;
+        runs.free(thread_group)?;
     }
-    run.folder.seal(plan, run.budget.workers)?;
-    Ok((settle(totals)?, run.header_len))
+    let files = run.folder.seal(plan, run.budget.workers)?;
+    Ok(Finished { totals: check_totals(totals)?, reducers: program.reducers, files })
 }
 
 /// Checks the sum of a run's figures, and numbers a map-only job's parts as sealing does.
-pub fn settle(mut totals: Totals) -> Result<Totals> {
+pub fn check_totals(mut totals: Totals) -> Result<Totals> {
     totals.partitions = (0..).zip(totals.partitions.into_values()).collect();
     counters::check_count(totals.counters.len()).map(|()| totals)
 }
 
 /// What every stage of a run shares.
-struct Run<'a> {
+struct Execution<'a> {
     program: &'a Program,
     plan: &'a Plan,
     settings: &'a Settings,
-    crew: &'a Crew<'a>,
+    thread_group: &'a ThreadGroup<'a>,
     budget: Budget,
     folder: Folder,
-    layouts: Arc<Layouts>,
-    /// How many bytes of each part file are its header.
-    header_len: u64,
+    encoders: Arc<Encoders>,
 }
 
-impl<'a> Run<'a> {
-    fn new(Task { program, plan, settings, folder, crew }: Task<'a>) -> Result<Self> {
+impl<'a> Execution<'a> {
+    fn new(RemoteTask { program, plan, settings, folder, thread_group }: RemoteTask<'a>) -> Result<Self> {
         let budget = match std::env::var(TINY_BUDGET).ok().and_then(|bytes| bytes.parse().ok()) {
             Some(bytes) => Budget::exactly(bytes, settings.threads),
             None => Budget::new(settings.memory, settings.threads),
         };
-        let (layouts, headers) = program.layouts(plan)?;
-        let (header_len, folder) =
-            (headers.main.len() as u64, Folder::new(folder, &program.job.output, headers));
-        Ok(Self { program, plan, settings, crew, budget, folder, layouts, header_len })
+        let (encoders, headers) = program.encoders(plan)?;
+        let folder = Folder::new(folder, &program.job.output, headers);
+        Ok(Self { program, plan, settings, thread_group, budget, folder, encoders })
     }
 }
 

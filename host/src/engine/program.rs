@@ -6,17 +6,24 @@ use std::sync::Arc;
 use partita_abi::instance_flag;
 use partita_sdk::Schema;
 use partita_sdk::schema::ValueUse;
+use serde::{Deserialize, Serialize};
 
-use super::Sample;
 use super::components::{Components, Notes, trial};
 use crate::error::{Error, Result};
 use crate::input::Plan;
 use crate::job::{Header, Job, OutputFormat, Write};
 use crate::limits::MAX_SAMPLE_KEYS;
-use crate::output::{Headers, Layouts};
+use crate::output::{Encoders, Headers};
 use crate::plugin::{Component, Schemas};
 use crate::rows::{KeyView, Keys, Need, ValuePlan, Viewer};
 use crate::shuffle::Router;
+
+/// Keys for a partitioner, sorted. They depend on the input and the mapper alone.
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+pub struct Sample {
+    /// The keys.
+    pub keys: Vec<Vec<u8>>,
+}
 
 /// A job that is ready to run.
 pub struct Program {
@@ -138,15 +145,15 @@ impl Program {
     }
 
     /// How the job's records are written, and what each file starts with.
-    pub fn layouts(&self, plan: &Plan) -> Result<(Arc<Layouts>, Headers)> {
+    pub fn encoders(&self, plan: &Plan) -> Result<(Arc<Encoders>, Headers)> {
         let ([key, value], output) = (self.written.clone(), &self.job.output);
         // Text values that no one names, and that stand alone, are most likely the input's records.
         let is_input =
             value.undeclared && output.write == Write::Value && output.format == OutputFormat::Text;
         let input_header = if is_input && output.header == Header::Names { plan.header()? } else { None };
-        let layouts = Layouts::new(output, key, value)?;
-        let headers = layouts.headers(output, input_header.as_deref())?;
-        Ok((Arc::new(layouts), headers))
+        let encoders = Encoders::new(output, key, value)?;
+        let headers = encoders.headers(output, input_header.as_deref())?;
+        Ok((Arc::new(encoders), headers))
     }
 
     /// Logs what is likely to surprise about the reducer count.

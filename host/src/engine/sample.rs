@@ -2,26 +2,18 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::split::{BadRecord, Target, map_split};
-use super::{Program, Settings};
-use crate::board::{Stage, board};
+use super::Settings;
+use super::map_task::{BadRecord, MapOutput, map_split};
+use super::program::{Program, Sample};
 use crate::error::{Error, Result};
-use crate::input::{Feed, Plan, Reader};
+use crate::input::{Plan, Reader, SplitQueue};
 use crate::limits::MAX_SAMPLE_KEY_LEN;
+use crate::monitor::{Stage, monitor};
 use crate::plugin::Datum;
 use crate::shuffle::Mapped;
 
 const BLOCK_BYTES: usize = 256 << 10;
 const STREAM_BYTES: usize = 1 << 20;
-
-/// Keys for a partitioner, sorted. They depend on the input and the mapper alone.
-#[derive(Debug, Default, Clone, Serialize, Deserialize)]
-pub struct Sample {
-    /// The keys.
-    pub keys: Vec<Vec<u8>>,
-}
 
 /// What a [`map_sample`] read.
 #[derive(Debug, Default)]
@@ -42,7 +34,7 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
     if size == 0 {
         return Ok(Sample { keys });
     }
-    board().begin(Stage::Sampling, 0);
+    monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
     // The mapper will log all that it has to say when it maps these records in earnest.
     let level = log::max_level();
@@ -81,8 +73,8 @@ pub fn map_sample(
     temp: &Path,
     each: &mut dyn FnMut(Mapped, u32) -> Result<()>,
 ) -> Result<SampleCounts> {
-    let feed = Feed::sample(plan, records);
-    let mut reader = Reader::new(&feed, BLOCK_BYTES, STREAM_BYTES);
+    let queue = SplitQueue::sample(plan, records);
+    let mut reader = Reader::new(&queue, BLOCK_BYTES, STREAM_BYTES);
     let mut sampler = Sampler { each, input: 0, counts: SampleCounts::default() };
     while let Some(split) = reader.next_split()? {
         sampler.input = split.file().input;
@@ -97,7 +89,7 @@ struct Sampler<'a> {
     counts: SampleCounts,
 }
 
-impl Target for Sampler<'_> {
+impl MapOutput for Sampler<'_> {
     fn emit(&mut self, record: Mapped, _block: &[u8]) -> Result<()> {
         (self.each)(record, self.input)
     }

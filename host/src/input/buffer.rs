@@ -22,12 +22,12 @@ pub struct Buffer {
     used: usize,
     /// Holds the newest block, if that outgrew `own`.
     oversized: Option<Oversized>,
-    waiting: VecDeque<(usize, Cut)>,
+    waiting: VecDeque<(usize, BlockInfo)>,
 }
 
 /// Describes the block that was read last.
 #[derive(Clone, Copy)]
-pub struct Cut {
+pub struct BlockInfo {
     /// Its length.
     pub len: usize,
     /// Where it starts in the file's text.
@@ -61,25 +61,25 @@ impl Buffer {
         };
         let free = &mut own[self.used..];
         if self.oversized.is_none() && len + PADDING > free.len() {
-            let turn = Turn::wait();
+            let turn = OversizedPermit::wait();
             let mut bytes = MmapMut::map_anon(most + PADDING)?;
             bytes[..filled].copy_from_slice(&free[..filled]);
-            self.oversized = Some(Oversized { bytes, _turn: turn });
+            self.oversized = Some(Oversized { bytes, _permit: turn });
         }
         let room = self.oversized.as_mut().map_or(free, |oversized| &mut oversized.bytes[..]);
         Ok(&mut room[..len + PADDING])
     }
 
     /// The block that was read last, which has been neither kept nor discarded.
-    pub fn newest(&self, cut: Cut) -> Block<'_> {
-        self.block(self.used, cut, true)
+    pub fn newest(&self, info: BlockInfo) -> Block<'_> {
+        self.block(self.used, info, true)
     }
 
     /// Queues the block that was read last.
-    pub fn keep(&mut self, cut: Cut) {
-        self.waiting.push_back((self.used, cut));
+    pub fn keep(&mut self, info: BlockInfo) {
+        self.waiting.push_back((self.used, info));
         if self.oversized.is_none() {
-            self.used += cut.len;
+            self.used += info.len;
         }
     }
 
@@ -100,16 +100,16 @@ impl Buffer {
 
     /// The oldest waiting block.
     pub fn take(&mut self) -> Option<Block<'_>> {
-        let (at, cut) = self.waiting.pop_front()?;
-        Some(self.block(at, cut, self.waiting.is_empty()))
+        let (at, info) = self.waiting.pop_front()?;
+        Some(self.block(at, info, self.waiting.is_empty()))
     }
 
-    fn block(&self, at: usize, cut: Cut, is_newest: bool) -> Block<'_> {
+    fn block(&self, at: usize, info: BlockInfo, is_newest: bool) -> Block<'_> {
         let bytes = match &self.oversized {
             Some(oversized) if is_newest => &oversized.bytes[..],
             _ => &self.own.as_deref().unwrap_or_default()[at..],
         };
-        Block::new(&bytes[..cut.len + PADDING], cut.quotes, cut.offset, cut.lines)
+        Block::new(&bytes[..info.len + PADDING], info.quotes, info.offset, info.lines)
     }
 }
 
@@ -117,17 +117,17 @@ impl Buffer {
 /// resident only as it fills.
 struct Oversized {
     bytes: MmapMut,
-    _turn: Turn,
+    _permit: OversizedPermit,
 }
 
 /// The right to hold the process's one oversized buffer. Its holder waits for no other lock of
 /// this module.
-struct Turn;
+struct OversizedPermit;
 
 static TAKEN: Mutex<bool> = Mutex::new(false);
 static RETURNED: Condvar = Condvar::new();
 
-impl Turn {
+impl OversizedPermit {
     fn wait() -> Self {
         let taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
         *RETURNED.wait_while(taken, |taken| *taken).unwrap_or_else(PoisonError::into_inner) = true;
@@ -135,7 +135,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for OversizedPermit {
     fn drop(&mut self) {
         *TAKEN.lock().unwrap_or_else(PoisonError::into_inner) = false;
         RETURNED.notify_one();

@@ -8,7 +8,7 @@ use flate2::bufread::{GzDecoder, ZlibDecoder};
 use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
-use super::decode::Source;
+use super::stored::Source;
 
 /// The largest window that `zstd --long` writes is 2 to this power.
 const MAX_ZSTD_WINDOW_LOG: u32 = 31;

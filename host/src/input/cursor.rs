@@ -1,24 +1,25 @@
 //! Cuts a text into blocks of whole records.
 
 use std::fs::File;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
 use partita_csv::Quotes;
 
-use super::buffer::{Buffer, Cut};
-use super::decode::Source;
+use super::buffer::{BlockInfo, Buffer};
 use super::ends::{self, CutSearch};
 use super::file::InputFile;
 use super::lines::LineCounter;
-use super::stored;
+use super::sample::Windows;
+use super::stored::{self, Source};
 use crate::error::{Error, Result};
 
 /// How far to read past a limit, in the hope of finding the end of the record that crosses it.
 const OVERSHOOT: usize = 512;
 
 /// A place in a file's text where a record starts, and the means to read on.
-pub struct Cursor {
+pub struct TextCursor {
     text: Source,
     /// The place.
     pub offset: u64,
@@ -31,7 +32,7 @@ pub struct Cursor {
     pub quotes: Option<Quotes>,
 }
 
-impl Cursor {
+impl TextCursor {
     /// At the start of `text`, which is the whole of `file`'s.
     pub fn at_start(file: &InputFile, text: Source) -> Self {
         let lines = file.text_start.is_none().then_some(LineCounter::START);
@@ -50,7 +51,7 @@ impl Cursor {
 
     /// Jumps to the first line that starts in `from..limit` of a file that is not a stream, or to
     /// `limit` or beyond if none does. A long line that starts earlier is never held in memory.
-    pub fn jump(&mut self, file: &InputFile, handle: &Arc<File>, from: u64, limit: u64) -> Result<()> {
+    fn jump(&mut self, file: &InputFile, handle: &Arc<File>, from: u64, limit: u64) -> Result<()> {
         *self = Self::at(file.text_from(handle, from - 1), from - 1);
         let mut len = OVERSHOOT;
         while self.offset < limit && !self.text_ended {
@@ -73,10 +74,40 @@ impl Cursor {
         Ok(())
     }
 
+    /// Queues the next block of the records that start both in `span` and in `windows`, if there is one,
+    /// and tells whether more may follow. With a `handle`, it jumps over unwanted text instead of
+    /// reading through it.
+    pub fn read_wanted(
+        &mut self,
+        file: &InputFile,
+        span: &Range<u64>,
+        windows: Windows,
+        handle: Option<&Arc<File>>,
+        buffer: &mut Buffer,
+    ) -> Result<bool> {
+        while !self.is_at_end() {
+            let window = windows.next(self.offset.max(span.start));
+            let limit = window.end.min(span.end);
+            if window.start >= limit {
+                break;
+            } else if self.offset >= window.start {
+                let Some(block) = self.read(file, limit, buffer)? else { break };
+                buffer.keep(block);
+                return Ok(self.offset < span.end && !self.is_at_end());
+            } else if let Some(handle) = handle {
+                self.jump(file, handle, window.start, span.end)?;
+            } else {
+                self.read(file, window.start, buffer)?;
+                buffer.discard();
+            }
+        }
+        Ok(false)
+    }
+
     /// Reads one record.
     pub fn take(&mut self, file: &InputFile, buffer: &mut Buffer) -> Result<Option<Vec<u8>>> {
-        let cut = self.read(file, self.offset + 1, buffer)?;
-        let record = cut.and_then(|cut| buffer.newest(cut).records().next()).map(|(text, _)| text.into());
+        let info = self.read(file, self.offset + 1, buffer)?;
+        let record = info.and_then(|info| buffer.newest(info).records().next()).map(|(text, _)| text.into());
         buffer.discard();
         Ok(record)
     }
@@ -92,10 +123,10 @@ impl Cursor {
         let (start, lines) = (self.offset, self.lines);
         let (mut text, mut records) = (Vec::new(), Vec::new());
         while self.offset < start + bytes
-            && let Some(cut) = self.read(file, start + bytes, buffer)?
+            && let Some(info) = self.read(file, start + bytes, buffer)?
         {
-            let block = buffer.newest(cut);
-            text.extend_from_slice(&block.padded()[..cut.len]);
+            let block = buffer.newest(info);
+            text.extend_from_slice(&block.padded()[..info.len]);
             records.extend(block.records().take(count - records.len()).map(|(record, _)| record.to_vec()));
             buffer.discard();
         }
@@ -106,7 +137,7 @@ impl Cursor {
 
     /// Reads a block of the records that start before `limit`, which lies ahead. The caller must
     /// keep or discard it. `None` is the end of the text.
-    pub fn read(&mut self, file: &InputFile, limit: u64, buffer: &mut Buffer) -> Result<Option<Cut>> {
+    pub fn read(&mut self, file: &InputFile, limit: u64, buffer: &mut Buffer) -> Result<Option<BlockInfo>> {
         if self.is_at_end() {
             return Ok(None);
         }
@@ -130,20 +161,20 @@ impl Cursor {
                 None => goal = filled + filled.max(OVERSHOOT).min(block_bytes),
             }
         };
-        let cut = Cut { len, offset: self.offset, lines: self.lines, quotes: self.quotes };
+        let info = BlockInfo { len, offset: self.offset, lines: self.lines, quotes: self.quotes };
         let lines_after = self.lines.map(|lines| lines.after(&room[..len]));
         self.ahead.extend_from_slice(&room[len..filled]);
         if len > longest {
-            let block = buffer.newest(cut);
+            let block = buffer.newest(info);
             if let Some((_, offset)) = block.records().find(|(record, _)| record.len() > longest) {
-                return Err(self.too_long(file, &block.padded()[..(offset - cut.offset) as usize], false));
+                return Err(self.too_long(file, &block.padded()[..(offset - info.offset) as usize], false));
             }
         }
         (self.offset, self.lines) = (self.offset + len as u64, lines_after);
         if len == 0 {
             buffer.discard();
         }
-        Ok((len > 0).then_some(cut))
+        Ok((len > 0).then_some(info))
     }
 
     fn fill(&mut self, file: &InputFile, room: &mut [u8], filled: &mut usize) -> Result<()> {

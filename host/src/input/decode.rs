@@ -7,10 +7,8 @@ use std::path::Path;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
 use super::compression::Compression;
-use super::{foreign, stored};
-
-/// Any source of bytes.
-pub type Source = Box<dyn Read + Send>;
+use super::foreign;
+use super::stored::{self, Source};
 
 /// The length of the longest byte-order mark or signature.
 pub const MARK_BYTES: usize = 10;

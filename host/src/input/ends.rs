@@ -4,8 +4,7 @@
 //! more bytes of any value. A text that has [`Quotes`] is CSV, in which a quoted line end ends nothing.
 
 use partita_csv::{Marks, Quotes};
-
-use super::masks::{self, CHUNK, Kernel, Lanes};
+use partita_sdk::scan::simd::{self, CHUNK, Kernel, Lanes};
 
 /// How many bytes may be read past the end of a text.
 pub const PADDING: usize = CHUNK;
@@ -64,8 +63,8 @@ impl EndIndex {
     pub fn next_batch(&mut self, padded: &[u8], len: usize, batch: &mut Batch) -> usize {
         let mut count = 0;
         match self.quotes {
-            None => masks::dispatch(Indexing::<false>(self, padded, len, batch, &mut count)),
-            Some(_) => masks::dispatch(Indexing::<true>(self, padded, len, batch, &mut count)),
+            None => simd::dispatch(Indexing::<false>(self, padded, len, batch, &mut count)),
+            Some(_) => simd::dispatch(Indexing::<true>(self, padded, len, batch, &mut count)),
         }
         count
     }
@@ -74,6 +73,8 @@ impl EndIndex {
 struct Indexing<'a, const CSV: bool>(&'a mut EndIndex, &'a [u8], usize, &'a mut Batch, &'a mut usize);
 
 impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
+    type Output = ();
+
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
         let Self(index, padded, len, batch, total) = self;
@@ -136,7 +137,7 @@ impl CutSearch {
     pub fn find(&mut self, padded: &[u8], len: usize, wanted: usize) -> Option<usize> {
         if let Some(quotes) = self.quotes {
             let mut found = None;
-            masks::dispatch(QuotedSearch { search: self, quotes, padded, len, wanted, found: &mut found });
+            simd::dispatch(QuotedSearch { search: self, quotes, padded, len, wanted, found: &mut found });
             return found;
         }
         let from = std::mem::replace(&mut self.scanned, len);
@@ -156,6 +157,8 @@ struct QuotedSearch<'a> {
 }
 
 impl Kernel for QuotedSearch<'_> {
+    type Output = ();
+
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
         let Self { search, mut quotes, padded, len, wanted, found } = self;

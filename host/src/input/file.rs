@@ -9,18 +9,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::compression::Compression;
-use super::decode::{self, MARK_BYTES, Source};
+use super::csv_rules::CsvRules;
+use super::decode::{self, MARK_BYTES};
 use super::foreign;
 use super::lines::LineCounter;
-use super::listing::Listed;
-use super::stored::{self, Identity, Pipe, PipeReader, Stretch, Tallied, Tally};
-use super::top::CsvRules;
+use super::listing::{Listed, STANDARD_INPUT};
+use super::stored::{self, ByteCounter, Counted, FileRange, Identity, Pipe, PipeReader, Source};
 use crate::error::{Error, IoContext, Result};
 use crate::job::Input;
 use crate::text;
 
-/// The path that stands for standard input.
-pub const STANDARD_INPUT: &str = "-";
 /// The cure for too many splits.
 pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";
 
@@ -30,7 +28,7 @@ pub struct InputFile {
     /// Its place among all the job's files.
     pub index: usize,
     /// Its absolute path, or `-`.
-    #[serde(with = "any_path")]
+    #[serde(with = "crate::disk::any_path")]
     pub path: PathBuf,
     /// Its path as the job names it, printable.
     pub name: String,
@@ -185,21 +183,21 @@ impl InputFile {
         Ok(handle)
     }
 
-    fn stretch(&self, file: Arc<File>, position: u64) -> Stretch {
-        Stretch { file, position, len: self.stored_len.unwrap_or(0), is_text: self.text_start.is_some() }
+    fn range(&self, file: Arc<File>, position: u64) -> FileRange {
+        FileRange { file, position, len: self.stored_len.unwrap_or(0), is_text: self.text_start.is_some() }
     }
 
     /// The text from `offset` on, of a file whose text is stored as it is.
     pub(super) fn text_from(&self, handle: &Arc<File>, offset: u64) -> Source {
         let position = self.text_start.unwrap_or(0) + offset;
-        Box::new(self.stretch(handle.clone(), position))
+        Box::new(self.range(handle.clone(), position))
     }
 
     /// The whole text of any file. With `peek`, a pipe keeps what is read for its next reader.
-    pub(super) fn text(&self, tally: &Tally, peek: bool) -> Result<Source> {
+    pub(super) fn text(&self, stored_bytes_read: &ByteCounter, peek: bool) -> Result<Source> {
         let stored: Source = match self.stored_len {
-            Some(_) => Box::new(Tallied(self.stretch(self.open()?, 0), tally.clone())),
-            None => Box::new(Tallied(self.pipe_reader(peek), tally.clone())),
+            Some(_) => Box::new(Counted(self.range(self.open()?, 0), stored_bytes_read.clone())),
+            None => Box::new(Counted(self.pipe_reader(peek), stored_bytes_read.clone())),
         };
         decode::text_of(stored, &self.path, self.rules.encoding.as_deref())
             .map_err(|cause| self.unreadable(cause, None))
@@ -210,7 +208,7 @@ impl InputFile {
         if self.is_pipe() {
             return Err(Error::failed(format!("cannot read {} again to count its lines", self.name)));
         }
-        let mut text = self.text(&Tally::default(), false)?;
+        let mut text = self.text(&ByteCounter::default(), false)?;
         let mut piece = vec![0; 64 << 10];
         let (mut lines, mut position) = (LineCounter::START, 0);
         let mut found = Vec::with_capacity(sorted_offsets.len());
@@ -239,21 +237,5 @@ impl InputFile {
             _ if cause.raw_os_error().is_some() => failed(&said).transient(),
             _ => failed(&said),
         }
-    }
-}
-
-/// Paths as bytes, since a file's name need not be UTF-8.
-mod any_path {
-    use std::ffi::OsString;
-    use std::path::{Path, PathBuf};
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-        path.as_os_str().serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-        OsString::deserialize(deserializer).map(PathBuf::from)
     }
 }

@@ -3,18 +3,22 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, FileType};
+use std::io;
 use std::io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::feedback;
-use super::file::STANDARD_INPUT;
+use walkdir::{DirEntry, WalkDir};
+
 use super::glob::{self, Glob, Part, is_passed_over};
+use super::overlap;
 use crate::error::{Error, IoContext, Result};
 use crate::job::InputPath;
-use crate::output::SUCCESS;
+use crate::output::names::SUCCESS;
 use crate::report::counted;
 use crate::text;
+
+/// The path that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
 
 /// A file that a job names.
 pub struct Listed {
@@ -55,12 +59,12 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     if written == Path::new(STANDARD_INPUT) {
         return Ok(vec![Listed { path: written.clone(), name: written.clone(), is_regular: false }]);
     }
-    let mut walk = Walk { base: &entry.folder, names: Vec::new(), ancestors: Vec::new(), saw_result: false };
+    let mut walk = Walk { base: &entry.folder, names: Vec::new(), saw_result: false };
     let kind = walk.kind_of(written)?;
     let mut find = |glob: Glob| -> Result<bool> {
         let known = walk.names.len();
         walk.glob(&glob.root, &glob.parts)?;
-        output.map_or(Ok(()), |output| feedback::refuse(entry, &glob, &walk.names[known..], output))?;
+        output.map_or(Ok(()), |output| overlap::refuse(entry, &glob, &walk.names[known..], output))?;
         Ok(!walk.names.is_empty() || walk.saw_result)
     };
     let invalid = |fault: String| {
@@ -123,8 +127,7 @@ fn missing(entry: &InputPath) -> Error {
 struct Walk<'b> {
     base: &'b Path,
     names: Vec<PathBuf>,
-    /// The device and inode of each folder being listed.
-    ancestors: Vec<(u64, u64)>,
+    /// Whether a folder has held `_SUCCESS`.
     saw_result: bool,
 }
 
@@ -145,43 +148,47 @@ impl Walk<'_> {
         entries.cannot("list", &self.base.join(folder))
     }
 
-    fn folder(&mut self, folder: &Path) -> Result<()> {
-        let metadata = fs::metadata(self.base.join(folder)).cannot("list", folder)?;
-        let identity = (metadata.dev(), metadata.ino());
-        if self.ancestors.contains(&identity) {
-            let link = text::path(folder);
-            return Err(Error::failed(format!("cannot list {link}: it links to a folder that holds it")));
-        }
-        self.ancestors.push(identity);
-        for (name, kind) in self.entries(folder)? {
-            self.saw_result |= name == SUCCESS;
-            if !is_passed_over(&name) {
-                self.add(folder.join(name), kind)?;
+    /// Adds the file at `name`, or every file under the folder there. Links are followed.
+    fn add(&mut self, name: PathBuf) -> Result<()> {
+        let root = self.base.join(&name);
+        let named = |path: &Path| match path.strip_prefix(&root) {
+            Ok(inner) if inner != Path::new("") => name.join(inner),
+            _ => name.clone(),
+        };
+        let is_wanted = |entry: &DirEntry| {
+            self.saw_result |= entry.depth() > 0 && entry.file_name() == SUCCESS;
+            entry.depth() == 0 || !is_passed_over(entry.file_name())
+        };
+        for entry in WalkDir::new(&root).follow_links(true).into_iter().filter_entry(is_wanted) {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) if entry.file_type().is_file() => self.names.push(named(entry.path())),
+                // A pipe that nobody writes to would hang the job.
+                Ok(entry) => {
+                    let shown = text::path(&named(entry.path()));
+                    return Err(Error::failed(format!("the input {shown} is not a regular file"))
+                        .help("a pipe or a device is read only where `paths` names it in full"));
+                }
+                Err(fault) => {
+                    let path = fault.path().unwrap_or(&root).to_owned();
+                    // The walk follows a link before it asks whether the name is wanted.
+                    if path != root && path.file_name().is_some_and(is_passed_over) {
+                        continue;
+                    }
+                    let action = if path.is_symlink() && !path.exists() { "follow the link" } else { "list" };
+                    let cause = fault
+                        .into_io_error()
+                        .unwrap_or_else(|| io::Error::other("it links to a folder that holds it"));
+                    return Err(cause).cannot(action, &named(&path));
+                }
             }
         }
-        self.ancestors.pop();
-        Ok(())
-    }
-
-    fn add(&mut self, name: PathBuf, mut kind: FileType) -> Result<()> {
-        if kind.is_symlink() {
-            kind = fs::metadata(self.base.join(&name)).cannot("follow the link", &name)?.file_type();
-        }
-        if kind.is_dir() {
-            return self.folder(&name);
-        }
-        if !kind.is_file() {
-            // A pipe that nobody writes to would hang the job.
-            return Err(Error::failed(format!("the input {} is not a regular file", text::path(&name)))
-                .help("a pipe or a device is read only where `paths` names it in full"));
-        }
-        self.names.push(name);
         Ok(())
     }
 
     fn glob(&mut self, at: &Path, parts: &[Part]) -> Result<()> {
         let Some((part, rest)) = parts.split_first() else {
-            return self.kind_of(at)?.map_or(Ok(()), |kind| self.add(at.into(), kind));
+            return self.kind_of(at)?.map_or(Ok(()), |_| self.add(at.into()));
         };
         if !self.kind_of(at)?.is_some_and(|kind| kind.is_dir()) {
             return Ok(());
@@ -189,10 +196,10 @@ impl Walk<'_> {
         match part {
             Part::Name(name) => self.glob(&at.join(name), rest)?,
             Part::Pattern(pattern) => {
-                for (name, kind) in self.entries(at)? {
+                for (name, _) in self.entries(at)? {
                     if pattern.matches(&name) {
                         match rest {
-                            [] => self.add(at.join(name), kind)?,
+                            [] => self.add(at.join(name))?,
                             _ => self.glob(&at.join(name), rest)?,
                         }
                     }

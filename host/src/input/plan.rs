@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{InputFile, RAISE_SPLIT_SIZE, STANDARD_INPUT};
-use super::listing;
+use super::csv_rules::CsvRules;
+use super::file::{InputFile, RAISE_SPLIT_SIZE};
+use super::listing::{self, STANDARD_INPUT};
+use super::preamble::Preview;
 use super::sample;
-use super::top::{CsvRules, Preview};
 use crate::error::{Error, Result};
 use crate::job::{Input, Job};
 use crate::text;
@@ -50,8 +51,8 @@ impl Plan {
             }
         }
         let end = number_splits(&mut files)?;
-        let start_of =
-            |input| files.iter().find(|file| file.input >= input).map_or(end, |file| file.splits.start);
+        let first_file = |input| files.get(files.partition_point(|file| file.input < input));
+        let start_of = |input| first_file(input).map_or(end, |file| file.splits.start);
         let input_starts = (0..inputs.len() as u32).map(start_of).collect();
         Ok(Self { files, input_starts, repeated: OnceLock::new() })
     }
@@ -77,11 +78,6 @@ impl Plan {
         self.files[indexes].iter_mut().for_each(|file| file.rules.csv = rules.cloned());
     }
 
-    /// The file that a split belongs to.
-    pub fn file_of(&self, split: u32) -> Option<&InputFile> {
-        self.files.get(self.files.partition_point(|file| file.splits.end <= split))
-    }
-
     /// The size of the files as stored. A pipe counts only once it is spooled.
     pub fn stored_bytes(&self) -> u64 {
         self.files.iter().filter_map(|file| file.stored_len).sum()
@@ -94,9 +90,9 @@ impl Plan {
         self.files.iter().filter(|file| file.is_stream()).map(largest_split).max().unwrap_or(0)
     }
 
-    /// The share of the text, up to 1, that [`Feed::sample`](super::Feed::sample) covers.
+    /// The share of the text, up to 1, that [`SplitQueue::sample`](super::SplitQueue::sample) covers.
     pub fn sample_share(&self, records: u64) -> f64 {
-        sample::windows(self, records).first().map_or(1.0, |windows| windows.share())
+        sample::windows(&self.files, records).first().map_or(1.0, |windows| windows.share())
     }
 
     /// The first split number of each `[[input]]`. One with no text shares it with the next.
@@ -114,7 +110,7 @@ impl Plan {
     /// A pipe loses nothing by this.
     pub fn header(&self) -> Result<Option<Vec<u8>>> {
         for file in self.files.iter().filter(|file| file.rules.header) {
-            if let Some(header) = Preview::open(file, None)?.top.header {
+            if let Some(header) = Preview::open(file, None)?.preamble.header {
                 self.repeated.get_or_init(|| (header.clone(), file.index));
                 return Ok(Some(header));
             }
@@ -140,6 +136,16 @@ impl Plan {
     /// The physical line, from 1, at each of these offsets of a file that is not a pipe.
     pub fn lines_at(&self, file: usize, sorted_offsets: &[u64]) -> Result<Vec<u64>> {
         self.files[file].lines_at(sorted_offsets)
+    }
+
+    /// The line of the record at `offset` in the file that the monitor names. The monitor keeps only
+    /// the end of a long name.
+    pub fn find_line(&self, name: &str, offset: u64) -> Option<u64> {
+        let files = || self.files.iter();
+        let file = files()
+            .find(|file| file.name == name)
+            .or_else(|| files().find(|file| file.name.ends_with(name)))?;
+        file.lines_at(&[offset]).ok()?.pop()
     }
 
     /// All split numbers, grouped into tasks of about `bytes` as stored. A stream is never divided.

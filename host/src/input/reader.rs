@@ -1,53 +1,51 @@
 //! One thread's reading of splits.
 
-use std::fs::File;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
 
 use super::block::Block;
 use super::buffer::Buffer;
-use super::cursor::Cursor;
-use super::feed::{Feed, Plain, State, Station, Stream};
 use super::file::InputFile;
-use super::top::Top;
-use crate::board::board;
+use super::format::{Blocks, NextSplit};
+use super::preamble::Preamble;
+use super::queue::{FileQueue, SplitQueue, State};
 use crate::error::Result;
 
-/// Takes splits from a [`Feed`], for one thread.
+/// Takes splits from a [`SplitQueue`], for one thread.
 ///
 /// A call may wait for another reader that holds a stream, or the one oversized buffer, while it
-/// maps. So a thread that holds a [`Split`] must never wait for a thread that is reading.
-pub struct Reader<'f> {
-    feed: &'f Feed<'f>,
+/// maps. So a thread that holds a split must never wait for a thread that is reading.
+pub struct Reader<'q, 'p> {
+    queue: &'q SplitQueue<'p>,
     /// The files that this reader has yet to leave.
-    stations: &'f [Station<'f>],
+    file_queues: &'q [FileQueue<'p>],
     buffer: Buffer,
 }
 
-impl<'f> Reader<'f> {
+impl<'q, 'p> Reader<'q, 'p> {
     /// A reader whose blocks hold about `buffer_bytes`. It reads up to `stream_bytes` of a stream
     /// ahead, and keeps a larger split's stream locked until the rest fits.
     ///
     /// It uses `buffer_bytes` of memory on plain files of short records, and at most `stream_bytes`
     /// and three times `buffer_bytes`. A longer record than that takes the oversized buffer.
-    pub fn new(feed: &'f Feed<'f>, buffer_bytes: usize, stream_bytes: usize) -> Self {
-        feed.readers.fetch_add(1, Relaxed);
-        if let Some(first) = feed.stations.first() {
+    pub fn new(queue: &'q SplitQueue<'p>, buffer_bytes: usize, stream_bytes: usize) -> Self {
+        queue.readers.fetch_add(1, Relaxed);
+        if let Some(first) = queue.file_queues.first() {
             first.present.fetch_add(1, Relaxed);
         }
-        Self { feed, stations: &feed.stations, buffer: Buffer::new(buffer_bytes, stream_bytes) }
+        Self { queue, file_queues: &queue.file_queues, buffer: Buffer::new(buffer_bytes, stream_bytes) }
     }
 
     /// The next split that owns a record.
-    pub fn next_split(&mut self) -> Result<Option<Split<'_>>> {
+    pub fn next_split(&mut self) -> Result<Option<Split<'_, 'p>>> {
         let claim = self.next_claim().inspect_err(|_| self.buffer.clear())?;
         Ok(claim.map(|claim| Split { claim, buffer: &mut self.buffer }))
     }
 
-    fn next_claim(&mut self) -> Result<Option<Claim<'f>>> {
-        while let Some((station, later)) = self.stations.split_first() {
-            let claim = match station.lock(self.feed.readers.load(Relaxed)) {
-                Some(state) => Claim::next(station, state, &mut self.buffer)?,
+    fn next_claim(&mut self) -> Result<Option<Claim<'q, 'p>>> {
+        while let Some((file_queue, later)) = self.file_queues.split_first() {
+            let claim = match file_queue.lock(self.queue.readers.load(Relaxed)) {
+                Some(state) => Claim::next(file_queue, state, &mut self.buffer)?,
                 None => None,
             };
             if let Some(mut claim) = claim {
@@ -57,36 +55,36 @@ impl<'f> Reader<'f> {
                 }
                 continue;
             }
-            station.present.fetch_sub(1, Relaxed);
+            file_queue.present.fetch_sub(1, Relaxed);
             if let Some(next) = later.first() {
                 next.present.fetch_add(1, Relaxed);
             }
-            self.stations = later;
+            self.file_queues = later;
         }
         Ok(None)
     }
 }
 
 /// The records that one mapper instance serves.
-pub struct Split<'r> {
-    claim: Claim<'r>,
+pub struct Split<'r, 'p> {
+    claim: Claim<'r, 'p>,
     buffer: &'r mut Buffer,
 }
 
-impl<'r> Split<'r> {
+impl<'p> Split<'_, 'p> {
     /// Its place in input order.
     pub fn number(&self) -> u32 {
         self.claim.number
     }
 
     /// The file that it is part of.
-    pub fn file(&self) -> &'r InputFile {
-        self.claim.station.file
+    pub fn file(&self) -> &'p InputFile {
+        self.claim.file
     }
 
     /// What the top of that file shows.
-    pub fn top(&self) -> &Top {
-        &self.claim.top
+    pub fn preamble(&self) -> &Preamble {
+        &self.claim.preamble
     }
 
     /// The next of its records.
@@ -99,81 +97,63 @@ impl<'r> Split<'r> {
     }
 }
 
-impl Drop for Split<'_> {
+impl Drop for Split<'_, '_> {
     fn drop(&mut self) {
         self.buffer.clear();
     }
 }
 
 /// A split that a reader has taken, which may turn out to own no record.
-struct Claim<'f> {
-    station: &'f Station<'f>,
+struct Claim<'q, 'p> {
+    file: &'p InputFile,
     number: u32,
-    top: Arc<Top>,
-    /// Its records start in `start..limit`.
-    start: u64,
-    limit: u64,
-    unread: Unread<'f>,
+    preamble: Arc<Preamble>,
+    unread: Unread<'q, 'p>,
 }
 
-enum Unread<'f> {
-    Plain(Cursor, Arc<File>),
-    Stream(MutexGuard<'f, State>),
+/// Where the rest of a split's blocks come from.
+enum Unread<'q, 'p> {
+    Own(Box<dyn Blocks + 'p>),
+    LockedFile(MutexGuard<'q, State<'p>>),
     Nothing,
 }
 
-impl<'f> Claim<'f> {
+impl<'q, 'p> Claim<'q, 'p> {
     fn next(
-        station: &'f Station,
-        mut state: MutexGuard<'f, State>,
+        file_queue: &FileQueue<'p>,
+        mut state: MutexGuard<'q, State<'p>>,
         buffer: &mut Buffer,
     ) -> Result<Option<Self>> {
         if let State::Unopened = *state {
+            // It stays closed if opening fails, so that only this reader reports the fault.
             *state = State::Closed;
-            *state = station.open(buffer)?;
+            *state = file_queue.open(buffer)?;
         }
-        let file = station.file;
-        let size = file.rules.split_size;
-        let (index, top, unread) = match &mut *state {
-            State::Plain(Plain { handle, top, first_record, splits }) => {
-                let Some(index) = splits.next() else {
-                    *state = State::Closed;
-                    return Ok(None);
-                };
-                let stored_at = |index: u64| (index * size).min(file.text_len().unwrap_or(0));
-                let mark = if index == 0 { file.text_start.unwrap_or(0) } else { 0 };
-                board().advance(mark + stored_at(index + 1) - stored_at(index));
-                let cursor = Cursor::at(file.text_from(handle, *first_record), *first_record);
-                (index, top.clone(), Unread::Plain(cursor, handle.clone()))
-            }
-            State::Stream(stream) if !stream.cursor.is_at_end() => {
-                let index = stream.cursor.offset.max(stream.handed_out) / size;
-                stream.handed_out = (index + 1) * size;
-                (index, stream.top.clone(), Unread::Stream(state))
-            }
-            _ => {
-                if let State::Stream(stream) = std::mem::replace(&mut *state, State::Closed) {
-                    board().advance(stream.tally.take());
-                }
-                return Ok(None);
-            }
+        let State::Open(open) = &mut *state else { return Ok(None) };
+        let Some(NextSplit { index, blocks }) = open.next_split() else {
+            *state = State::Closed;
+            return Ok(None);
         };
+        let (file, preamble) = (file_queue.selection.file, open.preamble().clone());
         let number = (u64::from(file.splits.start) + index).min(file.splits.end.into()) as u32;
-        Ok(Some(Self { station, number, top, start: index * size, limit: (index + 1) * size, unread }))
+        Ok(Some(Self {
+            file,
+            number,
+            preamble,
+            unread: blocks.map_or(Unread::LockedFile(state), Unread::Own),
+        }))
     }
 
-    /// Reads a block into an empty buffer, if any is left. Of a stream it reads all the rest, once
-    /// that fits, so as to unlock it.
+    /// Reads into an empty buffer, and lets go of the file once the split has nothing left.
     fn read_more(&mut self, buffer: &mut Buffer) -> Result<()> {
         let mut unread = std::mem::replace(&mut self.unread, Unread::Nothing);
         let more = match &mut unread {
-            Unread::Plain(cursor, handle) => self.read_block(cursor, Some(handle), buffer)?,
-            Unread::Stream(state) => match &mut **state {
-                State::Stream(stream) => {
-                    self.read_stream(stream, buffer).inspect_err(|_| **state = State::Closed)?
-                }
-                _ => false,
-            },
+            Unread::Own(blocks) => self.read(&mut **blocks, buffer)?,
+            Unread::LockedFile(state) => {
+                let State::Open(open) = &mut **state else { return Ok(()) };
+                let blocks = open.shared_blocks().expect("a split has blocks of its own or of its file");
+                self.read(blocks, buffer).inspect_err(|_| **state = State::Closed)?
+            }
             Unread::Nothing => false,
         };
         if more {
@@ -182,45 +162,11 @@ impl<'f> Claim<'f> {
         Ok(())
     }
 
-    fn read_stream(&self, stream: &mut Stream, buffer: &mut Buffer) -> Result<bool> {
-        let file = self.station.file;
-        let limit = self.limit.min(file.text_len().unwrap_or(u64::MAX));
-        let mut more = self.read_block(&mut stream.cursor, None, buffer)?;
-        while more && buffer.has_room_for(limit.saturating_sub(stream.cursor.offset)) {
-            more = self.read_block(&mut stream.cursor, None, buffer)?;
-        }
-        board().advance(stream.tally.take());
-        if self.number == file.splits.end && !buffer.is_empty() {
-            return Err(file.too_many_splits());
+    fn read(&self, blocks: &mut dyn Blocks, buffer: &mut Buffer) -> Result<bool> {
+        let more = blocks.read(buffer)?;
+        if self.number == self.file.splits.end && !buffer.is_empty() {
+            return Err(self.file.too_many_splits());
         }
         Ok(more)
-    }
-
-    /// Queues the next block, if there is one, and says whether more may follow. With a `handle`,
-    /// it jumps over unwanted text instead of reading through it.
-    fn read_block(
-        &self,
-        cursor: &mut Cursor,
-        handle: Option<&Arc<File>>,
-        buffer: &mut Buffer,
-    ) -> Result<bool> {
-        let file = self.station.file;
-        while !cursor.is_at_end() {
-            let window = self.station.windows.next(cursor.offset.max(self.start));
-            let limit = window.end.min(self.limit);
-            if window.start >= limit {
-                break;
-            } else if cursor.offset >= window.start {
-                let Some(cut) = cursor.read(file, limit, buffer)? else { break };
-                buffer.keep(cut);
-                return Ok(cursor.offset < self.limit && !cursor.is_at_end());
-            } else if let Some(handle) = handle {
-                cursor.jump(file, handle, window.start, self.limit)?;
-            } else {
-                cursor.read(file, window.start, buffer)?;
-                buffer.discard();
-            }
-        }
-        Ok(false)
     }
 }

@@ -9,8 +9,7 @@ use std::ops::Range;
 
 use super::file::InputFile;
 use super::lines::LineCounter;
-use super::plan::Plan;
-use super::stored::Tally;
+use super::stored::ByteCounter;
 
 /// Enough for sorted input to give even ranges to hundreds of partitions, in milliseconds.
 const MOST_WINDOWS: u64 = 4096;
@@ -60,17 +59,17 @@ impl Windows {
 }
 
 /// The windows of each file, for a sample of about `records`.
-pub fn windows(plan: &Plan, records: u64) -> Vec<Windows> {
-    let Estimate { all_records, expansion } = Estimate::of(plan);
+pub fn windows(files: &[InputFile], records: u64) -> Vec<Windows> {
+    let Estimate { all_records, expansion } = Estimate::of(files);
     let share = records as f64 / all_records;
     // The estimate is rough, and an input of about the sample's size should be read whole.
-    if share > 0.8 || plan.stored_bytes() == 0 {
-        return vec![Windows::Everything; plan.files().len()];
+    if share > 0.8 || stored_bytes(files) == 0 {
+        return vec![Windows::Everything; files.len()];
     }
     let text_len = |file: &InputFile| {
         file.text_len().unwrap_or((file.stored_len.unwrap_or(0) as f64 * expansion) as u64)
     };
-    let total: u64 = plan.files().iter().map(text_len).sum();
+    let total: u64 = files.iter().map(text_len).sum();
     let stride = total.div_ceil((records / RECORDS_IN_A_WINDOW).clamp(1, MOST_WINDOWS)).max(1);
     let width = ((stride as f64 * share).round() as u64).max(1);
     let mut end = 0;
@@ -79,7 +78,11 @@ pub fn windows(plan: &Plan, records: u64) -> Vec<Windows> {
         end += text_len(file);
         Windows::Spaced { base, stride, width }
     };
-    plan.files().iter().map(spaced).collect()
+    files.iter().map(spaced).collect()
+}
+
+fn stored_bytes(files: &[InputFile]) -> u64 {
+    files.iter().filter_map(|file| file.stored_len).sum()
 }
 
 struct Estimate {
@@ -89,18 +92,18 @@ struct Estimate {
 }
 
 impl Estimate {
-    fn of(plan: &Plan) -> Self {
-        let stored = plan.stored_bytes();
+    fn of(files: &[InputFile]) -> Self {
+        let stored = stored_bytes(files);
         let mut places = (0..PROBES).map(|n| stored * (2 * n + 1) / (2 * PROBES)).peekable();
         let (mut all_records, mut start) = (0.0, 0);
         let (mut decoded_text, mut decoded_stored) = (1, 1);
-        for file in plan.files() {
+        for file in files {
             let end = start + file.stored_len.unwrap_or(0);
-            let mut top = None;
+            let mut first_probe = None;
             while let Some(place) = places.next_if(|place| *place < end) {
                 let probe = match file.text_len() {
                     Some(len) => Probe::within(file, (place - start).min(len.saturating_sub(PROBE_BYTES))),
-                    None => *top.get_or_insert_with(|| Probe::top(file)),
+                    None => *first_probe.get_or_insert_with(|| Probe::at_start(file)),
                 };
                 // A file that cannot be read fails later, in the reader that meets it.
                 let Some(probe) = probe else { continue };
@@ -129,10 +132,10 @@ impl Probe {
         Self::read(file.text_from(&file.open().ok()?, offset), PROBE_BYTES)
     }
 
-    fn top(file: &InputFile) -> Option<Self> {
-        let tally = Tally::default();
-        let probe = Self::read(file.text(&tally, false).ok()?, DECODED_PROBE_BYTES)?;
-        Some(Self { stored: tally.take(), ..probe })
+    fn at_start(file: &InputFile) -> Option<Self> {
+        let stored_bytes_read = ByteCounter::default();
+        let probe = Self::read(file.text(&stored_bytes_read, false).ok()?, DECODED_PROBE_BYTES)?;
+        Some(Self { stored: stored_bytes_read.take(), ..probe })
     }
 
     fn read(source: impl Read, most: u64) -> Option<Self> {

@@ -14,6 +14,9 @@ use tempfile::SpooledTempFile;
 /// How much of a pipe is kept in memory for its next reader.
 const PEEKED_IN_MEMORY: usize = 1 << 20;
 
+/// Any source of bytes.
+pub type Source = Box<dyn Read + Send>;
+
 /// Tells a file from one that has taken its place.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Identity {
@@ -32,9 +35,7 @@ impl Identity {
         file.read_exact_at(ending, len - ending.len() as u64).map_err(|cause| {
             if cause.kind() == io::ErrorKind::UnexpectedEof { shrank(len) } else { cause }
         })?;
-        let mut checksum = flate2::Crc::new();
-        checksum.update(ending);
-        Ok(Self { inode: Some(file.metadata()?.ino()), ending: checksum.sum() })
+        Ok(Self { inode: Some(file.metadata()?.ino()), ending: crc32fast::hash(ending) })
     }
 
     /// Whether the file that was planned is the one that has been `found`.
@@ -48,7 +49,7 @@ fn shrank(len: u64) -> io::Error {
 }
 
 /// Reads an open file up to the length that it had when the job was planned.
-pub struct Stretch {
+pub struct FileRange {
     /// The file, which other threads may be reading elsewhere.
     pub file: Arc<File>,
     /// The next byte to read.
@@ -59,7 +60,7 @@ pub struct Stretch {
     pub is_text: bool,
 }
 
-impl Stretch {
+impl FileRange {
     /// Fails if the file now goes on, unless the stretch is known to end with a whole line.
     fn check_end(&self) -> io::Result<()> {
         let mut around = [0; 2];
@@ -75,7 +76,7 @@ impl Stretch {
     }
 }
 
-impl Read for Stretch {
+impl Read for FileRange {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let wanted = self.len.saturating_sub(self.position).min(into.len() as u64) as usize;
         if self.position >= self.len {
@@ -149,19 +150,19 @@ impl Read for PipeReader {
 
 /// How many stored bytes lie behind the text that has been read.
 #[derive(Clone, Default)]
-pub struct Tally(Arc<AtomicU64>);
+pub struct ByteCounter(Arc<AtomicU64>);
 
-impl Tally {
+impl ByteCounter {
     /// The bytes read since the last call.
     pub fn take(&self) -> u64 {
         self.0.swap(0, Relaxed)
     }
 }
 
-/// A reader that keeps a [`Tally`].
-pub struct Tallied<R>(pub R, pub Tally);
+/// A reader that keeps a [`ByteCounter`].
+pub struct Counted<R>(pub R, pub ByteCounter);
 
-impl<R: Read> Read for Tallied<R> {
+impl<R: Read> Read for Counted<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(into)?;
         self.1.0.fetch_add(count as u64, Relaxed);

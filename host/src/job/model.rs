@@ -204,3 +204,22 @@ pub enum Compression {
     /// As `.zst`.
     Zstd,
 }
+
+#[cfg(test)]
+impl Output {
+    /// Text in a folder at `path`, with the default settings but no syncing.
+    pub fn plain(path: &std::path::Path) -> Self {
+        Self {
+            path: path.to_owned(),
+            place: Default::default(),
+            format: OutputFormat::Text,
+            write: Write::Both,
+            separator: "\t".into(),
+            header: Header::None,
+            by_key: false,
+            skip_empty: false,
+            compress: None,
+            sync: false,
+        }
+    }
+}

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::labelled::Labelled;
-use super::{Layouts, names};
+use super::{Encoders, names};
 use crate::error::Result;
 use crate::plugin::Datum;
 use crate::report::PartitionSize;
 
 /// Formatted output that waits to be appended to a [`Part`](super::Part). It does no I/O.
 pub struct Chunk {
-    layouts: Arc<Layouts>,
+    encoders: Arc<Encoders>,
     /// With `by_key`, the key being reduced as its reducer got it, and as it names its folder.
     group: Option<[Vec<u8>; 2]>,
     scratch: Vec<u8>,
@@ -25,9 +25,9 @@ pub struct Chunk {
 
 impl Chunk {
     /// An empty chunk.
-    pub fn new(layouts: Arc<Layouts>) -> Self {
+    pub fn new(encoders: Arc<Encoders>) -> Self {
         Self {
-            layouts,
+            encoders,
             group: None,
             scratch: Vec::new(),
             text: Vec::new(),
@@ -40,12 +40,12 @@ impl Chunk {
     /// Adds a record to the main output, unless its format cannot hold it.
     #[inline]
     pub fn push(&mut self, key: Datum, value: Datum) -> Result<()> {
-        let Layouts { main, by_key, .. } = &*self.layouts;
+        let Encoders { main, by_key, .. } = &*self.encoders;
         let Some(record) = main.select(key, value) else { return Ok(()) };
         let text = if *by_key {
             let folder = match (key, &self.group) {
                 (_, Some([given, folder])) if key.is_none_or(|key| key == given) => Some(&folder[..]),
-                _ => key.map(|key| crate::rows::own_bytes(&main.key, key, &mut self.scratch)),
+                _ => key.map(|key| crate::rows::own_bytes(&main.table.key, key, &mut self.scratch)),
             };
             if !self.keyed.is_at(folder) {
                 self.keyed.start(folder);
@@ -64,7 +64,7 @@ impl Chunk {
     /// Whether each key gets a folder, and so [`set_group`](Self::set_group) matters.
     #[inline]
     pub fn is_by_key(&self) -> bool {
-        self.layouts.by_key
+        self.encoders.by_key
     }
 
     /// Chooses the `folder` of the records that are pushed with the `given` key or an absent one. The
@@ -82,21 +82,16 @@ impl Chunk {
         if is_new {
             names::output_name(name)?;
         }
-        let Some(record) = self.layouts.named.select(key, value) else { return Ok(()) };
+        let Some(record) = self.encoders.named.select(key, value) else { return Ok(()) };
         if is_new {
             self.named.start(Some(name));
         }
-        self.layouts.named.append(record, self.named.text(), &mut self.scratch)
+        self.encoders.named.append(record, self.named.text(), &mut self.scratch)
     }
 
     /// The bytes held.
     #[inline]
     pub fn len(&self) -> usize {
         self.text.len() + self.keyed.len() + self.named.len()
-    }
-
-    /// Whether there is nothing to append.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
     }
 }

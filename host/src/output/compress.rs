@@ -7,13 +7,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::disk;
-use crate::board::board;
-use crate::crew;
+use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::job::Compression;
+use crate::monitor::monitor;
+use crate::threads::{self, InOrder};
 
 const MEMBER_BYTES: u64 = 1 << 20;
 
@@ -22,9 +21,8 @@ struct Conversion<'a> {
     plain: &'a Path,
     packed: PathBuf,
     len: u64,
-    /// The offset of the member whose turn it is to be appended.
-    turn: Mutex<u64>,
-    turn_passed: Condvar,
+    /// Has the members appended in order.
+    order: InOrder<()>,
 }
 
 /// Replaces each file with a compressed one, and gives the new paths.
@@ -36,12 +34,13 @@ pub(super) fn replace_all(files: &[PathBuf], format: Compression, threads: usize
         .iter()
         .flat_map(|file| (0..file.len.max(1)).step_by(MEMBER_BYTES as usize).map(move |at| (file, at)))
         .collect();
-    crew::share_out(&members, threads, |packer: &mut Packer, &(file, offset)| {
+    threads::for_each_parallel(&members, threads, |packer: &mut Packer, &(file, offset), group| {
         let len = MEMBER_BYTES.min(file.len - offset);
-        let member = packer.pack(file.plain, offset, len, format).cannot("compress", file.plain);
-        // A member that failed passes the turn on as well, or later ones would wait for ever.
-        file.in_turn(offset, || file.append(member?, offset + len == file.len))?;
-        board().advance(len);
+        let member = packer.pack(file.plain, offset, len, format).cannot("compress", file.plain)?;
+        file.order.finish((offset / MEMBER_BYTES) as usize, group, |()| {
+            file.append(member, offset + len == file.len)
+        })?;
+        monitor().advance(len);
         Ok(())
     })?;
     Ok(conversions.into_iter().map(|file| file.packed).collect())
@@ -54,16 +53,7 @@ impl<'a> Conversion<'a> {
             Compression::Zstd => "zst",
         });
         let len = fs::metadata(plain).cannot("look at", plain)?.len();
-        Ok(Self { plain, packed, len, turn: Mutex::new(0), turn_passed: Condvar::new() })
-    }
-
-    fn in_turn(&self, offset: u64, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let turn = self.turn_passed.wait_while(turn, |turn| *turn != offset);
-        let mut turn = turn.unwrap_or_else(PoisonError::into_inner);
-        *turn += MEMBER_BYTES;
-        self.turn_passed.notify_all();
-        work()
+        Ok(Self { plain, packed, len, order: InOrder::new(()) })
     }
 
     fn append(&self, member: &[u8], is_last: bool) -> Result<()> {

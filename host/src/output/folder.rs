@@ -3,20 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Part, Rejects, Side, disk};
+use super::{Headers, Rejects};
+use crate::disk;
 use crate::error::{Error, IoContext, Result};
 use crate::job;
-
-/// What each file starts with, line end included. It is empty where there is no header.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Headers {
-    /// That of the part files.
-    pub main: Vec<u8>,
-    /// That of the named outputs.
-    pub named: Vec<u8>,
-}
 
 /// The folder that a run fills. Several processes may fill one, each with parts of its own.
 pub struct Folder {
@@ -30,11 +20,6 @@ impl Folder {
     /// Writes into `path`, which exists.
     pub fn new(path: &Path, output: &job::Output, headers: Headers) -> Self {
         Self { path: path.to_owned(), output: output.clone(), headers, is_case_blind: OnceLock::new() }
-    }
-
-    /// The files of one partition or split. Split numbers may have gaps.
-    pub fn part(&self, side: Side, number: u32) -> Part<'_> {
-        Part::new(self, side, number)
     }
 
     /// The rejected records of one split, which lies in the input file with this index.

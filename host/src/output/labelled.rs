@@ -4,22 +4,22 @@ use std::ops::Range;
 
 use crate::error::Result;
 
-/// Stretches of text, each with a label: a key, or the name of an output. One buffer serves every
+/// Segments of text, each with a label: a key, or the name of an output. One buffer serves every
 /// label, so the memory that is kept between uses does not grow with their number.
 #[derive(Default)]
 pub(super) struct Labelled {
-    /// Each stretch's label, then its text.
+    /// Each segment's label, then its text.
     bytes: Vec<u8>,
-    stretches: Vec<Stretch>,
+    segments: Vec<Segment>,
     gathered: Vec<u8>,
 }
 
-struct Stretch {
+struct Segment {
     label: Option<Range<usize>>,
     text: Range<usize>,
 }
 
-impl Stretch {
+impl Segment {
     #[inline]
     fn label<'b>(&self, bytes: &'b [u8]) -> Option<&'b [u8]> {
         self.label.clone().map(|label| &bytes[label])
@@ -30,16 +30,16 @@ impl Labelled {
     /// Whether the latest text has this label.
     #[inline]
     pub fn is_at(&self, label: Option<&[u8]>) -> bool {
-        self.stretches.last().is_some_and(|last| last.label(&self.bytes) == label)
+        self.segments.last().is_some_and(|last| last.label(&self.bytes) == label)
     }
 
     /// Gives this label to the text that follows.
     pub fn start(&mut self, label: Option<&[u8]>) {
-        self.end_stretch();
+        self.end_segment();
         let start = self.bytes.len();
         self.bytes.extend_from_slice(label.unwrap_or_default());
         let end = self.bytes.len();
-        self.stretches.push(Stretch { label: label.map(|_| start..end), text: end..end });
+        self.segments.push(Segment { label: label.map(|_| start..end), text: end..end });
     }
 
     /// Where text is appended.
@@ -51,30 +51,30 @@ impl Labelled {
     /// The bytes held.
     #[inline]
     pub fn len(&self) -> usize {
-        self.bytes.len() + size_of_val(self.stretches.as_slice())
+        self.bytes.len() + size_of_val(self.segments.as_slice())
     }
 
     /// Hands over each label once, with all its text in order, and forgets them. Labels that
     /// alternate therefore cost one write each, not one for every record.
     pub fn drain(&mut self, mut write: impl FnMut(Option<&[u8]>, &[u8]) -> Result<()>) -> Result<()> {
-        self.end_stretch();
-        let Self { bytes, stretches, gathered } = self;
-        stretches.sort_by_key(|stretch| stretch.label(bytes));
-        let written = stretches.chunk_by(|a, b| a.label(bytes) == b.label(bytes)).try_for_each(|alike| {
+        self.end_segment();
+        let Self { bytes, segments, gathered } = self;
+        segments.sort_by_key(|segment| segment.label(bytes));
+        let written = segments.chunk_by(|a, b| a.label(bytes) == b.label(bytes)).try_for_each(|alike| {
             if let [only] = alike {
                 return write(only.label(bytes), &bytes[only.text.clone()]);
             }
             gathered.clear();
-            alike.iter().for_each(|stretch| gathered.extend_from_slice(&bytes[stretch.text.clone()]));
+            alike.iter().for_each(|segment| gathered.extend_from_slice(&bytes[segment.text.clone()]));
             write(alike[0].label(bytes), gathered)
         });
         bytes.clear();
-        stretches.clear();
+        segments.clear();
         written
     }
 
-    fn end_stretch(&mut self) {
-        if let Some(last) = self.stretches.last_mut() {
+    fn end_segment(&mut self) {
+        if let Some(last) = self.segments.last_mut() {
             last.text.end = self.bytes.len();
         }
     }

@@ -1,35 +1,27 @@
-//! The output folder: formatting records, writing files, and putting the result in place.
+//! Turns records into the files of a result, in a local folder.
 //!
-//! The supervisor makes a [`Staging`] folder. Workers format records into [`Chunk`]s and append
-//! them to the [`Part`]s of a [`Folder`] inside it. [`Folder::seal`] gives the files their last
-//! form, and [`Staging::commit`] renames the folder into place. For standard output, a [`Printout`]
-//! stands in for the staging folder.
+//! Workers encode records into [`Chunk`]s, in the job's [`format`], and append those to the [`Part`]s of
+//! a [`Folder`]. [`Folder::seal`] gives the files their last form, and describes them for the commit.
+//! The bytes of each file depend on its records alone, never on which thread wrote them.
 
 mod chunk;
 mod compress;
-mod destination;
-mod disk;
+mod encoder;
+mod finished;
 mod folder;
-mod json;
+mod format;
 mod labelled;
-mod layout;
-mod lock;
-mod names;
+pub mod names;
 mod part;
 mod rejects;
 mod seal;
-mod staging;
-mod standard_output;
 #[cfg(test)]
 mod tests;
 
 pub use chunk::Chunk;
-pub use destination::real_path;
-pub use folder::{Folder, Headers};
-pub use layout::{Layout, Layouts};
-pub(crate) use names::SUCCESS;
+pub use encoder::{Encoders, Headers};
+pub use finished::{Contents, FinishedFiles};
+pub use folder::Folder;
 pub use names::Side;
 pub use part::Part;
 pub use rejects::Rejects;
-pub use staging::Staging;
-pub use standard_output::Printout;

@@ -5,16 +5,17 @@ use std::ops::RangeInclusive;
 
 use sha2::{Digest, Sha256};
 
+use super::format::extension;
 use crate::error::{Error, Result};
 use crate::job::OutputFormat;
 use crate::limits::MAX_NAME_LEN;
 use crate::text;
 
-pub(super) const PART: &str = "part";
-pub(crate) const SUCCESS: &str = "_SUCCESS";
-pub(super) const REJECTED: &str = "_rejected";
+pub const PART: &str = "part";
+pub const SUCCESS: &str = "_SUCCESS";
+pub const REJECTED: &str = "_rejected";
 /// The fewest digits in a file's number.
-pub(super) const DIGITS: usize = 5;
+pub const DIGITS: usize = 5;
 
 /// A key's name that would be longer, in bytes, is cut and ends in a hash.
 const MAX_KEY_FOLDER_LEN: usize = 200;
@@ -58,21 +59,12 @@ pub enum Side {
 
 /// The name of a part file or a named output, without the ending that compression adds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct FileName<'a> {
+pub struct FileName<'a> {
     pub stem: &'a str,
     pub side: Side,
     pub number: u32,
     /// That of its format, with the dot.
     pub extension: &'static str,
-}
-
-/// What a format adds to the names of its files.
-pub(super) fn extension(format: OutputFormat) -> &'static str {
-    match format {
-        OutputFormat::Text => "",
-        OutputFormat::Csv => ".csv",
-        OutputFormat::Jsonl => ".jsonl",
-    }
 }
 
 impl<'a> FileName<'a> {
@@ -114,7 +106,7 @@ fn is_plain(at: usize, c: char) -> bool {
 }
 
 /// Checks the name that a plugin gave to a named output.
-pub(super) fn output_name(name: &[u8]) -> Result<&str> {
+pub fn output_name(name: &[u8]) -> Result<&str> {
     let problem = match str::from_utf8(name) {
         _ if name.len() > MAX_NAME_LEN => format!("it is longer than {MAX_NAME_LEN} bytes"),
         Ok("") => "it is empty".into(),
@@ -126,7 +118,7 @@ pub(super) fn output_name(name: &[u8]) -> Result<&str> {
 }
 
 /// The folder of a key: one safe, visible name that no other key and no file of a result has.
-pub(super) fn key_folder(key: Option<&[u8]>) -> String {
+pub fn key_folder(key: Option<&[u8]>) -> String {
     let key = match key {
         // In every other name, two hexadecimal digits follow a `%`.
         None => return "%none".into(),

@@ -7,7 +7,8 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use super::names::{self, FileName, PART};
-use super::{Chunk, Folder, Side, disk};
+use super::{Chunk, Folder, Side};
+use crate::disk;
 use crate::error::{Error, IoContext, Result};
 use crate::limits::MAX_NAMED_OUTPUTS;
 use crate::report::PartitionSize;
@@ -24,8 +25,10 @@ pub struct Part<'f> {
 }
 
 impl<'f> Part<'f> {
-    pub(super) fn new(folder: &'f Folder, side: Side, number: u32) -> Self {
-        let name = FileName { stem: PART, side, number, extension: names::extension(folder.output.format) };
+    /// The files of the partition or split with this number. Split numbers may have gaps.
+    pub fn new(folder: &'f Folder, side: Side, number: u32) -> Self {
+        let name =
+            FileName { stem: PART, side, number, extension: super::format::extension(folder.output.format) };
         Self { folder, name, open: None, named: BTreeSet::new(), size: PartitionSize::default() }
     }
 

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use super::disk;
 use super::names::REJECTED;
+use crate::disk;
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
 use crate::text;
@@ -73,8 +73,8 @@ fn needs_escape(c: char) -> bool {
     if c.is_ascii() { c == '\\' || c.is_control() } else { !text::printable(c.to_string()).starts_with(c) }
 }
 
-/// Joins the pieces in `folder` into `_rejected`, and gives its path if there were any.
-pub(super) fn assemble(folder: &Path, plan: &Plan) -> Result<Option<PathBuf>> {
+/// Joins the pieces in `folder` into `_rejected`, if there are any.
+pub(super) fn assemble(folder: &Path, plan: &Plan) -> Result<()> {
     let mut pieces = Vec::new();
     for entry in disk::list(folder)? {
         let name = entry?.name;
@@ -83,7 +83,7 @@ pub(super) fn assemble(folder: &Path, plan: &Plan) -> Result<Option<PathBuf>> {
         }
     }
     if pieces.is_empty() {
-        return Ok(None);
+        return Ok(());
     }
     pieces.sort_by_key(|piece| piece.split);
     let mut rejected = Writer::create(folder.join(REJECTED))?;
@@ -93,7 +93,7 @@ pub(super) fn assemble(folder: &Path, plan: &Plan) -> Result<Option<PathBuf>> {
     for piece in &pieces {
         fs::remove_file(&piece.path).cannot("remove", &piece.path)?;
     }
-    rejected.finish().map(Some)
+    rejected.finish().map(drop)
 }
 
 fn parse_piece_name(name: &str) -> Option<(u32, usize)> {

@@ -5,46 +5,41 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::names::{DIGITS, FileName, PART};
-use super::{Folder, Side, compress, disk, rejects};
-use crate::board::{Stage, board};
-use crate::crew;
+use super::{Contents, FinishedFiles, Folder, Part, Side, compress, rejects};
+use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::input::Plan;
-
-/// Files are finished this many at a time, so that memory does not grow with the number of keys.
-const BATCH_FILES: usize = 4096;
-/// A sync waits for the disk and needs no core, and syncs that wait together share one flush.
-const SYNC_THREADS: usize = 8;
+use crate::monitor::{Stage, monitor};
 
 impl Folder {
-    /// Numbers the mappers' files from 0, assembles `_rejected`, then compresses and syncs as the
-    /// job says. Call it once, after every part has been finished.
-    pub fn seal(&self, plan: &Plan, threads: usize) -> Result<()> {
-        board().begin(Stage::Finishing, 0);
-        let rejected = rejects::assemble(&self.path, plan)?;
-        if let Some(rejected) = rejected.filter(|_| self.output.sync) {
-            disk::sync(&rejected)?;
-        }
+    /// Numbers the mappers' files from 0, assembles `_rejected`, then compresses as the job says. Call
+    /// it once, after every part has been finished.
+    pub fn seal(&self, plan: &Plan, threads: usize) -> Result<FinishedFiles> {
+        monitor().begin(Stage::Finishing, 0);
+        rejects::assemble(&self.path, plan)?;
         self.seal_records(threads)
     }
 
-    pub(super) fn seal_records(&self, threads: usize) -> Result<()> {
+    pub(super) fn seal_records(&self, threads: usize) -> Result<FinishedFiles> {
         let mut names = self.file_names()?;
         if !names.iter().filter_map(|name| FileName::parse(name)).any(|name| name.stem == PART) {
             // A map-only job over an empty input has had no split to make its part file.
-            self.part(Side::Map, 0).finish()?;
+            Part::new(self, Side::Map, 0).finish()?;
             names = self.file_names()?;
         }
-        let files = self.renumber(&names)?;
-        if !self.output.sync && self.output.compress.is_none() {
-            return Ok(());
+        let renumbered = self.renumber(&names)?;
+        let files = FinishedFiles { root: self.path.clone(), header_len: self.headers.main.len() as u64 };
+        let Some(format) = self.output.compress else { return Ok(files) };
+        if !self.output.by_key {
+            let sizes = renumbered.iter().map(|file| Ok(fs::metadata(file).cannot("look at", file)?.len()));
+            monitor().begin(Stage::Finishing, sizes.sum::<Result<u64>>()?);
         }
-        if self.output.compress.is_some() && !self.output.by_key {
-            let sizes = files.iter().map(|file| Ok(fs::metadata(file).cannot("look at", file)?.len()));
-            board().begin(Stage::Finishing, sizes.sum::<Result<u64>>()?);
-        }
-        self.finish(files, &[], threads)?;
-        if self.output.by_key { self.finish_key_folders(threads) } else { Ok(()) }
+        files.for_each_batch(|batch, _| {
+            let records = batch.iter().filter(|file| file.contents != Contents::Rejected);
+            let paths: Vec<_> = records.map(|file| file.path.clone()).collect();
+            compress::replace_all(&paths, format, threads).map(drop)
+        })?;
+        Ok(files)
     }
 
     fn file_names(&self) -> Result<Vec<String>> {
@@ -62,37 +57,6 @@ impl Folder {
             Ok(new)
         };
         dense_names(names).map(rename).collect()
-    }
-
-    fn finish_key_folders(&self, threads: usize) -> Result<()> {
-        let (mut files, mut folders) = (Vec::new(), Vec::new());
-        for entry in disk::list(&self.path)? {
-            let entry = entry?;
-            if !entry.kind.is_dir() {
-                continue;
-            }
-            let folder = self.path.join(entry.name);
-            for file in disk::list(&folder)? {
-                files.push(folder.join(file?.name));
-            }
-            folders.push(folder);
-            if files.len() >= BATCH_FILES {
-                self.finish(std::mem::take(&mut files), &folders, threads)?;
-                folders.clear();
-            }
-        }
-        self.finish(files, &folders, threads)
-    }
-
-    fn finish(&self, mut files: Vec<PathBuf>, folders: &[PathBuf], threads: usize) -> Result<()> {
-        if let Some(format) = self.output.compress {
-            files = compress::replace_all(&files, format, threads)?;
-        }
-        if self.output.sync {
-            files.extend_from_slice(folders);
-            crew::share_out(&files, SYNC_THREADS, |(): &mut (), path| disk::sync(path))?;
-        }
-        Ok(())
     }
 }
 

@@ -9,27 +9,15 @@ use std::sync::Arc;
 use partita_sdk::Schema;
 
 use super::*;
-use crate::job::{self, Compression, Header, OutputFormat, Write};
-
-fn output(path: &Path) -> job::Output {
-    job::Output {
-        path: path.to_owned(),
-        place: Default::default(),
-        format: OutputFormat::Text,
-        write: Write::Both,
-        separator: "\t".into(),
-        header: Header::None,
-        by_key: false,
-        skip_empty: false,
-        compress: None,
-        sync: false,
-    }
-}
+use crate::job::{self, Compression, Header, Write};
 
 /// The folder and a chunk of a job whose components declare no columns.
 fn start(output: &job::Output) -> (Folder, Chunk) {
-    let layouts = Layouts::new(output, Schema::undeclared("key"), Schema::undeclared("value")).unwrap();
-    (Folder::new(&output.path, output, layouts.headers(output, None).unwrap()), Chunk::new(Arc::new(layouts)))
+    let encoders = Encoders::new(output, Schema::undeclared("key"), Schema::undeclared("value")).unwrap();
+    (
+        Folder::new(&output.path, output, encoders.headers(output, None).unwrap()),
+        Chunk::new(Arc::new(encoders)),
+    )
 }
 
 /// Every file under `folder`, as `PATH: TEXT`, in order.
@@ -47,7 +35,8 @@ fn contents(folder: &Path) -> Vec<String> {
 fn an_absent_field_is_left_out_with_its_separator_and_an_empty_one_is_not() {
     let expected = [(Write::Both, "k::v\nk\nv\n::\n"), (Write::Key, "k\nk\n\n"), (Write::Value, "v\nv\n\n")];
     for (write, text) in expected {
-        let (_, mut chunk) = start(&job::Output { write, separator: "::".into(), ..output(Path::new("")) });
+        let (_, mut chunk) =
+            start(&job::Output { write, separator: "::".into(), ..job::Output::plain(Path::new("")) });
         chunk.push(Some(b"k"), Some(b"v")).unwrap();
         chunk.push(Some(b"k"), None).unwrap();
         chunk.push(None, Some(b"v")).unwrap();
@@ -61,9 +50,10 @@ fn an_absent_field_is_left_out_with_its_separator_and_an_empty_one_is_not() {
 #[test]
 fn a_key_that_comes_back_is_appended_to_under_one_header() {
     let temp = tempfile::tempdir().unwrap();
-    let output = job::Output { by_key: true, header: Header::Text("h".into()), ..output(temp.path()) };
+    let output =
+        job::Output { by_key: true, header: Header::Text("h".into()), ..job::Output::plain(temp.path()) };
     let (folder, mut chunk) = start(&output);
-    let mut part = folder.part(Side::Reduce, 2);
+    let mut part = Part::new(&folder, Side::Reduce, 2);
     chunk.push(None, Some(b"0")).unwrap();
     chunk.set_group(Some(b"a"), b"a");
     for value in [b"1", b"2"] {
@@ -71,7 +61,7 @@ fn a_key_that_comes_back_is_appended_to_under_one_header() {
         chunk.push(Some(b"b"), Some(value)).unwrap();
         chunk.push(Some(b"a"), None).unwrap();
         part.append(&mut chunk).unwrap();
-        assert!(chunk.is_empty());
+        assert_eq!(chunk.len(), 0);
     }
     assert_eq!(part.finish().unwrap().records, 7);
     folder.seal_records(2).unwrap();
@@ -83,9 +73,9 @@ fn a_key_that_comes_back_is_appended_to_under_one_header() {
 #[test]
 fn sparse_split_numbers_become_dense_and_named_outputs_follow() {
     let temp = tempfile::tempdir().unwrap();
-    let (folder, mut chunk) = start(&output(temp.path()));
+    let (folder, mut chunk) = start(&job::Output::plain(temp.path()));
     for split in [4_000_000_000_u32, 1, 2, 100_000] {
-        let mut part = folder.part(Side::Map, split);
+        let mut part = Part::new(&folder, Side::Map, split);
         chunk.push(Some(split.to_string().as_bytes()), None).unwrap();
         if split == 100_000 {
             chunk.push_named(b"odd-m", Some(b"x"), None).unwrap();
@@ -130,24 +120,4 @@ fn compressed_bytes_do_not_depend_on_the_threads() {
         }
         assert!(unpacked == text);
     }
-}
-
-#[test]
-fn a_file_that_the_user_adds_during_the_run_stops_the_commit() {
-    let temp = tempfile::tempdir().unwrap();
-    let output = output(&temp.path().join("a/out"));
-    let stage = |text| {
-        let staging = Staging::begin(&output, true, &[]).unwrap();
-        fs::write(staging.folder().join("part-r-00000"), text).unwrap();
-        staging
-    };
-    stage("first").commit().unwrap();
-    stage("second").commit().unwrap();
-    let third = stage("third");
-    fs::write(output.path.join("notes"), "mine").unwrap();
-    assert!(third.commit().unwrap_err().message.contains("it holds `notes`"));
-    assert_eq!(
-        contents(temp.path()),
-        ["a/out/_SUCCESS: ", "a/out/notes: mine", "a/out/part-r-00000: second"]
-    );
 }

@@ -1,6 +1,6 @@
 //! Safe calls of mappers and partitioners, and what those of reducers share with them.
 //!
-//! Each call shows on the board. The caller notes the record or the key there first, since it can
+//! Each call shows on the monitor. The caller notes the record or the key there first, since it can
 //! do so more cheaply.
 #![allow(unsafe_code)]
 
@@ -11,8 +11,8 @@ use partita_abi::{self as abi, Bytes, status};
 
 use super::outlet::{Datum, Outlet, Sink};
 use super::{Component, Context, Instance, Role, host};
-use crate::board::{Activity, Call, Slot, slot};
 use crate::error::{Error, Result};
+use crate::monitor::{Activity, Call, ThreadMonitor, thread_monitor};
 use crate::text;
 
 pub(super) const CHECKED: &str = "creating an instance checks its calls";
@@ -73,7 +73,7 @@ impl Fault {
 /// An instance, and what each call of it needs at hand.
 pub(super) struct Callee {
     pub instance: Instance,
-    pub slot: &'static Slot,
+    pub thread_monitor: &'static ThreadMonitor,
     pub working: Activity,
 }
 
@@ -81,12 +81,12 @@ impl Callee {
     pub fn new(component: &Component, role: Role, context: &Context, call: Call) -> Result<Self> {
         assert!(component.role() == role);
         let working = Activity::new(component.label(), call);
-        Ok(Self { instance: component.create(context)?, slot: slot(), working })
+        Ok(Self { instance: component.create(context)?, thread_monitor: thread_monitor(), working })
     }
 
     #[inline(always)]
     pub fn call(&self, call: impl FnOnce(*mut c_void) -> i32) -> i32 {
-        self.slot.during(self.working, || call(self.instance.this))
+        self.thread_monitor.during(self.working, || call(self.instance.this))
     }
 
     pub fn finish(
@@ -97,7 +97,8 @@ impl Callee {
         let Some(finish) = finish else { return Ok(()) };
         let finishing = Activity::new(self.instance.component.label(), Call::Finish);
         // SAFETY: the instance is alive, on its own thread, and the outlet outlasts the call.
-        let status = self.slot.during(finishing, || unsafe { finish(self.instance.this, outlet.as_abi()) });
+        let status =
+            self.thread_monitor.during(finishing, || unsafe { finish(self.instance.this, outlet.as_abi()) });
         Fault::check(status, &mut outlet.error)
     }
 }
@@ -116,11 +117,11 @@ impl Mapper {
         Ok(Self { calls: unsafe { &*callee.instance.table.mapper }, callee })
     }
 
-    /// Maps the record at `offset`, which it notes on the board.
+    /// Maps the record at `offset`, which it notes on the monitor.
     #[inline(always)]
     pub fn map(&mut self, text: &[u8], offset: u64, outlet: &mut Outlet<impl Sink>) -> Result<(), Fault> {
         let (map, record) = (self.calls.map.expect(CHECKED), abi::Record { text: Bytes::new(text), offset });
-        self.callee.slot.note_offset(offset);
+        self.callee.thread_monitor.note_offset(offset);
         // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
         let status = self.callee.call(|this| unsafe { map(this, &record, outlet.as_abi()) });
         Fault::check(status, &mut outlet.error)
@@ -153,13 +154,13 @@ impl Partitioner {
 
     /// Hands over the sorted sample, if it asked for one.
     pub fn sample(&mut self, keys: &[impl AsRef<[u8]>]) -> Result<(), Fault> {
-        let Callee { instance, slot, .. } = &self.callee;
+        let Callee { instance, thread_monitor, .. } = &self.callee;
         let Some(sample) = self.calls.sample.filter(|_| instance.sample_size > 0) else { return Ok(()) };
         let keys: Vec<Bytes> = keys.iter().map(|key| Bytes::new(key.as_ref())).collect();
         let setup = Activity::new(instance.component.label(), Call::Setup);
         // SAFETY: the instance is alive, on its own thread, and the keys outlast the call.
         Fault::check(
-            slot.during(setup, || unsafe { sample(instance.this, keys.as_ptr(), keys.len()) }),
+            thread_monitor.during(setup, || unsafe { sample(instance.this, keys.as_ptr(), keys.len()) }),
             &mut None,
         )
     }

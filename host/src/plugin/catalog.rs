@@ -25,7 +25,7 @@ unsafe impl Sync for Tables {}
 ///
 /// # Safety
 /// `table` must be an entry function's result, and not null. Here and below, a pointer that is
-/// neither null nor misaligned is taken at its word: a wild one crashes while the board names the plugin.
+/// neither null nor misaligned is taken at its word: a wild one crashes while the monitor names the plugin.
 pub(super) unsafe fn read(table: *const abi::Plugin) -> Result<(PluginInfo, Tables), Refusal> {
     // SAFETY: the version comes first, and is all that another version's table is sure to have.
     let version = unsafe { table.cast::<u32>().read_unaligned() };

@@ -8,9 +8,9 @@ use super::host::Failure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
 use super::{Library, Role, Schemas, offer, placed};
-use crate::board::{Label, board};
 use crate::error::{Error, Place, Result};
 use crate::job::ComponentUse;
+use crate::monitor::{Label, monitor};
 use crate::text;
 
 /// What every instance is told of its job.
@@ -59,7 +59,7 @@ impl Component {
                 index,
                 options: OptionTree::new(&checked),
                 surroundings,
-                label: board().label(&format!("{role} {name}")),
+                label: monitor().label(&format!("{role} {name}")),
                 name,
                 files: files.collect(),
                 used: used.clone(),
@@ -88,7 +88,7 @@ impl Component {
         self.0.library.info.components[self.0.index].role
     }
 
-    /// Its role and name, on the board.
+    /// Its role and name, on the monitor.
     #[inline]
     pub fn label(&self) -> Label {
         self.0.label

@@ -10,8 +10,8 @@ use partita_sdk::schema::{File, Surroundings};
 
 use super::host::{self, Failure};
 use super::{Component, Role};
-use crate::board::{Activity, Call, slot};
 use crate::error::{Error, Result};
+use crate::monitor::{Activity, Call, thread_monitor};
 
 /// What one instance is made for. The fields are those of [`partita_abi::Setup`].
 #[derive(Debug, Clone, Copy, Default)]
@@ -72,8 +72,8 @@ impl Component {
         let table = &binding.library.tables.0[binding.index];
         let create = table.create.expect("checked when the plugin was loaded");
         let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
-        let status = slot().during(Activity::new(self.label(), Call::Setup), || {
-            slot().tick();
+        let status = thread_monitor().during(Activity::new(self.label(), Call::Setup), || {
+            thread_monitor().tick();
             // SAFETY: all that `setup` points at outlives the call, and `made` is zeroed as the ABI says.
             host::in_setup(|| unsafe { create(setup.as_raw(), &mut made) })
         });
@@ -117,7 +117,7 @@ impl Drop for Instance {
     fn drop(&mut self) {
         if let Some(destroy) = self.table.destroy {
             // SAFETY: `this` came from a successful `create` on this thread, and this is its last call.
-            slot().during(Activity::new(self.component.label(), Call::Finish), || unsafe {
+            thread_monitor().during(Activity::new(self.component.label(), Call::Finish), || unsafe {
                 destroy(self.this)
             });
         }

@@ -10,16 +10,14 @@ use abi_stable::abi_stability::check_layout_compatibility;
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 use partita_abi::{ENTRY_SYMBOL, Entry, LAYOUT_SYMBOL, LayoutEntry};
 
+use super::PluginInfo;
 use super::catalog::{self, Tables};
 use super::host::{self, PluginHost};
 use super::image::{self, IN_PLACE_VARIABLE, Refusal};
-use super::{PluginInfo, plugin_name};
-use crate::board::{Activity, Call, board, slot};
+use super::names::{BUILT_IN, plugin_name};
 use crate::error::{Error, IoContext, Result};
+use crate::monitor::{Activity, Call, monitor, thread_monitor};
 use crate::text;
-
-/// The name of the plugin that is linked into the host.
-pub const BUILT_IN: &str = "std";
 
 /// How the refusal of a plugin with another layout starts.
 pub const LAYOUT_DIFFERS: &str = "its layout differs from that of the plugin ABI";
@@ -63,8 +61,8 @@ impl Library {
             return Ok(library);
         }
         let label = format!("plugin {}", path.map_or_else(|| name.to_owned(), text::path));
-        let library = slot()
-            .during(Activity::new(board().label(&label), Call::Load), || Self::enter(name, path, open()?))
+        let library = thread_monitor()
+            .during(Activity::new(monitor().label(&label), Call::Load), || Self::enter(name, path, open()?))
             .map_err(|no| Error::failed(format!("cannot load {label}: {}", no.cause)).help(no.help))?;
         log::debug!("loaded {label}, version {}", library.info.version);
         let library = &*Box::leak(Box::new(library));

@@ -1,4 +1,4 @@
-//! Safe calls of reducers and folds. The caller notes each key on the board first.
+//! Safe calls of reducers and folds. The caller notes each key on the monitor first.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -9,8 +9,8 @@ use super::calls::{CHECKED, Callee, Fault};
 use super::outlet::{Datum, Inlet, Outlet, Sink, ValueSource};
 use super::state::{Loan, StateBuffer};
 use super::{Component, Context, Instance, Role};
-use crate::board::{Activity, Call};
 use crate::error::{Error, Result};
+use crate::monitor::{Activity, Call};
 
 type StateCall = unsafe extern "C" fn(*mut c_void, *mut abi::State, Bytes) -> i32;
 
@@ -110,7 +110,7 @@ impl Reducer {
     #[inline(always)]
     pub fn adder<'a>(&'a mut self, overflow: &'a mut StateBuffer) -> Option<Adder<'a>> {
         let (add, callee) = (self.calls.add?, &self.callee);
-        let before = callee.slot.enter(callee.working);
+        let before = callee.thread_monitor.enter(callee.working);
         Some(Adder { add, this: callee.instance.this, callee, before, loan: Loan::new(overflow) })
     }
 
@@ -131,7 +131,7 @@ impl Reducer {
     }
 }
 
-/// Adds values to states that usually keep their length. The board shows the fold while it lives.
+/// Adds values to states that usually keep their length. The monitor shows the fold while it lives.
 pub struct Adder<'a> {
     add: StateCall,
     this: *mut c_void,
@@ -142,7 +142,7 @@ pub struct Adder<'a> {
 
 impl Adder<'_> {
     /// Adds `value` to the first `len` bytes of `room`. If that failed, or changed the state's length
-    /// or place, it gives the status, and [`settle`](Self::settle) must be the next call.
+    /// or place, it gives the status, and [`end_call`](Self::end_call) must be the next call.
     #[inline(always)]
     pub fn add(&mut self, room: &mut [u8], len: usize, value: &[u8]) -> Result<(), i32> {
         // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
@@ -152,15 +152,15 @@ impl Adder<'_> {
 
     /// Gives what [`Reducer::fold_in_place`] would have.
     #[inline(always)]
-    pub fn settle(mut self, status: i32) -> Result<Option<usize>, Fault> {
-        settle(self.callee, &mut self.loan, status)
+    pub fn end_call(mut self, status: i32) -> Result<Option<usize>, Fault> {
+        end_call(self.callee, &mut self.loan, status)
     }
 }
 
 impl Drop for Adder<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.callee.slot.enter(self.before);
+        self.callee.thread_monitor.enter(self.before);
     }
 }
 
@@ -187,11 +187,11 @@ fn call_on_state<'a>(
     let (call, mut loan) = (call.expect(CHECKED), Loan::new(overflow));
     // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
     let status = callee.call(|this| unsafe { call(this, lend(&mut loan), operand) });
-    settle(callee, &mut loan, status)
+    end_call(callee, &mut loan, status)
 }
 
 #[inline(always)]
-fn settle(callee: &Callee, loan: &mut Loan, status: i32) -> Result<Option<usize>, Fault> {
+fn end_call(callee: &Callee, loan: &mut Loan, status: i32) -> Result<Option<usize>, Fault> {
     Fault::check(status, &mut loan.error)?;
     if loan.is_overlong() { Err(overlong(&callee.instance.component)) } else { Ok(loan.take_back()) }
 }

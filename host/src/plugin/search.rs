@@ -4,7 +4,8 @@ use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::{BUILT_IN, is_unrelated_library};
+use super::is_unrelated_library;
+use super::names::{BUILT_IN, plugin_name};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -84,13 +85,6 @@ impl SearchPath {
             None => "build it, and name its folder in `plugins = [...]` or with `--plugins`".to_owned(),
         })
     }
-}
-
-/// The name that a job calls the library at `path`, if its file is named as a plugin's is.
-pub fn plugin_name(path: &Path) -> Option<&str> {
-    let stem = path.file_name()?.to_str()?.strip_suffix(DLL_SUFFIX)?;
-    let name = stem.strip_prefix(DLL_PREFIX).filter(|name| !name.is_empty()).unwrap_or(stem);
-    (!name.is_empty() && !name.starts_with('.')).then_some(name)
 }
 
 /// Cargo writes a package's hyphens as underscores in its library's name.

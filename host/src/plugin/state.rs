@@ -27,12 +27,6 @@ impl StateBuffer {
         &self.room[..self.len]
     }
 
-    /// Empties it.
-    #[inline]
-    pub fn clear(&mut self) {
-        self.len = 0;
-    }
-
     /// Replaces the state.
     #[inline]
     pub fn set(&mut self, state: &[u8]) {

@@ -12,7 +12,7 @@ pub struct Budget {
     pub store: usize,
     /// One block of input.
     pub input_block: usize,
-    /// What a worker may cut from a stream at once.
+    /// What a worker may boundary from a stream at once.
     pub stream: usize,
     /// One batch.
     pub batch: usize,
@@ -23,7 +23,7 @@ pub struct Budget {
     /// The blocks of all the spills in one merge, which caps its fan-in.
     pub merge: usize,
     /// The index of a worker's spills.
-    pub fences: usize,
+    pub seek_points: usize,
     /// What is gathered for one write.
     pub write: usize,
     /// Output that waits for an earlier slice of its partition.
@@ -56,7 +56,7 @@ impl Budget {
             channel_depth,
             spill_block,
             merge: (share / 12).max(2 * spill_block),
-            fences: (share / 128).max(256),
+            seek_points: (share / 128).max(256),
             write: (share / 64).clamp(64, 256 << 10),
             held_output: share / 8,
         }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::batch::Batch;
 use super::combiner::{Combiner, Progress};
 use super::region::Region;
-use super::spill::Spiller;
-use super::spilled::Run;
+use super::spill::Spill;
+use super::spill_writer::SpillWriter;
 use super::store::Store;
 use super::{Budget, Router};
 use crate::error::Result;
@@ -18,16 +18,16 @@ pub struct Collector {
     partitions: u32,
     store: Store,
     combiner: Option<Combiner>,
-    spiller: Spiller,
-    runs: Vec<Run>,
+    spill_writer: SpillWriter,
+    runs: Vec<Spill>,
 }
 
 /// All that one worker collected. The last run stays in memory.
 pub struct Collected {
     pub(super) store: Store,
     pub(super) entries: Region<u128>,
-    pub(super) spiller: Spiller,
-    pub(super) runs: Vec<Run>,
+    pub(super) spill_writer: SpillWriter,
+    pub(super) runs: Vec<Spill>,
 }
 
 impl Collector {
@@ -45,7 +45,7 @@ impl Collector {
             partitions,
             store: Store::new(budget.store)?,
             combiner: fold.map(|fold| Combiner::new(fold, first_index)).transpose()?,
-            spiller: Spiller::new(temp, budget),
+            spill_writer: SpillWriter::new(temp, budget),
             runs: Vec::new(),
         })
     }
@@ -90,14 +90,14 @@ impl Collector {
         let index_bytes = self.combiner.as_ref().map_or(0, Combiner::index_bytes);
         let entries = self.sort()?;
         let sorted = self.store.sorted(&entries);
-        self.spiller.expect(sorted.count() as u64);
+        self.spill_writer.expect(sorted.count() as u64);
         let mut index = 0;
         while let Some(record) = sorted.get(index) {
             sorted.look_ahead(index);
-            self.spiller.push(record)?;
+            self.spill_writer.push(record)?;
             index += 1;
         }
-        self.runs.extend(self.spiller.end_run()?);
+        self.runs.extend(self.spill_writer.end_run()?);
         drop(entries);
         self.store.clear();
         self.store.make_way(index_bytes);
@@ -106,6 +106,6 @@ impl Collector {
 
     pub(super) fn finish(mut self) -> Result<Collected> {
         let entries = self.sort()?;
-        Ok(Collected { store: self.store, entries, spiller: self.spiller, runs: self.runs })
+        Ok(Collected { store: self.store, entries, spill_writer: self.spill_writer, runs: self.runs })
     }
 }

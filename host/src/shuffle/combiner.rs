@@ -8,8 +8,8 @@ use super::cpu::{BURST, prefetch_close, prefetch_span};
 use super::index::Index;
 use super::record::{HEADER, Header, Record, SHORT_KEY, tag};
 use super::store::Store;
-use crate::board::{Slot, slot};
 use crate::error::{Error, Result};
+use crate::monitor::{ThreadMonitor, thread_monitor};
 use crate::plugin::{Adder, Fault, Operand, Reducer, StateBuffer};
 
 /// Combining is judged after each this many records.
@@ -34,7 +34,7 @@ pub struct Combiner {
     reducer: Reducer,
     index: Index,
     scratch: StateBuffer,
-    slot: &'static Slot,
+    thread_monitor: &'static ThreadMonitor,
     tried: usize,
     new_keys: usize,
     pause_left: usize,
@@ -49,7 +49,7 @@ impl Combiner {
             reducer,
             index,
             scratch,
-            slot: slot(),
+            thread_monitor: thread_monitor(),
             tried: 0,
             new_keys: 0,
             pause_left: 0,
@@ -142,7 +142,7 @@ impl Combiner {
         guesses: &Guesses,
     ) -> Option<(usize, Stop)> {
         // Only what is in use: the rest of the arena may hold states that have been spilled.
-        let (records, states, slot) = (batch.padded(), store.padded_mut(), self.slot);
+        let (records, states, thread_monitor) = (batch.padded(), store.padded_mut(), self.thread_monitor);
         let mut adder = self.reducer.adder(&mut self.scratch);
         let Progress { mut record, mut offset } = *progress;
         while record < guesses.records.end {
@@ -155,12 +155,14 @@ impl Combiner {
             prefetch_close(records, offset + BATCH_LEAD + 64);
             let (start, later) = (offset, Record::at(records, offset));
             (record, offset) = (record + 1, offset + later.header.size());
-            let stop =
-                match adder.as_mut().and_then(|adder| add_if_usual(adder, slot, states, guessed, later)) {
-                    Some(Ok(())) => continue,
-                    Some(Err(status)) => Stop::Changed(adder?.settle(status)),
-                    None => Stop::Unusual,
-                };
+            let stop = match adder
+                .as_mut()
+                .and_then(|adder| add_if_usual(adder, thread_monitor, states, guessed, later))
+            {
+                Some(Ok(())) => continue,
+                Some(Err(status)) => Stop::Changed(adder?.end_call(status)),
+                None => Stop::Unusual,
+            };
             *progress = Progress { record, offset };
             return Some((start, stop));
         }
@@ -178,7 +180,7 @@ impl Combiner {
         hash: u32,
         folded: Option<Option<usize>>,
     ) -> Result<bool> {
-        record.note(self.slot);
+        record.note(self.thread_monitor);
         let (spot, found) =
             self.index.find(hash, |offset| Record::at(&store.arena, offset).same_group(record));
         let placed = match found {
@@ -263,7 +265,7 @@ struct Guesses {
 #[inline(always)]
 fn add_if_usual(
     adder: &mut Adder,
-    slot: &Slot,
+    thread_monitor: &ThreadMonitor,
     states: &mut [u8],
     offset: usize,
     later: Record,
@@ -284,9 +286,9 @@ fn add_if_usual(
         return None;
     }
     if key_len <= SHORT_KEY {
-        slot.note_short_key(head, key_len);
+        thread_monitor.note_short_key(head, key_len);
     } else if stored[HEADER..][..key_len] == *later.key_bytes() {
-        later.note(slot);
+        later.note(thread_monitor);
     } else {
         return None;
     }

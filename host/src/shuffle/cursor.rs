@@ -5,13 +5,13 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::Cut;
-use super::block::{self, FRAME};
+use super::Boundary;
 use super::bytes::PADDING;
+use super::checksummed::{self, FRAME};
 use super::cpu::prefetch_close;
 use super::record::{HEADER, Header, Rank, Record};
 use super::sort::Sorted;
-use super::spilled::{Extent, Run};
+use super::spill::{Extent, Spill};
 use crate::error::Result;
 
 /// A spill is fetched in windows of this many blocks, a window before it is read. The kernel's own
@@ -26,19 +26,19 @@ pub struct Mark {
 }
 
 /// A place in a run. A new one must [`seek`](Self::seek) first.
-pub enum Cursor<'a> {
+pub enum RunCursor<'a> {
     Memory { run: Sorted<'a>, index: usize },
     Disk(DiskCursor<'a>),
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> RunCursor<'a> {
     /// A cursor on a store's records.
     pub fn in_memory(run: Sorted<'a>) -> Self {
         Self::Memory { run, index: 0 }
     }
 
     /// A cursor on a spill, whose blocks are mostly of at most `usual_block` bytes.
-    pub fn on_disk(run: &'a Run, usual_block: usize) -> Self {
+    pub fn on_disk(run: &'a Spill, usual_block: usize) -> Self {
         Self::Disk(DiskCursor {
             run,
             usual_block,
@@ -81,14 +81,14 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Moves to the first record after `cut`.
-    pub fn seek(&mut self, cut: &Cut) -> Result<()> {
+    /// Moves to the first record after `boundary`.
+    pub fn seek(&mut self, boundary: &Boundary) -> Result<()> {
         match self {
             Self::Memory { run, index } => {
-                *index = run.partition_point(|record| cut.is_after(record.rank(), || record));
+                *index = run.partition_point(|record| boundary.is_after(record.rank(), || record));
                 Ok(())
             }
-            Self::Disk(disk) => disk.seek(cut),
+            Self::Disk(disk) => disk.seek(boundary),
         }
     }
 
@@ -114,9 +114,9 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// A [`Cursor`] that holds one block of a spill.
+/// A [`RunCursor`] that holds one block of a spill.
 pub struct DiskCursor<'a> {
-    run: &'a Run,
+    run: &'a Spill,
     usual_block: usize,
     buffer: Vec<u8>,
     /// The offset of the block in `buffer`.
@@ -144,11 +144,13 @@ impl DiskCursor<'_> {
         if self.index < self.len { Ok(()) } else { self.load(self.block + self.len as u64) }
     }
 
-    fn seek(&mut self, cut: &Cut) -> Result<()> {
-        let fences = &self.run.fences;
-        let start = fences[fences.partition_point(|fence| fence.cut < *cut).saturating_sub(1)].offset;
+    fn seek(&mut self, boundary: &Boundary) -> Result<()> {
+        let seek_points = &self.run.seek_points;
+        let start = seek_points
+            [seek_points.partition_point(|seek_point| seek_point.boundary < *boundary).saturating_sub(1)]
+        .offset;
         let is_before =
-            |this: &Self| this.record().is_some_and(|record| cut.is_after(record.rank(), || record));
+            |this: &Self| this.record().is_some_and(|record| boundary.is_after(record.rank(), || record));
         if !(is_before(self) && self.block >= start) {
             self.load(start)?;
         }
@@ -198,14 +200,15 @@ impl DiskCursor<'_> {
             self.buffer = Vec::new();
         }
         file.read_exact_at(self.room(0..read), place)?;
-        let claimed = block::claimed_len(&self.buffer).filter(|len| *len <= self.run.largest_block.min(left));
+        let claimed =
+            checksummed::claimed_len(&self.buffer).filter(|len| *len <= self.run.largest_block.min(left));
         if let Some(len) = claimed {
             file.read_exact_at(self.room(read..len.max(read)), place + read as u64)?;
-            if block::is_intact(&self.buffer[..len]) {
+            if checksummed::is_intact(&self.buffer[..len]) {
                 return Ok(len);
             }
         }
-        Err(block::damage(place))
+        Err(checksummed::damage(place))
     }
 
     fn room(&mut self, range: Range<usize>) -> &mut [u8] {

@@ -16,7 +16,7 @@ use super::batch::Batch;
 const OWN_SPARES: usize = 4;
 
 /// One worker's end of the channels.
-pub struct Port {
+pub struct Exchange {
     index: usize,
     peers: Vec<Sender<Batch>>,
     inbox: Receiver<Batch>,
@@ -28,14 +28,14 @@ pub struct Port {
     batch_size: usize,
 }
 
-impl Port {
-    /// A port for each worker, all joined.
+impl Exchange {
+    /// A exchange for each worker, all joined.
     pub fn all(budget: &Budget) -> Vec<Self> {
         let (peers, inboxes): (Vec<_>, Vec<_>) =
             (0..budget.workers).map(|_| bounded(budget.channel_depth)).unzip();
         let spares = bounded(budget.workers * (budget.channel_depth + 1));
         let loads: Arc<[_]> = peers.iter().map(|_| AtomicU64::new(0)).collect();
-        let port = |(index, inbox)| Self {
+        let exchange = |(index, inbox)| Self {
             index,
             peers: peers.clone(),
             inbox,
@@ -44,7 +44,7 @@ impl Port {
             loads: loads.clone(),
             batch_size: budget.batch,
         };
-        inboxes.into_iter().enumerate().map(port).collect()
+        inboxes.into_iter().enumerate().map(exchange).collect()
     }
 
     /// Whether `peer` would have clearly more to sort than this worker.

@@ -4,19 +4,19 @@ use super::bytes::PADDING;
 use super::cursor::Mark;
 use super::merge::Merge;
 use super::record::{Rank, Record};
-use super::{Cut, bytes};
-use crate::board::{Slot, slot};
+use super::{Boundary, bytes};
 use crate::error::Result;
+use crate::monitor::{ThreadMonitor, thread_monitor};
 use crate::plugin::{Datum, Operand, Value, ValueSource};
 
-/// Walks the groups between two cuts.
+/// Walks the groups between two boundaries.
 pub struct Groups<'a> {
     walk: Walk<'a>,
     /// The open group's key, which must outlast the block that it came from.
     key: Vec<u8>,
     key_len: usize,
     /// `None` until a range has been entered.
-    end: Option<Cut>,
+    end: Option<Boundary>,
 }
 
 struct Walk<'a> {
@@ -33,7 +33,7 @@ struct Walk<'a> {
     groups: u64,
     records: u64,
     input_starts: &'a [u32],
-    slot: &'static Slot,
+    thread_monitor: &'static ThreadMonitor,
 }
 
 impl<'a> Groups<'a> {
@@ -48,17 +48,17 @@ impl<'a> Groups<'a> {
             groups: 0,
             records: 0,
             input_starts,
-            slot: slot(),
+            thread_monitor: thread_monitor(),
         };
         Self { walk, key: vec![0; PADDING], key_len: 0, end: None }
     }
 
     /// Turns to another range, once the last has been read to its end.
-    pub fn enter(&mut self, start: &Cut, end: Cut) -> Result<()> {
+    pub fn enter(&mut self, start: &Boundary, end: Boundary) -> Result<()> {
         if self.end.replace(end).as_ref() == Some(start) { Ok(()) } else { self.walk.merge.seek(start) }
     }
 
-    /// The next key, which it notes on the board, and its values.
+    /// The next key, which it notes on the monitor, and its values.
     #[inline(always)]
     pub fn next_group(&mut self) -> Result<Option<(Datum<'_>, Values<'_, 'a>)>> {
         let walk = &mut self.walk;
@@ -66,7 +66,7 @@ impl<'a> Groups<'a> {
         let rank = walk.merge.rank();
         let in_range = |first: &Record| self.end.as_ref().is_some_and(|end| end.is_after(rank, || *first));
         let Some(first) = walk.merge.record().filter(in_range) else { return Ok(None) };
-        first.note(walk.slot);
+        first.note(walk.thread_monitor);
         self.key_len = first.key_bytes().len();
         if self.key_len <= 32 {
             self.key[..32].copy_from_slice(&first.padded_key()[..32]);
@@ -117,7 +117,7 @@ impl Values<'_, '_> {
     /// The next value or state, for a reader that will not rewind.
     #[inline(always)]
     pub fn next_operand(&mut self) -> Result<Option<Operand<'_>>> {
-        self.walk.slot.tick();
+        self.walk.thread_monitor.tick();
         Ok(if self.walk.step(self.key)? { self.walk.merge.record().map(Record::operand) } else { None })
     }
 }
@@ -129,7 +129,7 @@ impl ValueSource for Values<'_, '_> {
         if !walk.step(self.key)? {
             return Ok(None);
         }
-        walk.slot.tick();
+        walk.thread_monitor.tick();
         let source = walk.merge.source();
         if std::mem::replace(&mut walk.marked[source], walk.groups) != walk.groups {
             walk.marks.push((source, walk.merge.mark()));

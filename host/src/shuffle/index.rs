@@ -19,7 +19,7 @@ pub struct Index {
 
 /// A bucket and a lane.
 #[derive(Clone, Copy)]
-pub struct Spot(usize, usize);
+pub struct IndexSlot(usize, usize);
 
 impl Index {
     /// An empty index of about this many bytes.
@@ -45,7 +45,7 @@ impl Index {
 
     /// The spot and offset of the record that `is_it` accepts, or else the free spot for it.
     #[inline(always)]
-    pub fn find(&self, hash: u32, is_it: impl Fn(usize) -> bool) -> (Spot, Option<usize>) {
+    pub fn find(&self, hash: u32, is_it: impl Fn(usize) -> bool) -> (IndexSlot, Option<usize>) {
         let mut bucket = self.view().home(hash);
         loop {
             let [hashes, addresses] = &self.buckets[bucket];
@@ -54,20 +54,20 @@ impl Index {
                 let lane = lanes.trailing_zeros() as usize % 8;
                 let offset = addresses[lane] as usize * ALIGN;
                 if is_it(offset) {
-                    return (Spot(bucket, lane), Some(offset));
+                    return (IndexSlot(bucket, lane), Some(offset));
                 }
                 lanes &= lanes - 1;
             }
             match cpu::matching_lanes(hashes, 0) {
                 0 => bucket = if bucket + 1 == self.buckets.len() { 0 } else { bucket + 1 },
-                free => return (Spot(bucket, free.trailing_zeros() as usize), None),
+                free => return (IndexSlot(bucket, free.trailing_zeros() as usize), None),
             }
         }
     }
 
     /// Fills a spot that [`find`](Self::find) gave for this hash.
     #[inline(always)]
-    pub fn set(&mut self, Spot(bucket, lane): Spot, hash: u32, offset: usize) {
+    pub fn set(&mut self, IndexSlot(bucket, lane): IndexSlot, hash: u32, offset: usize) {
         let [hashes, addresses] = &mut self.buckets[bucket];
         self.count += usize::from(hashes[lane] == 0);
         (hashes[lane], addresses[lane]) = (hash, (offset / ALIGN) as u32);

@@ -2,14 +2,14 @@
 
 use std::hint::select_unpredictable;
 
-use super::Cut;
-use super::cursor::{Cursor, Mark};
+use super::Boundary;
+use super::cursor::{Mark, RunCursor};
 use super::record::{Rank, Record};
 use crate::error::Result;
 
 /// The records of several runs, in order. A new one must [`seek`](Self::seek) first.
 pub struct Merge<'a> {
-    cursors: Vec<Cursor<'a>>,
+    cursors: Vec<RunCursor<'a>>,
     /// Node `n` has the children `2n` and `2n + 1`; the cursors are the leaves after the last node.
     losers: Vec<Player>,
     winner: Player,
@@ -34,7 +34,7 @@ impl Player {
 
 impl<'a> Merge<'a> {
     /// A merge of at least one run.
-    pub fn new(cursors: Vec<Cursor<'a>>) -> Self {
+    pub fn new(cursors: Vec<RunCursor<'a>>) -> Self {
         let winner = Player { rank: Rank::END, run: 0 };
         Self { losers: vec![winner; cursors.len()], winner, cursors }
     }
@@ -87,9 +87,9 @@ impl<'a> Merge<'a> {
         Ok(())
     }
 
-    /// Moves to the first record after `cut`.
-    pub fn seek(&mut self, cut: &Cut) -> Result<()> {
-        self.cursors.iter_mut().try_for_each(|cursor| cursor.seek(cut))?;
+    /// Moves to the first record after `boundary`.
+    pub fn seek(&mut self, boundary: &Boundary) -> Result<()> {
+        self.cursors.iter_mut().try_for_each(|cursor| cursor.seek(boundary))?;
         self.winner = self.play(1);
         Ok(())
     }

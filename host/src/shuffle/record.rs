@@ -1,4 +1,4 @@
-//! The one layout of a record, in batches, in memory and on disk.
+//! The one digest_format of a record, in batches, in memory and on disk.
 //!
 //! A little-endian header of key length, tag, value length, order length (4 bytes each) and
 //! position (8) is followed by the key, the order and the value, and padded to [`ALIGN`].
@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use super::bytes::{self, PADDING};
-use crate::board::Slot;
+use crate::monitor::ThreadMonitor;
 use crate::plugin::{Datum, Operand};
 
 /// The size of a header.
@@ -184,11 +184,11 @@ impl<'a> Record<'a> {
         if self.is_state() { Operand::State(self.value_bytes()) } else { Operand::Value(self.value()) }
     }
 
-    /// Notes its key on the board.
+    /// Notes its key on the monitor.
     #[inline(always)]
-    pub fn note(self, slot: &Slot) {
+    pub fn note(self, thread_monitor: &ThreadMonitor) {
         let start = self.padded_key().first_chunk().expect("buffers are padded");
-        slot.note_padded_key(start, self.header.key_len as usize);
+        thread_monitor.note_padded_key(start, self.header.key_len as usize);
     }
 
     /// Its group.

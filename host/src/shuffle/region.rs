@@ -5,6 +5,7 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
+use bytemuck::Pod;
 use memmap2::{Advice, MmapMut, MmapOptions, RemapOptions, UncheckedAdvice};
 
 use crate::error::{Error, Result};
@@ -15,18 +16,6 @@ const LEAST_FOR_HUGE_PAGES: usize = 4 * HUGE_PAGE;
 /// A multiple of every system's page size.
 const RELEASE_STEP: usize = 64 << 10;
 
-/// A type with no padding, for which any bytes are a value.
-///
-/// # Safety
-/// The type must be as described, and aligned to at most a page.
-pub unsafe trait Plain {}
-// SAFETY: it is an integer.
-unsafe impl Plain for u8 {}
-// SAFETY: it is an integer.
-unsafe impl Plain for u128 {}
-// SAFETY: it is integers of one size.
-unsafe impl Plain for [[u32; 8]; 2] {}
-
 /// A zeroed slice that takes memory only where it is touched.
 pub struct Region<T> {
     map: MmapMut,
@@ -34,10 +23,17 @@ pub struct Region<T> {
     items: PhantomData<T>,
 }
 
-impl<T: Plain> Region<T> {
+impl<T: Pod> Region<T> {
+    /// The bytes that `len` items take. It is small enough to be rounded up to whole pages.
+    fn size_of(len: usize) -> Result<usize> {
+        const { assert!(align_of::<T>() <= 4096, "a mapping is aligned to a page") };
+        let bytes = len.checked_mul(size_of::<T>()).filter(|bytes| isize::try_from(*bytes).is_ok());
+        bytes.ok_or_else(|| refusal(usize::MAX, std::io::ErrorKind::OutOfMemory.into()))
+    }
+
     /// Maps `len` items.
     pub fn new(len: usize) -> Result<Self> {
-        let bytes = mapped_size(len * size_of::<T>());
+        let bytes = mapped_size(Self::size_of(len)?);
         let map = map_anonymous(bytes)?;
         // Only a hint: a system without huge pages is slower, and no less right.
         let _ = map.advise(if bytes < LEAST_FOR_HUGE_PAGES { Advice::NoHugePage } else { Advice::HugePage });
@@ -47,7 +43,7 @@ impl<T: Plain> Region<T> {
     /// Maps `len` items that will all be used, and takes their memory at once. A page that is read
     /// before it is written would fault twice, and interrupt every other core the second time.
     pub fn resident(len: usize) -> Result<Self> {
-        let bytes = len * size_of::<T>();
+        let bytes = Self::size_of(len)?;
         let map = map_anonymous(bytes.max(1).next_multiple_of(HUGE_PAGE))?;
         let _ = map.advise(Advice::NoHugePage);
         let _ = map.advise_range(Advice::HugePage, 0, bytes - bytes % HUGE_PAGE);
@@ -57,7 +53,7 @@ impl<T: Plain> Region<T> {
 
     /// Grows to `len` items, keeping the contents.
     pub fn grow(&mut self, len: usize) -> Result<()> {
-        let bytes = mapped_size(len * size_of::<T>());
+        let bytes = mapped_size(Self::size_of(len)?);
         // SAFETY: the mapping is anonymous, and `&mut self` shows that nothing points into it.
         unsafe { self.map.remap(bytes, RemapOptions::new().may_move(true)) }
             .map_err(|e| refusal(bytes, e))?;
@@ -67,7 +63,7 @@ impl<T: Plain> Region<T> {
 
     /// Gives back the memory of the items from `len` on, which lose their contents.
     pub fn release_from(&mut self, len: usize) {
-        let start = (len * size_of::<T>()).next_multiple_of(RELEASE_STEP);
+        let start = (len.min(self.len) * size_of::<T>()).next_multiple_of(RELEASE_STEP);
         if let Some(bytes) = self.map.len().checked_sub(start) {
             // SAFETY: the pages only turn to zeros, and `&mut self` shows that nothing points at them.
             let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, bytes) };
@@ -90,7 +86,7 @@ fn refusal(bytes: usize, cause: std::io::Error) -> Error {
         .help("give a smaller `--memory`")
 }
 
-impl<T: Plain> Deref for Region<T> {
+impl<T: Pod> Deref for Region<T> {
     type Target = [T];
 
     #[inline(always)]
@@ -100,10 +96,23 @@ impl<T: Plain> Deref for Region<T> {
     }
 }
 
-impl<T: Plain> DerefMut for Region<T> {
+impl<T: Pod> DerefMut for Region<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`, and the borrow is exclusive.
         unsafe { std::slice::from_raw_parts_mut(self.map.as_mut_ptr().cast(), self.len) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_whose_size_overflows_is_refused() {
+        let wraps_to_16_bytes = usize::MAX / 16 + 2;
+        assert!(Region::<u128>::new(wraps_to_16_bytes).is_err());
+        assert!(Region::<u128>::resident(wraps_to_16_bytes).is_err());
+        assert!(Region::<u128>::new(1).unwrap().grow(wraps_to_16_bytes).is_err());
     }
 }

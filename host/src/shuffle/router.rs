@@ -2,8 +2,8 @@
 
 use partita_abi::instance_flag;
 
-use crate::board::{Slot, slot};
 use crate::error::{Error, Place, Result};
+use crate::monitor::{ThreadMonitor, thread_monitor};
 use crate::plugin::{Component, Context, Datum, Partitioner};
 use crate::rows::KeyView;
 use crate::text;
@@ -17,7 +17,7 @@ pub struct Router {
     reads_value: bool,
     reducers: u32,
     reducers_place: Place,
-    slot: &'static Slot,
+    thread_monitor: &'static ThreadMonitor,
 }
 
 impl Router {
@@ -39,7 +39,14 @@ impl Router {
         }
         let reads_value =
             partitioner.as_ref().is_some_and(|p| p.instance().flags & instance_flag::IGNORES_VALUE == 0);
-        Ok(Self { partitioner, view, reads_value, reducers, reducers_place: place.clone(), slot: slot() })
+        Ok(Self {
+            partitioner,
+            view,
+            reads_value,
+            reducers,
+            reducers_place: place.clone(),
+            thread_monitor: thread_monitor(),
+        })
     }
 
     /// Whether records of one key may go to different partitions.
@@ -54,17 +61,17 @@ impl Router {
 
     /// The partitioner's answer, legal or not. Here and below, `key` is a sort key.
     pub fn answer(&mut self, key: Datum, value: Datum) -> Result<i64> {
-        self.slot.note_key(key.unwrap_or_default());
+        self.thread_monitor.note_key(key.unwrap_or_default());
         self.ask(key, value)
     }
 
     /// The record's partition.
     pub fn route(&mut self, key: Datum, value: Datum) -> Result<u32> {
-        self.slot.note_key(key.unwrap_or_default());
+        self.thread_monitor.note_key(key.unwrap_or_default());
         self.route_noted(key, value)
     }
 
-    /// As [`route`](Self::route), for a key that is on the board already.
+    /// As [`route`](Self::route), for a key that is on the monitor already.
     #[inline(always)]
     pub(super) fn route_noted(&mut self, key: Datum, value: Datum) -> Result<u32> {
         match self.ask(key, value)? {

@@ -3,60 +3,63 @@
 use std::sync::Mutex;
 
 use super::collector::Collected;
-use super::cursor::Cursor;
+use super::cursor::RunCursor;
 use super::merge::Merge;
 use super::region::Region;
 use super::sort::Sorted;
-use super::spill::{Band, Spiller};
-use super::spilled::Run;
+use super::spill::Spill;
+use super::spill_writer::{Band, SpillWriter};
 use super::store::Store;
-use super::{Budget, Cut, Groups};
-use crate::board::{Stage, board};
-use crate::crew::Crew;
+use super::{Boundary, Budget, Groups};
 use crate::error::Result;
+use crate::monitor::{Stage, monitor};
 use crate::report::Totals;
+use crate::threads::ThreadGroup;
 
-/// Runs that one merge can read within the budget.
-pub struct Runs {
+/// SortedRuns that one merge can read within the budget.
+pub struct SortedRuns {
     pub(super) in_memory: Vec<(Store, Region<u128>)>,
-    pub(super) on_disk: Vec<Run>,
+    pub(super) on_disk: Vec<Spill>,
     pub(super) bands: Vec<Band>,
     pub(super) budget: Budget,
 }
 
-impl Runs {
+impl SortedRuns {
     /// Gathers the workers' runs, and merges spills until they are few enough.
     pub fn gather(
         collected: Vec<Collected>,
         budget: &Budget,
-        crew: &Crew,
+        thread_group: &ThreadGroup,
         totals: &mut Totals,
     ) -> Result<Self> {
         let mut all = Self { in_memory: Vec::new(), on_disk: Vec::new(), bands: Vec::new(), budget: *budget };
-        let mut spillers = Vec::new();
-        for Collected { store, entries, spiller, runs } in collected {
+        let mut spill_writers = Vec::new();
+        for Collected { store, entries, spill_writer, runs } in collected {
             all.in_memory.push((store, entries));
             all.on_disk.extend(runs);
-            spillers.push(spiller);
+            spill_writers.push(spill_writer);
         }
         while let pass = plan_pass(&mut all.on_disk, budget)
             && !pass.is_empty()
         {
-            board().begin(Stage::Merging, pass.iter().flatten().map(|run| run.records).sum());
+            monitor().begin(Stage::Merging, pass.iter().flatten().map(|run| run.records).sum());
             let mergers = budget.mergers(pass.iter().map(|runs| weigh(runs, budget)).max().unwrap_or(0));
             let pass = Mutex::new(pass);
-            let merged = crew.each(&mut spillers[..mergers.min(all.in_memory.len())], |spiller| {
-                let next = || pass.lock().expect("popping cannot panic").pop();
-                std::iter::from_fn(next)
-                    .map(|runs| merge_into(spiller, &runs, budget))
-                    .collect::<Result<Vec<_>>>()
-            })?;
+            let merged = thread_group.each(
+                &mut spill_writers[..mergers.min(all.in_memory.len())],
+                |spill_writer| {
+                    let next = || pass.lock().expect("popping cannot panic").pop();
+                    std::iter::from_fn(next)
+                        .map(|runs| merge_into(spill_writer, &runs, budget))
+                        .collect::<Result<Vec<_>>>()
+                },
+            )?;
             all.on_disk.extend(merged.into_iter().flatten().flatten());
             totals.merge_passes += 1;
         }
-        totals.spills += spillers.iter().map(|spiller| spiller.runs_written).sum::<u64>();
-        totals.spilled_bytes += spillers.iter().map(Spiller::bytes_written).sum::<u64>();
-        all.bands = spillers.into_iter().flat_map(Spiller::into_bands).collect();
+        totals.spills += spill_writers.iter().map(|spill_writer| spill_writer.runs_written).sum::<u64>();
+        totals.spilled_bytes += spill_writers.iter().map(SpillWriter::bytes_written).sum::<u64>();
+        all.bands = spill_writers.into_iter().flat_map(SpillWriter::into_bands).collect();
         Ok(all)
     }
 
@@ -71,8 +74,8 @@ impl Runs {
     }
 
     pub(super) fn merge(&self) -> Merge<'_> {
-        let on_disk = self.on_disk.iter().map(|run| Cursor::on_disk(run, self.budget.spill_block));
-        Merge::new(self.sorted().map(Cursor::in_memory).chain(on_disk).collect())
+        let on_disk = self.on_disk.iter().map(|run| RunCursor::on_disk(run, self.budget.spill_block));
+        Merge::new(self.sorted().map(RunCursor::in_memory).chain(on_disk).collect())
     }
 
     /// How many threads may read them at once.
@@ -86,14 +89,14 @@ impl Runs {
     }
 
     /// Frees them on every core, which for gigabytes is a fair part of a job's time.
-    pub fn free(self, crew: &Crew) -> Result<()> {
-        crew.each(self.in_memory, |_freed| Ok(())).map(drop)
+    pub fn free(self, thread_group: &ThreadGroup) -> Result<()> {
+        thread_group.each(self.in_memory, |_freed| Ok(())).map(drop)
     }
 }
 
 /// Takes out the sets of runs that the next pass merges: the smallest, and no more than it takes.
-fn plan_pass(runs: &mut Vec<Run>, budget: &Budget) -> Vec<Vec<Run>> {
-    let weight = |run: &Run| budget.merge_weight(run.largest_block);
+fn plan_pass(runs: &mut Vec<Spill>, budget: &Budget) -> Vec<Vec<Spill>> {
+    let weight = |run: &Spill| budget.merge_weight(run.largest_block);
     let mut excess = weigh(runs, budget).saturating_sub(budget.merge);
     let set_limit =
         budget.merge.min(excess.div_ceil(budget.workers) + 2 * budget.merge_weight(budget.spill_block));
@@ -110,24 +113,24 @@ fn plan_pass(runs: &mut Vec<Run>, budget: &Budget) -> Vec<Vec<Run>> {
     pass
 }
 
-fn weigh(runs: &[Run], budget: &Budget) -> usize {
+fn weigh(runs: &[Spill], budget: &Budget) -> usize {
     runs.iter().map(|run| budget.merge_weight(run.largest_block)).sum()
 }
 
-fn merge_into(spiller: &mut Spiller, runs: &[Run], budget: &Budget) -> Result<Option<Run>> {
+fn merge_into(spill_writer: &mut SpillWriter, runs: &[Spill], budget: &Budget) -> Result<Option<Spill>> {
     const STEP: u64 = 1 << 16;
-    let mut merge = Merge::new(runs.iter().map(|run| Cursor::on_disk(run, budget.spill_block)).collect());
-    merge.seek(&Cut::before_partition(0))?;
-    spiller.expect(runs.iter().map(|run| run.records).sum());
+    let mut merge = Merge::new(runs.iter().map(|run| RunCursor::on_disk(run, budget.spill_block)).collect());
+    merge.seek(&Boundary::before_partition(0))?;
+    spill_writer.expect(runs.iter().map(|run| run.records).sum());
     let mut records = 0;
     while let Some(record) = merge.record() {
-        spiller.push(record)?;
+        spill_writer.push(record)?;
         merge.advance()?;
         records += 1;
         if records % STEP == 0 {
-            board().advance(STEP);
+            monitor().advance(STEP);
         }
     }
-    runs.iter().for_each(Run::discard);
-    spiller.end_run()
+    runs.iter().for_each(Spill::discard);
+    spill_writer.end_run()
 }

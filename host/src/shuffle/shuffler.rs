@@ -4,10 +4,10 @@ use super::batch::Batch;
 use super::collector::{Collected, Collector};
 use super::hash::GroupHasher;
 use super::record::{Header, SHORT_KEY, SHORT_VALUE, tag};
-use super::{Budget, Port, bytes};
-use crate::board::{Activity, Slot, slot};
+use super::{Budget, Exchange, bytes};
 use crate::error::{Error, Result};
 use crate::limits::MAX_RECORD_SIZE;
+use crate::monitor::{Activity, ThreadMonitor, thread_monitor};
 use crate::plugin::Datum;
 
 /// Where partitioning waits until after combining, this many records are still tried at once, so
@@ -40,31 +40,31 @@ pub struct Shuffler {
     /// Whether [`push_short`](Self::push_short) may take records.
     is_plain: bool,
     hasher: GroupHasher,
-    slot: &'static Slot,
+    thread_monitor: &'static ThreadMonitor,
     batch_size: usize,
-    port: Port,
+    exchange: Exchange,
     collector: Collector,
 }
 
 impl Shuffler {
     /// Joins `collector` to the other workers.
-    pub fn new(mut port: Port, collector: Collector, budget: &Budget) -> Self {
+    pub fn new(mut exchange: Exchange, collector: Collector, budget: &Budget) -> Self {
         let (routes_left, partition_mask) = match collector.router.has_choice() {
             true if collector.partitions_late() => (TRIAL_RECORDS, 0),
             true => (u64::MAX, tag::PARTITION),
             false => (0, 0),
         };
         Self {
-            batches: (0..budget.workers).map(|_| port.spare()).collect(),
+            batches: (0..budget.workers).map(|_| exchange.spare()).collect(),
             position: 0,
             routes_left,
             partition_mask,
             combines: collector.combines(),
             is_plain: false,
             hasher: GroupHasher::shared(),
-            slot: slot(),
+            thread_monitor: thread_monitor(),
             batch_size: budget.batch,
-            port,
+            exchange,
             collector,
         }
     }
@@ -110,7 +110,7 @@ impl Shuffler {
         let mut partition = 0;
         if self.routes_left > 0 {
             self.routes_left -= 1;
-            note_key(self.slot, head, key_bytes);
+            note_key(self.thread_monitor, head, key_bytes);
             partition = self.collector.router.route_noted(key, routed_value)? & self.partition_mask;
         } else {
             self.is_plain = self.combines;
@@ -141,9 +141,9 @@ impl Shuffler {
     #[cold]
     #[inline(never)]
     fn make_room(&mut self, worker: usize, size: usize) -> Result<()> {
-        self.slot.during(Activity::HOST, || self.send(worker).and_then(|()| self.receive()))?;
+        self.thread_monitor.during(Activity::HOST, || self.send(worker).and_then(|()| self.receive()))?;
         if size > self.batch_size {
-            self.port.recycle(std::mem::replace(&mut self.batches[worker], Batch::for_one(size)));
+            self.exchange.recycle(std::mem::replace(&mut self.batches[worker], Batch::for_one(size)));
         }
         Ok(())
     }
@@ -152,14 +152,14 @@ impl Shuffler {
     #[cold]
     #[inline(never)]
     fn collect_oversized(&mut self, worker: usize) -> Result<()> {
-        let alone = std::mem::replace(&mut self.batches[worker], self.port.spare());
-        self.slot.during(Activity::HOST, || self.collector.collect(&alone))
+        let alone = std::mem::replace(&mut self.batches[worker], self.exchange.spare());
+        self.thread_monitor.during(Activity::HOST, || self.collector.collect(&alone))
     }
 
     fn send(&mut self, worker: usize) -> Result<()> {
-        let spread = !self.combines && self.port.is_overloaded(worker);
+        let spread = !self.combines && self.exchange.is_overloaded(worker);
         let batch = &mut self.batches[worker];
-        if !self.port.offer(if spread { self.port.index() } else { worker }, batch) {
+        if !self.exchange.offer(if spread { self.exchange.index() } else { worker }, batch) {
             self.collector.collect(batch)?;
             batch.clear();
         }
@@ -168,9 +168,9 @@ impl Shuffler {
 
     /// Collects the batches that have arrived.
     pub fn receive(&mut self) -> Result<()> {
-        while let Some(batch) = self.port.receive() {
+        while let Some(batch) = self.exchange.receive() {
             self.collector.collect(&batch)?;
-            self.port.recycle(batch);
+            self.exchange.recycle(batch);
         }
         Ok(())
     }
@@ -178,18 +178,18 @@ impl Shuffler {
     /// Sends what is left, collects until every worker has done so, and sorts.
     pub fn finish(mut self) -> Result<Collected> {
         (0..self.batches.len()).try_for_each(|worker| self.send(worker))?;
-        self.port.close();
+        self.exchange.close();
         self.receive()?;
         self.collector.finish()
     }
 }
 
 #[inline(always)]
-fn note_key(slot: &Slot, head: u128, key: &[u8]) {
+fn note_key(thread_monitor: &ThreadMonitor, head: u128, key: &[u8]) {
     match key.first_chunk() {
-        Some(start) => slot.note_padded_key(start, key.len()),
-        None if key.len() <= SHORT_KEY => slot.note_short_key(head, key.len()),
-        None => slot.note_key(key),
+        Some(start) => thread_monitor.note_padded_key(start, key.len()),
+        None if key.len() <= SHORT_KEY => thread_monitor.note_short_key(head, key.len()),
+        None => thread_monitor.note_key(key),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::{Cut, Runs};
+use super::{Boundary, SortedRuns};
 
 /// A slice's output should stay within the cache that the cores share.
 const LARGEST_SLICE: u64 = 4 << 20;
@@ -14,35 +14,36 @@ const SAMPLES_PER_SLICE: u64 = 4;
 
 /// Some whole partitions, or one partition in slices.
 #[derive(Debug)]
-pub struct Share {
+pub struct ReduceTask {
     /// Which.
     pub partitions: Range<u32>,
-    /// The cuts inside its one partition, in order.
-    pub cuts: Vec<Cut>,
+    /// The boundaries inside its one partition, in order.
+    pub boundaries: Vec<Boundary>,
     /// An estimate of its size.
     pub bytes: u64,
 }
 
-impl Share {
+impl ReduceTask {
     /// The start and end of each slice, or of each whole partition.
-    pub fn ranges(&self) -> impl Iterator<Item = (Cut, Cut)> {
-        let slices = move |partition| (0..=self.cuts.len()).map(move |slice| self.range(partition, slice));
+    pub fn ranges(&self) -> impl Iterator<Item = (Boundary, Boundary)> {
+        let slices =
+            move |partition| (0..=self.boundaries.len()).map(move |slice| self.range(partition, slice));
         self.partitions.clone().flat_map(slices)
     }
 
     /// The start and end of one of them.
-    pub fn range(&self, partition: u32, slice: usize) -> (Cut, Cut) {
+    pub fn range(&self, partition: u32, slice: usize) -> (Boundary, Boundary) {
         (
-            self.cuts[..slice].last().cloned().unwrap_or_else(|| Cut::before_partition(partition)),
-            self.cuts.get(slice).cloned().unwrap_or_else(|| Cut::before_partition(partition + 1)),
+            self.boundaries[..slice].last().cloned().unwrap_or_else(|| Boundary::before_partition(partition)),
+            self.boundaries.get(slice).cloned().unwrap_or_else(|| Boundary::before_partition(partition + 1)),
         )
     }
 }
 
-impl Runs {
+impl SortedRuns {
     /// Divides `partitions` into shares, in the order in which to take them. Partitions are sliced only
     /// if `divisible`.
-    pub fn shares(&self, partitions: Range<u32>, divisible: bool) -> Vec<Share> {
+    pub fn tasks(&self, partitions: Range<u32>, divisible: bool) -> Vec<ReduceTask> {
         let (slice, spilled) = (self.slice_size(), !self.on_disk.is_empty());
         // A lone worker gains from slices too, as spills are closed between them.
         let divisible = divisible && (self.budget.workers > 1 || spilled);
@@ -50,17 +51,23 @@ impl Runs {
         // Each partition costs a file, however little it holds.
         let most_partitions = (partitions.len() / self.budget.workers / SLICES_PER_WORKER as usize).max(1);
         // Each with the size of its largest slice.
-        let mut shares: Vec<(Share, u64)> = Vec::new();
+        let mut shares: Vec<(ReduceTask, u64)> = Vec::new();
         for partition in partitions {
-            let mut share = Share { partitions: partition..partition + 1, cuts: Vec::new(), bytes: 0 };
-            let (mut last_cut, mut largest) = (0, 0);
-            while let Some((cut, bytes)) = samples.next_if(|(cut, _)| cut.partition() <= partition) {
-                if divisible && share.bytes >= last_cut + slice && share.cuts.last() != Some(&cut) {
-                    last_cut = share.bytes;
-                    share.cuts.push(cut);
+            let mut share =
+                ReduceTask { partitions: partition..partition + 1, boundaries: Vec::new(), bytes: 0 };
+            let (mut last_boundary, mut largest) = (0, 0);
+            while let Some((boundary, bytes)) =
+                samples.next_if(|(boundary, _)| boundary.partition() <= partition)
+            {
+                if divisible
+                    && share.bytes >= last_boundary + slice
+                    && share.boundaries.last() != Some(&boundary)
+                {
+                    last_boundary = share.bytes;
+                    share.boundaries.push(boundary);
                 }
                 share.bytes += bytes;
-                largest = largest.max(share.bytes - last_cut);
+                largest = largest.max(share.bytes - last_boundary);
             }
             match shares.last_mut() {
                 Some((last, _))
@@ -88,8 +95,8 @@ impl Runs {
     }
 
     fn slice_size(&self) -> u64 {
-        // Entering a slice reads every spill from the fence before it.
-        let entry_cost: u64 = self.on_disk.iter().map(|run| run.bytes() / run.fences.len() as u64).sum();
+        // Entering a slice reads every spill from the seek_point before it.
+        let entry_cost: u64 = self.on_disk.iter().map(|run| run.bytes() / run.seek_points.len() as u64).sum();
         self.balanced_size()
             .min(LARGEST_SLICE)
             .min(self.budget.held_output as u64 / 2)
@@ -98,19 +105,22 @@ impl Runs {
     }
 
     /// Cuts in order, each with the bytes of the records that it stands for.
-    fn samples(&self, slice: u64) -> Vec<(Cut, u64)> {
+    fn samples(&self, slice: u64) -> Vec<(Boundary, u64)> {
         let mut samples = Vec::new();
         for ((store, _), run) in self.in_memory.iter().zip(self.sorted()) {
             let bytes = store.bytes() as u64;
             let count = (bytes * SAMPLES_PER_SLICE).div_ceil(slice).min(run.count() as u64);
             let records =
                 (0..count).filter_map(|sample| run.get((sample * run.count() as u64 / count) as usize));
-            samples.extend(records.map(|record| (Cut::near(record.group()), bytes / count)));
+            samples.extend(records.map(|record| (Boundary::near(record.group()), bytes / count)));
         }
         for run in &self.on_disk {
-            let ends = run.fences.iter().skip(1).map(|fence| fence.offset).chain([run.end]);
+            let ends = run.seek_points.iter().skip(1).map(|seek_point| seek_point.offset).chain([run.end]);
             samples.extend(
-                run.fences.iter().zip(ends).map(|(fence, end)| (fence.cut.clone(), end - fence.offset)),
+                run.seek_points
+                    .iter()
+                    .zip(ends)
+                    .map(|(seek_point, end)| (seek_point.boundary.clone(), end - seek_point.offset)),
             );
         }
         samples.sort();

@@ -70,15 +70,15 @@ fn record(arena: &[u8], entry: u128) -> Record<'_> {
 
 /// How a digest is divided: the partition, then `width` bytes, then 4 bits of length.
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct DigestFormat {
     partition_bits: u32,
     width: usize,
 }
 
-impl Layout {
+impl DigestFormat {
     const BYTES_ALONE: Self = Self { partition_bits: 0, width: 11 };
 
-    /// The layout of the first round.
+    /// The digest_format of the first round.
     pub fn new(partitions: u32) -> Self {
         let partition_bits = partitions.next_power_of_two().ilog2();
         Self { partition_bits, width: (92 - partition_bits as usize) / 8 }
@@ -98,13 +98,13 @@ impl Layout {
     }
 
     /// Whether the entry's field goes on beyond its digest.
-    fn is_cut(self, entry: u128) -> bool {
+    fn is_truncated(self, entry: u128) -> bool {
         (entry >> 32) as usize & 15 > self.width + 1
     }
 
     /// Sorts first entries.
     pub fn sort(self, entries: &mut [u128], arena: &[u8]) {
-        Round { field: Field::Key, depth: 0, layout: self, number: 0 }.sort(entries, arena);
+        Round { field: Field::Key, depth: 0, digest_format: self, number: 0 }.sort(entries, arena);
     }
 }
 
@@ -130,7 +130,7 @@ impl Field {
 struct Round {
     field: Field,
     depth: usize,
-    layout: Layout,
+    digest_format: DigestFormat,
     number: u32,
 }
 
@@ -163,8 +163,8 @@ impl Round {
         if tie.len() <= FEW || self.number == MAX_ROUNDS {
             return tie.sort_unstable_by(|a, b| record(arena, *a).compare(record(arena, *b)));
         }
-        let (field, depth) = if self.layout.is_cut(tie[0]) {
-            (self.field, self.depth + self.layout.width)
+        let (field, depth) = if self.digest_format.is_truncated(tie[0]) {
+            (self.field, self.depth + self.digest_format.width)
         } else {
             let mut has_order = false;
             redigest(tie, arena, HEADER, |record| {
@@ -176,12 +176,13 @@ impl Round {
             }
             (Field::Order, 0)
         };
-        let (layout, depth) = (Layout::BYTES_ALONE, depth + shared_len(tie, arena, field, depth));
+        let (digest_format, depth) =
+            (DigestFormat::BYTES_ALONE, depth + shared_len(tie, arena, field, depth));
         redigest(tie, arena, HEADER + depth + 16, |record| {
             let (padded, len) = field.of(record);
-            layout.digest(&padded[depth..], len - depth, true)
+            digest_format.digest(&padded[depth..], len - depth, true)
         });
-        Self { field, depth, layout, number: self.number + 1 }.sort(tie, arena);
+        Self { field, depth, digest_format, number: self.number + 1 }.sort(tie, arena);
     }
 }
 

@@ -1,205 +1,79 @@
-//! Writes sorted runs to disk.
+//! Where a sorted run is on disk.
 //!
-//! A worker has a few files, its bands. The first gets the start of each run, the second what comes
-//! next, and so on. So a band has a narrow range of keys, and can be [closed](super::closer) early.
+//! A run is a series of [blocks](super::checksummed). Its offsets count all that its worker has spilled, and
+//! its extents say which file has them.
 
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::num::NonZero;
+use std::ops::Range;
 use std::sync::Arc;
 
-use rustix::process::{Resource, getrlimit};
+use rustix::fs::{Advice, FallocateFlags, fadvise, fallocate};
 
-use super::block::{self, FRAME};
-use super::bytes::PADDING;
-use super::record::Record;
+use super::Boundary;
 use super::spill_file::SpillFile;
-use super::spilled::{Extent, Fence, Run};
-use super::{Budget, Cut, bytes};
-use crate::error::Result;
 
-/// A fence is worth at least this many times its size in records.
-const LEAST_FENCE_RATIO: u64 = 256;
-const MOST_BANDS: u64 = 16;
-/// All bands together take one in this many of the files that may be open, or one for each worker.
-const OPEN_FILES_PER_BAND: u64 = 8;
+/// Where a block starts, and a boundary near its first record.
+pub struct SeekPoint {
+    pub boundary: Boundary,
+    pub offset: u64,
+}
 
-/// A file, and the groups that it may hold.
-pub struct Band {
+/// Whole blocks of one run that lie together in one file.
+pub struct Extent {
+    pub offsets: Range<u64>,
     pub file: Arc<SpillFile>,
-    len: u64,
-    /// Near its least group.
-    first: Cut,
-    /// Near its greatest group.
-    last: Cut,
+    /// Where in the file they start.
+    pub place: u64,
 }
 
-impl Band {
-    /// Whether any of its records may lie between two cuts.
-    pub fn overlaps(&self, start: &Cut, end: &Cut) -> bool {
-        *start <= self.last && self.first < *end
-    }
+/// A sorted run on disk.
+#[derive(Default)]
+pub struct Spill {
+    /// In order, with no gaps.
+    pub(super) extents: Vec<Extent>,
+    /// The first is at the run's start.
+    pub(super) seek_points: Vec<SeekPoint>,
+    pub(super) end: u64,
+    /// With its frame. No less than the usual size of a block.
+    pub(super) largest_block: usize,
+    pub(super) records: u64,
 }
 
-/// One worker's writer of runs.
-pub struct Spiller {
-    folder: PathBuf,
-    /// Each is created when it is first needed.
-    bands: Vec<Option<Band>>,
-    /// The one that is being written.
-    band: usize,
-    len: u64,
-    budget: Budget,
-    /// The run that is being written.
-    run: Run,
-    expected_records: u64,
-    next_fence: u64,
-    /// Sealed blocks, and then the open one.
-    buffer: Vec<u8>,
-    filled: usize,
-    last_record: usize,
-    block_start: usize,
-    /// The open block takes records up to here; 0 if there is none.
-    block_limit: usize,
-    /// How many runs it has written.
-    pub runs_written: u64,
-}
-
-impl Spiller {
-    /// A spiller that will write in `folder`.
-    pub fn new(folder: &Path, budget: &Budget) -> Self {
-        let open_files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let bands = (open_files / OPEN_FILES_PER_BAND / budget.workers as u64).clamp(1, MOST_BANDS);
-        Self {
-            folder: folder.to_owned(),
-            bands: (0..bands).map(|_| None).collect(),
-            band: 0,
-            len: 0,
-            budget: *budget,
-            run: Run::default(),
-            expected_records: u64::MAX,
-            next_fence: 0,
-            buffer: Vec::new(),
-            filled: 0,
-            last_record: 0,
-            block_start: 0,
-            block_limit: 0,
-            runs_written: 0,
-        }
+impl Spill {
+    /// Its size on disk.
+    pub fn bytes(&self) -> u64 {
+        self.end - self.seek_points[0].offset
     }
 
-    /// How many bytes it has written.
-    pub fn bytes_written(&self) -> u64 {
-        self.len
+    /// The extent that has `offset`, and those after it.
+    pub fn extents_from(&self, offset: u64) -> &[Extent] {
+        &self.extents[self.extents.partition_point(|extent| extent.offsets.end <= offset)..]
     }
 
-    /// Says how many records the next run has. Without this, all of it goes to the first band.
-    pub fn expect(&mut self, records: u64) {
-        self.expected_records = records;
-    }
-
-    /// Adds the run's next record.
-    #[inline(always)]
-    pub fn push(&mut self, record: Record) -> Result<()> {
-        let bytes = record.bytes();
-        if self.filled + bytes.len() > self.block_limit {
-            self.begin_block(record)?;
-        }
-        bytes::copy(&mut self.buffer[self.filled..], bytes);
-        self.last_record = self.filled;
-        self.filled += bytes.len();
-        self.run.records += 1;
-        Ok(())
-    }
-
-    /// Ends the run, if it has any records.
-    pub fn end_run(&mut self) -> Result<Option<Run>> {
-        self.expected_records = u64::MAX;
-        if self.run.records == 0 {
-            return Ok(None);
-        }
-        self.seal_block();
-        self.end_extent()?;
-        self.buffer = Vec::new();
-        self.runs_written += 1;
-        Ok(Some(Run { end: self.len, ..std::mem::take(&mut self.run) }))
-    }
-
-    /// The bands that it has written to.
-    pub fn into_bands(self) -> impl Iterator<Item = Band> {
-        self.bands.into_iter().flatten()
-    }
-
-    #[inline(never)]
-    fn begin_block(&mut self, first: Record) -> Result<()> {
-        self.seal_block();
-        let band = (self.run.records * self.bands.len() as u64 / self.expected_records) as usize;
-        if self.run.records == 0 {
-            self.next_fence = self.len;
-            self.begin_extent(band, first)?;
-        } else if band != self.band {
-            self.end_extent()?;
-            self.begin_extent(band, first)?;
-        } else if self.filled >= self.budget.write {
-            self.flush()?;
-        }
-        let offset = self.len + self.filled as u64;
-        let size = self.budget.spill_block.max(FRAME + first.header.size());
-        self.run.largest_block = self.run.largest_block.max(size);
-        if offset >= self.next_fence {
-            // Fences thin out as the spills grow, so that they stay near their budget.
-            let cut = Cut::near(first.group());
-            self.next_fence =
-                offset + cut.size() as u64 * LEAST_FENCE_RATIO.max(offset / self.budget.fences as u64);
-            self.run.fences.push(Fence { cut, offset });
-        }
-        (self.block_start, self.block_limit) = (self.filled, self.filled + size);
-        if self.buffer.len() < self.block_limit + PADDING {
-            self.buffer.resize(self.block_limit + PADDING, 0);
-        }
-        self.filled += FRAME;
-        Ok(())
-    }
-
-    fn seal_block(&mut self) {
-        if std::mem::take(&mut self.block_limit) > 0 {
-            block::seal(&mut self.buffer[self.block_start..self.filled]);
-        }
-    }
-
-    fn begin_extent(&mut self, index: usize, first: Record) -> Result<()> {
-        let first = Cut::near(first.group());
-        let band = match self.bands[index].take() {
-            Some(band) => Band { first: band.first.min(first), ..band },
-            None => {
-                let file = Arc::new(SpillFile::create(&self.folder)?);
-                Band { file, len: 0, last: first.clone(), first }
+    /// Asks the kernel to fetch these of its offsets, if they have left the page cache.
+    pub fn will_need(&self, wanted: Range<u64>) {
+        let extents = self.extents_from(wanted.start).iter();
+        for Extent { offsets, file, place } in extents.take_while(|extent| extent.offsets.start < wanted.end)
+        {
+            let (start, end) = (wanted.start.max(offsets.start), wanted.end.min(offsets.end));
+            if let Some(file) = &*file.get() {
+                let _ = fadvise(
+                    file,
+                    place + (start - offsets.start),
+                    NonZero::new(end - start),
+                    Advice::WillNeed,
+                );
             }
-        };
-        let extent = Extent { offsets: self.len..self.len, file: band.file.clone(), place: band.len };
-        self.run.extents.push(extent);
-        (self.band, self.bands[index]) = (index, Some(band));
-        Ok(())
-    }
-
-    fn end_extent(&mut self) -> Result<()> {
-        let last = Cut::near(Record::at(&self.buffer, self.last_record).group());
-        let band = self.bands[self.band].as_mut().expect("an extent has begun");
-        if band.last < last {
-            band.last = last;
         }
-        self.flush()
     }
 
-    fn flush(&mut self) -> Result<()> {
-        let (band, extent) =
-            self.bands[self.band].as_mut().zip(self.run.extents.last_mut()).expect("an extent has begun");
-        let blocks = &self.buffer[..std::mem::take(&mut self.filled)];
-        let file = band.file.get();
-        let written = file.as_ref().expect("bands close after spilling").write_all_at(blocks, band.len);
-        written.map_err(|cause| band.file.cannot("write", cause))?;
-        band.len += blocks.len() as u64;
-        self.len += blocks.len() as u64;
-        extent.offsets.end = self.len;
-        Ok(())
+    /// Gives its disk space back, where the file system can.
+    pub fn discard(&self) {
+        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        for Extent { offsets, file, place } in &self.extents {
+            if let Some(file) = &*file.get() {
+                let _ = fallocate(file, flags, *place, offsets.end - offsets.start);
+            }
+        }
     }
 }

@@ -5,8 +5,8 @@ use super::record::{ALIGN, HEADER, Header, Record, tag};
 use super::region::Region;
 use super::sort::{self, Sorted};
 use super::{Router, cpu};
-use crate::board::slot;
 use crate::error::Result;
+use crate::monitor::thread_monitor;
 
 /// Records in the order they came.
 pub struct Store {
@@ -107,7 +107,7 @@ impl Store {
     /// Sorts the records, and gives their entries. A `router` gives them their partitions first.
     pub fn sort(&mut self, partitions: u32, mut router: Option<&mut Router>) -> Result<Region<u128>> {
         self.make_way(sort::memory(self.count));
-        let (layout, slot) = (sort::Layout::new(partitions), slot());
+        let (digest_format, thread_monitor) = (sort::DigestFormat::new(partitions), thread_monitor());
         let mut entries = Region::resident(self.count)?;
         let (mut offset, mut unfilled) = (0, entries.iter_mut());
         while offset < self.len {
@@ -118,11 +118,11 @@ impl Store {
             let (mut header, size) = (record.header, record.header.stored_size());
             if header.tag & tag::MOVED == 0 {
                 if let Some(router) = &mut router {
-                    record.note(slot);
+                    record.note(thread_monitor);
                     header.tag |= router.route_noted(record.key(), None)?;
                 }
                 header.tag &= (1 << tag::ROOM_SHIFT) - 1;
-                let entry = layout.entry(header, record.padded_key(), (offset / ALIGN) as u32);
+                let entry = digest_format.entry(header, record.padded_key(), (offset / ALIGN) as u32);
                 *unfilled.next().expect("the count is of live records") = entry;
                 if header.tag != record.header.tag {
                     header.write(&mut self.arena[offset..]);
@@ -130,7 +130,7 @@ impl Store {
             }
             offset += size;
         }
-        layout.sort(&mut entries, &self.arena);
+        digest_format.sort(&mut entries, &self.arena);
         Ok(entries)
     }
 

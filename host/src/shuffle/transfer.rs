@@ -5,22 +5,22 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::block::{self, FRAME};
 use super::bytes::PADDING;
+use super::checksummed::{self, FRAME};
 use super::collector::Collected;
 use super::record::Record;
 use super::region::Region;
-use super::spill::Spiller;
-use super::spilled::Run;
+use super::spill::Spill;
+use super::spill_writer::SpillWriter;
 use super::store::Store;
-use super::{Budget, Cut, Runs};
+use super::{Boundary, Budget, SortedRuns};
 use crate::error::{Error, Result};
 
-impl Runs {
+impl SortedRuns {
     /// Hands out every record, in order, in pieces of at most `piece_size` or of one record.
     pub fn export(&self, piece_size: usize, each: &mut dyn FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
         let mut merge = self.merge();
-        merge.seek(&Cut::before_partition(0))?;
+        merge.seek(&Boundary::before_partition(0))?;
         let mut piece = Vec::new();
         while let Some(first) = merge.record() {
             let partition = first.header.partition();
@@ -32,7 +32,7 @@ impl Runs {
                 piece.extend_from_slice(record.bytes());
                 merge.advance()?;
             }
-            block::seal(&mut piece);
+            checksummed::seal(&mut piece);
             each(partition, &piece)?;
         }
         Ok(())
@@ -42,8 +42,8 @@ impl Runs {
 /// Takes pieces in any order. Those that carry on from the one before make one run with it.
 pub struct Importer {
     partitions: Range<u32>,
-    spiller: Spiller,
-    runs: Vec<Run>,
+    spill_writer: SpillWriter,
+    runs: Vec<Spill>,
     /// The open run's last record, padded; empty before the first.
     last: Vec<u8>,
 }
@@ -51,14 +51,14 @@ pub struct Importer {
 impl Importer {
     /// An importer of these partitions' pieces, which it keeps in `temp`.
     pub fn new(partitions: Range<u32>, budget: &Budget, temp: &Path) -> Self {
-        Self { partitions, spiller: Spiller::new(temp, budget), runs: Vec::new(), last: Vec::new() }
+        Self { partitions, spill_writer: SpillWriter::new(temp, budget), runs: Vec::new(), last: Vec::new() }
     }
 
     /// Takes one piece, whose buffer it may change.
     pub fn import(&mut self, piece: &mut Vec<u8>) -> Result<()> {
         let damaged =
             || Error::failed("a piece of the shuffle was damaged on its way between tasks").transient();
-        if !block::is_intact(piece) || !block::holds_whole_records(&piece[FRAME..]) {
+        if !checksummed::is_intact(piece) || !checksummed::holds_whole_records(&piece[FRAME..]) {
             return Err(damaged());
         }
         let end = piece.len();
@@ -72,7 +72,7 @@ impl Importer {
             if !self.partitions.contains(&record.header.partition()) {
                 return Err(damaged());
             }
-            self.spiller.push(record)?;
+            self.spill_writer.push(record)?;
             (last, offset) = (offset, offset + record.header.size());
         }
         piece[last..].clone_into(&mut self.last);
@@ -80,7 +80,7 @@ impl Importer {
     }
 
     fn end_run(&mut self) -> Result<()> {
-        self.runs.extend(self.spiller.end_run()?);
+        self.runs.extend(self.spill_writer.end_run()?);
         Ok(())
     }
 
@@ -90,7 +90,7 @@ impl Importer {
         Ok(Collected {
             store: Store::new(0)?,
             entries: Region::new(0)?,
-            spiller: self.spiller,
+            spill_writer: self.spill_writer,
             runs: self.runs,
         })
     }

@@ -18,9 +18,9 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::layout::Layout;
-use super::receipt::Receipt;
-use super::{Flags, Means};
+use super::outcome::AttemptReport;
+use super::task_plan::TaskPlan;
+use super::{Flags, TaskResources};
 use crate::error::{Error, IoContext, Result};
 use crate::report::console;
 
@@ -42,13 +42,13 @@ pub enum Event {
     /// No task has run for this many seconds.
     Idle(u64),
     /// An attempt has ended. A task may have several such, of which Spark keeps one.
-    Ended(Receipt),
+    Ended(AttemptReport),
     /// This attempt's result is one of the last stage's.
-    Kept(Receipt),
+    Kept(AttemptReport),
     /// That was the last of them.
     Done,
     /// Spark has run out of attempts at a task, and this was the last.
-    GaveUp(Receipt),
+    GaveUp(AttemptReport),
     /// Spark has failed for a reason of its own.
     Failed(String),
 }
@@ -98,8 +98,8 @@ impl Application {
         launcher: Launcher,
         flags: &Flags,
         name: &str,
-        layout: &Layout,
-        means: &Means,
+        task_plan: &TaskPlan,
+        resources: &TaskResources,
     ) -> Result<Self> {
         let (driver, pipe) =
             (launcher.folder.path().join("driver.py"), launcher.folder.path().join("events"));
@@ -110,8 +110,8 @@ impl Application {
         command.args(["--master", flags.master.as_deref().unwrap_or_default(), "--deploy-mode", "client"]);
         command.args(["--conf", &format!("spark.app.name={name}")]);
         command.args(flags.settings.iter().flat_map(|setting| ["--conf", setting]));
-        let (maps, reduces) = (layout.maps.len() as u64, layout.reduces.len() as u64);
-        let (per_task, per_core) = (means.memory(0), means.memory(1) - means.memory(0));
+        let (maps, reduces) = (task_plan.maps.len() as u64, task_plan.reduces.len() as u64);
+        let (per_task, per_core) = (resources.memory(0), resources.memory(1) - resources.memory(0));
         command.arg(driver).args([maps, reduces, per_task >> 20, per_core >> 20].map(|n| n.to_string()));
         let mut java_options = OsString::from(QUICK_JVM);
         java_options.extend(env::var_os("SPARK_SUBMIT_OPTS"));

@@ -5,9 +5,9 @@ use std::fs::{self, DirEntry, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use super::receipt::{Attempt, Work};
-use crate::board::{Stage, board};
+use super::outcome::{Attempt, TaskTotals};
 use crate::error::{Error, IoContext, Result};
+use crate::monitor::{Stage, monitor};
 use crate::report::{Totals, console};
 use crate::text;
 
@@ -32,8 +32,8 @@ impl Attempts {
     }
 
     /// Moves the files of the `kept` attempts into `result`, and adds up their figures.
-    pub fn gather(&self, kept: Vec<(Attempt, Work)>, result: &Path) -> Result<Totals> {
-        board().begin(Stage::Finishing, kept.len() as u64);
+    pub fn gather(&self, kept: Vec<(Attempt, TaskTotals)>, result: &Path) -> Result<Totals> {
+        monitor().begin(Stage::Finishing, kept.len() as u64);
         let (mut totals, mut placed) = (Totals::default(), HashSet::new());
         for (attempt, work) in kept {
             for entry in entries(&self.of(attempt).files)? {
@@ -50,7 +50,7 @@ impl Attempts {
                 }
             }
             totals.add(work.totals);
-            board().advance(1);
+            monitor().advance(1);
         }
         Ok(totals)
     }

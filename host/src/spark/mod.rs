@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! partita run --spark -> spark-submit -> driver.py -> Spark -> Python worker -> partita spark-task
-//!        ^----------------- events ----------'                       '<- parcels, a receipt -'
+//!        ^----------------- events ----------'                       '<- frames, a receipt -'
 //! ```
 //!
 //! The submitting process checks the job, takes the sample and seals the result. Each attempt at a
@@ -10,31 +10,31 @@
 
 mod application;
 mod attempts;
+mod bundle;
+mod events;
 mod flags;
-mod follow;
-mod layout;
-mod order;
-mod parcel;
-mod receipt;
+mod frame;
+mod outcome;
 mod task;
+mod task_plan;
 
 use std::cell::RefCell;
 use std::path::Path;
 
+pub use bundle::TaskResources;
 pub use flags::{Flags, plan};
-pub use order::Means;
 pub use task::{TaskArgs, run_task};
 
 use self::application::{Application, Launcher};
 use self::attempts::Attempts;
-use self::layout::Layout;
-use self::order::Order;
-use crate::engine::{self, Program, Settings};
+use self::bundle::Bundle;
+use self::task_plan::TaskPlan;
+use crate::commit::Committer;
+use crate::engine::{self, Finished, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
 use crate::job::Job;
-use crate::output::{Folder, Staging};
-use crate::report::Totals;
+use crate::output::Folder;
 use crate::supervisor::{Options, supervise};
 use crate::text;
 
@@ -47,38 +47,48 @@ pub struct Submission<'a> {
     /// The job.
     pub job: Job,
     /// What each task may use.
-    pub means: Means,
+    pub resources: TaskResources,
     /// What this process may use, to sample and to seal.
     pub settings: &'a Settings,
 }
 
 impl Submission<'_> {
-    /// Fills and seals the staging folder. Gives the figures and the number of reducers.
-    pub fn run(self, plan: &RefCell<Plan>, staging: &Staging, options: Options) -> Result<(Totals, u32)> {
-        let Self { flags, job_file, job, means, settings } = self;
+    /// Runs the job into the committer's folder, and prepares the commit.
+    pub fn run(self, plan: &RefCell<Plan>, committer: &dyn Committer, options: Options) -> Result<Finished> {
+        let Self { flags, job_file, job, resources, settings } = self;
         let launcher = Launcher::new()?;
-        let attempts = Attempts::new(staging.scratch())?;
-        let (layout, reducers, headers) = supervise(options, || {
+        let attempts = Attempts::new(committer.scratch())?;
+        let (task_plan, reducers, headers) = supervise(options, || {
             let plan = &mut plan.borrow_mut();
             let program = Program::load(job.clone(), plan, &settings.temp)?;
             program.advise();
-            let (_, headers) = program.layouts(plan)?;
+            let (_, headers) = program.encoders(plan)?;
             let sample = engine::sample(&program, plan, settings)?;
-            let layout = Layout::new(plan, program.partitions(), flags.task_size);
-            Order::pack(&launcher.cargo(), &program, plan, sample, &layout, &means, attempts.folder())?;
-            Ok((layout, program.reducers, headers))
+            let task_plan = TaskPlan::new(plan, program.partitions(), flags.task_size);
+            Bundle::pack(
+                &launcher.cargo(),
+                &program,
+                plan,
+                sample,
+                &task_plan,
+                &resources,
+                attempts.folder(),
+            )?;
+            Ok((task_plan, program.reducers, headers))
         })?;
         let name = format!("partita {}", text::path(job_file));
         // This process owns the application, so that it has ended before the staging folder is cleared.
-        let mut application = Application::start(launcher, flags, &name, &layout, &means)?;
-        let totals = supervise(options, || {
+        let mut application = Application::start(launcher, flags, &name, &task_plan, &resources)?;
+        let finished = supervise(options, || {
             let plan = plan.borrow();
-            let kept = follow::follow(&application, &attempts, &layout, &job, &plan)?;
-            let totals = attempts.gather(kept, staging.folder())?;
-            Folder::new(staging.folder(), &job.output, headers).seal(&plan, settings.threads)?;
-            engine::settle(totals)
+            let kept = events::follow(&application, &attempts, &task_plan, &job, &plan)?;
+            let totals = attempts.gather(kept, committer.folder())?;
+            let files =
+                Folder::new(committer.folder(), &job.output, headers).seal(&plan, settings.threads)?;
+            committer.prepare(&files)?;
+            Ok(Finished { totals: engine::check_totals(totals)?, reducers, files })
         })?;
         application.let_finish();
-        Ok((totals, reducers))
+        Ok(finished)
     }
 }

@@ -1,7 +1,7 @@
 //! One attempt at one task, started by a Python worker on an executor.
 //!
-//! [Parcels](super::parcel) come in on standard input and leave on standard output. Once that is closed,
-//! the [`Receipt`] follows on standard error. The status is 0 if the receipt is final, even if it
+//! [Frames](super::frame) come in on standard input and leave on standard output. Once that is closed,
+//! the [`AttemptReport`] follows on standard error. The status is 0 if the receipt is final, even if it
 //! tells of a failure, and otherwise Spark should try again. The task stops if its input is closed.
 
 use std::fs::File;
@@ -14,14 +14,13 @@ use rustix::io::retry_on_intr;
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use super::attempts::AttemptFolder;
-use super::order::Order;
-use super::parcel::{PIECE_SIZE, Receiver, Sender};
-use super::receipt::{Attempt, Receipt, Side, Work};
-use crate::crew::Crew;
-use crate::engine::{Components, Program, Task};
+use super::bundle::Bundle;
+use super::frame::{PIECE_SIZE, Receiver, Sender};
+use super::outcome::{Attempt, AttemptReport, Side, TaskTotals};
+use crate::engine::{Components, Program, RemoteTask};
 use crate::error::{Error, IoContext, Kind, Result};
-use crate::input::Plan;
 use crate::supervisor::{Options, fail_now, supervise};
+use crate::threads::ThreadGroup;
 
 /// What the driver's code on an executor tells a task.
 #[derive(clap::Args)]
@@ -36,18 +35,18 @@ pub struct TaskArgs {
     local: PathBuf,
 }
 
-/// Runs the attempt. `find_line` gives the line at an offset of a named input file.
-pub fn run_task(args: &TaskArgs, find_line: fn(&Plan, &str, u64) -> Option<u64>) -> Result<()> {
+/// Runs the attempt.
+pub fn run_task(args: &TaskArgs) -> Result<()> {
     let streams = Path::new("the task's standard streams");
     let [input, output, mut receipts] = take_standard_streams().cannot("set up", streams)?;
-    let outcome = attempt(args, &input, &output, find_line).map_err(|error| match error.kind {
+    let outcome = attempt(args, &input, &output).map_err(|error| match error.kind {
         // The signal was meant for the executor, not for the run.
         Kind::Interrupted(_) => Error::failed(format!("a task was {error}")).transient(),
         _ => error,
     });
     drop((input, output));
     let verdict = outcome.as_ref().err().filter(|error| error.transient).cloned().map_or(Ok(()), Err);
-    let receipt = serde_json::to_vec(&Receipt { attempt: args.attempt, outcome });
+    let receipt = serde_json::to_vec(&AttemptReport { attempt: args.attempt, outcome });
     receipts.write_all(&receipt.cannot("write to", streams)?).cannot("write to", streams)?;
     verdict
 }
@@ -66,36 +65,31 @@ fn print_to(file: &File) -> io::Result<()> {
     Ok(dup2_stdout(file).and_then(|()| dup2_stderr(file))?)
 }
 
-fn attempt(
-    args: &TaskArgs,
-    input: &File,
-    output: &File,
-    find_line: fn(&Plan, &str, u64) -> Option<u64>,
-) -> Result<Work> {
-    let order = Order::read(&args.shipped)?;
-    log::set_max_level(order.log_level.parse().unwrap_or(log::LevelFilter::Info));
-    let job = order.unpack(&args.shipped)?;
-    let folder = AttemptFolder::new(&order.attempts, args.attempt);
+fn attempt(args: &TaskArgs, input: &File, output: &File) -> Result<TaskTotals> {
+    let bundle = Bundle::read(&args.shipped)?;
+    log::set_max_level(bundle.log_level.parse().unwrap_or(log::LevelFilter::Info));
+    let job = bundle.unpack(&args.shipped)?;
+    let folder = AttemptFolder::new(&bundle.attempts, args.attempt);
     let log = folder.create()?;
     print_to(&log).cannot("write", &folder.log)?;
-    let line_finder = |file: &str, offset| find_line(&order.plan, file, offset);
+    let line_finder = |file: &str, offset| bundle.plan.find_line(file, offset);
     supervise(Options { line_finder: Some(&line_finder), ..Options::default() }, || {
         stop_when_closed(input).cannot("watch", Path::new("the Python worker"))?;
-        let program = Program::new(Components::load(job)?, order.notes.clone())?;
+        let program = Program::new(Components::load(job)?, bundle.notes.clone())?;
         // The submitting process has shown what loading has to say.
         log.set_len(0).cannot("write", &folder.log)?;
-        let settings = order.means.settings(args.cores, &args.local);
-        let crew = Crew::new(&|error| fail_now(error));
-        let task = Task {
+        let settings = bundle.resources.settings(args.cores, &args.local);
+        let thread_group = ThreadGroup::new(&|error| fail_now(error));
+        let task = RemoteTask {
             program: &program,
-            plan: &order.plan,
+            plan: &bundle.plan,
             settings: &settings,
             folder: &folder.files,
-            crew: &crew,
+            thread_group: &thread_group,
         };
         match args.attempt.side {
-            Side::Map => map(task, &order, args.attempt, output),
-            Side::Reduce => reduce(task, &order, args.attempt, input),
+            Side::Map => map(task, &bundle, args.attempt, output),
+            Side::Reduce => reduce(task, &bundle, args.attempt, input),
         }
     })
 }
@@ -111,35 +105,36 @@ fn stop_when_closed(input: &File) -> io::Result<()> {
     std::thread::Builder::new().spawn(watch).map(drop)
 }
 
-fn map(task: Task, order: &Order, attempt: Attempt, output: &File) -> Result<Work> {
-    let layout = &order.layout;
-    let splits = layout.maps.get(attempt.task as usize).ok_or_else(|| unknown(attempt))?;
+fn map(task: RemoteTask, bundle: &Bundle, attempt: Attempt, output: &File) -> Result<TaskTotals> {
+    let task_plan = &bundle.task_plan;
+    let splits = task_plan.maps.get(attempt.task as usize).ok_or_else(|| unknown(attempt))?;
     let files = task.plan.files().iter();
     for file in files.filter(|file| file.splits.start < splits.end && splits.start < file.splits.end) {
         let opened = File::open(&file.path).cannot("read", &file.path);
         opened.map_err(|error| error.help("every node must have the input's file system at this path"))?;
     }
     let (mut sender, mut shuffled) = (Sender::new(output), 0);
-    let totals = task.map(splits.clone(), &order.sample, PIECE_SIZE, &mut |partition, piece| {
+    let totals = task.map(splits.clone(), &bundle.sample, PIECE_SIZE, &mut |partition, piece| {
         shuffled += piece.len() as u64;
-        sender.piece(layout.reduce_task_of(partition), piece)
+        sender.piece(task_plan.reduce_task_of(partition), piece)
     })?;
-    let receipt = Receipt { attempt, outcome: Ok(Work { totals, shuffled, carried: Vec::new() }) };
-    if let Some(carrier) = attempt.task.checked_rem(layout.reduces.len() as u32) {
+    let receipt =
+        AttemptReport { attempt, outcome: Ok(TaskTotals { totals, shuffled, carried: Vec::new() }) };
+    if let Some(carrier) = attempt.task.checked_rem(task_plan.reduces.len() as u32) {
         sender.finish(carrier, &receipt)?;
     }
     receipt.outcome
 }
 
-fn reduce(task: Task, order: &Order, attempt: Attempt, input: &File) -> Result<Work> {
-    let partitions = order.layout.reduces.get(attempt.task as usize).ok_or_else(|| unknown(attempt))?;
+fn reduce(task: RemoteTask, bundle: &Bundle, attempt: Attempt, input: &File) -> Result<TaskTotals> {
+    let partitions = bundle.task_plan.reduces.get(attempt.task as usize).ok_or_else(|| unknown(attempt))?;
     let (mut receiver, mut shuffled) = (Receiver::new(BufReader::new(input)), 0);
     let totals = task.reduce(partitions.clone(), &mut |piece| {
         let found = receiver.next_piece(piece)?;
         shuffled += if found { piece.len() as u64 } else { 0 };
         Ok(found)
     })?;
-    Ok(Work { totals, shuffled, carried: receiver.receipts })
+    Ok(TaskTotals { totals, shuffled, carried: receiver.receipts })
 }
 
 fn unknown(attempt: Attempt) -> Error {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 
-use crate::board;
+use crate::monitor;
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
@@ -38,11 +38,11 @@ pub(super) fn install_hooks() {
 }
 
 extern "C" fn on_exit() {
-    board::note_crash();
+    monitor::note_crash();
 }
 
 extern "C" fn on_fatal_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    board::note_crash();
+    monitor::note_crash();
     // SAFETY: each call is safe in a signal handler, and the process is about to die.
     unsafe {
         libc::signal(SIGABRT, libc::SIG_DFL);

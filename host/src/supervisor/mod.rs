@@ -1,11 +1,11 @@
 //! Runs plugin code in a worker process, and says what became of it.
 //!
 //! A plugin can crash, exit or hang, so the process that answers to the user never calls one. It
-//! forks a worker and watches it: the [`board`](crate::board) shows what each of the worker's
+//! forks a worker and watches it: the [`monitor`](crate::monitor) shows what each of the worker's
 //! threads is doing, and a pipe brings back one message.
 
-mod autopsy;
 mod crash;
+mod diagnosis;
 mod process;
 mod progress;
 mod signals;
@@ -23,8 +23,8 @@ use serde::{Deserialize, Serialize};
 pub use signals::{Interrupts, die_of, survive_file_size_limit};
 pub use worker::fail_now;
 
-use crate::board::{Sighting, Subject, board};
 use crate::error::{Error, IoContext, Result};
+use crate::monitor::{ActiveCall, CallTarget, monitor};
 
 /// How often a busy worker is looked at. Its message or its death is noticed at once.
 const TICK: Duration = Duration::from_millis(100);
@@ -70,31 +70,31 @@ pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
     work: impl FnOnce() -> Result<T>,
 ) -> Result<(T, Worker)> {
     let interrupts = Interrupts::catch()?;
-    board().reset();
+    monitor().reset();
     let mut progress = progress::Progress::new(options.progress);
     let (mut worker, pipe) = Worker::fork(|pipe| worker::serve(pipe, work))?;
     let mut inbox = Inbox { pipe: Some(pipe), bytes: Vec::new() };
     let mut stalls = stalls::Stalls::new();
     let started = Instant::now();
     let mut bad_access = false;
-    let describe = |seen: &Sighting| describe(seen, options.line_finder);
+    let describe = |seen: &ActiveCall| describe(seen, options.line_finder);
     loop {
         // Asked first, so that whatever it wrote before dying is read below.
         let death = worker.death();
         match inbox.receive(if death.is_some() { Duration::ZERO } else { TICK })? {
             Some(Message::Done(result)) => return Ok((result, worker)),
             Some(Message::Failed(error)) => return Err(error),
-            Some(Message::Panicked(why)) => return Err(autopsy::panic(&why, describe)),
+            Some(Message::Panicked(why)) => return Err(diagnosis::panic(&why, describe)),
             Some(Message::BadAccess) => bad_access = true,
             None => {}
         }
         interrupts.check().map_err(|error| stalls.explain(error))?;
         if let Some(status) = death {
             drop(progress);
-            return Err(autopsy::death(status, bad_access, describe));
+            return Err(diagnosis::death(status, bad_access, describe));
         }
         match options.time_limit {
-            Some(limit) if started.elapsed() > limit => return Err(autopsy::overtime(limit)),
+            Some(limit) if started.elapsed() > limit => return Err(diagnosis::overtime(limit)),
             Some(_) => {}
             None => stalls.watch(),
         }
@@ -103,13 +103,13 @@ pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
 }
 
 /// What a plugin was working on, as a phrase.
-fn describe(seen: &Sighting, line_finder: Option<LineFinder>) -> String {
-    if let Subject::Record { file, offset } = &seen.subject
+fn describe(seen: &ActiveCall, line_finder: Option<LineFinder>) -> String {
+    if let CallTarget::Record { file, offset } = &seen.target
         && let Some(line) = line_finder.and_then(|find| find(file, *offset))
     {
         return format!("on line {line} of {file}");
     }
-    seen.subject.to_string()
+    seen.target.to_string()
 }
 
 struct Inbox {

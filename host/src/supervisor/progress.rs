@@ -5,7 +5,7 @@ use std::time::Instant;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::TICK;
-use crate::board::{Stage, board};
+use crate::monitor::{Stage, monitor};
 use crate::report::console;
 
 pub(super) struct Progress {
@@ -27,7 +27,7 @@ impl Progress {
         if !self.enabled || self.started.elapsed() < TICK {
             return;
         }
-        let (stage, done, total) = board().progress();
+        let (stage, done, total) = monitor().progress();
         self.shown.take_if(|(made_for, _)| *made_for != (stage, total));
         let (_, bar) = self.shown.get_or_insert_with(|| ((stage, total), bar(stage, total)));
         bar.set_position(done);

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::TICK;
-use crate::board::{Sighting, board};
 use crate::error::Error;
+use crate::monitor::{ActiveCall, monitor};
 
 /// How long a call may make no headway before a warning names it.
 const WARN_AFTER: Duration = Duration::from_secs(5);
@@ -14,7 +14,7 @@ const MENTION_AFTER: Duration = Duration::from_millis(500);
 pub(super) struct Stalls {
     looked_at: Instant,
     /// Each call under way, and how long it has stood still.
-    calls: Vec<(Sighting, Duration)>,
+    calls: Vec<(ActiveCall, Duration)>,
 }
 
 impl Stalls {
@@ -27,14 +27,14 @@ impl Stalls {
         let passed = std::mem::replace(&mut self.looked_at, Instant::now()).elapsed().min(2 * TICK);
         let mut warned = self.longest(WARN_AFTER).is_some();
         let earlier = std::mem::take(&mut self.calls);
-        for seen in board().sightings() {
+        for seen in monitor().active_calls() {
             let same = earlier.iter().find(|(before, _)| *before == seen);
             let still = same.map_or(Duration::ZERO, |(_, still)| *still + passed);
             if still >= WARN_AFTER && !std::mem::replace(&mut warned, true) {
                 log::warn!(
                     "{} has been stuck {} for {WARN_AFTER:?}; Ctrl-C stops the run",
                     seen.label,
-                    seen.subject
+                    seen.target
                 );
             }
             self.calls.push((seen, still));
@@ -46,13 +46,13 @@ impl Stalls {
         match self.longest(MENTION_AFTER) {
             Some(seen) => Error::new(
                 interruption.kind,
-                format!("{interruption} while {} was stuck {}", seen.label, seen.subject),
+                format!("{interruption} while {} was stuck {}", seen.label, seen.target),
             ),
             None => interruption,
         }
     }
 
-    fn longest(&self, at_least: Duration) -> Option<&Sighting> {
+    fn longest(&self, at_least: Duration) -> Option<&ActiveCall> {
         let (seen, still) = self.calls.iter().max_by_key(|(_, still)| still)?;
         (*still >= at_least).then_some(seen)
     }

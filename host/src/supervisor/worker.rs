@@ -7,8 +7,8 @@ use serde::Serialize;
 use signal_hook::low_level::exit;
 
 use super::{Message, crash, process, signals};
-use crate::board;
 use crate::error::{Error, Result};
+use crate::monitor;
 use crate::text;
 
 static PIPE: OnceLock<PipeWriter> = OnceLock::new();
@@ -19,7 +19,7 @@ pub(super) fn serve<T: Serialize>(pipe: PipeWriter, work: impl FnOnce() -> Resul
     crash::install_hooks();
     // A library has a panic hook of its own, so this one sees only code that is linked in.
     std::panic::set_hook(Box::new(|panic| {
-        board::note_crash();
+        monitor::note_crash();
         let place = panic.location().map(|place| format!(" (at {place})")).unwrap_or_default();
         let why = text::printable(panic.payload_as_str().unwrap_or("no message")) + &place;
         leave(&Message::<()>::Panicked(why))

@@ -2,9 +2,9 @@
 
 mod encodings;
 mod faults;
-mod feedback;
 mod formats;
 mod globs;
+mod overlap;
 mod paths;
 mod records;
 mod streams;

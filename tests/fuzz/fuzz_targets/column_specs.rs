@@ -2,10 +2,10 @@
 #![no_main]
 
 use arbitrary::Arbitrary;
-use partita::engine::{self, Program};
-use partita::error::Result;
-use partita::input::Plan;
-use partita::job::{Job, Overrides};
+use partita::fuzzing::{map_sample, Program};
+use partita::fuzzing::Result;
+use partita::fuzzing::Plan;
+use partita::fuzzing::{Job, Overrides};
 use tempfile::TempDir;
 
 #[derive(Debug, Arbitrary)]
@@ -50,7 +50,7 @@ fn spec(words: &[Word]) -> String {
 fn map(job: Job) -> Result<()> {
     let (mut plan, temp) = (Plan::new(&job)?, std::env::temp_dir());
     let program = Program::load(job, &mut plan, &temp)?;
-    engine::map_sample(&program, &plan, 1000, &temp, &mut |_, _| Ok(()))?.first_reject.map_or(Ok(()), Err)
+    map_sample(&program, &plan, 1000, &temp, &mut |_, _| Ok(()))?.first_reject.map_or(Ok(()), Err)
 }
 
 // The SDK catches a component's panic, but libFuzzer's hook sees it first and stops.

@@ -1,8 +1,8 @@
 //! Any glob lists files or gives an error, and never a panic.
 #![no_main]
 
-use partita::input::Plan;
-use partita::job::{Job, Overrides};
+use partita::fuzzing::Plan;
+use partita::fuzzing::{Job, Overrides};
 use tempfile::TempDir;
 
 libfuzzer_sys::fuzz_target!(|glob: &str| {

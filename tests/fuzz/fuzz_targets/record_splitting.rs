@@ -8,9 +8,9 @@ use std::num::NonZeroU8;
 
 use arbitrary::Arbitrary;
 use model::{Csv, Fault, Record};
-use partita::error::Result;
-use partita::input::{Feed, Plan, Reader};
-use partita::job::{Format, Job, Overrides};
+use partita::fuzzing::Result;
+use partita::fuzzing::{SplitQueue, Plan, Reader};
+use partita::fuzzing::{Format, Job, Overrides};
 use tempfile::TempDir;
 
 #[derive(Debug, Arbitrary)]
@@ -26,7 +26,7 @@ struct Case<'a> {
 }
 
 fn read(plan: &Plan, case: &Case) -> Result<Vec<Record>> {
-    let feed = Feed::all(plan);
+    let feed = SplitQueue::all(plan);
     let mut reader = Reader::new(&feed, case.buffer_bytes.into(), case.stream_bytes.into());
     let (mut offsets, mut texts) = (Vec::new(), Vec::new());
     while let Some(mut split) = reader.next_split()? {

@@ -3,9 +3,9 @@
 #![no_main]
 
 use arbitrary::Arbitrary;
-use partita::crew::Crew;
-use partita::report::Totals;
-use partita::shuffle::{Budget, Importer, Runs};
+use partita::fuzzing::ThreadGroup;
+use partita::fuzzing::Totals;
+use partita::fuzzing::{Budget, Importer, SortedRuns};
 
 const FRAME: usize = 8;
 const HEADER: usize = 24;
@@ -85,7 +85,7 @@ libfuzzer_sys::fuzz_target!(|pieces: Vec<Piece>| {
     }
 
     let collected = vec![importer.finish().unwrap()];
-    let runs = Runs::gather(collected, &budget, &Crew::new(&|_| ()), &mut Totals::default()).unwrap();
+    let runs = SortedRuns::gather(collected, &budget, &ThreadGroup::new(&|_| ()), &mut Totals::default()).unwrap();
     let mut merged = Vec::new();
     let mut collect = |_, piece: &[u8]| {
         assert_eq!(piece, sealed(&piece[FRAME..]));

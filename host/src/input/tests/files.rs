@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{drain, gzip, table};
 use crate::error::Result;
-use crate::input::{Feed, Plan, Reader};
+use crate::input::{Plan, Reader, SplitQueue};
 use crate::job::{Format, Input};
 
 fn folder_of(names: &[&str]) -> TempDir {
@@ -68,7 +68,7 @@ fn a_file_that_changes_after_planning_is_read_as_planned_or_fails_by_name() {
     let folder = folder_of(&["a"]);
     let path = folder.path().join("a");
     let plan = Plan::of_inputs(&[Input { split_size: 5, ..table(folder.path(), &["a"]) }]).unwrap();
-    let read = || drain(&Feed::all(&plan), 4, 0).map_err(|error| error.to_string());
+    let read = || drain(&SplitQueue::all(&plan), 4, 0).map_err(|error| error.to_string());
     fs::write(&path, "one\ntwo\nthree\nfour\n").unwrap();
     assert_eq!(read().unwrap().len(), 3);
     fs::write(&path, "ONE\nTWO\nTHREE\nFOUR\n").unwrap();
@@ -97,9 +97,9 @@ fn a_file_that_grows_from_the_middle_of_a_record_fails_by_name() {
             ..table(folder.path(), &[name])
         }])
         .unwrap();
-        assert_eq!(drain(&Feed::all(&plan), 4, 0).unwrap().len(), 3);
+        assert_eq!(drain(&SplitQueue::all(&plan), 4, 0).unwrap().len(), 3);
         fs::write(folder.path().join(name), [planned, more].concat()).unwrap();
-        let message = drain(&Feed::all(&plan), 4, 0).unwrap_err().to_string();
+        let message = drain(&SplitQueue::all(&plan), 4, 0).unwrap_err().to_string();
         assert!(
             message.contains(name) && message.contains(&format!("grew from {} bytes", planned.len())),
             "{message}"
@@ -115,7 +115,7 @@ fn a_compressed_file_cut_anywhere_fails_by_name() {
         for len in 0..whole.len() {
             fs::write(folder.path().join(name), &whole[..len]).unwrap();
             let plan = Plan::of_inputs(&[table(folder.path(), &[name])]).unwrap();
-            let message = drain(&Feed::all(&plan), 64, 0).unwrap_err().to_string();
+            let message = drain(&SplitQueue::all(&plan), 64, 0).unwrap_err().to_string();
             assert!(message.contains(name) && message.contains("cut short"), "{len} bytes: {message}");
         }
     }
@@ -130,8 +130,9 @@ fn a_plan_survives_json_and_finds_each_splits_file_and_input() {
     let plan = Plan::of_inputs(&inputs.map(|paths| Input { split_size: 5, ..table(folder.path(), paths) }));
     let plan: Plan = serde_json::from_str(&serde_json::to_string(&plan.unwrap()).unwrap()).unwrap();
     assert_eq!(plan.input_starts(), [0, 3, 3]);
-    let seen = drain(&Feed::all(&plan), 64, 0).unwrap();
-    let names: Vec<_> = seen.iter().map(|seen| plan.file_of(seen.split).unwrap().name.as_str()).collect();
+    let seen = drain(&SplitQueue::all(&plan), 64, 0).unwrap();
+    let file_of = |split| plan.files().iter().find(|file| file.splits.contains(&split));
+    let names: Vec<_> = seen.iter().map(|seen| file_of(seen.split).unwrap().name.as_str()).collect();
     assert_eq!(names, ["a", "a", "a", r"b\xff.gz", "c", "c", "c"]);
 }
 
@@ -151,8 +152,8 @@ fn a_second_reader_takes_the_next_stream_while_the_first_is_locked() {
         fs::write(folder.path().join(name), gzip(&b"record\n".repeat(100))).unwrap();
     }
     let plan = Plan::of_inputs(&[table(folder.path(), &["*"])]).unwrap();
-    let feed = Feed::all(&plan);
-    let (mut first, mut second) = (Reader::new(&feed, 64, 0), Reader::new(&feed, 64, 0));
+    let queue = SplitQueue::all(&plan);
+    let (mut first, mut second) = (Reader::new(&queue, 64, 0), Reader::new(&queue, 64, 0));
     let splits = [first.next_split(), second.next_split()].map(|split| split.unwrap().unwrap());
     assert_eq!(splits.each_ref().map(|split| split.file().index), [0, 1]);
 }
@@ -164,5 +165,5 @@ fn another_input_may_have_another_header_than_the_repeated_one() {
     let inputs = ["a", "b"].map(|name| Input { header: true, ..table(folder.path(), &[name]) });
     let plan = Plan::of_inputs(&inputs).unwrap();
     assert_eq!(plan.header().unwrap().unwrap(), b"one");
-    assert_eq!(drain(&Feed::all(&plan), 64, 0).unwrap().len(), 3);
+    assert_eq!(drain(&SplitQueue::all(&plan), 64, 0).unwrap().len(), 3);
 }

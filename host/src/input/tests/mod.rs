@@ -7,7 +7,7 @@ mod splitting;
 
 use std::path::Path;
 
-use super::{Feed, Reader};
+use super::{Reader, SplitQueue};
 use crate::error::{Place, Result};
 use crate::job::{ComponentUse, Format, Input, InputPath};
 
@@ -48,11 +48,11 @@ struct Seen {
 }
 
 /// Everything that one reader gets.
-fn drain(feed: &Feed, buffer_bytes: usize, stream_bytes: usize) -> Result<Vec<Seen>> {
-    let mut reader = Reader::new(feed, buffer_bytes, stream_bytes);
+fn drain(queue: &SplitQueue, buffer_bytes: usize, stream_bytes: usize) -> Result<Vec<Seen>> {
+    let mut reader = Reader::new(queue, buffer_bytes, stream_bytes);
     let mut seen = Vec::<Seen>::new();
     while let Some(mut split) = reader.next_split()? {
-        let (number, file, header) = (split.number(), split.file().index, split.top().header.clone());
+        let (number, file, header) = (split.number(), split.file().index, split.preamble().header.clone());
         assert!(seen.last().is_none_or(|last| last.split < number), "a reader's splits rise");
         while let Some(block) = split.next_block()? {
             for (text, offset) in block.records() {
@@ -67,14 +67,14 @@ fn drain(feed: &Feed, buffer_bytes: usize, stream_bytes: usize) -> Result<Vec<Se
 
 /// Everything that several readers get, in input order.
 fn drain_together(
-    feed: &Feed,
+    queue: &SplitQueue,
     threads: usize,
     buffer_bytes: usize,
     stream_bytes: usize,
 ) -> Result<Vec<Seen>> {
     let each: Result<Vec<_>> = std::thread::scope(|scope| {
         let readers: Vec<_> =
-            (0..threads).map(|_| scope.spawn(|| drain(feed, buffer_bytes, stream_bytes))).collect();
+            (0..threads).map(|_| scope.spawn(|| drain(queue, buffer_bytes, stream_bytes))).collect();
         readers.into_iter().map(|reader| reader.join().unwrap()).collect()
     });
     let mut seen = each?.concat();

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{drain, gzip, table};
-use crate::input::{Feed, Plan};
+use crate::input::{Plan, SplitQueue};
 
 const RECORDS: usize = 200_000;
 
@@ -17,7 +17,7 @@ fn sample(files: usize, ending: &str, wanted: u64) -> Vec<usize> {
         fs::write(folder.path().join(format!("{file:04}.{ending}")), bytes).unwrap();
     }
     let plan = Plan::of_inputs(&[table(folder.path(), &["*"])]).unwrap();
-    let seen = drain(&Feed::sample(&plan, wanted), 1 << 16, 0).unwrap();
+    let seen = drain(&SplitQueue::sample(&plan, wanted), 1 << 16, 0).unwrap();
     let scaled_up = seen.len() as f64 / plan.sample_share(wanted);
     assert!((scaled_up / RECORDS as f64 - 1.0).abs() < 0.05, "{scaled_up}");
     let number = |text: &[u8]| str::from_utf8(text).unwrap().split(' ').next().unwrap().parse().unwrap();

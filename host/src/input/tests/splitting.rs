@@ -7,7 +7,7 @@ use partita_sdk::Declaration;
 
 use super::model::{self, Csv, Fault};
 use super::{Seen, drain, drain_together, gzip, table};
-use crate::input::{CsvRules, Feed, Plan};
+use crate::input::{CsvRules, Plan, SplitQueue};
 use crate::job::{Format, Input};
 
 fn random_text(random: &mut Rng) -> String {
@@ -98,23 +98,24 @@ fn any_text_gives_the_models_records_in_any_form_at_any_setting() {
         let stream = random.choice([0, 50, 1 << 20]).unwrap();
         match expected(&plan, &input, csv, &texts) {
             Ok(expected) => {
-                let together = drain_together(&Feed::all(&plan), random.usize(1..4), block, stream);
+                let together = drain_together(&SplitQueue::all(&plan), random.usize(1..4), block, stream);
                 assert_eq!(together.unwrap(), expected, "seed {seed}");
                 let tasks = plan.tasks(random.u64(1..2000)).into_iter();
-                let by_task = tasks.flat_map(|task| drain(&Feed::task(&plan, task), block, stream).unwrap());
+                let by_task =
+                    tasks.flat_map(|task| drain(&SplitQueue::task(&plan, task), block, stream).unwrap());
                 assert_eq!(by_task.collect::<Vec<_>>(), expected, "seed {seed}");
                 let wanted = random.u64(1..30);
-                let sample = drain(&Feed::sample(&plan, wanted), block, stream).unwrap();
+                let sample = drain(&SplitQueue::sample(&plan, wanted), block, stream).unwrap();
                 assert!(sample.iter().all(|seen| expected.binary_search(seen).is_ok()), "seed {seed}");
                 assert_eq!(
-                    drain_together(&Feed::sample(&plan, wanted), 2, 512, 0).unwrap(),
+                    drain_together(&SplitQueue::sample(&plan, wanted), 2, 512, 0).unwrap(),
                     sample,
                     "seed {seed}"
                 );
                 read += 1;
             }
             Err(start) => {
-                let message = drain(&Feed::all(&plan), block, stream).unwrap_err().to_string();
+                let message = drain(&SplitQueue::all(&plan), block, stream).unwrap_err().to_string();
                 assert!(message.starts_with(&start), "seed {seed}: {message} for {start}");
                 refused += 1;
             }

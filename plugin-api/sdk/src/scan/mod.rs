@@ -15,6 +15,7 @@ mod integer;
 mod mask;
 mod pieces;
 mod prefixes;
+pub mod simd;
 
 pub use integer::{parse_i64, parse_u64};
 pub use mask::{contains, positions};

@@ -1,153 +1,130 @@
 //! Fixed-point numbers so wide that no partial sum overflows, whatever the grouping.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
+use bnum::cast::As;
 use partita_sdk::{Datum, Error, Result};
 
 use super::{Small, Written};
 use crate::limits::{MAX_DECIMAL_PLACES, MAX_WHOLE_DIGITS};
 
-const LIMB_DIGITS: usize = 18;
-const BASE: i64 = 10_i64.pow(LIMB_DIGITS as u32);
-const LIMBS: usize = 5;
+/// The largest number needs 246 bits, which leaves room for the sum of 2^64 of them.
+const UNITS_BYTES: usize = 40;
+type Units = bnum::Int<UNITS_BYTES>;
+
+const MAX_DIGITS: usize = MAX_WHOLE_DIGITS + MAX_DECIMAL_PLACES;
 /// How many more places a mean has than its numbers.
 const MEAN_PLACES: usize = 6;
+/// This many digits always fit in a `u128`.
+const WORD_DIGITS: usize = 38;
+
+static POWERS_OF_TEN: LazyLock<[Units; MAX_DIGITS + 1]> =
+    LazyLock::new(|| std::array::from_fn(|power| 10_u8.as_::<Units>().pow(power as u32)));
 
 /// A number and how many decimal places it shows.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Decimal {
-    /// Units of the last possible place, in base [`BASE`] from the highest limb, which alone has a
-    /// sign. So the arrays compare as the numbers do.
-    limbs: [i64; LIMBS],
+    /// The number, in units of the last possible decimal place.
+    units: Units,
     scale: usize,
 }
 
 impl Decimal {
     /// The length of [`to_bytes`](Self::to_bytes).
-    pub const SIZE: usize = (LIMBS + 1) * 8;
+    pub const SIZE: usize = UNITS_BYTES + 8;
 
     /// The number that `text` has been read as, unless it is beyond the limits.
     pub fn new(written: Written, text: &[u8]) -> Result<Self> {
-        let mut number = Self { scale: written.places().min(MAX_DECIMAL_PLACES), ..Self::default() };
-        for (power, digit) in written.digits().filter(|&(_, digit)| digit != 0) {
+        // Digits are gathered in a machine word, since each wide multiplication is slow.
+        let (mut units, mut word, mut word_len, mut last_place) = (Units::default(), 0_u128, 0, 0);
+        for (power, digit) in written.digits() {
             if !(-(MAX_DECIMAL_PLACES as i64)..MAX_WHOLE_DIGITS as i64).contains(&power) {
+                if digit == 0 {
+                    continue;
+                }
                 return Err(Error::reject(format_args!(
                     "overflow: {} has more than {MAX_WHOLE_DIGITS} digits before the point or \
                      {MAX_DECIMAL_PLACES} after it",
                     Datum::new(text)
                 )));
             }
-            number.add_digit(power, digit);
+            if word_len == WORD_DIGITS {
+                units += word.as_::<Units>() * POWERS_OF_TEN[last_place];
+                (word, word_len) = (0, 0);
+            }
+            (word, word_len) = (word * 10 + u128::from(digit), word_len + 1);
+            last_place = (power + MAX_DECIMAL_PLACES as i64) as usize;
         }
-        Ok(if written.negative { number.negated() } else { number })
-    }
-
-    /// Adds to one place, without carrying.
-    fn add_digit(&mut self, power: i64, digit: u8) {
-        let place = (power + MAX_DECIMAL_PLACES as i64) as usize;
-        self.limbs[LIMBS - 1 - place / LIMB_DIGITS] +=
-            i64::from(digit) * 10_i64.pow((place % LIMB_DIGITS) as u32);
-    }
-
-    fn carried(mut self) -> Self {
-        for index in (1..LIMBS).rev() {
-            self.limbs[index - 1] += self.limbs[index].div_euclid(BASE);
-            self.limbs[index] = self.limbs[index].rem_euclid(BASE);
-        }
-        self
-    }
-
-    fn negated(self) -> Self {
-        Self { limbs: self.limbs.map(|limb| -limb), ..self }.carried()
-    }
-
-    fn is_negative(self) -> bool {
-        self.limbs[0] < 0
-    }
-
-    fn magnitude(self) -> Self {
-        if self.is_negative() { self.negated() } else { self }
+        units += word.as_::<Units>() * POWERS_OF_TEN[last_place];
+        Ok(Self {
+            units: if written.negative { -units } else { units },
+            scale: written.places().min(MAX_DECIMAL_PLACES),
+        })
     }
 
     pub fn from_bytes(bytes: &[u8; Self::SIZE]) -> Self {
-        let word = |index: usize| i64::from_le_bytes(bytes.as_chunks().0[index]);
-        Self { limbs: std::array::from_fn(word), scale: word(LIMBS) as usize }
+        let units = Units::from_le_bytes(std::array::from_fn(|index| bytes[index]));
+        Self { units, scale: bytes[UNITS_BYTES].into() }
     }
 
     pub fn to_bytes(self) -> [u8; Self::SIZE] {
         let mut bytes = [0; Self::SIZE];
-        let words = self.limbs.into_iter().chain([self.scale as i64]);
-        bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(chunk, word)| *chunk = word.to_le_bytes());
+        bytes[..UNITS_BYTES].copy_from_slice(&self.units.to_le_bytes());
+        bytes[UNITS_BYTES] = self.scale as u8;
         bytes
     }
 
-    fn with_places_of_both(self, other: Self, limbs: [i64; LIMBS]) -> Self {
-        Self { limbs, scale: self.scale.max(other.scale) }
+    fn with_places_of_both(self, other: Self, units: Units) -> Self {
+        Self { units, scale: self.scale.max(other.scale) }
     }
 
     pub fn add(self, other: Self) -> Self {
-        let limbs = std::array::from_fn(|index| self.limbs[index] + other.limbs[index]);
-        self.with_places_of_both(other, limbs).carried()
+        self.with_places_of_both(other, self.units + other.units)
     }
 
     pub fn min(self, other: Self) -> Self {
-        self.with_places_of_both(other, self.limbs.min(other.limbs))
+        self.with_places_of_both(other, self.units.min(other.units))
     }
 
     pub fn max(self, other: Self) -> Self {
-        self.with_places_of_both(other, self.limbs.max(other.limbs))
+        self.with_places_of_both(other, self.units.max(other.units))
     }
 
     /// The whole part, for a number that is known to be a count.
     pub fn as_count(self) -> u64 {
-        self.limbs[LIMBS - 1 - MAX_DECIMAL_PLACES / LIMB_DIGITS] as u64
+        (self.units / POWERS_OF_TEN[MAX_DECIMAL_PLACES]).as_()
     }
 
     /// Appends the number with all its places.
     pub fn write(self, text: &mut Vec<u8>) -> Result {
-        self.magnitude().write_magnitude(self.is_negative(), self.scale, text)
+        self.write_quotient(1, self.scale, text)
     }
 
-    /// Appends the number divided by `count`, rounded half away from zero.
+    /// Appends the number divided by `count`, with up to [`MEAN_PLACES`] more places.
     pub fn write_mean(self, count: u64, text: &mut Vec<u8>) -> Result {
-        let mut mean = self.magnitude();
-        let mut remainder = 0;
-        for limb in &mut mean.limbs {
-            let dividend = remainder * BASE as u128 + *limb as u128;
-            (*limb, remainder) = ((dividend / u128::from(count)) as i64, dividend % u128::from(count));
-        }
-        let places = (self.scale + MEAN_PLACES).min(MAX_DECIMAL_PLACES);
-        if places < MAX_DECIMAL_PLACES {
-            mean.add_digit(-1 - places as i64, 5);
-        } else if 2 * remainder >= u128::from(count) {
-            mean.add_digit(-(places as i64), 1);
-        }
-        mean.carried().write_magnitude(self.is_negative(), places, text)
+        self.write_quotient(count, (self.scale + MEAN_PLACES).min(MAX_DECIMAL_PLACES), text)
     }
 
-    /// Cuts the number off after `places`, and drops trailing zeros beyond its own scale.
-    fn write_magnitude(self, negative: bool, places: usize, text: &mut Vec<u8>) -> Result {
-        let mut all = [0; LIMBS * LIMB_DIGITS + 1];
-        let mut space = &mut all[..];
-        write!(space, "{:01$}", self.limbs[0], LIMB_DIGITS + 1)?;
-        self.limbs[1..].iter().try_for_each(|limb| write!(space, "{limb:0LIMB_DIGITS$}"))?;
-        let (whole, fraction) = all.split_at(all.len() - MAX_DECIMAL_PLACES);
-        let significant = |digit: &u8| *digit != b'0';
-        let whole = &whole[whole.iter().position(significant).unwrap_or(whole.len() - 1)..];
-        if whole.len() > MAX_WHOLE_DIGITS {
+    /// Rounds half away from zero after `places`, and drops trailing zeros beyond the number's own scale.
+    fn write_quotient(self, count: u64, places: usize, text: &mut Vec<u8>) -> Result {
+        let divisor = count.as_::<Units>() * POWERS_OF_TEN[MAX_DECIMAL_PLACES - places];
+        let rounded = (self.units.abs() + (divisor >> 1_u32)) / divisor;
+        if rounded >= POWERS_OF_TEN[MAX_WHOLE_DIGITS + places] {
             return Err(Error::new(format_args!(
                 "overflow: the sum has more than {MAX_WHOLE_DIGITS} digits"
             )));
         }
-        let needed = fraction[..places].iter().rposition(significant).map_or(0, |last| last + 1);
-        if negative && (needed > 0 || whole != b"0") {
-            text.push(b'-');
+        text.extend((self.units.is_negative() && !rounded.is_zero()).then_some(b'-'));
+        match u128::try_from(rounded) {
+            Ok(narrow) => write!(text, "{narrow:00$}", places + 1)?,
+            Err(_) => write!(text, "{rounded}")?,
         }
-        text.extend_from_slice(whole);
-        let shown = needed.max(self.scale);
-        if shown > 0 {
-            text.push(b'.');
-            text.extend_from_slice(&fraction[..shown]);
+        let point = text.len() - places;
+        let needed = text[point..].iter().rposition(|digit| *digit != b'0').map_or(0, |last| last + 1);
+        text.truncate(point + needed.max(self.scale));
+        if text.len() > point {
+            text.insert(point, b'.');
         }
         Ok(())
     }
@@ -155,9 +132,8 @@ impl Decimal {
 
 impl From<Small> for Decimal {
     fn from(small: Small) -> Self {
-        let unit = 10_i64.pow(small.scale() as u32);
-        let fraction = small.units() % unit * (BASE / unit);
-        Self { limbs: [0, 0, small.units() / unit, fraction, 0], scale: small.scale() }.carried()
+        let units = small.units().as_::<Units>() * POWERS_OF_TEN[MAX_DECIMAL_PLACES - small.scale()];
+        Self { units, scale: small.scale() }
     }
 }
 

@@ -13,7 +13,7 @@ use foldhash::quality::FixedState;
 use hashbrown::HashTable;
 use partita_sdk::prelude::*;
 
-use super::held::Held;
+use super::value_buffer::ValueBuffer;
 
 const WINDOW_BYTES: usize = 8 << 20;
 /// How many positions of first occurrences are kept from pass to pass.
@@ -40,7 +40,7 @@ impl Source for Values {
 
 /// Different values, in the order in which they came.
 struct Window {
-    values: Held,
+    values: ValueBuffer,
     /// Empty while there are [`FEW`].
     indexes: HashTable<u32>,
     hasher: RandomState,
@@ -99,7 +99,7 @@ impl Component for Distinct {
 
 impl Distinct {
     fn within(window_bytes: usize, most_positions: usize) -> Self {
-        let (values, indexes) = (Held::new(window_bytes), HashTable::new());
+        let (values, indexes) = (ValueBuffer::new(window_bytes), HashTable::new());
         let window = Window { values, indexes, hasher: RandomState::default() };
         Self { window, seen_before: Vec::new(), most_positions, declaration: Declaration::default() }
     }
@@ -175,9 +175,9 @@ impl Distinct {
             let (mut new_bytes, mut repeated_bytes) = (0, 0);
             for (value, &seen) in self.window.values.iter().zip(&self.seen_before) {
                 if seen {
-                    repeated_bytes += Held::cost(value);
+                    repeated_bytes += ValueBuffer::cost(value);
                 } else {
-                    new_bytes += Held::cost(value);
+                    new_bytes += ValueBuffer::cost(value);
                     emit(value)?;
                 }
             }

@@ -2,11 +2,11 @@
 
 use partita_sdk::prelude::*;
 
-use super::held::Held;
+use super::value_buffer::ValueBuffer;
 
 const N: Opt = Opt::integer("n", "how many values of each key (default: 1)");
 /// `std.last` reads a key twice only if its values take more than this.
-const HELD_BYTES: usize = 256 << 10;
+const BUFFER_BYTES: usize = 256 << 10;
 
 fn read_n(setup: &Setup) -> Result<u64> {
     let n = setup.option_or("n", 1_i64)?;
@@ -74,7 +74,7 @@ impl Reducer for First {
 
 pub struct Last {
     n: u64,
-    held: Held,
+    buffer: ValueBuffer,
     declaration: Declaration,
 }
 
@@ -84,7 +84,11 @@ impl Component for Last {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        Ok(Self { n: read_n(setup)?, held: Held::new(HELD_BYTES), declaration: super::passing_on(setup)? })
+        Ok(Self {
+            n: read_n(setup)?,
+            buffer: ValueBuffer::new(BUFFER_BYTES),
+            declaration: super::passing_on(setup)?,
+        })
     }
 
     fn declare(&self) -> Result<Declaration> {
@@ -96,17 +100,18 @@ impl Reducer for Last {
     const STATELESS: bool = true;
 
     fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result {
-        self.held.clear();
+        self.buffer.clear();
         let mut count = 0_u64;
         while let Some(value) = values.next()? {
-            if !self.held.is_full() {
-                self.held.push(value.data);
+            if !self.buffer.is_full() {
+                self.buffer.push(value.data);
             }
             count += 1;
         }
         let unwanted = count.saturating_sub(self.n);
-        if count == self.held.len() as u64 {
-            return (unwanted as usize..self.held.len()).try_for_each(|at| out.emit(key, self.held.get(at)));
+        if count == self.buffer.len() as u64 {
+            return (unwanted as usize..self.buffer.len())
+                .try_for_each(|at| out.emit(key, self.buffer.get(at)));
         }
         values.rewind()?;
         for _ in 0..unwanted {

@@ -4,10 +4,10 @@ use partita_sdk::prelude::*;
 use partita_sdk::schema::ValueUse;
 use serde::Deserialize;
 
-use super::held::Held;
 use super::pairs::Pairs;
+use super::value_buffer::ValueBuffer;
 
-/// How much of each side is held. A side that is larger is read again as often as needed.
+/// How much of each side is buffer. A side that is larger is read again as often as needed.
 const SIDE_BYTES: usize = 2 << 20;
 const LEFT: u32 = 0;
 const RIGHT: u32 = 1;
@@ -26,7 +26,7 @@ pub struct Join {
     kind: Kind,
     key: Schema,
     pairs: Pairs,
-    sides: [Held; 2],
+    sides: [ValueBuffer; 2],
 }
 
 impl Component for Join {
@@ -50,7 +50,7 @@ impl Component for Join {
             kind: setup.option_or("kind", Kind::Inner)?,
             pairs: Pairs::new(setup, &key)?,
             key,
-            sides: [Held::new(SIDE_BYTES), Held::new(SIDE_BYTES)],
+            sides: [ValueBuffer::new(SIDE_BYTES), ValueBuffer::new(SIDE_BYTES)],
         })
     }
 
@@ -74,7 +74,7 @@ fn stream(values: &mut Values, side: u32, mut each: impl FnMut(Datum) -> Result)
 impl Join {
     /// Holds what fits of each side, and gives how many values each has in all.
     fn hold(&mut self, values: &mut Values) -> Result<[usize; 2]> {
-        self.sides.iter_mut().for_each(Held::clear);
+        self.sides.iter_mut().for_each(ValueBuffer::clear);
         let mut counts = [0; 2];
         while let Some(value) = values.next()? {
             let side = usize::from(value.input != LEFT);
@@ -96,7 +96,7 @@ impl Join {
                 |value: Datum| self.pairs.emit(key, [0, 1].map(|each| (each == side).then_some(value)), out);
             match &self.sides[side] {
                 _ if !is_kept => {}
-                held if held.len() == counts[side] => held.iter().try_for_each(&mut alone)?,
+                buffer if buffer.len() == counts[side] => buffer.iter().try_for_each(&mut alone)?,
                 _ => stream(values, [LEFT, RIGHT][side], alone)?,
             }
         }

@@ -3,12 +3,12 @@
 mod cells;
 mod distinct;
 mod ends;
-mod held;
 mod join;
 mod numbers;
 mod pairs;
 mod simple;
 mod totals;
+mod value_buffer;
 
 pub use distinct::Distinct;
 pub use ends::{First, Last};

@@ -1,0 +1,86 @@
+//! Tries a job on a sample of its input, and predicts its partitions. Nothing is written.
+
+mod forecast;
+mod key_counts;
+mod which;
+
+use std::cell::RefCell;
+
+use forecast::Forecast;
+pub use which::partitions_of;
+
+use crate::commit::Staging;
+use crate::engine::{self, DryRun, Program};
+use crate::error::Result;
+use crate::input::Plan;
+use crate::job::Job;
+use crate::machine::Resources;
+use crate::monitor::{Stage, monitor};
+use crate::report::console;
+use crate::rows::{KeyView, Viewer};
+use crate::supervisor::{self, Options};
+
+/// Enough to put each of a hundred even partitions within a tenth of its size.
+const SAMPLE_RECORDS: u64 = 100_000;
+
+/// Prints what a sample says about the job, and fails if it proves that a run would.
+pub fn check(job: Job, overwrite: bool) -> Result<()> {
+    let plan = RefCell::new(Plan::new(&job)?);
+    let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
+    // Only a warning: a job is often checked again after it has run.
+    let obstacle = Staging::foresee(&job.output, overwrite, &inputs).err();
+    let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
+    let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
+    let forecast = supervisor::supervise(options, || try_sample(job, &mut plan.borrow_mut()))?;
+    console::print(forecast.to_string())?;
+    if let Some(obstacle) = obstacle {
+        log::warn!(
+            "{obstacle}{}",
+            obstacle.help.as_ref().map(|help| format!(": {help}")).unwrap_or_default()
+        );
+    }
+    forecast.verdict()
+}
+
+fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
+    let settings = Resources::default().settings(&std::env::temp_dir());
+    let program = Program::load(job, plan, &settings.temp)?;
+    program.advise();
+    let (encoders, _) = program.encoders(plan)?;
+    monitor().begin(Stage::Sampling, 0);
+    plan.spool(&settings.temp)?;
+    let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
+    let share = plan.sample_share(SAMPLE_RECORDS);
+    let mut forecast = Forecast::new(&program, share);
+    let mut keys = key_counts::KeyCounts::default();
+    let (mut dry_run, mut view) = (DryRun::default(), KeyView::new(&program.keys, Viewer::TextOrField));
+    let counts = engine::map_sample(&program, plan, SAMPLE_RECORDS, &settings.temp, &mut |record, input| {
+        forecast.mapped += 1;
+        if program.reducers == 0 {
+            return Ok(());
+        }
+        let answer = router.answer(record.key, record.routed_value)?;
+        let key = view.of(record.key);
+        if let Some(size) =
+            usize::try_from(answer).ok().and_then(|answer| forecast.partitions.get_mut(answer))
+        {
+            size.records += 1;
+            size.bytes +=
+                [key, record.value].into_iter().flatten().map(|part| part.len() as u64 + 1).sum::<u64>();
+            dry_run.add(record, input, answer as u32);
+        } else {
+            forecast.illegal += 1;
+            if forecast.first_illegal.is_none() {
+                forecast.first_illegal = router.route(record.key, record.routed_value).err();
+            }
+        }
+        keys.add(key, answer);
+        Ok(())
+    })?;
+    // Among millions of light keys, some turn up a few times by chance, and would be scaled up.
+    forecast.heaviest = keys.heaviest(if share < 1.0 { 10 } else { 2 });
+    (forecast.read, forecast.rejected, forecast.first_reject) =
+        (counts.records_in, counts.rejected, counts.first_reject);
+    forecast.reducer_error = dry_run.reduce(&program, &encoders).err();
+    Ok(forecast)
+}

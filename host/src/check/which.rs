@@ -1,0 +1,40 @@
+//! Asks a job's partitioner about single keys.
+
+use crate::engine::{self, Components, Notes, Program, Sample};
+use crate::error::{Error, Result};
+use crate::input::Plan;
+use crate::job::Job;
+use crate::machine::Resources;
+use crate::supervisor::{self, Options};
+use crate::{rows, text};
+
+/// The partition of each key, given as text and paired with `value`, or why it has none.
+pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
+    supervisor::supervise(Options { progress: true, ..Options::default() }, || route(job, keys, value))
+}
+
+fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
+    let components = Components::load(job)?;
+    let settings = Resources::default().settings(&std::env::temp_dir());
+    // Unless the partitioner's answers depend on the input, that need not exist.
+    let mut plan = components.partitioner_needs_input().then(|| Plan::new(components.job())).transpose()?;
+    let notes =
+        plan.as_mut().map_or_else(|| Ok(Notes::default()), |plan| components.survey(plan, &settings.temp))?;
+    let program = Program::new(components, notes)?;
+    if program.reducers == 0 {
+        return Err(Error::usage("a job with 0 reducers has no partitions")
+            .at(&program.job.reducers_place)
+            .help("pass --reducers N"));
+    }
+    program.advise();
+    let sample = plan
+        .as_mut()
+        .map_or_else(|| Ok(Sample::default()), |plan| engine::sample(&program, plan, &settings))?;
+    let mut router = program.router(&sample)?;
+    let value = rows::from_text(&program.routed.schemas[0], value);
+    let route = |key: &&[u8]| {
+        let key = program.keys.sort_key_of_text(key).map_err(|why| Error::usage(text::printable(why)))?;
+        router.route(Some(&key), Some(&value))
+    };
+    Ok(keys.iter().map(route).collect())
+}

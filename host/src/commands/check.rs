@@ -1,0 +1,18 @@
+//! `partita check`.
+
+use super::job_args::JobArgs;
+use crate::check;
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+    /// Judge the output folder as `run --overwrite` would
+    #[arg(long)]
+    overwrite: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    check::check(args.job.load()?, args.overwrite)
+}

@@ -1,0 +1,110 @@
+//! Decides whether a result may take the place that the job names.
+
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::disk::{self, Entry};
+use crate::error::{IoContext, Result};
+use crate::output::names::{FileName, PART, REJECTED, SUCCESS};
+use crate::text;
+
+/// What stands where the result is to go.
+pub(super) enum Occupant {
+    Nothing,
+    /// An empty folder or an earlier result, which the user asked to replace.
+    Replaceable,
+    /// Something that must stay.
+    Obstacle {
+        problem: String,
+        help: &'static str,
+    },
+}
+
+/// Looks at `path`, which is not followed if it is a link.
+pub(super) fn inspect(path: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Occupant> {
+    let Some(found) = disk::look_at(path)? else { return Ok(Occupant::Nothing) };
+    let shown = text::path(path);
+    let elsewhere = "choose another output folder, or remove this one yourself";
+    let (problem, help) = if !found.is_dir() {
+        (format!("the output {shown} already exists, and is not a folder"), "choose another output folder")
+    } else if !overwrite {
+        let help = "pass --overwrite to replace an earlier result, or choose another output folder";
+        (format!("the output folder {shown} already exists"), help)
+    } else if is_mount_point(path, &found)? {
+        (
+            format!("--overwrite cannot replace {shown}: it is a mount point"),
+            "write to a new folder inside it",
+        )
+    } else if let Some(input) = input_inside(&found, inputs)? {
+        let input = text::path(input);
+        let problem = format!("--overwrite will not replace {shown}: it holds {input}, an input of this job");
+        (problem, "choose another output folder")
+    } else if let Some(reason) = why_not_a_result(path)? {
+        (
+            format!("--overwrite will not replace {shown}: it is not an earlier result, since {reason}"),
+            elsewhere,
+        )
+    } else {
+        return Ok(Occupant::Replaceable);
+    };
+    Ok(Occupant::Obstacle { problem, help })
+}
+
+fn is_mount_point(path: &Path, found: &Metadata) -> Result<bool> {
+    let parent = path.parent().unwrap_or(path);
+    Ok(fs::metadata(parent).cannot("look at", parent)?.dev() != found.dev())
+}
+
+/// Folders are compared by identity, since links, mounts and case-blind disks give one many names.
+fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Result<Option<&'a PathBuf>> {
+    for input in inputs {
+        let named = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
+        // A pipe is in no folder.
+        let Some(real) = disk::if_found(named.canonicalize()).cannot("look at", input)? else { continue };
+        for ancestor in real.ancestors() {
+            if disk::look_at(ancestor)?.is_some_and(|ancestor| disk::is_same_file(&ancestor, folder)) {
+                return Ok(Some(input));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// `None` for an empty folder, or one with `_SUCCESS` and nothing that a run would not write.
+fn why_not_a_result(folder: &Path) -> Result<Option<String>> {
+    let (mut is_empty, mut is_marked) = (true, false);
+    for entry in disk::list(folder)? {
+        let entry = entry?;
+        let stranger = if entry.kind.is_dir() {
+            stranger_in_key_folder(folder, &entry.name)?
+        } else {
+            let is_ours = |name: &str| [SUCCESS, REJECTED].contains(&name) || FileName::parse(name).is_some();
+            (!is_file_of_result(&entry, is_ours)).then(|| entry.name.clone())
+        };
+        if let Some(stranger) = stranger {
+            return Ok(Some(format!("it holds `{}`", text::printable(stranger))));
+        }
+        is_empty = false;
+        is_marked |= entry.name == SUCCESS;
+    }
+    Ok((!is_empty && !is_marked).then(|| format!("it has no `{SUCCESS}`")))
+}
+
+fn stranger_in_key_folder(parent: &Path, name: &str) -> Result<Option<String>> {
+    let mut is_empty = true;
+    for entry in disk::list(&parent.join(name))? {
+        let entry = entry?;
+        if !is_file_of_result(&entry, |name| FileName::parse(name).is_some_and(|file| file.stem == PART)) {
+            return Ok(Some(format!("{name}/{}", entry.name)));
+        }
+        is_empty = false;
+    }
+    Ok(is_empty.then(|| name.to_owned()))
+}
+
+/// Hadoop's `.NAME.crc` beside a file counts too, as does what the Finder leaves where it looks.
+fn is_file_of_result(entry: &Entry, is_ours: impl Fn(&str) -> bool) -> bool {
+    let checksummed = entry.name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
+    entry.kind.is_file() && (is_ours(checksummed.unwrap_or(&entry.name)) || entry.name == ".DS_Store")
+}

@@ -1,0 +1,103 @@
+//! The claim of one run on a staging folder.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+
+use crate::disk;
+use crate::error::{Error, IoContext, Result};
+use crate::text;
+
+const LOCK_FILE: &str = "lock";
+/// A killed run's worker shares its lock, and takes a moment to die.
+const PATIENCE: Duration = Duration::from_secs(5);
+const RETRY_AFTER: Duration = Duration::from_millis(5);
+
+/// A folder that this run alone may use. The kernel ends the claim however the run ends, so
+/// whatever is found in the folder was left by a dead run.
+pub(super) struct LockedFolder {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+enum Attempt {
+    Won(File),
+    /// Another run has the lock; its process, if that lives on this machine.
+    Held(Option<Pid>),
+    /// The last holder removed the folder meanwhile.
+    Vanished,
+}
+
+impl LockedFolder {
+    /// Makes or takes over the folder at `path`, which stages `destination`.
+    pub fn claim(path: PathBuf, destination: &Path) -> Result<Self> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let is_new = disk::make_folder(&path).cannot("create", &path)?;
+            let attempt = try_lock(&path).inspect_err(|_| {
+                if is_new {
+                    let _ = remove(&path);
+                }
+            });
+            let holder = match attempt.cannot("lock", &path)? {
+                Attempt::Won(lock) => return Ok(Self { path, _lock: lock }),
+                Attempt::Held(Some(pid)) => format!(" (process {})", pid.as_raw_nonzero()),
+                _ if Instant::now() > deadline => String::new(),
+                Attempt::Held(None) | Attempt::Vanished => {
+                    thread::sleep(RETRY_AFTER);
+                    continue;
+                }
+            };
+            let message = format!("another run{holder} is writing to {}", text::path(destination));
+            return Err(Error::failed(message).help("wait for it to end, or choose another output folder"));
+        }
+    }
+
+    /// Removes the folder, which must hold nothing but the lock.
+    pub fn remove(&self) -> Result<()> {
+        remove(&self.path).cannot("remove", &self.path)
+    }
+}
+
+fn try_lock(folder: &Path) -> io::Result<Attempt> {
+    // Through a link, clearing the folder would delete someone's files.
+    if disk::if_found(fs::symlink_metadata(folder))?.is_some_and(|found| !found.is_dir()) {
+        return Err(ErrorKind::NotADirectory.into());
+    }
+    let path = folder.join(LOCK_FILE);
+    let mut options = File::options();
+    options.read(true).write(true).create(true).custom_flags(libc::O_NOFOLLOW);
+    let Some(file) = disk::if_found(options.open(&path))? else { return Ok(Attempt::Vanished) };
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Ok(Attempt::Held(live_holder(file))),
+        Err(TryLockError::Error(error)) => return Err(error),
+    }
+    let locked = file.metadata()?;
+    if !disk::if_found(fs::metadata(&path))?.is_some_and(|named| disk::is_same_file(&named, &locked)) {
+        return Ok(Attempt::Vanished);
+    }
+    // Only a hint, so a full disk must not stop this run from clearing what fills it.
+    let _ = file.write_all_at(format!("{:<10}\n", process::id()).as_bytes(), 0);
+    Ok(Attempt::Won(file))
+}
+
+fn live_holder(lock: File) -> Option<Pid> {
+    let pid = Pid::from_raw(io::read_to_string(lock).ok()?.trim().parse::<i32>().ok()?.max(0))?;
+    (test_kill_process(pid) != Err(Errno::SRCH)).then_some(pid)
+}
+
+fn remove(folder: &Path) -> io::Result<()> {
+    disk::if_found(fs::remove_file(folder.join(LOCK_FILE)))?;
+    match disk::if_found(fs::remove_dir(folder)) {
+        // The next run has moved in already.
+        Err(e) if e.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+        removed => removed.map(drop),
+    }
+}

@@ -1,0 +1,62 @@
+//! Puts a finished result where the job says: all of it, or none.
+//!
+//! The engine writes files into a local folder, and knows nothing of where they end up. A [`Committer`]
+//! provides that folder and then publishes what is in it. There is one for each kind of destination.
+
+mod destination;
+mod lock;
+mod staging;
+mod standard_output;
+
+use std::path::{Path, PathBuf};
+
+pub use staging::Staging;
+use standard_output::Printout;
+pub use standard_output::divert_printing;
+
+use crate::error::Result;
+use crate::job::Output;
+use crate::output::FinishedFiles;
+
+/// One run's claim on a destination. [`begin`] makes it in the supervising process, before any record
+/// is read. Dropping it without a commit removes all that the run wrote.
+pub trait Committer {
+    /// The empty local folder that the run writes its files in.
+    fn folder(&self) -> &Path;
+
+    /// A local folder for temporary files, used unless the user names another.
+    fn scratch(&self) -> &Path;
+
+    /// Does the slow part of the commit, such as syncing, without showing anything to a reader.
+    ///
+    /// The worker process calls it once, after the last file is finished, so it may use threads and a
+    /// signal can end it at any point. An error fails the run.
+    fn prepare(&self, files: &FinishedFiles) -> Result<()>;
+
+    /// Shows the result to readers. The supervising process calls it once, after `prepare` has
+    /// succeeded. After an error, a destination that can be restored is as it was.
+    fn commit(self: Box<Self>, files: &FinishedFiles) -> Result<Delivery>;
+}
+
+/// How much of a committed result has reached its destination.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// All of it.
+    Whole,
+    /// The reader of standard output has left early, as `head` does. That is no failure.
+    ReaderLeft,
+}
+
+/// Claims the destination of `output`, and adjusts how its files are written to suit it. `inputs` are
+/// the files that the job reads, and `temp` is the user's folder for temporary files.
+pub fn begin(
+    output: &mut Output,
+    overwrite: bool,
+    inputs: &[PathBuf],
+    temp: Option<&Path>,
+) -> Result<Box<dyn Committer>> {
+    Ok(match output.folder() {
+        Some(_) => Box::new(Staging::begin(output, overwrite, inputs)?),
+        None => Box::new(Printout::begin(output, temp.map_or_else(std::env::temp_dir, Path::to_owned))?),
+    })
+}

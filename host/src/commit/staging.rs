@@ -1,0 +1,256 @@
+//! Commits to a local folder: the result is written beside its destination, then renamed into place.
+//!
+//! The staging folder's name follows from the destination's. So two runs to one output meet at
+//! one lock, and a run knows where to find the remains of a killed one.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, CWD, RenameFlags, access, renameat_with};
+use rustix::io::Errno;
+
+use super::destination::{self, Occupant};
+use super::lock::LockedFolder;
+use super::{Committer, Delivery};
+use crate::disk;
+use crate::error::{Error, IoContext, Result};
+use crate::output::FinishedFiles;
+use crate::output::names::{self, SUCCESS};
+use crate::{job, text, threads};
+
+/// A sync waits for the disk and needs no core, and syncs that wait together share one flush.
+const SYNC_THREADS: usize = 8;
+
+/// A hidden folder beside the output, in which one run builds its result. Dropping it removes
+/// everything that was not committed.
+pub struct Staging {
+    destination: PathBuf,
+    overwrite: bool,
+    inputs: Vec<PathBuf>,
+    sync: bool,
+    result: PathBuf,
+    scratch: PathBuf,
+    /// Where the earlier result waits, on a file system that cannot exchange two folders.
+    earlier: PathBuf,
+    home: LockedFolder,
+    parents: MadeParents,
+}
+
+impl Staging {
+    /// Claims the output, clears what a killed run left, and checks that the output may be
+    /// written. `inputs` are the files that the job reads, which must not be overwritten.
+    pub fn begin(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
+        let (parent, name) = resolve(output)?;
+        let parents = MadeParents::make(&parent)?;
+        let hidden = format!(".{}.partita", names::key_folder(Some(name.as_os_str().as_bytes())));
+        let destination = parent.join(name);
+        let home = LockedFolder::claim(parent.join(hidden), &destination)?;
+        let staging = Self {
+            destination,
+            overwrite,
+            inputs: inputs.to_vec(),
+            sync: output.sync,
+            result: home.path.join("result"),
+            scratch: home.path.join("scratch"),
+            earlier: home.path.join("earlier"),
+            home,
+            parents,
+        };
+        staging.clear()?;
+        refuse_obstacle(staging.occupant()?, output)?;
+        for folder in [&staging.result, &staging.scratch] {
+            fs::create_dir(folder).cannot("create", folder)?;
+        }
+        Ok(staging)
+    }
+
+    /// Gives the error that [`begin`](Self::begin) would most likely give, and writes nothing.
+    pub fn foresee(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<()> {
+        if output.folder().is_none() {
+            return Ok(());
+        }
+        let (parent, name) = resolve(output)?;
+        refuse_obstacle(destination::inspect(&parent.join(name), overwrite, inputs)?, output)?;
+        let nearest = parent.ancestors().find(|folder| folder.exists()).unwrap_or(&parent);
+        access(nearest, Access::WRITE_OK | Access::EXEC_OK).cannot("create a folder in", nearest)
+    }
+
+    /// Marks the result as whole and renames it into place.
+    fn publish(self) -> Result<()> {
+        let marker = self.result.join(SUCCESS);
+        disk::close(File::create(&marker).cannot("create", &marker)?, &marker)?;
+        let made_in = self.parents.0.iter().filter_map(|made| made.parent());
+        self.sync([&*marker, &self.result].into_iter().chain(made_in))?;
+        // The run may have taken hours, so what was true at its start is checked again.
+        let exchanged = match self.occupant()? {
+            Occupant::Obstacle { problem, help } => return Err(Error::failed(problem).help(help)),
+            Occupant::Nothing => self.move_in().map(|()| false),
+            Occupant::Replaceable => self.replace(),
+        };
+        let exchanged = exchanged.cannot("move the result to", &self.destination)?;
+        self.sync(self.destination.parent()).map_err(|error| match self.move_out(exchanged) {
+            Ok(()) => error,
+            Err(_) => error.help("the new result is in place, but may not outlast a power cut"),
+        })
+    }
+
+    fn occupant(&self) -> Result<Occupant> {
+        destination::inspect(&self.destination, self.overwrite, &self.inputs)
+    }
+
+    fn sync<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        if self.sync { paths.into_iter().try_for_each(disk::sync) } else { Ok(()) }
+    }
+
+    fn move_in(&self) -> io::Result<()> {
+        if !rename_if_able(&self.result, &self.destination, RenameFlags::NOREPLACE)? {
+            // This can replace nothing but an empty folder.
+            fs::rename(&self.result, &self.destination)?;
+        }
+        Ok(())
+    }
+
+    /// Tells whether it took one step. If it takes two and stops between them, `clear` undoes the
+    /// first.
+    fn replace(&self) -> io::Result<bool> {
+        let exchanged = rename_if_able(&self.result, &self.destination, RenameFlags::EXCHANGE)?;
+        if !exchanged {
+            fs::rename(&self.destination, &self.earlier)?;
+            self.move_in()?;
+        }
+        Ok(exchanged)
+    }
+
+    fn move_out(&self, exchanged: bool) -> io::Result<()> {
+        if exchanged {
+            Ok(renameat_with(CWD, &self.result, CWD, &self.destination, RenameFlags::EXCHANGE)?)
+        } else {
+            fs::rename(&self.destination, &self.result)
+        }
+    }
+
+    /// Empties the staging folder. Stopped at any point, it can be run again.
+    fn clear(&self) -> Result<()> {
+        if disk::look_at(&self.earlier)?.is_some() && disk::look_at(&self.result)?.is_some() {
+            // The earlier result was moved aside, and the new one never took its place.
+            fs::rename(&self.earlier, &self.destination)
+                .cannot("put back the earlier result", &self.earlier)?;
+        }
+        for folder in [&self.earlier, &self.result, &self.scratch] {
+            disk::if_found(fs::remove_dir_all(folder)).cannot("remove", folder)?;
+        }
+        Ok(())
+    }
+}
+
+impl Committer for Staging {
+    fn folder(&self) -> &Path {
+        &self.result
+    }
+
+    fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    fn prepare(&self, files: &FinishedFiles) -> Result<()> {
+        if !self.sync {
+            return Ok(());
+        }
+        files.for_each_batch(|files, folders| {
+            let paths: Vec<_> = files.iter().map(|file| &file.path).chain(folders).collect();
+            threads::for_each_parallel(&paths, SYNC_THREADS, |(): &mut (), path, _| disk::sync(path))
+        })
+    }
+
+    fn commit(self: Box<Self>, _files: &FinishedFiles) -> Result<Delivery> {
+        self.publish().map(|()| Delivery::Whole)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if let Err(error) = self.clear().and_then(|()| self.home.remove()) {
+            log::warn!("{error}; the next run to {} will try again", text::path(&self.destination));
+        }
+    }
+}
+
+/// Tells whether the file system can rename in this way.
+fn rename_if_able(from: &Path, to: &Path, how: RenameFlags) -> io::Result<bool> {
+    match renameat_with(CWD, from, CWD, to, how) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+        renamed => Ok(renamed.map(|()| true)?),
+    }
+}
+
+fn refuse_obstacle(occupant: Occupant, output: &job::Output) -> Result<()> {
+    match occupant {
+        Occupant::Obstacle { problem, help } => Err(Error::usage(problem).at(&output.place).help(help)),
+        Occupant::Nothing | Occupant::Replaceable => Ok(()),
+    }
+}
+
+/// The folder that the output goes in, and its name there. An output that is a link stands for
+/// what it points to.
+fn resolve(output: &job::Output) -> Result<(PathBuf, PathBuf)> {
+    let real = disk::if_found(output.path.canonicalize()).cannot("create", &output.path)?;
+    let path = real.as_ref().unwrap_or(&output.path);
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        let message = format!("{} cannot be an output folder", text::path(path));
+        return Err(Error::usage(message).at(&output.place).help("name a new folder"));
+    };
+    // Resolved once, so that a link that is changed during the run cannot lead the commit astray.
+    let real_parent = disk::if_found(parent.canonicalize()).cannot("create", path)?;
+    Ok((real_parent.unwrap_or_else(|| parent.into()), name.into()))
+}
+
+/// The folders that were made on the way to the output, outermost first. Dropping it removes those
+/// that are empty, as they are after a failure.
+struct MadeParents(Vec<PathBuf>);
+
+impl MadeParents {
+    fn make(folder: &Path) -> Result<Self> {
+        let mut made = Self(Vec::new());
+        let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+        for folder in missing.into_iter().rev() {
+            if disk::make_folder(folder).cannot("create", folder)? {
+                made.0.push(folder.to_owned());
+            }
+        }
+        Ok(made)
+    }
+}
+
+impl Drop for MadeParents {
+    fn drop(&mut self) {
+        for folder in self.0.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_the_user_adds_during_the_run_stops_the_commit() {
+        let temp = tempfile::tempdir().unwrap();
+        let output = job::Output::plain(&temp.path().join("a/out"));
+        let stage = |text| {
+            let staging = Staging::begin(&output, true, &[]).unwrap();
+            fs::write(staging.folder().join("part-r-00000"), text).unwrap();
+            staging
+        };
+        stage("first").publish().unwrap();
+        stage("second").publish().unwrap();
+        let third = stage("third");
+        fs::write(output.path.join("notes"), "mine").unwrap();
+        assert!(third.publish().unwrap_err().message.contains("it holds `notes`"));
+        let read = |name| fs::read_to_string(output.path.join(name)).unwrap();
+        assert_eq!(["_SUCCESS", "notes", "part-r-00000"].map(read), ["", "mine", "second"]);
+        assert_eq!(fs::read_dir(temp.path().join("a")).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,99 @@
+//! File operations whose failures the standard library would hide or leave to the caller.
+
+use std::fs::{self, DirEntry, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::fd::IntoRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{IoContext, Result};
+
+/// Opens a file to add to its end, making it if need be.
+pub fn append_to(path: &Path) -> Result<File> {
+    File::options().append(true).create(true).open(path).cannot("create", path)
+}
+
+/// Closes a file that was written. Network file systems report a full disk only here.
+#[allow(unsafe_code)]
+pub fn close(file: File, path: &Path) -> Result<()> {
+    // SAFETY: `into_raw_fd` gives up the descriptor, so nothing else uses or closes it.
+    match unsafe { libc::close(file.into_raw_fd()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()).cannot("write", path),
+    }
+}
+
+/// Waits until a file, or a folder's list of names, is on disk.
+pub fn sync(path: &Path) -> Result<()> {
+    match File::open(path).and_then(|file| file.sync_all()) {
+        // Some file systems have no way to sync a folder.
+        Err(e) if matches!(e.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) && path.is_dir() => {
+            Ok(())
+        }
+        synced => synced.cannot("sync", path),
+    }
+}
+
+/// Makes a folder, and tells whether it is new.
+pub fn make_folder(path: &Path) -> io::Result<bool> {
+    match fs::create_dir(path) {
+        Err(e) if e.kind() == ErrorKind::AlreadyExists => Ok(false),
+        made => made.map(|()| true),
+    }
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(e) if e.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// What is at `path`, which is not followed if it is a link.
+pub fn look_at(path: &Path) -> Result<Option<Metadata>> {
+    if_found(fs::symlink_metadata(path)).cannot("look at", path)
+}
+
+pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    (a.dev(), a.ino()) == (b.dev(), b.ino())
+}
+
+/// An entry of a folder.
+pub struct Entry {
+    /// Its name, with anything that is not UTF-8 replaced: no name of a result is affected.
+    pub name: String,
+    pub kind: fs::FileType,
+}
+
+/// A folder's entries, in no order, read as they are asked for.
+pub fn list(folder: &Path) -> Result<impl Iterator<Item = Result<Entry>>> {
+    let describe = |entry: DirEntry| {
+        Ok(Entry { name: entry.file_name().to_string_lossy().into_owned(), kind: entry.file_type()? })
+    };
+    let entries = fs::read_dir(folder).cannot("list", folder)?;
+    Ok(entries.map(move |entry| entry.and_then(describe).cannot("list", folder)))
+}
+
+/// `path` with the links in its existing part followed.
+pub fn real_path(path: &Path) -> PathBuf {
+    let path = Path::new(".").join(path);
+    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    path.ancestors().find_map(real).unwrap_or(path)
+}
+
+/// Serializes paths as bytes, since a file's name need not be UTF-8.
+pub mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(deserializer).map(PathBuf::from)
+    }
+}

@@ -1,0 +1,130 @@
+//! Calls the reducer on a sample pending in memory, and writes nothing.
+
+use std::sync::Arc;
+
+use super::{Program, output_error};
+use crate::error::{Error, Result};
+use crate::monitor::thread_monitor;
+use crate::output::{Chunk, Encoders};
+use crate::plugin::{Context, Datum, Fault, Operand, Outlet, Reducer, Sink, StateBuffer, Value, ValueSource};
+use crate::shuffle::Mapped;
+
+/// A sample is pending, and a reducer's output taken, up to this many bytes. A join of one hot key could
+/// otherwise write for hours.
+const MOST_BYTES: usize = 64 << 20;
+
+struct Record {
+    partition: u32,
+    key: Option<Vec<u8>>,
+    order: Vec<u8>,
+    value: Option<Vec<u8>>,
+    input: u32,
+}
+
+/// Mapped records that wait for the reducer.
+#[derive(Default)]
+pub struct DryRun {
+    records: Vec<Record>,
+    bytes: usize,
+}
+
+impl DryRun {
+    /// Adds a record of this input and partition, if there is room.
+    pub fn add(&mut self, Mapped { key, value, order, .. }: Mapped, input: u32, partition: u32) {
+        self.bytes += size_of::<Record>()
+            + [key, value, Some(order)].into_iter().flatten().map(<[u8]>::len).sum::<usize>();
+        if self.bytes <= MOST_BYTES {
+            let (key, value) = (key.map(Vec::from), value.map(Vec::from));
+            self.records.push(Record { partition, key, order: order.into(), value, input });
+        }
+    }
+
+    /// Reduces the records as a run would, and formats what comes out.
+    pub fn reduce(mut self, program: &Program, encoders: &Arc<Encoders>) -> Result<()> {
+        self.records.sort_by(|a, b| (a.partition, &a.key, &a.order).cmp(&(b.partition, &b.key, &b.order)));
+        let mut outlet = Outlet::new(Discard { chunk: Chunk::new(encoders.clone()), program });
+        let mut partitions = self.records.chunk_by(|a, b| a.partition == b.partition);
+        let reduced = partitions.try_for_each(|records| reduce_partition(program, records, &mut outlet));
+        if outlet.sink.is_full() { Ok(()) } else { reduced }
+    }
+}
+
+fn reduce_partition(program: &Program, records: &[Record], outlet: &mut Outlet<Discard>) -> Result<()> {
+    let (component, partition) = (&program.reducer, records[0].partition);
+    let mut reducer =
+        Reducer::new(component, &Context { partition, reducers: program.reducers, ..Context::default() })?;
+    let (mut view, mut state) = (program.reducer_view(), StateBuffer::default());
+    for group in records.chunk_by(|a, b| a.key == b.key) {
+        let key = view.of(group[0].key.as_deref());
+        thread_monitor().note_key(key.unwrap_or_default());
+        let mut reduce = || -> Result<(), Fault> {
+            if !program.folds() {
+                return reducer.reduce(key, &mut Group { records: group, next: 0 }, outlet);
+            }
+            reducer.start(&mut state, Operand::Value(group[0].value.as_deref()))?;
+            group[1..]
+                .iter()
+                .try_for_each(|later| reducer.fold(&mut state, Operand::Value(later.value.as_deref())))?;
+            reducer.output(key, state.bytes(), outlet)
+        };
+        reduce().map_err(|fault| fault.on_key(component, key))?;
+    }
+    reducer
+        .finish(outlet)
+        .map_err(|fault| fault.explain(component, format_args!("in its finish, in partition {partition}")))
+}
+
+struct Group<'a> {
+    records: &'a [Record],
+    next: usize,
+}
+
+impl ValueSource for Group<'_> {
+    fn next(&mut self) -> Result<Option<Value<'_>>> {
+        thread_monitor().tick();
+        let record = self.records.get(self.next).inspect(|_| self.next += 1);
+        Ok(record.map(|record| Value {
+            data: record.value.as_deref(),
+            order: &record.order,
+            input: record.input,
+        }))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.next = 0;
+        Ok(())
+    }
+}
+
+/// Formats records, since a format can refuse one.
+struct Discard<'a> {
+    chunk: Chunk,
+    program: &'a Program,
+}
+
+impl Discard<'_> {
+    fn is_full(&self) -> bool {
+        self.chunk.len() > MOST_BYTES
+    }
+
+    fn took(&self, pushed: Result<()>) -> Result<()> {
+        pushed.map_err(|error| output_error(&self.program.reducer, error))?;
+        if self.is_full() { Err(Error::failed("the sample has given enough output")) } else { Ok(()) }
+    }
+}
+
+impl Sink for Discard<'_> {
+    fn emit(&mut self, key: Datum, value: Datum, _order: &[u8]) -> Result<()> {
+        let pushed = self.chunk.push(key, value);
+        self.took(pushed)
+    }
+
+    fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
+        let pushed = self.chunk.push_named(name, key, value);
+        self.took(pushed)
+    }
+
+    fn count(&mut self, _name: &[u8], _amount: i64) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! The first thing that happens to an emitted record: its key becomes a sort key, and the job may
+//! refuse it while the record that it came from is still known.
+
+use super::Program;
+use crate::error::{Error, Result};
+use crate::job::OutputFormat;
+use crate::plugin::{Acceptor, Context, Datum, Fault, Sink};
+use crate::rows::{Conversion, Keys};
+
+/// What one mapper instance's records pass through.
+pub struct EmitCheck<'a> {
+    keys: &'a Keys,
+    input: u32,
+    converts_keys: bool,
+    conversion: &'a Conversion,
+    acceptor: Option<Acceptor>,
+    /// Whether the key, and the value, reach an output that holds nothing but UTF-8.
+    need_utf8: [bool; 2],
+    key_buffers: [Vec<u8>; 2],
+    value_buffer: Vec<u8>,
+    /// How many nulls the reducer will skip in the values so far.
+    pub nulls: u64,
+    /// Why it has refused the latest record. The mapper sees only that its emit failed.
+    refusal: Option<Fault>,
+}
+
+impl<'a> EmitCheck<'a> {
+    /// The emit_check of a mapper of this input.
+    pub fn new(program: &'a Program, input: u32) -> Result<Self> {
+        let context = Context { reducers: program.reducers, ..Context::default() };
+        let is_json = program.job.output.format == OutputFormat::Jsonl;
+        Ok(Self {
+            keys: &program.keys,
+            input,
+            converts_keys: !program.keys.are_sort_keys(input),
+            conversion: &program.reduced.conversions[input as usize],
+            acceptor: program.checks_values.then(|| Acceptor::new(&program.reducer, &context)).transpose()?,
+            need_utf8: program.passes_on.map(|passes_on| passes_on && is_json),
+            key_buffers: Default::default(),
+            value_buffer: Vec::new(),
+            nulls: 0,
+            refusal: None,
+        })
+    }
+
+    /// A sink that passes on to `sink` what the emit_check lets through.
+    pub fn before<S: Sink>(&mut self, sink: S) -> Checked<'_, 'a, S> {
+        let is_open = !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2];
+        Checked { is_open, is_quick: is_open && self.conversion.is_optional(), emit_check: self, sink }
+    }
+
+    /// The true cause of a mapper's failure: the emit_check's refusal if there was one, and else `fault`.
+    pub fn cause_of(&mut self, fault: Fault) -> Fault {
+        self.refusal.take().unwrap_or(fault)
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, key: Datum, value: Datum, order: &[u8], sink: &mut impl Sink) -> Result<()> {
+        let refuse = |refusal: &mut Option<Fault>, fault| {
+            refusal.get_or_insert(fault);
+            Error::failed("the record is refused")
+        };
+        let is_utf8 =
+            |(part, is_needed): (Datum, bool)| !is_needed || str::from_utf8(part.unwrap_or_default()).is_ok();
+        if self.need_utf8 != [false; 2] && ![key, value].into_iter().zip(self.need_utf8).all(is_utf8) {
+            let reason = "JSON cannot hold it, since it is not UTF-8 text; set input.encoding if the file is in another one";
+            return Err(refuse(&mut self.refusal, Fault::Rejected(reason.into())));
+        }
+        if let Some(acceptor) = &mut self.acceptor {
+            let value = self.conversion.apply(value, &mut self.value_buffer);
+            acceptor
+                .accept(value, self.input, &mut self.nulls)
+                .map_err(|fault| refuse(&mut self.refusal, fault))?;
+        }
+        let key = match key {
+            Some(key) if self.converts_keys => {
+                let sort_key = self.keys.sort_key(self.input, key, &mut self.key_buffers);
+                Some(sort_key.map_err(|reason| refuse(&mut self.refusal, Fault::Rejected(reason.into())))?)
+            }
+            _ => key,
+        };
+        sink.emit(key, value, order)
+    }
+}
+
+/// A sink behind an [`EmitCheck`].
+pub struct Checked<'i, 'a, S> {
+    /// Whether the emit_check has nothing to do.
+    is_open: bool,
+    /// Whether values need no conversion either.
+    is_quick: bool,
+    /// The emit_check.
+    pub emit_check: &'i mut EmitCheck<'a>,
+    /// The sink.
+    pub sink: S,
+}
+
+impl<S: Sink> Sink for Checked<'_, '_, S> {
+    #[inline(always)]
+    fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
+        if self.is_open {
+            self.sink.emit(key, value, order)
+        } else {
+            self.emit_check.pass(key, value, order, &mut self.sink)
+        }
+    }
+
+    #[inline(always)]
+    fn emit_quickly(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
+        self.is_quick.then(|| self.sink.emit_quickly(key, value))?
+    }
+
+    fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
+        self.sink.emit_named(name, key, value)
+    }
+
+    fn count(&mut self, name: &[u8], amount: i64) -> Result<()> {
+        self.sink.count(name, amount)
+    }
+}

@@ -1,0 +1,121 @@
+//! A record's results, pending back until the mapper has accepted it.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use crate::error::Result;
+use crate::plugin::{Datum, Sink};
+use crate::shuffle::{checksummed, spill_error};
+
+/// One long line can emit millions of records, so beyond this many bytes they wait on disk.
+const IN_MEMORY: usize = 256 << 10;
+
+const EMIT: u8 = 0;
+const EMIT_NAMED: u8 = 1;
+const COUNT: u8 = 2;
+
+/// A sink that only remembers. A call is its kind and three fields, each after its length plus 1,
+/// or after 0 if it is absent.
+pub struct PendingEmits<'a> {
+    /// Room for a block's frame, and then the latest calls.
+    calls: Vec<u8>,
+    temp: &'a Path,
+    /// The earlier calls, and the length of each block of them.
+    overflow: Option<(File, Vec<usize>)>,
+}
+
+impl<'a> PendingEmits<'a> {
+    /// It overflows into `temp`.
+    pub fn new(temp: &'a Path) -> Self {
+        Self { calls: vec![0; checksummed::FRAME], temp, overflow: None }
+    }
+
+    /// Passes everything on to `sink`, in order, and forgets it.
+    pub fn release(&mut self, sink: &mut impl Sink) -> Result<()> {
+        if let Some((file, blocks)) = self.overflow.take() {
+            let mut offset = 0;
+            for len in blocks {
+                let calls =
+                    read_block(&file, offset, len).map_err(|cause| spill_error("read", self.temp, cause))?;
+                replay(&calls[checksummed::FRAME..], sink)?;
+                offset += len as u64;
+            }
+        }
+        replay(&self.calls[checksummed::FRAME..], sink)?;
+        self.forget();
+        Ok(())
+    }
+
+    /// Forgets everything.
+    pub fn forget(&mut self) {
+        self.calls.truncate(checksummed::FRAME);
+        self.overflow = None;
+    }
+
+    fn keep(&mut self, kind: u8, fields: [Datum; 3]) -> Result<()> {
+        if self.calls.len() >= IN_MEMORY {
+            self.write_block().map_err(|cause| spill_error("write", self.temp, cause))?;
+        }
+        self.calls.push(kind);
+        for field in fields {
+            self.calls.extend(field.map_or(0, |bytes| bytes.len() + 1).to_le_bytes());
+            self.calls.extend_from_slice(field.unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn write_block(&mut self) -> io::Result<()> {
+        let (file, blocks) = match &mut self.overflow {
+            Some(overflow) => overflow,
+            None => self.overflow.insert((tempfile::tempfile_in(self.temp)?, Vec::new())),
+        };
+        checksummed::seal(&mut self.calls);
+        io::Write::write_all(file, &self.calls)?;
+        blocks.push(self.calls.len());
+        self.calls.truncate(checksummed::FRAME);
+        Ok(())
+    }
+}
+
+fn read_block(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+    let mut calls = vec![0; len];
+    file.read_exact_at(&mut calls, offset)?;
+    if checksummed::is_intact(&calls) { Ok(calls) } else { Err(checksummed::damage(offset)) }
+}
+
+fn replay(mut calls: &[u8], sink: &mut impl Sink) -> Result<()> {
+    while let Some(kind) = calls.split_off_first() {
+        let [first, second, third] = std::array::from_fn(|_| {
+            let (len, rest) = calls.split_first_chunk().expect("a call is whole");
+            calls = rest;
+            calls.split_off(..usize::from_le_bytes(*len).checked_sub(1)?)
+        });
+        let bytes = first.unwrap_or_default();
+        match *kind {
+            EMIT => sink.emit(second, third, bytes),
+            EMIT_NAMED => sink.emit_named(bytes, second, third),
+            _ => sink.count(
+                bytes,
+                i64::from_le_bytes(*second.and_then(<[u8]>::first_chunk).expect("a call is whole")),
+            ),
+        }?;
+    }
+    Ok(())
+}
+
+impl Sink for &mut PendingEmits<'_> {
+    fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
+        self.keep(EMIT, [Some(order), key, value])
+    }
+
+    fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
+        self.keep(EMIT_NAMED, [Some(name), key, value])
+    }
+
+    fn count(&mut self, name: &[u8], amount: i64) -> Result<()> {
+        self.keep(COUNT, [Some(name), Some(&amount.to_le_bytes()), None])
+    }
+}

@@ -1,0 +1,74 @@
+//! The reduce side: each worker takes the next reduce task that is left. Once none is, it helps with
+//! the slices of the task that has the most still to do.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::Execution;
+use super::reduce_task::{SharedPart, Slice, SliceReducer};
+use crate::error::Result;
+use crate::monitor::{Stage, monitor};
+use crate::output::{Part, Side};
+use crate::report::Totals;
+use crate::shuffle::{ReduceTask, SortedRuns};
+
+/// A partition that several workers may reduce.
+struct Sliced<'a> {
+    partition: u32,
+    task: &'a ReduceTask,
+    next: AtomicUsize,
+    part: SharedPart<'a>,
+}
+
+impl<'a> Sliced<'a> {
+    fn new(task: &'a ReduceTask, partition: u32, part: Part<'a>) -> Self {
+        Self { partition, task, next: AtomicUsize::new(0), part: SharedPart::new(Some(part)) }
+    }
+
+    fn slices_left(&self) -> usize {
+        (self.task.boundaries.len() + 1).saturating_sub(self.next.load(Relaxed))
+    }
+
+    fn reduce(&self, reducer: &mut SliceReducer<'a>) -> Result<()> {
+        let slices = std::iter::repeat_with(|| self.next.fetch_add(1, Relaxed));
+        let slices = slices.take_while(|slice| *slice <= self.task.boundaries.len()).map(|slice| {
+            let (start, end) = self.task.range(self.partition, slice);
+            Slice { slice, is_last: slice == self.task.boundaries.len(), start, end }
+        });
+        reducer.reduce(self.partition, &self.part, slices)
+    }
+}
+
+/// Reduces these partitions of `runs` into the run's folder.
+pub fn reduce(run: &Execution, runs: &SortedRuns, partitions: Range<u32>, totals: &mut Totals) -> Result<()> {
+    monitor().begin(Stage::Reducing, runs.records());
+    let side = if run.program.reducers == 0 { Side::Map } else { Side::Reduce };
+    let tasks = runs.tasks(partitions, run.program.is_divisible());
+    let reclaimer = runs.reclaimer(tasks.iter().flat_map(ReduceTask::ranges));
+    let begin = |task, partition| Sliced::new(task, partition, Part::new(&run.folder, side, partition));
+    let sliced: Vec<_> = (tasks.iter())
+        .map(|task| (!task.boundaries.is_empty()).then(|| begin(task, task.partitions.start)))
+        .collect();
+    let (next_task, input_starts) = (AtomicUsize::new(0), run.plan.input_starts());
+
+    let parts = run.thread_group.each(0..runs.readers(), |_| {
+        let mut reducer = SliceReducer::new(run, runs.groups(&input_starts), &reclaimer);
+        while let index = next_task.fetch_add(1, Relaxed)
+            && index < tasks.len()
+        {
+            match &sliced[index] {
+                Some(sliced) => sliced.reduce(&mut reducer)?,
+                None => (tasks[index].partitions.clone())
+                    .try_for_each(|partition| begin(&tasks[index], partition).reduce(&mut reducer))?,
+            }
+        }
+        while let Some(busiest) = sliced.iter().flatten().max_by_key(|sliced| sliced.slices_left())
+            && busiest.slices_left() > 0
+        {
+            busiest.reduce(&mut reducer)?;
+        }
+        Ok(reducer.totals)
+    })?;
+    parts.into_iter().for_each(|part| totals.add(part));
+    Ok(())
+}

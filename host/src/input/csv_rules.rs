@@ -1,0 +1,51 @@
+//! The CSV dialect that a job and its mapper state, before any file is looked at.
+
+use partita_csv::Quotes;
+use partita_csv::sniff::USUAL_DELIMITERS;
+use partita_sdk::Declaration;
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Format, Input};
+
+/// What a job and its mapper say about an input of CSV.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CsvRules {
+    /// Whether the input's format is CSV. A mapper may also read CSV from single lines.
+    is_format: bool,
+    /// Whether the mapper takes its fields by these rules, and so needs one delimiter.
+    pub(super) is_mappers: bool,
+    pub(super) delimiter: Option<u8>,
+    /// The columns that the mapper seeks by name.
+    pub(super) names: Vec<Vec<u8>>,
+    pub(super) quote: Option<u8>,
+    pub(super) states_quote: bool,
+    pub(super) escape: Option<u8>,
+}
+
+impl CsvRules {
+    /// The rules of an input whose mapper has declared this, if it is read as CSV at all.
+    pub fn of(input: &Input, mapper: Option<&Declaration>) -> Option<Self> {
+        let is_format = input.format == Some(Format::Csv);
+        let is_mappers = mapper.is_some_and(|mapper| mapper.reads_csv);
+        (is_format || is_mappers).then(|| Self {
+            is_format,
+            is_mappers,
+            delimiter: mapper.and_then(|mapper| mapper.delimiter),
+            names: mapper.map(|mapper| mapper.names.clone()).unwrap_or_default(),
+            quote: input.quote,
+            states_quote: input.states_quote,
+            escape: input.escape,
+        })
+    }
+
+    /// Whether a record may go on after a line end.
+    pub(super) fn joins_lines(&self) -> bool {
+        self.is_format && self.quote.is_some()
+    }
+
+    /// Until the delimiter is known, a quote opens a field after any of the usual ones.
+    pub(super) fn quotes(&self, delimiter: Option<u8>) -> Option<Quotes> {
+        let delimiters = delimiter.map_or(USUAL_DELIMITERS, |delimiter| [delimiter; 4]);
+        Some(Quotes::new(delimiters, self.quote.filter(|_| self.is_format)?, self.escape))
+    }
+}

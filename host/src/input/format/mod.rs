@@ -1,0 +1,70 @@
+//! The input formats. Each turns a file's bytes into blocks of whole records, and knows nothing of
+//! threads or mappers.
+//!
+//! Text comes in two kinds: [`seekable`] text can be entered anywhere, and a [`stream`] must be read from
+//! its start. To add a format, implement [`OpenFile`] and choose it in [`open`].
+
+mod seekable;
+mod stream;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::buffer::Buffer;
+use super::file::InputFile;
+use super::preamble::Preamble;
+use super::sample::Windows;
+use crate::error::Result;
+
+/// A file whose splits are being handed out. The first reader to reach the file opens it, and every
+/// call is made under the file's lock, so other readers wait meanwhile.
+pub trait OpenFile<'f>: Send {
+    /// The file's header and dialect, which each of its mappers is told.
+    fn preamble(&self) -> &Arc<Preamble>;
+
+    /// Starts the next split, which may turn out to own no record. After `None`, the file is closed.
+    /// Which records a split owns must depend on the file alone.
+    fn next_split(&mut self) -> Option<NextSplit<'f>>;
+
+    /// The blocks of the latest split, if it came with none of its own.
+    fn shared_blocks(&mut self) -> Option<&mut (dyn Blocks + 'f)> {
+        None
+    }
+}
+
+/// A split that has been started.
+pub struct NextSplit<'f> {
+    /// Its place among the file's splits, from 0.
+    pub index: u64,
+    /// Its blocks, if they can be read while other readers use the file. Otherwise the reader keeps the
+    /// file locked until it has read them all from [`OpenFile::shared_blocks`].
+    pub blocks: Option<Box<dyn Blocks + 'f>>,
+}
+
+/// The unread records of one split.
+pub trait Blocks {
+    /// Adds at least one block to `buffer` unless the split has no more, and tells whether more may
+    /// follow. The split's reader calls it each time the buffer is empty, until it answers `false`. An
+    /// error fails the job.
+    fn read(&mut self, buffer: &mut Buffer) -> Result<bool>;
+}
+
+/// What to read of a file.
+#[derive(Clone)]
+pub struct Selection<'f> {
+    /// The file.
+    pub file: &'f InputFile,
+    /// Its splits, counted from its first.
+    pub splits: Range<u64>,
+    /// The records of those splits: all, or a sample.
+    pub windows: Windows,
+}
+
+/// Opens a file in its format, and reads what stands above its records.
+pub fn open<'f>(selection: Selection<'f>, buffer: &mut Buffer) -> Result<Box<dyn OpenFile<'f> + 'f>> {
+    Ok(if selection.file.is_stream() {
+        Box::new(stream::Stream::open(selection, buffer)?)
+    } else {
+        Box::new(seekable::Seekable::open(selection, buffer)?)
+    })
+}

@@ -1,0 +1,40 @@
+//! Stops a job from taking its own earlier results for data.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::glob::Glob;
+use crate::disk::real_path;
+use crate::error::{Error, Result};
+use crate::job::InputPath;
+use crate::output::names::SUCCESS;
+use crate::text;
+
+/// Refuses an entry whose `glob` has found, in `names`, both data and a result, and would find `output` too.
+pub fn refuse(entry: &InputPath, glob: &Glob, names: &[PathBuf], output: &Path) -> Result<()> {
+    let root = entry.folder.join(&glob.root);
+    let enters = |root: &Path, output: &Path| output.strip_prefix(root).is_ok_and(|rest| glob.enters(rest));
+    // A link may lead into the root, or out of it.
+    if !enters(&root, output) && !enters(&real_path(&root), &real_path(output)) {
+        return Ok(());
+    }
+    let mut marked = HashMap::new();
+    let (mut results, mut data) = (Vec::new(), Vec::new());
+    for name in names {
+        // The root was asked for by name, so its own files are data even if a job wrote them.
+        let mut folders = name.ancestors().take_while(|folder| *folder != glob.root).skip(1);
+        let is_marked = |folder: &Path| entry.folder.join(folder).join(SUCCESS).exists();
+        match folders.find(|folder| *marked.entry(*folder).or_insert_with(|| is_marked(folder))) {
+            Some(result) => results.push(result),
+            None => data.push(name),
+        }
+    }
+    let (Some(result), Some(data)) = (results.iter().min(), data.iter().min()) else { return Ok(()) };
+    let (written, data, result) = (text::path(&entry.written), text::path(data), text::path(result));
+    Err(Error::usage(format!(
+        "the input {written} mixes data with a result, and the output goes there too: \
+         {result} would be read along with {data}"
+    ))
+    .at(&entry.place)
+    .help("keep results outside the input, or under a name that starts with `_`; or name in `paths` just what to read"))
+}

@@ -1,0 +1,122 @@
+//! The top of a file: the lines to skip, the header, and for CSV how the file is written.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::path::Path;
+
+use partita_csv::CsvFile;
+use partita_csv::sniff;
+use partita_sdk::schema::File;
+
+use super::buffer::Buffer;
+use super::cursor::TextCursor;
+use super::file::InputFile;
+use super::stored::ByteCounter;
+use crate::error::Result;
+
+/// A CSV file's habits are judged by at most this many rows, which start in this many bytes.
+const SNIFFED_ROWS: usize = 100;
+const SNIFFED_BYTES: u64 = 16 << 10;
+const PREVIEW_BLOCK_BYTES: usize = 64 << 10;
+
+/// What the top of a file shows.
+#[derive(Debug, Default)]
+pub struct Preamble {
+    /// Its header record.
+    pub header: Option<Vec<u8>>,
+    /// How many lines stand above that, or above the first record.
+    skipped_lines: u64,
+    csv: Option<CsvFile>,
+}
+
+impl Preamble {
+    /// Takes `cursor` from a file's start to its first record, and gives it the file's quotes.
+    pub(super) fn read(cursor: &mut TextCursor, file: &InputFile, buffer: &mut Buffer) -> Result<Self> {
+        let (rules, mut preamble) = (&file.rules, Self::default());
+        let first_line = if rules.csv.is_some() { cursor.peek(file, 1, 1, buffer)?.pop() } else { None };
+        let named = first_line.as_deref().and_then(sniff::named_delimiter);
+        // The cursor has no quotes yet, since a title above a table need not balance its own.
+        while preamble.skipped_lines < rules.skip_lines.max(named.is_some().into())
+            && cursor.take(file, buffer)?.is_some()
+        {
+            preamble.skipped_lines += 1;
+        }
+        let delimiter = rules.csv.as_ref().and_then(|csv| csv.delimiter).or(named);
+        cursor.quotes = rules.csv.as_ref().and_then(|csv| csv.quotes(delimiter));
+        while rules.header
+            && let Some(record) = cursor.take(file, buffer)?
+        {
+            if !record.trim_ascii().is_empty() {
+                preamble.header = Some(record);
+                break;
+            }
+            preamble.skipped_lines += 1;
+        }
+        let Some(csv) = &rules.csv else { return Ok(preamble) };
+        let found = CsvFile {
+            quote: csv.quote,
+            escape: csv.escape,
+            certain_quotes: csv.states_quote,
+            ..CsvFile::STANDARD
+        };
+        let delimiter =
+            delimiter.or_else(|| sniff::header_delimiter(preamble.header.as_deref()?, &csv.names, found));
+        let assumed_delimiter = delimiter.is_none() && preamble.header.is_none();
+        let found = CsvFile { delimiter: delimiter.unwrap_or(found.delimiter), assumed_delimiter, ..found };
+        cursor.quotes = csv.quotes(delimiter.or(csv.is_mappers.then_some(found.delimiter)));
+        let rows =
+            if csv.is_mappers { cursor.peek(file, SNIFFED_BYTES, SNIFFED_ROWS, buffer)? } else { Vec::new() };
+        preamble.csv =
+            Some(sniff::with_habits(found, preamble.header.as_deref(), rows.iter().map(Vec::as_slice)));
+        Ok(preamble)
+    }
+
+    /// The file as a mapper is told of it.
+    pub fn describe<'a>(&'a self, file: &'a InputFile) -> File<'a> {
+        File {
+            name: &file.name,
+            header: self.header.as_deref(),
+            skipped_lines: self.skipped_lines,
+            csv: self.csv,
+        }
+    }
+}
+
+/// Reads a file from its start before the run does. A pipe loses nothing by this.
+pub struct Preview<'a> {
+    /// What its top shows.
+    pub preamble: Preamble,
+    file: &'a InputFile,
+    cursor: TextCursor,
+    buffer: Buffer,
+    /// The latest block, and each of its records that is still to come.
+    text: Vec<u8>,
+    records: VecDeque<Range<usize>>,
+}
+
+impl<'a> Preview<'a> {
+    /// Opens a file, and reads its top. What is read of a pipe may wait in `temp`.
+    pub fn open(file: &'a InputFile, temp: Option<&Path>) -> Result<Self> {
+        temp.into_iter().for_each(|temp| file.keep_peeked_in(temp));
+        let mut cursor = TextCursor::at_start(file, file.text(&ByteCounter::default(), true)?);
+        let mut buffer = Buffer::new(PREVIEW_BLOCK_BYTES, 0);
+        let preamble = Preamble::read(&mut cursor, file, &mut buffer)?;
+        Ok(Self { preamble, file, cursor, buffer, text: Vec::new(), records: VecDeque::new() })
+    }
+
+    /// The next record.
+    pub fn next_record(&mut self) -> Result<Option<&[u8]>> {
+        if self.records.is_empty()
+            && let Some(info) = self.cursor.read(self.file, u64::MAX, &mut self.buffer)?
+        {
+            let block = self.buffer.newest(info);
+            block.padded()[..info.len].clone_into(&mut self.text);
+            self.records.extend(block.records().map(|(record, offset)| {
+                let start = (offset - info.offset) as usize;
+                start..start + record.len()
+            }));
+            self.buffer.discard();
+        }
+        Ok(self.records.pop_front().map(|range| &self.text[range]))
+    }
+}

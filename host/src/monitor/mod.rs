@@ -1,0 +1,134 @@
+//! What each thread is doing, in memory that a supervising process shares.
+//!
+//! A plugin that crashes says nothing, so each thread notes its call here first. The notes are
+//! plain stores to a cache line of the thread's own, cheap enough to make for every record.
+
+mod shared_memory;
+mod thread;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+pub use shared_memory::monitor;
+pub use thread::{ActiveCall, Activity, Call, CallTarget, ThreadMonitor, note_crash, thread_monitor};
+
+use crate::limits::MAX_THREADS;
+
+const THREADS: usize = MAX_THREADS + 8;
+const LABELS: usize = 256;
+
+/// The shared shared_memory. All zeros is a valid, empty monitor.
+#[repr(C)]
+pub struct Monitor {
+    stage: AtomicU32,
+    done: AtomicU64,
+    total: AtomicU64,
+    label_count: AtomicU32,
+    labels: [Text; LABELS],
+    threads: [ThreadMonitor; THREADS],
+}
+
+/// The stage that a run has reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Loading plugins and checking the job.
+    Starting,
+    /// Sampling keys for the partitioner.
+    Sampling,
+    /// Mapping; progress is in bytes of the input as stored.
+    Mapping,
+    /// Merging spills into fewer spills.
+    Merging,
+    /// Reducing.
+    Reducing,
+    /// Compressing and syncing.
+    Finishing,
+}
+
+/// A component's or a library's name, as an index into the monitor.
+#[derive(Debug, Clone, Copy)]
+pub struct Label(u32);
+
+impl Monitor {
+    /// Starts a stage with `total` units of work, or 0 if that is unknown.
+    pub fn begin(&self, stage: Stage, total: u64) {
+        self.done.store(0, Relaxed);
+        self.total.store(total, Relaxed);
+        self.stage.store(stage as u32, Relaxed);
+    }
+
+    /// Counts work done in this stage.
+    pub fn advance(&self, units: u64) {
+        self.done.fetch_add(units, Relaxed);
+    }
+
+    /// The stage, the work done in it, and its total.
+    pub fn progress(&self) -> (Stage, u64, u64) {
+        use Stage::*;
+        let stages = [Starting, Sampling, Mapping, Merging, Reducing, Finishing];
+        let stage = stages[self.stage.load(Relaxed) as usize % stages.len()];
+        (stage, self.done.load(Relaxed), self.total.load(Relaxed))
+    }
+
+    /// Registers a name, such as "mapper phone.traffic", for calls to refer to.
+    pub fn label(&self, name: &str) -> Label {
+        static REGISTERING: Mutex<()> = Mutex::new(());
+        let _alone = REGISTERING.lock();
+        let count = self.label_count.load(Relaxed) as usize;
+        let known = self.labels[..count.min(LABELS)].iter().position(|label| label.get() == name);
+        let index = known.unwrap_or_else(|| {
+            self.labels[count % LABELS].set(name);
+            self.label_count.store(count as u32 + 1, Relaxed);
+            count % LABELS
+        });
+        Label(index as u32)
+    }
+
+    /// Every thread that is inside a plugin now, or was when its process died.
+    pub fn active_calls(&self) -> Vec<ActiveCall> {
+        self.threads
+            .iter()
+            .enumerate()
+            .filter_map(|(i, thread_monitor)| thread_monitor.active_call(i, self))
+            .collect()
+    }
+
+    /// Forgets an earlier worker process, before the next starts.
+    pub fn reset(&self) {
+        self.begin(Stage::Starting, 0);
+        self.label_count.store(0, Relaxed);
+        self.threads.iter().for_each(ThreadMonitor::release);
+    }
+}
+
+/// A short string that another process may read at any time.
+#[repr(C)]
+struct Text {
+    len: AtomicU32,
+    words: [AtomicU64; 31],
+}
+
+impl Text {
+    /// Keeps the end of a long text, which is the telling part of a path.
+    fn set(&self, text: &str) {
+        let bytes = &text.as_bytes()[text.len().saturating_sub(self.words.len() * 8)..];
+        store_words(&self.words, bytes);
+        self.len.store(bytes.len() as u32, Relaxed);
+    }
+
+    fn get(&self) -> String {
+        crate::text::printable(load_words(&self.words, self.len.load(Relaxed) as usize))
+    }
+}
+
+fn store_words(words: &[AtomicU64], bytes: &[u8]) {
+    for (word, chunk) in words.iter().zip(bytes.chunks(8)) {
+        let mut padded = [0; 8];
+        padded[..chunk.len()].copy_from_slice(chunk);
+        word.store(u64::from_ne_bytes(padded), Relaxed);
+    }
+}
+
+fn load_words(words: &[AtomicU64], len: usize) -> Vec<u8> {
+    words.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes()).take(len).collect()
+}

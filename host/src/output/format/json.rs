@@ -1,0 +1,115 @@
+//! JSON Lines: each row is an object, with real numbers and nulls where the type is known.
+
+use std::collections::HashSet;
+
+use partita_sdk::row::STRING_MARK;
+use partita_sdk::{Column, Form, Schema, Type};
+use partita_std::number::Written;
+use serde::de::IgnoredAny;
+
+use super::{Record, RowFormat, Table};
+use crate::error::{Error, Result};
+use crate::text;
+
+pub struct JsonLines {
+    member_starts: Vec<Vec<u8>>,
+}
+
+impl JsonLines {
+    pub fn new(table: &Table) -> Result<Self> {
+        Ok(Self { member_starts: member_starts(table.columns())? })
+    }
+}
+
+impl RowFormat for JsonLines {
+    fn header(&self, _table: &Table) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn given_header(&self, _table: &Table, _line: &str) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    fn append(
+        &self,
+        table: &Table,
+        record: Record,
+        line: &mut Vec<u8>,
+        _scratch: &mut Vec<u8>,
+    ) -> Result<()> {
+        let mut starts = self.member_starts.iter();
+        line.push(b'{');
+        table.each_field(record, |schema, column, written, is_key| {
+            line.extend_from_slice(starts.next().expect("each column has a name"));
+            write_field(schema, column, written, is_key, line).map(|()| line.push(b','))
+        })?;
+        line.pop_if(|last| *last == b',');
+        line.extend_from_slice(b"}\n");
+        Ok(())
+    }
+}
+
+/// Each column's name as it starts a member. An object has no name twice, so a later one gets a number.
+fn member_starts<'a>(columns: impl Iterator<Item = &'a Column>) -> Result<Vec<Vec<u8>>> {
+    let mut taken = HashSet::new();
+    let start = |column: &Column| {
+        let (mut name, mut start) = (column.name.clone(), Vec::new());
+        for number in 2.. {
+            if taken.insert(name.clone()) {
+                break;
+            }
+            name = [&column.name, format!("_{number}").as_bytes()].concat();
+        }
+        write_string(&name, &mut start)?;
+        start.push(b':');
+        Ok(start)
+    };
+    columns.map(start).collect()
+}
+
+/// Appends one field, which `schema` has as `written`.
+#[inline]
+fn write_field(
+    schema: &Schema,
+    column: &Column,
+    written: &[u8],
+    is_key: bool,
+    line: &mut Vec<u8>,
+) -> Result<()> {
+    let Some(field) = schema.value(written) else {
+        line.extend_from_slice(b"null");
+        return Ok(());
+    };
+    let is_json = || serde_json::from_slice::<IgnoredAny>(&field).is_ok();
+    match (column.kind, &*field) {
+        (Type::Json, _) if schema.form == Form::Text || !written.starts_with(&[STRING_MARK]) => {
+            line.extend_from_slice(&field)
+        }
+        (Type::Boolean, b"true" | b"false") => line.extend_from_slice(&field),
+        // The type of a key that groups by its text is only what its first records had.
+        (Type::Number, [b'-' | b'0'..=b'9', ..]) if is_key && !column.by_value && is_json() => {
+            line.extend_from_slice(&field)
+        }
+        (Type::Number, _)
+            if (!is_key || column.by_value)
+                && let Some(number) = Written::parse(&field) =>
+        {
+            number.write_json(line)
+        }
+        _ => write_string(&field, line)?,
+    }
+    Ok(())
+}
+
+#[inline]
+fn write_string(field: &[u8], line: &mut Vec<u8>) -> Result<()> {
+    let Ok(field) = str::from_utf8(field) else {
+        return Err(Error::failed(format!(
+            "JSON cannot hold `{}`, which is not UTF-8 text",
+            text::excerpt(field)
+        ))
+        .help("set `encoding` in [input] to the encoding that the file was saved in"));
+    };
+    serde_json::to_writer(line, field).expect("a vector takes every write");
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! The host's calls of the extension `partita.schema/1`.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+
+use partita_abi::schema::{NAME, SchemaCalls};
+use partita_abi::{Bytes, status};
+use partita_sdk::schema::File;
+use partita_sdk::{Declaration, raw_schema};
+
+use super::calls::{Callee, Fault};
+use super::host::{self, Failure};
+use super::outlet::{Datum, Inlet, ValueSource};
+use super::{Component, Context, Instance, Role};
+use crate::error::{Error, Result};
+use crate::monitor::{Activity, Call, thread_monitor};
+
+impl Instance {
+    fn schema_calls(&self) -> Option<&'static SchemaCalls> {
+        let setup = Activity::new(self.component.label(), Call::Setup);
+        // SAFETY: a component answers this name with null, or with this struct for as long as the process lives.
+        thread_monitor().during(setup, || unsafe {
+            (self.table.extension?)(Bytes::new(NAME.as_bytes())).cast::<SchemaCalls>().as_ref()
+        })
+    }
+
+    /// What it says of itself, or `None` if its component does not use the schema.
+    pub fn declare(&self) -> Result<Option<Declaration>> {
+        let Some(calls) = self.schema_calls() else { return Ok(None) };
+        let declare = calls.declare.ok_or_else(|| self.lacks("declare"))?;
+        let said = thread_monitor().during(Activity::new(self.component.label(), Call::Setup), || {
+            // SAFETY: the instance is alive and on its own thread, and what it declares lasts until its next call.
+            host::in_setup(|| unsafe { raw_schema::read_declaration(|raw| declare(self.this, raw)) })
+        });
+        said.map(Some).map_err(|_| self.component.setup_error(&Failure::take()))
+    }
+
+    /// Shows a mapper one file of its input, and gives whether it wants the next.
+    pub fn survey(&self, file: File, records: &mut impl ValueSource) -> Result<bool> {
+        let survey =
+            self.schema_calls().and_then(|calls| calls.survey).ok_or_else(|| self.lacks("survey"))?;
+        let (file, mut inlet) = (raw_schema::lend_file(file), Inlet::new(records));
+        let answer = thread_monitor().during(Activity::new(self.component.label(), Call::Setup), || {
+            // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
+            host::in_setup(|| unsafe { survey(self.this, &file, inlet.as_abi()) })
+        });
+        match (inlet.error, answer) {
+            (Some(error), _) => Err(error),
+            (None, status::OK | status::END) => Ok(answer == status::OK),
+            (None, _) => Err(self.component.setup_error(&Failure::take())),
+        }
+    }
+
+    fn lacks(&self, call: &str) -> Error {
+        Error::failed(format!("{} needs the call `{call}` of {NAME}, but that is null", self.component))
+            .help("this is a fault in the plugin: fill in its tables as partita.h describes")
+    }
+}
+
+/// An instance of a reducer that checks values as they are emitted.
+pub struct Acceptor {
+    callee: Callee,
+    accept: unsafe extern "C" fn(*mut c_void, Bytes, u32, *mut u64) -> i32,
+}
+
+impl Acceptor {
+    /// Creates one, of a reducer that declares that it checks values.
+    pub fn new(component: &Component, context: &Context) -> Result<Self> {
+        let callee = Callee::new(component, Role::Reducer, context, Call::Record)?;
+        let accept = callee.instance.schema_calls().and_then(|calls| calls.accept);
+        Ok(Self { accept: accept.ok_or_else(|| callee.instance.lacks("accept"))?, callee })
+    }
+
+    /// Shows it a value of this input. It adds the nulls that the reducer will skip to `nulls`.
+    #[inline(always)]
+    pub fn accept(&mut self, value: Datum, input: u32, nulls: &mut u64) -> Result<(), Fault> {
+        // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
+        let status =
+            self.callee.call(|this| unsafe { (self.accept)(this, Bytes::optional(value), input, nulls) });
+        Fault::check(status, &mut None)
+    }
+}

@@ -1,0 +1,191 @@
+//! What Spark ships to the executors: the binary, the job's plugins and files, and the order itself.
+//!
+//! Spark puts them all in one folder and reads their names as URLs, so they travel under plain
+//! names of ours. On an executor, links give them back their own.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::task_plan::TaskPlan;
+use crate::engine::{Notes, Program, Sample, Settings};
+use crate::error::{Error, IoContext, Result};
+use crate::input::Plan;
+use crate::job::{ComponentUse, Job};
+use crate::limits::MAX_THREADS;
+
+/// The driver knows this name too.
+const BINARY: &str = "partita-binary";
+const ORDER: &str = "partita-order.json";
+/// The folder of links to the plugins.
+const PLUGINS: &str = "partita-plugins";
+/// A task's default memory budget, for each of its threads.
+const MEMORY_PER_THREAD: u64 = 512 << 20;
+
+/// What each task may use. Whatever is `None` is settled on the executor.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TaskResources {
+    /// Its threads.
+    pub threads: Option<usize>,
+    /// Its memory budget.
+    pub memory: Option<u64>,
+    /// The folder for its spills.
+    pub temp: Option<PathBuf>,
+    /// Whether a fold may combine records before they are sorted.
+    pub combine: bool,
+}
+
+impl TaskResources {
+    /// The memory budget of a task that Spark gives this many cores.
+    pub(super) fn memory(&self, cores: usize) -> u64 {
+        self.memory.unwrap_or(MEMORY_PER_THREAD * self.threads.unwrap_or(cores) as u64)
+    }
+
+    pub(super) fn settings(&self, cores: usize, local_folder: &Path) -> Settings {
+        Settings {
+            threads: self.threads.unwrap_or(cores).clamp(1, MAX_THREADS),
+            memory: self.memory(cores.max(1)),
+            temp: self.temp.clone().unwrap_or_else(|| local_folder.into()),
+            combine: self.combine,
+        }
+    }
+}
+
+/// All that a task knows. `P` lets the plan be borrowed for packing.
+#[derive(Serialize, Deserialize)]
+pub struct Bundle<'a, P = Plan> {
+    /// As TOML, since JSON would not carry every number of an option unchanged.
+    job: String,
+    pub plan: P,
+    pub notes: Notes,
+    pub sample: Sample,
+    pub task_plan: Cow<'a, TaskPlan>,
+    pub resources: TaskResources,
+    /// The shared folder in which each attempt makes its own.
+    pub attempts: PathBuf,
+    pub log_level: String,
+    /// For each shipped file in turn, the path of its link.
+    links: Vec<OsString>,
+}
+
+impl Bundle<'_> {
+    /// Fills `cargo` with everything to ship.
+    pub fn pack(
+        cargo: &Path,
+        program: &Program,
+        plan: &Plan,
+        sample: Sample,
+        task_plan: &TaskPlan,
+        resources: &TaskResources,
+        attempts: &Path,
+    ) -> Result<()> {
+        let binary = std::env::current_exe().cannot("find", Path::new("this program"))?;
+        fs::copy(&binary, cargo.join(BINARY)).cannot("copy for Spark", &binary)?;
+        let mut job = program.job.clone();
+        let mut files: Vec<(PathBuf, PathBuf)> = Vec::new();
+        let components = program.mappers.iter().chain([&program.partitioner, &program.reducer]);
+        for (component, used) in components.zip(uses(&mut job)) {
+            if let Some(library) = component.library() {
+                let link = Path::new(PLUGINS).join(library.file_name().unwrap_or_default());
+                if !files.iter().any(|(_, known)| *known == link) {
+                    files.push((library.into(), link));
+                }
+            }
+            for file in component.files() {
+                let known = files.iter().position(|(path, _)| *path == file.path).unwrap_or_else(|| {
+                    let folder = PathBuf::from(format!("partita-option-{}", files.len()));
+                    files.push((file.path.clone(), folder.join(file.path.file_name().unwrap_or_default())));
+                    files.len() - 1
+                });
+                for option in used.options.iter_mut().filter(|option| option.name == file.name) {
+                    option.value = files[known].1.to_string_lossy().into_owned().into();
+                    option.folder = PathBuf::new();
+                }
+            }
+        }
+        for (number, (path, _)) in files.iter().enumerate() {
+            fs::copy(path, cargo.join(shipped_name(number))).cannot("copy for Spark", path)?;
+        }
+        let bundle = Bundle {
+            job: toml::to_string(&job).map_err(unsendable)?,
+            plan,
+            notes: program.notes.clone(),
+            sample,
+            task_plan: Cow::Borrowed(task_plan),
+            resources: resources.clone(),
+            attempts: attempts.into(),
+            log_level: log::max_level().to_string(),
+            links: files.into_iter().map(|(_, link)| link.into()).collect(),
+        };
+        let path = cargo.join(ORDER);
+        fs::write(&path, serde_json::to_vec(&bundle).map_err(unsendable)?).cannot("write", &path)
+    }
+
+    /// Reads the order in the folder where Spark has put the shipped files.
+    pub fn read(shipped: &Path) -> Result<Self> {
+        let path = shipped.join(ORDER);
+        serde_json::from_slice(&fs::read(&path).cannot("read", &path)?).cannot("read", &path)
+    }
+
+    /// The job, with the shipped copies in place of its plugins and files.
+    pub fn unpack(&self, shipped: &Path) -> Result<Job> {
+        for (number, link) in self.links.iter().enumerate() {
+            let link = shipped.join(link);
+            let made = fs::create_dir_all(link.parent().unwrap_or(shipped))
+                .and_then(|()| symlink(Path::new("..").join(shipped_name(number)), &link));
+            match made {
+                // Another task of this executor came first.
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
+                made => made.cannot("create", &link)?,
+            }
+        }
+        let mut job: Job = toml::from_str(&self.job).map_err(unsendable)?;
+        job.plugin_folders = vec![shipped.join(PLUGINS)];
+        for option in uses(&mut job).flat_map(|used| &mut used.options) {
+            // Only the folder of a shipped file is relative.
+            option.folder = shipped.join(&option.folder);
+        }
+        Ok(job)
+    }
+}
+
+/// The job's components, in the order in which a [`Program`] has them.
+fn uses(job: &mut Job) -> impl Iterator<Item = &mut ComponentUse> {
+    job.inputs.iter_mut().map(|input| &mut input.mapper).chain([&mut job.partitioner, &mut job.reducer])
+}
+
+fn shipped_name(number: usize) -> String {
+    format!("partita-file-{number}")
+}
+
+fn unsendable(cause: impl std::fmt::Display) -> Error {
+    Error::usage(format!("cannot send the job to Spark: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::job::Overrides;
+
+    #[test]
+    fn every_kind_of_option_survives_the_journey() {
+        let text = r#"
+            input.paths = "a"
+            output = { path = "b", header = "c", compress = "zstd" }
+            [mapper]
+            use = "p.m"
+            [mapper.with]
+            floats = [inf, nan, -0.0, 5e-324, 0.1234567890123456789, 1.0]
+            when = 2024-02-29T01:02:03+04:00
+            nested = { z = [{ b = 1, a = "\u0000\r\n" }], a = -9223372036854775808 }
+        "#;
+        let job = Job::parse(text, Path::new("/"), &Overrides::default()).unwrap();
+        let arrived: Job = toml::from_str(&toml::to_string(&job).unwrap()).unwrap();
+        assert_eq!(format!("{arrived:?}"), format!("{job:?}"));
+    }
+}

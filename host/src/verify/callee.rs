@@ -1,0 +1,119 @@
+//! One way to call an instance of any role.
+
+use partita_abi::instance_flag::FOLD;
+
+use super::check::{Status, Step};
+use super::guard_page::GuardedBuffer;
+use super::reply::refusal;
+use super::samples::{Case, Owned};
+use super::subject::Subject;
+use crate::error::Result;
+use crate::limits::{MAX_SAMPLE_KEY_LEN, MAX_SAMPLE_KEYS};
+use crate::plugin::{
+    Datum, Fault, Mapper, Operand, Outlet, Partitioner, Reducer, Role, Sink, StateBuffer, Value, ValueSource,
+};
+
+/// An instance of any role.
+pub enum Callee {
+    /// With the next record's offset.
+    Mapper(Mapper, u64),
+    /// With the reducer count.
+    Partitioner(Partitioner, u32),
+    Reducer(Reducer),
+    Fold(Reducer, StateBuffer),
+}
+
+/// A case's values. Of two inputs, the later half come from the second.
+pub struct Feeder<'a> {
+    values: &'a [Owned],
+    next: usize,
+    inputs: u32,
+    fence: Option<&'a mut GuardedBuffer>,
+}
+
+impl Callee {
+    /// A partitioner that asks for a sample gets one of `sampled`.
+    pub fn new(subject: &Subject, reducers: u32, sampled: &[Case]) -> Step<Self> {
+        let (component, context) = (&subject.component, &subject.context(reducers));
+        Ok(match subject.role() {
+            Role::Mapper => Self::Mapper(Mapper::new(component, context)?, 0),
+            Role::Reducer if subject.declared.flags & FOLD == 0 => {
+                Self::Reducer(Reducer::new(component, context)?)
+            }
+            Role::Reducer => Self::Fold(Reducer::new(component, context)?, StateBuffer::default()),
+            Role::Partitioner => {
+                let mut partitioner = Partitioner::new(component, context)?;
+                let wanted = (partitioner.instance().sample_size as usize).min(MAX_SAMPLE_KEYS);
+                let keys = sampled.iter().filter_map(|case| case.key.as_deref());
+                let keys = keys.step_by(sampled.len().div_ceil(wanted.max(1)).max(1)).take(wanted);
+                let mut keys: Vec<_> = keys.map(|key| &key[..key.len().min(MAX_SAMPLE_KEY_LEN)]).collect();
+                keys.sort_unstable();
+                if let Err(fault) = partitioner.sample(&keys) {
+                    let reason = refusal(fault, "on its sample")?;
+                    return Err(
+                        Status::Skipped.because(format!("it refused its sample: {reason}; try --keys"))
+                    );
+                }
+                Self::Partitioner(partitioner, reducers)
+            }
+        })
+    }
+
+    /// Runs one case, and gives a partitioner's answer.
+    #[inline(always)]
+    pub fn call(
+        &mut self,
+        key: Datum,
+        mut values: Feeder,
+        outlet: &mut Outlet<impl Sink>,
+    ) -> Result<Option<i64>, Fault> {
+        match self {
+            Self::Partitioner(partitioner, reducers) => {
+                return partitioner.partition(key, values.take().flatten(), *reducers).map(Some);
+            }
+            Self::Mapper(mapper, offset) => {
+                let record = key.unwrap_or_default();
+                let start = std::mem::replace(offset, *offset + record.len() as u64 + 1);
+                mapper.map(record, start, outlet)?;
+            }
+            Self::Reducer(reducer) => reducer.reduce(key, &mut values, outlet)?,
+            Self::Fold(reducer, state) => {
+                reducer.start(state, Operand::Value(values.take().flatten()))?;
+                while let Some(value) = values.take() {
+                    reducer.fold(state, Operand::Value(value))?;
+                }
+                reducer.output(key, state.bytes(), outlet)?;
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<'a> Feeder<'a> {
+    #[inline]
+    pub fn new(case: &'a Case, inputs: u32, fence: Option<&'a mut GuardedBuffer>) -> Self {
+        Self { values: &case.values, next: 0, inputs, fence }
+    }
+
+    #[inline]
+    fn take(&mut self) -> Option<Datum<'_>> {
+        let value = self.values.get(self.next)?.as_deref();
+        self.next += 1;
+        Some(match &mut self.fence {
+            Some(fence) => fence.place(value),
+            None => value,
+        })
+    }
+}
+
+impl ValueSource for Feeder<'_> {
+    fn next(&mut self) -> Result<Option<Value<'_>>> {
+        let input = u32::from(self.inputs > 1 && self.next * 2 >= self.values.len());
+        Ok(self.take().map(|data| Value { data, order: &[], input }))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.next = 0;
+        Ok(())
+    }
+}

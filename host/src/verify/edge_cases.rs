@@ -1,0 +1,109 @@
+//! The `odd-records`, `odd-keys` and `odd-values` checks.
+
+use super::check::{Check, Outcome, Status, Step};
+use super::driver::Driver;
+use super::partitioner::legal;
+use super::reply::{Reply, show};
+use super::samples::{Case, Owned, Samples};
+use super::subject::{Candidate, Subject};
+use crate::monitor::monitor;
+
+const HUGE: usize = (1 << 20) + 1;
+/// How many ordinary samples are cut short and damaged.
+const DAMAGED: usize = 40;
+
+/// Data that real input holds sooner or later, and that authors forget.
+pub struct EdgeCases {
+    check: Check,
+    data: Vec<Owned>,
+}
+
+impl EdgeCases {
+    pub fn new(check: Check, candidate: &Candidate, samples: &Samples) -> Self {
+        let mut rng = samples.rng();
+        let short: [&[u8]; 9] = [
+            b"",
+            b"\0",
+            b"a\0b",
+            b" ",
+            b"\t\t",
+            b"\xff",
+            b"\xe5\x8c",
+            b"\xed\xa0\x80",
+            b"-9223372036854775808",
+        ];
+        let mut data: Vec<_> = short.map(Vec::from).into();
+        data.extend([vec![b'x'; HUGE], vec![b'9'; HUGE], (0..HUGE).map(|_| rng.u8(..)).collect()]);
+        data.extend((1..=64).map(|len| (0..len).map(|_| rng.u8(..)).collect()));
+        let cases = samples.cases(candidate.role, &candidate.used);
+        for _ in 0..DAMAGED {
+            let case = &cases[rng.usize(..cases.len())];
+            let ordinary = if check == Check::OddValues { &case.values[0] } else { &case.key };
+            let ordinary = ordinary.as_deref().unwrap_or_default();
+            let (start, rest) = ordinary.split_at(rng.usize(..=ordinary.len()));
+            data.extend([start.to_vec(), [start, b"\xc3", rest].concat()]);
+        }
+        if check == Check::OddRecords {
+            data.iter_mut().for_each(|record| record.retain(|byte| !b"\r\n".contains(byte)));
+        }
+        let absent = (check != Check::OddRecords).then_some(None);
+        Self { check, data: data.into_iter().map(Some).chain(absent).collect() }
+    }
+
+    /// Runs in the worker. The monitor's progress counts the edge_cases begun.
+    pub fn feed(&self, subject: &Subject) -> Step<Outcome> {
+        let replies = subject.transcript();
+        let ordinary = match &replies {
+            Ok(replies) => subject.accepted(replies).map(|(case, _)| case).next(),
+            Err(outcome) if outcome.status.is_failure() => return Err(outcome.clone()),
+            Err(_) => None,
+        };
+        let ordinary = ordinary.unwrap_or(&subject.cases[0]);
+        let cases = self.data.iter().cloned().map(|odd| match self.check {
+            Check::OddValues => {
+                Case { key: ordinary.key.clone(), values: vec![odd; ordinary.values.len().min(2)] }
+            }
+            _ => Case { key: odd, values: ordinary.values.clone() },
+        });
+        let cases: Vec<_> = cases.collect();
+        let declared = subject.declared;
+        let mut driver = Driver::with(subject, declared.reducers, &cases);
+        if driver.callee().is_err_and(|outcome| outcome.status == Status::Skipped) {
+            driver = Driver::new(subject);
+        }
+        let mut refused = 0;
+        for case in &cases {
+            monitor().advance(1);
+            let reply = driver.run(case)?;
+            legal(subject, case, &reply, declared.reducers, declared.partitions)?;
+            refused += usize::from(matches!(reply, Reply::Refusal(_)));
+        }
+        monitor().advance(1);
+        driver.finish()?;
+        // A component that takes nothing at all may never have reached its own code.
+        if refused == cases.len() {
+            replies?;
+        }
+        Ok(Status::Passed.because(format!("{} accepted, {refused} refused cleanly", cases.len() - refused)))
+    }
+
+    /// Adds to an outcome what only the monitor's progress can tell: which oddity brought it about.
+    pub fn blame(&self, outcome: Outcome) -> Outcome {
+        let (_, begun, _) = monitor().progress();
+        let culprit = (begun as usize).checked_sub(1).and_then(|index| self.data.get(index));
+        let Some(culprit) = culprit.filter(|_| outcome.status.is_failure()) else { return outcome };
+        let noun = match self.check {
+            Check::OddRecords => "record",
+            Check::OddKeys => "key",
+            _ => "value",
+        };
+        let given = match culprit.as_deref() {
+            None => format!("an absent {noun}"),
+            Some([]) => format!("an empty {noun}"),
+            Some(huge) if huge.len() > HUGE / 2 => format!("a {noun} of {} bytes", huge.len()),
+            Some(_) if self.check != Check::OddValues => return outcome,
+            odd => format!("the value {}", show(odd)),
+        };
+        outcome.status.because(format!("given {given}: {}", outcome.detail))
+    }
+}

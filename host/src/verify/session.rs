@@ -1,0 +1,203 @@
+//! Which checks run, and the workers that they run in.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::check::{Check, Outcome, Status, Step};
+use super::driver::Driver;
+use super::findings::Findings;
+use super::samples::Samples;
+use super::subject::{Candidate, Declared, Subject};
+use super::{Request, edge_cases, fold, partitioner, purity, speed};
+use crate::error::{Error, Kind, Result};
+use crate::plugin::{BUILT_IN, LAYOUT_DIFFERS, Library, PluginInfo, Role, SearchPath, plugin_name};
+use crate::{supervisor, text};
+
+pub struct Session<'a> {
+    request: &'a Request,
+    /// `None` for the built-in plugin.
+    path: Option<PathBuf>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(request: &'a Request) -> Result<Self> {
+        let given = &request.library;
+        let is_path = given.as_os_str().as_bytes().contains(&b'/') || given.extension().is_some();
+        let path = match given.to_str() {
+            Some(BUILT_IN) => None,
+            Some(name) if !is_path => Some(SearchPath::new(&request.plugins).find(name)?),
+            _ => Some(existing(given)?),
+        };
+        Ok(Self { request, path })
+    }
+
+    pub fn title(&self) -> String {
+        self.path.as_deref().map_or_else(|| BUILT_IN.to_owned(), text::path)
+    }
+
+    pub fn verify(&self, mut samples: Samples, findings: &mut Findings) -> Result<()> {
+        let loaded = self.isolated(|| {
+            let library = self.path.as_deref().map_or_else(Library::built_in, Library::load);
+            library
+                .map(|library| (library.name.clone(), library.info.clone(), library.has_layout))
+                .map_err(refusal)
+        })?;
+        let (name, info, has_layout) = match loaded {
+            Ok(loaded) => loaded,
+            Err(outcome) if outcome.detail.contains(LAYOUT_DIFFERS) => {
+                return findings.add(None, Check::Layout, outcome);
+            }
+            Err(outcome) => return findings.add(None, Check::Abi, outcome),
+        };
+        let candidates = Candidate::all(self.path.as_deref(), &name, &info, &self.request.with)?;
+        let chosen = self.choose(&name, &info, &candidates)?;
+        if self.wants(Check::Abi) {
+            let detail = format!("version {}; components: {}", partita_abi::VERSION, info.components.len());
+            findings.add(None, Check::Abi, Status::Passed.because(detail))?;
+        }
+        if has_layout && self.wants(Check::Layout) {
+            findings.add(None, Check::Layout, Status::Passed.because("the same structs as the host's"))?;
+        }
+        if self.request.check.iter().all(|check| matches!(check, Check::Abi | Check::Layout))
+            && !self.request.check.is_empty()
+        {
+            return Ok(());
+        }
+        // Chosen or not, so that a replay of one component gets the same samples.
+        for mapper in candidates.iter().filter(|candidate| candidate.role == Role::Mapper) {
+            let emitted = self.isolated(|| {
+                let declared = mapper.set_up(&samples)?;
+                Driver::new(&Subject::new(mapper, &declared, &samples)?).emitted_pairs()
+            })?;
+            samples.adopt(emitted.unwrap_or_default());
+        }
+        chosen.into_iter().try_for_each(|candidate| self.verify_component(candidate, &samples, findings))
+    }
+
+    fn choose<'c>(
+        &self,
+        plugin: &str,
+        info: &PluginInfo,
+        all: &'c [Candidate],
+    ) -> Result<Vec<&'c Candidate>> {
+        let prefix = format!("{plugin}.");
+        let names = self.request.component.iter().map(|name| name.strip_prefix(&prefix).unwrap_or(name));
+        let names = names.map(|name| Ok(&info.component(name)?.name)).collect::<Result<Vec<_>>>()?;
+        Ok(all.iter().filter(|one| names.is_empty() || names.contains(&&one.used.component)).collect())
+    }
+
+    fn wants(&self, check: Check) -> bool {
+        self.request.check.is_empty() || self.request.check.contains(&check)
+    }
+
+    fn verify_component(
+        &self,
+        candidate: &Candidate,
+        samples: &Samples,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let name = &candidate.used.component;
+        let title = format!("{} {}.{name}", candidate.role, candidate.used.plugin);
+        let mut add = |check, outcome| findings.add(Some((&title, name)), check, outcome);
+        let declared = match self.isolated(|| Ok(candidate.set_up(samples)))? {
+            Ok(Ok(declared)) => declared,
+            Ok(Err(error)) if error.kind == Kind::Usage && !candidate.used.options.is_empty() => {
+                return Err(candidate.as_flags(error));
+            }
+            Ok(Err(error)) if error.kind == Kind::Usage => {
+                let detail = format!("{error}; give options with --with {name}.OPTION=VALUE");
+                return add(Check::Setup, Status::Skipped.because(detail));
+            }
+            Ok(Err(error)) => return add(Check::Setup, error.into()),
+            Err(outcome) => return add(Check::Setup, outcome),
+        };
+        if self.wants(Check::Setup) {
+            add(Check::Setup, Status::Passed.because(declared.to_string()))?;
+        }
+        for &check in Check::value_variants() {
+            if self.wants(check) && check.applies(candidate.role, declared.flags) {
+                add(check, self.run(check, candidate, &declared, samples)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(
+        &self,
+        check: Check,
+        candidate: &Candidate,
+        declared: &Declared,
+        samples: &Samples,
+    ) -> Result<Outcome> {
+        let subject = || Subject::new(candidate, declared, samples);
+        let work: fn(&Subject) -> Step<Outcome> = match check {
+            Check::Range => partitioner::range,
+            Check::IgnoresValue => partitioner::ignores_value,
+            Check::Balance => partitioner::balance,
+            Check::AcrossInstances => purity::across_instances,
+            Check::Stateless => purity::stateless,
+            Check::Fold => fold::groupings,
+            Check::Speed => speed::measure,
+            Check::OddRecords | Check::OddKeys | Check::OddValues => {
+                let edge_cases = edge_cases::EdgeCases::new(check, candidate, samples);
+                return Ok(self
+                    .isolated(|| edge_cases.feed(&subject()?))?
+                    .unwrap_or_else(|end| edge_cases.blame(end)));
+            }
+            Check::AcrossProcesses => {
+                let first = match self.isolated(|| subject()?.transcript())? {
+                    Ok(first) => first,
+                    Err(outcome) => return Ok(outcome),
+                };
+                let second = self.isolated(|| {
+                    purity::move_addresses();
+                    purity::across_processes(&subject()?, &first)
+                });
+                return Ok(second?.unwrap_or_else(|outcome| outcome));
+            }
+            Check::Abi | Check::Layout | Check::Setup => unreachable!("{check} comes before the others"),
+        };
+        Ok(self.isolated(|| work(&subject()?))?.unwrap_or_else(|outcome| outcome))
+    }
+
+    /// Runs `work` in a worker. The outer error is the user's interruption.
+    fn isolated<T: Serialize + DeserializeOwned>(&self, work: impl FnOnce() -> Step<T>) -> Result<Step<T>> {
+        let limit = Duration::from_secs(self.request.time_limit.get().into());
+        let options = supervisor::Options { time_limit: Some(limit), ..Default::default() };
+        let started = Instant::now();
+        let work = || {
+            // Whatever a plugin prints stays out of the result.
+            let _ = rustix::stdio::dup2_stdout(std::io::stderr());
+            // A plugin's own lines would come once for each check, and so wait for -v.
+            if log::max_level() < log::LevelFilter::Debug {
+                log::set_max_level(log::LevelFilter::Off);
+            }
+            Ok(work())
+        };
+        match supervisor::supervise(options, work) {
+            Err(error) if matches!(error.kind, Kind::Interrupted(_)) => Err(error),
+            Err(error) if started.elapsed() >= limit => Ok(Err(Status::Failed.because(&error.message))),
+            Err(error) => Ok(Err(Status::Crashed.because(&error.message))),
+            done => done,
+        }
+    }
+}
+
+fn existing(path: &Path) -> Result<PathBuf> {
+    path.symlink_metadata().map(|_| path.into()).map_err(|cause| {
+        let error = Error::usage(format!("cannot find {}: {cause}", text::path(path)));
+        match plugin_name(path) {
+            Some(_) => error.help("build the plugin first"),
+            None => error.help("give a library's file or a plugin's name; --component picks a component"),
+        }
+    })
+}
+
+fn refusal(error: Error) -> Outcome {
+    Status::Failed.because(format!("{error}; {}", error.help.as_deref().unwrap_or_default()))
+}
