@@ -1,4 +1,5 @@
-//! File operations whose failures the standard library would hide or leave to the caller.
+//! File helpers that report the failures which the standard library hides, such as a failed close. Each
+//! [`Error`](crate::error::Error) from here names the step and the file.
 
 use std::fs::{self, DirEntry, File, Metadata};
 use std::io::{self, ErrorKind};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{IoContext, Result};
 
-/// Opens a file to add to its end, making it if need be.
+/// Opens a file for appending, and creates it if it is missing.
 pub fn append_to(path: &Path) -> Result<File> {
     File::options().append(true).create(true).open(path).cannot("create", path)
 }
@@ -50,7 +51,7 @@ pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// What is at `path`, which is not followed if it is a link.
+/// The metadata of `path`, or `None` if nothing is there. A link is not followed.
 pub fn look_at(path: &Path) -> Result<Option<Metadata>> {
     if_found(fs::symlink_metadata(path)).cannot("look at", path)
 }
@@ -59,14 +60,13 @@ pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
     (a.dev(), a.ino()) == (b.dev(), b.ino())
 }
 
-/// An entry of a folder.
 pub struct Entry {
-    /// Its name, with anything that is not UTF-8 replaced: no name of a result is affected.
+    /// Bytes that are not UTF-8 are replaced. The names in a result are all UTF-8, so they are exact.
     pub name: String,
     pub kind: fs::FileType,
 }
 
-/// A folder's entries, in no order, read as they are asked for.
+/// Lists a folder lazily, in no particular order.
 pub fn list(folder: &Path) -> Result<impl Iterator<Item = Result<Entry>>> {
     let describe = |entry: DirEntry| {
         Ok(Entry { name: entry.file_name().to_string_lossy().into_owned(), kind: entry.file_type()? })
@@ -75,7 +75,7 @@ pub fn list(folder: &Path) -> Result<impl Iterator<Item = Result<Entry>>> {
     Ok(entries.map(move |entry| entry.and_then(describe).cannot("list", folder)))
 }
 
-/// `path` with the links in its existing part followed.
+/// Resolves the links in as much of `path` as exists, and keeps the rest as it is.
 pub fn real_path(path: &Path) -> PathBuf {
     let path = Path::new(".").join(path);
     let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));

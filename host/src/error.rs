@@ -1,4 +1,4 @@
-//! The one error type: what went wrong, where, and what to do.
+//! The host's one error type. It says what went wrong, where in the job, and what to do about it.
 
 use std::fmt;
 use std::io;
@@ -12,27 +12,25 @@ use crate::text;
 /// A result whose error is ready for the user.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// An error for the user. It is boxed to keep results small on hot paths, and serializable to
-/// cross from a worker process to its supervisor.
+/// An error for the user. It is boxed to keep results small on hot paths, and serializable so that a worker
+/// process can send it to its supervisor.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
-/// The parts of an [`Error`]. Users' text in them has been through [`text`].
+/// The parts of an [`Error`]. Any text from the user must first be escaped with [`text`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Details {
     /// Whose fault it is, which sets the exit status.
     pub kind: Kind,
-    /// What went wrong.
     pub message: String,
     /// The part of the job that is at fault.
     pub place: Option<Place>,
-    /// What to do about it.
+    /// What the user can do about it.
     pub help: Option<String>,
-    /// Whether another try, or another machine, may succeed.
+    /// Whether a retry, perhaps on another machine, may succeed. Spark retries only such errors.
     pub transient: bool,
 }
 
-/// The kinds of [`Error`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     /// The job failed: status 1.
@@ -43,32 +41,31 @@ pub enum Kind {
     Interrupted(i32),
 }
 
-/// A stretch of one line of a job file, or of a flag that stands in for one.
+/// A span within one line of a job file, or within a flag that overrides the job file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     /// The job file's path, or the flag.
     pub origin: String,
     /// The line's number, from 1; 0 for a flag, or where there is no line.
     pub line: usize,
-    /// The line.
+    /// The text of the line, or the flag's argument.
     pub text: String,
     /// The bytes of `text` to point at.
     pub span: Range<usize>,
 }
 
 impl Error {
-    /// An error of any kind.
     #[cold]
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, message: message.into(), place: None, help: None, transient: false }))
     }
 
-    /// The job failed.
+    /// An error that means the job failed.
     pub fn failed(message: impl Into<String>) -> Self {
         Self::new(Kind::Failed, message)
     }
 
-    /// The job file or the command line is wrong.
+    /// An error that means the job file or the command line is wrong.
     pub fn usage(message: impl Into<String>) -> Self {
         Self::new(Kind::Usage, message)
     }
@@ -79,13 +76,13 @@ impl Error {
         self
     }
 
-    /// Blames the machine rather than the job.
+    /// Blames the machine rather than the job, so that a retry may succeed.
     pub fn transient(mut self) -> Self {
         self.0.transient = true;
         self
     }
 
-    /// Says what to do.
+    /// Adds advice on what the user can do.
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self

@@ -1,4 +1,4 @@
-//! The limits that a job can be refused for. `docs/limits.md` lists them, and the rest.
+//! The limits beyond which a job is refused. `docs/limits.md` lists these and all others.
 
 pub use partita_std::limits::*;
 

@@ -1,4 +1,5 @@
-//! How much of the machine a run may use: its cores, its memory, and a folder for temporary files.
+//! Decides how much of the machine a run may use: its cores, its memory, and a folder for temporary files.
+//! The defaults respect a container's limits, and none of it changes the output.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,9 @@ use crate::engine::Settings;
 use crate::error::{Error, IoContext, Result};
 use crate::limits::{MAX_THREADS, MIN_MEMORY};
 
-/// What the user allows a run. `None` leaves the choice to the machine.
+/// What the user allows a run to use. `None` means the default for this machine.
 #[derive(Debug, Default, Clone)]
 pub struct Resources {
-    /// The most worker threads.
     pub threads: Option<usize>,
     /// The memory budget, in bytes.
     pub memory: Option<u64>,
@@ -23,7 +23,7 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// Fails unless the folder that the user has chosen for temporary files can take one.
+    /// Fails if the user has chosen a folder for temporary files, and no file can be made in it.
     pub fn check_temp(&self) -> Result<()> {
         let Some(temp) = &self.temp else { return Ok(()) };
         let probe = tempfile::tempfile_in(temp).map_err(|cause| cause.kind());
@@ -46,7 +46,7 @@ impl Resources {
     }
 }
 
-/// Half of the memory. The other half is left for plugins, the file cache and other programs.
+/// The default budget is half of the memory. The rest is for plugins, the file cache and other programs.
 fn default_memory() -> u64 {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limit = cgroup_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX);
@@ -58,8 +58,8 @@ fn physical_memory() -> u64 {
     system.totalram * u64::from(system.mem_unit)
 }
 
-/// The tightest memory limit on any of `groups` or on a group above it. A container may show its own
-/// group as the root, so that only the top of the path exists.
+/// The tightest memory limit on any cgroup in `groups`, the text of `/proc/self/cgroup`, or on an ancestor.
+/// A container may show its own cgroup as the root, so that only the top of the path exists.
 fn cgroup_limit(groups: &str, mount: &Path) -> Option<u64> {
     let mut files = Vec::new();
     for (controllers, group) in groups.lines().filter_map(|line| line.split_once(':')?.1.split_once(":/")) {

@@ -1,4 +1,4 @@
-//! Lists the plugins on the search path. Each is loaded in a worker of its own, so a broken one is
+//! Lists the plugins on the search path. Each is loaded in a worker process of its own, so a broken one is
 //! listed as broken and harms no other.
 
 use std::fmt::Write;
@@ -18,27 +18,28 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 #[derive(Serialize)]
 struct Listing {
     folders: Vec<String>,
-    plugins: Vec<Found>,
+    plugins: Vec<ListedPlugin>,
 }
 
 #[derive(Serialize)]
-struct Found {
+struct ListedPlugin {
     name: String,
     /// `None` for the built-in plugin.
     path: Option<String>,
     #[serde(flatten)]
-    state: State,
+    status: Status,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
-enum State {
+enum Status {
     Ok(PluginInfo),
     Broken {
         reason: String,
         help: Option<String>,
     },
-    /// No job can reach it, so it is not loaded. `by` is `None` for the built-in plugin.
+    /// Another plugin of this name comes first, so this one is not loaded. `by` is that plugin's file, or
+    /// `None` for the built-in plugin.
     Shadowed {
         by: Option<String>,
     },
@@ -53,10 +54,14 @@ pub fn print(name: Option<&str>, folders: &[PathBuf], as_json: bool) -> Result<(
     });
     let mut plugins = Vec::new();
     for (name, path) in files(&search, wanted.map(|(plugin, _)| plugin))? {
-        let state = inspect(&search, &name, path.as_deref())?;
-        plugins.push(Found { name: text::printable(name), path: path.as_deref().map(text::path), state });
+        let status = inspect(&search, &name, path.as_deref())?;
+        plugins.push(ListedPlugin {
+            name: text::printable(name),
+            path: path.as_deref().map(text::path),
+            status,
+        });
     }
-    if let (Some((_, Some(component))), State::Ok(info)) = (wanted, &mut plugins[0].state) {
+    if let (Some((_, Some(component))), Status::Ok(info)) = (wanted, &mut plugins[0].status) {
         info.components = vec![info.component(component)?.clone()];
     }
     let listing =
@@ -66,12 +71,15 @@ pub fn print(name: Option<&str>, folders: &[PathBuf], as_json: bool) -> Result<(
         false => listing.render(wanted.is_some()),
     })?;
     match &listing.plugins[0] {
-        Found { name, state: State::Broken { .. }, .. } => Err(Error::failed(format!("`{name}` is broken"))),
+        ListedPlugin { name, status: Status::Broken { .. }, .. } => {
+            Err(Error::failed(format!("`{name}` is broken")))
+        }
         _ => Ok(()),
     }
 }
 
-/// Every plugin, or every one with this name. The first is the built-in one, or the one that is used.
+/// The name and file of every plugin, or of every one called `name`. The first is the built-in plugin, or
+/// the one that a job would get for `name`.
 fn files(search: &SearchPath, name: Option<&str>) -> Result<Vec<(String, Option<PathBuf>)>> {
     let first = match name {
         None | Some(BUILT_IN) => (BUILT_IN.to_owned(), None),
@@ -85,28 +93,29 @@ fn files(search: &SearchPath, name: Option<&str>) -> Result<Vec<(String, Option<
     Ok([first.clone()].into_iter().chain(rest).collect())
 }
 
-fn inspect(search: &SearchPath, name: &str, path: Option<&Path>) -> Result<State> {
+/// Loads a plugin, unless it is shadowed. Only an interruption is an error.
+fn inspect(search: &SearchPath, name: &str, path: Option<&Path>) -> Result<Status> {
     let used = if name == BUILT_IN { None } else { search.find(name).ok() };
     if used.as_deref() != path {
-        return Ok(State::Shadowed { by: used.as_deref().map(text::path) });
+        return Ok(Status::Shadowed { by: used.as_deref().map(text::path) });
     }
     let options = supervisor::Options { time_limit: Some(TIME_LIMIT), ..Default::default() };
     let load = || {
-        // Whatever a plugin prints stays out of the result.
+        // This keeps whatever a plugin prints out of the listing.
         let _ = rustix::stdio::dup2_stdout(std::io::stderr());
         Ok(path.map_or_else(Library::built_in, Library::load).map(|library| library.info.clone()))
     };
     match supervisor::supervise(options, load) {
-        Ok(Ok(info)) => Ok(State::Ok(info)),
-        Ok(Err(refusal)) => Ok(State::Broken { reason: refusal.message.clone(), help: refusal.help.clone() }),
+        Ok(Ok(info)) => Ok(Status::Ok(info)),
+        Ok(Err(error)) => Ok(Status::Broken { reason: error.message.clone(), help: error.help.clone() }),
         Err(error) if matches!(error.kind, Kind::Interrupted(_)) => Err(error),
-        Err(crash) => Ok(State::Broken { reason: crash.message.clone(), help: None }),
+        Err(crash) => Ok(Status::Broken { reason: crash.message.clone(), help: None }),
     }
 }
 
 impl Listing {
     fn render(&self, in_full: bool) -> String {
-        let mut blocks: Vec<_> = self.plugins.iter().map(|found| found.render(in_full)).collect();
+        let mut blocks: Vec<_> = self.plugins.iter().map(|plugin| plugin.render(in_full)).collect();
         if !in_full {
             let folders = self.folders.join("\n  ");
             blocks.push(format!("Looked in:\n  {folders}\n`partita plugins NAME` explains the options.\n"));
@@ -115,16 +124,16 @@ impl Listing {
     }
 }
 
-impl Found {
+impl ListedPlugin {
     fn render(&self, in_full: bool) -> String {
         let (name, path) = (&self.name, self.path.as_deref().unwrap_or("built in"));
-        let info = match &self.state {
-            State::Ok(info) => info,
-            State::Shadowed { by } => {
+        let info = match &self.status {
+            Status::Ok(info) => info,
+            Status::Shadowed { by } => {
                 let by = by.as_deref().unwrap_or("the built-in plugin");
                 return format!("{name} ({path})\n  shadowed by {by}\n");
             }
-            State::Broken { reason, help } => {
+            Status::Broken { reason, help } => {
                 let help = help.as_ref().map(|help| format!("  help: {help}\n")).unwrap_or_default();
                 let reason = reason.replace(&format!("cannot load plugin {path}: "), "").replace('\n', "; ");
                 return format!("{name} ({path})\n  broken: {reason}\n{help}");
@@ -136,8 +145,9 @@ impl Found {
         }
         let width = info.components.iter().map(|component| component.name.chars().count()).max().unwrap_or(0);
         for component in &info.components {
-            let ComponentInfo { name: own, role, about, .. } = component;
-            let _ = writeln!(shown, "{}", format!("  {role:11}  {name}.{own:width$}  {about}").trim_end());
+            let ComponentInfo { name: short_name, role, about, .. } = component;
+            let _ =
+                writeln!(shown, "{}", format!("  {role:11}  {name}.{short_name:width$}  {about}").trim_end());
             for line in option_lines(component, in_full) {
                 let indent = if in_full { 17 } else { 18 + name.chars().count() + width };
                 let _ = writeln!(shown, "{:indent$}{}", "", line.trim_end());

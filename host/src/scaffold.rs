@@ -18,7 +18,7 @@ pub enum Language {
     C,
 }
 
-/// Paths and their contents.
+/// Each file's path in the project, and its contents.
 type Files = &'static [(&'static str, &'static str)];
 
 macro_rules! templates {
@@ -35,7 +35,7 @@ const COMMON: Files = templates! {
 };
 
 const RUST: Files = templates! {
-    // Under its own name, `cargo install --git` would take it for a package of this repository.
+    // The template has another name, or `cargo install --git` would take it for one of our packages.
     "Cargo.toml" from "rust/manifest.toml",
     ".cargo/config.toml" from "rust/config.toml",
     "src/lib.rs" from "rust/lib.rs",
@@ -50,11 +50,11 @@ const C: Files = templates! {
 const SDK: Files = include!(concat!(env!("OUT_DIR"), "/plugin_api.rs"));
 const HEADER: Files = &[("partita.h", include_str!("../../plugin-api/abi/include/partita.h"))];
 
-/// What a project has, and how it is built.
-struct Kit {
+/// The files of a project in one language, and the commands that build and test it.
+struct ProjectKind {
     templates: Files,
-    /// What goes into the folder `partita`, unchanged.
-    carried: Files,
+    /// The SDK or the header, which is copied unchanged into the project's `partita` folder.
+    vendored: Files,
     source: &'static str,
     build: &'static str,
     test: &'static str,
@@ -62,18 +62,18 @@ struct Kit {
     library_folder: &'static str,
 }
 
-const RUST_KIT: Kit = Kit {
+const RUST_PROJECT: ProjectKind = ProjectKind {
     templates: RUST,
-    carried: SDK,
+    vendored: SDK,
     source: "src/lib.rs",
     build: "cargo build --release",
     test: "cargo test",
     library_folder: "target/release",
 };
 
-const C_KIT: Kit = Kit {
+const C_PROJECT: ProjectKind = ProjectKind {
     templates: C,
-    carried: HEADER,
+    vendored: HEADER,
     source: "plugin.c",
     build: "make",
     test: "make test",
@@ -83,30 +83,31 @@ const C_KIT: Kit = Kit {
 /// Makes the project in `folder`, which must be new. After an error, the folder is gone.
 pub fn create(folder: PathBuf, language: Language) -> Result<()> {
     let name = plugin_name(&folder)?;
-    let (kit, elsewhere) = match language {
-        Language::Rust => (RUST_KIT, shared_target()),
-        Language::C => (C_KIT, None),
+    let (project, shared_target) = match language {
+        Language::Rust => (RUST_PROJECT, shared_target_folder()),
+        Language::C => (C_PROJECT, None),
     };
-    let searched =
-        toml::Value::from(elsewhere.into_iter().chain([kit.library_folder.into()]).collect::<Vec<_>>());
-    let blanks = [
+    let plugin_folders = toml::Value::from(
+        shared_target.into_iter().chain([project.library_folder.into()]).collect::<Vec<_>>(),
+    );
+    let placeholders = [
         ("@NAME@", name),
-        ("@SOURCE@", kit.source),
-        ("@BUILD@", kit.build),
-        ("@TEST@", kit.test),
-        ("@PLUGINS@", &searched.to_string()),
+        ("@SOURCE@", project.source),
+        ("@BUILD@", project.build),
+        ("@TEST@", project.test),
+        ("@PLUGINS@", &plugin_folders.to_string()),
     ];
     make_folder(&folder)?;
-    write_project(&folder, &kit, &blanks).inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
+    write_project(&folder, &project, &placeholders).inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
     if log::log_enabled!(log::Level::Info) {
-        let (shown, build) = (text::path(&folder), kit.build);
+        let (shown, build) = (text::path(&folder), project.build);
         console::tell(&format!("Made the plugin `{name}`. In the folder {shown}, run:\n\n"));
         console::tell(&format!("    {build}\n    partita run job.toml\n"));
     }
     Ok(())
 }
 
-/// The folder's own name, if it suits a package, a library and a job alike.
+/// The folder's last component, if that is valid as a package's, a library's and a plugin's name.
 fn plugin_name(folder: &Path) -> Result<&str> {
     let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
@@ -121,8 +122,8 @@ fn plugin_name(folder: &Path) -> Result<&str> {
     Ok(name)
 }
 
-/// Where Cargo builds if the environment says so, which no setting of the project can override.
-fn shared_target() -> Option<String> {
+/// Where Cargo puts the library if `CARGO_TARGET_DIR` is set. No setting of the project can override it.
+fn shared_target_folder() -> Option<String> {
     env::var("CARGO_TARGET_DIR").ok().filter(|target| !target.is_empty()).map(|target| target + "/release")
 }
 
@@ -140,15 +141,18 @@ fn make_parents(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).cannot("make", parent))
 }
 
-fn write_project(folder: &Path, kit: &Kit, blanks: &[(&str, &str)]) -> Result<()> {
+fn write_project(folder: &Path, project: &ProjectKind, placeholders: &[(&str, &str)]) -> Result<()> {
     let write = |path: PathBuf, contents: &str| {
         make_parents(&path)?;
         fs::write(&path, contents).cannot("write", &path)
     };
-    for (path, template) in COMMON.iter().chain(kit.templates) {
+    for (path, template) in COMMON.iter().chain(project.templates) {
         let filled =
-            blanks.iter().fold((*template).to_owned(), |text, (blank, with)| text.replace(blank, with));
+            placeholders.iter().fold((*template).to_owned(), |text, (from, to)| text.replace(from, to));
         write(folder.join(path), &filled)?;
     }
-    kit.carried.iter().try_for_each(|(path, contents)| write(folder.join("partita").join(path), contents))
+    project
+        .vendored
+        .iter()
+        .try_for_each(|(path, contents)| write(folder.join("partita").join(path), contents))
 }

@@ -1,4 +1,4 @@
-//! Users' text, made safe for a terminal.
+//! Prepares the user's text for messages. What comes out is one line, and cannot control a terminal.
 
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 const EXCERPT_BYTES: usize = 120;
 
-/// `bytes` on one line, with control characters and invalid UTF-8 as escapes.
+/// Puts `bytes` on one line, with control characters and invalid UTF-8 as escapes.
 pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     let mut shown = String::new();
     for chunk in bytes.as_ref().utf8_chunks() {
@@ -24,11 +24,12 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     shown
 }
 
+/// Whether `c` is a Unicode line separator or a bidirectional control, which can disguise a message.
 fn reorders_text(c: char) -> bool {
     matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The start of a key or a record, [`printable`].
+/// As [`printable`], but a long key or record is shortened to its start and its length.
 pub fn excerpt(bytes: &[u8]) -> String {
     if bytes.len() <= EXCERPT_BYTES {
         return printable(bytes);
@@ -36,18 +37,18 @@ pub fn excerpt(bytes: &[u8]) -> String {
     format!("{}... ({} bytes)", printable(&bytes[..EXCERPT_BYTES]), bytes.len())
 }
 
-/// A path, [`printable`].
+/// As [`printable`], for a path.
 pub fn path(path: &Path) -> String {
     printable(path.as_os_str().as_bytes())
 }
 
-/// The name that `wrong` is most likely a slip for, if any is close.
+/// The name that `wrong` is most likely a typo for, if any is close.
 pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong = wrong.to_lowercase();
     names
         .into_iter()
         .map(|name| (strsim::jaro_winkler(&wrong, name), name))
-        .filter(|(likeness, _)| *likeness > 0.7)
+        .filter(|(similarity, _)| *similarity > 0.7)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| name)
 }

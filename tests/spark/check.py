@@ -67,7 +67,7 @@ def example_jobs(harness: Harness) -> None:
 
 @check
 def sampled_sort(harness: Harness) -> None:
-    """With secondary sort, named outputs, rejects, compression, and several parcels for each reduce task."""
+    """With secondary sort, named outputs, rejects, compression, and several frames for each reduce task."""
     write_job(
         harness,
         'reducers = 3\npartitioner = "std.range"\nreducer = "probe.list"\noutput.compress = "gzip"',
@@ -111,14 +111,14 @@ def tables(harness: Harness) -> None:
     expect(first.startswith(b'k,text,more\n96.0,"a\n\\96",\n'), f"it starts with {first[:40]}")
 
 
-def hold_a_task(harness: Harness, run: Run, side: str) -> tuple[Process, list[Process]]:
-    """Suspends a task once another of its side has ended. Gives its executor and its processes."""
-    wait_for(f"a {side} task to end", lambda: f"attempt {side}-" in run.said())
+def hold_a_task(harness: Harness, run: Run, phase: str) -> tuple[Process, list[Process]]:
+    """Suspends a task once another of its phase has ended. Gives its executor and its processes."""
+    wait_for(f"a {phase} task to end", lambda: f"attempt {phase}-" in run.said())
 
     def suspend() -> tuple[Process, list[Process]] | None:
-        expect(run.process.poll() is None, f"the run ended before a {side} task was caught")
-        for executor, task in harness.cluster.tasks(side):
-            # With a child it is the supervisor, which has yet to write the receipt.
+        expect(run.process.poll() is None, f"the run ended before a {phase} task was caught")
+        for executor, task in harness.cluster.tasks(phase):
+            # With a child it is the supervisor, which has yet to write the report.
             if task.children():
                 task.signal(signal.SIGSTOP)
                 time.sleep(0.05)
@@ -127,22 +127,22 @@ def hold_a_task(harness: Harness, run: Run, side: str) -> tuple[Process, list[Pr
                 task.signal(signal.SIGCONT)
         return None
 
-    return wait_for(f"a {side} task", suspend)
+    return wait_for(f"a {phase} task", suspend)
 
 
 def write_long_job(harness: Harness) -> None:
     write_job(harness, 'reducers = 12\nreducer = "probe.list"', lines=900_000)
 
 
-def lose_an_executor(harness: Harness, side: str) -> None:
+def lose_an_executor(harness: Harness, phase: str) -> None:
     write_long_job(harness)
     with harness.compared("job.toml", "--spark-task-size", "2MiB", "-v") as run:
-        executor, task = hold_a_task(harness, run, side)
+        executor, task = hold_a_task(harness, run, phase)
         executor.signal(signal.SIGKILL)
         task[0].signal(signal.SIGCONT)
         wait_for("the task to die with its executor", lambda: not any(each.arguments() for each in task))
     expect("ExecutorLostFailure" in run.said(), "Spark lost no task")
-    if side == "reduce":
+    if phase == "reduce":
         expect("Resubmitting" in run.said(), "Spark did not map again")
 
 

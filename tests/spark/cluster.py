@@ -71,10 +71,12 @@ class Cluster:
         # A worker also has a dead child, left by the script that started it.
         return [child for worker in self.workers for child in worker.children() if child.arguments()]
 
-    def tasks(self, side: str) -> list[tuple[Process, Process]]:
+    def tasks(self, phase: str) -> list[tuple[Process, Process]]:
         """Each process of a running Partita task, after its executor."""
         found = [(executor, each) for executor in self.executors() for each in executor.descendants()]
-        return [(executor, each) for executor, each in found if each.arguments()[1:3] == ["spark-task", side]]
+        return [
+            (executor, each) for executor, each in found if each.arguments()[1:3] == ["spark-task", phase]
+        ]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-//! What a sample says about the whole run.
+//! Scales a sample's counts up to the whole input, and warns of skew, rejects and illegal partitions.
 
 use std::fmt;
 
@@ -13,17 +13,18 @@ use crate::report::{Chart, PartitionSize, counted};
 /// A partition is skewed if it gets this many times the mean of the others.
 const SKEW: f64 = 3.0;
 
-/// The counts of a sample. It displays as the expected sizes.
+/// The counts of a sample. It displays as the sizes to expect from the whole input.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Forecast {
-    /// How much of the input the sample covers.
-    share: f64,
+    /// The fraction of the input that the sample covers, up to 1.
+    coverage: f64,
     /// How many rejects all inputs allow together.
     allowed_rejects: u64,
     pub read: u64,
     pub mapped: u64,
     pub rejected: u64,
     pub first_reject: Option<Error>,
+    /// How many records the partitioner sent outside `0..reducers`.
     pub illegal: u64,
     pub first_illegal: Option<Error>,
     /// Why the reducer failed on the sample, if it did.
@@ -33,9 +34,9 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub fn new(program: &Program, share: f64) -> Self {
+    pub fn new(program: &Program, coverage: f64) -> Self {
         Self {
-            share,
+            coverage,
             allowed_rejects: program
                 .job
                 .inputs
@@ -46,7 +47,7 @@ impl Forecast {
         }
     }
 
-    /// Warns of what looks wrong, and fails if the sample proves that a run would.
+    /// Warns of what looks wrong. Fails if the sample proves that a run would fail.
     pub fn verdict(self) -> Result<()> {
         if self.mapped == 0 {
             log::warn!("the mapper emitted no records for the sample");
@@ -56,7 +57,7 @@ impl Forecast {
             let (rejected, expected) =
                 (counted(self.rejected, "record"), HumanCount(self.scaled(self.rejected)));
             let (allowed, whole) = (HumanCount(self.allowed_rejects), format!(", about {expected} in all"));
-            let whole = if self.share < 1.0 { &whole } else { "" };
+            let whole = if self.coverage < 1.0 { &whole } else { "" };
             log::warn!(
                 "the mapper rejected {rejected} of the sample{whole}; max_bad_records allows {allowed}"
             );
@@ -71,7 +72,7 @@ impl Forecast {
             );
         }
         let too_many_rejects = self.first_reject.filter(|_| self.rejected > self.allowed_rejects);
-        if self.reducer_error.is_some() && self.share < 1.0 {
+        if self.reducer_error.is_some() && self.coverage < 1.0 {
             log::warn!("the reducer has seen only the sample's values of each key");
         }
         self.first_illegal.or(too_many_rejects).or(self.reducer_error).map_or(Ok(()), Err)
@@ -95,7 +96,7 @@ impl Forecast {
         let dominant = |count: &&KeyCount| {
             count.partition == Some(partition as i64) && count.records * 2 > largest.records
         };
-        let cure = match self.heaviest.iter().find(dominant) {
+        let advice = match self.heaviest.iter().find(dominant) {
             Some(KeyCount { key, .. }) => {
                 format!("most of it has one key, {key}, so only a finer key can divide it")
             }
@@ -103,12 +104,12 @@ impl Forecast {
         };
         let (share, even) = (percent(largest.bytes, total), 100.0 / count);
         log::warn!(
-            "skew: partition {partition} gets {share:.1}% of the bytes, and an even share is {even:.1}%; {cure}"
+            "skew: partition {partition} gets {share:.1}% of the bytes, and an even share is {even:.1}%; {advice}"
         );
     }
 
     fn scaled(&self, count: u64) -> u64 {
-        (count as f64 / self.share).round() as u64
+        (count as f64 / self.coverage).round() as u64
     }
 }
 
@@ -119,11 +120,11 @@ fn percent(part: u64, whole: u64) -> f64 {
 impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (read, mapped) = (counted(self.read, "record"), HumanCount(self.mapped));
-        if self.share < 1.0 {
+        if self.coverage < 1.0 {
             writeln!(
                 f,
                 "Sampled {read}, {:.2}% of the input; the mapper emitted {mapped}.",
-                100.0 * self.share
+                100.0 * self.coverage
             )?;
         } else {
             writeln!(f, "Read the whole input, {read}; the mapper emitted {mapped}.")?;

@@ -1,4 +1,5 @@
-//! Finds a sample's heaviest keys in bounded memory.
+//! Finds a sample's most frequent keys in bounded memory. When the table fills, the rarer half of the keys
+//! is forgotten, so a count may be too low.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
@@ -14,14 +15,14 @@ const SHOWN: usize = 5;
 
 #[derive(Serialize, Deserialize)]
 pub struct KeyCount {
-    /// The key, ready for a sentence.
+    /// The key, quoted and escaped for a message.
     pub key: String,
     pub records: u64,
-    /// `None` if its values send it to several.
+    /// `None` if the key's values send it to several partitions.
     pub partition: Option<i64>,
 }
 
-/// Counts by each key's hash, since a key may be huge.
+/// The counts are indexed by each key's hash, since a key may be huge.
 #[derive(Default)]
 pub struct KeyCounts(HashMap<u64, KeyCount>);
 

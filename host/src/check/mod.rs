@@ -1,4 +1,5 @@
-//! Tries a job on a sample of its input, and predicts its partitions. Nothing is written.
+//! Tries a job on a sample of its input, and predicts the sizes of its partitions. The output is never
+//! touched, and plugins run only in a worker process.
 
 mod forecast;
 mod key_counts;
@@ -20,23 +21,23 @@ use crate::report::console;
 use crate::rows::{KeyView, Viewer};
 use crate::supervisor::{self, Options};
 
-/// Enough to put each of a hundred even partitions within a tenth of its size.
+/// This many records estimate each of a hundred even partitions to within a tenth of its size.
 const SAMPLE_RECORDS: u64 = 100_000;
 
-/// Prints what a sample says about the job, and fails if it proves that a run would.
+/// Prints what a sample says about the job. Fails if the sample proves that a run would fail.
 pub fn check(job: Job, overwrite: bool) -> Result<()> {
     let plan = RefCell::new(Plan::new(&job)?);
     let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
-    // Only a warning: a job is often checked again after it has run.
-    let obstacle = Staging::foresee(&job.output, overwrite, &inputs).err();
+    // An unusable output is only a warning, because a job is often checked again after it has run.
+    let output_error = Staging::preflight(&job.output, overwrite, &inputs).err();
     let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
     let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
     let forecast = supervisor::supervise(options, || try_sample(job, &mut plan.borrow_mut()))?;
     console::print(forecast.to_string())?;
-    if let Some(obstacle) = obstacle {
+    if let Some(output_error) = output_error {
         log::warn!(
-            "{obstacle}{}",
-            obstacle.help.as_ref().map(|help| format!(": {help}")).unwrap_or_default()
+            "{output_error}{}",
+            output_error.help.as_ref().map(|help| format!(": {help}")).unwrap_or_default()
         );
     }
     forecast.verdict()
@@ -50,8 +51,8 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
     let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
-    let share = plan.sample_share(SAMPLE_RECORDS);
-    let mut forecast = Forecast::new(&program, share);
+    let coverage = plan.sample_share(SAMPLE_RECORDS);
+    let mut forecast = Forecast::new(&program, coverage);
     let mut keys = key_counts::KeyCounts::default();
     let (mut dry_run, mut view) = (DryRun::default(), KeyView::new(&program.keys, Viewer::TextOrField));
     let counts = engine::map_sample(&program, plan, SAMPLE_RECORDS, &settings.temp, &mut |record, input| {
@@ -77,8 +78,9 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
         keys.add(key, answer);
         Ok(())
     })?;
-    // Among millions of light keys, some turn up a few times by chance, and would be scaled up.
-    forecast.heaviest = keys.heaviest(if share < 1.0 { 10 } else { 2 });
+    // Among millions of rare keys, some recur in a partial sample by chance. Scaling up would make them
+    // look heavy, so a key must then occur more often to be shown.
+    forecast.heaviest = keys.heaviest(if coverage < 1.0 { 10 } else { 2 });
     (forecast.read, forecast.rejected, forecast.first_reject) =
         (counts.records_in, counts.rejected, counts.first_reject);
     forecast.reducer_error = dry_run.reduce(&program, &encoders).err();

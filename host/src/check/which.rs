@@ -1,4 +1,4 @@
-//! Asks a job's partitioner about single keys.
+//! Asks a job's partitioner about single keys, and gets the answers that a run would.
 
 use crate::engine::{self, Components, Notes, Program, Sample};
 use crate::error::{Error, Result};
@@ -8,7 +8,8 @@ use crate::machine::Resources;
 use crate::supervisor::{self, Options};
 use crate::{rows, text};
 
-/// The partition of each key, given as text and paired with `value`, or why it has none.
+/// For each key, gives its partition or the reason why it has none. Keys are given as text, and each is
+/// paired with `value`.
 pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     supervisor::supervise(Options { progress: true, ..Options::default() }, || route(job, keys, value))
 }
@@ -16,7 +17,7 @@ pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Resul
 fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     let components = Components::load(job)?;
     let settings = Resources::default().settings(&std::env::temp_dir());
-    // Unless the partitioner's answers depend on the input, that need not exist.
+    // The input need not exist, unless the partitioner's answers depend on it.
     let mut plan = components.partitioner_needs_input().then(|| Plan::new(components.job())).transpose()?;
     let notes =
         plan.as_mut().map_or_else(|| Ok(Notes::default()), |plan| components.survey(plan, &settings.temp))?;

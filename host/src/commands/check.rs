@@ -1,4 +1,4 @@
-//! `partita check`.
+//! The flags of `partita check`.
 
 use super::job_args::JobArgs;
 use crate::check;

@@ -1,4 +1,4 @@
-//! What the commands that take a job have in common.
+//! The arguments shared by the commands that take a job: its file, and the flags that override it.
 
 use std::path::PathBuf;
 

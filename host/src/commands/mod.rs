@@ -1,5 +1,5 @@
 //! The command line: one module for each command. A command declares its flags, and hands them to the
-//! module that does the work.
+//! module that does the work. The doc comments on flags and commands are the text of `--help`.
 
 mod check;
 mod completions;
@@ -85,7 +85,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Clap quotes a wrong argument as it is, and on a terminal that could hold commands.
+/// Prints clap's error and exits. Clap quotes a wrong argument as it is, so one with control characters is
+/// escaped first.
 fn exit_with_usage(error: &clap::Error) -> ! {
     let is_plain = |argument: &str| crate::text::printable(argument) == argument;
     if !error.use_stderr() || std::env::args_os().all(|argument| is_plain(&argument.to_string_lossy())) {

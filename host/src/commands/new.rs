@@ -1,4 +1,4 @@
-//! `partita new`.
+//! The flags of `partita new`.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `partita plugins`.
+//! The flags of `partita plugins`.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `partita run`.
+//! The flags of `partita run`.
 
 use std::path::PathBuf;
 

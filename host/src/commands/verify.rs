@@ -1,4 +1,4 @@
-//! `partita verify`.
+//! The flags of `partita verify`.
 
 use std::path::PathBuf;
 

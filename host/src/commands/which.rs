@@ -1,4 +1,5 @@
-//! `partita which`.
+//! The flags and the output of `partita which`. Keys without a partition fail it after the rest are
+//! printed.
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -28,7 +29,7 @@ pub fn run(args: Args) -> Result<()> {
     let (mut lines, on_terminal) = (Vec::new(), io::stdout().is_terminal());
     for (key, answer) in args.keys.iter().zip(&answers) {
         let Ok(partition) = answer else { continue };
-        // A program gets the very bytes that it asked about.
+        // Keys are escaped only for a terminal. A program gets back the exact bytes that it asked about.
         lines.extend(if on_terminal {
             text::printable(key.as_bytes()).into()
         } else {

@@ -1,4 +1,5 @@
-//! Decides whether a result may take the place that the job names.
+//! Decides whether a result may go at the output path. Only an empty folder or an earlier result is ever
+//! replaced, and never one that holds an input of the job.
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
@@ -9,19 +10,19 @@ use crate::error::{IoContext, Result};
 use crate::output::names::{FileName, PART, REJECTED, SUCCESS};
 use crate::text;
 
-/// What stands where the result is to go.
+/// What is already at the output path.
 pub(super) enum Occupant {
     Nothing,
     /// An empty folder or an earlier result, which the user asked to replace.
     Replaceable,
-    /// Something that must stay.
+    /// Something that must not be replaced.
     Obstacle {
         problem: String,
         help: &'static str,
     },
 }
 
-/// Looks at `path`, which is not followed if it is a link.
+/// Classifies what is at `path`. A link is not followed.
 pub(super) fn inspect(path: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Occupant> {
     let Some(found) = disk::look_at(path)? else { return Ok(Occupant::Nothing) };
     let shown = text::path(path);
@@ -56,11 +57,12 @@ fn is_mount_point(path: &Path, found: &Metadata) -> Result<bool> {
     Ok(fs::metadata(parent).cannot("look at", parent)?.dev() != found.dev())
 }
 
-/// Folders are compared by identity, since links, mounts and case-blind disks give one many names.
+/// Finds an input that lies inside `folder`. Folders are compared by inode, since links, mounts and
+/// case-insensitive file systems give one folder many names.
 fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Result<Option<&'a PathBuf>> {
     for input in inputs {
         let named = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
-        // A pipe is in no folder.
+        // A pipe has no real path, and so is in no folder.
         let Some(real) = disk::if_found(named.canonicalize()).cannot("look at", input)? else { continue };
         for ancestor in real.ancestors() {
             if disk::look_at(ancestor)?.is_some_and(|ancestor| disk::is_same_file(&ancestor, folder)) {
@@ -71,27 +73,29 @@ fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Result<Option<&
     Ok(None)
 }
 
-/// `None` for an empty folder, or one with `_SUCCESS` and nothing that a run would not write.
+/// Says why `folder` is not an earlier result. Gives `None` if it is empty, or holds `_SUCCESS` and nothing
+/// that a run would not write.
 fn why_not_a_result(folder: &Path) -> Result<Option<String>> {
-    let (mut is_empty, mut is_marked) = (true, false);
+    let (mut is_empty, mut has_success) = (true, false);
     for entry in disk::list(folder)? {
         let entry = entry?;
-        let stranger = if entry.kind.is_dir() {
-            stranger_in_key_folder(folder, &entry.name)?
+        let foreign = if entry.kind.is_dir() {
+            foreign_entry_in_key_folder(folder, &entry.name)?
         } else {
             let is_ours = |name: &str| [SUCCESS, REJECTED].contains(&name) || FileName::parse(name).is_some();
             (!is_file_of_result(&entry, is_ours)).then(|| entry.name.clone())
         };
-        if let Some(stranger) = stranger {
-            return Ok(Some(format!("it holds `{}`", text::printable(stranger))));
+        if let Some(foreign) = foreign {
+            return Ok(Some(format!("it holds `{}`", text::printable(foreign))));
         }
         is_empty = false;
-        is_marked |= entry.name == SUCCESS;
+        has_success |= entry.name == SUCCESS;
     }
-    Ok((!is_empty && !is_marked).then(|| format!("it has no `{SUCCESS}`")))
+    Ok((!is_empty && !has_success).then(|| format!("it has no `{SUCCESS}`")))
 }
 
-fn stranger_in_key_folder(parent: &Path, name: &str) -> Result<Option<String>> {
+/// Names an entry of a `by_key` folder that a run would not write, or the folder itself if it is empty.
+fn foreign_entry_in_key_folder(parent: &Path, name: &str) -> Result<Option<String>> {
     let mut is_empty = true;
     for entry in disk::list(&parent.join(name))? {
         let entry = entry?;
@@ -103,7 +107,7 @@ fn stranger_in_key_folder(parent: &Path, name: &str) -> Result<Option<String>> {
     Ok(is_empty.then(|| name.to_owned()))
 }
 
-/// Hadoop's `.NAME.crc` beside a file counts too, as does what the Finder leaves where it looks.
+/// Hadoop's `.NAME.crc` beside a result's file also counts, as does the Finder's `.DS_Store`.
 fn is_file_of_result(entry: &Entry, is_ours: impl Fn(&str) -> bool) -> bool {
     let checksummed = entry.name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
     entry.kind.is_file() && (is_ours(checksummed.unwrap_or(&entry.name)) || entry.name == ".DS_Store")

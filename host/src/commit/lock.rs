@@ -1,4 +1,4 @@
-//! The claim of one run on a staging folder.
+//! Locks a staging folder, so that only one run at a time writes to an output.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -15,41 +15,42 @@ use crate::error::{Error, IoContext, Result};
 use crate::text;
 
 const LOCK_FILE: &str = "lock";
-/// A killed run's worker shares its lock, and takes a moment to die.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How long to wait for a lock with no live holder. A killed run's worker process shares its lock, and
+/// takes a moment to die.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_AFTER: Duration = Duration::from_millis(5);
 
-/// A folder that this run alone may use. The kernel ends the claim however the run ends, so
-/// whatever is found in the folder was left by a dead run.
+/// A folder that this run alone may use. The kernel releases the lock however the run ends, so whatever is
+/// found in the folder was left by a dead run.
 pub(super) struct LockedFolder {
     pub path: PathBuf,
     _lock: File,
 }
 
-enum Attempt {
-    Won(File),
-    /// Another run has the lock; its process, if that lives on this machine.
-    Held(Option<Pid>),
+enum LockResult {
+    Acquired(File),
+    /// Another run has the lock. Its process is known only if it is alive on this machine.
+    Busy(Option<Pid>),
     /// The last holder removed the folder meanwhile.
     Vanished,
 }
 
 impl LockedFolder {
-    /// Makes or takes over the folder at `path`, which stages `destination`.
+    /// Makes or takes over the folder at `path`. `destination` is the output, for the error message.
     pub fn claim(path: PathBuf, destination: &Path) -> Result<Self> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
             let is_new = disk::make_folder(&path).cannot("create", &path)?;
-            let attempt = try_lock(&path).inspect_err(|_| {
+            let result = try_lock(&path).inspect_err(|_| {
                 if is_new {
                     let _ = remove(&path);
                 }
             });
-            let holder = match attempt.cannot("lock", &path)? {
-                Attempt::Won(lock) => return Ok(Self { path, _lock: lock }),
-                Attempt::Held(Some(pid)) => format!(" (process {})", pid.as_raw_nonzero()),
+            let holder = match result.cannot("lock", &path)? {
+                LockResult::Acquired(lock) => return Ok(Self { path, _lock: lock }),
+                LockResult::Busy(Some(pid)) => format!(" (process {})", pid.as_raw_nonzero()),
                 _ if Instant::now() > deadline => String::new(),
-                Attempt::Held(None) | Attempt::Vanished => {
+                LockResult::Busy(None) | LockResult::Vanished => {
                     thread::sleep(RETRY_AFTER);
                     continue;
                 }
@@ -65,27 +66,27 @@ impl LockedFolder {
     }
 }
 
-fn try_lock(folder: &Path) -> io::Result<Attempt> {
-    // Through a link, clearing the folder would delete someone's files.
+fn try_lock(folder: &Path) -> io::Result<LockResult> {
+    // A link is refused, because clearing the folder through it would delete someone else's files.
     if disk::if_found(fs::symlink_metadata(folder))?.is_some_and(|found| !found.is_dir()) {
         return Err(ErrorKind::NotADirectory.into());
     }
     let path = folder.join(LOCK_FILE);
     let mut options = File::options();
     options.read(true).write(true).create(true).custom_flags(libc::O_NOFOLLOW);
-    let Some(file) = disk::if_found(options.open(&path))? else { return Ok(Attempt::Vanished) };
+    let Some(file) = disk::if_found(options.open(&path))? else { return Ok(LockResult::Vanished) };
     match file.try_lock() {
         Ok(()) => {}
-        Err(TryLockError::WouldBlock) => return Ok(Attempt::Held(live_holder(file))),
+        Err(TryLockError::WouldBlock) => return Ok(LockResult::Busy(live_holder(file))),
         Err(TryLockError::Error(error)) => return Err(error),
     }
     let locked = file.metadata()?;
     if !disk::if_found(fs::metadata(&path))?.is_some_and(|named| disk::is_same_file(&named, &locked)) {
-        return Ok(Attempt::Vanished);
+        return Ok(LockResult::Vanished);
     }
-    // Only a hint, so a full disk must not stop this run from clearing what fills it.
+    // The process id is only a hint, and a full disk must not stop this run from clearing what fills it.
     let _ = file.write_all_at(format!("{:<10}\n", process::id()).as_bytes(), 0);
-    Ok(Attempt::Won(file))
+    Ok(LockResult::Acquired(file))
 }
 
 fn live_holder(lock: File) -> Option<Pid> {
@@ -96,7 +97,7 @@ fn live_holder(lock: File) -> Option<Pid> {
 fn remove(folder: &Path) -> io::Result<()> {
     disk::if_found(fs::remove_file(folder.join(LOCK_FILE)))?;
     match disk::if_found(fs::remove_dir(folder)) {
-        // The next run has moved in already.
+        // The next run has already made its own lock file here.
         Err(e) if e.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
         removed => removed.map(drop),
     }

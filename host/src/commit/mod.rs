@@ -11,7 +11,7 @@ mod standard_output;
 use std::path::{Path, PathBuf};
 
 pub use staging::Staging;
-use standard_output::Printout;
+use standard_output::StandardOutput;
 pub use standard_output::divert_printing;
 
 use crate::error::Result;
@@ -41,9 +41,9 @@ pub trait Committer {
 /// How much of a committed result has reached its destination.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Delivery {
-    /// All of it.
+    /// The destination received everything.
     Whole,
-    /// The reader of standard output has left early, as `head` does. That is no failure.
+    /// The reader of standard output closed it early, as `head` does. That is not a failure.
     ReaderLeft,
 }
 
@@ -57,6 +57,8 @@ pub fn begin(
 ) -> Result<Box<dyn Committer>> {
     Ok(match output.folder() {
         Some(_) => Box::new(Staging::begin(output, overwrite, inputs)?),
-        None => Box::new(Printout::begin(output, temp.map_or_else(std::env::temp_dir, Path::to_owned))?),
+        None => {
+            Box::new(StandardOutput::begin(output, temp.map_or_else(std::env::temp_dir, Path::to_owned))?)
+        }
     })
 }

@@ -20,7 +20,7 @@ use crate::output::FinishedFiles;
 use crate::output::names::{self, SUCCESS};
 use crate::{job, text, threads};
 
-/// A sync waits for the disk and needs no core, and syncs that wait together share one flush.
+/// This need not match the cores: a sync only waits for the disk, and concurrent syncs share one flush.
 const SYNC_THREADS: usize = 8;
 
 /// A hidden folder beside the output, in which one run builds its result. Dropping it removes
@@ -32,9 +32,9 @@ pub struct Staging {
     sync: bool,
     result: PathBuf,
     scratch: PathBuf,
-    /// Where the earlier result waits, on a file system that cannot exchange two folders.
+    /// Where the earlier result is moved aside, on a file system that cannot exchange two folders.
     earlier: PathBuf,
-    home: LockedFolder,
+    locked: LockedFolder,
     parents: MadeParents,
 }
 
@@ -46,20 +46,20 @@ impl Staging {
         let parents = MadeParents::make(&parent)?;
         let hidden = format!(".{}.partita", names::key_folder(Some(name.as_os_str().as_bytes())));
         let destination = parent.join(name);
-        let home = LockedFolder::claim(parent.join(hidden), &destination)?;
+        let locked = LockedFolder::claim(parent.join(hidden), &destination)?;
         let staging = Self {
             destination,
             overwrite,
             inputs: inputs.to_vec(),
             sync: output.sync,
-            result: home.path.join("result"),
-            scratch: home.path.join("scratch"),
-            earlier: home.path.join("earlier"),
-            home,
+            result: locked.path.join("result"),
+            scratch: locked.path.join("scratch"),
+            earlier: locked.path.join("earlier"),
+            locked,
             parents,
         };
         staging.clear()?;
-        refuse_obstacle(staging.occupant()?, output)?;
+        check_occupant(staging.occupant()?, output)?;
         for folder in [&staging.result, &staging.scratch] {
             fs::create_dir(folder).cannot("create", folder)?;
         }
@@ -67,12 +67,12 @@ impl Staging {
     }
 
     /// Gives the error that [`begin`](Self::begin) would most likely give, and writes nothing.
-    pub fn foresee(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<()> {
+    pub fn preflight(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<()> {
         if output.folder().is_none() {
             return Ok(());
         }
         let (parent, name) = resolve(output)?;
-        refuse_obstacle(destination::inspect(&parent.join(name), overwrite, inputs)?, output)?;
+        check_occupant(destination::inspect(&parent.join(name), overwrite, inputs)?, output)?;
         let nearest = parent.ancestors().find(|folder| folder.exists()).unwrap_or(&parent);
         access(nearest, Access::WRITE_OK | Access::EXEC_OK).cannot("create a folder in", nearest)
     }
@@ -104,16 +104,17 @@ impl Staging {
         if self.sync { paths.into_iter().try_for_each(disk::sync) } else { Ok(()) }
     }
 
+    /// Renames the result to the destination, where nothing may be yet.
     fn move_in(&self) -> io::Result<()> {
         if !rename_if_able(&self.result, &self.destination, RenameFlags::NOREPLACE)? {
-            // This can replace nothing but an empty folder.
+            // A plain rename is safe enough, since it can replace only an empty folder.
             fs::rename(&self.result, &self.destination)?;
         }
         Ok(())
     }
 
-    /// Tells whether it took one step. If it takes two and stops between them, `clear` undoes the
-    /// first.
+    /// Replaces the earlier result, and tells whether one atomic exchange did it. Otherwise it takes two
+    /// renames, and if it stops between them, `clear` undoes the first.
     fn replace(&self) -> io::Result<bool> {
         let exchanged = rename_if_able(&self.result, &self.destination, RenameFlags::EXCHANGE)?;
         if !exchanged {
@@ -123,6 +124,7 @@ impl Staging {
         Ok(exchanged)
     }
 
+    /// Takes the new result back out of the destination, to undo a commit that could not be synced.
     fn move_out(&self, exchanged: bool) -> io::Result<()> {
         if exchanged {
             Ok(renameat_with(CWD, &self.result, CWD, &self.destination, RenameFlags::EXCHANGE)?)
@@ -131,7 +133,7 @@ impl Staging {
         }
     }
 
-    /// Empties the staging folder. Stopped at any point, it can be run again.
+    /// Empties the staging folder. If it is interrupted at any point, it is safe to run again.
     fn clear(&self) -> Result<()> {
         if disk::look_at(&self.earlier)?.is_some() && disk::look_at(&self.result)?.is_some() {
             // The earlier result was moved aside, and the new one never took its place.
@@ -171,13 +173,13 @@ impl Committer for Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        if let Err(error) = self.clear().and_then(|()| self.home.remove()) {
+        if let Err(error) = self.clear().and_then(|()| self.locked.remove()) {
             log::warn!("{error}; the next run to {} will try again", text::path(&self.destination));
         }
     }
 }
 
-/// Tells whether the file system can rename in this way.
+/// Renames with these flags. Gives `false`, having done nothing, if the file system lacks them.
 fn rename_if_able(from: &Path, to: &Path, how: RenameFlags) -> io::Result<bool> {
     match renameat_with(CWD, from, CWD, to, how) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
@@ -185,15 +187,15 @@ fn rename_if_able(from: &Path, to: &Path, how: RenameFlags) -> io::Result<bool> 
     }
 }
 
-fn refuse_obstacle(occupant: Occupant, output: &job::Output) -> Result<()> {
+fn check_occupant(occupant: Occupant, output: &job::Output) -> Result<()> {
     match occupant {
         Occupant::Obstacle { problem, help } => Err(Error::usage(problem).at(&output.place).help(help)),
         Occupant::Nothing | Occupant::Replaceable => Ok(()),
     }
 }
 
-/// The folder that the output goes in, and its name there. An output that is a link stands for
-/// what it points to.
+/// Splits the output's path into its parent folder and its name. An output that is a link stands for what
+/// it points to.
 fn resolve(output: &job::Output) -> Result<(PathBuf, PathBuf)> {
     let real = disk::if_found(output.path.canonicalize()).cannot("create", &output.path)?;
     let path = real.as_ref().unwrap_or(&output.path);
@@ -201,13 +203,13 @@ fn resolve(output: &job::Output) -> Result<(PathBuf, PathBuf)> {
         let message = format!("{} cannot be an output folder", text::path(path));
         return Err(Error::usage(message).at(&output.place).help("name a new folder"));
     };
-    // Resolved once, so that a link that is changed during the run cannot lead the commit astray.
+    // The parent is resolved only here, so that a link changed during the run cannot redirect the commit.
     let real_parent = disk::if_found(parent.canonicalize()).cannot("create", path)?;
     Ok((real_parent.unwrap_or_else(|| parent.into()), name.into()))
 }
 
-/// The folders that were made on the way to the output, outermost first. Dropping it removes those
-/// that are empty, as they are after a failure.
+/// The output's parent folders that this run made, outermost first. Dropping it removes those that are
+/// empty, as they are after a failure.
 struct MadeParents(Vec<PathBuf>);
 
 impl MadeParents {

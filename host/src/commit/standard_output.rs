@@ -16,19 +16,20 @@ use crate::report::console;
 use crate::supervisor::{self, Options};
 use crate::text;
 
-/// The folder in which records wait for their job to succeed. Dropping it removes it.
-pub struct Printout {
+/// Keeps the records in a temporary folder until the job has succeeded. Dropping it removes the folder.
+pub struct StandardOutput {
     folder: TempDir,
     temp: PathBuf,
     compress: Option<Compression>,
 }
 
-/// Sends to standard error whatever this process prints, so that no plugin adds to the records.
+/// Redirects this process's standard output to standard error, so that a plugin that prints cannot add to
+/// the records.
 pub fn divert_printing() -> Result<()> {
     rustix::stdio::dup2_stdout(io::stderr()).cannot("redirect", Path::new("standard output"))
 }
 
-impl Committer for Printout {
+impl Committer for StandardOutput {
     fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -49,15 +50,16 @@ impl Committer for Printout {
     }
 
     fn commit(self: Box<Self>, files: &FinishedFiles) -> Result<Delivery> {
-        // A worker prints, so that a signal is heeded even while nobody reads.
+        // A worker process does the printing, so that a signal still stops the run while a write is
+        // blocked.
         let was_read = supervisor::supervise(Options::default(), || self.print(files))?;
         Ok(if was_read { Delivery::Whole } else { Delivery::ReaderLeft })
     }
 }
 
-impl Printout {
-    /// Makes the folder in `temp`, and changes `output` to suit it: the files are neither synced nor
-    /// compressed, since they are soon removed and their headers are yet to be cut off.
+impl StandardOutput {
+    /// Makes the folder in `temp`, and changes `output` to suit it. The files are not synced, since they
+    /// are soon removed, and not compressed, since their repeated headers must first be dropped.
     pub fn begin(output: &mut job::Output, temp: PathBuf) -> Result<Self> {
         let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("partita-").permissions(private).tempdir_in(&temp);
@@ -86,7 +88,7 @@ impl Printout {
     }
 
     fn send(&self, parts: &[PathBuf], header_len: u64) -> io::Result<()> {
-        // The standard library's handle would search every piece for line ends.
+        // This bypasses `Stdout`, whose line buffering would search every write for line ends.
         let mut out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         match self.compress {
             None => join(parts, header_len, &mut out),
@@ -105,6 +107,7 @@ impl Printout {
     }
 }
 
+/// Concatenates the parts, and keeps the header of the first alone.
 fn join(parts: &[PathBuf], header_len: u64, out: &mut impl Write) -> io::Result<()> {
     for (index, path) in parts.iter().enumerate() {
         let mut part = File::open(path)?;
@@ -114,7 +117,7 @@ fn join(parts: &[PathBuf], header_len: u64, out: &mut impl Write) -> io::Result<
     Ok(())
 }
 
-/// Even `-q` shows them, since they are kept nowhere else. Their text is escaped already.
+/// Shows the rejected records even under `-q`, since they are kept nowhere else. They are escaped already.
 fn list_rejected(path: &Path) -> io::Result<()> {
     for line in BufReader::new(File::open(path)?).lines() {
         console::tell(&format!("rejected: {}\n", line?));

@@ -1,4 +1,5 @@
-//! What each key of a job means.
+//! Turns a job's tree into a [`Job`]: checks every key, and fills in the defaults. An unknown key is an
+//! error.
 
 use super::tree::{Content, Node};
 use super::{
@@ -9,18 +10,18 @@ use crate::error::{Error, Result};
 use crate::limits::{MAX_RECORD_SIZE, MAX_REDUCERS, MAX_SPLIT_SIZE};
 use crate::text;
 
-/// The keys that one kind of table takes, and where such a table stands.
+/// The keys that one kind of table takes. `location` tells the user where such a table goes.
 struct Keys {
-    home: &'static str,
+    location: &'static str,
     names: &'static [&'static str],
 }
 
 const TOP: Keys = Keys {
-    home: "at the top of the file, before any [table]",
+    location: "at the top of the file, before any [table]",
     names: &["reducers", "plugins", "input", "mapper", "partitioner", "reducer", "output"],
 };
 const INPUT: Keys = Keys {
-    home: "under [input]",
+    location: "under [input]",
     names: &[
         "paths",
         "format",
@@ -37,10 +38,11 @@ const INPUT: Keys = Keys {
     ],
 };
 const OUTPUT: Keys = Keys {
-    home: "under [output]",
+    location: "under [output]",
     names: &["path", "format", "write", "separator", "header", "by_key", "skip_empty", "compress", "sync"],
 };
-const COMPONENT: Keys = Keys { home: "under [mapper], [partitioner] or [reducer]", names: &["use", "with"] };
+const COMPONENT: Keys =
+    Keys { location: "under [mapper], [partitioner] or [reducer]", names: &["use", "with"] };
 
 pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
     check_keys(root, &TOP)?;
@@ -48,24 +50,25 @@ pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
     for folder in root.get("plugins").map_or(&[][..], Node::items) {
         plugin_folders.push(folder.absolute_path()?);
     }
-    // Stands in for a table that flags make needless.
-    let absent = Node { content: Content::Table(Vec::new()), ..root.clone() };
+    // `[input]` and `[output]` may be missing if flags give their paths.
+    let empty_table = Node { content: Content::Table(Vec::new()), ..root.clone() };
     let mapper = read(root, "mapper", component)?;
-    let inputs = inputs(root.get("input").unwrap_or(&absent), mapper.as_ref(), overrides)?;
+    let inputs = inputs(root.get("input").unwrap_or(&empty_table), mapper.as_ref(), overrides)?;
     Ok(Job {
         folder: root.source.folder.clone(),
         reducers: read(root, "reducers", reducers)?.unwrap_or(Reducers::Count(1)),
         reducers_place: root.get("reducers").unwrap_or(root).place(),
         plugin_folders,
-        partitioner: read(root, "partitioner", component)?.unwrap_or_else(|| standard("hash")),
-        reducer: read(root, "reducer", component)?.unwrap_or_else(|| standard("identity")),
-        output: output(root.get("output").unwrap_or(&absent), overrides)?,
+        partitioner: read(root, "partitioner", component)?.unwrap_or_else(|| built_in("hash")),
+        reducer: read(root, "reducer", component)?.unwrap_or_else(|| built_in("identity")),
+        output: output(root.get("output").unwrap_or(&empty_table), overrides)?,
         inputs,
     })
 }
 
-fn read<'a, T>(table: &'a Node, key: &str, how: impl FnOnce(&'a Node) -> Result<T>) -> Result<Option<T>> {
-    table.get(key).map(how).transpose()
+/// Parses the value of `key`, if the table has one.
+fn read<'a, T>(table: &'a Node, key: &str, parse: impl FnOnce(&'a Node) -> Result<T>) -> Result<Option<T>> {
+    table.get(key).map(parse).transpose()
 }
 
 fn check_keys(table: &Node, keys: &Keys) -> Result<()> {
@@ -78,7 +81,7 @@ fn check_keys(table: &Node, keys: &Keys) -> Result<()> {
     let help = match (nearest, elsewhere) {
         (Some(name), _) if is_one_letter_off(name, &key) => format!("did you mean `{name}`?"),
         (_, Some(other)) if keys.names != COMPONENT.names || other.names == TOP.names => {
-            format!("`{key}` belongs {}", other.home)
+            format!("`{key}` belongs {}", other.location)
         }
         (Some(name), None) => format!("did you mean `{name}`?"),
         _ if keys.names == COMPONENT.names => format!("options go in `with`: with = {{ {key} = ... }}"),
@@ -88,7 +91,8 @@ fn check_keys(table: &Node, keys: &Keys) -> Result<()> {
     Err(Error::usage(format!("unknown key `{key}`{within}")).at(&unknown.key_place()).help(help))
 }
 
-/// `path` under `[input]` is a slip for `paths`, though it is a key of `[output]`.
+/// A near miss beats an exact key of another table: `path` under `[input]` is a typo for `paths`, though it
+/// is also a key of `[output]`.
 fn is_one_letter_off(nearest: &str, key: &str) -> bool {
     strsim::levenshtein(nearest, key) <= 1
 }
@@ -104,11 +108,11 @@ fn reducers(node: &Node) -> Result<Reducers> {
     }
 }
 
-fn standard(component: &str) -> ComponentUse {
+fn built_in(component: &str) -> ComponentUse {
     ComponentUse { plugin: "std".into(), component: component.into(), options: Vec::new(), place: None }
 }
 
-/// A table of `use` and `with`, or just the text of `use`.
+/// Reads a component, given as a table of `use` and `with`, or as just the text of `use`.
 fn component(node: &Node) -> Result<ComponentUse> {
     let name = if node.text().is_ok() {
         node
@@ -212,7 +216,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
     })
 }
 
-/// A quote or an escape, of which there may be none.
+/// Reads a CSV quote or escape character. Empty text means that there is none.
 fn csv_mark(node: &Node) -> Result<Option<u8>> {
     match node.text()?.as_bytes() {
         [] => Ok(None),
@@ -245,7 +249,7 @@ fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
     let compressions = [("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd)), ("none", None)];
     let formats = [("text", OutputFormat::Text), ("csv", OutputFormat::Csv), ("jsonl", OutputFormat::Jsonl)];
     let format = read(table, "format", |node| node.choice(&formats))?.unwrap_or_default();
-    let (usual_separator, usual_header) =
+    let (default_separator, default_header) =
         if format == OutputFormat::Csv { (",", Header::Names) } else { ("\t", Header::None) };
     let output = Output {
         path,
@@ -253,9 +257,9 @@ fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
         format,
         write: read(table, "write", |node| node.choice(&writes))?.unwrap_or_default(),
         separator: read(table, "separator", |node| separator(node, format))?
-            .unwrap_or(usual_separator)
+            .unwrap_or(default_separator)
             .into(),
-        header: read(table, "header", header)?.unwrap_or(usual_header),
+        header: read(table, "header", header)?.unwrap_or(default_header),
         by_key: read(table, "by_key", Node::boolean)?.unwrap_or(false),
         skip_empty: read(table, "skip_empty", Node::boolean)?.unwrap_or(false),
         compress: read(table, "compress", |node| node.choice(&compressions))?.flatten(),

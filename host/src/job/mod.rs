@@ -1,4 +1,5 @@
-//! The job file: its text and the flags that change it become a tree, and the tree a [`Job`].
+//! Reads a job file into a [`Job`]. The text is parsed into a tree, flags override parts of the tree, and
+//! the tree is then checked. Each value remembers where it was written, so that an error can point at it.
 
 mod build;
 mod model;

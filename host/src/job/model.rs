@@ -11,77 +11,70 @@ use crate::error::Place;
 pub struct Job {
     /// The job file's folder, absolute.
     pub folder: PathBuf,
-    /// How many reducers there are.
+    /// How many reducers the job has.
     pub reducers: Reducers,
-    /// Where that was said.
+    /// Where `reducers` was written.
     pub reducers_place: Place,
     /// The folders of `--plugins`, then those of `plugins`.
     pub plugin_folders: Vec<PathBuf>,
-    /// The inputs, at least one.
+    /// The `[input]` tables. There is at least one.
     pub inputs: Vec<Input>,
-    /// The partitioner.
+    /// The job's partitioner, or `std.hash` by default.
     pub partitioner: ComponentUse,
-    /// The reducer.
+    /// The job's reducer, or `std.identity` by default.
     pub reducer: ComponentUse,
-    /// The output.
+    /// Where and how the result is written.
     pub output: Output,
 }
 
 /// The `reducers` key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reducers {
-    /// This many; 0 for a map-only job.
+    /// A fixed count, which is 0 for a map-only job.
     Count(u32),
     /// As many as the partitioner declares.
     Auto,
 }
 
-/// A `use` and its `with`.
+/// A component that the job names in `use`, with its options from `with`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ComponentUse {
-    /// What comes before the dot.
     pub plugin: String,
-    /// What comes after it.
     pub component: String,
-    /// The entries of `with`.
     pub options: Vec<JobOption>,
-    /// Where `use` stands; `None` for a default.
+    /// Where `use` was written, or `None` for a default component.
     pub place: Option<Place>,
 }
 
 /// One entry of a `with` table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct JobOption {
-    /// Its key.
     pub name: String,
-    /// Its value.
     pub value: toml::Value,
     /// The folder that the value is relative to, if it names a file.
     pub folder: PathBuf,
-    /// Where it stands.
     pub place: Place,
 }
 
 /// One `[input]` table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Input {
-    /// Its files, folders and globs.
     pub paths: Vec<InputPath>,
     /// What ends a record. If the job does not say, that follows from the mapper.
     pub format: Option<Format>,
-    /// The quote of CSV, if there is one.
+    /// The CSV quote character, or `None` if quotes are ordinary text.
     pub quote: Option<u8>,
-    /// Whether the job itself says so.
+    /// Whether the job sets `quote` itself, rather than taking the default.
     pub states_quote: bool,
-    /// What may stand before a quote inside quotes.
+    /// The character that escapes a quote inside a quoted field.
     pub escape: Option<u8>,
-    /// The fields that stand for a null.
+    /// The field texts that mean null.
     pub nulls: Vec<String>,
     /// How many lines to drop at the top of each file.
     pub skip_lines: u64,
-    /// Whether the next record is the file's header.
+    /// Whether the first record after the skipped lines is the file's header.
     pub header: bool,
-    /// A valid WHATWG label.
+    /// The text encoding, as a WHATWG label that is known to be valid.
     pub encoding: Option<String>,
     /// How many of its records the mapper may reject.
     pub max_bad_records: u64,
@@ -89,14 +82,14 @@ pub struct Input {
     pub split_size: u64,
     /// The longest record, in bytes.
     pub max_record_size: u64,
-    /// Its own mapper, or else the job's.
+    /// The input's own mapper, or else the job's.
     pub mapper: ComponentUse,
 }
 
 impl Input {
-    /// Small enough to keep every core busy to the end, large enough to make setup free.
+    /// A split this size is small enough to keep every core busy to the end, and large enough that a
+    /// mapper's setup costs next to nothing.
     pub const DEFAULT_SPLIT_SIZE: u64 = 8 << 20;
-    /// The default of `max_record_size`.
     pub const DEFAULT_MAX_RECORD_SIZE: u64 = 64 << 20;
 }
 
@@ -107,7 +100,6 @@ pub struct InputPath {
     pub written: PathBuf,
     /// The absolute folder that it is relative to. It is never read as a glob.
     pub folder: PathBuf,
-    /// Where it stands.
     pub place: Place,
 }
 
@@ -115,10 +107,10 @@ pub struct InputPath {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
-    /// LF, CRLF or CR.
+    /// LF, CRLF or CR ends a record.
     #[default]
     Lines,
-    /// The same, outside quotes.
+    /// LF, CRLF or CR ends a record, except inside quotes.
     Csv,
 }
 
@@ -127,21 +119,17 @@ pub enum Format {
 pub struct Output {
     /// The result's folder, absolute; or `-` for standard output.
     pub path: PathBuf,
-    /// Where that was said.
+    /// Where `path` was written.
     pub place: Place,
-    /// How records are spelled.
     pub format: OutputFormat,
-    /// Which parts of a record are written.
     pub write: Write,
     /// What stands between key and value in text, and between fields in CSV.
     pub separator: String,
-    /// The first line of each part file.
     pub header: Header,
     /// Whether each key gets a folder.
     pub by_key: bool,
     /// Whether part files with no records are left out.
     pub skip_empty: bool,
-    /// How files are compressed.
     pub compress: Option<Compression>,
     /// Whether the result is on disk before the commit.
     pub sync: bool,
@@ -157,16 +145,16 @@ impl Output {
     }
 }
 
-/// How records are spelled.
+/// The file format of the output.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OutputFormat {
-    /// The key's text form, the separator and the value's.
+    /// The key and the value as text, with the separator between them.
     #[default]
     Text,
-    /// A row of CSV.
+    /// One CSV row for each record.
     Csv,
-    /// An object of JSON.
+    /// One JSON object for each record, on a line of its own.
     Jsonl,
 }
 
@@ -174,34 +162,27 @@ pub enum OutputFormat {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Write {
-    /// Key, separator, value.
     #[default]
     Both,
-    /// The key alone.
     Key,
-    /// The value alone.
     Value,
 }
 
 /// The first line of each part file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Header {
-    /// There is none.
     #[default]
     None,
     /// The names of the columns that are written.
     Names,
-    /// This line.
+    /// A line that the job gives.
     Text(String),
 }
 
-/// How output files are compressed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compression {
-    /// As `.gz`.
     Gzip,
-    /// As `.zst`.
     Zstd,
 }
 

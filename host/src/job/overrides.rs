@@ -1,4 +1,4 @@
-//! Flags that change a job.
+//! Applies the flags that override a job file. An error in a flag's value points at the flag.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -32,10 +32,11 @@ pub struct Overrides {
 }
 
 /// One part of a dotted key, and its span.
-type Step<'a> = (&'a str, Range<usize>);
+type KeyPart<'a> = (&'a str, Range<usize>);
 
 impl Overrides {
-    /// Applies the flags that hold text. Paths may be any bytes, so they stay out of the tree.
+    /// Applies `--set` and `--reducers` to the tree. The flags that take paths are read separately, since a
+    /// path need not be UTF-8.
     pub(super) fn apply(&self, root: &mut Node) -> Result<()> {
         for assignment in &self.set {
             let source = Rc::new(Source::flag("--set", assignment)?);
@@ -49,12 +50,12 @@ impl Overrides {
                     .at(&source.place(0..key.len())));
             }
             let mut start = 0;
-            let steps = key.split('.').map(|step| {
-                let span = start..start + step.len();
+            let parts = key.split('.').map(|part| {
+                let span = start..start + part.len();
                 start = span.end + 1;
-                (step.trim(), span)
+                (part.trim(), span)
             });
-            assign(root, &steps.collect::<Vec<_>>(), &source, key.len() + 1..assignment.len())?;
+            assign(root, &parts.collect::<Vec<_>>(), &source, key.len() + 1..assignment.len())?;
         }
         if let Some(reducers) = &self.reducers {
             let source = Rc::new(Source::flag("--reducers", reducers)?);
@@ -88,10 +89,10 @@ fn path_flag(name: &str, path: &Path) -> Result<(Source, Place)> {
     Ok((source, place))
 }
 
-/// Sets the key that `steps` lead to from `node`, making tables on the way. In a list, a number from 1
-/// picks an item, and a name goes to every item.
-fn assign(node: &mut Node, steps: &[Step], source: &Rc<Source>, value: Range<usize>) -> Result<()> {
-    let Some(((name, span), rest)) = steps.split_first() else {
+/// Sets the key that `parts` name below `node`, and makes any missing tables. In a list, a number from 1
+/// picks an item, and a name applies to every item.
+fn assign(node: &mut Node, parts: &[KeyPart], source: &Rc<Source>, value: Range<usize>) -> Result<()> {
+    let Some(((name, span), rest)) = parts.split_first() else {
         let written = &source.text[value.clone()];
         let parsed = Node::flag_value(source, &node.key, value.clone());
         node.content = parsed.unwrap_or_else(|| Content::Scalar(written.into()));
@@ -99,7 +100,7 @@ fn assign(node: &mut Node, steps: &[Step], source: &Rc<Source>, value: Range<usi
         return Ok(());
     };
     if matches!((&*node.key, &node.content), ("mapper" | "partitioner" | "reducer", Content::Scalar(_))) {
-        // The short form of a component has nowhere to put options.
+        // A component given as plain text has nowhere to put options, so it becomes a table.
         node.content = Content::Table(vec![Node { key: "use".into(), ..node.clone() }]);
     }
     let error = |message: String| Error::usage(message).at(&source.place(span.clone()));
@@ -112,7 +113,7 @@ fn assign(node: &mut Node, steps: &[Step], source: &Rc<Source>, value: Range<usi
             assign(item, rest, source, value)
         }
         (Content::List(items), Err(_)) => {
-            items.iter_mut().try_for_each(|item| assign(item, steps, source, value.clone()))
+            items.iter_mut().try_for_each(|item| assign(item, parts, source, value.clone()))
         }
         (Content::Table(entries), _) => {
             let known = entries.iter().position(|entry| entry.key == *name && !rest.is_empty());

@@ -1,4 +1,5 @@
-//! The text that a job comes from, and places in it.
+//! The text of a job file or a flag. It turns byte spans into places for errors, and resolves relative
+//! paths.
 
 use std::fs::File;
 use std::io::Read;
@@ -11,7 +12,7 @@ use crate::error::{Error, IoContext, Place, Result};
 use crate::limits::MAX_JOB_FILE_SIZE;
 use crate::text;
 
-/// How much of a long line a place keeps on each side of its start.
+/// How many bytes of a long line a place keeps before and after the start of its span.
 const CONTEXT_BYTES: usize = 200;
 
 /// A job file, or the argument of one flag.
@@ -19,9 +20,9 @@ const CONTEXT_BYTES: usize = 200;
 pub(super) struct Source {
     origin: String,
     pub text: String,
-    /// What its paths are relative to: absolute, and free of links.
+    /// The folder that its paths are relative to. It is absolute, and free of links.
     pub folder: PathBuf,
-    /// Empty for a flag.
+    /// The offset of each line's start. It is empty for a flag.
     line_starts: Vec<usize>,
 }
 
@@ -51,7 +52,7 @@ impl Source {
     }
 
     pub fn file(origin: String, text: &str, folder: PathBuf) -> Self {
-        // So that the job, and a string of several lines in it, mean the same however it was saved.
+        // Line ends become LF, so that a multi-line string means the same however the file was saved.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Self { origin, text, folder, line_starts }
@@ -66,12 +67,12 @@ impl Source {
         self.line_starts.is_empty()
     }
 
-    /// The source as a whole, for what is missing from it.
-    pub fn nowhere(&self) -> Place {
+    /// The source as a whole, for an error about something that is missing from it.
+    pub fn place_without_line(&self) -> Place {
         Place { origin: self.origin.clone(), ..Place::default() }
     }
 
-    /// The first line of `span`.
+    /// The place of `span`, limited to its first line and escaped for a terminal.
     pub fn place(&self, span: Range<usize>) -> Place {
         let start = self.text.floor_char_boundary(span.start);
         let line = self.line_starts.partition_point(|line_start| *line_start <= start);
@@ -90,7 +91,7 @@ impl Source {
         }
     }
 
-    /// `path` made absolute. A leading `..` is followed here, which is safe in a folder free of links.
+    /// Makes `path` absolute. A leading `..` is resolved as text, which is safe in a folder free of links.
     pub fn resolve(&self, mut path: &Path) -> PathBuf {
         let mut folder = self.folder.clone();
         while let Ok(rest) = path.strip_prefix("..") {

@@ -14,7 +14,7 @@ use crate::error::{Error, Place, Result};
 use crate::limits::MAX_JOB_NESTING;
 use crate::text;
 
-/// A value, with the key that it stands under. A list's items have the list's key.
+/// A value, with the key that it was written under. A list's items have the list's key.
 #[derive(Debug, Clone)]
 pub(super) struct Node {
     pub key: String,
@@ -73,7 +73,7 @@ impl Node {
 
     pub fn place(&self) -> Place {
         if self.span.is_empty() && !self.source.is_flag() {
-            self.source.nowhere()
+            self.source.place_without_line()
         } else {
             self.source.place(self.span.clone())
         }
@@ -182,7 +182,7 @@ impl Node {
         }
     }
 
-    /// The value that fills `span` of a flag's argument, if that is TOML.
+    /// Parses `span` of a flag's argument as a TOML value. Gives `None` if it is not one.
     pub fn flag_value(source: &Rc<Source>, key: &str, span: Range<usize>) -> Option<Content> {
         let value = DeValue::parse(&source.text[span.clone()]).ok()?;
         let mut node = Self::new(source, &Spanned::new(0..0, key.into()), &value, 0).ok()?;
@@ -190,6 +190,7 @@ impl Node {
         Some(node.content)
     }
 
+    /// Moves every span `by` bytes to the right, to make it relative to the whole argument.
     fn shift(&mut self, by: usize) {
         for span in [&mut self.span, &mut self.key_span] {
             *span = span.start + by..span.end + by;
@@ -201,7 +202,7 @@ impl Node {
 }
 
 fn syntax_error(source: &Source, cause: &toml::de::Error) -> Error {
-    let place = cause.span().map_or_else(|| source.nowhere(), |span| source.place(span));
+    let place = cause.span().map_or_else(|| source.place_without_line(), |span| source.place(span));
     let message = format!("the job file is not valid TOML: {}", text::printable(cause.message()));
     let error = Error::usage(message).at(&place);
     if place.text.contains(['“', '”', '‘', '’']) {

@@ -1,7 +1,8 @@
-//! What each thread is doing, in memory that a supervising process shares.
+//! Records what each thread is doing, in memory that the supervisor shares with its worker process.
 //!
-//! A plugin that crashes says nothing, so each thread notes its call here first. The notes are
-//! plain stores to a cache line of the thread's own, cheap enough to make for every record.
+//! A plugin that crashes says nothing, so each thread notes its call here first, and the notes outlive the
+//! process. They are plain stores to a cache line of the thread's own, cheap enough to make for every
+//! record. A reader may see a half-written note, so they serve only for messages and progress.
 
 mod shared_memory;
 mod thread;
@@ -17,7 +18,7 @@ use crate::limits::MAX_THREADS;
 const THREADS: usize = MAX_THREADS + 8;
 const LABELS: usize = 256;
 
-/// The shared shared_memory. All zeros is a valid, empty monitor.
+/// The contents of the shared memory. All zeros is a valid, empty monitor.
 #[repr(C)]
 pub struct Monitor {
     stage: AtomicU32,
@@ -39,13 +40,12 @@ pub enum Stage {
     Mapping,
     /// Merging spills into fewer spills.
     Merging,
-    /// Reducing.
     Reducing,
     /// Compressing and syncing.
     Finishing,
 }
 
-/// A component's or a library's name, as an index into the monitor.
+/// A component's or a library's name, as an index into the monitor's labels.
 #[derive(Debug, Clone, Copy)]
 pub struct Label(u32);
 
@@ -62,7 +62,7 @@ impl Monitor {
         self.done.fetch_add(units, Relaxed);
     }
 
-    /// The stage, the work done in it, and its total.
+    /// Gives the stage, the units of work done in it, and their total.
     pub fn progress(&self) -> (Stage, u64, u64) {
         use Stage::*;
         let stages = [Starting, Sampling, Mapping, Merging, Reducing, Finishing];
@@ -73,7 +73,7 @@ impl Monitor {
     /// Registers a name, such as "mapper phone.traffic", for calls to refer to.
     pub fn label(&self, name: &str) -> Label {
         static REGISTERING: Mutex<()> = Mutex::new(());
-        let _alone = REGISTERING.lock();
+        let _guard = REGISTERING.lock();
         let count = self.label_count.load(Relaxed) as usize;
         let known = self.labels[..count.min(LABELS)].iter().position(|label| label.get() == name);
         let index = known.unwrap_or_else(|| {
@@ -86,11 +86,7 @@ impl Monitor {
 
     /// Every thread that is inside a plugin now, or was when its process died.
     pub fn active_calls(&self) -> Vec<ActiveCall> {
-        self.threads
-            .iter()
-            .enumerate()
-            .filter_map(|(i, thread_monitor)| thread_monitor.active_call(i, self))
-            .collect()
+        self.threads.iter().enumerate().filter_map(|(i, slot)| slot.active_call(i, self)).collect()
     }
 
     /// Forgets an earlier worker process, before the next starts.
@@ -109,7 +105,7 @@ struct Text {
 }
 
 impl Text {
-    /// Keeps the end of a long text, which is the telling part of a path.
+    /// A text that is too long loses its start, since the end of a path says more.
     fn set(&self, text: &str) {
         let bytes = &text.as_bytes()[text.len().saturating_sub(self.words.len() * 8)..];
         store_words(&self.words, bytes);

@@ -1,4 +1,5 @@
-//! One thread's place on the monitor.
+//! One thread's slot in the monitor. The thread writes it, and the supervisor reads it as an
+//! [`ActiveCall`].
 
 use std::cell::Cell;
 use std::fmt;
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use super::{LABELS, Label, Monitor, Text, load_words, monitor, store_words};
 use crate::text;
 
-/// How much of a key a thread_monitor keeps.
+/// How many bytes of a key the monitor keeps.
 pub const KEY_BYTES: usize = 32;
 
 /// What one thread is doing. Only that thread writes to it.
@@ -30,15 +31,15 @@ pub enum Call {
     Load = 1,
     /// Creating an instance, or giving it its sample.
     Setup,
-    /// Work on the record at the thread_monitor's file and offset.
+    /// Working on the record whose file and offset were last noted.
     Record,
-    /// Work on the thread_monitor's key.
+    /// Working on the key that was last noted.
     Key,
     /// Finishing or destroying an instance.
     Finish,
 }
 
-/// A label and a call, ready to be stored.
+/// A label and a call packed into one word, so that a single store publishes both.
 #[derive(Debug, Clone, Copy)]
 pub struct Activity(u32);
 
@@ -54,11 +55,12 @@ impl Activity {
 }
 
 thread_local! {
-    /// It has no destructor, so it can still be read in a signal handler or after `exit`.
-    static MINE: Cell<Option<&'static ThreadMonitor>> = const { Cell::new(None) };
+    /// This thread's slot. It has no destructor, so it can still be read in a signal handler or after
+    /// `exit`.
+    static CURRENT: Cell<Option<&'static ThreadMonitor>> = const { Cell::new(None) };
 }
 
-/// This thread's thread_monitor.
+/// Gives this thread's slot, which is claimed on first use and freed when the thread ends.
 pub fn thread_monitor() -> &'static ThreadMonitor {
     struct Claim(&'static ThreadMonitor);
     impl Drop for Claim {
@@ -72,22 +74,22 @@ pub fn thread_monitor() -> &'static ThreadMonitor {
     thread_local! {
         static CLAIM: Claim = {
             let threads = &monitor().threads;
-            let free = threads.iter().find(|thread_monitor| !thread_monitor.taken.swap(true, Relaxed));
-            // Sharing a thread_monitor can only blur a crash message.
+            let free = threads.iter().find(|slot| !slot.taken.swap(true, Relaxed));
+            // If no slot is free, the first is shared. At worst that makes a crash message less exact.
             Claim(free.unwrap_or(&threads[0]))
         };
     }
-    MINE.get().unwrap_or_else(|| {
+    CURRENT.get().unwrap_or_else(|| {
         let claimed = CLAIM.with(|claim| claim.0);
-        MINE.set(Some(claimed));
+        CURRENT.set(Some(claimed));
         claimed
     })
 }
 
 /// Marks this thread as the one that is taking the process down. Safe in a signal handler.
 pub fn note_crash() {
-    if let Some(thread_monitor) = MINE.get() {
-        thread_monitor.crashed.store(true, Relaxed);
+    if let Some(slot) = CURRENT.get() {
+        slot.crashed.store(true, Relaxed);
     }
 }
 
@@ -101,7 +103,7 @@ impl ThreadMonitor {
         result
     }
 
-    /// Shows `activity`, and gives the one that it replaces.
+    /// Records `activity`, and gives the one that it replaces.
     #[inline(always)]
     pub fn enter(&self, activity: Activity) -> Activity {
         let before = Activity(self.activity.load(Relaxed));
@@ -109,7 +111,7 @@ impl ThreadMonitor {
         before
     }
 
-    /// Shows that the thread is getting somewhere.
+    /// Records progress, so that the supervisor does not report the thread as stuck.
     #[inline(always)]
     pub fn tick(&self) {
         self.ticks.store(self.ticks.load(Relaxed).wrapping_add(1), Relaxed);
@@ -127,7 +129,7 @@ impl ThreadMonitor {
         self.tick();
     }
 
-    /// Notes the next key, from its length and its first bytes with whatever follows them.
+    /// Notes the next key with a fixed-size copy. Any bytes of `start` beyond `len` are ignored.
     #[inline(always)]
     pub fn note_padded_key(&self, start: &[u8; KEY_BYTES], len: usize) {
         for (word, bytes) in self.key.iter().zip(start.as_chunks().0) {
@@ -137,7 +139,7 @@ impl ThreadMonitor {
         self.tick();
     }
 
-    /// Notes the next key, of at most 16 bytes, from those bytes as a little-endian number.
+    /// Notes the next key, of at most 16 bytes, which `head` holds as a little-endian number.
     #[inline(always)]
     pub fn note_short_key(&self, head: u128, len: usize) {
         self.key[0].store((head as u64).to_le(), Relaxed);
@@ -182,42 +184,34 @@ impl ThreadMonitor {
     }
 }
 
-/// A thread seen inside a plugin. Two equal active_calls mean that it got nowhere between them.
+/// A snapshot of a thread that is inside a plugin. If two are equal, it made no progress between them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ActiveCall {
-    /// The thread's thread_monitor.
+    /// The index of the thread's slot.
     pub thread: usize,
-    /// Grows with every record, key and value.
+    /// A count that grows with every record, key and value.
     pub ticks: u64,
     /// Whether [`note_crash`] marked it.
     pub crashed: bool,
     /// The component or library, such as "mapper phone.traffic".
     pub label: String,
-    /// What it was working on.
     pub target: CallTarget,
 }
 
 /// What a plugin was working on. It displays as a phrase, such as "on the key `a`".
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CallTarget {
-    /// Being loaded.
     Load,
-    /// Its setup.
     Setup,
-    /// Its finish.
     Finish,
-    /// An input record.
+    /// An input record, by its file and byte offset.
     Record {
-        /// The record's file.
         file: String,
-        /// Its byte offset.
         offset: u64,
     },
-    /// A key.
+    /// A key of `len` bytes, of which `start` holds up to [`KEY_BYTES`].
     Key {
-        /// Up to [`KEY_BYTES`] of it.
         start: Vec<u8>,
-        /// Its whole length.
         len: usize,
     },
 }

@@ -1,4 +1,4 @@
-//! A bar for each partition.
+//! Draws the partitions' sizes as a bar chart, which stays short however many partitions there are.
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -13,7 +13,7 @@ const MOST_ROWS: usize = 20;
 const CONDENSED_ROWS: usize = 8;
 const BAR_CELLS: u64 = 30;
 
-/// Displays partitions' sizes, from partition 0 on.
+/// Displays as the chart. The slice is indexed by partition.
 pub struct Chart<'a>(pub &'a [PartitionSize]);
 
 impl fmt::Display for Chart<'_> {

@@ -1,4 +1,5 @@
-//! Standard error and standard output. Nobody has to be listening to either.
+//! Writes logs and errors to standard error, and results to standard output. A closed pipe on either never
+//! fails a command.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -24,7 +25,7 @@ pub fn is_terminal() -> bool {
     io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|name| name != "dumb")
 }
 
-/// Says whether a progress bar may be on the last line, which other lines must then erase.
+/// Records whether a progress bar may be on the last line, so that other output erases it first.
 pub fn set_progress_shown(shown: bool) {
     PROGRESS_SHOWN.store(shown, Relaxed);
 }
@@ -35,7 +36,7 @@ pub fn tell(lines: &str) {
     let _ = io::stderr().write_all(format!("{erase}{lines}").as_bytes());
 }
 
-/// Writes a command's result to standard output. A reader that has left, as `head` does, is no failure.
+/// Writes a command's result to standard output. The reader may close it early, as `head` does.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
@@ -44,12 +45,12 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// `lines` with nothing but their line ends left to steer a terminal.
+/// Escapes every control character in `lines` except the line ends.
 pub fn printable_lines(lines: &str) -> String {
     lines.split('\n').map(text::printable).collect::<Vec<_>>().join("\n")
 }
 
-/// Shows an error on standard error, with its place and its cure.
+/// Shows an error on standard error, with its place and its help.
 pub fn show_error(error: &Error) {
     let colour = is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };

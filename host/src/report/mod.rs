@@ -1,4 +1,4 @@
-//! What a run did, and how the user is told.
+//! Counts what a run did, and shows it: as a summary for people, and as the JSON of `--report`.
 
 mod chart;
 pub mod console;

@@ -1,4 +1,4 @@
-//! The figures of a run.
+//! The figures of a run. Each thread or task counts its own, and they are added up in any order.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub struct Totals {
     pub records_named: u64,
     /// Sorted runs written to disk, those of merge passes included.
     pub spills: u64,
-    /// Their bytes.
+    /// The size of all spills.
     pub spilled_bytes: u64,
     /// Passes that merged runs into fewer runs before the reducers could read them.
     pub merge_passes: u64,
@@ -32,9 +32,7 @@ pub struct Totals {
 /// What one partition wrote, before any compression and without headers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PartitionSize {
-    /// Its records.
     pub records: u64,
-    /// Their bytes.
     pub bytes: u64,
 }
 

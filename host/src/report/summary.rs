@@ -13,7 +13,7 @@ use super::{Chart, PartitionSize, Totals, counted};
 use crate::job::Output;
 use crate::text;
 
-/// Rises only if a field changes its meaning or goes. Fields may be added without that.
+/// The report's version. It rises only if a field is removed or changes its meaning, not if one is added.
 const FORMAT: u32 = 1;
 
 /// What a run did. It displays as the closing summary, and serializes as the report.
@@ -65,7 +65,7 @@ impl Summary {
         }
     }
 
-    /// The report.
+    /// The text that `--report` writes.
     pub fn json(&self) -> String {
         serde_json::to_string_pretty(self).expect("numbers and strings always serialize") + "\n"
     }

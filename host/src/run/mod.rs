@@ -19,7 +19,7 @@ use crate::job::Job;
 use crate::machine::Resources;
 use crate::report::{Summary, console};
 use crate::spark::{self, Submission, TaskResources};
-use crate::supervisor::{self, Interrupts, Options, Worker};
+use crate::supervisor::{self, Interrupts, Options, WorkerProcess};
 
 /// How to run a job. None of it changes the rows that are written.
 pub struct Request {
@@ -54,12 +54,13 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
     let plan = RefCell::new(plan);
     let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
     let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
-    let (finished, worker) = if on_spark {
+    let (finished, process) = if on_spark {
         (run_on_spark(job, request, &settings, &plan, &*committer, options)?, None)
     } else {
-        let (finished, worker) = run_locally(job, &settings, &plan, &*committer, options)?;
-        // The worker frees its memory during the commit, unless that needs a worker of its own.
-        (finished, Some(worker).filter(|_| output.folder().is_some()))
+        let (finished, process) = run_locally(job, &settings, &plan, &*committer, options)?;
+        // The worker process frees its memory during the commit. A commit to standard output starts another
+        // worker process, so this one must be gone first.
+        (finished, Some(process).filter(|_| output.folder().is_some()))
     };
 
     let Finished { totals, reducers, files } = finished;
@@ -69,7 +70,7 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
     interrupts.check()?;
     let delivery = committer.commit(&files)?;
     let is_reported = draft.is_some_and(Draft::move_in);
-    drop(worker);
+    drop(process);
     interrupts.succeed();
 
     if delivery == Delivery::Whole && log::log_enabled!(log::Level::Info) {
@@ -87,7 +88,7 @@ fn run_locally(
     plan: &RefCell<Plan>,
     committer: &dyn Committer,
     options: Options,
-) -> Result<(Finished, Worker)> {
+) -> Result<(Finished, WorkerProcess)> {
     supervisor::supervise_eagerly(options, || {
         if job.output.folder().is_none() {
             commit::divert_printing()?;

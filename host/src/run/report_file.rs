@@ -1,4 +1,5 @@
-//! Where `--report` goes.
+//! Writes the file of `--report`. Where it can, it writes a draft before the commit and renames it
+//! afterwards, so that a failed run leaves an earlier report as it was.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
@@ -13,9 +14,9 @@ use crate::error::{Error, IoContext, Result};
 use crate::report::console;
 use crate::text;
 
-/// Refuses a report that could not be written, or that would damage the `output` or one of the
-/// files that the run `reads`. Better now than after hours of work. Without an `output` folder,
-/// the records go to standard output.
+/// Refuses a report that could not be written, or that would damage the `output` or one of the files that
+/// the run `reads`. It is called before the job starts, so that no work is lost. `output` is `None` if the
+/// records go to standard output.
 pub fn check<'a>(
     path: &Path,
     output: Option<&Path>,
@@ -50,19 +51,19 @@ pub fn check<'a>(
     writable.cannot("write the report", path).map_err(|error| Error::usage(&error.message))
 }
 
-/// A whole report beside its destination. Dropping it removes it.
+/// A complete report in a temporary file beside its destination. Dropping it removes the file.
 pub struct Draft<'a> {
     file: TempPath,
     destination: &'a Path,
 }
 
 impl<'a> Draft<'a> {
-    /// Gives `None` for what a rename must not or cannot replace: standard output, a device, a pipe,
-    /// a link, or a file in a read-only folder.
+    /// Writes the draft. Gives `None` for a destination that a rename must not or cannot replace: standard
+    /// output, a device, a pipe, a link, or a file in a read-only folder.
     pub fn write(destination: &'a Path, json: &str, sync: bool) -> Result<Option<Self>> {
         let (folder, earlier) = (folder_of(destination), fs::symlink_metadata(destination).ok());
-        let stays = |found: &fs::Metadata| !found.is_file() || may_create_in(&folder).is_err();
-        if destination == Path::new("-") || earlier.as_ref().is_some_and(stays) {
+        let is_irreplaceable = |found: &fs::Metadata| !found.is_file() || may_create_in(&folder).is_err();
+        if destination == Path::new("-") || earlier.as_ref().is_some_and(is_irreplaceable) {
             return Ok(None);
         }
         let write = || -> io::Result<TempPath> {
@@ -72,7 +73,7 @@ impl<'a> Draft<'a> {
                 .tempfile_in(&folder)?
                 .into_parts();
             if let Some(earlier) = &earlier {
-                // Some disks have no modes to keep.
+                // Some file systems have no permissions, so a failure is ignored.
                 let _ = file.set_permissions(earlier.permissions());
             }
             file.write_all(json.as_bytes())?;
@@ -84,13 +85,15 @@ impl<'a> Draft<'a> {
         Ok(Some(Self { file: write().cannot("write the report", destination)?, destination }))
     }
 
-    /// Tells whether it worked. A file that is a mount point, for one, can only be written in place.
+    /// Renames the draft into place, and tells whether that worked. A file that is a mount point, for
+    /// example, can only be written in place.
     pub fn move_in(self) -> bool {
         self.file.persist(self.destination).is_ok()
     }
 }
 
-/// For after the commit, when a failing status would say that the old result stands. So it only warns.
+/// Writes the report directly. This happens after the commit, when a failing status would wrongly say that
+/// the old result stands, so a failure is only a warning.
 pub fn write_in_place(path: &Path, json: &str) {
     let written = if path == Path::new("-") {
         console::print(json)
@@ -102,7 +105,8 @@ pub fn write_in_place(path: &Path, json: &str) {
     }
 }
 
-/// A terminal or `/dev/null` may take both, so those count only as `-`.
+/// Whether `path` is `-` or names the same file as standard output. Character devices do not count, since a
+/// terminal or `/dev/null` can take both the records and the report.
 fn is_standard_output(path: &Path) -> bool {
     let identity = |path: &Path| {
         let found = fs::metadata(path).ok().filter(|found| !found.file_type().is_char_device());

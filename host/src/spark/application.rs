@@ -1,7 +1,7 @@
-//! The `spark-submit` process, and the events that its driver sends.
+//! Starts and stops `spark-submit`, and reads the events that its driver sends.
 //!
-//! Events come through a named pipe, a line of JSON each. The driver leaves as soon as nobody reads
-//! it, so that the application ends with this process, however that dies.
+//! Events come through a named pipe, one line of JSON each. The driver exits as soon as the pipe has no
+//! reader, so the application ends with this process, however that dies.
 
 use std::env;
 use std::ffi::OsString;
@@ -26,26 +26,26 @@ use crate::report::console;
 
 const DRIVER: &str = include_str!("driver.py");
 const SUBMIT: &str = "spark-submit";
-/// Spark's JVMs only carry bytes here, and their optimising compiler costs more time than it saves. It
-/// goes before the user's own options, which can so undo it. The driver does the same for executors.
+/// Turns off the JVM's optimising compiler, which costs more time than it saves when the JVM only carries
+/// bytes. It goes before the user's options, so they can undo it. The driver does the same for executors.
 const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 ";
-/// How long Spark may take to stop, before it is asked more firmly.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long Spark gets to stop before it is sent the next, stronger signal.
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 /// How much of the end of Spark's log is shown when Spark fails.
 const LOG_TAIL: u64 = 6 << 10;
 
-/// What the driver says.
+/// A message from the driver. `driver.py` spells the variants' names too.
 #[derive(Deserialize)]
 pub enum Event {
-    /// Spark has given the application this name.
+    /// The application has started, with this id.
     Started(String),
     /// No task has run for this many seconds.
     Idle(u64),
-    /// An attempt has ended. A task may have several such, of which Spark keeps one.
+    /// An attempt has ended. Several attempts at one task may end, of which Spark keeps one.
     Ended(AttemptReport),
-    /// This attempt's result is one of the last stage's.
+    /// Spark kept this attempt at a task of the last stage.
     Kept(AttemptReport),
-    /// That was the last of them.
+    /// Every `Kept` has been sent.
     Done,
     /// Spark has run out of attempts at a task, and this was the last.
     GaveUp(AttemptReport),
@@ -53,7 +53,7 @@ pub enum Event {
     Failed(String),
 }
 
-/// `spark-submit`, and a folder on this machine for what it needs.
+/// The path of `spark-submit`, and a private local folder for the driver, its pipe and the bundle.
 pub struct Launcher {
     program: PathBuf,
     folder: TempDir,
@@ -73,22 +73,22 @@ impl Launcher {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("partita-spark-").permissions(private).tempdir();
         let launcher = Self { program, folder: folder.cannot("create a folder in", &env::temp_dir())? };
-        fs::create_dir(launcher.cargo()).cannot("create", &launcher.cargo())?;
+        fs::create_dir(launcher.bundle_folder()).cannot("create", &launcher.bundle_folder())?;
         Ok(launcher)
     }
 
-    /// The folder whose files the driver ships.
-    pub fn cargo(&self) -> PathBuf {
-        self.folder.path().join("cargo")
+    /// The folder whose files the driver ships to the executors.
+    pub fn bundle_folder(&self) -> PathBuf {
+        self.folder.path().join("bundle")
     }
 }
 
 /// A running application. Dropping it cancels it, and waits until `spark-submit` is gone.
 pub struct Application {
     process: Child,
-    /// `None` once the driver has been told to leave.
+    /// The pipe's reading end. It becomes `None` to tell the driver to exit.
     events: Option<File>,
-    /// `None` if the user sees Spark's log as it is written.
+    /// The file that collects Spark's log, or `None` if the user sees the log as it is written.
     log: Option<File>,
     _launcher: Launcher,
 }
@@ -104,7 +104,7 @@ impl Application {
         let (driver, pipe) =
             (launcher.folder.path().join("driver.py"), launcher.folder.path().join("events"));
         fs::write(&driver, DRIVER).cannot("write", &driver)?;
-        let (events, held_open) = make_pipe(&pipe).cannot("create", &pipe)?;
+        let (events, pipe_writer) = make_pipe(&pipe).cannot("create", &pipe)?;
 
         let mut command = Command::new(&launcher.program);
         command.args(["--master", flags.master.as_deref().unwrap_or_default(), "--deploy-mode", "client"]);
@@ -116,9 +116,10 @@ impl Application {
         let mut java_options = OsString::from(QUICK_JVM);
         java_options.extend(env::var_os("SPARK_SUBMIT_OPTS"));
         command.env("SPARK_SUBMIT_OPTS", java_options);
-        // It never reads this. While it holds it, the pipe stays open for a driver that is yet to start.
-        command.stdin(held_open);
-        // Ctrl-C is for this process, which would otherwise hear that Spark has failed.
+        // `spark-submit` never reads its input. It only keeps a writing end open, so that the pipe does not
+        // look finished before the driver has opened it.
+        command.stdin(pipe_writer);
+        // Its own process group keeps Ctrl-C from Spark, or the user would be told that Spark had failed.
         command.process_group(0);
         let hidden = (!log::log_enabled!(log::Level::Debug)).then(tempfile::tempfile).transpose();
         let log = hidden.cannot("create a file in", &env::temp_dir())?;
@@ -146,26 +147,26 @@ impl Application {
     /// Shows the end of Spark's log, if that was hidden, and gives the error for a failure of Spark's.
     pub fn failure(&self, message: String) -> Error {
         let Some(mut log) = self.log.as_ref() else { return Error::failed(message) };
-        let is_cut = log.seek(SeekFrom::End(-(LOG_TAIL as i64))).is_ok();
+        let is_truncated = log.seek(SeekFrom::End(-(LOG_TAIL as i64))).is_ok();
         let mut tail = Vec::new();
-        if is_cut || log.rewind().is_ok() {
+        if is_truncated || log.rewind().is_ok() {
             let _ = log.read_to_end(&mut tail);
         }
-        for line in String::from_utf8_lossy(&tail).lines().skip(is_cut.into()) {
+        for line in String::from_utf8_lossy(&tail).lines().skip(is_truncated.into()) {
             console::tell(&format!("[spark] {}\n", console::printable_lines(&line.replace('\t', "    "))));
         }
         Error::failed(message).help("-v shows all of Spark's log")
     }
 
     /// Gives an application that has done its work the time to end by itself.
-    pub fn let_finish(&mut self) {
-        self.ends_within(PATIENCE);
+    pub fn wait_for_exit(&mut self) {
+        self.ends_within(STOP_TIMEOUT);
     }
 
-    fn ends_within(&mut self, patience: Duration) -> bool {
+    fn ends_within(&mut self, timeout: Duration) -> bool {
         let started = Instant::now();
         while matches!(self.process.try_wait(), Ok(None)) {
-            if started.elapsed() >= patience {
+            if started.elapsed() >= timeout {
                 return false;
             }
             std::thread::sleep(Duration::from_millis(5));
@@ -178,16 +179,16 @@ impl Drop for Application {
     fn drop(&mut self) {
         self.events = None;
         for signal in [Signal::TERM, Signal::KILL] {
-            // Once it has been reaped, its number may be another's.
+            // A reaped process's id may have been reused, so only a running one is signalled.
             if !self.ends_within(Duration::ZERO) {
                 let _ = kill_process_group(Pid::from_child(&self.process), signal);
-                self.ends_within(PATIENCE);
+                self.ends_within(STOP_TIMEOUT);
             }
         }
     }
 }
 
-/// Gives the reading end and a writing end.
+/// Makes a named pipe, and gives its reading end and a writing end.
 fn make_pipe(path: &Path) -> std::io::Result<(File, File)> {
     mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?;
     let reader = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;

@@ -1,4 +1,5 @@
-//! The attempts' folders, on the file system that all nodes share.
+//! The attempts' folders, on the file system that all nodes share. No two attempts write to one file, and
+//! nothing reaches the result until the job has succeeded.
 
 use std::collections::HashSet;
 use std::fs::{self, DirEntry, File};
@@ -17,7 +18,7 @@ pub struct Attempts {
 }
 
 impl Attempts {
-    /// Its name is new, so that the stragglers of a killed run cannot write into the next.
+    /// Makes the folder under a random name, so that a killed run's tasks cannot write into the next run.
     pub fn new(scratch: &Path) -> Result<Self> {
         let made = tempfile::Builder::new().prefix("attempts-").tempdir_in(scratch);
         Ok(Self { folder: made.cannot("create a folder in", scratch)?.keep() })
@@ -35,21 +36,21 @@ impl Attempts {
     pub fn gather(&self, kept: Vec<(Attempt, TaskTotals)>, result: &Path) -> Result<Totals> {
         monitor().begin(Stage::Finishing, kept.len() as u64);
         let (mut totals, mut placed) = (Totals::default(), HashSet::new());
-        for (attempt, work) in kept {
+        for (attempt, task) in kept {
             for entry in entries(&self.of(attempt).files)? {
                 let destination = result.join(entry.file_name());
                 if placed.insert(entry.file_name()) {
-                    refuse_other_spelling(&destination)?;
+                    refuse_case_collision(&destination)?;
                     fs::rename(entry.path(), destination).cannot("move", &entry.path())?;
                     continue;
                 }
-                // A key's folder, to which an earlier task has given files of other partitions.
+                // This is a key's folder, and an earlier task has put the files of other partitions in it.
                 for file in entries(&entry.path())? {
                     fs::rename(file.path(), destination.join(file.file_name()))
                         .cannot("move", &file.path())?;
                 }
             }
-            totals.add(work.totals);
+            totals.add(task.totals);
             monitor().advance(1);
         }
         Ok(totals)
@@ -57,19 +58,20 @@ impl Attempts {
 }
 
 impl Drop for Attempts {
-    /// Executors outlive the driver by a moment. Their paths now lead nowhere, so they cannot add to a
+    /// Executors outlive the driver by a moment. The rename breaks their paths, so they cannot add to a
     /// staging folder that is being removed.
     fn drop(&mut self) {
         let _ = fs::rename(&self.folder, self.folder.with_extension("closed"));
     }
 }
 
-/// Listed in full, since a folder that changes as it is read may skip entries.
+/// Lists a folder in full first, since one that changes as it is read may skip entries.
 fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
     fs::read_dir(folder).and_then(Iterator::collect).cannot("list", folder)
 }
 
-fn refuse_other_spelling(destination: &Path) -> Result<()> {
+/// Fails if a name that is new to the result exists already, as on a file system that ignores case.
+fn refuse_case_collision(destination: &Path) -> Result<()> {
     if destination.symlink_metadata().is_err() {
         return Ok(());
     }
@@ -82,9 +84,9 @@ fn refuse_other_spelling(destination: &Path) -> Result<()> {
 
 /// Where one attempt writes.
 pub struct AttemptFolder {
-    /// Its share of the result.
+    /// The folder for its files of the result.
     pub files: PathBuf,
-    /// What it and its plugins have printed.
+    /// The file that collects what it and its plugins print.
     pub log: PathBuf,
 }
 

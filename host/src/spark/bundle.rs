@@ -1,7 +1,8 @@
-//! What Spark ships to the executors: the binary, the job's plugins and files, and the order itself.
+//! The bundle that Spark ships to the executors: the binary, the job's plugins and files, and a description
+//! of the job. Tasks use these copies alone, so nodes need nothing of Partita installed.
 //!
-//! Spark puts them all in one folder and reads their names as URLs, so they travel under plain
-//! names of ours. On an executor, links give them back their own.
+//! Spark puts all files in one folder and reads their names as URLs, so they travel under plain, generated
+//! names. On an executor, links give them their real names back.
 
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -19,22 +20,22 @@ use crate::input::Plan;
 use crate::job::{ComponentUse, Job};
 use crate::limits::MAX_THREADS;
 
-/// The driver knows this name too.
+/// `driver.py` spells this name too.
 const BINARY: &str = "partita-binary";
-const ORDER: &str = "partita-order.json";
+/// The file that holds the serialized [`Bundle`].
+const DESCRIPTION: &str = "partita-bundle.json";
 /// The folder of links to the plugins.
 const PLUGINS: &str = "partita-plugins";
 /// A task's default memory budget, for each of its threads.
 const MEMORY_PER_THREAD: u64 = 512 << 20;
 
-/// What each task may use. Whatever is `None` is settled on the executor.
+/// What each task may use. Whatever is `None` gets its default on the executor.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TaskResources {
-    /// Its threads.
     pub threads: Option<usize>,
-    /// Its memory budget.
+    /// The memory budget, in bytes.
     pub memory: Option<u64>,
-    /// The folder for its spills.
+    /// The folder for spills.
     pub temp: Option<PathBuf>,
     /// Whether a fold may combine records before they are sorted.
     pub combine: bool,
@@ -56,10 +57,10 @@ impl TaskResources {
     }
 }
 
-/// All that a task knows. `P` lets the plan be borrowed for packing.
+/// Everything that a task knows about the job. `P` lets the plan be borrowed for packing.
 #[derive(Serialize, Deserialize)]
 pub struct Bundle<'a, P = Plan> {
-    /// As TOML, since JSON would not carry every number of an option unchanged.
+    /// The job as TOML, since JSON would not carry every number of an option unchanged.
     job: String,
     pub plan: P,
     pub notes: Notes,
@@ -69,14 +70,14 @@ pub struct Bundle<'a, P = Plan> {
     /// The shared folder in which each attempt makes its own.
     pub attempts: PathBuf,
     pub log_level: String,
-    /// For each shipped file in turn, the path of its link.
+    /// The path of each shipped file's link, indexed by the file's number.
     links: Vec<OsString>,
 }
 
 impl Bundle<'_> {
-    /// Fills `cargo` with everything to ship.
+    /// Fills `bundle_folder` with everything to ship.
     pub fn pack(
-        cargo: &Path,
+        bundle_folder: &Path,
         program: &Program,
         plan: &Plan,
         sample: Sample,
@@ -85,7 +86,7 @@ impl Bundle<'_> {
         attempts: &Path,
     ) -> Result<()> {
         let binary = std::env::current_exe().cannot("find", Path::new("this program"))?;
-        fs::copy(&binary, cargo.join(BINARY)).cannot("copy for Spark", &binary)?;
+        fs::copy(&binary, bundle_folder.join(BINARY)).cannot("copy for Spark", &binary)?;
         let mut job = program.job.clone();
         let mut files: Vec<(PathBuf, PathBuf)> = Vec::new();
         let components = program.mappers.iter().chain([&program.partitioner, &program.reducer]);
@@ -109,7 +110,7 @@ impl Bundle<'_> {
             }
         }
         for (number, (path, _)) in files.iter().enumerate() {
-            fs::copy(path, cargo.join(shipped_name(number))).cannot("copy for Spark", path)?;
+            fs::copy(path, bundle_folder.join(shipped_name(number))).cannot("copy for Spark", path)?;
         }
         let bundle = Bundle {
             job: toml::to_string(&job).map_err(unsendable)?,
@@ -122,17 +123,17 @@ impl Bundle<'_> {
             log_level: log::max_level().to_string(),
             links: files.into_iter().map(|(_, link)| link.into()).collect(),
         };
-        let path = cargo.join(ORDER);
+        let path = bundle_folder.join(DESCRIPTION);
         fs::write(&path, serde_json::to_vec(&bundle).map_err(unsendable)?).cannot("write", &path)
     }
 
-    /// Reads the order in the folder where Spark has put the shipped files.
+    /// Reads the bundle from the folder where Spark has put the shipped files.
     pub fn read(shipped: &Path) -> Result<Self> {
-        let path = shipped.join(ORDER);
+        let path = shipped.join(DESCRIPTION);
         serde_json::from_slice(&fs::read(&path).cannot("read", &path)?).cannot("read", &path)
     }
 
-    /// The job, with the shipped copies in place of its plugins and files.
+    /// Makes the links, and gives the job with the shipped copies in place of its plugins and files.
     pub fn unpack(&self, shipped: &Path) -> Result<Job> {
         for (number, link) in self.links.iter().enumerate() {
             let link = shipped.join(link);
@@ -147,7 +148,7 @@ impl Bundle<'_> {
         let mut job: Job = toml::from_str(&self.job).map_err(unsendable)?;
         job.plugin_folders = vec![shipped.join(PLUGINS)];
         for option in uses(&mut job).flat_map(|used| &mut used.options) {
-            // Only the folder of a shipped file is relative.
+            // Only a shipped file's folder is relative, so this leaves the other options as they are.
             option.folder = shipped.join(&option.folder);
         }
         Ok(job)
@@ -173,7 +174,7 @@ mod tests {
     use crate::job::Overrides;
 
     #[test]
-    fn every_kind_of_option_survives_the_journey() {
+    fn every_kind_of_option_survives_serialization() {
         let text = r#"
             input.paths = "a"
             output = { path = "b", header = "c", compress = "zstd" }

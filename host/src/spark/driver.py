@@ -1,7 +1,8 @@
 """Partita's Spark driver: driver.py MAP_TASKS REDUCE_TASKS MIB_PER_TASK MIB_PER_CORE.
 
-Beside it lie `cargo`, the files to ship, and `events`, a pipe to the process that submitted it. All work
-is done by `partita spark-task`: this code only carries its parcels and receipts, and reads neither.
+Its folder also holds `bundle`, the files to ship, and `events`, a pipe to the submitting process.
+`partita spark-task` does all the work. This code only carries its frames of shuffled records and each
+attempt's JSON report, and looks inside neither.
 """
 
 from __future__ import annotations
@@ -25,23 +26,23 @@ from pyspark import RDD, Accumulator, AccumulatorParam, SparkConf, SparkContext,
 from pyspark.serializers import NoOpSerializer
 
 BINARY = "partita-binary"
-# Marks a receipt in the text of an exception, which is all that Spark keeps of a failed task.
-MARK = "partita receipt: "
+# Marks a report in the text of an exception, which is all that Spark keeps of a failed task.
+REPORT_PREFIX = "partita report: "
 IDLE_SECONDS = 30
-# Beside the tasks' budgets: Spark's own least overhead, and a Python worker and plugins for each task.
+# Memory beyond the tasks' budgets: Spark's least overhead, and each task's Python worker and plugins.
 EXECUTOR_MIB, WORKER_MIB = 384, 128
 
 
 class Task:
-    """One attempt, on an executor. Closing its input stops it."""
+    """One attempt at a task: a `partita spark-task` process on an executor. Closing its input stops it."""
 
-    def __init__(self, side: str, number: int) -> None:
+    def __init__(self, phase: str, number: int) -> None:
         context = cast(TaskContext, TaskContext.get())
         shipped = os.path.abspath(SparkFiles.getRootDirectory())
         disks = os.environ.get("SPARK_LOCAL_DIRS", shipped).split(",")
         attempt = context.taskAttemptId()
         numbers = map(str, [number, attempt, int(context.cpus())])
-        command = [f"{shipped}/{BINARY}", "spark-task", side, *numbers, shipped, disks[attempt % len(disks)]]
+        command = [f"{shipped}/{BINARY}", "spark-task", phase, *numbers, shipped, disks[attempt % len(disks)]]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
         self.input = cast(IO[bytes], self.process.stdin)
@@ -51,18 +52,20 @@ class Task:
         with suppress(BrokenPipeError):
             self.process.__exit__(None, None, None)
 
-    def receipt(self, ended: Accumulator[list[str]]) -> str:
-        """Raises only if another attempt may do better: Spark retries whatever raises."""
-        said = cast(IO[bytes], self.process.stderr).read().decode(errors="replace")
+    def wait_for_report(self, ended: Accumulator[list[str]]) -> str:
+        """Raises only if another attempt may succeed, because Spark retries whatever raises."""
+        stderr = cast(IO[bytes], self.process.stderr).read().decode(errors="replace")
         if status := self.process.wait():
-            is_receipt = said.startswith("{")
-            raise RuntimeError(MARK + said if is_receipt else f"partita ended with status {status}: {said}")
-        ended.add([said])
-        return said
+            is_report = stderr.startswith("{")
+            raise RuntimeError(
+                REPORT_PREFIX + stderr if is_report else f"partita ended with status {status}: {stderr}"
+            )
+        ended.add([stderr])
+        return stderr
 
 
-class Ended(AccumulatorParam[list[str]]):
-    """Brings each receipt to the driver as soon as its attempt ends."""
+class ReportForwarder(AccumulatorParam[list[str]]):
+    """An accumulator that sends each report to the submitting process as soon as its attempt ends."""
 
     def __init__(self, events: int) -> None:
         self.events = events
@@ -71,20 +74,22 @@ class Ended(AccumulatorParam[list[str]]):
         return []
 
     def addInPlace(self, value1: list[str], value2: list[str]) -> list[str]:
+        # Spark calls this on the executor, and again on the driver when the attempt ends.
         if TaskContext.get():
             return value1 + value2
-        for receipt in value2:
-            tell(self.events, "Ended", receipt)
+        for report in value2:
+            send_event(self.events, "Ended", report)
         return value1
 
 
-def tell(events: int, kind: str, content: str = "null") -> None:
+def send_event(events: int, kind: str, content: str = "null") -> None:
+    """Sends an `Event` of application.rs. `content` is JSON."""
     with open(events, "wb", closefd=False) as pipe:
         pipe.write(f'{{"{kind}":{content}}}\n'.encode())
 
 
 def shuffle(context: Any, keyed: Any, tasks: int) -> RDD[bytes]:
-    """`RDD.partitionBy` without its Python half, which would batch up to a thousand parcels in memory."""
+    """`RDD.partitionBy` without its Python half, which would batch up to a thousand frames in memory."""
     keyed._bypass_serializer = True
     jvm = context._jvm
     pairs = jvm.PairwiseRDD(keyed._jrdd.rdd()).asJavaPairRDD()
@@ -93,43 +98,43 @@ def shuffle(context: Any, keyed: Any, tasks: int) -> RDD[bytes]:
 
 
 def run_tasks(context: SparkContext, maps: int, reduces: int, events: int) -> list[str]:
-    """Gives the receipts of the last stage."""
+    """Runs the job, and gives the reports of the attempts that Spark kept in the last stage."""
     nothing: list[str] = []
-    ended = context.accumulator(nothing, Ended(events))
+    ended = context.accumulator(nothing, ReportForwarder(events))
 
-    def map_alone(number: int, _: Iterable[None]) -> list[str]:
+    def map_only_task(number: int, _: Iterable[None]) -> list[str]:
         with closing(Task("map", number)) as task:
-            return [task.receipt(ended)]
+            return [task.wait_for_report(ended)]
 
-    def map_side(number: int, _: Iterable[None]) -> Iterator[bytes]:
+    def map_task(number: int, _: Iterable[None]) -> Iterator[bytes]:
         with closing(Task("map", number)) as task:
             while len(head := task.output.read(8)) == 8:
-                reduce_task, length = struct.unpack("<II", head)
-                if len(parcel := task.output.read(length)) == length:
-                    yield struct.pack("!q", reduce_task)
-                    yield parcel
-            task.receipt(ended)
+                target, length = struct.unpack("<II", head)
+                if len(frame := task.output.read(length)) == length:
+                    yield struct.pack("!q", target)
+                    yield frame
+            task.wait_for_report(ended)
 
-    def reduce_side(number: int, parcels: Iterable[bytes]) -> list[str]:
+    def reduce_task(number: int, frames: Iterable[bytes]) -> list[str]:
         with closing(Task("reduce", number)) as task:
-            # If it has stopped reading, its receipt says why.
+            # If the task has stopped reading, its report says why.
             with suppress(BrokenPipeError):
-                for parcel in parcels:
-                    task.input.write(struct.pack("<I", len(parcel)))
-                    task.input.write(parcel)
+                for frame in frames:
+                    task.input.write(struct.pack("<I", len(frame)))
+                    task.input.write(frame)
                 task.input.write(bytes(4))
                 task.input.flush()
-            return [task.receipt(ended)]
+            return [task.wait_for_report(ended)]
 
     tasks: RDD[None] = context.parallelize([], maps)
     if not reduces:
-        return tasks.mapPartitionsWithIndex(map_alone).collect()
-    parcels = shuffle(context, tasks.mapPartitionsWithIndex(map_side), reduces)
-    return parcels.mapPartitionsWithIndex(reduce_side).collect()
+        return tasks.mapPartitionsWithIndex(map_only_task).collect()
+    frames = shuffle(context, tasks.mapPartitionsWithIndex(map_task), reduces)
+    return frames.mapPartitionsWithIndex(reduce_task).collect()
 
 
 def configuration(mib_per_task: int, mib_per_core: int) -> SparkConf:
-    """The user's settings, and defaults for the rest."""
+    """Gives the user's settings, with Partita's defaults for the rest."""
     conf = SparkConf()
     task_cores = max(1, int(float(conf.get("spark.task.cpus", "1"))))
     tasks = max(1, int(conf.get("spark.executor.cores", "1")) // task_cores)
@@ -139,7 +144,7 @@ def configuration(mib_per_task: int, mib_per_core: int) -> SparkConf:
     java_options = "spark.executor.defaultJavaOptions"
     conf.set(java_options, f"-XX:TieredStopAtLevel=1 {conf.get(java_options, '')}")
     conf.setIfMissing("spark.ui.enabled", "false")
-    # No task is worth delaying for the sake of its place: the input is as near to one node as to another.
+    # Waiting for a particular node gains nothing, since the input is on a shared file system.
     conf.setIfMissing("spark.locality.wait", "0")
     return conf
 
@@ -153,34 +158,35 @@ def is_running_tasks() -> bool:
     return False
 
 
-def leave(folder: Path) -> None:
-    """Spark cancels the application when its driver exits."""
+def abort(folder: Path) -> None:
+    """Removes the driver's folder and exits, which makes Spark cancel the application."""
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
 def watch(events: int, folder: Path) -> None:
-    """Leaves when the submitting process does, and tells it if the job is slow to get an executor."""
+    """Aborts when the submitting process ends, and warns it if the job is slow to get an executor."""
     pipe = select.poll()
     pipe.register(events, 0)
     if not pipe.poll(IDLE_SECONDS * 1000) and not is_running_tasks():
         with suppress(BrokenPipeError):
-            tell(events, "Idle", str(IDLE_SECONDS))
+            send_event(events, "Idle", str(IDLE_SECONDS))
     pipe.poll()
-    leave(folder)
+    abort(folder)
 
 
-def explain(events: int, failure: Exception) -> None:
+def send_failure(events: int, failure: Exception) -> None:
+    """Sends the last attempt's report if the exception holds one, and otherwise Spark's own error."""
     text = str(failure)
-    if marked := re.search(re.escape(MARK) + r"(\{.*\})", text):
-        tell(events, "GaveUp", marked[1])
+    if marked := re.search(re.escape(REPORT_PREFIX) + r"(\{.*\})", text):
+        send_event(events, "GaveUp", marked[1])
         return
     traceback.print_exc()
     java = getattr(failure, "java_exception", None)
     lines = (java.toString() if java else f"{type(failure).__name__}: {text}").splitlines()
     # A Python worker's error stands at the end of its traceback.
     cause = [line for line in lines[1:] if re.match(r"[\w.]+Error: ", line)][:1]
-    tell(events, "Failed", json.dumps(" ".join([lines[0], *cause])))
+    send_event(events, "Failed", json.dumps(" ".join([lines[0], *cause])))
 
 
 def main() -> None:
@@ -189,21 +195,21 @@ def main() -> None:
     try:
         events = os.open(folder / "events", os.O_WRONLY | os.O_NONBLOCK)
     except OSError:
-        return leave(folder)
+        return abort(folder)
     os.set_blocking(events, True)
     threading.Thread(target=watch, args=(events, folder), daemon=True).start()
     try:
         context = SparkContext(conf=configuration(mib_per_task, mib_per_core))
-        for file in (folder / "cargo").iterdir():
+        for file in (folder / "bundle").iterdir():
             context.addFile(str(file))
-        tell(events, "Started", json.dumps(context.applicationId))
-        for receipt in run_tasks(context, maps, reduces, events):
-            tell(events, "Kept", receipt)
-        tell(events, "Done")
+        send_event(events, "Started", json.dumps(context.applicationId))
+        for report in run_tasks(context, maps, reduces, events):
+            send_event(events, "Kept", report)
+        send_event(events, "Done")
     except BrokenPipeError:
-        leave(folder)
+        abort(folder)
     except Exception as failure:  # noqa: BLE001 (whatever it is, the user must hear of it)
-        explain(events, failure)
+        send_failure(events, failure)
         os._exit(1)
     # The JVM stops the application as it exits, sooner than `context.stop()` would.
     os._exit(0)

@@ -1,4 +1,5 @@
-//! Follows an application's events to its end.
+//! Follows an application's events to its end. It succeeds only if every task has a kept attempt, and the
+//! reduce tasks received as many bytes as the map tasks sent.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -6,7 +7,7 @@ use std::io::{BufRead, BufReader};
 
 use super::application::{Application, Event};
 use super::attempts::Attempts;
-use super::outcome::{Attempt, AttemptReport, Side, TaskTotals};
+use super::outcome::{Attempt, AttemptReport, Phase, TaskTotals};
 use super::task_plan::TaskPlan;
 use crate::error::{Error, Result};
 use crate::input::Plan;
@@ -16,7 +17,7 @@ use crate::output::Folder;
 use crate::report::Totals;
 use crate::text;
 
-/// Shows progress and logs, and stops at the first failure. Gives the attempt that Spark kept of each task.
+/// Shows progress and logs, and stops at the first failure. Gives each task's kept attempt.
 pub fn follow(
     application: &Application,
     attempts: &Attempts,
@@ -24,8 +25,8 @@ pub fn follow(
     job: &Job,
     plan: &Plan,
 ) -> Result<Vec<(Attempt, TaskTotals)>> {
-    let mut run =
-        Follower { attempts, task_plan, job, plan, ended: BTreeSet::new(), so_far: Totals::default() };
+    let mut follower =
+        Follower { attempts, task_plan, job, plan, ended: BTreeSet::new(), rejects: Totals::default() };
     let mut kept = BTreeMap::new();
     for event in application.events() {
         match event? {
@@ -37,19 +38,19 @@ pub fn follow(
                 "Spark has run no task for {seconds}s: its master may be out of reach, or have no executor \
                  to spare; -v shows Spark's log"
             ),
-            Event::Ended(receipt) => drop(run.hear(receipt)?),
-            Event::Kept(receipt) => {
-                let mut receipts = vec![receipt];
-                while let Some(receipt) = receipts.pop() {
-                    let (attempt, mut work) = run.hear(receipt)?;
-                    receipts.append(&mut work.carried);
-                    kept.insert((attempt.side, attempt.task), (attempt, work));
+            Event::Ended(report) => drop(follower.accept(report)?),
+            Event::Kept(report) => {
+                let mut reports = vec![report];
+                while let Some(report) = reports.pop() {
+                    let (attempt, mut task) = follower.accept(report)?;
+                    reports.append(&mut task.map_reports);
+                    kept.insert((attempt.phase, attempt.task), (attempt, task));
                 }
             }
-            Event::Done => return check_whole(kept.into_values().collect(), task_plan),
-            Event::GaveUp(receipt) => {
+            Event::Done => return check_complete(kept.into_values().collect(), task_plan),
+            Event::GaveUp(report) => {
                 log::warn!("Spark has given up a task that failed at every attempt");
-                run.hear(receipt)?;
+                follower.accept(report)?;
             }
             Event::Failed(why) => {
                 return Err(application.failure(format!("Spark failed: {}", text::printable(why))));
@@ -64,26 +65,26 @@ struct Follower<'a> {
     task_plan: &'a TaskPlan,
     job: &'a Job,
     plan: &'a Plan,
-    /// The tasks of which an attempt has ended well.
-    ended: BTreeSet<(Side, u32)>,
-    /// The rejects of those attempts.
-    so_far: Totals,
+    /// The tasks that have had a successful attempt.
+    ended: BTreeSet<(Phase, u32)>,
+    /// The rejects of each such task's first successful attempt, added up.
+    rejects: Totals,
 }
 
 impl Follower<'_> {
-    /// Takes note of a receipt, once for each task however often it comes.
-    fn hear(&mut self, AttemptReport { attempt, outcome }: AttemptReport) -> Result<(Attempt, TaskTotals)> {
-        let work = outcome.inspect_err(|_| self.attempts.of(attempt).show_log())?;
-        if self.ended.insert((attempt.side, attempt.task)) {
+    /// Counts a report, once for each task however many arrive. A failed attempt gives its error.
+    fn accept(&mut self, AttemptReport { attempt, outcome }: AttemptReport) -> Result<(Attempt, TaskTotals)> {
+        let task = outcome.inspect_err(|_| self.attempts.of(attempt).show_log())?;
+        if self.ended.insert((attempt.phase, attempt.task)) {
             self.attempts.of(attempt).show_log();
             log::debug!("attempt {attempt} has ended");
             self.show_progress();
-            self.count_rejects(attempt, &work.totals.rejected)?;
+            self.count_rejects(attempt, &task.totals.rejected)?;
         }
-        Ok((attempt, work))
+        Ok((attempt, task))
     }
 
-    /// Every map task ends before the first reduce task does.
+    /// Every map task ends before any reduce task does, so the count of ended tasks tells the stage.
     fn show_progress(&self) {
         let (ended, maps) = (self.ended.len() as u64, self.task_plan.maps.len() as u64);
         let bytes = self.plan.stored_bytes();
@@ -97,14 +98,14 @@ impl Follower<'_> {
         monitor().advance(done);
     }
 
-    /// Each task holds its own records to `max_bad_records`; this holds their sum to it.
+    /// Applies `max_bad_records` to the whole job, since each task sees only its own rejects.
     fn count_rejects(&mut self, attempt: Attempt, rejected: &[u64]) -> Result<()> {
-        self.so_far.add(Totals { rejected: rejected.to_vec(), ..Totals::default() });
-        for (number, (input, count)) in (0..).zip(self.job.inputs.iter().zip(&self.so_far.rejected)) {
+        self.rejects.add(Totals { rejected: rejected.to_vec(), ..Totals::default() });
+        for (number, (input, count)) in (0..).zip(self.job.inputs.iter().zip(&self.rejects.rejected)) {
             let (mapper, most) = (&input.mapper, input.max_bad_records);
             if *count > most {
                 let mapper = text::printable(format!("{}.{}", mapper.plugin, mapper.component));
-                let example = self.a_reject(attempt, number).unwrap_or_default();
+                let example = self.example_reject(attempt, number).unwrap_or_default();
                 return Err(Error::failed(format!(
                     "mapper {mapper} rejected {count} records so far{example}"
                 ))
@@ -114,8 +115,8 @@ impl Follower<'_> {
         Ok(())
     }
 
-    /// A phrase on the first record of `input` that the attempt rejected.
-    fn a_reject(&self, attempt: Attempt, input: u32) -> Option<String> {
+    /// Describes the first record of `input` that the attempt rejected, as the end of a sentence.
+    fn example_reject(&self, attempt: Attempt, input: u32) -> Option<String> {
         let files = self.attempts.of(attempt).files;
         let output = Output { compress: None, sync: false, ..self.job.output.clone() };
         Folder::new(&files, &output, Default::default()).seal(self.plan, 1).ok()?;
@@ -130,18 +131,21 @@ impl Follower<'_> {
     }
 }
 
-/// Nothing is committed on Spark's word alone.
-fn check_whole(kept: Vec<(Attempt, TaskTotals)>, task_plan: &TaskPlan) -> Result<Vec<(Attempt, TaskTotals)>> {
+/// Checks that Spark lost no task and no shuffled bytes, before anything is committed.
+fn check_complete(
+    kept: Vec<(Attempt, TaskTotals)>,
+    task_plan: &TaskPlan,
+) -> Result<Vec<(Attempt, TaskTotals)>> {
     let (expected, found) = (task_plan.maps.len() + task_plan.reduces.len(), kept.len());
     if found != expected {
         return Err(Error::failed(format!(
             "Spark gave the results of {found} of the job's {expected} tasks"
         )));
     }
-    let shuffled = |side| -> u64 {
-        kept.iter().filter(|(attempt, _)| attempt.side == side).map(|(_, work)| work.shuffled).sum()
+    let shuffled_bytes = |phase| -> u64 {
+        kept.iter().filter(|(attempt, _)| attempt.phase == phase).map(|(_, task)| task.shuffled_bytes).sum()
     };
-    let (sent, received) = (shuffled(Side::Map), shuffled(Side::Reduce));
+    let (sent, received) = (shuffled_bytes(Phase::Map), shuffled_bytes(Phase::Reduce));
     if sent != received {
         return Err(Error::failed(format!(
             "the map tasks sent {sent} bytes, but the reduce tasks got {received}"

@@ -1,4 +1,4 @@
-//! The flags of a run on Spark, and the jobs that cannot run there.
+//! Parses the flags of a run on Spark, and refuses input or output that not every node could reach.
 
 use std::path::Path;
 
@@ -9,7 +9,8 @@ use crate::error::{Error, Place, Result};
 use crate::input::Plan;
 use crate::job::Job;
 
-const SHARED: &str = "on Spark, input and output are files on a file system that every node has mounted";
+const NEEDS_SHARED_FILES: &str =
+    "on Spark, input and output are files on a file system that every node has mounted";
 
 /// The flags of `partita run` that concern Spark.
 #[derive(clap::Args)]
@@ -51,7 +52,7 @@ pub fn plan(job: &Job) -> Result<Plan> {
     if job.output.folder().is_none() {
         return Err(Error::usage("Spark's tasks cannot write to standard output")
             .at(&job.output.place)
-            .help(format!("{SHARED}: name a folder there")));
+            .help(format!("{NEEDS_SHARED_FILES}: name a folder there")));
     }
     let plan = Plan::new(job)?;
     refuse_pipes(&plan).map(|()| plan)
@@ -61,7 +62,7 @@ fn refuse_urls(job: &Job) -> Result<()> {
     let refuse = |what: &str, place: &Place| {
         Err(Error::usage(format!("the {what} is a URL, which Partita cannot use"))
             .at(place)
-            .help(format!("{SHARED}: give its path there")))
+            .help(format!("{NEEDS_SHARED_FILES}: give its path there")))
     };
     for entry in job.inputs.iter().flat_map(|input| &input.paths) {
         if entry.written.to_string_lossy().contains("://") {
@@ -78,10 +79,11 @@ fn refuse_urls(job: &Job) -> Result<()> {
 
 fn refuse_pipes(plan: &Plan) -> Result<()> {
     // With a file behind it, `/dev/stdin` is no pipe, but in a task it would name something else.
-    let is_ours = |path: &Path| ["/dev/stdin", "/dev/fd", "/proc"].iter().any(|ours| path.starts_with(ours));
-    match plan.files().iter().find(|file| file.is_pipe() || is_ours(&file.path)) {
+    let is_per_process =
+        |path: &Path| ["/dev/stdin", "/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix));
+    match plan.files().iter().find(|file| file.is_pipe() || is_per_process(&file.path)) {
         Some(file) => Err(Error::usage(format!("Spark's tasks cannot read {}", file.name))
-            .help(format!("{SHARED}: save the input there"))),
+            .help(format!("{NEEDS_SHARED_FILES}: save the input there"))),
         None => Ok(()),
     }
 }

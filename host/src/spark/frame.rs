@@ -1,8 +1,11 @@
-//! What passes through Python and Spark: frames, which neither looks into.
+//! The shuffle's wire format: frames, which Python and Spark carry without looking inside.
 //!
-//! A map task writes each frame as its reduce task's number, its length and its bytes. A reduce task
-//! reads each as its length and its bytes, until a length of 0. A frame is a series of items: a kind,
-//! a length and that many bytes. Numbers have 4 bytes, little-endian; a kind has one.
+//! A map task writes each frame as its reduce task's number, its length and its bytes. A reduce task reads
+//! each as its length and its bytes, until a length of 0.
+//!
+//! A frame is a series of items: a kind, a length and that many bytes. An item is a piece, which holds
+//! sorted records of one partition, or a map attempt's report. Numbers are 4 bytes, little-endian, and a
+//! kind is one byte.
 
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
@@ -14,7 +17,7 @@ use crate::error::{IoContext, Result};
 pub const PIECE_SIZE: usize = 1 << 20;
 
 const PIECE: u8 = 0;
-const RECEIPT: u8 = 1;
+const REPORT: u8 = 1;
 const ITEM_HEAD: usize = 5;
 
 /// Packs a map task's output. Small pieces for one reduce task share a frame.
@@ -33,10 +36,10 @@ impl<W: Write> Sender<W> {
         self.push(reduce_task, PIECE, piece).cannot("write to", Path::new("Spark"))
     }
 
-    /// Sends the task's receipt, and whatever is waiting.
-    pub fn finish(mut self, reduce_task: u32, receipt: &AttemptReport) -> Result<()> {
-        let sent = serde_json::to_vec(receipt).map_err(io::Error::from).and_then(|json| {
-            self.push(reduce_task, RECEIPT, &json)?;
+    /// Sends the attempt's report to `reduce_task`, and flushes the last frame.
+    pub fn finish(mut self, reduce_task: u32, report: &AttemptReport) -> Result<()> {
+        let sent = serde_json::to_vec(report).map_err(io::Error::from).and_then(|json| {
+            self.push(reduce_task, REPORT, &json)?;
             self.flush()
         });
         sent.cannot("write to", Path::new("Spark"))
@@ -63,7 +66,7 @@ impl<W: Write> Sender<W> {
     }
 }
 
-/// A frame becomes a Java array.
+/// Encodes a length. It must fit an `i32`, because a frame becomes a Java array.
 fn length_of(bytes: &[u8]) -> io::Result<[u8; 4]> {
     let len = i32::try_from(bytes.len()).map_err(|_| io::Error::other("a record is larger than 2 GiB"))?;
     Ok(len.to_le_bytes())
@@ -72,24 +75,24 @@ fn length_of(bytes: &[u8]) -> io::Result<[u8; 4]> {
 /// Unpacks a reduce task's input.
 pub struct Receiver<R> {
     input: R,
-    /// What is left of the open frame.
+    /// How many bytes of the current frame are unread.
     left: usize,
-    /// The receipts that came with the pieces.
-    pub receipts: Vec<AttemptReport>,
+    /// The reports that came with the pieces.
+    pub reports: Vec<AttemptReport>,
 }
 
 impl<R: BufRead> Receiver<R> {
     pub fn new(input: R) -> Self {
-        Self { input, left: 0, receipts: Vec::new() }
+        Self { input, left: 0, reports: Vec::new() }
     }
 
-    /// Fills `piece`, or gives `false` at the mark that ends the input. To run dry before it is an error.
+    /// Fills `piece`, or gives `false` at the end marker. Input that ends before the marker is an error.
     pub fn next_piece(&mut self, piece: &mut Vec<u8>) -> Result<bool> {
         self.read_piece(piece).cannot("read the shuffle from", Path::new("Spark"))
     }
 
     fn read_piece(&mut self, item: &mut Vec<u8>) -> io::Result<bool> {
-        let damaged = || io::Error::other("a parcel is damaged");
+        let damaged = || io::Error::other("a frame is damaged");
         loop {
             if self.left == 0 {
                 self.left = u32::from_le_bytes(self.read()?) as usize;
@@ -106,7 +109,7 @@ impl<R: BufRead> Receiver<R> {
             }
             match kind {
                 PIECE => return Ok(true),
-                RECEIPT => self.receipts.push(serde_json::from_slice(item)?),
+                REPORT => self.reports.push(serde_json::from_slice(item)?),
                 _ => return Err(damaged()),
             }
         }
@@ -120,15 +123,15 @@ impl<R: BufRead> Receiver<R> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::outcome::{Attempt, Side, TaskTotals};
+    use super::super::outcome::{Attempt, Phase, TaskTotals};
     use super::*;
 
-    /// Each frame's reduce task, and the frame as that task reads it.
+    /// Sends `pieces`. Gives each frame's reduce task, and the frame as that task reads it.
     fn send(pieces: &[(u32, Vec<u8>)]) -> Vec<(u32, Vec<u8>)> {
         let mut sent = Vec::new();
         let mut sender = Sender::new(&mut sent);
         pieces.iter().for_each(|(task, piece)| sender.piece(*task, piece).unwrap());
-        let attempt = Attempt { side: Side::Map, task: 7, number: 9 };
+        let attempt = Attempt { phase: Phase::Map, task: 7, number: 9 };
         sender.finish(1, &AttemptReport { attempt, outcome: Ok(TaskTotals::default()) }).unwrap();
         let (mut rest, mut frames) = (&sent[..], Vec::new());
         while let Some((task, after)) = rest.split_first_chunk() {
@@ -144,11 +147,11 @@ mod tests {
         while receiver.next_piece(&mut piece)? {
             pieces.push(piece.clone());
         }
-        Ok((pieces, receiver.receipts.len()))
+        Ok((pieces, receiver.reports.len()))
     }
 
     #[test]
-    fn small_pieces_share_parcels_of_bounded_size() {
+    fn small_pieces_share_frames_of_bounded_size() {
         let pieces: Vec<_> = (0..3000).map(|n| (n / 1500, vec![n as u8; 1000])).collect();
         let frames = send(&pieces);
         assert_eq!(frames.iter().map(|(task, _)| *task).collect::<Vec<_>>(), [0, 0, 1, 1]);

@@ -2,11 +2,12 @@
 //!
 //! ```text
 //! partita run --spark -> spark-submit -> driver.py -> Spark -> Python worker -> partita spark-task
-//!        ^----------------- events ----------'                       '<- frames, a receipt -'
+//!        ^----------------- events ----------'                       '<- frames, a report --'
 //! ```
 //!
 //! The submitting process checks the job, takes the sample and seals the result. Each attempt at a
-//! task writes in a folder of its own, and the files of those that Spark kept are moved into the result.
+//! task writes in a folder of its own, and only the files of the attempts that Spark kept are moved into
+//! the result. So however often a task is retried, the output has the same bytes as a local run's.
 
 mod application;
 mod attempts;
@@ -40,11 +41,10 @@ use crate::text;
 
 /// A job to run on Spark.
 pub struct Submission<'a> {
-    /// Which Spark, and its settings.
+    /// The master to submit to, and Spark's settings.
     pub flags: &'a Flags,
     /// The job's file, after which the application is named.
     pub job_file: &'a Path,
-    /// The job.
     pub job: Job,
     /// What each task may use.
     pub resources: TaskResources,
@@ -66,7 +66,7 @@ impl Submission<'_> {
             let sample = engine::sample(&program, plan, settings)?;
             let task_plan = TaskPlan::new(plan, program.partitions(), flags.task_size);
             Bundle::pack(
-                &launcher.cargo(),
+                &launcher.bundle_folder(),
                 &program,
                 plan,
                 sample,
@@ -77,7 +77,8 @@ impl Submission<'_> {
             Ok((task_plan, program.reducers, headers))
         })?;
         let name = format!("partita {}", text::path(job_file));
-        // This process owns the application, so that it has ended before the staging folder is cleared.
+        // The supervisor owns the application, so that Spark has stopped before the staging folder is
+        // cleared.
         let mut application = Application::start(launcher, flags, &name, &task_plan, &resources)?;
         let finished = supervise(options, || {
             let plan = plan.borrow();
@@ -88,7 +89,7 @@ impl Submission<'_> {
             committer.prepare(&files)?;
             Ok(Finished { totals: engine::check_totals(totals)?, reducers, files })
         })?;
-        application.let_finish();
+        application.wait_for_exit();
         Ok(finished)
     }
 }

@@ -1,4 +1,4 @@
-//! What an attempt at a task says of itself.
+//! Names an attempt at a task, and describes how it ended. These types travel through Spark as JSON.
 
 use std::fmt;
 
@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::report::Totals;
 
-/// Which side of the shuffle a task is on.
+/// Whether a task maps or reduces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
-pub enum Side {
+pub enum Phase {
     Map,
     Reduce,
 }
@@ -17,9 +17,9 @@ pub enum Side {
 /// One attempt at one task. It displays as the name of its folder.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, clap::Args)]
 pub struct Attempt {
-    /// The task's side
-    pub side: Side,
-    /// Its number on that side
+    /// The task's phase
+    pub phase: Phase,
+    /// Its number in that phase
     pub task: u32,
     /// Spark's number for this attempt, unique in the application
     pub number: u64,
@@ -27,25 +27,25 @@ pub struct Attempt {
 
 impl fmt::Display for Attempt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let side = if self.side == Side::Map { "map" } else { "reduce" };
-        write!(f, "{side}-{}-{}", self.task, self.number)
+        let phase = if self.phase == Phase::Map { "map" } else { "reduce" };
+        write!(f, "{phase}-{}-{}", self.task, self.number)
     }
 }
 
-/// How an attempt ended.
+/// How an attempt ended. Every attempt writes one, and the driver forwards it to the submitting process.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AttemptReport {
     pub attempt: Attempt,
     pub outcome: Result<TaskTotals>,
 }
 
-/// What an attempt did.
+/// What a successful attempt counted.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TaskTotals {
     pub totals: Totals,
-    /// The bytes of the pieces that it sent, or was sent.
-    pub shuffled: u64,
-    /// The receipts of the map attempts that reached it through the shuffle. They travel with the
+    /// The size of the pieces that a map task sent, or that a reduce task received.
+    pub shuffled_bytes: u64,
+    /// The reports of map attempts that reached this reduce task through the shuffle. They travel with the
     /// records, and so belong to the attempts that Spark kept.
-    pub carried: Vec<AttemptReport>,
+    pub map_reports: Vec<AttemptReport>,
 }

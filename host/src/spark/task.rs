@@ -1,8 +1,8 @@
-//! One attempt at one task, started by a Python worker on an executor.
+//! Runs one attempt at one task. A Python worker on an executor starts it as `partita spark-task`.
 //!
-//! [Frames](super::frame) come in on standard input and leave on standard output. Once that is closed,
-//! the [`AttemptReport`] follows on standard error. The status is 0 if the receipt is final, even if it
-//! tells of a failure, and otherwise Spark should try again. The task stops if its input is closed.
+//! [Frames](super::frame) come in on standard input and leave on standard output. Once that is closed, the
+//! [`AttemptReport`] follows on standard error. The status is 0 if the report is final, even if it tells of
+//! a failure, and any other status asks Spark to try again. The task stops if its input is closed.
 
 use std::fs::File;
 use std::io::{self, BufReader, Write};
@@ -16,7 +16,7 @@ use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use super::attempts::AttemptFolder;
 use super::bundle::Bundle;
 use super::frame::{PIECE_SIZE, Receiver, Sender};
-use super::outcome::{Attempt, AttemptReport, Side, TaskTotals};
+use super::outcome::{Attempt, AttemptReport, Phase, TaskTotals};
 use crate::engine::{Components, Program, RemoteTask};
 use crate::error::{Error, IoContext, Kind, Result};
 use crate::supervisor::{Options, fail_now, supervise};
@@ -35,23 +35,24 @@ pub struct TaskArgs {
     local: PathBuf,
 }
 
-/// Runs the attempt.
+/// Runs the attempt and writes its report. Fails only if Spark should retry the task.
 pub fn run_task(args: &TaskArgs) -> Result<()> {
     let streams = Path::new("the task's standard streams");
-    let [input, output, mut receipts] = take_standard_streams().cannot("set up", streams)?;
+    let [input, output, mut report_stream] = take_standard_streams().cannot("set up", streams)?;
     let outcome = attempt(args, &input, &output).map_err(|error| match error.kind {
         // The signal was meant for the executor, not for the run.
         Kind::Interrupted(_) => Error::failed(format!("a task was {error}")).transient(),
         _ => error,
     });
     drop((input, output));
-    let verdict = outcome.as_ref().err().filter(|error| error.transient).cloned().map_or(Ok(()), Err);
-    let receipt = serde_json::to_vec(&AttemptReport { attempt: args.attempt, outcome });
-    receipts.write_all(&receipt.cannot("write to", streams)?).cannot("write to", streams)?;
-    verdict
+    let exit_result = outcome.as_ref().err().filter(|error| error.transient).cloned().map_or(Ok(()), Err);
+    let report = serde_json::to_vec(&AttemptReport { attempt: args.attempt, outcome });
+    report_stream.write_all(&report.cannot("write to", streams)?).cannot("write to", streams)?;
+    exit_result
 }
 
-/// Moves them out of the reach of a plugin that prints or reads.
+/// Gives copies of the three standard streams, and points the originals at `/dev/null`. A plugin that
+/// prints or reads then cannot damage the frames or the report.
 fn take_standard_streams() -> io::Result<[File; 3]> {
     let keep = |stream: &dyn AsFd| stream.as_fd().try_clone_to_owned().map(File::from);
     let streams = [keep(&io::stdin())?, keep(&io::stdout())?, keep(&io::stderr())?];
@@ -76,7 +77,7 @@ fn attempt(args: &TaskArgs, input: &File, output: &File) -> Result<TaskTotals> {
     supervise(Options { line_finder: Some(&line_finder), ..Options::default() }, || {
         stop_when_closed(input).cannot("watch", Path::new("the Python worker"))?;
         let program = Program::new(Components::load(job)?, bundle.notes.clone())?;
-        // The submitting process has shown what loading has to say.
+        // The submitting process has already shown whatever plugins log while loading.
         log.set_len(0).cannot("write", &folder.log)?;
         let settings = bundle.resources.settings(args.cores, &args.local);
         let thread_group = ThreadGroup::new(&|error| fail_now(error));
@@ -87,14 +88,14 @@ fn attempt(args: &TaskArgs, input: &File, output: &File) -> Result<TaskTotals> {
             folder: &folder.files,
             thread_group: &thread_group,
         };
-        match args.attempt.side {
-            Side::Map => map(task, &bundle, args.attempt, output),
-            Side::Reduce => reduce(task, &bundle, args.attempt, input),
+        match args.attempt.phase {
+            Phase::Map => map(task, &bundle, args.attempt, output),
+            Phase::Reduce => reduce(task, &bundle, args.attempt, input),
         }
     })
 }
 
-/// Spark kills a Python worker without warning, and only its pipes tell.
+/// Ends the task when `input` closes, which is the only sign that Spark has killed its Python worker.
 fn stop_when_closed(input: &File) -> io::Result<()> {
     let input = input.try_clone()?;
     let watch = move || {
@@ -113,28 +114,31 @@ fn map(task: RemoteTask, bundle: &Bundle, attempt: Attempt, output: &File) -> Re
         let opened = File::open(&file.path).cannot("read", &file.path);
         opened.map_err(|error| error.help("every node must have the input's file system at this path"))?;
     }
-    let (mut sender, mut shuffled) = (Sender::new(output), 0);
+    let (mut sender, mut shuffled_bytes) = (Sender::new(output), 0);
     let totals = task.map(splits.clone(), &bundle.sample, PIECE_SIZE, &mut |partition, piece| {
-        shuffled += piece.len() as u64;
+        shuffled_bytes += piece.len() as u64;
         sender.piece(task_plan.reduce_task_of(partition), piece)
     })?;
-    let receipt =
-        AttemptReport { attempt, outcome: Ok(TaskTotals { totals, shuffled, carried: Vec::new() }) };
-    if let Some(carrier) = attempt.task.checked_rem(task_plan.reduces.len() as u32) {
-        sender.finish(carrier, &receipt)?;
+    let report = AttemptReport {
+        attempt,
+        outcome: Ok(TaskTotals { totals, shuffled_bytes, map_reports: Vec::new() }),
+    };
+    // The report also goes to one reduce task, whose own report shows which map attempt Spark kept.
+    if let Some(reduce_task) = attempt.task.checked_rem(task_plan.reduces.len() as u32) {
+        sender.finish(reduce_task, &report)?;
     }
-    receipt.outcome
+    report.outcome
 }
 
 fn reduce(task: RemoteTask, bundle: &Bundle, attempt: Attempt, input: &File) -> Result<TaskTotals> {
     let partitions = bundle.task_plan.reduces.get(attempt.task as usize).ok_or_else(|| unknown(attempt))?;
-    let (mut receiver, mut shuffled) = (Receiver::new(BufReader::new(input)), 0);
+    let (mut receiver, mut shuffled_bytes) = (Receiver::new(BufReader::new(input)), 0);
     let totals = task.reduce(partitions.clone(), &mut |piece| {
         let found = receiver.next_piece(piece)?;
-        shuffled += if found { piece.len() as u64 } else { 0 };
+        shuffled_bytes += if found { piece.len() as u64 } else { 0 };
         Ok(found)
     })?;
-    Ok(TaskTotals { totals, shuffled, carried: receiver.receipts })
+    Ok(TaskTotals { totals, shuffled_bytes, map_reports: receiver.reports })
 }
 
 fn unknown(attempt: Attempt) -> Error {

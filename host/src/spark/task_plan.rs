@@ -1,4 +1,5 @@
-//! How a job is cut into tasks. The output does not depend on it.
+//! Divides a job into tasks. Each split and each partition gets exactly one task, and the output does not
+//! depend on how they are divided.
 
 use std::ops::Range;
 
@@ -6,17 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::input::Plan;
 
-/// Large enough that a task's start costs little, and that a fold has much to combine.
+/// A map task's default input. It is large enough that starting costs little, and a fold combines much.
 const TASK_SIZE: u64 = 256 << 20;
 /// Spark's shuffle has a block for each pair of tasks, so beyond this many, tasks grow instead.
 const MANY_TASKS: u64 = 10_000;
 
-/// The tasks of a job.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TaskPlan {
     /// The splits of each map task. There is at least one task.
     pub maps: Vec<Range<u32>>,
-    /// The partitions of each reduce task. There is none in a job without a shuffle.
+    /// The partitions of each reduce task. A job without a shuffle has no reduce tasks.
     pub reduces: Vec<Range<u32>>,
 }
 
@@ -37,7 +37,7 @@ impl TaskPlan {
     }
 }
 
-/// `0..partitions` in at most `tasks` even ranges, none empty.
+/// Divides `0..partitions` into at most `tasks` even ranges, none of them empty.
 fn even_ranges(partitions: u32, tasks: u64) -> Vec<Range<u32>> {
     let tasks = tasks.min(partitions.into());
     let start = |task: u64| (task * u64::from(partitions) / tasks) as u32;

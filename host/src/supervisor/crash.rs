@@ -1,4 +1,4 @@
-//! Marks the thread that takes a worker down, so that its plugin is the one blamed.
+//! Marks the thread that crashes or exits a worker process, so that the right plugin is blamed.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
@@ -11,8 +11,8 @@ use crate::monitor;
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
-/// The Rust runtime's handler of bad accesses. It knows where each thread's stack ends, and aborts
-/// if the access was there.
+/// The Rust runtime's SIGSEGV handler. It knows where each thread's stack ends, and aborts if the bad
+/// access was a stack overflow.
 static STACK_CHECK: OnceLock<Handler> = OnceLock::new();
 
 pub(super) fn install_hooks() {

@@ -1,4 +1,5 @@
-//! Explains a worker that ended without a result, from what it left on the monitor.
+//! Explains a worker process that ended without a result, from its notes in the monitor. A plugin is blamed
+//! only if its thread was marked as the one that crashed.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -11,8 +12,12 @@ use crate::monitor::{ActiveCall, monitor};
 /// How many threads' calls are listed when none is known to be at fault.
 const SUSPECTS_SHOWN: usize = 4;
 
-pub(super) fn death(status: ExitStatus, bad_access: bool, describe: impl Fn(&ActiveCall) -> String) -> Error {
-    let fate = match status.signal() {
+pub(super) fn explain_exit(
+    status: ExitStatus,
+    bad_access: bool,
+    describe: impl Fn(&ActiveCall) -> String,
+) -> Error {
+    let how_it_ended = match status.signal() {
         Some(signal) if STOP_SIGNALS.contains(&signal) => return signals::interruption(signal),
         Some(libc::SIGABRT) if bad_access => "overflowed its stack".into(),
         Some(libc::SIGABRT) => "aborted (SIGABRT)".into(),
@@ -22,13 +27,13 @@ pub(super) fn death(status: ExitStatus, bad_access: bool, describe: impl Fn(&Act
         None => format!("exited with status {}", status.code().unwrap_or_default()),
     };
     let active_calls = monitor().active_calls();
-    if let Some(culprit) = active_calls.iter().find(|seen| seen.crashed) {
-        return Error::failed(format!("{} {fate} {}", culprit.label, describe(culprit)))
+    if let Some(culprit) = active_calls.iter().find(|call| call.crashed) {
+        return Error::failed(format!("{} {how_it_ended} {}", culprit.label, describe(culprit)))
             .help("this is a fault in the plugin; with --threads 1 it is easiest to follow in a debugger");
     }
     let suspects = active_calls.iter().take(SUSPECTS_SHOWN);
-    let suspects = suspects.map(|seen| format!("\n{} was running {}", seen.label, describe(seen)));
-    let error = Error::failed(format!("the worker process {fate}{}", suspects.collect::<String>()));
+    let suspects = suspects.map(|call| format!("\n{} was running {}", call.label, describe(call)));
+    let error = Error::failed(format!("the worker process {how_it_ended}{}", suspects.collect::<String>()));
     match status.signal() {
         Some(libc::SIGKILL) => {
             error.help("if the system ran out of memory, try a smaller --memory").transient()
@@ -37,17 +42,17 @@ pub(super) fn death(status: ExitStatus, bad_access: bool, describe: impl Fn(&Act
     }
 }
 
-pub(super) fn panic(why: &str, describe: impl Fn(&ActiveCall) -> String) -> Error {
-    match monitor().active_calls().iter().find(|seen| seen.crashed) {
+pub(super) fn explain_panic(why: &str, describe: impl Fn(&ActiveCall) -> String) -> Error {
+    match monitor().active_calls().iter().find(|call| call.crashed) {
         Some(culprit) => Error::failed(format!("{} panicked {}: {why}", culprit.label, describe(culprit))),
         None => Error::failed(format!("Partita panicked: {why}")).help("this is a fault in Partita itself"),
     }
 }
 
-pub(super) fn overtime(limit: Duration) -> Error {
+pub(super) fn explain_timeout(limit: Duration) -> Error {
     Error::failed(match monitor().active_calls().first() {
-        Some(seen) => {
-            format!("{} was still running {} after the time limit of {limit:?}", seen.label, seen.target)
+        Some(call) => {
+            format!("{} was still running {} after the time limit of {limit:?}", call.label, call.target)
         }
         None => format!("the worker process was still running after the time limit of {limit:?}"),
     })

@@ -1,8 +1,8 @@
-//! Runs plugin code in a worker process, and says what became of it.
+//! Runs plugin code in a worker process, and turns any way in which that ends into a result or an error.
 //!
-//! A plugin can crash, exit or hang, so the process that answers to the user never calls one. It
-//! forks a worker and watches it: the [`monitor`](crate::monitor) shows what each of the worker's
-//! threads is doing, and a pipe brings back one message.
+//! A plugin can crash, exit or hang, so the process that the user started never calls one. It forks a
+//! worker process and watches it: the [`monitor`](crate::monitor) shows what each thread is doing, and a
+//! pipe brings back the result. The worker process never outlives its supervisor.
 
 mod crash;
 mod diagnosis;
@@ -16,7 +16,7 @@ use std::io::{PipeReader, Read};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-pub use process::Worker;
+pub use process::WorkerProcess;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -26,37 +26,37 @@ pub use worker::fail_now;
 use crate::error::{Error, IoContext, Result};
 use crate::monitor::{ActiveCall, CallTarget, monitor};
 
-/// How often a busy worker is looked at. Its message or its death is noticed at once.
+/// How often a busy worker process is polled. Its message or its exit is noticed at once.
 const TICK: Duration = Duration::from_millis(100);
 
 /// Gives the line number of the record at a byte offset of a named file.
 pub type LineFinder<'a> = &'a dyn Fn(&str, u64) -> Option<u64>;
 
-/// How to watch a worker.
+/// How to watch a worker process.
 #[derive(Default, Clone, Copy)]
 pub struct Options<'a> {
     /// How long it may take. Without a limit, a warning names a plugin that seems stuck.
     pub time_limit: Option<Duration>,
     /// Whether to draw a progress bar, if standard error is a terminal.
     pub progress: bool,
-    /// Lets a crash be placed by line instead of by byte.
+    /// Lets a crash message give a record's line instead of its byte offset.
     pub line_finder: Option<LineFinder<'a>>,
 }
 
-/// A worker's last words, as one line of JSON.
+/// What a worker process sends just before it ends, as one line of JSON.
 #[derive(Serialize, Deserialize)]
 enum Message<T> {
     Done(T),
     Failed(Error),
     Panicked(String),
-    /// It touched memory that it may not. How it then dies tells whether that was its stack's end.
+    /// It got SIGSEGV or SIGBUS. If it then dies of SIGABRT, the cause was a stack overflow.
     BadAccess,
 }
 
-/// Runs `work` in a worker process. No other thread may exist.
+/// Runs `work` in a worker process. This forks, so the calling process must have no other thread.
 ///
-/// A crash, the time limit and a signal each give an error too. To tell those from the errors of
-/// `work`, have it return its own result inside an `Ok`.
+/// A crash, the time limit and a signal each give an error too. To tell those from the errors of `work`,
+/// have it return its own result inside an `Ok`.
 pub fn supervise<T: Serialize + DeserializeOwned>(
     options: Options,
     work: impl FnOnce() -> Result<T>,
@@ -64,37 +64,38 @@ pub fn supervise<T: Serialize + DeserializeOwned>(
     supervise_eagerly(options, work).map(|(result, _)| result)
 }
 
-/// As [`supervise`], but returns while the finished worker's memory is still being freed.
+/// As [`supervise`], but returns while the finished process's memory is still being freed. Dropping the
+/// [`WorkerProcess`] waits for that.
 pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
     options: Options,
     work: impl FnOnce() -> Result<T>,
-) -> Result<(T, Worker)> {
+) -> Result<(T, WorkerProcess)> {
     let interrupts = Interrupts::catch()?;
     monitor().reset();
     let mut progress = progress::Progress::new(options.progress);
-    let (mut worker, pipe) = Worker::fork(|pipe| worker::serve(pipe, work))?;
-    let mut inbox = Inbox { pipe: Some(pipe), bytes: Vec::new() };
-    let mut stalls = stalls::Stalls::new();
+    let (mut worker, pipe) = WorkerProcess::fork(|pipe| worker::serve(pipe, work))?;
+    let mut messages = MessageReader { pipe: Some(pipe), bytes: Vec::new() };
+    let mut stalls = stalls::StallDetector::new();
     let started = Instant::now();
     let mut bad_access = false;
-    let describe = |seen: &ActiveCall| describe(seen, options.line_finder);
+    let describe = |call: &ActiveCall| describe(call, options.line_finder);
     loop {
-        // Asked first, so that whatever it wrote before dying is read below.
-        let death = worker.death();
-        match inbox.receive(if death.is_some() { Duration::ZERO } else { TICK })? {
+        // This comes before the read, so that nothing that the process wrote before it died is missed.
+        let exit_status = worker.try_wait();
+        match messages.receive(if exit_status.is_some() { Duration::ZERO } else { TICK })? {
             Some(Message::Done(result)) => return Ok((result, worker)),
             Some(Message::Failed(error)) => return Err(error),
-            Some(Message::Panicked(why)) => return Err(diagnosis::panic(&why, describe)),
+            Some(Message::Panicked(why)) => return Err(diagnosis::explain_panic(&why, describe)),
             Some(Message::BadAccess) => bad_access = true,
             None => {}
         }
         interrupts.check().map_err(|error| stalls.explain(error))?;
-        if let Some(status) = death {
+        if let Some(status) = exit_status {
             drop(progress);
-            return Err(diagnosis::death(status, bad_access, describe));
+            return Err(diagnosis::explain_exit(status, bad_access, describe));
         }
         match options.time_limit {
-            Some(limit) if started.elapsed() > limit => return Err(diagnosis::overtime(limit)),
+            Some(limit) if started.elapsed() > limit => return Err(diagnosis::explain_timeout(limit)),
             Some(_) => {}
             None => stalls.watch(),
         }
@@ -103,30 +104,31 @@ pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
 }
 
 /// What a plugin was working on, as a phrase.
-fn describe(seen: &ActiveCall, line_finder: Option<LineFinder>) -> String {
-    if let CallTarget::Record { file, offset } = &seen.target
+fn describe(call: &ActiveCall, line_finder: Option<LineFinder>) -> String {
+    if let CallTarget::Record { file, offset } = &call.target
         && let Some(line) = line_finder.and_then(|find| find(file, *offset))
     {
         return format!("on line {line} of {file}");
     }
-    seen.target.to_string()
+    call.target.to_string()
 }
 
-struct Inbox {
-    /// `None` once the worker has closed it.
+/// The supervisor's end of the pipe.
+struct MessageReader {
+    /// `None` once the worker process has closed it.
     pipe: Option<PipeReader>,
     bytes: Vec<u8>,
 }
 
-impl Inbox {
-    /// Waits for a whole message, until a signal comes or nothing has for `patience`.
-    fn receive<T: DeserializeOwned>(&mut self, patience: Duration) -> Result<Option<Message<T>>> {
+impl MessageReader {
+    /// Waits for a whole message. Gives `None` if a signal comes, or if no byte arrives within `timeout`.
+    fn receive<T: DeserializeOwned>(&mut self, timeout: Duration) -> Result<Option<Message<T>>> {
         let Some(pipe) = &mut self.pipe else {
-            // The worker is dying, and cannot be reaped quite yet.
-            std::thread::sleep(patience.min(Duration::from_millis(1)));
+            // The process is exiting, and cannot be reaped quite yet.
+            std::thread::sleep(timeout.min(Duration::from_millis(1)));
             return Ok(None);
         };
-        let timeout = Timespec::try_from(patience).unwrap_or_default();
+        let timeout = Timespec::try_from(timeout).unwrap_or_default();
         let mut buffer = [0; 1 << 16];
         while poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&timeout)) == Ok(1) {
             let count = pipe.read(&mut buffer).cannot("hear from", Path::new("the worker process"))?;
@@ -136,7 +138,8 @@ impl Inbox {
             }
             self.bytes.extend(&buffer[..count]);
             if buffer[..count].contains(&b'\n') {
-                // A worker that died as it wrote is judged by its death.
+                // A damaged message is ignored: the process died as it wrote, and its exit status explains
+                // why.
                 let bytes = std::mem::take(&mut self.bytes);
                 return Ok(serde_json::Deserializer::from_slice(&bytes)
                     .into_iter()

@@ -1,4 +1,4 @@
-//! The worker process, as its parent holds it.
+//! Forks, reaps and kills the worker process. It dies with its parent, even if that is killed.
 #![allow(unsafe_code)]
 
 use std::io::{self, PipeReader, PipeWriter, Write};
@@ -12,17 +12,17 @@ use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, w
 use crate::error::{IoContext, Result};
 
 /// A worker process. Dropping this kills it, and waits until it is gone.
-pub struct Worker {
-    /// `None` once reaped, when the number may be another process's.
+pub struct WorkerProcess {
+    /// `None` once the process is reaped, since its id may then be reused.
     pid: Option<Pid>,
 }
 
-impl Worker {
+impl WorkerProcess {
     pub(super) fn fork(serve: impl FnOnce(PipeWriter)) -> Result<(Self, PipeReader)> {
         let name = Path::new("a worker process");
         let (reader, writer) = io::pipe().cannot("start", name)?;
         let parent = getpid();
-        // Else both processes would write what is buffered.
+        // Without a flush, both processes would write what is buffered.
         let _ = io::stdout().flush();
         // SAFETY: a default disposition runs no code. One inherited as "ignore" would lose the exit status.
         unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
@@ -39,15 +39,15 @@ impl Worker {
         }
     }
 
-    /// How the worker ended, if it just has.
-    pub(super) fn death(&mut self) -> Option<ExitStatus> {
+    /// Reaps the process if it has ended. The status is given only once.
+    pub(super) fn try_wait(&mut self) -> Option<ExitStatus> {
         let (_, status) = waitpid(Some(self.pid?), WaitOptions::NOHANG).ok()??;
         self.pid = None;
         Some(ExitStatus::from_raw(status.as_raw()))
     }
 }
 
-impl Drop for Worker {
+impl Drop for WorkerProcess {
     fn drop(&mut self) {
         if let Some(pid) = self.pid {
             let _ = kill_process(pid, Signal::KILL);
@@ -56,16 +56,16 @@ impl Drop for Worker {
     }
 }
 
-/// Sees to it that this process does not outlive `parent`.
+/// Makes the kernel kill this process when `parent` dies.
 fn die_with(parent: Pid) {
     let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
-    // It may have died before that was asked.
+    // The parent may have died before the request was made.
     if getppid() != Some(parent) {
         signal_hook::low_level::exit(1);
     }
 }
 
-/// Writes out what plugins have printed, since a worker leaves without running exit hooks.
+/// Flushes what plugins have printed, since a worker process exits without running exit hooks.
 pub(super) fn flush_plugin_output() {
     // SAFETY: a null stream means every stream.
     unsafe { libc::fflush(std::ptr::null_mut()) };

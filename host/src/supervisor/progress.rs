@@ -1,4 +1,4 @@
-//! The progress bar.
+//! Draws the monitor's progress as a bar, only on a terminal and only once a run has lasted a moment.
 
 use std::time::Instant;
 
@@ -16,7 +16,7 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    /// Made before the fork, so that the worker knows to erase the bar before it logs.
+    /// Call this before the fork, so that the worker process knows to erase the bar before it logs.
     pub fn new(wanted: bool) -> Self {
         let enabled = wanted && console::is_terminal() && log::log_enabled!(log::Level::Info);
         console::set_progress_shown(enabled);

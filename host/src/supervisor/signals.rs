@@ -1,4 +1,5 @@
-//! The signals that ask a run to stop.
+//! Handles the signals that ask a run to stop. One ends the process at once, unless an [`Interrupts`]
+//! defers it so that the run can clean up.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
@@ -15,17 +16,18 @@ pub(super) const STOP_SIGNALS: [c_int; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 /// Whether a stop signal ends the process on the spot, as it does while there is nothing to clean up.
 static FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(AtomicBool::new(true)));
-/// Whether one ends it with status 0 instead, as it does once the work can no longer be undone.
-static TOO_LATE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// Whether a stop signal exits with status 0 instead, as it does once the result is committed.
+static COMMITTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// The last stop signal that was deferred, or 0.
 static CAUGHT: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
-/// While this lives, SIGINT, SIGTERM and SIGHUP are only noted, so that the process can clean up.
+/// While this lives, SIGINT, SIGTERM and SIGHUP are deferred, so that the process can clean up.
 pub struct Interrupts {
     were_fatal: bool,
 }
 
 impl Interrupts {
-    /// Starts to note them.
+    /// Starts to defer the stop signals. Calls may nest.
     pub fn catch() -> Result<Self> {
         static HANDLERS: Once = Once::new();
         let mut installed = Ok(());
@@ -34,7 +36,7 @@ impl Interrupts {
             let mut signals =
                 STOP_SIGNALS.into_iter().filter(|signal| *signal != SIGHUP || !is_ignored(SIGHUP));
             installed = signals.try_for_each(|signal| {
-                flag::register_conditional_shutdown(signal, 0, TOO_LATE.clone())?;
+                flag::register_conditional_shutdown(signal, 0, COMMITTED.clone())?;
                 flag::register_conditional_default(signal, FATAL.clone())?;
                 flag::register_usize(signal, CAUGHT.clone(), signal as usize).map(drop)
             });
@@ -43,7 +45,7 @@ impl Interrupts {
         Ok(Self { were_fatal: FATAL.swap(false, SeqCst) })
     }
 
-    /// Fails if one has come.
+    /// Fails if a stop signal has arrived.
     pub fn check(&self) -> Result<()> {
         match CAUGHT.load(SeqCst) {
             0 => Ok(()),
@@ -54,7 +56,7 @@ impl Interrupts {
     /// Says that the result is in place and nothing is left to clean up, so that the status is 0
     /// however the process is now stopped.
     pub fn succeed(self) {
-        TOO_LATE.store(true, SeqCst);
+        COMMITTED.store(true, SeqCst);
     }
 }
 
@@ -80,17 +82,17 @@ pub(super) fn interruption(signal: c_int) -> Error {
     Error::new(Kind::Interrupted(signal), format!("interrupted by {}", name(signal)))
 }
 
-/// A worker has nothing to clean up.
-pub(super) fn leave_to_parent() {
+/// Makes stop signals fatal again in a worker process, since the supervisor does all the cleaning up.
+pub(super) fn make_fatal() {
     FATAL.store(true, SeqCst);
 }
 
-/// Dies of a signal that was caught, which is how a shell knows to stop its script too.
+/// Ends this process by a signal that was caught, so that a calling shell knows to stop its script too.
 pub fn die_of(signal: c_int) -> ! {
     // SAFETY: a default disposition runs no code.
     unsafe { libc::signal(signal, libc::SIG_DFL) };
     let _ = low_level::raise(signal);
-    // A container's first process is deaf to its own signals.
+    // The first process of a container cannot be killed by its own signal.
     low_level::exit(128 + signal)
 }
 

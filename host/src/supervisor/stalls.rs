@@ -1,4 +1,4 @@
-//! Notices a call into a plugin that does not return.
+//! Notices a call into a plugin that does not return. It only warns, since the plugin may just be slow.
 
 use std::time::{Duration, Instant};
 
@@ -6,54 +6,56 @@ use super::TICK;
 use crate::error::Error;
 use crate::monitor::{ActiveCall, monitor};
 
-/// How long a call may make no headway before a warning names it.
+/// How long a call may make no progress before a warning names it.
 const WARN_AFTER: Duration = Duration::from_secs(5);
-/// How long before an interruption mentions it.
+/// How long a call must have made no progress for an interruption's message to name it.
 const MENTION_AFTER: Duration = Duration::from_millis(500);
 
-pub(super) struct Stalls {
+pub(super) struct StallDetector {
     looked_at: Instant,
-    /// Each call under way, and how long it has stood still.
+    /// Each call under way, and how long it has made no progress.
     calls: Vec<(ActiveCall, Duration)>,
 }
 
-impl Stalls {
+impl StallDetector {
     pub fn new() -> Self {
         Self { looked_at: Instant::now(), calls: Vec::new() }
     }
 
+    /// Compares the monitor with the last look. It warns of one stuck call at a time.
     pub fn watch(&mut self) {
         // A longer gap means that the run was suspended, and the plugin with it.
         let passed = std::mem::replace(&mut self.looked_at, Instant::now()).elapsed().min(2 * TICK);
         let mut warned = self.longest(WARN_AFTER).is_some();
         let earlier = std::mem::take(&mut self.calls);
-        for seen in monitor().active_calls() {
-            let same = earlier.iter().find(|(before, _)| *before == seen);
-            let still = same.map_or(Duration::ZERO, |(_, still)| *still + passed);
-            if still >= WARN_AFTER && !std::mem::replace(&mut warned, true) {
+        for call in monitor().active_calls() {
+            let same = earlier.iter().find(|(before, _)| *before == call);
+            let stalled = same.map_or(Duration::ZERO, |(_, stalled)| *stalled + passed);
+            if stalled >= WARN_AFTER && !std::mem::replace(&mut warned, true) {
                 log::warn!(
                     "{} has been stuck {} for {WARN_AFTER:?}; Ctrl-C stops the run",
-                    seen.label,
-                    seen.target
+                    call.label,
+                    call.target
                 );
             }
-            self.calls.push((seen, still));
+            self.calls.push((call, stalled));
         }
     }
 
-    /// Adds to an interruption the call that the user was probably tired of.
+    /// Adds the longest-stuck call to an interruption's message, since that is probably why the user gave
+    /// up.
     pub fn explain(&self, interruption: Error) -> Error {
         match self.longest(MENTION_AFTER) {
-            Some(seen) => Error::new(
+            Some(call) => Error::new(
                 interruption.kind,
-                format!("{interruption} while {} was stuck {}", seen.label, seen.target),
+                format!("{interruption} while {} was stuck {}", call.label, call.target),
             ),
             None => interruption,
         }
     }
 
     fn longest(&self, at_least: Duration) -> Option<&ActiveCall> {
-        let (seen, still) = self.calls.iter().max_by_key(|(_, still)| still)?;
-        (*still >= at_least).then_some(seen)
+        let (call, stalled) = self.calls.iter().max_by_key(|(_, stalled)| stalled)?;
+        (*stalled >= at_least).then_some(call)
     }
 }

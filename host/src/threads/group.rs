@@ -1,4 +1,5 @@
-//! Worker threads that stop together at the first failure.
+//! Worker threads that stop together. The first error or panic becomes the result of the whole group, and
+//! the other threads learn of it at their next [`ThreadGroup::check`].
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
@@ -7,7 +8,7 @@ use std::thread;
 
 use crate::error::{Error, Result};
 
-/// As much as a main thread has, so that a plugin runs the same on either.
+/// Each thread gets as much stack as a main thread has, so that a plugin runs the same on either.
 const STACK_SIZE: usize = 8 << 20;
 
 /// Starts the threads of each stage of a job, and remembers the first failure of any of them.
@@ -17,12 +18,13 @@ pub struct ThreadGroup<'a> {
 }
 
 impl<'a> ThreadGroup<'a> {
-    /// `on_failure` hears of the first failure at once, while other threads may be stuck in plugins.
+    /// `on_failure` is called at once, on the thread that fails first. It can thus end the process while
+    /// other threads are stuck in plugins.
     pub fn new(on_failure: &'a (dyn Fn(&Error) + Sync)) -> Self {
         Self { first_failure: OnceLock::new(), on_failure }
     }
 
-    /// Fails if any thread has.
+    /// Fails if any thread of the group has failed.
     #[inline]
     pub fn check(&self) -> Result<()> {
         self.first_failure.get().map_or(Ok(()), |error| Err(error.clone()))
@@ -34,16 +36,16 @@ impl<'a> ThreadGroup<'a> {
         tasks: impl IntoIterator<Item = S>,
         work: impl Fn(S) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let attempt = |task| {
+        let run_task = |task| {
             let result = catch_unwind(AssertUnwindSafe(|| work(task)));
-            self.note(result.unwrap_or_else(|_| Err(Error::failed("a worker thread panicked"))))
+            self.record_failure(result.unwrap_or_else(|_| Err(Error::failed("a worker thread panicked"))))
         };
         let results = thread::scope(|scope| {
             let spawn =
                 |task| {
                     let thread =
-                        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || attempt(task));
-                    self.note(thread.map_err(|cause| {
+                        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || run_task(task));
+                    self.record_failure(thread.map_err(|cause| {
                         Error::failed(format!("cannot start a thread: {cause}")).transient()
                     }))
                 };
@@ -53,7 +55,7 @@ impl<'a> ThreadGroup<'a> {
         self.check().map(|()| results)
     }
 
-    fn note<T>(&self, result: Result<T>) -> Option<T> {
+    fn record_failure<T>(&self, result: Result<T>) -> Option<T> {
         let report = |error: Error| {
             if self.first_failure.set(error.clone()).is_ok() {
                 (self.on_failure)(&error);
@@ -63,21 +65,21 @@ impl<'a> ThreadGroup<'a> {
     }
 }
 
-/// Runs `work` on each task, with a state of the thread's own, until one fails.
+/// Runs `work` on each task until one fails. Each thread has a state of its own, which it reuses.
 ///
-/// Tasks are taken in order, and one that is taken is run. So a task may wait for an earlier one.
+/// Tasks start in order, and one that is taken is always run, so a task may wait for an earlier one.
 pub fn for_each_parallel<T: Sync, S: Default>(
     tasks: &[T],
     threads: usize,
     work: impl Fn(&mut S, &T, &ThreadGroup) -> Result<()> + Sync,
 ) -> Result<()> {
-    let (thread_group, next) = (ThreadGroup::new(&|_| ()), AtomicUsize::new(0));
+    let (group, next) = (ThreadGroup::new(&|_| ()), AtomicUsize::new(0));
     let serve = |_| {
         let mut state = S::default();
-        while let Some(task) = thread_group.check().map(|()| tasks.get(next.fetch_add(1, Relaxed)))? {
-            work(&mut state, task, &thread_group)?;
+        while let Some(task) = group.check().map(|()| tasks.get(next.fetch_add(1, Relaxed)))? {
+            work(&mut state, task, &group)?;
         }
         Ok(())
     };
-    thread_group.each(0..threads.min(tasks.len()), serve).map(drop)
+    group.each(0..threads.min(tasks.len()), serve).map(drop)
 }

@@ -30,8 +30,8 @@ impl<W> InOrder<W> {
         self.turn.load(Relaxed) == task
     }
 
-    /// Waits for the turn of `task`, and calls `write`. It stays that task's turn. It gives up if any
-    /// thread of `threads` fails.
+    /// Waits for the turn of `task`, and calls `write`. The task keeps the turn, so it may write again. The
+    /// wait ends with an error if any of `threads` fails.
     pub fn write<T>(
         &self,
         task: usize,

@@ -1,4 +1,4 @@
-//! The checks, and what can come of one.
+//! Names the checks and their outcomes. The doc comments on [`Check`]'s variants are the text of `--help`.
 
 use std::fmt;
 
@@ -43,7 +43,7 @@ pub enum Check {
 }
 
 impl Check {
-    /// Whether it follows the setup of a component with this role and these instance flags.
+    /// Whether this check runs after the setup of a component with this role and these instance flags.
     pub fn applies(self, role: Role, flags: u32) -> bool {
         match self {
             Self::Abi | Self::Layout | Self::Setup => false,
@@ -84,10 +84,11 @@ pub struct Outcome {
     pub detail: String,
 }
 
-/// A part of a check, which may settle its outcome early.
+/// The result of one part of a check. An `Err` ends the check early, with that outcome.
 pub type Step<T> = Result<T, Outcome>;
 
 impl Status {
+    /// Makes an outcome with this status. The detail is put on one line.
     pub fn because(self, detail: impl Into<String>) -> Outcome {
         Outcome { status: self, detail: detail.into().replace('\n', " ") }
     }

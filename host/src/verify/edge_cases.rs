@@ -1,10 +1,11 @@
-//! The `odd-records`, `odd-keys` and `odd-values` checks.
+//! The `odd-records`, `odd-keys` and `odd-values` checks. A component may refuse an edge case with a
+//! message, but must not crash on it.
 
 use super::check::{Check, Outcome, Status, Step};
-use super::driver::Driver;
-use super::partitioner::legal;
+use super::partitioner::check_legal;
 use super::reply::{Reply, show};
-use super::samples::{Case, Owned, Samples};
+use super::runner::Runner;
+use super::samples::{Case, OwnedDatum, Samples};
 use super::subject::{Candidate, Subject};
 use crate::monitor::monitor;
 
@@ -15,7 +16,7 @@ const DAMAGED: usize = 40;
 /// Data that real input holds sooner or later, and that authors forget.
 pub struct EdgeCases {
     check: Check,
-    data: Vec<Owned>,
+    data: Vec<OwnedDatum>,
 }
 
 impl EdgeCases {
@@ -50,8 +51,9 @@ impl EdgeCases {
         Self { check, data: data.into_iter().map(Some).chain(absent).collect() }
     }
 
-    /// Runs in the worker. The monitor's progress counts the edge_cases begun.
-    pub fn feed(&self, subject: &Subject) -> Step<Outcome> {
+    /// Runs the edge cases, in the worker process. It counts each in the monitor's progress before it
+    /// starts, so that [`name_culprit`](Self::name_culprit) works even after a crash.
+    pub fn run(&self, subject: &Subject) -> Step<Outcome> {
         let replies = subject.transcript();
         let ordinary = match &replies {
             Ok(replies) => subject.accepted(replies).map(|(case, _)| case).next(),
@@ -59,36 +61,36 @@ impl EdgeCases {
             Err(_) => None,
         };
         let ordinary = ordinary.unwrap_or(&subject.cases[0]);
-        let cases = self.data.iter().cloned().map(|odd| match self.check {
+        let cases = self.data.iter().cloned().map(|datum| match self.check {
             Check::OddValues => {
-                Case { key: ordinary.key.clone(), values: vec![odd; ordinary.values.len().min(2)] }
+                Case { key: ordinary.key.clone(), values: vec![datum; ordinary.values.len().min(2)] }
             }
-            _ => Case { key: odd, values: ordinary.values.clone() },
+            _ => Case { key: datum, values: ordinary.values.clone() },
         });
         let cases: Vec<_> = cases.collect();
         let declared = subject.declared;
-        let mut driver = Driver::with(subject, declared.reducers, &cases);
-        if driver.callee().is_err_and(|outcome| outcome.status == Status::Skipped) {
-            driver = Driver::new(subject);
+        let mut runner = Runner::with(subject, declared.reducers, &cases);
+        if runner.instance().is_err_and(|outcome| outcome.status == Status::Skipped) {
+            runner = Runner::new(subject);
         }
         let mut refused = 0;
         for case in &cases {
             monitor().advance(1);
-            let reply = driver.run(case)?;
-            legal(subject, case, &reply, declared.reducers, declared.partitions)?;
+            let reply = runner.run(case)?;
+            check_legal(subject, case, &reply, declared.reducers, declared.partitions)?;
             refused += usize::from(matches!(reply, Reply::Refusal(_)));
         }
         monitor().advance(1);
-        driver.finish()?;
-        // A component that takes nothing at all may never have reached its own code.
+        runner.finish()?;
+        // A component that also refuses every ordinary case is skipped, since its code may never have run.
         if refused == cases.len() {
             replies?;
         }
         Ok(Status::Passed.because(format!("{} accepted, {refused} refused cleanly", cases.len() - refused)))
     }
 
-    /// Adds to an outcome what only the monitor's progress can tell: which oddity brought it about.
-    pub fn blame(&self, outcome: Outcome) -> Outcome {
+    /// Adds to a failed outcome the edge case that caused it, which only the monitor's progress can tell.
+    pub fn name_culprit(&self, outcome: Outcome) -> Outcome {
         let (_, begun, _) = monitor().progress();
         let culprit = (begun as usize).checked_sub(1).and_then(|index| self.data.get(index));
         let Some(culprit) = culprit.filter(|_| outcome.status.is_failure()) else { return outcome };
@@ -102,7 +104,7 @@ impl EdgeCases {
             Some([]) => format!("an empty {noun}"),
             Some(huge) if huge.len() > HUGE / 2 => format!("a {noun} of {} bytes", huge.len()),
             Some(_) if self.check != Check::OddValues => return outcome,
-            odd => format!("the value {}", show(odd)),
+            value => format!("the value {}", show(value)),
         };
         outcome.status.because(format!("given {given}: {}", outcome.detail))
     }

@@ -1,4 +1,4 @@
-//! The outcomes so far, and how they are shown.
+//! Collects the checks' outcomes, and prints them: line by line as they come, or at the end as JSON.
 
 use serde::Serialize;
 
@@ -29,7 +29,7 @@ impl Findings {
         Self { library, seed, checks: Vec::new(), json }
     }
 
-    /// Shows an outcome at once, since the next may take a while. `component` is its title and name.
+    /// Shows an outcome at once, since the next may take a while. `component` is a heading and a name.
     pub fn add(&mut self, component: Option<(&str, &str)>, check: Check, outcome: Outcome) -> Result<()> {
         let (title, component) = component.unzip();
         let mut lines = match self.checks.last() {
@@ -48,6 +48,7 @@ impl Findings {
         if self.json { Ok(()) } else { console::print(lines) }
     }
 
+    /// Prints the totals. Fails if a check failed, or if `strict` is set and one was skipped.
     pub fn conclude(self, strict: bool) -> Result<()> {
         if self.checks.is_empty() {
             return Err(Error::usage("none of the chosen checks applies to the chosen components"));

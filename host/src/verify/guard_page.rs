@@ -1,7 +1,7 @@
-//! Memory that ends at a page that cannot be read.
+//! A buffer that ends at a page that cannot be read.
 //!
-//! In a job, whatever follows a key is readable, so a plugin that reads past its end gets away with
-//! a wrong answer. Here it crashes.
+//! In a job, whatever follows a key is readable, so a plugin that reads past its end merely gives a wrong
+//! answer. Here it crashes, and the check reports it.
 #![allow(unsafe_code)]
 
 use memmap2::{MmapOptions, MmapRaw};
@@ -14,7 +14,7 @@ const PAGE: usize = 1 << 16;
 /// Holds one byte string at a time, right before the guard page.
 #[derive(Default)]
 pub struct GuardedBuffer {
-    /// It is raw, so that no reference ever covers the guard page.
+    /// The mapping is raw, so that no reference ever covers the guard page.
     memory: Option<MmapRaw>,
     /// How many bytes come before the guard page.
     room: usize,

@@ -1,11 +1,10 @@
 //! Tests a compiled plugin against the contract in `partita.h`.
 //!
-//! This process never loads the plugin. Each check loads it afresh in a worker, so a check that
+//! This process never loads the plugin. Each check loads it afresh in a worker process, so a check that
 //! crashes or hangs is reported like any other, and the next one starts clean.
 
-mod callee;
+mod any_instance;
 mod check;
-mod driver;
 mod edge_cases;
 mod findings;
 mod fold;
@@ -13,6 +12,7 @@ mod guard_page;
 mod partitioner;
 mod purity;
 mod reply;
+mod runner;
 mod sample_file;
 mod samples;
 mod session;
@@ -55,7 +55,7 @@ pub fn run(request: Request) -> Result<()> {
     findings.conclude(request.strict)
 }
 
-/// The whole of a flag's printable argument.
+/// A place that points at the whole of a flag's argument. `text` must be escaped already.
 fn flag_place(flag: &str, text: String) -> Place {
     Place { origin: flag.to_owned(), line: 0, span: 0..text.len(), text }
 }

@@ -1,17 +1,17 @@
-//! The checks that only partitioners get.
+//! The checks that only partitioners get: `range`, `ignores-value` and `balance`.
 
-use super::callee::Callee;
+use super::any_instance::AnyInstance;
 use super::check::{Outcome, Status, Step};
-use super::driver::Driver;
 use super::reply::{Reply, show};
+use super::runner::Runner;
 use super::samples::Case;
 use super::subject::Subject;
 use crate::limits::MAX_REDUCERS;
 
-/// Besides the small ones: the edges of integer types, round numbers and a prime.
+/// The reducer counts to try above 16: the edges of integer types, round numbers and a prime.
 const LARGE_COUNTS: [u32; 12] = [31, 32, 33, 64, 100, 255, 256, 257, 1000, 65_536, 65_537, MAX_REDUCERS];
 
-/// The `range` check. A job with one reducer never calls its partitioner.
+/// The `range` check. It starts at 2 reducers, since a job with one never calls its partitioner.
 pub fn range(subject: &Subject) -> Step<Outcome> {
     subject.transcript()?;
     let mut counts: Vec<_> = (2..=16).chain(LARGE_COUNTS).chain([subject.declared.reducers]).collect();
@@ -19,9 +19,9 @@ pub fn range(subject: &Subject) -> Step<Outcome> {
     counts.dedup();
     let (mut tried, mut answers) = (Vec::new(), 0);
     for reducers in counts {
-        let mut driver = Driver::with(subject, reducers, &subject.cases);
-        let declared = match driver.callee() {
-            Ok(Callee::Partitioner(partitioner, _)) => partitioner.instance().partitions,
+        let mut runner = Runner::with(subject, reducers, &subject.cases);
+        let declared = match runner.instance() {
+            Ok(AnyInstance::Partitioner(partitioner, _)) => partitioner.instance().partitions,
             Err(outcome) if outcome.status.is_failure() => return Err(outcome),
             _ => continue,
         };
@@ -30,8 +30,8 @@ pub fn range(subject: &Subject) -> Step<Outcome> {
             continue;
         }
         for case in &subject.cases {
-            let reply = driver.run(case)?;
-            legal(subject, case, &reply, reducers, declared)?;
+            let reply = runner.run(case)?;
+            check_legal(subject, case, &reply, reducers, declared)?;
             answers += usize::from(matches!(reply, Reply::Partition(_)));
         }
         tried.push(reducers);
@@ -43,8 +43,9 @@ pub fn range(subject: &Subject) -> Step<Outcome> {
         .because(format!("{answers} answers, for {} reducer counts from {least} to {most}", tried.len())))
 }
 
-/// Fails the check unless a partitioner that declared this many partitions, or 0, may reply so.
-pub fn legal(subject: &Subject, case: &Case, reply: &Reply, reducers: u32, declared: u32) -> Step<()> {
+/// Fails the check if `reply` is an illegal partition. `declared` is the number of partitions that the
+/// partitioner declares, or 0 if it declares none.
+pub fn check_legal(subject: &Subject, case: &Case, reply: &Reply, reducers: u32, declared: u32) -> Step<()> {
     let &Reply::Partition(answer) = reply else { return Ok(()) };
     let why = match u32::try_from(answer) {
         Ok(answer) if answer < reducers && (declared == 0 || answer < declared) => return Ok(()),
@@ -52,22 +53,22 @@ pub fn legal(subject: &Subject, case: &Case, reply: &Reply, reducers: u32, decla
         Err(_) if answer < 0 => "a signed remainder can be negative".to_owned(),
         _ => "if it needs more reducers, it should declare its partitions".to_owned(),
     };
-    let key = subject.name(case);
+    let key = subject.describe(case);
     Err(Status::Failed.because(format!("with {reducers} reducers, {key} got partition {answer}: {why}")))
 }
 
 /// The `ignores-value` check. The host passes no value to a partitioner that declares this.
 pub fn ignores_value(subject: &Subject) -> Step<Outcome> {
     let replies = subject.transcript()?;
-    let (cases, mut rng, mut driver) = (&subject.cases, subject.samples.rng(), Driver::new(subject));
+    let (cases, mut rng, mut runner) = (&subject.cases, subject.samples.rng(), Runner::new(subject));
     for (case, expected) in cases.iter().zip(&replies) {
         let another = cases[rng.usize(..cases.len())].values[0].clone();
         let random = (0..rng.usize(1..40)).map(|_| rng.u8(..)).collect();
         for value in [None, Some(Vec::new()), another, Some(random)] {
-            let reply = driver.run(&Case { key: case.key.clone(), values: vec![value.clone()] })?;
+            let reply = runner.run(&Case { key: case.key.clone(), values: vec![value.clone()] })?;
             if reply != *expected {
                 let (key, first, second) =
-                    (subject.name(case), show(case.values[0].as_deref()), show(value.as_deref()));
+                    (subject.describe(case), show(case.values[0].as_deref()), show(value.as_deref()));
                 let detail =
                     format!("{key} got {expected} with the value {first}, but {reply} with {second}");
                 return Ok(Status::Failed.because(detail));

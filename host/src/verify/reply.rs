@@ -1,11 +1,11 @@
-//! What comes back from a component, in a form that can be compared and shown.
+//! Captures what a component returns and emits, in a form that can be compared and shown.
 
 use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::check::{Status, Step};
-use super::samples::Owned;
+use super::samples::OwnedDatum;
 use crate::error::Result;
 use crate::plugin::{Datum, Fault, NO_REASON, Sink};
 use crate::text;
@@ -23,28 +23,29 @@ pub enum Reply {
     Refusal(String),
 }
 
-/// Keeps what a component emits.
+/// A sink that keeps all that a component emits as text, and its first pairs as bytes.
 #[derive(Default)]
 pub struct Recorder {
     pub text: String,
-    pub pairs: Vec<(Owned, Owned)>,
+    pub pairs: Vec<(OwnedDatum, OwnedDatum)>,
 }
 
-/// The reason for a clean refusal. Any other fault, which happened `place`, ends the check.
-pub fn refusal(fault: Fault, place: impl fmt::Display) -> Step<String> {
+/// Gives the reason for a clean refusal. Any other fault ends the check, and `when` says when it happened.
+pub fn refusal(fault: Fault, when: impl fmt::Display) -> Step<String> {
     match fault {
-        Fault::Host(error) => Err(Status::Failed.because(format!("{place}: {error}"))),
+        Fault::Host(error) => Err(Status::Failed.because(format!("{when}: {error}"))),
         Fault::Failed(reason) | Fault::Rejected(reason) => match &*reason {
-            NO_REASON => Err(Status::Failed.because(format!("it failed {place}, and gave no reason"))),
-            // The SDK words a caught panic so.
+            NO_REASON => Err(Status::Failed.because(format!("it failed {when}, and gave no reason"))),
+            // This is how the SDK's message for a caught panic starts.
             panic if panic.starts_with("panicked") => {
-                Err(Status::Crashed.because(format!("{place}, it {panic}")))
+                Err(Status::Crashed.because(format!("{when}, it {panic}")))
             }
             reason => Ok(reason.to_owned()),
         },
     }
 }
 
+/// Quotes a datum for a message, and shortens a long one.
 pub fn show(datum: Datum) -> String {
     const SHOWN: usize = 48;
     match datum {
@@ -54,6 +55,7 @@ pub fn show(datum: Datum) -> String {
     }
 }
 
+/// Two refusals are equal whatever their reasons.
 impl PartialEq for Reply {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {

@@ -1,4 +1,4 @@
-//! A user's file of records, keys or values.
+//! Reads the file of `--records`, `--keys` or `--values`, with the same reader that a job uses.
 
 use std::path::Path;
 
@@ -17,7 +17,8 @@ pub fn lines(flag: &str, path: &Path) -> Result<Vec<Vec<u8>>> {
     let place = super::flag_place(flag, text::path(path));
     let mut inputs = Job::parse(PLAIN_JOB, &folder, &Overrides::default())?.inputs;
     inputs[0].paths = vec![InputPath { written: path.into(), folder, place: place.clone() }];
-    // In a worker, as a reader may start threads, and this process must have none when it forks.
+    // A worker process reads it, because a reader may start threads and this process must have none to
+    // fork.
     let lines = supervisor::supervise(Default::default(), || read(&Plan::of_inputs(&inputs)?))?;
     if lines.is_empty() {
         return Err(Error::usage(format!("{} has no lines", text::path(path))).at(&place));
@@ -26,8 +27,8 @@ pub fn lines(flag: &str, path: &Path) -> Result<Vec<Vec<u8>>> {
 }
 
 fn read(plan: &Plan) -> Result<Vec<Vec<u8>>> {
-    let feed = SplitQueue::all(plan);
-    let mut reader = Reader::new(&feed, 1 << 20, plan.stream_bytes() as usize);
+    let queue = SplitQueue::all(plan);
+    let mut reader = Reader::new(&queue, 1 << 20, plan.stream_bytes() as usize);
     let mut lines = Vec::new();
     while let Some(mut split) = reader.next_split()? {
         while let Some(block) = split.next_block()? {

@@ -1,7 +1,8 @@
-//! What components are tried on: the user's files, or else samples that follow from the seed.
+//! Makes the cases that components are tried on: from the user's files, or else generated from the seed.
+//! The same files and seed always give the same cases.
 //!
-//! A component takes only some shapes of data, and nothing says which. So values come in families
-//! of one shape each, and a check judges the cases that were not refused.
+//! A component takes only some shapes of data, and nothing says which. So values come in families of one
+//! shape each, and a check judges the cases that were not refused.
 
 use std::path::PathBuf;
 
@@ -17,13 +18,13 @@ const REDUCER_CASES: usize = 300;
 const MOST_VALUES: usize = 12;
 
 /// A key or a value, which may be absent.
-pub type Owned = Option<Vec<u8>>;
+pub type OwnedDatum = Option<Vec<u8>>;
 
 /// A mapper's record (as `key`), a partitioner's key and one value, or a reducer's key and values.
 #[derive(Debug, Clone)]
 pub struct Case {
-    pub key: Owned,
-    pub values: Vec<Owned>,
+    pub key: OwnedDatum,
+    pub values: Vec<OwnedDatum>,
 }
 
 pub struct Samples {
@@ -33,9 +34,10 @@ pub struct Samples {
     keys: Option<Vec<Vec<u8>>>,
     values: Option<Vec<Vec<u8>>>,
     /// What each of the plugin's own mappers emitted.
-    mapped: Vec<Vec<(Owned, Owned)>>,
+    mapped: Vec<Vec<(OwnedDatum, OwnedDatum)>>,
 }
 
+/// Generates one random record, key or value of a certain shape.
 type Shape = fn(&mut Rng) -> Vec<u8>;
 
 const RECORDS: [Shape; 5] = [
@@ -88,13 +90,13 @@ impl Samples {
     }
 
     /// Adds a mapper's output, which is the likeliest thing for its plugin's reducers to accept.
-    pub fn adopt(&mut self, pairs: Vec<(Owned, Owned)>) {
+    pub fn add_mapper_output(&mut self, pairs: Vec<(OwnedDatum, OwnedDatum)>) {
         if !pairs.is_empty() {
             self.mapped.push(pairs);
         }
     }
 
-    /// Every call starts the same sequence.
+    /// Gives a generator that starts the same sequence on every call, so that a seed replays a run.
     pub fn rng(&self) -> Rng {
         Rng::with_seed(self.seed.into())
     }
@@ -134,19 +136,22 @@ impl Samples {
         cases
     }
 
-    fn families(&self, role: Role, used: &ComponentUse, rng: &mut Rng) -> Vec<Vec<(Owned, Owned)>> {
+    /// Gives lists of pairs. The values within one list have the same shape.
+    fn families(&self, role: Role, used: &ComponentUse, rng: &mut Rng) -> Vec<Vec<(OwnedDatum, OwnedDatum)>> {
         let mut families = self.mapped.clone();
         if !self.has_real_pairs() {
             let per_family = GENERATED / VALUES.len();
             families.iter_mut().for_each(|family| family.truncate(per_family));
             // A partitioner's options often name the keys that it treats specially.
-            let mut stems = Vec::new();
-            used.options.iter().for_each(|option| gather_texts(&option.value, &mut stems));
+            let mut prefixes = Vec::new();
+            used.options.iter().for_each(|option| gather_texts(&option.value, &mut prefixes));
             for shape in VALUES {
                 let pairs = (0..per_family).map(|i| {
-                    let stem =
-                        rng.choice(&stems).filter(|_| i % 4 == 0).map_or(&[][..], |stem| stem.as_bytes());
-                    (Some([stem, &KEYS[i % KEYS.len()](rng)].concat()), Some(shape(rng)))
+                    let prefix = rng
+                        .choice(&prefixes)
+                        .filter(|_| i % 4 == 0)
+                        .map_or(&[][..], |prefix| prefix.as_bytes());
+                    (Some([prefix, &KEYS[i % KEYS.len()](rng)].concat()), Some(shape(rng)))
                 });
                 families.push(pairs.collect());
             }
@@ -156,10 +161,11 @@ impl Samples {
             families = vec![paired(&keys, &present(values))];
         }
         if let Some(keys) = &self.keys {
-            let values =
-                |family: &[(Owned, Owned)]| family.iter().map(|pair| pair.1.clone()).collect::<Vec<_>>();
+            let values = |family: &[(OwnedDatum, OwnedDatum)]| {
+                family.iter().map(|pair| pair.1.clone()).collect::<Vec<_>>()
+            };
             if role == Role::Partitioner {
-                // Each key once, so that the balance is that of the file.
+                // Each key is used once, so that the measured balance is that of the file.
                 let mut pairs = paired(&present(keys), &values(&families.concat()));
                 pairs.truncate(keys.len());
                 return vec![pairs];
@@ -170,12 +176,12 @@ impl Samples {
     }
 }
 
-fn present(lines: &[Vec<u8>]) -> Vec<Owned> {
+fn present(lines: &[Vec<u8>]) -> Vec<OwnedDatum> {
     lines.iter().cloned().map(Some).collect()
 }
 
-/// Every key and every value, with the shorter list repeated.
-fn paired(keys: &[Owned], values: &[Owned]) -> Vec<(Owned, Owned)> {
+/// Pairs up the keys and the values, and repeats the shorter list so that all of both are used.
+fn paired(keys: &[OwnedDatum], values: &[OwnedDatum]) -> Vec<(OwnedDatum, OwnedDatum)> {
     keys.iter()
         .cloned()
         .cycle()

@@ -1,4 +1,4 @@
-//! Which checks run, and the workers that they run in.
+//! Chooses the checks and components, and runs each check in a worker process with a time limit.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::check::{Check, Outcome, Status, Step};
-use super::driver::Driver;
 use super::findings::Findings;
+use super::runner::Runner;
 use super::samples::Samples;
 use super::subject::{Candidate, Declared, Subject};
 use super::{Request, edge_cases, fold, partitioner, purity, speed};
@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
             let library = self.path.as_deref().map_or_else(Library::built_in, Library::load);
             library
                 .map(|library| (library.name.clone(), library.info.clone(), library.has_layout))
-                .map_err(refusal)
+                .map_err(load_failure)
         })?;
         let (name, info, has_layout) = match loaded {
             Ok(loaded) => loaded,
@@ -68,13 +68,13 @@ impl<'a> Session<'a> {
         {
             return Ok(());
         }
-        // Chosen or not, so that a replay of one component gets the same samples.
+        // Every mapper runs, chosen or not, so that a replay of one component gets the same samples.
         for mapper in candidates.iter().filter(|candidate| candidate.role == Role::Mapper) {
             let emitted = self.isolated(|| {
                 let declared = mapper.set_up(&samples)?;
-                Driver::new(&Subject::new(mapper, &declared, &samples)?).emitted_pairs()
+                Runner::new(&Subject::new(mapper, &declared, &samples)?).emitted_pairs()
             })?;
-            samples.adopt(emitted.unwrap_or_default());
+            samples.add_mapper_output(emitted.unwrap_or_default());
         }
         chosen.into_iter().try_for_each(|candidate| self.verify_component(candidate, &samples, findings))
     }
@@ -107,7 +107,7 @@ impl<'a> Session<'a> {
         let declared = match self.isolated(|| Ok(candidate.set_up(samples)))? {
             Ok(Ok(declared)) => declared,
             Ok(Err(error)) if error.kind == Kind::Usage && !candidate.used.options.is_empty() => {
-                return Err(candidate.as_flags(error));
+                return Err(candidate.with_flag_help(error));
             }
             Ok(Err(error)) if error.kind == Kind::Usage => {
                 let detail = format!("{error}; give options with --with {name}.OPTION=VALUE");
@@ -146,8 +146,8 @@ impl<'a> Session<'a> {
             Check::OddRecords | Check::OddKeys | Check::OddValues => {
                 let edge_cases = edge_cases::EdgeCases::new(check, candidate, samples);
                 return Ok(self
-                    .isolated(|| edge_cases.feed(&subject()?))?
-                    .unwrap_or_else(|end| edge_cases.blame(end)));
+                    .isolated(|| edge_cases.run(&subject()?))?
+                    .unwrap_or_else(|outcome| edge_cases.name_culprit(outcome)));
             }
             Check::AcrossProcesses => {
                 let first = match self.isolated(|| subject()?.transcript())? {
@@ -165,15 +165,16 @@ impl<'a> Session<'a> {
         Ok(self.isolated(|| work(&subject()?))?.unwrap_or_else(|outcome| outcome))
     }
 
-    /// Runs `work` in a worker. The outer error is the user's interruption.
+    /// Runs `work` in a worker process. A crash or a timeout becomes an outcome, so the outer error is only
+    /// for an interruption by the user.
     fn isolated<T: Serialize + DeserializeOwned>(&self, work: impl FnOnce() -> Step<T>) -> Result<Step<T>> {
         let limit = Duration::from_secs(self.request.time_limit.get().into());
         let options = supervisor::Options { time_limit: Some(limit), ..Default::default() };
         let started = Instant::now();
         let work = || {
-            // Whatever a plugin prints stays out of the result.
+            // This keeps whatever a plugin prints out of the findings.
             let _ = rustix::stdio::dup2_stdout(std::io::stderr());
-            // A plugin's own lines would come once for each check, and so wait for -v.
+            // A plugin's log lines would repeat for each check, so they are shown only with -v.
             if log::max_level() < log::LevelFilter::Debug {
                 log::set_max_level(log::LevelFilter::Off);
             }
@@ -198,6 +199,6 @@ fn existing(path: &Path) -> Result<PathBuf> {
     })
 }
 
-fn refusal(error: Error) -> Outcome {
+fn load_failure(error: Error) -> Outcome {
     Status::Failed.because(format!("{error}; {}", error.help.as_deref().unwrap_or_default()))
 }

@@ -1,9 +1,9 @@
-//! The `speed` measurement: a component's own time, with output thrown away.
+//! The `speed` measurement: the time that a component takes for a record, with its output thrown away.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use super::callee::{Callee, Feeder};
+use super::any_instance::{AnyInstance, CaseValues};
 use super::check::{Outcome, Status, Step};
 use super::reply::refusal;
 use super::subject::Subject;
@@ -25,12 +25,12 @@ pub fn measure(subject: &Subject) -> Step<Outcome> {
     thread_monitor().note_key(b"(one of the sample)");
     // The fastest pass is the one that the rest of the machine disturbed least.
     while best == Duration::MAX || started.elapsed() < DURATION {
-        let mut callee = Callee::new(subject, subject.declared.reducers, &subject.cases)?;
+        let mut instance = AnyInstance::new(subject, subject.declared.reducers, &subject.cases)?;
         let pass = Instant::now();
         for case in &cases {
-            let values = Feeder::new(case, subject.declared.inputs, None);
-            if let Err(fault) = black_box(callee.call(case.key.as_deref(), values, &mut outlet)) {
-                let reason = refusal(fault, format_args!("on {}", subject.name(case)))?;
+            let values = CaseValues::new(case, subject.declared.inputs, None);
+            if let Err(fault) = black_box(instance.call(case.key.as_deref(), values, &mut outlet)) {
+                let reason = refusal(fault, format_args!("on {}", subject.describe(case)))?;
                 return Ok(Status::Skipped.because(format!("it refused what it had accepted: {reason}")));
             }
         }

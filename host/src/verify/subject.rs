@@ -1,4 +1,4 @@
-//! The component under test: its options, and the circumstances that it agrees to work in.
+//! Sets up the component under test: gives it its options, and finds a kind of job that it accepts.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -26,7 +26,8 @@ pub struct Candidate {
     pub used: ComponentUse,
 }
 
-/// The job that a component is told it serves, and what it declares there.
+/// The imaginary job that a component is set up for (`csv`, `inputs` and `reducers`), and what it declares
+/// in that job.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
     pub csv: bool,
@@ -46,7 +47,7 @@ pub struct Subject<'a> {
 }
 
 impl Candidate {
-    /// Each of a plugin's components, with its share of the `--with` flags.
+    /// Lists a plugin's components, each with the options that `--with` gives it.
     pub fn all(path: Option<&Path>, plugin: &str, info: &PluginInfo, with: &[String]) -> Result<Vec<Self>> {
         let folder = std::env::current_dir().cannot("find", Path::new("the working folder"))?;
         let candidates = info.components.iter().map(|component| {
@@ -75,8 +76,8 @@ impl Candidate {
         Ok(candidates)
     }
 
-    /// Turns a job file's cure for a missing option into that of the command line.
-    pub fn as_flags(&self, error: Error) -> Error {
+    /// Replaces the help for a missing option, which speaks of a job file, with help on `--with`.
+    pub fn with_flag_help(&self, error: Error) -> Error {
         match error.place {
             Some(_) => error,
             None => error.help(format!("give options with --with {}.OPTION=VALUE", self.used.component)),
@@ -92,7 +93,7 @@ impl Candidate {
                 let other = self.set_up_in(Declared { csv, inputs: 2, ..Declared::default() }, samples);
                 other.map_err(|error| if error.kind == Kind::Usage && !csv { refusal } else { error })
             }
-            settled => settled,
+            result => result,
         }
     }
 
@@ -109,7 +110,7 @@ impl Candidate {
                 ..job
             })
         };
-        // As for `reducers = "auto"`, which a component may refuse.
+        // Ask first without a reducer count, as `reducers = "auto"` does. A component may refuse that.
         job.reducers = match declare(job, true) {
             Ok(Declared { partitions, .. }) if partitions > 0 => partitions.max(2),
             _ => REDUCERS,

@@ -19,14 +19,14 @@ printf '%s\n' "$@" > new && mv new arguments
 while [ -e spark-submit ] && [ ! -e finished ]; do sleep 0.02; done
 "#;
 
-/// What a map task sends: each parcel, with its length before it, after its reduce task's number.
-pub type Parcels = Vec<(u32, Vec<u8>)>;
+/// The frames that a map task sends: each reduce task's number, and the frame with its length before it.
+pub type Frames = Vec<(u32, Vec<u8>)>;
 
 /// An attempt that has ended.
 pub struct Ended {
     pub is_final: bool,
-    pub receipt: Value,
-    pub parcels: Parcels,
+    pub report: Value,
+    pub frames: Frames,
 }
 
 /// A run that has been submitted.
@@ -63,7 +63,7 @@ impl Spark {
         let arguments: Vec<_> = arguments.lines().map(String::from).collect();
         let [.., driver, maps, reduces, _, _] = &arguments[..] else { panic!("{arguments:?}") };
         let (driver, maps, reduces) = (Path::new(driver), maps.parse().unwrap(), reduces.parse().unwrap());
-        for file in fs::read_dir(driver.with_file_name("cargo")).unwrap().map(Result::unwrap) {
+        for file in fs::read_dir(driver.with_file_name("bundle")).unwrap().map(Result::unwrap) {
             fs::rename(file.path(), home.path().join(file.file_name())).unwrap();
         }
         let events = Some(File::options().write(true).open(driver.with_file_name("events")).unwrap());
@@ -71,31 +71,31 @@ impl Spark {
     }
 
     /// Starts an attempt, which has none of the submitter's plugins in reach.
-    pub fn start(&mut self, side: &str, task: u32) -> Child {
+    pub fn start(&mut self, phase: &str, task: u32) -> Child {
         self.attempts += 1;
         let mut command = Command::new(PARTITA);
-        command.args(["spark-task", side]).args([task, self.attempts, 1].map(|number| number.to_string()));
+        command.args(["spark-task", phase]).args([task, self.attempts, 1].map(|number| number.to_string()));
         command.args([self.home.path(); 2]).env_clear().current_dir("/");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
-    pub fn attempt(&mut self, side: &str, task: u32, input: &[u8]) -> Ended {
-        let mut child = self.start(side, task);
+    pub fn attempt(&mut self, phase: &str, task: u32, input: &[u8]) -> Ended {
+        let mut child = self.start(phase, task);
         let mut stdin = child.stdin.take().unwrap();
         let _ = stdin.write_all(input);
-        let (mut sent, mut parcels) = (Vec::new(), Vec::new());
+        let (mut sent, mut frames) = (Vec::new(), Vec::new());
         child.stdout.take().unwrap().read_to_end(&mut sent).unwrap();
         let mut rest = &sent[..];
         while let Some((task, after)) = rest.split_first_chunk() {
-            let parcel;
-            (parcel, rest) = after.split_at(4 + u32::from_le_bytes(*after.first_chunk().unwrap()) as usize);
-            parcels.push((u32::from_le_bytes(*task), parcel.to_vec()));
+            let frame;
+            (frame, rest) = after.split_at(4 + u32::from_le_bytes(*after.first_chunk().unwrap()) as usize);
+            frames.push((u32::from_le_bytes(*task), frame.to_vec()));
         }
         let output = child.wait_with_output().unwrap();
         Ended {
             is_final: output.status.success(),
-            receipt: serde_json::from_slice(&output.stderr).unwrap(),
-            parcels,
+            report: serde_json::from_slice(&output.stderr).unwrap(),
+            frames,
         }
     }
 
@@ -103,8 +103,8 @@ impl Spark {
         self.attempt("map", task, b"")
     }
 
-    pub fn reduce(&mut self, task: u32, parcels: &[(u32, Vec<u8>)]) -> Ended {
-        let own = parcels.iter().filter(|(owner, _)| *owner == task).flat_map(|(_, parcel)| parcel);
+    pub fn reduce(&mut self, task: u32, frames: &[(u32, Vec<u8>)]) -> Ended {
+        let own = frames.iter().filter(|(owner, _)| *owner == task).flat_map(|(_, frame)| frame);
         self.attempt("reduce", task, &own.copied().chain([0; 4]).collect::<Vec<_>>())
     }
 
@@ -113,18 +113,18 @@ impl Spark {
         let _ = writeln!(self.events.as_ref().unwrap(), "{}", json!({ event: content }));
     }
 
-    /// Does all the work, each task twice as speculation would, and shuffles the parcels backwards.
+    /// Does all the work, each task twice as speculation would, and shuffles the frames backwards.
     pub fn run_everything(mut self) -> Run {
-        let (mut parcels, mut last_stage) = (Parcels::new(), Vec::new());
-        for (side, tasks) in [("map", self.maps), ("reduce", self.reduces)] {
+        let (mut frames, mut last_stage) = (Frames::new(), Vec::new());
+        for (phase, tasks) in [("map", self.maps), ("reduce", self.reduces)] {
             for task in 0..tasks {
                 let [spare, kept] = [(); 2]
-                    .map(|()| if side == "map" { self.map(task) } else { self.reduce(task, &parcels) });
-                assert!(spare.is_final && kept.is_final, "{}", kept.receipt);
-                self.tell("Ended", &spare.receipt);
-                self.tell("Ended", &kept.receipt);
-                parcels.splice(0..0, kept.parcels.into_iter().rev());
-                last_stage.extend((side == "reduce" || self.reduces == 0).then_some(kept.receipt));
+                    .map(|()| if phase == "map" { self.map(task) } else { self.reduce(task, &frames) });
+                assert!(spare.is_final && kept.is_final, "{}", kept.report);
+                self.tell("Ended", &spare.report);
+                self.tell("Ended", &kept.report);
+                frames.splice(0..0, kept.frames.into_iter().rev());
+                last_stage.extend((phase == "reduce" || self.reduces == 0).then_some(kept.report));
             }
         }
         self.finish(&last_stage)
@@ -132,7 +132,7 @@ impl Spark {
 
     /// Says that these were kept, and that the job is done.
     pub fn finish(mut self, kept: &[Value]) -> Run {
-        kept.iter().for_each(|receipt| self.tell("Kept", receipt));
+        kept.iter().for_each(|report| self.tell("Kept", report));
         self.tell("Done", &Value::Null);
         self.exit()
     }

@@ -55,24 +55,24 @@ fn after_sigkill_the_driver_can_tell_and_its_tasks_cannot_touch_the_next_run() {
     killed.run.child.wait().unwrap();
     let next = Spark::submit(&sandbox, &[]);
     let straggler = killed.map(0);
-    assert!(!straggler.is_final && straggler.receipt.to_string().contains("every node must have"));
+    assert!(!straggler.is_final && straggler.report.to_string().contains("every node must have"));
     next.run_everything().succeeds();
     assert_eq!(sandbox.names(""), ["input", "job.toml", "out"]);
 }
 
 #[test]
-fn nothing_is_committed_if_spark_loses_a_result_or_a_parcel() {
+fn nothing_is_committed_if_spark_loses_a_result_or_a_frame() {
     let sandbox = job("mapper = 'std.words'\nreducers = 2", "a b\n".repeat(500));
     sandbox.unchanged_by(|| {
         let mut spark = Spark::submit(&sandbox, &["--spark-task-size", "1000"]);
-        let parcels = [spark.map(0).parcels, spark.map(1).parcels].concat();
-        let kept = [spark.reduce(0, &parcels).receipt];
+        let frames = [spark.map(0).frames, spark.map(1).frames].concat();
+        let kept = [spark.reduce(0, &frames).report];
         spark.finish(&kept).exits(1).says("the results of 2 of the job's 4 tasks");
 
         let mut spark = Spark::submit(&sandbox, &["--spark-task-size", "1000"]);
-        let mut parcels = [spark.map(0).parcels, spark.map(1).parcels].concat();
-        parcels.remove(0);
-        let kept = [0, 1].map(|task| spark.reduce(task, &parcels).receipt);
+        let mut frames = [spark.map(0).frames, spark.map(1).frames].concat();
+        frames.remove(0);
+        let kept = [0, 1].map(|task| spark.reduce(task, &frames).report);
         spark.finish(&kept).exits(1).says("but the reduce tasks got");
     });
 }

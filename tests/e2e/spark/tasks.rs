@@ -86,8 +86,8 @@ fn max_bad_records_holds_over_the_whole_job() {
         let mut spark = Spark::submit(&sandbox, &SMALL_TASKS);
         for task in (0..spark.maps).rev() {
             let ended = spark.map(task);
-            assert!(ended.receipt["outcome"]["Ok"].is_object(), "{}", ended.receipt);
-            spark.tell("Ended", &ended.receipt);
+            assert!(ended.report["outcome"]["Ok"].is_object(), "{}", ended.report);
+            spark.tell("Ended", &ended.report);
         }
         spark.cancelled()
     });
@@ -107,7 +107,7 @@ fn a_plugins_fault_is_final_and_reads_as_it_does_locally() {
             let mut spark = Spark::submit(&sandbox, &[]);
             let ended = spark.map(0);
             assert!(ended.is_final);
-            spark.tell("Ended", &ended.receipt);
+            spark.tell("Ended", &ended.report);
             spark.cancelled()
         });
         assert_eq!(run.exits(1).stderr, local.stderr);
@@ -118,14 +118,14 @@ fn a_plugins_fault_is_final_and_reads_as_it_does_locally() {
 fn a_nodes_fault_is_left_to_be_retried_and_explained_if_it_lasts() {
     let sandbox = job("mapper = 'std.words'", "a b\n");
     let mut spark = Spark::submit(&sandbox, &[]);
-    let mut parcels = spark.map(0).parcels;
-    parcels[0].1[20] ^= 1;
-    let damaged = spark.reduce(0, &parcels);
-    assert!(!damaged.is_final && damaged.receipt.to_string().contains("damaged"), "{}", damaged.receipt);
+    let mut frames = spark.map(0).frames;
+    frames[0].1[20] ^= 1;
+    let damaged = spark.reduce(0, &frames);
+    assert!(!damaged.is_final && damaged.report.to_string().contains("damaged"), "{}", damaged.report);
     fs::remove_file(sandbox.path("input")).unwrap();
     let unmounted = spark.map(0);
     assert!(!unmounted.is_final);
-    spark.tell("GaveUp", &unmounted.receipt);
+    spark.tell("GaveUp", &unmounted.report);
     spark
         .cancelled()
         .exits(1)

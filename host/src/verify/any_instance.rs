@@ -1,11 +1,11 @@
-//! One way to call an instance of any role.
+//! Wraps a mapper, a partitioner or a reducer, so that the checks can call them all in one way.
 
 use partita_abi::instance_flag::FOLD;
 
 use super::check::{Status, Step};
 use super::guard_page::GuardedBuffer;
 use super::reply::refusal;
-use super::samples::{Case, Owned};
+use super::samples::{Case, OwnedDatum};
 use super::subject::Subject;
 use crate::error::Result;
 use crate::limits::{MAX_SAMPLE_KEY_LEN, MAX_SAMPLE_KEYS};
@@ -13,26 +13,26 @@ use crate::plugin::{
     Datum, Fault, Mapper, Operand, Outlet, Partitioner, Reducer, Role, Sink, StateBuffer, Value, ValueSource,
 };
 
-/// An instance of any role.
-pub enum Callee {
-    /// With the next record's offset.
+pub enum AnyInstance {
+    /// A mapper, and the offset of its next record.
     Mapper(Mapper, u64),
-    /// With the reducer count.
+    /// A partitioner, and the reducer count.
     Partitioner(Partitioner, u32),
     Reducer(Reducer),
     Fold(Reducer, StateBuffer),
 }
 
-/// A case's values. Of two inputs, the later half come from the second.
-pub struct Feeder<'a> {
-    values: &'a [Owned],
+/// Hands a case's values to an instance. If the job has two inputs, the later half come from the second.
+pub struct CaseValues<'a> {
+    values: &'a [OwnedDatum],
     next: usize,
     inputs: u32,
-    fence: Option<&'a mut GuardedBuffer>,
+    /// If there is one, each value is copied into it, so that reading past the value's end crashes.
+    guard: Option<&'a mut GuardedBuffer>,
 }
 
-impl Callee {
-    /// A partitioner that asks for a sample gets one of `sampled`.
+impl AnyInstance {
+    /// Makes an instance. A partitioner that asks for a sample gets one from the keys of `sampled`.
     pub fn new(subject: &Subject, reducers: u32, sampled: &[Case]) -> Step<Self> {
         let (component, context) = (&subject.component, &subject.context(reducers));
         Ok(match subject.role() {
@@ -64,7 +64,7 @@ impl Callee {
     pub fn call(
         &mut self,
         key: Datum,
-        mut values: Feeder,
+        mut values: CaseValues,
         outlet: &mut Outlet<impl Sink>,
     ) -> Result<Option<i64>, Fault> {
         match self {
@@ -89,24 +89,24 @@ impl Callee {
     }
 }
 
-impl<'a> Feeder<'a> {
+impl<'a> CaseValues<'a> {
     #[inline]
-    pub fn new(case: &'a Case, inputs: u32, fence: Option<&'a mut GuardedBuffer>) -> Self {
-        Self { values: &case.values, next: 0, inputs, fence }
+    pub fn new(case: &'a Case, inputs: u32, guard: Option<&'a mut GuardedBuffer>) -> Self {
+        Self { values: &case.values, next: 0, inputs, guard }
     }
 
     #[inline]
     fn take(&mut self) -> Option<Datum<'_>> {
         let value = self.values.get(self.next)?.as_deref();
         self.next += 1;
-        Some(match &mut self.fence {
-            Some(fence) => fence.place(value),
+        Some(match &mut self.guard {
+            Some(guard) => guard.place(value),
             None => value,
         })
     }
 }
 
-impl ValueSource for Feeder<'_> {
+impl ValueSource for CaseValues<'_> {
     fn next(&mut self) -> Result<Option<Value<'_>>> {
         let input = u32::from(self.inputs > 1 && self.next * 2 >= self.values.len());
         Ok(self.take().map(|data| Value { data, order: &[], input }))

@@ -1,63 +1,73 @@
-//! Runs cases through a component of any role, as a job would.
+//! Runs cases through a component of any role, making only the calls that a job could make.
 
 use std::collections::BTreeMap;
 
-use super::callee::{Callee, Feeder};
+use super::any_instance::{AnyInstance, CaseValues};
 use super::check::{Status, Step};
 use super::guard_page::GuardedBuffer;
 use super::reply::{Recorder, Reply, refusal, show};
-use super::samples::{Case, Owned};
+use super::samples::{Case, OwnedDatum};
 use super::subject::Subject;
 use crate::monitor::thread_monitor;
 use crate::plugin::{Fault, Outlet, Role};
 
-/// Makes instances as the contract needs them, and tells a refusal from a fault.
-pub struct Driver<'a> {
+/// Makes a new instance whenever the contract needs one, and tells a clean refusal from a fault.
+pub struct Runner<'a> {
     subject: &'a Subject<'a>,
     reducers: u32,
     sampled: &'a [Case],
-    callee: Option<Callee>,
-    last_key: Option<Owned>,
-    fences: (GuardedBuffer, GuardedBuffer),
+    instance: Option<AnyInstance>,
+    last_key: Option<OwnedDatum>,
+    /// One buffer for the key, and one for the values.
+    guards: (GuardedBuffer, GuardedBuffer),
     outlet: Outlet<Recorder>,
 }
 
-impl<'a> Driver<'a> {
+impl<'a> Runner<'a> {
     pub fn new(subject: &'a Subject) -> Self {
         Self::with(subject, subject.declared.reducers, &subject.cases)
     }
 
+    /// As [`new`](Self::new), with another reducer count and other cases for a partitioner's sample.
     pub fn with(subject: &'a Subject, reducers: u32, sampled: &'a [Case]) -> Self {
         let outlet = Outlet::new(Recorder::default());
-        Self { subject, reducers, sampled, callee: None, last_key: None, fences: Default::default(), outlet }
+        Self {
+            subject,
+            reducers,
+            sampled,
+            instance: None,
+            last_key: None,
+            guards: Default::default(),
+            outlet,
+        }
     }
 
     /// The current instance, which is made if there is none.
-    pub fn callee(&mut self) -> Step<&mut Callee> {
-        Ok(match &mut self.callee {
-            Some(callee) => callee,
-            none => none.insert(Callee::new(self.subject, self.reducers, self.sampled)?),
+    pub fn instance(&mut self) -> Step<&mut AnyInstance> {
+        Ok(match &mut self.instance {
+            Some(instance) => instance,
+            none => none.insert(AnyInstance::new(self.subject, self.reducers, self.sampled)?),
         })
     }
 
     pub fn run(&mut self, case: &Case) -> Step<Reply> {
         let role = self.subject.role();
-        // A reducer may rely on rising keys.
+        // A reducer may rely on rising keys, so any other key gets a new instance.
         if role == Role::Reducer
             && self.last_key.replace(case.key.clone()).is_some_and(|last| last >= case.key)
         {
             self.finish()?;
         }
-        self.callee()?;
-        let callee = self.callee.as_mut().expect("just made");
-        let key = self.fences.0.place(case.key.as_deref());
+        self.instance()?;
+        let instance = self.instance.as_mut().expect("just made");
+        let key = self.guards.0.place(case.key.as_deref());
         thread_monitor().note_key(key.unwrap_or_default());
         if role == Role::Mapper {
             thread_monitor().note_file(&format!("the sample, {}", show(key)));
         }
-        let values = Feeder::new(case, self.subject.declared.inputs, Some(&mut self.fences.1));
+        let values = CaseValues::new(case, self.subject.declared.inputs, Some(&mut self.guards.1));
         let pairs_before = self.outlet.sink.pairs.len();
-        let result = callee.call(key, values, &mut self.outlet);
+        let result = instance.call(key, values, &mut self.outlet);
         let output = std::mem::take(&mut self.outlet.sink.text);
         match result {
             Ok(answer) => Ok(answer.map_or(Reply::Output(output), Reply::Partition)),
@@ -65,19 +75,21 @@ impl<'a> Driver<'a> {
                 self.outlet.sink.pairs.truncate(pairs_before);
                 // Only a mapper that rejects is called again; any other failure ends a job.
                 if !matches!((role, &fault), (Role::Mapper, Fault::Rejected(_))) {
-                    self.callee = None;
+                    self.instance = None;
                 }
-                refusal(fault, format_args!("on {}", self.subject.name(case))).map(Reply::Refusal)
+                refusal(fault, format_args!("on {}", self.subject.describe(case))).map(Reply::Refusal)
             }
         }
     }
 
     /// Ends the current instance, and gives its last output.
     pub fn finish(&mut self) -> Step<Reply> {
-        let result = match self.callee.take() {
-            Some(Callee::Mapper(mapper, _)) => mapper.finish(&mut self.outlet),
-            Some(Callee::Reducer(reducer) | Callee::Fold(reducer, _)) => reducer.finish(&mut self.outlet),
-            Some(Callee::Partitioner(..)) | None => Ok(()),
+        let result = match self.instance.take() {
+            Some(AnyInstance::Mapper(mapper, _)) => mapper.finish(&mut self.outlet),
+            Some(AnyInstance::Reducer(reducer) | AnyInstance::Fold(reducer, _)) => {
+                reducer.finish(&mut self.outlet)
+            }
+            Some(AnyInstance::Partitioner(..)) | None => Ok(()),
         };
         let output = std::mem::take(&mut self.outlet.sink.text);
         result
@@ -85,7 +97,7 @@ impl<'a> Driver<'a> {
             .or_else(|fault| refusal(fault, "in its finish").map(Reply::Refusal))
     }
 
-    /// The reply to each of the subject's cases, and then that of the finish.
+    /// Runs all of the subject's cases. Gives the reply to each, and then the reply to the finish.
     pub fn replies(&mut self) -> Step<Vec<Reply>> {
         let mut replies = self.subject.cases.iter().map(|case| self.run(case)).collect::<Step<Vec<_>>>()?;
         replies.push(self.finish()?);
@@ -93,16 +105,16 @@ impl<'a> Driver<'a> {
     }
 
     /// What a mapper emits for its cases.
-    pub fn emitted_pairs(mut self) -> Step<Vec<(Owned, Owned)>> {
+    pub fn emitted_pairs(mut self) -> Step<Vec<(OwnedDatum, OwnedDatum)>> {
         self.replies()?;
         Ok(self.outlet.sink.pairs)
     }
 }
 
 impl Subject<'_> {
-    /// [`Driver::replies`], unless every case is refused: then there is nothing to check.
+    /// Gives [`Runner::replies`], or skips the check if the component refuses every case.
     pub fn transcript(&self) -> Step<Vec<Reply>> {
-        let replies = Driver::new(self).replies()?;
+        let replies = Runner::new(self).replies()?;
         if self.accepted(&replies).next().is_some() {
             return Ok(replies);
         }
@@ -127,8 +139,8 @@ impl Subject<'_> {
         self.cases.iter().zip(replies).filter(|(_, reply)| !matches!(reply, Reply::Refusal(_)))
     }
 
-    /// A case, as a phrase.
-    pub fn name(&self, case: &Case) -> String {
+    /// Describes a case for a message, as in "the key `a`".
+    pub fn describe(&self, case: &Case) -> String {
         match (self.role(), &case.key) {
             (Role::Mapper, key) => format!("the record {}", show(key.as_deref())),
             (_, None) => "the absent key".to_owned(),
@@ -136,7 +148,7 @@ impl Subject<'_> {
         }
     }
 
-    /// What its cases are, in the plural.
+    /// The plural noun for this component's cases.
     pub fn unit(&self) -> &'static str {
         if self.role() == Role::Mapper { "records" } else { "keys" }
     }
