@@ -1,4 +1,4 @@
-//! A job's components, loaded and tried before anything is known of its input.
+//! Loads a job's components, and has them check their options before any input is read.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::monitor::{Activity, thread_monitor};
 use crate::plugin::{Component, Context, Instance, Plugins, Role, Schemas, Value, ValueSource};
 use crate::rows::Need;
 
-/// What each input's mapper has noted in its survey. With these, any process can make the same
+/// What each input's mapper learned in its survey. With these notes, any process can build the same
 /// [`Program`](super::Program) without reading the input.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Notes(Vec<Option<Vec<u8>>>);
@@ -27,9 +27,9 @@ pub struct Components {
     pub(super) partitioner: Component,
     pub(super) reducer: Component,
     pub(super) reducers: u32,
-    /// What the partitioner and the reducer need of values.
+    /// What the partitioner and the reducer, in that order, need of values.
     pub(super) needs: [Need; 2],
-    /// What each of the two has declared, if it uses the schema.
+    /// What the partitioner and the reducer declare. It is `None` for one that does not use the schema.
     pub(super) declarations: [Option<Declaration>; 2],
     pub(super) wants: Wants,
     takes_sample: bool,
@@ -52,53 +52,55 @@ impl Components {
             })?,
         };
         for (input, mapper) in (0..).zip(&mappers) {
-            let said = mapper.create(&mapper_trial(&job, input, reducers))?.declare()?;
+            let declaration = mapper.create(&mapper_trial(&job, input, reducers))?.declare()?;
             let table = &mut job.inputs[input as usize];
-            table.format.get_or_insert(if said.as_ref().is_some_and(|said| said.reads_csv) {
-                Format::Csv
-            } else {
-                Format::Lines
-            });
-            if said.is_none() && !table.nulls.is_empty() {
+            table.format.get_or_insert(
+                if declaration.as_ref().is_some_and(|declaration| declaration.reads_csv) {
+                    Format::Csv
+                } else {
+                    Format::Lines
+                },
+            );
+            if declaration.is_none() && !table.nulls.is_empty() {
                 return Err(Error::usage(format!(
                     "{mapper} does not take `input.null`, since it declares no columns"
                 )));
             }
         }
-        let routing = partitioner.create(&trial(reducers))?;
-        let routing_said = routing.declare()?;
-        let routed = match routing_said {
-            _ if reducers < 2 || routing.flags & instance_flag::IGNORES_VALUE != 0 => Need::Nothing,
+        let partitioner_trial = partitioner.create(&trial(reducers))?;
+        let partitioner_declaration = partitioner_trial.declare()?;
+        let partitioner_need = match partitioner_declaration {
+            _ if reducers < 2 || partitioner_trial.flags & instance_flag::IGNORES_VALUE != 0 => Need::Nothing,
             Some(_) => Need::Columns,
             None => Need::Text,
         };
-        let said = reducer.create(&trial(reducers))?.declare()?;
+        let declaration = reducer.create(&trial(reducers))?.declare()?;
         // With no reducers, the output takes what a reducer would pass on to it.
-        let said = if reducers == 0 {
+        let declaration = if reducers == 0 {
             Some(Declaration { value_use: ValueUse::PassesOn, ..Declaration::default() })
         } else {
-            said
+            declaration
         };
-        let value_use = said.as_ref().map(|said| said.value_use);
+        let value_use = declaration.as_ref().map(|declaration| declaration.value_use);
         let is_table = job.output.format != OutputFormat::Text;
-        let reduced = match value_use {
+        let reducer_need = match value_use {
             Some(ValueUse::Drops) => Need::Nothing,
             Some(ValueUse::ReadsColumns) => Need::Columns,
             Some(ValueUse::PassesOn) if is_table => Need::Columns,
             Some(ValueUse::PassesOn) | None => Need::Text,
         };
         let wants = Wants {
-            text: [routed, reduced].contains(&Need::Text),
-            columns: routed == Need::Columns || value_use == Some(ValueUse::ReadsColumns),
-            table: is_table && reduced == Need::Columns,
+            text: [partitioner_need, reducer_need].contains(&Need::Text),
+            columns: partitioner_need == Need::Columns || value_use == Some(ValueUse::ReadsColumns),
+            table: is_table && reducer_need == Need::Columns,
             types: job.output.format == OutputFormat::Jsonl && value_use.is_some(),
         };
-        let takes_sample = reducers > 1 && routing.sample_size > 0;
-        let (needs, declarations) = ([routed, reduced], [routing_said, said]);
+        let takes_sample = reducers > 1 && partitioner_trial.sample_size > 0;
+        let (needs, declarations) =
+            ([partitioner_need, reducer_need], [partitioner_declaration, declaration]);
         Ok(Self { job, mappers, partitioner, reducer, reducers, needs, declarations, wants, takes_sample })
     }
 
-    /// The job.
     pub fn job(&self) -> &Job {
         &self.job
     }
@@ -108,12 +110,15 @@ impl Components {
         self.takes_sample || self.needs[0] == Need::Columns
     }
 
-    /// Tells `plan` how each input is read, and shows it to the mappers that learn their columns from it.
+    /// Gives `plan` each input's CSV rules, and lets the mappers that ask for a survey read their input.
     pub fn survey(&self, plan: &mut Plan, temp: &Path) -> Result<Notes> {
         let survey = |input| {
-            let (_, instance, said) = self.mapper(input, &Notes::default())?;
-            plan.set_csv_rules(input, CsvRules::of(&self.job.inputs[input as usize], said.as_ref()).as_ref());
-            if !said.is_some_and(|said| said.surveys) {
+            let (_, instance, declaration) = self.mapper(input, &Notes::default())?;
+            plan.set_csv_rules(
+                input,
+                CsvRules::of(&self.job.inputs[input as usize], declaration.as_ref()).as_ref(),
+            );
+            if !declaration.is_some_and(|declaration| declaration.surveys) {
                 return Ok(None);
             }
             for file in plan.files_of(input) {
@@ -123,16 +128,16 @@ impl Components {
                     break;
                 }
             }
-            let said = instance.declare().map_err(|error| match plan.files_of(input) {
+            let declaration = instance.declare().map_err(|error| match plan.files_of(input) {
                 [only] => Error::new(error.kind, format!("{error} (in {})", only.name)),
                 _ => error,
             })?;
-            Ok(said.and_then(|said| said.notes))
+            Ok(declaration.and_then(|declaration| declaration.notes))
         };
         (0..self.mappers.len() as u32).map(survey).collect::<Result<_>>().map(Notes)
     }
 
-    /// An input's mapper as it is told of the job, a trial of it, and what that declares.
+    /// Returns an input's mapper bound to its notes, a trial of that mapper, and what the trial declares.
     pub(super) fn mapper(
         &self,
         input: u32,
@@ -148,20 +153,20 @@ impl Components {
             ..Schemas::default()
         });
         let instance = mapper.create(&mapper_trial(&self.job, input, self.reducers))?;
-        let mut said = instance.declare()?;
+        let mut declaration = instance.declare()?;
         if let Some(Declaration { surveys: true, value: Some(value), .. }) =
-            said.as_mut().filter(|_| !is_surveyed)
+            declaration.as_mut().filter(|_| !is_surveyed)
         {
             value.provisional = value.whole_record || value.text_header.is_some();
         }
-        Ok((mapper, instance, said))
+        Ok((mapper, instance, declaration))
     }
 }
 
 impl ValueSource for Preview<'_> {
     fn next(&mut self) -> Result<Option<Value<'_>>> {
         thread_monitor().tick();
-        // Waiting for a pipe is no fault of the mapper's.
+        // The time spent waiting for a pipe must not count against the mapper.
         let record = thread_monitor().during(Activity::HOST, || self.next_record())?;
         Ok(record.map(|text| Value { data: Some(text), order: &[], input: 0 }))
     }
@@ -187,6 +192,7 @@ pub(super) fn input_flags(job: &Job, input: u32) -> u32 {
     header | if input.format == Some(Format::Csv) { setup_flag::CSV } else { 0 }
 }
 
+/// The reducer count for `reducers = "auto"`: as many partitions as the partitioner says it fills.
 fn declared_count(partitioner: &Component) -> Result<u32> {
     match partitioner.create(&trial(0))?.partitions {
         0 => Err(Error::usage(format!("{partitioner} does not declare how many partitions it fills"))

@@ -1,4 +1,4 @@
-//! Plugins' counters.
+//! Adds up the counters that plugins keep, within the limits on their names and their number.
 
 use foldhash::HashMap;
 
@@ -13,7 +13,6 @@ use crate::text;
 pub struct Counters(HashMap<Box<[u8]>, i64>);
 
 impl Counters {
-    /// Adds to a counter.
     pub fn add(&mut self, name: &[u8], amount: i64) -> Result<()> {
         if let Some(counter) = self.0.get_mut(name) {
             *counter = counter.wrapping_add(amount);
@@ -29,7 +28,7 @@ impl Counters {
         check_count(self.0.len())
     }
 
-    /// Moves them into `totals`, under the name of the component's plugin.
+    /// Moves the counters into `totals`, with the plugin's name before each counter's.
     pub fn move_into(&mut self, component: &Component, totals: &mut Totals) -> Result<()> {
         for (name, amount) in self.0.drain() {
             let name = format!("{}.{}", component.plugin(), text::printable(name));
@@ -40,7 +39,6 @@ impl Counters {
     }
 }
 
-/// Fails if a job has too many counters.
 pub fn check_count(counters: usize) -> Result<()> {
     if counters <= MAX_COUNTERS {
         return Ok(());

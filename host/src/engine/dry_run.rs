@@ -1,4 +1,4 @@
-//! Calls the reducer on a sample pending in memory, and writes nothing.
+//! Reduces a sample of records in memory, to find errors before a real run. It writes no file.
 
 use std::sync::Arc;
 
@@ -9,8 +9,8 @@ use crate::output::{Chunk, Encoders};
 use crate::plugin::{Context, Datum, Fault, Operand, Outlet, Reducer, Sink, StateBuffer, Value, ValueSource};
 use crate::shuffle::Mapped;
 
-/// A sample is pending, and a reducer's output taken, up to this many bytes. A join of one hot key could
-/// otherwise write for hours.
+/// The most bytes of records that are kept, and of output that is formatted. Without a limit, a join of one
+/// hot key could write for hours.
 const MOST_BYTES: usize = 64 << 20;
 
 struct Record {
@@ -29,7 +29,7 @@ pub struct DryRun {
 }
 
 impl DryRun {
-    /// Adds a record of this input and partition, if there is room.
+    /// Adds a record of this input and partition, or drops it if the sample is full.
     pub fn add(&mut self, Mapped { key, value, order, .. }: Mapped, input: u32, partition: u32) {
         self.bytes += size_of::<Record>()
             + [key, value, Some(order)].into_iter().flatten().map(<[u8]>::len).sum::<usize>();
@@ -45,6 +45,7 @@ impl DryRun {
         let mut outlet = Outlet::new(Discard { chunk: Chunk::new(encoders.clone()), program });
         let mut partitions = self.records.chunk_by(|a, b| a.partition == b.partition);
         let reduced = partitions.try_for_each(|records| reduce_partition(program, records, &mut outlet));
+        // A full sink stops the reducer with an error, which is not the job's fault.
         if outlet.sink.is_full() { Ok(()) } else { reduced }
     }
 }
@@ -96,7 +97,7 @@ impl ValueSource for Group<'_> {
     }
 }
 
-/// Formats records, since a format can refuse one.
+/// A sink that formats records and never writes them, to find those that the output format refuses.
 struct Discard<'a> {
     chunk: Chunk,
     program: &'a Program,

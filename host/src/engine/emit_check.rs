@@ -1,5 +1,5 @@
-//! The first thing that happens to an emitted record: its key becomes a sort key, and the job may
-//! refuse it while the record that it came from is still known.
+//! The first step for an emitted record: its key becomes a sort key, and the job may refuse it. Checking here
+//! lets the error name the input record that it came from.
 
 use super::Program;
 use crate::error::{Error, Result};
@@ -7,25 +7,24 @@ use crate::job::OutputFormat;
 use crate::plugin::{Acceptor, Context, Datum, Fault, Sink};
 use crate::rows::{Conversion, Keys};
 
-/// What one mapper instance's records pass through.
+/// Checks the records that one mapper instance emits.
 pub struct EmitCheck<'a> {
     keys: &'a Keys,
     input: u32,
     converts_keys: bool,
     conversion: &'a Conversion,
     acceptor: Option<Acceptor>,
-    /// Whether the key, and the value, reach an output that holds nothing but UTF-8.
+    /// Whether the key and the value, in that order, reach an output that can hold only UTF-8.
     need_utf8: [bool; 2],
     key_buffers: [Vec<u8>; 2],
     value_buffer: Vec<u8>,
     /// How many nulls the reducer will skip in the values so far.
     pub nulls: u64,
-    /// Why it has refused the latest record. The mapper sees only that its emit failed.
+    /// Why the latest record was refused. The mapper itself sees only that its emit failed.
     refusal: Option<Fault>,
 }
 
 impl<'a> EmitCheck<'a> {
-    /// The emit_check of a mapper of this input.
     pub fn new(program: &'a Program, input: u32) -> Result<Self> {
         let context = Context { reducers: program.reducers, ..Context::default() };
         let is_json = program.job.output.format == OutputFormat::Jsonl;
@@ -43,13 +42,18 @@ impl<'a> EmitCheck<'a> {
         })
     }
 
-    /// A sink that passes on to `sink` what the emit_check lets through.
+    /// Returns a sink that checks each record, and passes those that it accepts on to `sink`.
     pub fn before<S: Sink>(&mut self, sink: S) -> Checked<'_, 'a, S> {
-        let is_open = !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2];
-        Checked { is_open, is_quick: is_open && self.conversion.is_optional(), emit_check: self, sink }
+        let is_pass_through = !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2];
+        Checked {
+            is_pass_through,
+            is_quick: is_pass_through && self.conversion.is_optional(),
+            emit_check: self,
+            sink,
+        }
     }
 
-    /// The true cause of a mapper's failure: the emit_check's refusal if there was one, and else `fault`.
+    /// The true cause of a mapper's failure: this check's refusal if there was one, or else `fault`.
     pub fn cause_of(&mut self, fault: Fault) -> Fault {
         self.refusal.take().unwrap_or(fault)
     }
@@ -85,20 +89,18 @@ impl<'a> EmitCheck<'a> {
 
 /// A sink behind an [`EmitCheck`].
 pub struct Checked<'i, 'a, S> {
-    /// Whether the emit_check has nothing to do.
-    is_open: bool,
-    /// Whether values need no conversion either.
+    /// Whether there is nothing to check or convert in a record.
+    is_pass_through: bool,
+    /// Whether values need no conversion either, so that [`Sink::emit_quickly`] may be used.
     is_quick: bool,
-    /// The emit_check.
     pub emit_check: &'i mut EmitCheck<'a>,
-    /// The sink.
     pub sink: S,
 }
 
 impl<S: Sink> Sink for Checked<'_, '_, S> {
     #[inline(always)]
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
-        if self.is_open {
+        if self.is_pass_through {
             self.sink.emit(key, value, order)
         } else {
             self.emit_check.pass(key, value, order, &mut self.sink)

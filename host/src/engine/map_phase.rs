@@ -1,4 +1,5 @@
-//! The map side: each worker takes splits until there are none.
+//! The map phase. Each worker takes splits until none is left, and sends the emitted records to the shuffle,
+//! or in a map-only job straight to the split's part.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -17,84 +18,89 @@ use crate::shuffle::{Collected, Collector, Exchange, Mapped, Shuffler};
 /// The reducer's counter of the nulls that it has left out of its results.
 const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
 
-/// Maps all of `queue`. Gives what each worker collected, unless the job has no shuffle.
+/// Maps every split in `queue`. Returns what each worker collected, or nothing if the job has no shuffle.
 pub fn map(
-    run: &Execution,
+    execution: &Execution,
     queue: &SplitQueue,
     sample: &Sample,
     totals: &mut Totals,
 ) -> Result<Vec<Collected>> {
-    let rejected: Vec<_> = run.program.job.inputs.iter().map(|_| AtomicU64::new(0)).collect();
-    let results = run.thread_group.each(Exchange::all(&run.budget), |exchange| {
-        let mut shuffler = shuffler(run, sample, exchange)?;
-        let totals = map_splits(run, queue, shuffler.as_mut(), &rejected)?;
+    let rejected: Vec<_> = execution.program.job.inputs.iter().map(|_| AtomicU64::new(0)).collect();
+    let results = execution.thread_group.each(Exchange::all(&execution.budget), |exchange| {
+        let mut shuffler = shuffler(execution, sample, exchange)?;
+        let totals = map_splits(execution, queue, shuffler.as_mut(), &rejected)?;
         Ok((totals, shuffler.map(Shuffler::finish).transpose()?))
     })?;
-    let (parts, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    parts.into_iter().for_each(|part| totals.add(part));
+    let (worker_totals, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    worker_totals.into_iter().for_each(|worker| totals.add(worker));
     totals.rejected = rejected.into_iter().map(AtomicU64::into_inner).collect();
     Ok(collected.into_iter().flatten().collect())
 }
 
-fn shuffler(run: &Execution, sample: &Sample, exchange: Exchange) -> Result<Option<Shuffler>> {
-    let program = run.program;
+fn shuffler(execution: &Execution, sample: &Sample, exchange: Exchange) -> Result<Option<Shuffler>> {
+    let program = execution.program;
     if program.partitions() == 0 {
         return Ok(None);
     }
     let context = Context { reducers: program.reducers, ..Context::default() };
-    let fold = (run.settings.combine && program.folds()).then(|| Reducer::new(&program.reducer, &context));
-    let (router, temp) = (program.router(sample)?, &run.settings.temp);
-    let collector = Collector::new(router, program.partitions(), fold.transpose()?, &run.budget, temp)?;
-    Ok(Some(Shuffler::new(exchange, collector, &run.budget)))
+    let fold =
+        (execution.settings.combine && program.folds()).then(|| Reducer::new(&program.reducer, &context));
+    let (router, temp) = (program.router(sample)?, &execution.settings.temp);
+    let collector = Collector::new(router, program.partitions(), fold.transpose()?, &execution.budget, temp)?;
+    Ok(Some(Shuffler::new(exchange, collector, &execution.budget)))
 }
 
 fn map_splits(
-    run: &Execution,
+    execution: &Execution,
     queue: &SplitQueue,
     mut shuffler: Option<&mut Shuffler>,
     rejected: &[AtomicU64],
 ) -> Result<Totals> {
-    let mut reader =
-        Reader::new(queue, run.budget.input_block, run.budget.stream.min(run.plan.stream_bytes() as usize));
-    let (mut totals, mut chunk) = (Totals::default(), Chunk::new(run.encoders.clone()));
+    let mut reader = Reader::new(
+        queue,
+        execution.budget.input_block,
+        execution.budget.stream.min(execution.plan.stream_bytes() as usize),
+    );
+    let (mut totals, mut chunk) = (Totals::default(), Chunk::new(execution.encoders.clone()));
     while let Some(split) = reader.next_split()? {
         let (number, file) = (split.number(), split.file());
         let input = file.input as usize;
         let mut results = SplitResults {
             shuffler: shuffler.as_deref_mut(),
-            heeds_order: run.program.reducers > 0,
+            heeds_order: execution.program.reducers > 0,
             chunk: &mut chunk,
-            view: run.program.reducer_view(),
-            part: Part::new(&run.folder, Side::Map, number),
-            rejects: run.folder.rejects(number, file.index),
+            view: execution.program.reducer_view(),
+            part: Part::new(&execution.folder, Side::Map, number),
+            rejects: execution.folder.rejects(number, file.index),
             rejected: &rejected[input],
-            most_rejected: run.program.job.inputs[input].max_bad_records,
+            most_rejected: execution.program.job.inputs[input].max_bad_records,
             counters: Counters::default(),
             totals: &mut totals,
-            mapper: &run.program.mappers[input],
-            run,
+            mapper: &execution.program.mappers[input],
+            execution,
         };
         results.shuffler.iter_mut().for_each(|shuffler| shuffler.begin_split(number));
-        let pending_folder = (results.most_rejected > 0).then_some(&*run.settings.temp);
-        let nulls = map_split(run.program, run.plan, split, pending_folder, &mut results)?;
+        let pending_folder = (results.most_rejected > 0).then_some(&*execution.settings.temp);
+        let nulls = map_split(execution.program, execution.plan, split, pending_folder, &mut results)?;
         results.finish(number)?;
         if nulls > 0 {
             let mut counters = Counters::default();
             counters.add(SKIPPED_NULLS, nulls as i64)?;
-            counters.move_into(&run.program.reducer, &mut totals)?;
+            counters.move_into(&execution.program.reducer, &mut totals)?;
         }
     }
     Ok(totals)
 }
 
-/// Everything that comes of one split.
+/// Sends each of one split's results to the shuffle, the part, the rejects or the counters.
 struct SplitResults<'a> {
     /// `None` where records go straight to the split's part file.
     shuffler: Option<&'a mut Shuffler>,
-    /// A map-only job that only shuffles to gather keys keeps them in input order.
+    /// Whether order bytes are kept. A map-only job that shuffles only to gather keys drops them, so that its
+    /// records stay in input order.
     heeds_order: bool,
     chunk: &'a mut Chunk,
-    /// Gives the keys of the records that go straight to the part file.
+    /// Converts the sort keys of the records that go straight to the part file.
     view: KeyView,
     part: Part<'a>,
     rejects: Rejects<'a>,
@@ -104,7 +110,7 @@ struct SplitResults<'a> {
     counters: Counters,
     totals: &'a mut Totals,
     mapper: &'a Component,
-    run: &'a Execution<'a>,
+    execution: &'a Execution<'a>,
 }
 
 impl SplitResults<'_> {
@@ -117,7 +123,7 @@ impl SplitResults<'_> {
 
     #[inline(always)]
     fn append_if_full(&mut self) -> Result<()> {
-        if self.chunk.len() < self.run.budget.write {
+        if self.chunk.len() < self.execution.budget.write {
             return Ok(());
         }
         thread_monitor().during(Activity::HOST, || self.part.append(self.chunk))
@@ -171,12 +177,12 @@ impl MapOutput for SplitResults<'_> {
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
         self.totals.records_in += records;
         self.totals.bytes_in += bytes;
-        self.run.thread_group.check()?;
+        self.execution.thread_group.check()?;
         self.shuffler.as_mut().map_or(Ok(()), |shuffler| shuffler.receive())
     }
 }
 
-/// What to do about more rejected records than the `most` that the job allows.
+/// The advice for a job that has rejected more records than the `most` that it allows.
 pub fn cure_for_rejects(most: u64) -> String {
     const CORRECT: &str = "correct the mapper's options or the input";
     match most {

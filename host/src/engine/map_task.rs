@@ -1,4 +1,4 @@
-//! SortedRuns one mapper instance over one split.
+//! A map task: runs one mapper instance over one split, and hands the results to a [`MapOutput`].
 
 use std::path::Path;
 
@@ -14,11 +14,12 @@ use crate::rows::Conversion;
 use crate::shuffle::Mapped;
 use crate::text;
 
-/// Where a split's results go.
+/// Takes the results of a map task. [`map_split`] calls it in input order, on the thread that runs the
+/// mapper. An error from any method fails the task.
 pub trait MapOutput {
-    /// Takes a record. Its key probably lies in `block`, the padded input.
+    /// Takes an emitted record. `block` is the padded input, from which a key that lies in it loads faster.
     fn emit(&mut self, record: Mapped, block: &[u8]) -> Result<()>;
-    /// As [`Sink::emit_quickly`].
+    /// The fast path of [`Sink::emit_quickly`]. After `None`, the record goes to `emit`.
     fn emit_quickly(&mut self, _key: &[u8], _value: &[u8], _block: &[u8]) -> Option<()> {
         None
     }
@@ -26,15 +27,15 @@ pub trait MapOutput {
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()>;
     /// Adds to a counter.
     fn count(&mut self, name: &[u8], amount: i64) -> Result<()>;
-    /// Takes a record that the mapper rejected.
+    /// Takes an input record that was rejected. After `Ok`, the task goes on with the next record.
     fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()>;
-    /// Called after each block, of this many records and bytes.
+    /// Reports that a block of input, of this size, has been mapped.
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()>;
 }
 
-/// Converts values for the partitioner and the reducer, and hands their records to a target.
+/// A sink that converts each value for the reducer and for the partitioner, and passes the record on.
 struct Converting<'a, T> {
-    target: &'a mut T,
+    output: &'a mut T,
     block: &'a [u8],
     /// The reducer's conversion and then the partitioner's, each with its buffer.
     conversions: [&'a Conversion; 2],
@@ -46,20 +47,20 @@ impl<T: MapOutput> Sink for Converting<'_, T> {
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
         let ([reduced, routed], [first, second]) = (self.conversions, &mut *self.buffers);
         let (value, routed_value) = (reduced.apply(value, first), routed.apply(value, second));
-        self.target.emit(Mapped { key, value, routed_value, order }, self.block)
+        self.output.emit(Mapped { key, value, routed_value, order }, self.block)
     }
 
     #[inline(always)]
     fn emit_quickly(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
-        self.target.emit_quickly(key, value, self.block)
+        self.output.emit_quickly(key, value, self.block)
     }
 
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
-        self.target.emit_named(name, key, value)
+        self.output.emit_named(name, key, value)
     }
 
     fn count(&mut self, name: &[u8], amount: i64) -> Result<()> {
-        self.target.count(name, amount)
+        self.output.count(name, amount)
     }
 }
 
@@ -75,7 +76,7 @@ pub struct BadRecord<'a> {
 }
 
 impl BadRecord<'_> {
-    /// The error that says that the mapper rejected it.
+    /// The error that reports this record as rejected.
     pub fn rejection(&self, reason: &str) -> Error {
         self.error("rejected", reason)
     }
@@ -89,15 +90,16 @@ impl BadRecord<'_> {
     }
 }
 
-/// Maps the split. Results are pending back for each record where a rejection does not end
-/// the job: `pending_folder` is then the folder for what memory cannot hold. Gives how many nulls the reducer
-/// will skip in the split's values.
+/// Maps one split, and returns how many nulls the reducer will skip in its values.
+///
+/// Give a `pending_folder` if the job goes on after a rejection. Each record's emits then wait until the
+/// mapper has accepted the record, and overflow into that folder.
 pub fn map_split(
     program: &Program,
     plan: &Plan,
     mut split: Split,
     pending_folder: Option<&Path>,
-    target: &mut impl MapOutput,
+    output: &mut impl MapOutput,
 ) -> Result<u64> {
     let (file, job) = (split.file(), &program.job);
     let component = &program.mappers[file.input as usize];
@@ -116,14 +118,14 @@ pub fn map_split(
         [&program.reduced, &program.routed].map(|values| &values.conversions[file.input as usize]);
     let buffers = &mut Default::default();
     while let Some(block) = split.next_block()? {
-        let mut targeted = Converting { target, block: block.padded(), conversions, buffers };
-        let handle_fault = |fault, text, offset, block: &Block, target: &mut dyn MapOutput| {
+        let mut converting = Converting { output, block: block.padded(), conversions, buffers };
+        let handle_fault = |fault, text, offset, block: &Block, output: &mut dyn MapOutput| {
             let record =
                 BadRecord { text, offset, line: block.line_at(offset), file, plan, mapper: component };
             match fault {
                 Fault::Host(error) => Err(error),
                 Fault::Failed(reason) => Err(record.error("failed on", &reason)),
-                Fault::Rejected(reason) => target.reject(record, &reason),
+                Fault::Rejected(reason) => output.reject(record, &reason),
             }
         };
         let mut records = 0;
@@ -133,7 +135,7 @@ pub fn map_split(
                 records += 1;
                 let nulls_before = outlet.sink.emit_check.nulls;
                 match mapper.map(text, offset, &mut outlet) {
-                    Ok(()) => outlet.sink.sink.release(&mut targeted)?,
+                    Ok(()) => outlet.sink.sink.release(&mut converting)?,
                     Err(fault) => {
                         outlet.sink.sink.forget();
                         outlet.sink.emit_check.nulls = nulls_before;
@@ -142,13 +144,13 @@ pub fn map_split(
                             text,
                             offset,
                             &block,
-                            targeted.target,
+                            converting.output,
                         )?;
                     }
                 }
             }
         } else {
-            let mut outlet = Outlet::new(emit_check.before(targeted));
+            let mut outlet = Outlet::new(emit_check.before(converting));
             for (text, offset) in block.records() {
                 records += 1;
                 if let Err(fault) = mapper.map(text, offset, &mut outlet) {
@@ -157,15 +159,15 @@ pub fn map_split(
                         text,
                         offset,
                         &block,
-                        outlet.sink.sink.target,
+                        outlet.sink.sink.output,
                     )?;
                 }
             }
         }
-        target.end_block(records, block.text_len() as u64)?;
+        output.end_block(records, block.text_len() as u64)?;
     }
     let finished = mapper.finish(&mut Outlet::new(emit_check.before(Converting {
-        target,
+        output,
         block: &[],
         conversions,
         buffers,

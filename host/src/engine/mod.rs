@@ -58,11 +58,8 @@ pub struct Settings {
 /// A job whose files are written, and wait to be committed.
 #[derive(Serialize, Deserialize)]
 pub struct Finished {
-    /// What the run counted.
     pub totals: Totals,
-    /// How many reducers it had.
     pub reducers: u32,
-    /// What it wrote.
     pub files: FinishedFiles,
 }
 
@@ -77,29 +74,30 @@ pub fn run(
 ) -> Result<Finished> {
     let (thread_group, mut totals) = (&ThreadGroup::new(on_failure), Totals::default());
     let sample = sample(program, plan, settings)?;
-    let run = Execution::new(RemoteTask { program, plan, settings, folder, thread_group })?;
-    log::debug!("{:?}", run.budget);
+    let execution = Execution::new(RemoteTask { program, plan, settings, folder, thread_group })?;
+    log::debug!("{:?}", execution.budget);
 
     monitor().begin(Stage::Mapping, plan.stored_bytes());
-    let collected = map_phase::map(&run, &SplitQueue::all(plan), &sample, &mut totals)?;
+    let collected = map_phase::map(&execution, &SplitQueue::all(plan), &sample, &mut totals)?;
     log::debug!("mapped and sorted {} records", totals.records_mapped);
     if program.partitions() > 0 {
-        let runs = SortedRuns::gather(collected, &run.budget, thread_group, &mut totals)?;
-        reduce_phase::reduce(&run, &runs, 0..program.partitions(), &mut totals)?;
+        let runs = SortedRuns::gather(collected, &execution.budget, thread_group, &mut totals)?;
+        reduce_phase::reduce(&execution, &runs, 0..program.partitions(), &mut totals)?;
         log::debug!("reduced {} records or states", runs.records());
         runs.free(thread_group)?;
     }
-    let files = run.folder.seal(plan, run.budget.workers)?;
+    let files = execution.folder.seal(plan, execution.budget.workers)?;
     Ok(Finished { totals: check_totals(totals)?, reducers: program.reducers, files })
 }
 
-/// Checks the sum of a run's figures, and numbers a map-only job's parts as sealing does.
+/// Checks a run's totals against the limit on counters, and renumbers a map-only job's parts from 0 to match
+/// the sealed files.
 pub fn check_totals(mut totals: Totals) -> Result<Totals> {
     totals.partitions = (0..).zip(totals.partitions.into_values()).collect();
     counters::check_count(totals.counters.len()).map(|()| totals)
 }
 
-/// What every stage of a run shares.
+/// What the map phase and the reduce phase of one run share.
 struct Execution<'a> {
     program: &'a Program,
     plan: &'a Plan,
@@ -122,6 +120,7 @@ impl<'a> Execution<'a> {
     }
 }
 
+/// Adds to an output format's error the name of the component that emitted the record.
 #[cold]
 fn output_error(component: &Component, cause: Error) -> Error {
     let error = Error::failed(format!("{component}: {cause}"));

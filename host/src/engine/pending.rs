@@ -1,4 +1,5 @@
-//! A record's results, pending back until the mapper has accepted it.
+//! Holds back what a mapper emits for one record until the mapper has accepted that record, so that a
+//! rejected record leaves no output and changes no counter.
 
 use std::fs::File;
 use std::io;
@@ -16,8 +17,8 @@ const EMIT: u8 = 0;
 const EMIT_NAMED: u8 = 1;
 const COUNT: u8 = 2;
 
-/// A sink that only remembers. A call is its kind and three fields, each after its length plus 1,
-/// or after 0 if it is absent.
+/// A sink that stores its calls, to replay them later. A call is stored as its kind and three fields. Each
+/// field follows its length plus 1, or is just 0 if it is absent.
 pub struct PendingEmits<'a> {
     /// Room for a block's frame, and then the latest calls.
     calls: Vec<u8>,
@@ -27,12 +28,12 @@ pub struct PendingEmits<'a> {
 }
 
 impl<'a> PendingEmits<'a> {
-    /// It overflows into `temp`.
+    /// Creates an empty sink, which overflows into the folder `temp`.
     pub fn new(temp: &'a Path) -> Self {
         Self { calls: vec![0; checksummed::FRAME], temp, overflow: None }
     }
 
-    /// Passes everything on to `sink`, in order, and forgets it.
+    /// Replays the stored calls on `sink`, in order, and forgets them.
     pub fn release(&mut self, sink: &mut impl Sink) -> Result<()> {
         if let Some((file, blocks)) = self.overflow.take() {
             let mut offset = 0;
@@ -48,7 +49,7 @@ impl<'a> PendingEmits<'a> {
         Ok(())
     }
 
-    /// Forgets everything.
+    /// Drops the stored calls.
     pub fn forget(&mut self) {
         self.calls.truncate(checksummed::FRAME);
         self.overflow = None;

@@ -1,4 +1,5 @@
-//! A job with its components bound to the columns of its input.
+//! Binds a job's components to the columns of its input, and decides the form in which each takes keys and
+//! values. A [`Program`] never changes once it is built, so all workers share one.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,22 +19,21 @@ use crate::plugin::{Component, Schemas};
 use crate::rows::{KeyView, Keys, Need, ValuePlan, Viewer};
 use crate::shuffle::Router;
 
-/// Keys for a partitioner, sorted. They depend on the input and the mapper alone.
+/// The sorted keys that a partitioner is shown first. They depend on the input and the mapper alone.
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Sample {
-    /// The keys.
     pub keys: Vec<Vec<u8>>,
 }
 
 /// A job that is ready to run.
 pub struct Program {
-    /// The job, with each input's format settled.
+    /// The job, in which every input now has a format.
     pub job: Job,
     /// Each input's mapper.
     pub mappers: Vec<Component>,
-    /// The partitioner.
+    /// The partitioner, bound to the keys and values that it gets.
     pub partitioner: Component,
-    /// The reducer.
+    /// The reducer, bound to the keys and values that it gets.
     pub reducer: Component,
     /// How many reducers there are.
     pub reducers: u32,
@@ -43,19 +43,19 @@ pub struct Program {
     pub sample_size: usize,
     /// What the mappers' surveys noted.
     pub notes: Notes,
-    /// The mappers' keys.
+    /// The schema of the mappers' keys, which also makes their sort keys.
     pub keys: Arc<Keys>,
     /// The values as the partitioner takes them.
     pub routed: ValuePlan,
-    /// The values as the reducer takes them, or with no reducers the output.
+    /// The values as the reducer takes them, or as the output does if there are no reducers.
     pub(super) reduced: ValuePlan,
     /// Whether the reducer checks values as they are emitted.
     pub(super) checks_values: bool,
-    /// Whether the mappers' keys, and their values, are known to be written as they are.
+    /// Whether the mappers' keys and their values, in that order, are known to reach the output unchanged.
     pub(super) passes_on: [bool; 2],
     /// How the partitioner and the reducer take keys.
     viewers: [Viewer; 2],
-    /// The keys and the values that reach the output.
+    /// The schemas of the keys and of the values that reach the output.
     written: [Schema; 2],
     reducer_flags: u32,
 }
@@ -72,53 +72,57 @@ impl Program {
     pub fn new(components: Components, notes: Notes) -> Result<Self> {
         let (mut mappers, mut emitted_keys, mut emitted_values) = (Vec::new(), Vec::new(), Vec::new());
         for input in 0..components.job.inputs.len() as u32 {
-            let (mapper, _, said) = components.mapper(input, &notes)?;
-            let said = said.unwrap_or_default();
+            let (mapper, _, declaration) = components.mapper(input, &notes)?;
+            let declaration = declaration.unwrap_or_default();
             mappers.push(mapper);
-            emitted_keys.push(said.key.unwrap_or_else(|| Schema::undeclared("key")));
-            emitted_values.push(said.value.unwrap_or_else(|| Schema::undeclared("value")));
+            emitted_keys.push(declaration.key.unwrap_or_else(|| Schema::undeclared("key")));
+            emitted_values.push(declaration.value.unwrap_or_else(|| Schema::undeclared("value")));
         }
         let Components { job, partitioner, reducer, reducers, needs, wants, declarations, .. } = components;
         let [routing, reducing] = declarations;
         let viewers = [
-            routing.map_or(Viewer::TextOrField, |said| {
-                if said.sort_keys { Viewer::SortKeys } else { Viewer::RowOrField }
+            routing.map_or(Viewer::TextOrField, |declaration| {
+                if declaration.sort_keys { Viewer::SortKeys } else { Viewer::RowOrField }
             }),
             if reducing.is_some() { Viewer::Row } else { Viewer::Text },
         ];
         let keys = Arc::new(Keys::new(&emitted_keys, reducing.is_none())?);
         let routed = ValuePlan::together(&emitted_values, needs[0], true);
         let reduced = match &reducing {
-            Some(said) if said.inputs_apart => ValuePlan::apart(&emitted_values, needs[1]),
+            Some(declaration) if declaration.inputs_apart => ValuePlan::apart(&emitted_values, needs[1]),
             _ => ValuePlan::together(&emitted_values, needs[1], false),
         };
-        let told = |component: &Component, viewer, values: &ValuePlan| {
+        let with_schemas = |component: &Component, viewer, values: &ValuePlan| {
             let (key, values) = (KeyView::new(&keys, viewer).schema(), values.schemas.clone());
             component.with(Schemas { key, values, wants, keys: Some(keys.clone()), ..Schemas::default() })
         };
         let (partitioner, reducer) =
-            (told(&partitioner, viewers[0], &routed), told(&reducer, viewers[1], &reduced));
+            (with_schemas(&partitioner, viewers[0], &routed), with_schemas(&reducer, viewers[1], &reduced));
 
-        let declared = partitioner.create(&trial(reducers))?;
-        let (declared_partitions, sample_size) = (declared.partitions, declared.sample_size as usize);
+        let partitioner_trial = partitioner.create(&trial(reducers))?;
+        let (declared_partitions, sample_size) =
+            (partitioner_trial.partitions, partitioner_trial.sample_size as usize);
         let instance = reducer.create(&trial(reducers))?;
-        let said = if reducers == 0 { reducing } else { instance.declare()? };
+        let declaration = if reducers == 0 { reducing } else { instance.declare()? };
         let passes_on = [
-            said.as_ref().is_some_and(|said| said.key.is_none()) && job.output.write != Write::Value,
-            said.as_ref().is_some_and(|said| said.value_use == ValueUse::PassesOn)
+            declaration.as_ref().is_some_and(|declaration| declaration.key.is_none())
+                && job.output.write != Write::Value,
+            declaration.as_ref().is_some_and(|declaration| declaration.value_use == ValueUse::PassesOn)
                 && job.output.write != Write::Key,
         ];
-        let written = match &said {
+        let written = match &declaration {
             _ if reducers == 0 => [keys.schema.clone(), reduced.schemas[0].clone()],
-            Some(said) => [
-                said.key.clone().unwrap_or_else(|| keys.schema.clone()),
-                said.value.clone().unwrap_or_else(|| Schema::undeclared("value")),
+            Some(declaration) => [
+                declaration.key.clone().unwrap_or_else(|| keys.schema.clone()),
+                declaration.value.clone().unwrap_or_else(|| Schema::undeclared("value")),
             ],
             None => ["key", "value"].map(Schema::undeclared),
         };
         let names_values = job.output.format != OutputFormat::Text || job.output.header == Header::Names;
-        let is_named =
-            names_values && said.is_some() && needs[1] != Need::Nothing && job.output.write != Write::Key;
+        let is_named = names_values
+            && declaration.is_some()
+            && needs[1] != Need::Nothing
+            && job.output.write != Write::Key;
         if let Some(input) = reduced.misfit.filter(|_| is_named) {
             return Err(Error::usage(format!("the values of input {} have other columns than those before, so no one header names them", input + 1))
                 .at(&job.inputs[input].paths[0].place)
@@ -136,7 +140,7 @@ impl Program {
             keys,
             routed,
             reduced,
-            checks_values: said.is_some_and(|said| said.checks_values),
+            checks_values: declaration.is_some_and(|declaration| declaration.checks_values),
             passes_on,
             viewers,
             written,
@@ -144,10 +148,10 @@ impl Program {
         })
     }
 
-    /// How the job's records are written, and what each file starts with.
+    /// Returns the encoders of the job's records, and the headers that its files start with.
     pub fn encoders(&self, plan: &Plan) -> Result<(Arc<Encoders>, Headers)> {
         let ([key, value], output) = (self.written.clone(), &self.job.output);
-        // Text values that no one names, and that stand alone, are most likely the input's records.
+        // Undeclared values that are written alone as text are most likely the input's own records.
         let is_input =
             value.undeclared && output.write == Write::Value && output.format == OutputFormat::Text;
         let input_header = if is_input && output.header == Header::Names { plan.header()? } else { None };
@@ -156,7 +160,7 @@ impl Program {
         Ok((Arc::new(encoders), headers))
     }
 
-    /// Logs what is likely to surprise about the reducer count.
+    /// Logs a note where the reducer count leaves a component unused or does not suit the partitioner.
     pub fn advise(&self) {
         let (name, reducers, declared) = (self.partitioner.name(), self.reducers, self.declared_partitions);
         match reducers {
@@ -184,7 +188,7 @@ impl Program {
         }
     }
 
-    /// An instance of the partitioner.
+    /// Creates an instance of the partitioner, and shows it `sample`.
     pub fn router(&self, sample: &Sample) -> Result<Router> {
         Router::new(
             &self.partitioner,
@@ -195,12 +199,13 @@ impl Program {
         )
     }
 
-    /// What makes of a sort key the key that the partitioner takes.
+    /// A view that turns sort keys into the keys that the partitioner takes.
     pub fn partitioner_view(&self) -> KeyView {
         KeyView::new(&self.keys, self.viewers[0])
     }
 
-    /// The same for the reducer, or with no reducers for the output.
+    /// A view that turns sort keys into the keys that the reducer takes, or the output if there is no
+    /// reducer.
     pub(super) fn reducer_view(&self) -> KeyView {
         KeyView::new(&self.keys, self.viewers[1])
     }
@@ -215,7 +220,7 @@ impl Program {
         self.reducers > 0 && self.reducer_flags & instance_flag::FOLD != 0
     }
 
-    /// Whether one partition's key ranges may be reduced apart.
+    /// Whether a partition may be divided into slices that different instances reduce.
     pub(super) fn is_divisible(&self) -> bool {
         self.reducers == 0 || self.reducer_flags & instance_flag::STATELESS != 0
     }

@@ -1,5 +1,5 @@
-//! The reduce side: each worker takes the next reduce task that is left. Once none is, it helps with
-//! the slices of the task that has the most still to do.
+//! The reduce phase. Each worker takes the next reduce task until none is left, and then helps with the task
+//! that has the most slices still to do.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -12,10 +12,11 @@ use crate::output::{Part, Side};
 use crate::report::Totals;
 use crate::shuffle::{ReduceTask, SortedRuns};
 
-/// A partition that several workers may reduce.
+/// One partition, whose slices any worker may take.
 struct Sliced<'a> {
     partition: u32,
     task: &'a ReduceTask,
+    /// The number of the next slice to hand out.
     next: AtomicUsize,
     part: SharedPart<'a>,
 }
@@ -39,20 +40,25 @@ impl<'a> Sliced<'a> {
     }
 }
 
-/// Reduces these partitions of `runs` into the run's folder.
-pub fn reduce(run: &Execution, runs: &SortedRuns, partitions: Range<u32>, totals: &mut Totals) -> Result<()> {
+/// Reduces these partitions of `runs` into the output folder.
+pub fn reduce(
+    execution: &Execution,
+    runs: &SortedRuns,
+    partitions: Range<u32>,
+    totals: &mut Totals,
+) -> Result<()> {
     monitor().begin(Stage::Reducing, runs.records());
-    let side = if run.program.reducers == 0 { Side::Map } else { Side::Reduce };
-    let tasks = runs.tasks(partitions, run.program.is_divisible());
+    let side = if execution.program.reducers == 0 { Side::Map } else { Side::Reduce };
+    let tasks = runs.tasks(partitions, execution.program.is_divisible());
     let reclaimer = runs.reclaimer(tasks.iter().flat_map(ReduceTask::ranges));
-    let begin = |task, partition| Sliced::new(task, partition, Part::new(&run.folder, side, partition));
+    let begin = |task, partition| Sliced::new(task, partition, Part::new(&execution.folder, side, partition));
     let sliced: Vec<_> = (tasks.iter())
         .map(|task| (!task.boundaries.is_empty()).then(|| begin(task, task.partitions.start)))
         .collect();
-    let (next_task, input_starts) = (AtomicUsize::new(0), run.plan.input_starts());
+    let (next_task, input_starts) = (AtomicUsize::new(0), execution.plan.input_starts());
 
-    let parts = run.thread_group.each(0..runs.readers(), |_| {
-        let mut reducer = SliceReducer::new(run, runs.groups(&input_starts), &reclaimer);
+    let worker_totals = execution.thread_group.each(0..runs.readers(), |_| {
+        let mut reducer = SliceReducer::new(execution, runs.groups(&input_starts), &reclaimer);
         while let index = next_task.fetch_add(1, Relaxed)
             && index < tasks.len()
         {
@@ -69,6 +75,6 @@ pub fn reduce(run: &Execution, runs: &SortedRuns, partitions: Range<u32>, totals
         }
         Ok(reducer.totals)
     })?;
-    parts.into_iter().for_each(|part| totals.add(part));
+    worker_totals.into_iter().for_each(|worker| totals.add(worker));
     Ok(())
 }

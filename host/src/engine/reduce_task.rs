@@ -1,4 +1,5 @@
-//! Runs one reducer instance over some slices of one partition.
+//! Runs one reducer instance over some slices of one partition. Workers may reduce a partition's slices at
+//! the same time, but they write them in order, so the files do not depend on the threads.
 
 use super::counters::Counters;
 use super::{Execution, output_error};
@@ -29,24 +30,23 @@ pub struct Slice {
     pub end: Boundary,
 }
 
-/// What one worker keeps from slice to slice.
+/// One worker's reducing: the merge and the buffers that it keeps from slice to slice.
 pub struct SliceReducer<'a> {
-    run: &'a Execution<'a>,
+    execution: &'a Execution<'a>,
     groups: Groups<'a>,
     reclaimer: &'a SpillReclaimer<'a>,
     chunk: Chunk,
     state: StateBuffer,
-    /// What it has done.
     pub totals: Totals,
 }
 
 impl<'a> SliceReducer<'a> {
-    pub fn new(run: &'a Execution<'a>, groups: Groups<'a>, reclaimer: &'a SpillReclaimer<'a>) -> Self {
+    pub fn new(execution: &'a Execution<'a>, groups: Groups<'a>, reclaimer: &'a SpillReclaimer<'a>) -> Self {
         Self {
-            run,
+            execution,
             groups,
             reclaimer,
-            chunk: Chunk::new(run.encoders.clone()),
+            chunk: Chunk::new(execution.encoders.clone()),
             state: StateBuffer::default(),
             totals: Totals::default(),
         }
@@ -59,12 +59,13 @@ impl<'a> SliceReducer<'a> {
         part: &SharedPart<'a>,
         slices: impl Iterator<Item = Slice>,
     ) -> Result<()> {
-        let Self { run, groups, reclaimer, chunk, state, totals } = self;
-        let (program, component) = (run.program, &run.program.reducer);
+        let Self { execution, groups, reclaimer, chunk, state, totals } = self;
+        let (program, component) = (execution.program, &execution.program.reducer);
         let context = Context { partition, reducers: program.reducers, ..Context::default() };
         let mut reducer = (program.reducers > 0).then(|| Reducer::new(component, &context)).transpose()?;
-        let (counters, append_at) = (Counters::default(), run.budget.write);
-        let mut outlet = Outlet::new(SliceSink { chunk, append_at, part, slice: 0, counters, named: 0, run });
+        let (counters, append_at) = (Counters::default(), execution.budget.write);
+        let mut outlet =
+            Outlet::new(SliceSink { chunk, append_at, part, slice: 0, counters, named: 0, execution });
 
         for Slice { slice, is_last, start, end } in slices {
             (outlet.sink.slice, outlet.sink.append_at) = (slice, append_at);
@@ -83,7 +84,7 @@ impl<'a> SliceReducer<'a> {
                 let subject = format_args!("in its finish, in partition {partition}");
                 stateful.finish(&mut outlet).map_err(|fault| fault.explain(component, subject))?;
             }
-            let size = part.finish(slice, run.thread_group, |part| {
+            let size = part.finish(slice, execution.thread_group, |part| {
                 part.as_mut().expect(PART_IS_OPEN).append(outlet.sink.chunk)?;
                 part.take_if(|_| is_last).map(Part::finish).transpose()
             })?;
@@ -101,22 +102,22 @@ fn each_group<'s, 'a>(
     outlet: &mut Outlet<SliceSink<'s, 'a>>,
     mut reduce: impl FnMut(Datum, &mut Values, &mut Outlet<SliceSink<'s, 'a>>) -> Result<(), Fault>,
 ) -> Result<()> {
-    let run = outlet.sink.run;
+    let execution = outlet.sink.execution;
     let mut keys_left = KEYS_PER_STEP;
-    let mut view = run.program.reducer_view();
+    let mut view = execution.program.reducer_view();
     let mut folders =
-        outlet.sink.chunk.is_by_key().then(|| KeyView::new(&run.program.keys, Viewer::TextOrField));
+        outlet.sink.chunk.is_by_key().then(|| KeyView::new(&execution.program.keys, Viewer::TextOrField));
     while let Some((sort_key, mut values)) = groups.next_group()? {
         let key = view.of(sort_key);
         if let Some(folders) = &mut folders {
             outlet.sink.chunk.set_group(key, folders.of(sort_key).unwrap_or_default());
         }
-        reduce(key, &mut values, outlet).map_err(|fault| fault.on_key(&run.program.reducer, key))?;
+        reduce(key, &mut values, outlet).map_err(|fault| fault.on_key(&execution.program.reducer, key))?;
         keys_left -= 1;
         if keys_left == 0 {
             keys_left = KEYS_PER_STEP;
             monitor().advance(groups.take_progress());
-            run.thread_group.check()?;
+            execution.thread_group.check()?;
         }
     }
     monitor().advance(groups.take_progress());
@@ -138,7 +139,7 @@ fn fold_group(
     fold.output(key, state.bytes(), outlet)
 }
 
-/// For a map-only job, whose shuffle only gathers each key's records.
+/// Writes a group's records unchanged, for a map-only job that shuffles only to gather each key's records.
 fn copy_group(key: Datum, values: &mut Values, outlet: &mut Outlet<SliceSink>) -> Result<(), Fault> {
     while let Some(value) = values.next().map_err(Fault::Host)? {
         outlet.sink.emit(key, value.data, &[]).map_err(Fault::Host)?;
@@ -146,6 +147,7 @@ fn copy_group(key: Datum, values: &mut Values, outlet: &mut Outlet<SliceSink>) -
     Ok(())
 }
 
+/// Encodes what a reducer emits, and appends it to the part once the earlier slices are written.
 struct SliceSink<'s, 'a> {
     chunk: &'s mut Chunk,
     /// The size of `chunk` at which to try writing it.
@@ -154,7 +156,7 @@ struct SliceSink<'s, 'a> {
     slice: usize,
     counters: Counters,
     named: u64,
-    run: &'a Execution<'a>,
+    execution: &'a Execution<'a>,
 }
 
 impl SliceSink<'_, '_> {
@@ -163,14 +165,16 @@ impl SliceSink<'_, '_> {
         if self.chunk.len() < self.append_at { Ok(()) } else { self.append() }
     }
 
+    /// Writes the chunk if the earlier slices are done. It waits for them only when its budget is used up.
     #[cold]
     fn append(&mut self) -> Result<()> {
-        if self.part.is_turn_of(self.slice) || self.chunk.len() >= self.run.budget.held_output {
+        if self.part.is_turn_of(self.slice) || self.chunk.len() >= self.execution.budget.waiting_output {
             let append = |part: &mut Option<Part>| part.as_mut().expect(PART_IS_OPEN).append(self.chunk);
-            thread_monitor()
-                .during(Activity::HOST, || self.part.write(self.slice, self.run.thread_group, append))?;
+            thread_monitor().during(Activity::HOST, || {
+                self.part.write(self.slice, self.execution.thread_group, append)
+            })?;
         }
-        self.append_at = self.chunk.len() + self.run.budget.write;
+        self.append_at = self.chunk.len() + self.execution.budget.write;
         Ok(())
     }
 }
@@ -178,14 +182,14 @@ impl SliceSink<'_, '_> {
 impl Sink for SliceSink<'_, '_> {
     #[inline(always)]
     fn emit(&mut self, key: Datum, value: Datum, _order: &[u8]) -> Result<()> {
-        self.chunk.push(key, value).map_err(|error| output_error(&self.run.program.reducer, error))?;
+        self.chunk.push(key, value).map_err(|error| output_error(&self.execution.program.reducer, error))?;
         self.append_if_full()
     }
 
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
         self.named += 1;
         let pushed = self.chunk.push_named(name, key, value);
-        pushed.map_err(|error| output_error(&self.run.program.reducer, error))?;
+        pushed.map_err(|error| output_error(&self.execution.program.reducer, error))?;
         self.append_if_full()
     }
 

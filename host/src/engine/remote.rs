@@ -1,4 +1,4 @@
-//! The map side and the reduce side, each alone, for a scheduler that carries runs between them.
+//! Runs the map phase or the reduce phase alone, for a scheduler that carries the sorted runs between them.
 //!
 //! Both write into a folder that they leave unsealed.
 
@@ -12,18 +12,14 @@ use crate::report::Totals;
 use crate::shuffle::{Importer, SortedRuns};
 use crate::threads::ThreadGroup;
 
-/// What the tasks of both sides share.
+/// What a task of either phase is given.
 #[derive(Clone, Copy)]
 pub struct RemoteTask<'a> {
-    /// The job.
     pub program: &'a Program,
-    /// Its input.
     pub plan: &'a Plan,
-    /// What this task may use.
     pub settings: &'a Settings,
-    /// Where its files go.
+    /// The folder that its files go to.
     pub folder: &'a Path,
-    /// Its threads.
     pub thread_group: &'a ThreadGroup<'a>,
 }
 
@@ -37,30 +33,33 @@ impl RemoteTask<'_> {
         piece_size: usize,
         each: &mut dyn FnMut(u32, &[u8]) -> Result<()>,
     ) -> Result<Totals> {
-        let (run, mut totals) = (Execution::new(self)?, Totals::default());
-        let collected = map_phase::map(&run, &SplitQueue::task(self.plan, splits), sample, &mut totals)?;
+        let (execution, mut totals) = (Execution::new(self)?, Totals::default());
+        let collected =
+            map_phase::map(&execution, &SplitQueue::task(self.plan, splits), sample, &mut totals)?;
         if !collected.is_empty() {
-            SortedRuns::gather(collected, &run.budget, self.thread_group, &mut totals)?
+            SortedRuns::gather(collected, &execution.budget, self.thread_group, &mut totals)?
                 .export(piece_size, each)?;
         }
         Ok(totals)
     }
 
-    /// Reduces `partitions` from all their pieces, in any order, though the order in which they were
-    /// made is fastest. `next_piece` fills the buffer with one, or gives `false` at the end.
+    /// Reduces `partitions` from all their pieces. The pieces may come in any order, but are merged fastest
+    /// in the order in which they were made. `next_piece` fills the buffer with one, or returns `false` at
+    /// the end.
     pub fn reduce(
         self,
         partitions: Range<u32>,
         next_piece: &mut dyn FnMut(&mut Vec<u8>) -> Result<bool>,
     ) -> Result<Totals> {
-        let (run, mut totals) = (Execution::new(self)?, Totals::default());
-        let mut importer = Importer::new(partitions.clone(), &run.budget, &self.settings.temp);
+        let (execution, mut totals) = (Execution::new(self)?, Totals::default());
+        let mut importer = Importer::new(partitions.clone(), &execution.budget, &self.settings.temp);
         let mut piece = Vec::new();
         while next_piece(&mut piece)? {
             importer.import(&mut piece)?;
         }
-        let runs = SortedRuns::gather(vec![importer.finish()?], &run.budget, self.thread_group, &mut totals)?;
-        reduce_phase::reduce(&run, &runs, partitions, &mut totals)?;
+        let runs =
+            SortedRuns::gather(vec![importer.finish()?], &execution.budget, self.thread_group, &mut totals)?;
+        reduce_phase::reduce(&execution, &runs, partitions, &mut totals)?;
         Ok(totals)
     }
 }

@@ -1,4 +1,4 @@
-//! Maps a spread of the input's records, leaving no trace.
+//! Maps a sample of records from all over the input. It writes no output and changes no counter.
 
 use std::path::Path;
 
@@ -18,13 +18,13 @@ const STREAM_BYTES: usize = 1 << 20;
 /// What a [`map_sample`] read.
 #[derive(Debug, Default)]
 pub struct SampleCounts {
-    /// The records that it mapped.
+    /// How many records it mapped.
     pub records_in: u64,
-    /// Their bytes.
+    /// The size of those records.
     pub bytes_in: u64,
     /// How many of them were rejected.
     pub rejected: u64,
-    /// Why the first of those was.
+    /// The error for the first rejected record.
     pub first_reject: Option<Error>,
 }
 
@@ -36,7 +36,7 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
     }
     monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
-    // The mapper will log all that it has to say when it maps these records in earnest.
+    // The mapper will log the same lines again when the real run maps these records.
     let level = log::max_level();
     log::set_max_level(if level >= log::Level::Debug { level } else { level.min(log::LevelFilter::Error) });
     let mut view = program.partitioner_view();
@@ -44,6 +44,7 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
         let key = view.of(record.key).unwrap_or_default();
         let key = &key[..key.len().min(MAX_SAMPLE_KEY_LEN)];
         seen += 1;
+        // Reservoir sampling: each emitted key has the same chance to be kept.
         if keys.len() < size {
             keys.push(key.to_vec());
         } else if let Some(replaced) = keys.get_mut((scramble(seen) % seen) as usize) {

@@ -1,4 +1,4 @@
-//! Whole records in memory.
+//! A block holds some whole records of a split in memory, and yields them one by one.
 
 use std::cell::Cell;
 
@@ -13,7 +13,7 @@ pub struct Block<'b> {
     quotes: Option<Quotes>,
     offset: u64,
     lines_at_start: Option<LineCounter>,
-    /// How far `line_at` has counted.
+    /// How far `line_at` has counted, so that its next call can go on from there.
     counted: Cell<Option<(usize, LineCounter)>>,
 }
 
@@ -54,8 +54,8 @@ impl<'b> Block<'b> {
         self.padded
     }
 
-    /// The line of the record at `offset`, where the file is a pipe, compressed or decoded. For
-    /// other files, ask [`Plan::lines_at`](super::Plan::lines_at). Rising offsets are cheapest.
+    /// The line of the record at `offset`, if the file is a pipe, compressed or decoded. For other files, ask
+    /// [`Plan::lines_at`](super::Plan::lines_at). It is fastest when called with rising offsets.
     pub fn line_at(&self, offset: u64) -> Option<u64> {
         let to = usize::try_from(offset.checked_sub(self.offset)?).ok()?;
         let resumed = self.counted.get().filter(|(from, _)| *from <= to);

@@ -1,4 +1,5 @@
-//! A reader's memory.
+//! The memory into which one reader reads blocks. A record that is too long for it takes an oversized buffer,
+//! of which the whole process has one at a time.
 
 use std::collections::VecDeque;
 use std::io;
@@ -17,7 +18,7 @@ pub struct Buffer {
     pub block_bytes: usize,
     /// How much of a stream may be read ahead.
     pub stream_bytes: usize,
-    /// Made on first use. Pages that are never written cost nothing.
+    /// It is mapped on first use. Pages that are never written cost nothing.
     own: Option<MmapMut>,
     used: usize,
     /// Holds the newest block, if that outgrew `own`.
@@ -28,7 +29,6 @@ pub struct Buffer {
 /// Describes the block that was read last.
 #[derive(Clone, Copy)]
 pub struct BlockInfo {
-    /// Its length.
     pub len: usize,
     /// Where it starts in the file's text.
     pub offset: u64,
@@ -39,7 +39,6 @@ pub struct BlockInfo {
 }
 
 impl Buffer {
-    /// An empty buffer.
     pub fn new(block_bytes: usize, stream_bytes: usize) -> Self {
         let (block_bytes, waiting) = (block_bytes.max(1), VecDeque::new());
         Self { block_bytes, stream_bytes, own: None, used: 0, oversized: None, waiting }
@@ -61,25 +60,25 @@ impl Buffer {
         };
         let free = &mut own[self.used..];
         if self.oversized.is_none() && len + PADDING > free.len() {
-            let turn = OversizedPermit::wait();
+            let permit = OversizedPermit::wait();
             let mut bytes = MmapMut::map_anon(most + PADDING)?;
             bytes[..filled].copy_from_slice(&free[..filled]);
-            self.oversized = Some(Oversized { bytes, _permit: turn });
+            self.oversized = Some(Oversized { bytes, _permit: permit });
         }
         let room = self.oversized.as_mut().map_or(free, |oversized| &mut oversized.bytes[..]);
         Ok(&mut room[..len + PADDING])
     }
 
     /// The block that was read last, which has been neither kept nor discarded.
-    pub fn newest(&self, info: BlockInfo) -> Block<'_> {
-        self.block(self.used, info, true)
+    pub fn newest(&self, block_info: BlockInfo) -> Block<'_> {
+        self.block(self.used, block_info, true)
     }
 
     /// Queues the block that was read last.
-    pub fn keep(&mut self, info: BlockInfo) {
-        self.waiting.push_back((self.used, info));
+    pub fn keep(&mut self, block_info: BlockInfo) {
+        self.waiting.push_back((self.used, block_info));
         if self.oversized.is_none() {
-            self.used += info.len;
+            self.used += block_info.len;
         }
     }
 
@@ -100,16 +99,16 @@ impl Buffer {
 
     /// The oldest waiting block.
     pub fn take(&mut self) -> Option<Block<'_>> {
-        let (at, info) = self.waiting.pop_front()?;
-        Some(self.block(at, info, self.waiting.is_empty()))
+        let (at, block_info) = self.waiting.pop_front()?;
+        Some(self.block(at, block_info, self.waiting.is_empty()))
     }
 
-    fn block(&self, at: usize, info: BlockInfo, is_newest: bool) -> Block<'_> {
+    fn block(&self, at: usize, block_info: BlockInfo, is_newest: bool) -> Block<'_> {
         let bytes = match &self.oversized {
             Some(oversized) if is_newest => &oversized.bytes[..],
             _ => &self.own.as_deref().unwrap_or_default()[at..],
         };
-        Block::new(&bytes[..info.len + PADDING], info.quotes, info.offset, info.lines)
+        Block::new(&bytes[..block_info.len + PADDING], block_info.quotes, block_info.offset, block_info.lines)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The kinds of compression that input is read through.
+//! Decompresses input files. A file's name chooses the compression.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
@@ -39,7 +39,7 @@ impl Compression {
         }
     }
 
-    /// The bytes that `stored` holds, in one compressed stream or in several in a row.
+    /// Returns a reader of the decompressed bytes. `stored` may hold several compressed streams in a row.
     pub fn unpack(self, stored: Source) -> io::Result<Source> {
         let stored = BufReader::with_capacity(32 << 10, stored);
         let (format, bytes): (_, Source) = match self {
@@ -67,7 +67,7 @@ impl Compression {
     }
 }
 
-/// Names the format in a decompressor's complaints, which would else pass for those of an encoding.
+/// Names the format in a decompressor's errors, which would otherwise be taken for errors of encoding.
 struct Unpacked {
     format: &'static str,
     bytes: Source,

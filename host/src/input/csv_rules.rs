@@ -12,10 +12,10 @@ use crate::job::{Format, Input};
 pub struct CsvRules {
     /// Whether the input's format is CSV. A mapper may also read CSV from single lines.
     is_format: bool,
-    /// Whether the mapper takes its fields by these rules, and so needs one delimiter.
+    /// Whether the mapper splits its fields by these rules, and so needs a single delimiter.
     pub(super) is_mappers: bool,
     pub(super) delimiter: Option<u8>,
-    /// The columns that the mapper seeks by name.
+    /// The columns that the mapper looks up by name.
     pub(super) names: Vec<Vec<u8>>,
     pub(super) quote: Option<u8>,
     pub(super) states_quote: bool,
@@ -23,7 +23,7 @@ pub struct CsvRules {
 }
 
 impl CsvRules {
-    /// The rules of an input whose mapper has declared this, if it is read as CSV at all.
+    /// The rules of an input with this mapper, or `None` if the input is not read as CSV.
     pub fn of(input: &Input, mapper: Option<&Declaration>) -> Option<Self> {
         let is_format = input.format == Some(Format::Csv);
         let is_mappers = mapper.is_some_and(|mapper| mapper.reads_csv);
@@ -43,7 +43,8 @@ impl CsvRules {
         self.is_format && self.quote.is_some()
     }
 
-    /// Until the delimiter is known, a quote opens a field after any of the usual ones.
+    /// How quotes are found, if they can join lines. Until the delimiter is known, a quote opens a field
+    /// after any of the usual ones.
     pub(super) fn quotes(&self, delimiter: Option<u8>) -> Option<Quotes> {
         let delimiters = delimiter.map_or(USUAL_DELIMITERS, |delimiter| [delimiter; 4]);
         Some(Quotes::new(delimiters, self.quote.filter(|_| self.is_format)?, self.escape))

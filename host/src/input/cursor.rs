@@ -1,4 +1,5 @@
-//! Cuts a text into blocks of whole records.
+//! Divides a file's text into blocks of whole records, and refuses a record that is too long or leaves a
+//! quote open.
 
 use std::fs::File;
 use std::ops::Range;
@@ -8,7 +9,7 @@ use bytesize::ByteSize;
 use partita_csv::Quotes;
 
 use super::buffer::{BlockInfo, Buffer};
-use super::ends::{self, CutSearch};
+use super::ends::{self, EndSearch};
 use super::file::InputFile;
 use super::lines::LineCounter;
 use super::sample::Windows;
@@ -18,12 +19,12 @@ use crate::error::{Error, Result};
 /// How far to read past a limit, in the hope of finding the end of the record that crosses it.
 const OVERSHOOT: usize = 512;
 
-/// A place in a file's text where a record starts, and the means to read on.
+/// Reads a file's text onward from the start of a record.
 pub struct TextCursor {
     text: Source,
-    /// The place.
+    /// Where the next record starts in the file's text.
     pub offset: u64,
-    /// Its line. Lines are counted only where it would be dear, or impossible, to read again.
+    /// The line at `offset`. Lines are counted only where reading the file again would be slow or impossible.
     lines: Option<LineCounter>,
     /// Text from `offset` on that has been read already.
     ahead: Vec<u8>,
@@ -33,13 +34,13 @@ pub struct TextCursor {
 }
 
 impl TextCursor {
-    /// At the start of `text`, which is the whole of `file`'s.
+    /// A cursor at the start of `text`, which is the whole text of `file`.
     pub fn at_start(file: &InputFile, text: Source) -> Self {
         let lines = file.text_start.is_none().then_some(LineCounter::START);
         Self { lines, ..Self::at(text, 0) }
     }
 
-    /// At `offset`, where `text` and a record both start.
+    /// A cursor on `text`, which starts with the record at `offset`.
     pub fn at(text: Source, offset: u64) -> Self {
         Self { text, offset, lines: None, ahead: Vec::new(), text_ended: false, quotes: None }
     }
@@ -91,8 +92,8 @@ impl TextCursor {
             if window.start >= limit {
                 break;
             } else if self.offset >= window.start {
-                let Some(block) = self.read(file, limit, buffer)? else { break };
-                buffer.keep(block);
+                let Some(block_info) = self.read(file, limit, buffer)? else { break };
+                buffer.keep(block_info);
                 return Ok(self.offset < span.end && !self.is_at_end());
             } else if let Some(handle) = handle {
                 self.jump(file, handle, window.start, span.end)?;
@@ -106,13 +107,15 @@ impl TextCursor {
 
     /// Reads one record.
     pub fn take(&mut self, file: &InputFile, buffer: &mut Buffer) -> Result<Option<Vec<u8>>> {
-        let info = self.read(file, self.offset + 1, buffer)?;
-        let record = info.and_then(|info| buffer.newest(info).records().next()).map(|(text, _)| text.into());
+        let block_info = self.read(file, self.offset + 1, buffer)?;
+        let record = block_info
+            .and_then(|block_info| buffer.newest(block_info).records().next())
+            .map(|(text, _)| text.into());
         buffer.discard();
         Ok(record)
     }
 
-    /// Up to `count` of the records that start in the next `bytes`. They are left to be read again.
+    /// Returns up to `count` of the records that start in the next `bytes`, and leaves them to be read again.
     pub fn peek(
         &mut self,
         file: &InputFile,
@@ -123,10 +126,10 @@ impl TextCursor {
         let (start, lines) = (self.offset, self.lines);
         let (mut text, mut records) = (Vec::new(), Vec::new());
         while self.offset < start + bytes
-            && let Some(info) = self.read(file, start + bytes, buffer)?
+            && let Some(block_info) = self.read(file, start + bytes, buffer)?
         {
-            let block = buffer.newest(info);
-            text.extend_from_slice(&block.padded()[..info.len]);
+            let block = buffer.newest(block_info);
+            text.extend_from_slice(&block.padded()[..block_info.len]);
             records.extend(block.records().take(count - records.len()).map(|(record, _)| record.to_vec()));
             buffer.discard();
         }
@@ -146,12 +149,12 @@ impl TextCursor {
         let reach = usize::try_from(limit - self.offset).unwrap_or(usize::MAX);
         let mut goal = reach.saturating_add(OVERSHOOT).min(block_bytes).max(self.ahead.len());
         let most = goal.max(longest + 1 + block_bytes);
-        let mut search = CutSearch::new(self.quotes);
+        let mut search = EndSearch::new(self.quotes);
         let mut filled = 0;
         let (room, len) = loop {
             let room = buffer.room(filled, goal, most).map_err(|cause| file.unreadable(cause, None))?;
             self.fill(file, &mut room[..goal], &mut filled)?;
-            // A CR is not judged until the byte after it is known.
+            // A final CR is not searched until the next byte shows whether it starts a CRLF.
             let searchable = filled - usize::from(!self.text_ended);
             match search.find(room, searchable, reach - 1) {
                 Some(end) => break (&*room, ends::start_after(&room[..filled], end)),
@@ -161,20 +164,24 @@ impl TextCursor {
                 None => goal = filled + filled.max(OVERSHOOT).min(block_bytes),
             }
         };
-        let info = BlockInfo { len, offset: self.offset, lines: self.lines, quotes: self.quotes };
+        let block_info = BlockInfo { len, offset: self.offset, lines: self.lines, quotes: self.quotes };
         let lines_after = self.lines.map(|lines| lines.after(&room[..len]));
         self.ahead.extend_from_slice(&room[len..filled]);
         if len > longest {
-            let block = buffer.newest(info);
+            let block = buffer.newest(block_info);
             if let Some((_, offset)) = block.records().find(|(record, _)| record.len() > longest) {
-                return Err(self.too_long(file, &block.padded()[..(offset - info.offset) as usize], false));
+                return Err(self.too_long(
+                    file,
+                    &block.padded()[..(offset - block_info.offset) as usize],
+                    false,
+                ));
             }
         }
         (self.offset, self.lines) = (self.offset + len as u64, lines_after);
         if len == 0 {
             buffer.discard();
         }
-        Ok((len > 0).then_some(info))
+        Ok((len > 0).then_some(block_info))
     }
 
     fn fill(&mut self, file: &InputFile, room: &mut [u8], filled: &mut usize) -> Result<()> {

@@ -1,4 +1,4 @@
-//! From stored bytes to text: decompressing and decoding.
+//! Turns stored bytes into text by decompressing and decoding them. It refuses a file that is not text.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::mem;
@@ -16,7 +16,7 @@ pub const MARK_BYTES: usize = 10;
 const PIECE_BYTES: usize = 32 << 10;
 const DECODED_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// For bytes that begin with `head`: what to decode them from, if anything, and the length of
+/// For bytes that begin with `head`, returns the encoding to decode them from, if any, and the length of
 /// their byte-order mark.
 pub fn encoding_of(head: &[u8], label: Option<&str>) -> (Option<&'static Encoding>, usize) {
     match Encoding::for_bom(head) {
@@ -26,7 +26,7 @@ pub fn encoding_of(head: &[u8], label: Option<&str>) -> (Option<&'static Encodin
     }
 }
 
-/// The text that `stored` holds, which is the file at `path`.
+/// Returns a reader of the text in `stored`, which is the file at `path`. `label` names its encoding.
 pub fn text_of(stored: Source, path: &Path, label: Option<&str>) -> io::Result<Source> {
     let mut bytes = match Compression::of(path) {
         None => stored,

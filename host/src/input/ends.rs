@@ -1,7 +1,7 @@
-//! Finds where records end.
+//! Finds where records end, with SIMD scans.
 //!
-//! Each function takes `padded`: text that begins at a record's start, and at least [`PADDING`]
-//! more bytes of any value. A text that has [`Quotes`] is CSV, in which a quoted line end ends nothing.
+//! Each function takes `padded`: text that begins at a record's start, and at least [`PADDING`] more bytes of
+//! any value. A text that has [`Quotes`] is CSV, in which a line end inside quotes does not end a record.
 
 use partita_csv::{Marks, Quotes};
 use partita_sdk::scan::simd::{self, CHUNK, Kernel, Lanes};
@@ -14,7 +14,7 @@ pub fn start_after(text: &[u8], end: usize) -> usize {
     end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 }
 }
 
-/// The bytes of the next chunk, which is at `padded[at]`, that are inside quotes.
+/// Returns a bit for each byte that is inside quotes in the next chunk, which starts at `padded[at]`.
 #[inline(always)]
 fn quoted(quotes: &mut Quotes, lanes: impl Lanes, line_ends: u64, padded: &[u8], at: usize) -> u64 {
     let chunk = chunk_at(padded, at);
@@ -49,16 +49,15 @@ pub struct EndIndex {
     after_line_end: u64,
 }
 
-/// A batch of positions of line ends. A CRLF counts at its CR.
+/// The offsets of some line ends. A CRLF is listed at its CR.
 pub type Batch = [u32; 512];
 
 impl EndIndex {
-    /// Starts at the text's start.
     pub fn new(quotes: Option<Quotes>) -> Self {
         Self { scanned: 0, quotes, after_line_end: 0 }
     }
 
-    /// Stores the next ends of `padded[..len]` and counts them: 0 once there are no more.
+    /// Fills `batch` with the next record ends in `padded[..len]`, and returns how many: 0 when none is left.
     #[inline(never)]
     pub fn next_batch(&mut self, padded: &[u8], len: usize, batch: &mut Batch) -> usize {
         let mut count = 0;
@@ -97,7 +96,7 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
             }
             let slots = &mut batch[count..count + CHUNK];
             count += ends.count_ones() as usize;
-            // Four at a time, wanted or not: most chunks then take the same path.
+            // Slots are filled four at a time, needed or not, so that most chunks take the same branches.
             for four in slots.as_chunks_mut::<4>().0 {
                 for slot in four {
                     *slot = scanned as u32 + ends.trailing_zeros();
@@ -118,16 +117,15 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
     }
 }
 
-/// Looks for a place to cut a text that is still growing, without scanning any of it twice.
-pub struct CutSearch {
+/// Finds a record end at which to end a block, in a text that is still growing. It scans no text twice.
+pub struct EndSearch {
     scanned: usize,
     quotes: Option<Quotes>,
     /// Whether the text last searched stops inside quotes.
     pub in_quotes: bool,
 }
 
-impl CutSearch {
-    /// Starts at the text's start.
+impl EndSearch {
     pub fn new(quotes: Option<Quotes>) -> Self {
         Self { scanned: 0, quotes, in_quotes: false }
     }
@@ -148,7 +146,7 @@ impl CutSearch {
 }
 
 struct QuotedSearch<'a> {
-    search: &'a mut CutSearch,
+    search: &'a mut EndSearch,
     quotes: Quotes,
     padded: &'a [u8],
     len: usize,

@@ -1,4 +1,4 @@
-//! One file of the input.
+//! Describes one input file, and opens it. A file that was replaced after planning is refused.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -19,13 +19,13 @@ use crate::error::{Error, IoContext, Result};
 use crate::job::Input;
 use crate::text;
 
-/// The cure for too many splits.
+/// The advice for an input with too many splits.
 pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";
 
 /// One file of the input, and how to read it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct InputFile {
-    /// Its place among all the job's files.
+    /// Its index among all the job's files.
     pub index: usize,
     /// Its absolute path, or `-`.
     #[serde(with = "crate::disk::any_path")]
@@ -156,7 +156,7 @@ impl InputFile {
         Ok(())
     }
 
-    /// Has a pipe keep in `temp` what is peeked at, where that is much.
+    /// Names the folder in which a pipe keeps the bytes that are peeked at, once they outgrow memory.
     pub(super) fn keep_peeked_in(&self, temp: &Path) {
         self.pipe.lock().unwrap_or_else(PoisonError::into_inner).temp = Some(temp.into());
     }
@@ -228,14 +228,14 @@ impl InputFile {
     pub(super) fn unreadable(&self, cause: io::Error, line: Option<u64>) -> Error {
         let place = line.map_or(String::new(), |line| format!(", line {line}"));
         let failed = |cause: &str| Error::failed(format!("cannot read {}{place}: {cause}", self.name));
-        let said = text::printable(cause.to_string());
+        let message = text::printable(cause.to_string());
         match cause.kind() {
-            io::ErrorKind::UnexpectedEof => failed(&format!("it is cut short ({said})")),
+            io::ErrorKind::UnexpectedEof => failed(&format!("it is cut short ({message})")),
             io::ErrorKind::InvalidData => {
-                failed(&said).help("set `encoding` in [input] to the encoding that the file was saved in")
+                failed(&message).help("set `encoding` in [input] to the encoding that the file was saved in")
             }
-            _ if cause.raw_os_error().is_some() => failed(&said).transient(),
-            _ => failed(&said),
+            _ if cause.raw_os_error().is_some() => failed(&message).transient(),
+            _ => failed(&message),
         }
     }
 }

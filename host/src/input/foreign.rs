@@ -1,8 +1,8 @@
-//! Tells input that is not text, and would be mapped as garbage.
+//! Recognises input that is not text, which would otherwise be mapped as garbage.
 
 use std::path::Path;
 
-/// A format's name, and how to have it read.
+/// A format's name, and advice on how to have it read.
 pub type Foreign = (&'static str, &'static str);
 
 const EXPORT: &str = "export it as CSV or JSON Lines";
@@ -55,7 +55,7 @@ fn by_extension(path: &Path) -> Option<Foreign> {
     })
 }
 
-/// Whether there is a control character that is neither a space nor a delimiter, as Hive's 1 to 3 are.
+/// Whether any byte is a control character, other than white space or a delimiter such as Hive's 1 to 3.
 fn is_binary(bytes: &[u8]) -> bool {
     bytes.iter().any(|byte| matches!(byte, 0 | 4..=8 | 0x0e..=0x1a))
 }

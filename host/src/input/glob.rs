@@ -1,4 +1,4 @@
-//! The syntax of globs.
+//! Parses globs, and matches file names against them.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -10,7 +10,7 @@ use regex::Regex;
 /// Each pair of braces multiplies the paths to look for.
 const MAX_ALTERNATIVES: usize = 10_000;
 
-/// Whether folders and globs leave out a file or a folder of this name.
+/// Whether a file or a folder of this name is left out when a folder is listed or a glob is matched.
 pub fn is_passed_over(name: &OsStr) -> bool {
     matches!(name.as_bytes().first(), Some(b'_' | b'.'))
 }
@@ -20,11 +20,11 @@ pub fn has_wildcards(text: &OsStr) -> bool {
     text.as_bytes().iter().any(|byte| b"*?[".contains(byte))
 }
 
-/// A glob whose braces stand for themselves.
+/// A parsed glob. Braces are ordinary characters in it, since [`alternatives`] expands them first.
 pub struct Glob {
     /// The path before the first wildcard.
     pub root: PathBuf,
-    /// What follows it.
+    /// The rest of the path, from the first wildcard on.
     pub parts: Vec<Part>,
 }
 
@@ -51,7 +51,7 @@ impl Glob {
         Ok(Self { root, parts: parts.collect::<Result<_, _>>()? })
     }
 
-    /// Whether it would look into a folder with this path from its root.
+    /// Whether the glob would search the folder that has this path relative to its root.
     pub fn enters(&self, folder: &Path) -> bool {
         enters(&self.parts, &folder.iter().collect::<Vec<_>>())
     }
@@ -92,7 +92,8 @@ impl Pattern {
     }
 }
 
-/// Globset's expressions go byte by byte, so that `?` and `[北南]` would match no part of `北`.
+/// Rewrites a regex from globset to match whole characters. The original goes byte by byte, so its `?` and
+/// `[北南]` would not match `北`.
 fn over_characters(regex: &str) -> String {
     let mut bytes = b"(?s)".to_vec();
     let mut rest = regex.trim_start_matches("(?-u)");
@@ -131,7 +132,7 @@ pub fn alternatives(glob: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(done)
 }
 
-/// The places of the braces and commas of the leftmost choice.
+/// The offsets of the braces and commas of the leftmost choice.
 fn first_choice(glob: &[u8]) -> Option<Vec<usize>> {
     let (mut unclosed, mut choices) = (Vec::new(), Vec::new());
     for (at, sign) in signs(glob) {
@@ -145,7 +146,7 @@ fn first_choice(glob: &[u8]) -> Option<Vec<usize>> {
     choices.into_iter().min()
 }
 
-/// The braces and commas outside `[...]`, with their places.
+/// The braces and commas outside `[...]`, with their offsets.
 fn signs(glob: &[u8]) -> Vec<(usize, u8)> {
     let (mut signs, mut at) = (Vec::new(), 0);
     while let Some(&byte) = glob.get(at) {

@@ -1,4 +1,4 @@
-//! Counts physical lines.
+//! Counts physical lines. A line ends at an LF, a CR or a CRLF.
 
 /// The number of the line that a text has been read up to.
 #[derive(Debug, Clone, Copy)]
@@ -9,7 +9,6 @@ pub struct LineCounter {
 }
 
 impl LineCounter {
-    /// At the start of a text.
     pub const START: Self = Self { line: 1, after_cr: false };
 
     /// The counter once `text` has been read too.

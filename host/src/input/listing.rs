@@ -1,4 +1,4 @@
-//! From `paths` to the files that it names.
+//! Lists the files that an input's `paths` name, each once and in a fixed order.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -26,7 +26,7 @@ pub struct Listed {
     pub path: PathBuf,
     /// Its path as the job would write it.
     pub name: PathBuf,
-    /// False for a pipe or a device.
+    /// It is false for a pipe or a device.
     pub is_regular: bool,
 }
 
@@ -79,7 +79,7 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
             return Ok(vec![Listed { path, name: written.clone(), is_regular: kind.is_file() }]);
         }
         None => {
-            // Names that have braces in them win over the choice that those could stand for.
+            // A name that holds literal braces wins over the alternatives that the braces could stand for.
             let has_wildcards = glob::has_wildcards(written.as_os_str());
             if !(has_wildcards && find(Glob::parse(written).map_err(invalid)?)?) {
                 let alternatives = glob::alternatives(written).map_err(invalid)?;
@@ -127,7 +127,7 @@ fn missing(entry: &InputPath) -> Error {
 struct Walk<'b> {
     base: &'b Path,
     names: Vec<PathBuf>,
-    /// Whether a folder has held `_SUCCESS`.
+    /// Whether some folder held `_SUCCESS`, and so is an earlier job's result.
     saw_result: bool,
 }
 

@@ -1,7 +1,7 @@
-//! Input: from a job's paths to records.
+//! Turns a job's input paths into records.
 //!
-//! A [`Plan`] lists the files and numbers their splits. A [`SplitQueue`] hands the splits to one
-//! [`Reader`] a thread, and each [`Split`] comes as [`Block`]s of whole records.
+//! A [`Plan`] lists the files and numbers their splits. A [`SplitQueue`] hands the splits to each thread's
+//! [`Reader`], and each [`Split`] comes as [`Block`]s of whole records.
 //!
 //! Offsets count a file's *text*: its bytes once decompressed and decoded, without the byte-order
 //! mark. Split `k` of a file owns the records that start in `k * split_size..(k + 1) * split_size`.

@@ -10,7 +10,8 @@ use crate::job::InputPath;
 use crate::output::names::SUCCESS;
 use crate::text;
 
-/// Refuses an entry whose `glob` has found, in `names`, both data and a result, and would find `output` too.
+/// Refuses an entry if the `names` that its `glob` found hold both data and an earlier result, and the glob
+/// would find `output` too.
 pub fn refuse(entry: &InputPath, glob: &Glob, names: &[PathBuf], output: &Path) -> Result<()> {
     let root = entry.folder.join(&glob.root);
     let enters = |root: &Path, output: &Path| output.strip_prefix(root).is_ok_and(|rest| glob.enters(rest));

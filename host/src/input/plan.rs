@@ -1,4 +1,4 @@
-//! The job's files, and the numbers of their splits.
+//! Lists a job's input files, and numbers their splits.
 
 use std::ops::Range;
 use std::path::Path;
@@ -72,7 +72,7 @@ impl Plan {
             ..self.files.partition_point(|file| file.input <= input)
     }
 
-    /// Says how an input is read, now that its mapper has been asked. No split's number depends on it.
+    /// Sets an input's CSV rules, once its mapper has declared them. No split's number depends on them.
     pub fn set_csv_rules(&mut self, input: u32, rules: Option<&CsvRules>) {
         let indexes = self.indexes_of(input);
         self.files[indexes].iter_mut().for_each(|file| file.rules.csv = rules.cloned());
@@ -90,7 +90,7 @@ impl Plan {
         self.files.iter().filter(|file| file.is_stream()).map(largest_split).max().unwrap_or(0)
     }
 
-    /// The share of the text, up to 1, that [`SplitQueue::sample`](super::SplitQueue::sample) covers.
+    /// The fraction of the text, up to 1, that [`SplitQueue::sample`](super::SplitQueue::sample) covers.
     pub fn sample_share(&self, records: u64) -> f64 {
         sample::windows(&self.files, records).first().map_or(1.0, |windows| windows.share())
     }
@@ -105,9 +105,8 @@ impl Plan {
         self.files.iter_mut().filter(|file| file.is_pipe()).try_for_each(|file| file.spool(temp))
     }
 
-    /// The header for the output to repeat: that of the first file that has one. From now on,
-    /// another file of that `[[input]]` fails as it is opened unless it has the same.
-    /// A pipe loses nothing by this.
+    /// The header for the output to repeat: that of the first file that has one. After this call, opening
+    /// another file of that `[[input]]` fails unless it has the same header. It consumes nothing of a pipe.
     pub fn header(&self) -> Result<Option<Vec<u8>>> {
         for file in self.files.iter().filter(|file| file.rules.header) {
             if let Some(header) = Preview::open(file, None)?.preamble.header {
@@ -173,8 +172,8 @@ impl Plan {
     }
 }
 
-/// Gives each file its numbers, and returns the first that is left over. Files whose text has no
-/// known length share out what the others leave.
+/// Gives each file its split numbers, and returns the first unused one. Files whose text has no known length
+/// share the numbers that the others leave.
 fn number_splits(files: &mut [InputFile]) -> Result<u32> {
     let known: u64 = files.iter().filter_map(InputFile::split_count).sum();
     let unknown = files.iter().filter(|file| file.split_count().is_none()).count() as u64;

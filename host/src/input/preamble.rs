@@ -1,4 +1,4 @@
-//! The top of a file: the lines to skip, the header, and for CSV how the file is written.
+//! Reads a file's preamble: the lines to skip, the header, and the CSV dialect.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -14,17 +14,16 @@ use super::file::InputFile;
 use super::stored::ByteCounter;
 use crate::error::Result;
 
-/// A CSV file's habits are judged by at most this many rows, which start in this many bytes.
+/// A CSV file's dialect is inferred from at most this many rows, which start in this many bytes.
 const SNIFFED_ROWS: usize = 100;
 const SNIFFED_BYTES: u64 = 16 << 10;
 const PREVIEW_BLOCK_BYTES: usize = 64 << 10;
 
-/// What the top of a file shows.
+/// What stands above a file's records.
 #[derive(Debug, Default)]
 pub struct Preamble {
-    /// Its header record.
     pub header: Option<Vec<u8>>,
-    /// How many lines stand above that, or above the first record.
+    /// How many lines stand above the header, or above the first record if there is no header.
     skipped_lines: u64,
     csv: Option<CsvFile>,
 }
@@ -71,7 +70,7 @@ impl Preamble {
         Ok(preamble)
     }
 
-    /// The file as a mapper is told of it.
+    /// Describes the file for its mapper.
     pub fn describe<'a>(&'a self, file: &'a InputFile) -> File<'a> {
         File {
             name: &file.name,
@@ -82,9 +81,8 @@ impl Preamble {
     }
 }
 
-/// Reads a file from its start before the run does. A pipe loses nothing by this.
+/// Reads a file from its start before the run does. A pipe keeps what is read, so the run still gets it.
 pub struct Preview<'a> {
-    /// What its top shows.
     pub preamble: Preamble,
     file: &'a InputFile,
     cursor: TextCursor,
@@ -95,7 +93,7 @@ pub struct Preview<'a> {
 }
 
 impl<'a> Preview<'a> {
-    /// Opens a file, and reads its top. What is read of a pipe may wait in `temp`.
+    /// Opens a file, and reads its preamble. What is read of a pipe may wait in `temp`.
     pub fn open(file: &'a InputFile, temp: Option<&Path>) -> Result<Self> {
         temp.into_iter().for_each(|temp| file.keep_peeked_in(temp));
         let mut cursor = TextCursor::at_start(file, file.text(&ByteCounter::default(), true)?);
@@ -104,15 +102,14 @@ impl<'a> Preview<'a> {
         Ok(Self { preamble, file, cursor, buffer, text: Vec::new(), records: VecDeque::new() })
     }
 
-    /// The next record.
     pub fn next_record(&mut self) -> Result<Option<&[u8]>> {
         if self.records.is_empty()
-            && let Some(info) = self.cursor.read(self.file, u64::MAX, &mut self.buffer)?
+            && let Some(block_info) = self.cursor.read(self.file, u64::MAX, &mut self.buffer)?
         {
-            let block = self.buffer.newest(info);
-            block.padded()[..info.len].clone_into(&mut self.text);
+            let block = self.buffer.newest(block_info);
+            block.padded()[..block_info.len].clone_into(&mut self.text);
             self.records.extend(block.records().map(|(record, offset)| {
-                let start = (offset - info.offset) as usize;
+                let start = (offset - block_info.offset) as usize;
                 start..start + record.len()
             }));
             self.buffer.discard();

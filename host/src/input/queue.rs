@@ -21,7 +21,7 @@ pub struct SplitQueue<'p> {
     pub(super) readers: AtomicU64,
 }
 
-/// One file's place in a queue.
+/// The splits of one file that are still to be read.
 pub struct FileQueue<'p> {
     plan: &'p Plan,
     pub selection: Selection<'p>,
@@ -36,24 +36,24 @@ pub struct FileQueue<'p> {
 pub enum State<'p> {
     Unopened,
     Open(Box<dyn OpenFile<'p> + 'p>),
-    /// Read to its end, or to a fault that a reader has been given.
+    /// The file has been read to its end, or has failed and one reader has been given the error.
     Closed,
 }
 
 impl<'p> SplitQueue<'p> {
-    /// Every split.
+    /// A queue of every split.
     pub fn all(plan: &'p Plan) -> Self {
         Self::task(plan, 0..u32::MAX)
     }
 
-    /// The splits of one of [`Plan::tasks`].
+    /// A queue of the splits of one of [`Plan::tasks`].
     pub fn task(plan: &'p Plan, splits: Range<u32>) -> Self {
         Self::new(plan, splits, |_| Windows::Everything)
     }
 
-    /// About `records` records, or all if there are no more, from small windows spread over the
-    /// whole input. Which they are depends on the input alone. A split's blocks are its windows.
-    /// Pipes are used up unless they have been spooled.
+    /// A queue of about `records` records, or all if there are no more, from small windows spread over the
+    /// whole input. Which they are depends on the input alone. A split's blocks are its windows. Pipes are
+    /// used up unless they have been spooled.
     pub fn sample(plan: &'p Plan, records: u64) -> Self {
         let windows = sample::windows(plan.files(), records);
         Self::new(plan, 0..u32::MAX, |file| windows[file.index])
@@ -82,7 +82,7 @@ impl<'p> SplitQueue<'p> {
 }
 
 impl<'p> FileQueue<'p> {
-    /// Locks the file, or gives `None` to a reader that would do better to move on for good.
+    /// Locks the file. Returns `None` if the reader should leave this file for good, and go on to the next.
     pub fn lock(&self, readers: u64) -> Option<MutexGuard<'_, State<'p>>> {
         match self.state.try_lock() {
             Ok(state) => Some(state),

@@ -1,4 +1,4 @@
-//! One thread's reading of splits.
+//! Takes splits from the queue for one thread, and reads them block by block.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
@@ -72,7 +72,7 @@ pub struct Split<'r, 'p> {
 }
 
 impl<'p> Split<'_, 'p> {
-    /// Its place in input order.
+    /// Its number, which rises in input order.
     pub fn number(&self) -> u32 {
         self.claim.number
     }
@@ -82,12 +82,12 @@ impl<'p> Split<'_, 'p> {
         self.claim.file
     }
 
-    /// What the top of that file shows.
+    /// That file's preamble.
     pub fn preamble(&self) -> &Preamble {
         &self.claim.preamble
     }
 
-    /// The next of its records.
+    /// Returns the next block of its records, or `None` at its end.
     pub fn next_block(&mut self) -> Result<Option<Block<'_>>> {
         if self.buffer.is_empty() {
             self.buffer.clear();

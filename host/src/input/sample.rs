@@ -1,8 +1,7 @@
 //! Chooses the records of a sample.
 //!
-//! The texts of all files, laid end to end, are cut into equal strides, and each stride has one
-//! window. A record is in the sample if it starts in a window, so long and short ones have the
-//! same chance.
+//! The texts of all files, laid end to end, are divided into equal strides, and each stride has one window. A
+//! record is in the sample if it starts in a window, so long and short ones have the same chance.
 
 use std::io::Read;
 use std::ops::Range;
@@ -11,16 +10,16 @@ use super::file::InputFile;
 use super::lines::LineCounter;
 use super::stored::ByteCounter;
 
-/// Enough for sorted input to give even ranges to hundreds of partitions, in milliseconds.
+/// This is enough for sorted input to give even ranges to hundreds of partitions, in milliseconds.
 const MOST_WINDOWS: u64 = 4096;
 const RECORDS_IN_A_WINDOW: u64 = 4;
 /// How many places are looked at to estimate the number of records.
 const PROBES: u64 = 32;
 const PROBE_BYTES: u64 = 16 << 10;
-/// Decompressors read ahead, so their ratio shows only over a longer stretch.
+/// Decompressors read ahead, so a compression ratio can be measured only over this longer probe.
 const DECODED_PROBE_BYTES: u64 = 2 << 20;
 
-/// The stretches of one file's text whose records are wanted.
+/// The ranges of one file's text whose records are wanted.
 #[derive(Clone, Copy)]
 pub enum Windows {
     Everything,
@@ -33,7 +32,7 @@ pub enum Windows {
 }
 
 impl Windows {
-    /// The share of the text that is wanted.
+    /// The fraction of the text that is wanted.
     pub fn share(self) -> f64 {
         match self {
             Self::Everything => 1.0,
@@ -41,12 +40,13 @@ impl Windows {
         }
     }
 
-    /// The first wanted stretch at or after `from`. It is never empty.
+    /// The first wanted range at or after `from`. It is never empty.
     pub fn next(self, from: u64) -> Range<u64> {
         let Self::Spaced { base, stride, width } = self else { return from..u64::MAX };
         let from = base + from;
         let start_of = |n: u64| {
-            // Each window has its own place in its stride, lest they fall in step with the data.
+            // Each window has a different offset in its stride, so that they cannot follow a pattern in the
+            // data.
             let fraction = u128::from((n + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
             n * stride + ((fraction * u128::from(stride - width + 1)) >> 64) as u64
         };
@@ -119,7 +119,7 @@ impl Estimate {
     }
 }
 
-/// What one stretch of a file holds.
+/// What one range of a file holds: its stored bytes, its bytes of text and its records.
 #[derive(Clone, Copy)]
 struct Probe {
     stored: u64,
@@ -142,7 +142,7 @@ impl Probe {
         let mut text = Vec::with_capacity(most as usize);
         let len = source.take(most).read_to_end(&mut text).ok()? as u64;
         let line_ends = (LineCounter::START.after(&text).line - 1) as f64;
-        // A whole file holds a record, and all probes together are taken to have met one.
+        // A whole file counts as at least one record, and so do all the probes together.
         let least = if len < most { 1.0 } else { 1.0 / PROBES as f64 };
         Some(Self { stored: len, text: len, records: line_ends.max(least) })
     }

@@ -1,4 +1,4 @@
-//! A file's bytes as they are stored.
+//! Reads the stored bytes of a file or a pipe, and detects a file that changes while the job runs.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -17,10 +17,10 @@ const PEEKED_IN_MEMORY: usize = 1 << 20;
 /// Any source of bytes.
 pub type Source = Box<dyn Read + Send>;
 
-/// Tells a file from one that has taken its place.
+/// Tells the file that was planned from one that has replaced it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Identity {
-    /// It stays behind when a plan travels: some file systems number files anew on each machine.
+    /// It is not sent with a plan, since some file systems number files anew on each machine.
     #[serde(skip)]
     inode: Option<u64>,
     /// A checksum of the last planned bytes, since a file that is written anew may keep its inode.
@@ -28,7 +28,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// That of a file that is planned to have `len` bytes.
+    /// The identity of a file that is planned to have `len` bytes.
     pub fn of(file: &File, len: u64) -> io::Result<Self> {
         let mut ending = [0; 1024];
         let ending = &mut ending[..len.min(1024) as usize];
@@ -56,12 +56,12 @@ pub struct FileRange {
     pub position: u64,
     /// Where to stop.
     pub len: u64,
-    /// Whether the bytes are the text, so that its line ends show in them.
+    /// Whether the stored bytes are the text itself, so that line ends can be seen in them.
     pub is_text: bool,
 }
 
 impl FileRange {
-    /// Fails if the file now goes on, unless the stretch is known to end with a whole line.
+    /// Fails if the file has grown, unless its planned bytes are known to end with a whole line.
     fn check_end(&self) -> io::Result<()> {
         let mut around = [0; 2];
         let has_grown = self.len > 0 && self.file.read_at(&mut around, self.len - 1)? == 2;
@@ -98,18 +98,17 @@ impl Read for FileRange {
 pub struct Pipe {
     /// Opened on first use, since opening a named pipe waits for its writer.
     handle: Option<File>,
-    /// What was read in looking at its columns.
+    /// The bytes that a preview has read, which are kept for the next reader.
     peeked: Option<SpooledTempFile>,
     peeked_len: u64,
     /// A terminal that has reported its end would wait for more if it were asked again.
     has_ended: bool,
-    /// The folder for what memory does not keep of `peeked`.
+    /// The folder that `peeked` overflows into.
     pub temp: Option<PathBuf>,
 }
 
 /// Reads a [`Pipe`] from its start.
 pub struct PipeReader {
-    /// The pipe.
     pub pipe: Arc<Mutex<Pipe>>,
     /// Its path, or `None` for standard input.
     pub path: Option<PathBuf>,
@@ -148,7 +147,7 @@ impl Read for PipeReader {
     }
 }
 
-/// How many stored bytes lie behind the text that has been read.
+/// Counts the stored bytes that were read to produce a text.
 #[derive(Clone, Default)]
 pub struct ByteCounter(Arc<AtomicU64>);
 
@@ -159,7 +158,7 @@ impl ByteCounter {
     }
 }
 
-/// A reader that keeps a [`ByteCounter`].
+/// A reader that adds what it reads to a [`ByteCounter`].
 pub struct Counted<R>(pub R, pub ByteCounter);
 
 impl<R: Read> Read for Counted<R> {

@@ -1,4 +1,4 @@
-//! Records, formatted in memory.
+//! Encodes records in memory, so that workers can do so at once and write the bytes later.
 
 use std::sync::Arc;
 
@@ -11,20 +11,20 @@ use crate::report::PartitionSize;
 /// Formatted output that waits to be appended to a [`Part`](super::Part). It does no I/O.
 pub struct Chunk {
     encoders: Arc<Encoders>,
-    /// With `by_key`, the key being reduced as its reducer got it, and as it names its folder.
+    /// With `by_key`, the key that is being reduced: first as the reducer got it, then as its folder is
+    /// named.
     group: Option<[Vec<u8>; 2]>,
     scratch: Vec<u8>,
     /// The part file's text, unless the job writes by key.
     pub(super) text: Vec<u8>,
-    /// The text of each key's folder, if it does.
+    /// The text for each key's folder, if the job writes by key.
     pub(super) keyed: Labelled,
     pub(super) named: Labelled,
-    /// What `text` and `keyed` hold.
+    /// The records and bytes in `text` and `keyed`.
     pub(super) size: PartitionSize,
 }
 
 impl Chunk {
-    /// An empty chunk.
     pub fn new(encoders: Arc<Encoders>) -> Self {
         Self {
             encoders,
@@ -37,7 +37,7 @@ impl Chunk {
         }
     }
 
-    /// Adds a record to the main output, unless its format cannot hold it.
+    /// Adds a record to the main output, or fails if the format cannot hold it.
     #[inline]
     pub fn push(&mut self, key: Datum, value: Datum) -> Result<()> {
         let Encoders { main, by_key, .. } = &*self.encoders;
@@ -89,7 +89,6 @@ impl Chunk {
         self.encoders.named.append(record, self.named.text(), &mut self.scratch)
     }
 
-    /// The bytes held.
     #[inline]
     pub fn len(&self) -> usize {
         self.text.len() + self.keyed.len() + self.named.len()

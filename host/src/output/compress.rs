@@ -1,7 +1,7 @@
-//! Compresses finished files, a fixed length at a time.
+//! Compresses finished files in pieces of a fixed length.
 //!
-//! Each length becomes a gzip member or a zstd frame of its own. That keeps every core busy on one
-//! large file, and makes the bytes depend on the file's text alone.
+//! Each piece becomes a gzip member or a zstd frame of its own. That keeps every core busy on one large file,
+//! and makes the bytes depend on the file's text alone.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -21,8 +21,8 @@ struct Conversion<'a> {
     plain: &'a Path,
     packed: PathBuf,
     len: u64,
-    /// Has the members appended in order.
-    order: InOrder<()>,
+    /// Makes the threads append the members in order.
+    in_order: InOrder<()>,
 }
 
 /// Replaces each file with a compressed one, and gives the new paths.
@@ -37,7 +37,7 @@ pub(super) fn replace_all(files: &[PathBuf], format: Compression, threads: usize
     threads::for_each_parallel(&members, threads, |packer: &mut Packer, &(file, offset), group| {
         let len = MEMBER_BYTES.min(file.len - offset);
         let member = packer.pack(file.plain, offset, len, format).cannot("compress", file.plain)?;
-        file.order.finish((offset / MEMBER_BYTES) as usize, group, |()| {
+        file.in_order.finish((offset / MEMBER_BYTES) as usize, group, |()| {
             file.append(member, offset + len == file.len)
         })?;
         monitor().advance(len);
@@ -53,7 +53,7 @@ impl<'a> Conversion<'a> {
             Compression::Zstd => "zst",
         });
         let len = fs::metadata(plain).cannot("look at", plain)?.len();
-        Ok(Self { plain, packed, len, order: InOrder::new(()) })
+        Ok(Self { plain, packed, len, in_order: InOrder::new(()) })
     }
 
     fn append(&self, member: &[u8], is_last: bool) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Joins a job's columns to its output format: which part of a record is written, and under which header.
+//! Applies the output format to a job's columns: which parts of a record are written, and under which header.
 
 use partita_sdk::Schema;
 use serde::{Deserialize, Serialize};
@@ -11,17 +11,17 @@ use crate::plugin::Datum;
 /// What each file starts with, line end included. It is empty where there is no header.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Headers {
-    /// That of the part files.
+    /// The header of the part files.
     pub main: Vec<u8>,
-    /// That of the named outputs.
+    /// The header of the named outputs.
     pub named: Vec<u8>,
 }
 
 /// The encoders of a job's files.
 pub struct Encoders {
-    /// That of the part files.
+    /// The encoder of the part files.
     pub main: Encoder,
-    /// That of the named outputs, for which no component declares columns.
+    /// The encoder of the named outputs, for which no component declares columns.
     pub named: Encoder,
     /// Whether each key gets a folder.
     pub by_key: bool,
@@ -34,7 +34,7 @@ impl Encoders {
         Ok(Self { main: Encoder::new(output, key, value)?, named, by_key: output.by_key })
     }
 
-    /// The files' headers. `input_header` stands for the names of values that no component declares.
+    /// Builds the files' headers. `input_header` names the values if no component declares their columns.
     pub fn headers(&self, output: &Output, input_header: Option<&[u8]>) -> Result<Headers> {
         let line = |encoder: &Encoder| -> Result<Vec<u8>> {
             let line = match (&output.header, input_header) {
@@ -72,7 +72,7 @@ impl Encoder {
         Ok(Self { plain_separator: format.plain_separator(&table).map(Box::from), table, format })
     }
 
-    /// The parts of a record that are written. With none, it makes no line, as in Hadoop.
+    /// Keeps the parts of a record that the job writes. If none is left there is no line, as in Hadoop.
     #[inline(always)]
     pub(super) fn select<'a>(&self, key: Datum<'a>, value: Datum<'a>) -> Option<Record<'a>> {
         let write = self.table.write;

@@ -25,7 +25,6 @@ pub struct FinishedFiles {
 pub struct FinishedFile {
     /// Where it is on the local disk.
     pub path: PathBuf,
-    /// What it holds.
     pub contents: Contents,
 }
 
@@ -41,7 +40,7 @@ pub enum Contents {
 }
 
 impl FinishedFiles {
-    /// The files that are in no folder of the result.
+    /// The files at the top of the result, outside the keys' folders.
     pub fn top_level(&self) -> Result<Vec<FinishedFile>> {
         let mut files = Vec::new();
         for entry in disk::list(&self.root)? {

@@ -1,4 +1,4 @@
-//! A result while it is being written.
+//! The folder that holds a result while it is being written.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -27,23 +27,23 @@ impl Folder {
         Rejects::new(&self.path, split, file)
     }
 
-    /// Fails if `name`, which the disk says is taken, was taken by another spelling.
+    /// For a `name` that exists already: fails if a disk that ignores case has matched another spelling.
     pub(super) fn check_spelling(&self, name: &str) -> Result<()> {
         if !self.is_case_blind.get_or_init(|| self.probe_case()).clone()? {
             return Ok(());
         }
-        let mut rival = "another name".to_owned();
+        let mut other_spelling = "another name".to_owned();
         let folded = name.to_lowercase();
         for entry in disk::list(&self.path)? {
             let taken = entry?.name;
             if taken == name {
                 return Ok(());
             } else if taken.to_lowercase() == folded {
-                rival = format!("`{taken}`");
+                other_spelling = format!("`{taken}`");
             }
         }
         Err(Error::failed(format!(
-            "the output needs both `{name}` and {rival}, which this disk takes for one"
+            "the output needs both `{name}` and {other_spelling}, which this disk takes for one"
         ))
         .help("write to a disk that tells upper case from lower, or give the keys or names one case"))
     }
@@ -51,8 +51,8 @@ impl Folder {
     fn probe_case(&self) -> Result<bool> {
         let probe = tempfile::Builder::new().prefix(".case").tempfile_in(&self.path);
         let probe = probe.cannot("create a file in", &self.path)?;
-        let shouted = probe.path().file_name().unwrap_or_default().to_ascii_uppercase();
-        let is_blind = disk::look_at(&self.path.join(shouted))?.is_some();
+        let upper_case = probe.path().file_name().unwrap_or_default().to_ascii_uppercase();
+        let is_blind = disk::look_at(&self.path.join(upper_case))?.is_some();
         probe.close().cannot("remove a file from", &self.path)?;
         Ok(is_blind)
     }

@@ -1,4 +1,4 @@
-//! Text bound for many files, in one buffer.
+//! Buffers text that is bound for many files, and hands it over file by file.
 
 use std::ops::Range;
 
@@ -42,13 +42,12 @@ impl Labelled {
         self.segments.push(Segment { label: label.map(|_| start..end), text: end..end });
     }
 
-    /// Where text is appended.
+    /// The buffer to which the latest label's text is appended.
     #[inline]
     pub fn text(&mut self) -> &mut Vec<u8> {
         &mut self.bytes
     }
 
-    /// The bytes held.
     #[inline]
     pub fn len(&self) -> usize {
         self.bytes.len() + size_of_val(self.segments.as_slice())

@@ -17,13 +17,13 @@ pub const REJECTED: &str = "_rejected";
 /// The fewest digits in a file's number.
 pub const DIGITS: usize = 5;
 
-/// A key's name that would be longer, in bytes, is cut and ends in a hash.
+/// The longest name of a key's folder, in bytes. A longer one is truncated, and ends in a hash.
 const MAX_KEY_FOLDER_LEN: usize = 200;
 /// How much of a long key's SHA-256 its name ends in.
 const HASH_BYTES: usize = 16;
 
-/// The world's scripts, without their blank, invisible and text-steering characters. This is a
-/// table because `char::is_alphabetic` changes with each version of Unicode.
+/// The world's scripts, without their blank, invisible and direction-changing characters. This is a table
+/// because `char::is_alphabetic` changes with each version of Unicode.
 const SCRIPTS: &[RangeInclusive<char>] = &[
     '\u{c0}'..='\u{d6}', // Latin
     '\u{d8}'..='\u{f6}',
@@ -48,7 +48,7 @@ const SCRIPTS: &[RangeInclusive<char>] = &[
     '\u{20000}'..='\u{2ebe0}', // more Han
 ];
 
-/// Which side of the job writes a file.
+/// Which phase of the job writes a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     /// A mapper: `NAME-m-NNNNN`.
@@ -63,12 +63,12 @@ pub struct FileName<'a> {
     pub stem: &'a str,
     pub side: Side,
     pub number: u32,
-    /// That of its format, with the dot.
+    /// The extension of its format, with the dot.
     pub extension: &'static str,
 }
 
 impl<'a> FileName<'a> {
-    /// Reads a name, with or without that ending.
+    /// Parses a name, with or without the ending that compression adds.
     pub fn parse(name: &'a str) -> Option<Self> {
         let name = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(name);
         let mut extensions =
@@ -126,14 +126,14 @@ pub fn key_folder(key: Option<&[u8]>) -> String {
         Some(key) => key,
     };
     let mut name = String::new();
-    let mut cut = 0;
+    let mut truncated_len = 0;
     let mut add = |bytes: &[u8], plain: Option<char>| {
         match plain {
             Some(c) => name.push(c),
             None => bytes.iter().for_each(|byte| _ = write!(name, "%{byte:02X}")),
         }
         if name.len() < MAX_KEY_FOLDER_LEN - 2 * HASH_BYTES {
-            cut = name.len();
+            truncated_len = name.len();
         }
     };
     let file_dash = dash_of_file_name(key);
@@ -153,14 +153,14 @@ pub fn key_folder(key: Option<&[u8]>) -> String {
         }
     }
     if name.len() > MAX_KEY_FOLDER_LEN {
-        name.truncate(cut);
+        name.truncate(truncated_len);
         name.push('~');
         Sha256::digest(key)[..HASH_BYTES].iter().for_each(|byte| _ = write!(name, "{byte:02x}"));
     }
     name
 }
 
-/// Where the last dash is, in a key that could be taken for the name of a file of text.
+/// The offset of the last dash, if the key could be taken for the name of a text file of the result.
 fn dash_of_file_name(key: &[u8]) -> Option<usize> {
     let key = str::from_utf8(key).ok().filter(|key| key.len() <= MAX_KEY_FOLDER_LEN)?;
     let dash = key.rfind('-')?;

@@ -1,4 +1,4 @@
-//! The files of one partition or split.
+//! Writes the files of one partition or split.
 
 use std::collections::BTreeSet;
 use std::fs::File;

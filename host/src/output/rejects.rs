@@ -1,4 +1,5 @@
-//! Records that mappers rejected: a hidden piece for each split, then one `_rejected`.
+//! Records the input that mappers rejected. Each split writes a hidden piece, and sealing joins the pieces
+//! into one `_rejected`, in input order.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -101,14 +102,14 @@ fn parse_piece_name(name: &str) -> Option<(u32, usize)> {
     Some((split.parse().ok()?, file.parse().ok()?))
 }
 
-/// Copies the entries of one input file. A scout reads ahead for the offsets that need a line.
+/// Copies the entries of one input file. A second reader runs ahead to gather the offsets that need a line.
 fn copy_entries(pieces: &[Piece], plan: &Plan, rejected: &mut Writer) -> Result<()> {
     let file = &plan.files()[pieces[0].file];
-    let (mut entries, mut scout) = (Entries::new(pieces), Entries::new(pieces));
+    let (mut entries, mut look_ahead) = (Entries::new(pieces), Entries::new(pieces));
     let mut lines = Vec::new().into_iter();
     while let Some(entry) = entries.next()? {
         if entry.line.is_none() && lines.len() == 0 {
-            lines = plan.lines_at(file.index, &scout.offsets_without_lines()?)?.into_iter();
+            lines = plan.lines_at(file.index, &look_ahead.offsets_without_lines()?)?.into_iter();
         }
         let line = entry.line.or_else(|| lines.next());
         let line = line.ok_or_else(|| Error::failed(format!("{} changed during the run", file.name)))?;

@@ -1,4 +1,4 @@
-//! Gives a folder's files their last form. It goes by what is on disk, since on Spark other
+//! Gives a folder's files their final names and form. It works from what is on disk, since on Spark other
 //! processes wrote them.
 
 use std::fs;
@@ -47,7 +47,7 @@ impl Folder {
         files.map(|entry| Ok(entry?.name)).collect()
     }
 
-    /// Gives each file of records its last number, and returns their paths.
+    /// Gives each file of records its final number, and returns the new paths.
     fn renumber(&self, names: &[String]) -> Result<Vec<PathBuf>> {
         let rename = |(old, new): (&str, String)| {
             let (old, new) = (self.path.join(old), self.path.join(new));

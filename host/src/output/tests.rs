@@ -1,4 +1,4 @@
-//! What is hard to reach through the binary. `tests/e2e/output` has the rest.
+//! Tests what is hard to reach through the binary. `tests/e2e/output` has the rest.
 
 use std::collections::BTreeMap;
 use std::fs;

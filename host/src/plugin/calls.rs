@@ -1,4 +1,5 @@
-//! Safe calls of mappers and partitioners, and what those of reducers share with them.
+//! Safe wrappers for the calls of mappers and partitioners, and the code that reducers' calls share with
+//! them.
 //!
 //! Each call shows on the monitor. The caller notes the record or the key there first, since it can
 //! do so more cheaply.
@@ -49,7 +50,7 @@ impl Fault {
         }
     }
 
-    /// A host failure counts even if the plugin ignored it.
+    /// Turns a call's status into a result. A host function's error counts even if the plugin ignored it.
     #[inline(always)]
     pub(super) fn check(status: i32, host_error: &mut Option<Error>) -> Result<(), Self> {
         if status == status::OK && host_error.is_none() {
@@ -70,7 +71,7 @@ impl Fault {
     }
 }
 
-/// An instance, and what each call of it needs at hand.
+/// An instance, with what it takes to note each of its calls on the monitor.
 pub(super) struct Callee {
     pub instance: Instance,
     pub thread_monitor: &'static ThreadMonitor,
@@ -110,7 +111,6 @@ pub struct Mapper {
 }
 
 impl Mapper {
-    /// Creates one.
     pub fn new(component: &Component, context: &Context) -> Result<Self> {
         let callee = Callee::new(component, Role::Mapper, context, Call::Record)?;
         // SAFETY: a mapper has this table, for as long as the process lives.
@@ -127,7 +127,7 @@ impl Mapper {
         Fault::check(status, &mut outlet.error)
     }
 
-    /// Ends the split.
+    /// Tells the mapper that its split has ended.
     pub fn finish(self, outlet: &mut Outlet<impl Sink>) -> Result<(), Fault> {
         self.callee.finish(self.calls.finish, outlet)
     }
@@ -140,14 +140,12 @@ pub struct Partitioner {
 }
 
 impl Partitioner {
-    /// Creates one.
     pub fn new(component: &Component, context: &Context) -> Result<Self> {
         let callee = Callee::new(component, Role::Partitioner, context, Call::Key)?;
         // SAFETY: a partitioner has this table, for as long as the process lives.
         Ok(Self { calls: unsafe { &*callee.instance.table.partitioner }, callee })
     }
 
-    /// What it declared.
     pub fn instance(&self) -> &Instance {
         &self.callee.instance
     }
@@ -165,12 +163,12 @@ impl Partitioner {
         )
     }
 
-    /// Its answer, legal or not.
+    /// Returns the partitioner's answer, without checking its range.
     #[inline(always)]
     pub fn partition(&mut self, key: Datum, value: Datum, reducers: u32) -> Result<i64, Fault> {
         let partition = self.calls.partition.expect(CHECKED);
         let (key, value) = (Bytes::optional(key), Bytes::optional(value));
-        // Illegal, in case the plugin forgets to answer.
+        // This is out of range, so a plugin that forgets to answer is caught.
         let mut answer = -1;
         // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
         let status = self.callee.call(|this| unsafe { partition(this, key, value, reducers, &mut answer) });

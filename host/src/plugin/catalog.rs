@@ -1,4 +1,4 @@
-//! A plugin's table of contents, checked and turned into safe descriptions.
+//! Checks the tables that a plugin's entry function returns, and copies them into safe descriptions.
 #![allow(unsafe_code)]
 
 use std::fmt;
@@ -118,7 +118,7 @@ unsafe fn array<T>(first: *const T, len: usize, what: &str) -> Result<&'static [
     }
 }
 
-/// A description, which may be absent, and may be wrapped as doc comments are.
+/// Reads a description, and joins its lines into one. It may be absent.
 unsafe fn line(bytes: Bytes, what: &str) -> Result<String, String> {
     // SAFETY: as for `read`.
     let bytes = unsafe { array(bytes.data, bytes.len, what) }?;

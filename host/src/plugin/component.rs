@@ -1,4 +1,4 @@
-//! A component bound to a job's options.
+//! Finds a component in its library, and binds it to the options that a job gives it.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ pub struct Component(pub(super) Arc<Binding>, pub(super) Arc<Schemas>);
 
 pub(super) struct Binding {
     pub library: &'static Library,
-    /// Its place among the library's components.
+    /// Its index among the library's components.
     pub index: usize,
     pub options: OptionTree,
     pub surroundings: Surroundings,
@@ -83,12 +83,11 @@ impl Component {
         &self.0.used.plugin
     }
 
-    /// Its role.
     pub fn role(&self) -> Role {
         self.0.library.info.components[self.0.index].role
     }
 
-    /// Its role and name, on the monitor.
+    /// The label under which the monitor shows its role and name.
     #[inline]
     pub fn label(&self) -> Label {
         self.0.label

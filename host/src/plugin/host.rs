@@ -1,4 +1,4 @@
-//! The functions that the host lends to a plugin.
+//! The functions that a plugin can call on the host: to log, to report a failure and to find an extension.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
@@ -14,7 +14,7 @@ use crate::text;
 /// Stands for the message of a plugin that failed without one.
 pub const NO_REASON: &str = "it gave no reason";
 
-/// A message that quotes a whole record is cut to this many bytes.
+/// A plugin's message is truncated to this many bytes, since it may quote a whole record.
 const MESSAGE_BYTES: usize = 2000;
 
 /// The host as one plugin sees it. The table comes first, so that a callback can find the rest.
@@ -25,7 +25,7 @@ pub(super) struct PluginHost {
     logged_in_setup: Mutex<HashSet<Vec<u8>>>,
 }
 
-/// What a plugin last said was wrong.
+/// The failure that a plugin last reported on a thread.
 #[derive(Default)]
 pub(super) struct Failure {
     message: Option<Vec<u8>>,
@@ -53,28 +53,28 @@ impl PluginHost {
 }
 
 impl Failure {
-    /// This thread's failure, which is then forgotten.
+    /// Returns this thread's last failure, and clears it.
     pub fn take() -> Self {
         FAILURE.take()
     }
 
     /// The message, printable, with its line ends kept.
     pub fn lines(&self) -> String {
-        self.said().split(|&byte| byte == b'\n').map(text::printable).collect::<Vec<_>>().join("\n")
+        self.message_bytes().split(|&byte| byte == b'\n').map(text::printable).collect::<Vec<_>>().join("\n")
     }
 
-    fn said(&self) -> &[u8] {
+    fn message_bytes(&self) -> &[u8] {
         self.message.as_deref().map_or(NO_REASON.as_bytes(), <[u8]>::trim_ascii_end)
     }
 }
 
 /// This thread's last `Host::fail` message, printable and on one line.
 pub(super) fn take_failure() -> String {
-    text::printable(Failure::take().said())
+    text::printable(Failure::take().message_bytes())
 }
 
-/// Runs a component's `create`. How many instances there are is the host's business, so a line that
-/// each of them logs here is shown once.
+/// Runs a call that sets a component up. A line that is logged during such calls is shown only once, since
+/// every instance would repeat it.
 pub(super) fn in_setup<T>(create: impl FnOnce() -> T) -> T {
     Failure::take();
     let before = IN_SETUP.replace(true);

@@ -1,4 +1,4 @@
-//! A library's file, before the dynamic linker sees it.
+//! Checks a library's file before the dynamic linker sees it.
 //!
 //! The linker maps a file and trusts it: one that is cut short, or is overwritten later, kills the
 //! process. So the bytes are read once, checked, and loaded from a copy that nobody else can reach.
@@ -12,7 +12,7 @@ use object::{Architecture, FileKind, NameOrOrdinal, Object, ObjectKind, ObjectSe
 use partita_abi::{ENTRY_SYMBOL, VERSION};
 use rustix::fs::{MemfdFlags, memfd_create};
 
-/// Loads libraries from their own files, where debuggers and profilers can find their symbols.
+/// Set to 1, it loads libraries from their own files, where debuggers and profilers can find their symbols.
 pub(super) const IN_PLACE_VARIABLE: &str = "PARTITA_LOAD_IN_PLACE";
 
 /// What the entry symbol of every version of the ABI starts with.
@@ -120,7 +120,8 @@ fn parse(bytes: &[u8]) -> Result<object::File<'_>, Refusal> {
     Ok(file)
 }
 
-/// The ABI versions whose entry symbols it exports. Without sections, only the linker can tell.
+/// The ABI versions whose entry symbols the file exports, or `None` if only the linker can tell, as in a file
+/// without sections.
 fn entry_versions<'a>(file: &object::File<'a, impl ReadRef<'a>>) -> Option<Vec<u32>> {
     file.sections().next()?;
     let version = |export: object::Export<'_>| {
@@ -130,11 +131,11 @@ fn entry_versions<'a>(file: &object::File<'a, impl ReadRef<'a>>) -> Option<Vec<u
     Some(file.exports().ok()?.map_while(Result::ok).filter_map(version).collect())
 }
 
-/// The copy is in memory: it needs no folder that allows both writing and running.
+/// Gives `load` the path of a copy in memory, which needs no folder that allows both writing and running.
 fn with_copy<T>(bytes: &[u8], load: impl FnOnce(&Path) -> T) -> io::Result<T> {
     let mut copy = fs::File::from(memfd_create("partita-plugin", MemfdFlags::CLOEXEC)?);
     copy.write_all(bytes)?;
-    // Never closed: the linker knows libraries by path, and would take the next copy to get this
-    // number for the one that it already has.
+    // The copy is never closed. The linker knows libraries by path, and would mistake a later copy with the
+    // same descriptor number for this one.
     Ok(load(&PathBuf::from(format!("/proc/self/fd/{}", copy.into_raw_fd()))))
 }

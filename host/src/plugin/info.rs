@@ -75,22 +75,19 @@ pub struct OptionInfo {
 pub struct ComponentInfo {
     /// What follows the dot in `use`.
     pub name: String,
-    /// Its role.
     pub role: Role,
     /// One line on what it does.
     pub about: String,
-    /// Its options.
     pub options: Vec<OptionInfo>,
 }
 
-/// What a plugin says of itself. Its texts are printable.
+/// A plugin's description of itself. Its texts are printable.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PluginInfo {
     /// Its own version.
     pub version: String,
     /// One line on what it is for.
     pub about: String,
-    /// Its components.
     pub components: Vec<ComponentInfo>,
 }
 

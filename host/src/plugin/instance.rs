@@ -1,4 +1,4 @@
-//! Making and destroying instances.
+//! Creates and destroys instances. An instance that lacks a call that it needs is refused as it is created.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -32,7 +32,6 @@ pub struct Context<'a> {
 pub struct Instance {
     pub(super) this: *mut c_void,
     pub(super) table: &'static abi::Component,
-    /// What it is an instance of.
     pub component: Component,
     /// The [`instance_flag`] bits that it declared, of those that its role has.
     pub flags: u32,
@@ -43,7 +42,6 @@ pub struct Instance {
 }
 
 impl Component {
-    /// Makes an instance.
     pub fn create(&self, context: &Context<'_>) -> Result<Instance> {
         let binding = &*self.0;
         let setup = abi::Setup {

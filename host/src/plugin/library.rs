@@ -1,4 +1,4 @@
-//! Loading a library, and asking it for its table of contents.
+//! Loads a plugin's library, once in each process, and checks its layout and its tables.
 #![allow(unsafe_code)]
 
 use std::error::Error as _;
@@ -28,9 +28,9 @@ pub struct Library {
     pub name: String,
     /// Its file, absolute; `None` for the built-in one.
     pub path: Option<PathBuf>,
-    /// What it says of itself.
+    /// The plugin's description of itself.
     pub info: PluginInfo,
-    /// Whether it exports a Rust layout, which then has passed the check.
+    /// Whether it exports a Rust layout. If it does, that layout has passed the check.
     pub has_layout: bool,
     pub(super) tables: Tables,
     pub(super) host: &'static PluginHost,
@@ -109,8 +109,8 @@ fn open(file: &Path) -> Result<(Entry, bool), Refusal> {
 
 fn linker_refusal(file: &Path, error: &libloading::Error) -> Refusal {
     // The error itself says only that `dlopen` failed, and its source names the private copy.
-    let said = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-    let cause = text::printable(said.replace(&format!("{}: ", file.display()), ""));
+    let message = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+    let cause = text::printable(message.replace(&format!("{}: ", file.display()), ""));
     let help = if cause.contains("cannot open shared object") {
         format!("put that library's folder in LD_LIBRARY_PATH ($ORIGIN works with {IN_PLACE_VARIABLE}=1)")
     } else {

@@ -1,4 +1,8 @@
-//! Plugins: finding and loading them, and making instances of their components.
+//! Finds and loads plugins, and calls their components.
+//!
+//! [`Plugins`] loads a [`Library`] and binds a [`Component`] in it to its options. Any thread can then create
+//! a [`Mapper`], a [`Partitioner`] or a [`Reducer`] from that. Their calls are safe, and each is noted on the
+//! monitor, so that a crash can be traced to its plugin.
 
 mod calls;
 mod catalog;

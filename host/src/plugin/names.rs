@@ -1,4 +1,4 @@
-//! What a job calls a plugin.
+//! Derives a plugin's name from the name of its file.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! Holds a job's `with` table to what a component says that it takes.
+//! Checks a job's `with` table against the options that a component describes.
 
 use std::fs;
 use std::io;
@@ -27,7 +27,7 @@ pub(super) enum Checked<'a> {
     File(PathBuf),
 }
 
-/// Checks the options of `used`, which `component` names in messages, and gives them in its order.
+/// Checks the options of `used`, and returns them in the job's order. `component` is the name for messages.
 pub(super) fn check<'a>(
     component: &str,
     described: &[OptionInfo],
@@ -90,7 +90,8 @@ fn check_value<'a>(component: &str, info: &OptionInfo, given: &'a JobOption) -> 
     }
 }
 
-/// Every instance opens the file anew, so a pipe will not do.
+/// Checks that `path` is a regular file that can be read. Every instance opens it anew, so a pipe will not
+/// do.
 fn readable_file(path: &std::path::Path) -> io::Result<PathBuf> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));

@@ -8,12 +8,13 @@ use crate::error::{Error, Result};
 /// A key or a value, which may be absent.
 pub type Datum<'a> = Option<&'a [u8]>;
 
-/// Takes what a mapper or a reducer emits.
+/// Takes what a mapper or a reducer emits. The plugin calls it through an [`Outlet`], during one of its own
+/// calls and on the same thread. After an error, that call fails even if the plugin ignores the error.
 pub trait Sink {
     /// Takes a record; `order` is empty if it has none.
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()>;
-    /// May take a record that has a key, a value and no order. If it makes no call, the usual record
-    /// costs no stack frame.
+    /// A fast path that is tried first for a record with a key, a value and no order. After `None`, the
+    /// record goes to `emit`. It should make no call, so that the usual record costs no stack frame.
     #[inline(always)]
     fn emit_quickly(&mut self, _key: &[u8], _value: &[u8]) -> Option<()> {
         None
@@ -29,12 +30,10 @@ pub trait Sink {
 pub struct Outlet<S> {
     abi: abi::Output,
     pub(super) error: Option<Error>,
-    /// Where the records go.
     pub sink: S,
 }
 
 impl<S: Sink> Outlet<S> {
-    /// Wraps `sink`.
     pub fn new(sink: S) -> Self {
         let abi = abi::Output {
             emit: Self::emit,
@@ -105,19 +104,19 @@ impl<S: Sink> Outlet<S> {
 /// One of a key's values.
 #[derive(Debug, Clone, Copy)]
 pub struct Value<'a> {
-    /// The value.
     pub data: Datum<'a>,
     /// Its order bytes.
     pub order: &'a [u8],
-    /// Its `[[input]]` table.
+    /// The index of the `[[input]]` table that it came from.
     pub input: u32,
 }
 
-/// One key's values.
+/// Supplies one key's values to a reducer, or a file's records to a mapper's survey. The plugin calls it
+/// during its own call. After an error, that call fails even if the plugin ignores the error.
 pub trait ValueSource {
-    /// The next value.
+    /// Returns the next value, or `None` after the last.
     fn next(&mut self) -> Result<Option<Value<'_>>>;
-    /// Goes back to before the first.
+    /// Goes back to the first value, so that the plugin can read them all again.
     fn rewind(&mut self) -> Result<()>;
 }
 

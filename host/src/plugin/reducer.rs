@@ -1,4 +1,4 @@
-//! Safe calls of reducers and folds. The caller notes each key on the monitor first.
+//! Safe wrappers for the calls of reducers and folds. The caller notes each key on the monitor first.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -23,16 +23,16 @@ pub enum Operand<'a> {
     State(&'a [u8]),
 }
 
-/// A reducer's instance. `reduce` is for one that is no fold, and the calls on states for one that is.
+/// A reducer's instance. A fold is called through `start`, `fold` and `output`, and any other reducer through
+/// `reduce`.
 pub struct Reducer {
     callee: Callee,
     calls: &'static abi::ReducerCalls,
-    /// For a fold that has no `add`.
+    /// Holds the state of a single value, which a fold that has no `add` then merges.
     single: StateBuffer,
 }
 
 impl Reducer {
-    /// Creates one.
     pub fn new(component: &Component, context: &Context) -> Result<Self> {
         let callee = Callee::new(component, Role::Reducer, context, Call::Key)?;
         // SAFETY: a reducer has this table, for as long as the process lives.
@@ -40,7 +40,6 @@ impl Reducer {
         Ok(Self { callee, calls, single: StateBuffer::default() })
     }
 
-    /// What it declared.
     pub fn instance(&self) -> &Instance {
         &self.callee.instance
     }
@@ -60,7 +59,7 @@ impl Reducer {
         Fault::check(status, if inlet.error.is_some() { &mut inlet.error } else { &mut outlet.error })
     }
 
-    /// Makes `state` that of `first` alone.
+    /// Replaces `state` with the state of `first` alone.
     #[inline(always)]
     pub fn start(&mut self, state: &mut StateBuffer, first: Operand) -> Result<(), Fault> {
         match first {
@@ -106,7 +105,7 @@ impl Reducer {
         call_on_state(&self.callee, call, overflow, lend, later)
     }
 
-    /// A way to make many calls of the fold's `add` in a row, if it has one.
+    /// Prepares for many calls of the fold's `add` in a row, or returns `None` if it has no `add`.
     #[inline(always)]
     pub fn adder<'a>(&'a mut self, overflow: &'a mut StateBuffer) -> Option<Adder<'a>> {
         let (add, callee) = (self.calls.add?, &self.callee);
@@ -124,7 +123,7 @@ impl Reducer {
         Fault::check(status, &mut outlet.error)
     }
 
-    /// Ends the partition.
+    /// Tells a reducer that is not stateless that its partition has ended.
     pub fn finish(self, outlet: &mut Outlet<impl Sink>) -> Result<(), Fault> {
         let stateful = self.instance().flags & instance_flag::STATELESS == 0;
         self.callee.finish(self.calls.finish.filter(|_| stateful), outlet)
@@ -141,8 +140,8 @@ pub struct Adder<'a> {
 }
 
 impl Adder<'_> {
-    /// Adds `value` to the first `len` bytes of `room`. If that failed, or changed the state's length
-    /// or place, it gives the status, and [`end_call`](Self::end_call) must be the next call.
+    /// Adds `value` to the state in the first `len` bytes of `room`. If that failed, or changed the state's
+    /// length or address, it returns the status, and [`end_call`](Self::end_call) must be the next call.
     #[inline(always)]
     pub fn add(&mut self, room: &mut [u8], len: usize, value: &[u8]) -> Result<(), i32> {
         // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
@@ -150,7 +149,7 @@ impl Adder<'_> {
         if status == status::OK && self.loan.is_in_place(len) { Ok(()) } else { Err(status) }
     }
 
-    /// Gives what [`Reducer::fold_in_place`] would have.
+    /// Completes an `add` that gave this status, and returns what [`Reducer::fold_in_place`] would have.
     #[inline(always)]
     pub fn end_call(mut self, status: i32) -> Result<Option<usize>, Fault> {
         end_call(self.callee, &mut self.loan, status)
@@ -171,7 +170,7 @@ fn start(
     state: &mut StateBuffer,
     value: Datum,
 ) -> Result<(), Fault> {
-    // Not cleared first: reading that length back would wait for earlier stores that missed the cache.
+    // The state is not cleared first: reading its length back would wait for stores that missed the cache.
     let lend_empty = |loan: &mut Loan| loan.lend_overflow_up_to(0);
     call_on_state(callee, calls.start, state, lend_empty, Bytes::optional(value)).map(drop)
 }

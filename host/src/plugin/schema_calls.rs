@@ -24,15 +24,15 @@ impl Instance {
         })
     }
 
-    /// What it says of itself, or `None` if its component does not use the schema.
+    /// Returns what the instance declares, or `None` if its component does not use the schema.
     pub fn declare(&self) -> Result<Option<Declaration>> {
         let Some(calls) = self.schema_calls() else { return Ok(None) };
         let declare = calls.declare.ok_or_else(|| self.lacks("declare"))?;
-        let said = thread_monitor().during(Activity::new(self.component.label(), Call::Setup), || {
+        let declaration = thread_monitor().during(Activity::new(self.component.label(), Call::Setup), || {
             // SAFETY: the instance is alive and on its own thread, and what it declares lasts until its next call.
             host::in_setup(|| unsafe { raw_schema::read_declaration(|raw| declare(self.this, raw)) })
         });
-        said.map(Some).map_err(|_| self.component.setup_error(&Failure::take()))
+        declaration.map(Some).map_err(|_| self.component.setup_error(&Failure::take()))
     }
 
     /// Shows a mapper one file of its input, and gives whether it wants the next.
@@ -64,14 +64,14 @@ pub struct Acceptor {
 }
 
 impl Acceptor {
-    /// Creates one, of a reducer that declares that it checks values.
+    /// Creates an instance of a reducer that declares that it checks values.
     pub fn new(component: &Component, context: &Context) -> Result<Self> {
         let callee = Callee::new(component, Role::Reducer, context, Call::Record)?;
         let accept = callee.instance.schema_calls().and_then(|calls| calls.accept);
         Ok(Self { accept: accept.ok_or_else(|| callee.instance.lacks("accept"))?, callee })
     }
 
-    /// Shows it a value of this input. It adds the nulls that the reducer will skip to `nulls`.
+    /// Has the reducer check a value of this input, and adds the nulls that it will skip to `nulls`.
     #[inline(always)]
     pub fn accept(&mut self, value: Datum, input: u32, nulls: &mut u64) -> Result<(), Fault> {
         // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.

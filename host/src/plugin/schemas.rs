@@ -20,7 +20,7 @@ pub struct Schemas {
     pub nulls: Vec<String>,
     /// What a mapper's survey noted.
     pub notes: Option<Vec<u8>>,
-    /// What makes a partitioner's sort keys.
+    /// The job's keys, with which a partitioner can turn text into a sort key.
     pub keys: Option<Arc<Keys>>,
 }
 

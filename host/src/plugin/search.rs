@@ -1,4 +1,4 @@
-//! Where plugins are looked for.
+//! Finds a plugin's file from its name.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ pub struct SearchPath {
 }
 
 impl SearchPath {
-    /// `first`, then `PARTITA_PLUGIN_PATH`, the executable's folder and the user's data folder.
+    /// Searches `first`, then `PARTITA_PLUGIN_PATH`, the executable's folder and the user's data folder.
     pub fn new(first: &[PathBuf]) -> Self {
         let listed = env::var_os("PARTITA_PLUGIN_PATH").unwrap_or_default();
         let beside = env::current_exe().ok().and_then(|exe| exe.parent().map(Path::to_path_buf));
@@ -51,7 +51,7 @@ impl SearchPath {
             .folders
             .iter()
             .flat_map(move |folder| files.clone().into_iter().map(|file| folder.join(file)));
-        // A dangling link is found, and refused, so that it cannot uncover an older copy.
+        // A dangling link is found and then refused, so that an older copy is never loaded in its place.
         paths.filter(|path| path.symlink_metadata().is_ok())
     }
 

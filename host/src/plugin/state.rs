@@ -21,13 +21,11 @@ impl Default for StateBuffer {
 }
 
 impl StateBuffer {
-    /// The state.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.room[..self.len]
     }
 
-    /// Replaces the state.
     #[inline]
     pub fn set(&mut self, state: &[u8]) {
         if self.room.len() < state.len() {
@@ -38,18 +36,18 @@ impl StateBuffer {
     }
 }
 
-/// A state on loan to a plugin for one call.
+/// A state that is lent to a plugin for one call. The plugin may change it in place, or ask for more room.
 #[repr(C)]
 pub(super) struct Loan<'a> {
     abi: abi::State,
-    /// Where the state is once it has outgrown the room that it was lent in.
+    /// Holds the state once it has outgrown the room that it was lent in.
     overflow: &'a mut StateBuffer,
     in_overflow: bool,
     pub(super) error: Option<Error>,
 }
 
 impl<'a> Loan<'a> {
-    /// A loan of nothing yet.
+    /// Creates a loan that has no state yet.
     #[inline(always)]
     pub(super) fn new(overflow: &'a mut StateBuffer) -> Self {
         let abi = abi::State { data: std::ptr::null_mut(), len: 0, capacity: 0, reserve: Self::reserve };
@@ -70,7 +68,7 @@ impl<'a> Loan<'a> {
         self.lend_overflow_up_to(self.overflow.len)
     }
 
-    /// Lends the first `len` bytes of that state.
+    /// Lends the first `len` bytes of the state that is in the overflow.
     #[inline(always)]
     pub(super) fn lend_overflow_up_to(&mut self, len: usize) -> *mut abi::State {
         let room = &mut self.overflow.room;
@@ -91,7 +89,7 @@ impl<'a> Loan<'a> {
         self.abi.len > self.abi.capacity
     }
 
-    /// The state's length, or `None` if it is in the overflow.
+    /// Ends the loan. Returns the state's length, or `None` if the state is now in the overflow.
     #[inline(always)]
     pub(super) fn take_back(&mut self) -> Option<usize> {
         if self.in_overflow {

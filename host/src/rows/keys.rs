@@ -1,8 +1,8 @@
 //! A job's keys, and their sort keys.
 //!
-//! A key of text is its own sort key. In one with a number, a time or a column that sorts downwards,
-//! each field is replaced with bytes that sort as its value does and that give its one plain spelling
-//! back. So equal keys meet however they were written, and the shuffle still compares only bytes.
+//! A text key is its own sort key. In a key with a number, a time or a descending column, each field is
+//! replaced with bytes that sort as its value does, and from which its one plain spelling can be restored. So
+//! equal keys form one group however they were written, and the shuffle still compares only bytes.
 
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Column, Datum, Form, Schema, Type, scan};
@@ -21,7 +21,7 @@ pub struct Keys {
     pub(super) is_typed: bool,
     /// For each input, whether its keys are text that must become rows like the others'.
     needs_rows: Vec<bool>,
-    /// Whether the empty string is to be one key with the null, as it is in the text form.
+    /// Whether the empty string and the null are one key, as they are in the text form.
     merges_empty: bool,
 }
 
@@ -30,7 +30,7 @@ fn is_number(column: &Column) -> bool {
 }
 
 impl Keys {
-    /// The keys of inputs that declare these schemas. With `as_text`, the reducer takes the text form.
+    /// Unites the key schemas of all inputs. `as_text` says that the reducer takes the text form.
     pub fn new(inputs: &[Schema], as_text: bool) -> Result<Self> {
         let mut columns: Vec<Column> = Vec::new();
         for (number, input) in (1..).zip(inputs) {
@@ -124,12 +124,13 @@ impl Keys {
         Ok(())
     }
 
-    /// Whether a tab ends this column's text in a sort key. It makes `ab` sort before `a` downwards.
+    /// Whether a tab ends this column's text in a sort key. In descending order, the tab puts `ab` before
+    /// `a`.
     fn has_end(&self, index: usize) -> bool {
         index + 1 < self.schema.columns.len() || self.schema.columns[index].descending
     }
 
-    /// The key that has this sort key.
+    /// Restores the key from its sort key.
     #[inline(always)]
     pub fn key<'a>(&self, sort_key: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
         if !self.is_typed {
@@ -177,7 +178,7 @@ mod tests {
                 Column { by_value: kind != Type::Text, descending: random.bool(), ..Column::new("c", kind) }
             });
             let keys = Keys::new(&[Schema::new(Form::Row, columns.collect::<Vec<_>>())], false).unwrap();
-            // Each list rises, and 0 picks the null.
+            // Each list is in ascending order, after the null at index 0.
             let values = |kind| match kind {
                 Type::Number => ["", "-10", "-0.5", "0", "9", "10"],
                 Type::Date => ["", "0001-01-01", "2023-12-31", "2024-01-02", "2024-01-10", "9999-12-31"],

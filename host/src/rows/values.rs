@@ -1,4 +1,4 @@
-//! The values of a job's inputs, as one component takes them.
+//! Plans how the values of each input are converted for one component, and converts them.
 
 use std::collections::HashMap;
 
@@ -28,13 +28,13 @@ pub struct Conversion {
 #[derive(Debug, PartialEq)]
 enum Step {
     Keep,
-    /// An empty value is the cheapest for the shuffle.
+    /// Drops the value's bytes, since an empty value is the cheapest to shuffle.
     Empty,
     TakeText,
     TakeRow,
     /// Writes a text form as a row of this many columns.
     TextToRow(usize),
-    /// Writes a row that has these of the source's columns.
+    /// Writes a row whose columns are those of the source at these indexes. `None` gives a null.
     Rearrange(Vec<Option<usize>>),
 }
 
@@ -44,7 +44,7 @@ impl Conversion {
         matches!(self.step, Step::Keep | Step::Empty)
     }
 
-    /// The converted value. `buffer` is used only where that is not part of `value`.
+    /// Converts a value. The result is in `buffer` only if it is not a slice of `value`.
     #[inline(always)]
     pub fn apply<'a>(&self, value: Option<&'a [u8]>, buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
         match self.step {
@@ -80,23 +80,23 @@ impl Conversion {
 /// How one component gets the values of every input.
 #[derive(Debug)]
 pub struct ValuePlan {
-    /// The schema of the values that it gets, or one for each input if it takes them apart.
+    /// The schema of the values that it gets, or one for each input if it tells the inputs apart.
     pub schemas: Vec<Schema>,
     /// Each input's conversion.
     pub conversions: Vec<Conversion>,
-    /// The first input, from 0, whose columns no one header would name along with the earlier ones'.
+    /// The index of the first input whose columns cannot share a header with those of the earlier inputs.
     pub misfit: Option<usize>,
 }
 
 impl ValuePlan {
-    /// For a component that takes each input's values in that input's own schema.
+    /// Plans for a component that takes each input's values in that input's own schema.
     pub fn apart(inputs: &[Schema], need: Need) -> Self {
         let (schemas, conversions) = inputs.iter().map(|input| alone(input, need)).unzip();
         Self { schemas, conversions, misfit: None }
     }
 
-    /// For a component that takes all values alike. Their columns are matched by their places, but by
-    /// their names if they are whole records or `by_name` says so.
+    /// Plans for a component that takes all values in one schema. Columns are matched by index, but by name
+    /// if the values are whole records or `by_name` is set.
     pub fn together(inputs: &[Schema], need: Need, by_name: bool) -> Self {
         let Self { schemas, mut conversions, .. } = Self::apart(inputs, need);
         // An input with no records or no columns fits any other.
@@ -157,7 +157,7 @@ fn alone(input: &Schema, need: Need) -> (Schema, Conversion) {
     (Schema { form, text_header, ..input.clone() }, Conversion { source: input.clone(), step })
 }
 
-/// The columns of several inputs.
+/// The columns of several inputs, merged into one list.
 struct Union {
     columns: Vec<Column>,
     /// The columns that have each folded name.
@@ -166,7 +166,7 @@ struct Union {
 }
 
 impl Union {
-    /// Adds an input's columns, and gives the place of each. A repeated name matches in order.
+    /// Adds an input's columns, and returns the index of each in the union. Repeats of a name match in order.
     fn add(&mut self, columns: &[Column]) -> Vec<usize> {
         let mut repeats = HashMap::<_, usize>::new();
         let place_of = |column: &Column| {

@@ -1,4 +1,4 @@
-//! A sort key, as the key that one component takes.
+//! Turns a sort key back into the key that one component takes.
 
 use std::sync::Arc;
 
@@ -6,18 +6,20 @@ use partita_sdk::{Form, Schema};
 
 use super::{Keys, is_one_field, own_bytes};
 
-/// Who takes a key.
+/// The kind of component that takes a key, which decides the key's form.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Viewer {
     /// A partitioner that only compares keys. It takes the sort key.
     SortKeys,
     /// A reducer that uses the schema, or the output. It takes the key as the schema has it.
     Row,
-    /// A partitioner that uses the schema. It takes the same, but a lone field's own bytes, or none for a null.
+    /// A partitioner that uses the schema. As `Row`, but a key of one column is that field's unescaped bytes,
+    /// or absent if it is null.
     RowOrField,
     /// Any other reducer. It takes the text form.
     Text,
-    /// Any other partitioner, or the name of a folder. It takes the same, but a lone field's own bytes.
+    /// Any other partitioner, or a folder's name. As `Text`, but a key of one column is that field's
+    /// unescaped bytes.
     TextOrField,
 }
 
@@ -33,7 +35,6 @@ pub struct KeyView {
 }
 
 impl KeyView {
-    /// A view of these keys.
     pub fn new(keys: &Arc<Keys>, viewer: Viewer) -> Self {
         let drops_empty = viewer == Viewer::RowOrField && is_one_field(&keys.schema);
         let keeps_rows = viewer == Viewer::Row || viewer == Viewer::RowOrField && !drops_empty;
@@ -48,7 +49,7 @@ impl KeyView {
         Schema { form, ..self.keys.schema.clone() }
     }
 
-    /// The key of this sort key.
+    /// Returns the key that the viewer takes for this sort key.
     #[inline(always)]
     pub fn of<'a>(&'a mut self, sort_key: Option<&'a [u8]>) -> Option<&'a [u8]> {
         if self.is_same {

@@ -1,4 +1,4 @@
-//! Records side by side, as they cross a channel.
+//! A batch holds emitted records end to end, on their way to the worker that will collect them.
 
 use super::bytes::{self, PADDING};
 use super::record::{HEADER, Header, SHORT_KEY, SHORT_VALUE};
@@ -53,8 +53,8 @@ impl Batch {
         (self.len, self.count) = (self.len + header.size(), self.count + 1);
     }
 
-    /// Adds a record with a short key, a short value and no order, or gives `None` if it is full.
-    /// It makes no call and cannot panic, so that its caller need save no registers.
+    /// Adds a record with a short key, a short value and no order, or returns `None` if the batch is full. It
+    /// makes no call and cannot panic, so that its caller need save no registers.
     #[inline(always)]
     pub fn push_short(&mut self, header: Header, hash: u32, head: u128, value: &[u8]) -> Option<()> {
         const WINDOW: usize = HEADER + SHORT_KEY + SHORT_VALUE;
@@ -67,7 +67,6 @@ impl Batch {
         Some(())
     }
 
-    /// How many records it has.
     pub fn count(&self) -> usize {
         self.count
     }
@@ -87,7 +86,6 @@ impl Batch {
         &self.hashes[..self.count]
     }
 
-    /// Empties it.
     pub fn clear(&mut self) {
         (self.len, self.count) = (0, 0);
     }

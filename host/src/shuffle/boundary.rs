@@ -1,4 +1,4 @@
-//! A place between groups.
+//! A boundary divides the sorted groups into those before it and those after. It never divides a group.
 
 use super::record::{Group, Rank, Record};
 
@@ -14,13 +14,13 @@ pub struct Boundary {
 }
 
 impl Boundary {
-    /// Before all of a partition.
+    /// The boundary before every group of a partition.
     pub fn before_partition(partition: u32) -> Self {
         Self::near((partition, None))
     }
 
-    /// Just before `group`, or a little earlier if its key is long. A boundary that is less than
-    /// another was made near a group that is before that other.
+    /// The boundary just before the group, or a little earlier if its key is long. If it is less than another
+    /// boundary, then the group is before that other boundary too.
     pub(super) fn near((partition, key): Group) -> Self {
         let key = key.map(|key| &key[..key.len().min(LONGEST_KEY)]);
         Self { rank: Rank::of_group((partition, key)), partition, key: key.map(Box::from) }
@@ -36,7 +36,7 @@ impl Boundary {
         size_of::<Self>() + self.key.as_deref().map_or(0, <[u8]>::len)
     }
 
-    /// Whether the record of this rank is before it.
+    /// Whether a record is before the boundary. `record` is called only if the ranks are equal.
     #[inline(always)]
     pub(super) fn is_after<'a>(&self, rank: Rank, record: impl FnOnce() -> Record<'a>) -> bool {
         rank < self.rank || rank == self.rank && record().group() < (self.partition, self.key.as_deref())

@@ -1,4 +1,4 @@
-//! How one memory budget is shared out.
+//! Divides the memory budget among the workers, and each worker's share among its buffers.
 
 /// The size of each of a worker's buffers, in bytes unless it says otherwise.
 ///
@@ -12,7 +12,7 @@ pub struct Budget {
     pub store: usize,
     /// One block of input.
     pub input_block: usize,
-    /// What a worker may boundary from a stream at once.
+    /// How much of a stream a worker may read ahead.
     pub stream: usize,
     /// One batch.
     pub batch: usize,
@@ -22,12 +22,12 @@ pub struct Budget {
     pub spill_block: usize,
     /// The blocks of all the spills in one merge, which caps its fan-in.
     pub merge: usize,
-    /// The index of a worker's spills.
+    /// The seek points of a worker's spills.
     pub seek_points: usize,
-    /// What is gathered for one write.
+    /// The bytes that are gathered for one write to a file.
     pub write: usize,
     /// Output that waits for an earlier slice of its partition.
-    pub held_output: usize,
+    pub waiting_output: usize,
 }
 
 /// Less than this for each worker would cost more in spills than another thread gains.
@@ -58,7 +58,7 @@ impl Budget {
             merge: (share / 12).max(2 * spill_block),
             seek_points: (share / 128).max(256),
             write: (share / 64).clamp(64, 256 << 10),
-            held_output: share / 8,
+            waiting_output: share / 8,
         }
     }
 
@@ -67,7 +67,7 @@ impl Budget {
         largest_block.max(self.merge / MAX_FAN_IN)
     }
 
-    /// How many workers may each hold blocks of this weight: all, unless some record is oversized.
+    /// How many workers may each run a merge of this weight at once: all, unless some record is oversized.
     pub(super) fn mergers(&self, weight: usize) -> usize {
         (self.merge * self.workers / weight.max(1)).clamp(1, self.workers)
     }

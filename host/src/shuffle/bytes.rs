@@ -1,4 +1,4 @@
-//! Short byte strings, handled with a few wide loads instead of a library call.
+//! Loads, copies and compares short byte strings with a few wide loads, which is faster than a library call.
 
 /// How many readable bytes follow the last record of every buffer, so that a fixed-size load may
 /// run past a short key.
@@ -56,7 +56,7 @@ fn head_alone(bytes: &[u8]) -> u128 {
 pub fn copy(to: &mut [u8], from: &[u8]) {
     let len = from.len();
     let to = &mut to[..len];
-    // As integers, or the compiler joins the branches' copies into one call of `memcpy`.
+    // The copies are of integers, or the compiler would join the branches into one call of `memcpy`.
     macro_rules! copy_words {
         ($word:ty, $($at:expr),*) => {{$(
             let word = <$word>::from_ne_bytes(*from[$at..].first_chunk().expect("it is within `len`"));

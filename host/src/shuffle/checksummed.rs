@@ -1,5 +1,5 @@
-//! How records leave the process: a length and a CRC-32 (4 bytes each, little-endian), then that many
-//! bytes of whole records.
+//! The checksummed block, in which records go to disk or to another process. A block is a length and a CRC-32
+//! (4 bytes each, little-endian), and then that many bytes of whole records.
 
 use super::record::{HEADER, Header, tag};
 

@@ -1,4 +1,5 @@
-//! The receiving side of a worker: it combines, sorts and spills.
+//! The receiving side of a worker. It combines records, and spills them as a sorted run whenever its store is
+//! full.
 
 use std::path::Path;
 
@@ -67,7 +68,7 @@ impl Collector {
                 self.spill()?;
             }
             self.store.extend(records, count)?;
-            // An oversized record leaves at once, while the input lets only this worker have one.
+            // An oversized record is spilled at once, while no other worker can be reading one.
             return if self.store.fits(0, 0, index_bytes) { Ok(()) } else { self.spill() };
         }
         let mut progress = Progress::default();
@@ -79,7 +80,7 @@ impl Collector {
         Ok(())
     }
 
-    /// The index goes first, since the entries take its place in the budget.
+    /// Sorts the store. The combiner's index is freed first, since the sort entries need its memory.
     fn sort(&mut self) -> Result<Region<u128>> {
         self.combiner.as_mut().map_or(Ok(()), |combiner| combiner.reset(0))?;
         let late = self.partitions_late();

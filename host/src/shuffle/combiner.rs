@@ -1,4 +1,4 @@
-//! Folds each arriving record into its key's state.
+//! Folds each arriving record into its key's state, and pauses while too few keys repeat for that to pay.
 
 use std::ops::Range;
 
@@ -12,10 +12,10 @@ use crate::error::{Error, Result};
 use crate::monitor::{ThreadMonitor, thread_monitor};
 use crate::plugin::{Adder, Fault, Operand, Reducer, StateBuffer};
 
-/// Combining is judged after each this many records.
+/// Whether combining pays is judged once in this many records.
 const WINDOW: usize = 1 << 17;
-/// It pauses if fewer than one record in this many found its key. The bar is low because an input
-/// with millions of keys repeats few at first, however often it does later.
+/// Combining pauses if fewer than one record in this many found its key. The threshold is low because an
+/// input with millions of keys repeats few at first, however often it does later.
 const PAYS: usize = 100;
 /// The longest pause, in windows.
 const LONGEST_PAUSE: usize = 32;
@@ -35,9 +35,12 @@ pub struct Combiner {
     index: Index,
     scratch: StateBuffer,
     thread_monitor: &'static ThreadMonitor,
+    /// How many records have been combined in the current window, and how many of them had a new key.
     tried: usize,
     new_keys: usize,
+    /// How many more records skip combining.
     pause_left: usize,
+    /// The length of the next pause, in windows.
     next_pause: usize,
 }
 
@@ -57,7 +60,6 @@ impl Combiner {
         })
     }
 
-    /// The size of its index.
     pub fn index_bytes(&self) -> usize {
         self.index.bytes()
     }
@@ -84,7 +86,7 @@ impl Combiner {
         true
     }
 
-    /// Combines the rest of `batch`. Gives `false` if it stopped because the store is full.
+    /// Combines the rest of `batch`. Returns `false` if it stopped because the store is full.
     pub fn combine(&mut self, store: &mut Store, batch: &Batch, progress: &mut Progress) -> Result<bool> {
         while progress.record < batch.count() {
             let guesses = self.guess(store, batch, progress.record);
@@ -95,7 +97,7 @@ impl Combiner {
         Ok(true)
     }
 
-    /// Finds and prefetches the likely states of a burst of records, and prefetches the next's buckets.
+    /// Finds and prefetches the likely states of a burst of records, and prefetches the next burst's buckets.
     #[inline(never)]
     fn guess(&self, store: &Store, batch: &Batch, first: usize) -> Guesses {
         let (index, hashes) = (self.index.view(), &batch.hashes()[first..]);
@@ -132,7 +134,7 @@ impl Combiner {
         Ok(true)
     }
 
-    /// The hot loop. It goes past the first record that it cannot finish, and gives its offset.
+    /// The hot loop. It stops after the first record that it cannot finish, and returns that record's offset.
     #[inline(always)]
     fn add_while_usual(
         &mut self,
@@ -141,7 +143,7 @@ impl Combiner {
         progress: &mut Progress,
         guesses: &Guesses,
     ) -> Option<(usize, Stop)> {
-        // Only what is in use: the rest of the arena may hold states that have been spilled.
+        // Only the used part of the arena is searched: the rest may hold states that have been spilled.
         let (records, states, thread_monitor) = (batch.padded(), store.padded_mut(), self.thread_monitor);
         let mut adder = self.reducer.adder(&mut self.scratch);
         let Progress { mut record, mut offset } = *progress;
@@ -170,8 +172,9 @@ impl Combiner {
         None
     }
 
-    /// Combines any record, unless it has been `folded` in place already and its state must follow.
-    /// Gives `false` if the store is now full.
+    /// The slow path, which combines any record. `folded` is set if the hot loop has folded the record
+    /// already, and only the state's new length or address is left to store. Returns `false` if the store is
+    /// now full.
     #[inline(never)]
     fn combine_any(
         &mut self,
@@ -181,7 +184,7 @@ impl Combiner {
         folded: Option<Option<usize>>,
     ) -> Result<bool> {
         record.note(self.thread_monitor);
-        let (spot, found) =
+        let (slot, found) =
             self.index.find(hash, |offset| Record::at(&store.arena, offset).same_group(record));
         let placed = match found {
             None => {
@@ -194,7 +197,7 @@ impl Combiner {
                 None => return Ok(true),
             },
         };
-        self.index.set(spot, hash, placed);
+        self.index.set(slot, hash, placed);
         // The old index and the new one are both alive while it grows.
         let index_bytes = self.index.bytes() * if self.index.is_full() { 3 } else { 1 };
         let fits = store.fits(0, 0, index_bytes);
@@ -247,11 +250,12 @@ impl Combiner {
     }
 }
 
-/// Why the hot loop left a record.
+/// Why the hot loop stopped at a record.
 enum Stop {
-    /// It has not been folded.
+    /// The record has not been folded.
     Unusual,
-    /// It has, and this is what [`Reducer::fold_in_place`] would have given.
+    /// The record was folded, but the call failed or changed the state's length or address. This holds what
+    /// [`Reducer::fold_in_place`] would have returned.
     Changed(Result<Option<usize>, Fault>),
 }
 
@@ -261,7 +265,8 @@ struct Guesses {
     records: Range<usize>,
 }
 
-/// Adds `later` to the state at `offset`, if that is its key's and is earlier, and neither has an order.
+/// Adds `later` to the state at `offset` in the usual case: the state has the same key and an earlier
+/// position, and neither has order bytes. Otherwise it returns `None`.
 #[inline(always)]
 fn add_if_usual(
     adder: &mut Adder,

@@ -1,4 +1,4 @@
-//! The two processor features that the shuffle leans on.
+//! Prefetching and SIMD comparison: the processor-specific code that the shuffle uses.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]

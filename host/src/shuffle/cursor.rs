@@ -1,4 +1,4 @@
-//! Reads one sorted run, from memory or from disk.
+//! Reads one sorted run, from memory or from disk. Every block from disk is checked against its checksum.
 
 use std::fs::File;
 use std::io;
@@ -14,18 +14,18 @@ use super::sort::Sorted;
 use super::spill::{Extent, Spill};
 use crate::error::Result;
 
-/// A spill is fetched in windows of this many blocks, a window before it is read. The kernel's own
+/// The kernel is asked for a spill in windows of this many blocks, one window ahead of the reader. Its own
 /// read-ahead loses track of a hundred runs in one file.
 const WINDOW_BLOCKS: u64 = 16;
 
-/// A place in a run to come back to.
+/// A saved state of a cursor, to which it can go back.
 #[derive(Clone, Copy)]
 pub struct Mark {
     block: u64,
     index: usize,
 }
 
-/// A place in a run. A new one must [`seek`](Self::seek) first.
+/// Points at one record of a sorted run. A new cursor must [`seek`](Self::seek) first.
 pub enum RunCursor<'a> {
     Memory { run: Sorted<'a>, index: usize },
     Disk(DiskCursor<'a>),
@@ -50,7 +50,7 @@ impl<'a> RunCursor<'a> {
         })
     }
 
-    /// The record that it is at, unless it is at the end.
+    /// The current record, or `None` at the end of the run.
     #[inline(always)]
     pub fn record(&self) -> Option<Record<'_>> {
         match self {
@@ -59,7 +59,7 @@ impl<'a> RunCursor<'a> {
         }
     }
 
-    /// That record's rank.
+    /// The current record's rank, or [`Rank::END`].
     #[inline(always)]
     pub fn rank(&self) -> Rank {
         match self.record() {
@@ -92,7 +92,7 @@ impl<'a> RunCursor<'a> {
         }
     }
 
-    /// Where it is.
+    /// Saves where the cursor is, for [`restore`](Self::restore).
     #[inline(always)]
     pub fn mark(&self) -> Mark {
         match self {
@@ -121,10 +121,10 @@ pub struct DiskCursor<'a> {
     buffer: Vec<u8>,
     /// The offset of the block in `buffer`.
     block: u64,
-    /// Its length; 0 at the end of the run.
+    /// That block's length, or 0 at the end of the run.
     len: usize,
     index: usize,
-    /// The offsets that have been fetched since it last jumped.
+    /// The offsets that the kernel has been asked for since the cursor last jumped.
     fetched: Range<u64>,
 }
 
@@ -160,8 +160,8 @@ impl DiskCursor<'_> {
         Ok(())
     }
 
-    /// Moves to the first record of the block at `offset`. It passes over closed files: they have
-    /// nothing in any range that is still being read.
+    /// Moves to the first record of the block at `offset`. It skips closed files, which hold nothing in any
+    /// range that is still being read.
     #[inline(never)]
     fn load(&mut self, offset: u64) -> Result<()> {
         self.index = FRAME;
@@ -193,22 +193,22 @@ impl DiskCursor<'_> {
     }
 
     fn read_block(&mut self, file: &File, extent: &Extent) -> io::Result<usize> {
-        let place = extent.place + (self.block - extent.offsets.start);
+        let file_offset = extent.file_offset + (self.block - extent.offsets.start);
         let left = (extent.offsets.end - self.block) as usize;
         let read = self.usual_block.min(left);
         if self.buffer.len() > self.usual_block + PADDING {
             self.buffer = Vec::new();
         }
-        file.read_exact_at(self.room(0..read), place)?;
+        file.read_exact_at(self.room(0..read), file_offset)?;
         let claimed =
             checksummed::claimed_len(&self.buffer).filter(|len| *len <= self.run.largest_block.min(left));
         if let Some(len) = claimed {
-            file.read_exact_at(self.room(read..len.max(read)), place + read as u64)?;
+            file.read_exact_at(self.room(read..len.max(read)), file_offset + read as u64)?;
             if checksummed::is_intact(&self.buffer[..len]) {
                 return Ok(len);
             }
         }
-        Err(checksummed::damage(place))
+        Err(checksummed::damage(file_offset))
     }
 
     fn room(&mut self, range: Range<usize>) -> &mut [u8] {

@@ -13,6 +13,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use super::Budget;
 use super::batch::Batch;
 
+/// The most empty batches that a worker keeps for itself. The rest go to a pool that all workers share.
 const OWN_SPARES: usize = 4;
 
 /// One worker's end of the channels.
@@ -29,7 +30,7 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// A exchange for each worker, all joined.
+    /// Creates one exchange for each worker, all connected to each other.
     pub fn all(budget: &Budget) -> Vec<Self> {
         let (peers, inboxes): (Vec<_>, Vec<_>) =
             (0..budget.workers).map(|_| bounded(budget.channel_depth)).unzip();
@@ -79,7 +80,8 @@ impl Exchange {
         self.peers.clear();
     }
 
-    /// A batch that has arrived. Once closed, waits for one until every worker has closed.
+    /// Takes a batch that has arrived. After [`close`](Self::close) it waits for one, and returns `None` only
+    /// when every worker has closed.
     pub(super) fn receive(&self) -> Option<Batch> {
         if self.peers.is_empty() { self.inbox.recv().ok() } else { self.inbox.try_recv().ok() }
     }

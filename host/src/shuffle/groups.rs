@@ -1,4 +1,5 @@
-//! A merge, as keys that each have a stream of values.
+//! Presents a merge as groups: keys that each have a stream of values. Values are never gathered in memory,
+//! so a group may be of any size.
 
 use super::bytes::PADDING;
 use super::cursor::Mark;
@@ -9,7 +10,7 @@ use crate::error::Result;
 use crate::monitor::{ThreadMonitor, thread_monitor};
 use crate::plugin::{Datum, Operand, Value, ValueSource};
 
-/// Walks the groups between two boundaries.
+/// Reads the groups between two boundaries.
 pub struct Groups<'a> {
     walk: Walk<'a>,
     /// The open group's key, which must outlast the block that it came from.
@@ -19,6 +20,7 @@ pub struct Groups<'a> {
     end: Option<Boundary>,
 }
 
+/// The progress of a merge through the open group, which [`Groups`] and [`Values`] share.
 struct Walk<'a> {
     merge: Merge<'a>,
     /// The open group's rank, or `None` if all its records have been passed.
@@ -53,12 +55,12 @@ impl<'a> Groups<'a> {
         Self { walk, key: vec![0; PADDING], key_len: 0, end: None }
     }
 
-    /// Turns to another range, once the last has been read to its end.
+    /// Moves to another range of groups. The previous range must have been read to its end.
     pub fn enter(&mut self, start: &Boundary, end: Boundary) -> Result<()> {
         if self.end.replace(end).as_ref() == Some(start) { Ok(()) } else { self.walk.merge.seek(start) }
     }
 
-    /// The next key, which it notes on the monitor, and its values.
+    /// Returns the next key and its values, and notes the key on the monitor.
     #[inline(always)]
     pub fn next_group(&mut self) -> Result<Option<(Datum<'_>, Values<'_, 'a>)>> {
         let walk = &mut self.walk;
@@ -89,7 +91,7 @@ impl<'a> Groups<'a> {
 }
 
 impl Walk<'_> {
-    /// Whether the open group has another record. If so, that is the merge's next.
+    /// Moves to the open group's next record, and returns whether there is one.
     #[inline(always)]
     fn step(&mut self, key: &[u8]) -> Result<bool> {
         let Some(rank) = self.open else { return Ok(false) };

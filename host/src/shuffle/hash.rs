@@ -7,15 +7,14 @@ use foldhash::fast::{FixedState, RandomState};
 
 use super::record::{Header, SHORT_KEY};
 
-/// Seeded at random, so that no input can be made to collide.
+/// Hashes groups. It is seeded at random, so that no input can be made to collide.
 #[derive(Clone, Copy)]
 pub struct GroupHasher([u64; 3]);
 
-/// A group's hash.
 pub struct Hash(u64);
 
 impl GroupHasher {
-    /// The one that all workers use, so that they agree on whose key is whose.
+    /// The hasher that all workers use, so that they agree on which worker collects each key.
     pub fn shared() -> Self {
         static SHARED: LazyLock<GroupHasher> = LazyLock::new(|| {
             let random = RandomState::default();
@@ -44,7 +43,8 @@ impl GroupHasher {
 }
 
 impl Hash {
-    /// A worker, and 32 other bits that are not all 0.
+    /// Returns the group's worker, and 32 other bits for the index. Those are never 0, which marks a free
+    /// lane.
     #[inline(always)]
     pub fn split(self, workers: usize) -> (usize, u32) {
         let product = u128::from(self.0) * workers as u128;

@@ -1,4 +1,4 @@
-//! A hash index of a store's states.
+//! A hash table that finds a group's state in the store. A lookup usually reads one cache line.
 
 use super::cpu;
 use super::record::ALIGN;
@@ -8,7 +8,7 @@ use crate::error::Result;
 /// Eight hashes and their records' addresses: one cache line. A hash of 0 marks a free lane.
 type Bucket = [[u32; 8]; 2];
 
-/// With at most this many to a bucket on average, few spill into the next.
+/// The most hashes that a bucket holds on average. With this many, few overflow into the next bucket.
 const LOAD: usize = 5;
 
 /// Maps hashes to offsets in a store.
@@ -27,7 +27,7 @@ impl Index {
         Ok(Self { buckets: Region::resident((bytes / size_of::<Bucket>()).max(1))?, count: 0 })
     }
 
-    /// Its size.
+    /// Its size in memory.
     pub fn bytes(&self) -> usize {
         self.buckets.len() * size_of::<Bucket>()
     }
@@ -37,13 +37,14 @@ impl Index {
         self.count >= self.buckets.len() * LOAD
     }
 
-    /// Its buckets, for a loop to keep in registers.
+    /// Borrows its buckets in a form that a loop can keep in registers.
     #[inline(always)]
     pub fn view(&self) -> IndexView<'_> {
         IndexView(&self.buckets)
     }
 
-    /// The spot and offset of the record that `is_it` accepts, or else the free spot for it.
+    /// Returns the slot and the offset of the record that `is_it` accepts, or else a free slot for that
+    /// record.
     #[inline(always)]
     pub fn find(&self, hash: u32, is_it: impl Fn(usize) -> bool) -> (IndexSlot, Option<usize>) {
         let mut bucket = self.view().home(hash);
@@ -65,7 +66,7 @@ impl Index {
         }
     }
 
-    /// Fills a spot that [`find`](Self::find) gave for this hash.
+    /// Fills a slot that [`find`](Self::find) returned for this hash.
     #[inline(always)]
     pub fn set(&mut self, IndexSlot(bucket, lane): IndexSlot, hash: u32, offset: usize) {
         let [hashes, addresses] = &mut self.buckets[bucket];
@@ -78,8 +79,8 @@ impl Index {
         let mut larger = Self::new(2 * self.bytes())?;
         for [hashes, addresses] in self.buckets.iter() {
             for (hash, address) in hashes.iter().zip(addresses).take_while(|(hash, _)| **hash != 0) {
-                let (spot, _) = larger.find(*hash, |_| false);
-                larger.set(spot, *hash, *address as usize * ALIGN);
+                let (slot, _) = larger.find(*hash, |_| false);
+                larger.set(slot, *hash, *address as usize * ALIGN);
             }
         }
         *self = larger;
@@ -87,12 +88,12 @@ impl Index {
     }
 }
 
-/// An [`Index`] to look in.
+/// A read-only view of an [`Index`].
 #[derive(Clone, Copy)]
 pub struct IndexView<'a>(&'a [Bucket]);
 
 impl IndexView<'_> {
-    /// By the hash's high bits, so that growing reads and writes in order.
+    /// The hash's first bucket. The high bits choose it, so that growing reads and writes memory in order.
     #[inline(always)]
     fn home(self, hash: u32) -> usize {
         ((u64::from(hash) * self.0.len() as u64) >> 32) as usize

@@ -10,12 +10,13 @@ use crate::error::Result;
 /// The records of several runs, in order. A new one must [`seek`](Self::seek) first.
 pub struct Merge<'a> {
     cursors: Vec<RunCursor<'a>>,
-    /// Node `n` has the children `2n` and `2n + 1`; the cursors are the leaves after the last node.
+    /// The loser of the comparison at each node. Node `n` has the children `2n` and `2n + 1`, and the cursors
+    /// are the leaves after the last node.
     losers: Vec<Player>,
     winner: Player,
 }
 
-/// A run's next record. The rank travels with it, so that no match waits for a load.
+/// A run's next record, as the tree holds it. The rank is kept here so that no comparison waits for a load.
 #[derive(Clone, Copy)]
 struct Player {
     rank: Rank,
@@ -62,7 +63,7 @@ impl<'a> Merge<'a> {
         self.winner.run
     }
 
-    /// Where in that run it is.
+    /// Where the next record is in its run.
     #[inline(always)]
     pub fn mark(&self) -> Mark {
         self.cursors[self.winner.run].mark()
@@ -101,7 +102,7 @@ impl<'a> Merge<'a> {
         Ok(())
     }
 
-    /// Replays every match under `node`, and gives the winner.
+    /// Repeats every comparison under `node`, and returns the winner.
     fn play(&mut self, node: usize) -> Player {
         if let Some(run) = node.checked_sub(self.cursors.len()) {
             return Player { rank: self.cursors[run].rank(), run };

@@ -1,4 +1,4 @@
-//! From emitted records to sorted groups, within a memory budget.
+//! Turns emitted records into sorted groups, within a memory budget.
 //!
 //! ```text
 //! Shuffler => Exchange => Collector (Combiner, Store, SpillWriter) -> SortedRuns -> Merge -> Groups

@@ -14,9 +14,10 @@ use super::{Boundary, SortedRuns};
 /// Small, since a thread that only closes a file counts toward `ulimit -v` too.
 const STACK: usize = 64 << 10;
 
-/// Dropping it waits until the files that it is closing are gone.
+/// Counts the ranges that still need each band. Dropping it waits until the files that it is closing are
+/// gone.
 pub struct SpillReclaimer<'a> {
-    /// Each with how many of the ranges that overlap it are still to be reduced.
+    /// Each band, with the number of ranges that overlap it and are still to be reduced.
     bands: Vec<(&'a Band, AtomicUsize)>,
     closing: Mutex<Vec<JoinHandle<()>>>,
 }
@@ -35,7 +36,7 @@ impl SortedRuns {
 }
 
 impl SpillReclaimer<'_> {
-    /// Notes that one of its ranges has been read to its end.
+    /// Notes that a range has been read to its end, and closes the bands that no other range needs.
     pub fn pass(&self, start: &Boundary, end: &Boundary) {
         for (band, left) in &self.bands {
             if band.overlaps(start, end) && left.fetch_sub(1, AcqRel) == 1 {

@@ -1,4 +1,4 @@
-//! The one digest_format of a record, in batches, in memory and on disk.
+//! The layout of a record, which is the same in batches, in the store and on disk.
 //!
 //! A little-endian header of key length, tag, value length, order length (4 bytes each) and
 //! position (8) is followed by the key, the order and the value, and padded to [`ALIGN`].
@@ -38,15 +38,12 @@ pub mod tag {
 /// A record's fixed part.
 #[derive(Debug, Clone, Copy)]
 pub struct Header {
-    /// The key's length.
     pub key_len: u32,
     /// The partition and the [`tag`] flags.
     pub tag: u32,
-    /// The value's length.
     pub value_len: u32,
-    /// The order's length.
     pub order_len: u32,
-    /// The split's number, then the record's among that split's: input order as one number.
+    /// The split's number, and then the record's number in that split. It sorts in input order.
     pub position: u64,
 }
 
@@ -69,13 +66,13 @@ impl Header {
         words[2] = self.position.to_le_bytes();
     }
 
-    /// Equal for live records of one group, whose key bytes are equal too.
+    /// The key's length, the partition and their flags as one number. Two records that have not moved are in
+    /// one group if this and their key bytes are equal.
     #[inline(always)]
     pub fn identity(self) -> u64 {
         u64::from(self.key_len) | u64::from(self.tag & (tag::PARTITION | tag::NO_KEY | tag::MOVED)) << 32
     }
 
-    /// Its partition.
     #[inline(always)]
     pub fn partition(self) -> u32 {
         self.tag & tag::PARTITION
@@ -109,7 +106,6 @@ impl Header {
 /// A record in a padded buffer.
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
-    /// Its header.
     pub header: Header,
     /// The buffer, from the record's start.
     bytes: &'a [u8],
@@ -130,7 +126,7 @@ impl<'a> Record<'a> {
         &self.bytes[..self.header.size()]
     }
 
-    /// The key and all that follows it.
+    /// The key and the rest of the buffer, for loads that may run past the key's end.
     #[inline(always)]
     pub fn padded_key(self) -> &'a [u8] {
         &self.bytes[HEADER..]
@@ -142,19 +138,17 @@ impl<'a> Record<'a> {
         &self.padded_key()[..self.header.key_len as usize]
     }
 
-    /// The key.
     #[inline(always)]
     pub fn key(self) -> Datum<'a> {
         (self.header.tag & tag::NO_KEY == 0).then_some(self.key_bytes())
     }
 
-    /// The order and all that follows it.
+    /// The order bytes and the rest of the buffer.
     #[inline(always)]
     pub fn padded_order(self) -> &'a [u8] {
         &self.padded_key()[self.header.key_len as usize..]
     }
 
-    /// The order.
     #[inline(always)]
     pub fn order(self) -> &'a [u8] {
         &self.padded_order()[..self.header.order_len as usize]
@@ -166,7 +160,6 @@ impl<'a> Record<'a> {
         &self.bytes[self.header.value_start()..][..self.header.value_len as usize]
     }
 
-    /// The value.
     #[inline(always)]
     pub fn value(self) -> Datum<'a> {
         (self.header.tag & tag::NO_VALUE == 0).then_some(self.value_bytes())
@@ -178,7 +171,7 @@ impl<'a> Record<'a> {
         self.header.tag & tag::STATE != 0
     }
 
-    /// What it gives a fold.
+    /// Its value or its state, as a fold takes it.
     #[inline(always)]
     pub fn operand(self) -> Operand<'a> {
         if self.is_state() { Operand::State(self.value_bytes()) } else { Operand::Value(self.value()) }
@@ -191,13 +184,11 @@ impl<'a> Record<'a> {
         thread_monitor.note_padded_key(start, self.header.key_len as usize);
     }
 
-    /// Its group.
     #[inline(always)]
     pub fn group(self) -> Group<'a> {
         (self.header.partition(), self.key())
     }
 
-    /// Its group's rank.
     #[inline(always)]
     pub fn rank(self) -> Rank {
         Rank::of(
@@ -208,7 +199,7 @@ impl<'a> Record<'a> {
         )
     }
 
-    /// Whether both have one partition and one key.
+    /// Whether the two records have the same partition and the same key.
     #[inline(always)]
     pub fn same_group(self, other: Record) -> bool {
         let len = self.header.key_len as usize;
@@ -237,7 +228,8 @@ impl<'a> Record<'a> {
 /// A partition and a key. Groups are reduced in this type's order.
 pub type Group<'a> = (u32, Datum<'a>);
 
-/// The start of a [`Group`] as a number. Unequal ranks order their groups.
+/// The partition and the first key bytes of a [`Group`], as one number that is quick to compare. Unequal
+/// ranks are in the order of their groups.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank(u128);
 

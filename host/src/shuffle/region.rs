@@ -24,7 +24,7 @@ pub struct Region<T> {
 }
 
 impl<T: Pod> Region<T> {
-    /// The bytes that `len` items take. It is small enough to be rounded up to whole pages.
+    /// The bytes that `len` items take, or an error if rounding that up to whole pages could overflow.
     fn size_of(len: usize) -> Result<usize> {
         const { assert!(align_of::<T>() <= 4096, "a mapping is aligned to a page") };
         let bytes = len.checked_mul(size_of::<T>()).filter(|bytes| isize::try_from(*bytes).is_ok());
@@ -35,7 +35,7 @@ impl<T: Pod> Region<T> {
     pub fn new(len: usize) -> Result<Self> {
         let bytes = mapped_size(Self::size_of(len)?);
         let map = map_anonymous(bytes)?;
-        // Only a hint: a system without huge pages is slower, and no less right.
+        // This is only a hint: a system without huge pages is slower, but still correct.
         let _ = map.advise(if bytes < LEAST_FOR_HUGE_PAGES { Advice::NoHugePage } else { Advice::HugePage });
         Ok(Self { map, len, items: PhantomData })
     }

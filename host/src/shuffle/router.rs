@@ -1,4 +1,4 @@
-//! A partitioner, held to its range.
+//! Calls the partitioner, and fails the job if it answers with a partition that does not exist.
 
 use partita_abi::instance_flag;
 
@@ -10,9 +10,9 @@ use crate::text;
 
 /// Gives each record its partition.
 pub struct Router {
-    /// `None` with fewer than two reducers, when it is not called.
+    /// It is `None` with fewer than two reducers, since the partitioner is then never called.
     partitioner: Option<Partitioner>,
-    /// Makes of a sort key the key that the partitioner takes.
+    /// Turns a sort key into the key that the partitioner takes.
     view: KeyView,
     reads_value: bool,
     reducers: u32,
@@ -54,12 +54,12 @@ impl Router {
         self.reads_value
     }
 
-    /// Whether there is anything to decide.
+    /// Whether the job has more than one partition to choose from.
     pub fn has_choice(&self) -> bool {
         self.partitioner.is_some()
     }
 
-    /// The partitioner's answer, legal or not. Here and below, `key` is a sort key.
+    /// Returns the partitioner's answer, even if it is out of range. Here and below, `key` is a sort key.
     pub fn answer(&mut self, key: Datum, value: Datum) -> Result<i64> {
         self.thread_monitor.note_key(key.unwrap_or_default());
         self.ask(key, value)
@@ -83,7 +83,7 @@ impl Router {
     #[inline(always)]
     fn ask(&mut self, key: Datum, value: Datum) -> Result<i64> {
         let Some(partitioner) = &mut self.partitioner else { return Ok(0) };
-        // Withheld always, so that combining cannot change the answer of one that peeks.
+        // A partitioner that says it ignores values never sees one, so combining cannot change its answer.
         let value = value.filter(|_| self.reads_value);
         match partitioner.partition(self.view.of(key), value, self.reducers) {
             Ok(answer) => Ok(answer),

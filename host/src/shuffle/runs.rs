@@ -1,4 +1,4 @@
-//! Every sorted run of a job, and the passes that bring their number under the fan-in.
+//! Gathers a job's sorted runs, and merges spills in passes until one merge can read all that are left.
 
 use std::sync::Mutex;
 
@@ -16,7 +16,7 @@ use crate::monitor::{Stage, monitor};
 use crate::report::Totals;
 use crate::threads::ThreadGroup;
 
-/// SortedRuns that one merge can read within the budget.
+/// All the sorted runs of a job. They are few enough for one merge to read within the budget.
 pub struct SortedRuns {
     pub(super) in_memory: Vec<(Store, Region<u128>)>,
     pub(super) on_disk: Vec<Spill>,
@@ -83,18 +83,19 @@ impl SortedRuns {
         self.budget.mergers(weigh(&self.on_disk, &self.budget))
     }
 
-    /// A reader for one thread. `input_starts` has the first split of each input.
+    /// Creates a reader of groups for one thread. `input_starts` has the first split number of each input.
     pub fn groups<'a>(&'a self, input_starts: &'a [u32]) -> Groups<'a> {
         Groups::new(self.merge(), input_starts)
     }
 
-    /// Frees them on every core, which for gigabytes is a fair part of a job's time.
+    /// Frees the stores in parallel, since freeing gigabytes on one core is a fair part of a job's time.
     pub fn free(self, thread_group: &ThreadGroup) -> Result<()> {
         thread_group.each(self.in_memory, |_freed| Ok(())).map(drop)
     }
 }
 
-/// Takes out the sets of runs that the next pass merges: the smallest, and no more than it takes.
+/// Removes and returns the sets of spills that the next pass merges. It takes the smallest, and only as many
+/// as it must.
 fn plan_pass(runs: &mut Vec<Spill>, budget: &Budget) -> Vec<Vec<Spill>> {
     let weight = |run: &Spill| budget.merge_weight(run.largest_block);
     let mut excess = weigh(runs, budget).saturating_sub(budget.merge);

@@ -1,4 +1,5 @@
-//! A worker's way into the shuffle: it puts each emitted record in the right batch.
+//! A worker's entry to the shuffle. It gives each emitted record its position, and puts it in the batch of
+//! the worker that will collect it.
 
 use super::batch::Batch;
 use super::collector::{Collected, Collector};
@@ -10,8 +11,8 @@ use crate::limits::MAX_RECORD_SIZE;
 use crate::monitor::{Activity, ThreadMonitor, thread_monitor};
 use crate::plugin::Datum;
 
-/// Where partitioning waits until after combining, this many records are still tried at once, so
-/// that a wrong reducer count fails straight away and on the first key that shows it.
+/// Where partitioning waits until after combining, the partitioner is still called at once for this many
+/// records. A wrong reducer count then fails early, on the first key that shows it.
 const TRIAL_RECORDS: u64 = 4096;
 
 /// An emitted record, in the forms that the rest of the job takes.
@@ -33,9 +34,9 @@ pub struct Shuffler {
     position: u64,
     /// How many more records the partitioner sees as they are emitted.
     routes_left: u64,
-    /// Clears the answer of a mere trial.
+    /// It is 0 if the partitioner's early answers are only checked, and keeps the partition otherwise.
     partition_mask: u32,
-    /// Combining needs a key's records on one worker; sorting alone, a partition's.
+    /// Whether the job combines. If so, a record's key chooses its worker; if not, its partition does.
     combines: bool,
     /// Whether [`push_short`](Self::push_short) may take records.
     is_plain: bool,
@@ -84,7 +85,7 @@ impl Shuffler {
         Ok(emitted)
     }
 
-    /// Takes the usual record of a job that combines, or gives `None` for [`push`](Self::push) to.
+    /// The fast path for a short record of a job that combines. After `None`, call [`push`](Self::push).
     #[inline(always)]
     pub fn push_short(&mut self, key: &[u8], value: &[u8], block: &[u8]) -> Option<()> {
         if !self.is_plain || key.len() > SHORT_KEY || value.len() > SHORT_VALUE {
@@ -148,7 +149,7 @@ impl Shuffler {
         Ok(())
     }
 
-    /// It stays with this worker, so that no channel fills up with oversized records.
+    /// Collects an oversized record on this worker, so that no channel fills up with such records.
     #[cold]
     #[inline(never)]
     fn collect_oversized(&mut self, worker: usize) -> Result<()> {

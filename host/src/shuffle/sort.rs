@@ -1,8 +1,8 @@
 //! Sorts small entries that stand for records, which stay where they are.
 //!
-//! An entry is a 96-bit digest of the bytes that matter next, over the record's 32-bit address.
-//! Entries with equal digests get new digests from further on, past whatever they all share: the
-//! rest of the key, then the order, then the position.
+//! An entry is a 96-bit digest of the next bytes to compare, above the record's 32-bit address. Entries with
+//! equal digests get new digests from further on, past whatever they all share: first from the rest of the
+//! key, then from the order bytes, then from the position.
 
 use super::bytes;
 use super::cpu::{BURST, prefetch, prefetch_close, prefetch_span};
@@ -21,22 +21,19 @@ pub fn memory(records: usize) -> usize {
 /// A store's records, in the order that reducers see them.
 #[derive(Clone, Copy)]
 pub struct Sorted<'a> {
-    /// The store's arena.
     pub arena: &'a [u8],
-    /// What sorting it gave.
+    /// The store's sorted entries.
     pub entries: &'a [u128],
     /// The mean size of a record.
     pub usual_size: usize,
 }
 
 impl<'a> Sorted<'a> {
-    /// How many records there are.
     #[inline(always)]
     pub fn count(&self) -> usize {
         self.entries.len()
     }
 
-    /// The record at `index`.
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Record<'a>> {
         Some(record(self.arena, *self.entries.get(index)?))
@@ -78,13 +75,13 @@ pub struct DigestFormat {
 impl DigestFormat {
     const BYTES_ALONE: Self = Self { partition_bits: 0, width: 11 };
 
-    /// The digest_format of the first round.
+    /// The format of the first round, whose digests start with the partition.
     pub fn new(partitions: u32) -> Self {
         let partition_bits = partitions.next_power_of_two().ilog2();
         Self { partition_bits, width: (92 - partition_bits as usize) / 8 }
     }
 
-    /// The first entry of the record at `address`.
+    /// The first round's entry for the record at `address`.
     #[inline(always)]
     pub fn entry(self, header: Header, padded_key: &[u8], address: u32) -> u128 {
         let digest = self.digest(padded_key, header.key_len as usize, header.tag & tag::NO_KEY == 0);
@@ -102,7 +99,7 @@ impl DigestFormat {
         (entry >> 32) as usize & 15 > self.width + 1
     }
 
-    /// Sorts first entries.
+    /// Sorts entries that [`entry`](Self::entry) made.
     pub fn sort(self, entries: &mut [u128], arena: &[u8]) {
         Round { field: Field::Key, depth: 0, digest_format: self, number: 0 }.sort(entries, arena);
     }
@@ -125,7 +122,7 @@ impl Field {
     }
 }
 
-/// Entries whose digests are of `field` from `depth` on.
+/// One round of sorting, in which the digests are of `field` from byte `depth` on.
 #[derive(Clone, Copy)]
 struct Round {
     field: Field,
@@ -145,7 +142,7 @@ impl Round {
                 continue;
             }
             let len = 1 + (start..entries.len() - 1).take_while(|index| tied(entries, *index)).count();
-            // Small ties are too short to prefetch within, so look over those that come next.
+            // A small tie is too short to prefetch within, so the ties after it are prefetched too.
             if prefetched < start + len.min(BURST) {
                 let horizon = (start + 2 * BURST).min(entries.len() - 1);
                 for index in (prefetched.max(start)..horizon).filter(|index| tied(entries, *index)) {
@@ -186,7 +183,7 @@ impl Round {
     }
 }
 
-/// Keeps half a burst to a whole one ahead of `index`, with the first `span` bytes of each record.
+/// Prefetches the first `span` bytes of the records that are half a burst to a whole burst after `index`.
 #[inline(always)]
 fn prefetch_next_burst(entries: &[u128], index: usize, arena: &[u8], span: usize) {
     const STEP: usize = BURST / 2;

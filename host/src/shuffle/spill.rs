@@ -1,7 +1,7 @@
-//! Where a sorted run is on disk.
+//! Describes where a sorted run is on disk.
 //!
-//! A run is a series of [blocks](super::checksummed). Its offsets count all that its worker has spilled, and
-//! its extents say which file has them.
+//! A spill is a series of [blocks](super::checksummed). Its offsets count all the bytes that its worker has
+//! spilled, and its extents say which file holds each of them.
 
 use std::num::NonZero;
 use std::ops::Range;
@@ -22,19 +22,19 @@ pub struct SeekPoint {
 pub struct Extent {
     pub offsets: Range<u64>,
     pub file: Arc<SpillFile>,
-    /// Where in the file they start.
-    pub place: u64,
+    /// Where the blocks start in the file.
+    pub file_offset: u64,
 }
 
 /// A sorted run on disk.
 #[derive(Default)]
 pub struct Spill {
-    /// In order, with no gaps.
+    /// The extents are in order, with no gaps between their offsets.
     pub(super) extents: Vec<Extent>,
-    /// The first is at the run's start.
+    /// The first seek point is at the run's start.
     pub(super) seek_points: Vec<SeekPoint>,
     pub(super) end: u64,
-    /// With its frame. No less than the usual size of a block.
+    /// The size of its largest block, frame included. It is never less than the usual size of a block.
     pub(super) largest_block: usize,
     pub(super) records: u64,
 }
@@ -53,13 +53,14 @@ impl Spill {
     /// Asks the kernel to fetch these of its offsets, if they have left the page cache.
     pub fn will_need(&self, wanted: Range<u64>) {
         let extents = self.extents_from(wanted.start).iter();
-        for Extent { offsets, file, place } in extents.take_while(|extent| extent.offsets.start < wanted.end)
+        for Extent { offsets, file, file_offset } in
+            extents.take_while(|extent| extent.offsets.start < wanted.end)
         {
             let (start, end) = (wanted.start.max(offsets.start), wanted.end.min(offsets.end));
             if let Some(file) = &*file.get() {
                 let _ = fadvise(
                     file,
-                    place + (start - offsets.start),
+                    file_offset + (start - offsets.start),
                     NonZero::new(end - start),
                     Advice::WillNeed,
                 );
@@ -70,9 +71,9 @@ impl Spill {
     /// Gives its disk space back, where the file system can.
     pub fn discard(&self) {
         let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-        for Extent { offsets, file, place } in &self.extents {
+        for Extent { offsets, file, file_offset } in &self.extents {
             if let Some(file) = &*file.get() {
-                let _ = fallocate(file, flags, *place, offsets.end - offsets.start);
+                let _ = fallocate(file, flags, *file_offset, offsets.end - offsets.start);
             }
         }
     }

@@ -8,14 +8,14 @@ use std::sync::{PoisonError, RwLock};
 
 use crate::error::{Error, IoContext, Result};
 
-/// A file that one thread may close while others still know of it.
+/// A file that one thread may close while others still refer to it.
 pub struct SpillFile {
     file: RwLock<Option<File>>,
     folder: PathBuf,
 }
 
 impl SpillFile {
-    /// An empty one in `folder`.
+    /// Creates an empty file in `folder`.
     pub fn create(folder: &Path) -> Result<Self> {
         let file = tempfile::tempfile_in(folder).map_err(|cause| spill_error("create", folder, cause))?;
         Ok(Self { file: RwLock::new(Some(file)), folder: folder.to_owned() })

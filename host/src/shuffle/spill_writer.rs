@@ -1,7 +1,7 @@
 //! Writes sorted runs to disk.
 //!
-//! A worker has a few files, its bands. The first gets the start of each run, the second what comes
-//! next, and so on. So a band has a narrow range of keys, and can be [closed](super::reclaimer) early.
+//! A worker has a few files, its bands. The first gets the start of each run, the second what comes next, and
+//! so on. So a band has a narrow range of keys, and can be [closed](super::reclaim) early.
 
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -17,19 +17,19 @@ use super::spill_file::SpillFile;
 use super::{Boundary, Budget, bytes};
 use crate::error::Result;
 
-/// A seek_point is worth at least this many times its size in records.
-const LEAST_FENCE_RATIO: u64 = 256;
+/// The records between two seek points take at least this many times the memory of one seek point.
+const LEAST_SEEK_POINT_RATIO: u64 = 256;
 const MOST_BANDS: u64 = 16;
 /// All bands together take one in this many of the files that may be open, or one for each worker.
 const OPEN_FILES_PER_BAND: u64 = 8;
 
-/// A file, and the groups that it may hold.
+/// A spill file, and the range of groups that it may hold.
 pub struct Band {
     pub file: Arc<SpillFile>,
     len: u64,
-    /// Near its least group.
+    /// A boundary near its least group.
     first: Boundary,
-    /// Near its greatest group.
+    /// A boundary near its greatest group.
     last: Boundary,
 }
 
@@ -43,16 +43,17 @@ impl Band {
 /// One worker's writer of runs.
 pub struct SpillWriter {
     folder: PathBuf,
-    /// Each is created when it is first needed.
+    /// Each band is created when it is first needed.
     bands: Vec<Option<Band>>,
-    /// The one that is being written.
+    /// The index of the band that is being written.
     band: usize,
     len: u64,
     budget: Budget,
     /// The run that is being written.
     run: Spill,
     expected_records: u64,
-    next_fence: u64,
+    /// The next block that starts at or after this offset gets a seek point.
+    next_seek_point: u64,
     /// Sealed blocks, and then the open one.
     buffer: Vec<u8>,
     filled: usize,
@@ -60,12 +61,10 @@ pub struct SpillWriter {
     block_start: usize,
     /// The open block takes records up to here; 0 if there is none.
     block_limit: usize,
-    /// How many runs it has written.
     pub runs_written: u64,
 }
 
 impl SpillWriter {
-    /// A spill_writer that will write in `folder`.
     pub fn new(folder: &Path, budget: &Budget) -> Self {
         let open_files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let bands = (open_files / OPEN_FILES_PER_BAND / budget.workers as u64).clamp(1, MOST_BANDS);
@@ -77,7 +76,7 @@ impl SpillWriter {
             budget: *budget,
             run: Spill::default(),
             expected_records: u64::MAX,
-            next_fence: 0,
+            next_seek_point: 0,
             buffer: Vec::new(),
             filled: 0,
             last_record: 0,
@@ -87,7 +86,6 @@ impl SpillWriter {
         }
     }
 
-    /// How many bytes it has written.
     pub fn bytes_written(&self) -> u64 {
         self.len
     }
@@ -134,7 +132,7 @@ impl SpillWriter {
         self.seal_block();
         let band = (self.run.records * self.bands.len() as u64 / self.expected_records) as usize;
         if self.run.records == 0 {
-            self.next_fence = self.len;
+            self.next_seek_point = self.len;
             self.begin_extent(band, first)?;
         } else if band != self.band {
             self.end_extent()?;
@@ -145,11 +143,12 @@ impl SpillWriter {
         let offset = self.len + self.filled as u64;
         let size = self.budget.spill_block.max(FRAME + first.header.size());
         self.run.largest_block = self.run.largest_block.max(size);
-        if offset >= self.next_fence {
-            // Fences thin out as the spills grow, so that they stay near their budget.
+        if offset >= self.next_seek_point {
+            // Seek points thin out as the spills grow, so that they stay near their budget.
             let boundary = Boundary::near(first.group());
-            self.next_fence = offset
-                + boundary.size() as u64 * LEAST_FENCE_RATIO.max(offset / self.budget.seek_points as u64);
+            self.next_seek_point = offset
+                + boundary.size() as u64
+                    * LEAST_SEEK_POINT_RATIO.max(offset / self.budget.seek_points as u64);
             self.run.seek_points.push(SeekPoint { boundary, offset });
         }
         (self.block_start, self.block_limit) = (self.filled, self.filled + size);
@@ -175,7 +174,7 @@ impl SpillWriter {
                 Band { file, len: 0, last: first.clone(), first }
             }
         };
-        let extent = Extent { offsets: self.len..self.len, file: band.file.clone(), place: band.len };
+        let extent = Extent { offsets: self.len..self.len, file: band.file.clone(), file_offset: band.len };
         self.run.extents.push(extent);
         (self.band, self.bands[index]) = (index, Some(band));
         Ok(())

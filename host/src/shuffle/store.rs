@@ -1,4 +1,4 @@
-//! A worker's records in memory, within its budget.
+//! Holds a worker's records in memory until they are sorted, and tells when its budget is used up.
 
 use super::bytes::{self, PADDING};
 use super::record::{ALIGN, HEADER, Header, Record, tag};
@@ -8,18 +8,18 @@ use super::{Router, cpu};
 use crate::error::Result;
 use crate::monitor::thread_monitor;
 
-/// Records in the order they came.
+/// Records end to end, in the order in which they arrived.
 pub struct Store {
     pub(super) arena: Region<u8>,
     len: usize,
-    /// How far the arena's pages have been touched, before `len` last went back.
+    /// The furthest that `len` has reached in earlier runs. The pages up to there still take memory.
     touched: usize,
     count: usize,
     budget: usize,
 }
 
 impl Store {
-    /// An empty store.
+    /// Creates an empty store with a budget of this many bytes.
     pub fn new(budget: usize) -> Result<Self> {
         Ok(Self { arena: Region::new(budget + PADDING)?, len: 0, touched: 0, count: 0, budget })
     }
@@ -35,7 +35,7 @@ impl Store {
         self.len + bytes + index.max(sort::memory(self.count + records)) <= self.budget
     }
 
-    /// Gives back unused pages, as far as `bytes` of other memory need it.
+    /// Returns unused pages to the system, until the budget has room for `bytes` of other memory.
     pub fn make_way(&mut self, bytes: usize) {
         let allowed = self.budget.saturating_sub(bytes).max(self.len + PADDING);
         if self.touched > allowed {
@@ -93,7 +93,8 @@ impl Store {
         self.count -= 1;
     }
 
-    /// The budget is the caller's to keep, so that the record which breaks it still has a place.
+    /// Takes the next `bytes` of the arena. The caller checks the budget, so the record that exceeds it still
+    /// fits.
     #[inline]
     fn claim(&mut self, bytes: usize) -> Result<&mut [u8]> {
         let start = self.len;
@@ -111,7 +112,7 @@ impl Store {
         let mut entries = Region::resident(self.count)?;
         let (mut offset, mut unfilled) = (0, entries.iter_mut());
         while offset < self.len {
-            // Each record's place depends on the one before, so loads would not overlap unaided.
+            // Each record's offset depends on the one before, so the loads would not overlap without this.
             cpu::prefetch(&self.arena, offset + 2048);
             cpu::prefetch(&self.arena, offset + 2048 + 64);
             let record = Record::at(&self.arena, offset);

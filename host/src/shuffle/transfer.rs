@@ -1,6 +1,6 @@
-//! Sorted runs as pieces that can travel between processes.
+//! Exports sorted runs as pieces that can travel between processes, and imports them again.
 //!
-//! A piece is one [block](block) of one partition's records, in order.
+//! A piece is one [block](checksummed) of one partition's records, in order.
 
 use std::ops::Range;
 use std::path::Path;
@@ -39,7 +39,8 @@ impl SortedRuns {
     }
 }
 
-/// Takes pieces in any order. Those that carry on from the one before make one run with it.
+/// Turns pieces back into spills. They may come in any order, and a piece that sorts after the one before
+/// continues its run.
 pub struct Importer {
     partitions: Range<u32>,
     spill_writer: SpillWriter,
@@ -84,7 +85,7 @@ impl Importer {
         Ok(())
     }
 
-    /// The runs.
+    /// Ends the last run, and returns them all.
     pub fn finish(mut self) -> Result<Collected> {
         self.end_run()?;
         Ok(Collected {

@@ -19,14 +19,14 @@ use crate::error::Result;
 /// A file whose splits are being handed out. The first reader to reach the file opens it, and every
 /// call is made under the file's lock, so other readers wait meanwhile.
 pub trait OpenFile<'f>: Send {
-    /// The file's header and dialect, which each of its mappers is told.
+    /// The file's header and dialect. The mapper of each split is given them.
     fn preamble(&self) -> &Arc<Preamble>;
 
     /// Starts the next split, which may turn out to own no record. After `None`, the file is closed.
     /// Which records a split owns must depend on the file alone.
     fn next_split(&mut self) -> Option<NextSplit<'f>>;
 
-    /// The blocks of the latest split, if it came with none of its own.
+    /// The blocks of the latest split. It is called only if that split came with none of its own.
     fn shared_blocks(&mut self) -> Option<&mut (dyn Blocks + 'f)> {
         None
     }
@@ -34,7 +34,7 @@ pub trait OpenFile<'f>: Send {
 
 /// A split that has been started.
 pub struct NextSplit<'f> {
-    /// Its place among the file's splits, from 0.
+    /// Its index among the file's splits.
     pub index: u64,
     /// Its blocks, if they can be read while other readers use the file. Otherwise the reader keeps the
     /// file locked until it has read them all from [`OpenFile::shared_blocks`].
@@ -52,11 +52,10 @@ pub trait Blocks {
 /// What to read of a file.
 #[derive(Clone)]
 pub struct Selection<'f> {
-    /// The file.
     pub file: &'f InputFile,
-    /// Its splits, counted from its first.
+    /// The splits to read, numbered from 0 within the file.
     pub splits: Range<u64>,
-    /// The records of those splits: all, or a sample.
+    /// Which records of those splits to read: all, or a sample.
     pub windows: Windows,
 }
 

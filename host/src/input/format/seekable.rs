@@ -1,4 +1,5 @@
-//! Lines in a file that is stored as it is. Each reader jumps to its own split, so all read at once.
+//! Lines in a file that is neither compressed nor decoded. Each reader jumps to its own split, so all can
+//! read at once.
 
 use std::fs::File;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! What record splitting means, a byte at a time.
+//! A simple model of record splitting, which reads a byte at a time.
 
 /// A record of a text.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Holds record splitting to the model.
+//! Checks record splitting against the model.
 
 use std::fs;
 

@@ -49,7 +49,7 @@ impl RowFormat for JsonLines {
     }
 }
 
-/// Each column's name as it starts a member. An object has no name twice, so a later one gets a number.
+/// Encodes each column's name as `"name":`. An object has no name twice, so a repeated one gets a number.
 fn member_starts<'a>(columns: impl Iterator<Item = &'a Column>) -> Result<Vec<Vec<u8>>> {
     let mut taken = HashSet::new();
     let start = |column: &Column| {
@@ -67,7 +67,7 @@ fn member_starts<'a>(columns: impl Iterator<Item = &'a Column>) -> Result<Vec<Ve
     columns.map(start).collect()
 }
 
-/// Appends one field, which `schema` has as `written`.
+/// Appends one field as JSON. `written` is the field in the form of `schema`.
 #[inline]
 fn write_field(
     schema: &Schema,
@@ -86,7 +86,7 @@ fn write_field(
             line.extend_from_slice(&field)
         }
         (Type::Boolean, b"true" | b"false") => line.extend_from_slice(&field),
-        // The type of a key that groups by its text is only what its first records had.
+        // The type of a key that is grouped as text was inferred from its first records, and may not hold.
         (Type::Number, [b'-' | b'0'..=b'9', ..]) if is_key && !column.by_value && is_json() => {
             line.extend_from_slice(&field)
         }

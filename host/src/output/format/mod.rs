@@ -1,4 +1,4 @@
-//! The output formats. Each spells rows as bytes, and knows nothing of files, threads or partitions.
+//! The output formats. Each encodes rows as bytes, and knows nothing of files, threads or partitions.
 //!
 //! To add one, implement [`RowFormat`], and name it in [`create`], [`extension`] and `job::OutputFormat`.
 
@@ -12,14 +12,14 @@ use crate::error::{Error, Result};
 use crate::job::{Output, OutputFormat, Write};
 use crate::plugin::Datum;
 
-/// One way to spell rows. It is made once for a job, before any record is read, and then shared by all
+/// One way to encode rows. It is made once for a job, before any record is read, and then shared by all
 /// threads. Every call gets the [`Table`] that it was made for.
 pub trait RowFormat: Send + Sync {
     /// The line that names the columns, without its line end, or `None` if the format has no such line.
     /// It is asked for once, if the job wants a header, and starts every file.
     fn header(&self, table: &Table) -> Option<Vec<u8>>;
 
-    /// The same where the job gives its own `line`. An error refuses the job.
+    /// As `header`, but called instead of it when the job gives its own `line`. An error refuses the job.
     fn given_header(&self, table: &Table, line: &str) -> Result<Option<Vec<u8>>>;
 
     /// Appends one row and its line end to `line`. It is called for each record, by the thread that
@@ -84,8 +84,8 @@ impl Table {
         self.parts().flat_map(|schema| &schema.columns)
     }
 
-    /// Calls `each` for every column that is written, with its schema, itself, its field as the schema
-    /// spells it, and whether it is the key's.
+    /// Calls `each` for every column that is written. It gets the schema, the column, the field in the
+    /// schema's form, and whether the column is the key's.
     #[inline(always)]
     pub fn each_field(
         &self,
