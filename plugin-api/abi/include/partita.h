@@ -31,7 +31,8 @@ extern "C" {
 #define PARTITA_OK 0
 #define PARTITA_FAILED 1   /* The job must fail. A plugin says why with the host's fail first. */
 #define PARTITA_REJECTED 2 /* From map, after fail: this record is bad, and whatever was emitted or
-                            * counted for it is dropped. Where it is not named, it means FAILED. */
+                            * counted for it is dropped. From a function whose comment does not
+                            * allow it, it means FAILED. */
 #define PARTITA_END 3      /* From partita_values.next: the key has no more values. */
 
 /* ---- Data ---- */
@@ -67,21 +68,21 @@ typedef struct partita_values {
  * They hold no pointers and have no alignment, so read and write numbers with memcpy. */
 typedef struct partita_state {
     uint8_t *data;   /* The plugin may change the bytes in place. Never null. */
-    size_t len;      /* How many are in use. The plugin sets it, to at most capacity. */
-    size_t capacity; /* How many data has room for. */
+    size_t len;      /* How many bytes are in use. The plugin sets it, to at most capacity. */
+    size_t capacity; /* How many bytes data has room for. */
     /* Makes capacity at least this large. It keeps the first len bytes, and may move data. */
     int32_t (*reserve)(struct partita_state *state, size_t capacity);
 } partita_state;
 
 /* ---- Options ---- */
 
-#define PARTITA_OPTION_ANY 0     /* In a description alone: the component checks the kind itself. */
-#define PARTITA_OPTION_BOOLEAN 1 /* integer is 0 or 1. */
-#define PARTITA_OPTION_INTEGER 2 /* integer holds it. */
-#define PARTITA_OPTION_FLOAT 3   /* number holds it. Described so, it also takes an integer. */
-#define PARTITA_OPTION_TEXT 4    /* text holds it. A TOML date arrives as its text. */
-#define PARTITA_OPTION_LIST 5    /* items holds its elements. */
-#define PARTITA_OPTION_TABLE 6   /* items holds its entries, each with a name. */
+#define PARTITA_OPTION_ANY 0     /* Only in a partita_option_info: the component checks the kind. */
+#define PARTITA_OPTION_BOOLEAN 1 /* The value is in integer, as 0 or 1. */
+#define PARTITA_OPTION_INTEGER 2 /* The value is in integer. */
+#define PARTITA_OPTION_FLOAT 3   /* The value is in number. Such an option also takes an integer. */
+#define PARTITA_OPTION_TEXT 4    /* The value is in text. A TOML date arrives as its text. */
+#define PARTITA_OPTION_LIST 5    /* The elements are in items. */
+#define PARTITA_OPTION_TABLE 6   /* The entries are in items, each with a name. */
 #define PARTITA_OPTION_FILE 7    /* A file that the job names relative to itself. text holds a path
                                   * that opens on whichever machine runs the instance. */
 
@@ -101,7 +102,7 @@ typedef struct partita_option_value {
     uint32_t kind;
     int64_t integer;
     double number;
-    partita_bytes text; /* A zero byte follows it, outside len. */
+    partita_bytes text; /* A zero byte follows it, which len does not count. */
     const struct partita_option_value *items;
     size_t item_count;
 } partita_option_value;
@@ -117,14 +118,15 @@ typedef struct partita_option_value {
 /* The host, as one plugin sees it. It lives as long as the process. */
 typedef struct partita_host {
     uint32_t log_level; /* The most detailed level that anyone will see. */
-    /* The struct of the extension with this name, which lives as long as the process, or null if
-     * the host lacks it. Any thread, any time. */
+    /* Returns the struct of the named extension, which lives as long as the process, or null if
+     * the host lacks it. It may be called on any thread at any time. */
     const void *(*extension)(const struct partita_host *host, partita_bytes name);
-    /* Shows a line under the plugin's name. Any thread, any time. */
+    /* Logs a line under the plugin's name. It may be called on any thread at any time. */
     void (*log)(const struct partita_host *host, uint32_t level, partita_bytes message);
-    /* Says why the running callback is about to return FAILED or REJECTED. On its thread. */
+    /* Says why the running callback is about to return FAILED or REJECTED. Call it on that
+     * callback's thread. */
     void (*fail)(const struct partita_host *host, partita_bytes message);
-    /* As fail, from create, when the job file is at fault. The error points at the option with
+    /* Like fail, but for create when the job file is at fault. The error points at the option with
      * this name, or at the component if the name is absent. */
     void (*fail_option)(const struct partita_host *host, partita_bytes name, partita_bytes message);
 } partita_host;
@@ -134,7 +136,7 @@ typedef struct partita_output {
     /* Emits a record. Either part may be absent. The absent key is a key of its own, which sorts
      * before the empty one. */
     int32_t (*emit)(struct partita_output *output, partita_bytes key, partita_bytes value);
-    /* As emit, with bytes that sort the key's values. Only a shuffle heeds them. */
+    /* Like emit, with bytes that sort the key's values. They matter only if the record is shuffled. */
     int32_t (*emit_ordered)(struct partita_output *output, partita_bytes key, partita_bytes value,
                             partita_bytes order);
     /* Writes a record straight to the file NAME-m-NNNNN or NAME-r-NNNNN. */
@@ -152,7 +154,8 @@ typedef struct partita_output {
 #define PARTITA_SETUP_HAS_HEADER 2 /* The mapper's input has header = true. */
 #define PARTITA_SETUP_CSV 4        /* The mapper's input has format = "csv". */
 
-/* What an instance is made for. Apart from host, it lives until create returns: copy what you keep. */
+/* The options of a new instance, and its place in the job. Apart from host, it lives until create
+ * returns: copy what you keep. */
 typedef struct partita_setup {
     const partita_host *host;            /* The same host that the entry function got. */
     const partita_option_value *options; /* The job's `with` table; empty if it has none. */
@@ -163,7 +166,7 @@ typedef struct partita_setup {
     uint32_t input;       /* For a mapper, which [[input]] table it reads, from 0. */
     uint32_t input_count; /* How many [[input]] tables the job has. */
     uint32_t partition;   /* For a reducer that will write output, its partition. */
-    uint32_t reducers;    /* 0 for a map-only job, and in a trial while "auto" is open. */
+    uint32_t reducers;    /* 0 for a map-only job, and in a trial before "auto" is resolved. */
 } partita_setup;
 
 /* The partitioner never reads the value, so the host may combine first and pass none. */
@@ -174,15 +177,16 @@ typedef struct partita_setup {
 /* The reducer is a fold: start, merge and output are called instead of reduce. */
 #define PARTITA_FOLD 4
 
-/* What create gives back. All but self must follow from the options and the reducer count. */
+/* What create gives back. Every field but self must depend only on the options and the reducer count. */
 typedef struct partita_instance {
     void *self;           /* The plugin's own pointer, handed to every call of this instance. */
-    uint32_t flags;       /* The three bits above. */
-    uint32_t partitions;  /* How many a partitioner fills, or 0 for as many as there are. */
+    uint32_t flags;       /* PARTITA_IGNORES_VALUE, PARTITA_STATELESS and PARTITA_FOLD bits. */
+    uint32_t partitions;  /* How many partitions a partitioner fills, or 0 for as many as there are. */
     uint32_t sample_size; /* How many keys a partitioner wants as a sample, or 0. It may get fewer. */
 } partita_instance;
 
-/* A mapper. An instance serves one split. Others map records for a sample, and leave no trace. */
+/* A mapper's functions. An instance serves one split. The host may make further instances to draw
+ * a sample, and discards their output. */
 typedef struct partita_mapper_calls {
     /* Called for each record, in order. May return REJECTED. */
     int32_t (*map)(void *self, const partita_record *record, partita_output *output);
@@ -190,10 +194,10 @@ typedef struct partita_mapper_calls {
     int32_t (*finish)(void *self, partita_output *output);
 } partita_mapper_calls;
 
-/* A partitioner. Its answer follows from the arguments, options and sample alone, so the host may
- * skip or repeat calls. */
+/* A partitioner's functions. Its answer must depend only on the arguments, options and sample,
+ * because the host may skip or repeat calls. */
 typedef struct partita_partitioner_calls {
-    /* Stores the record's partition in answer. Outside 0 to reducers - 1 the job fails. */
+    /* Stores the record's partition in answer. An answer outside 0 to reducers - 1 fails the job. */
     int32_t (*partition)(void *self, partita_bytes key, partita_bytes value, uint32_t reducers,
                          int64_t *answer);
     /* Called once, before any partition, if sample_size is not 0. The keys are sorted, may repeat,
@@ -201,10 +205,10 @@ typedef struct partita_partitioner_calls {
     int32_t (*sample)(void *self, const partita_bytes *keys, size_t count);
 } partita_partitioner_calls;
 
-/* A reducer. An instance serves one partition, and sees its keys in unsigned byte order.
+/* A reducer's functions. An instance serves one partition, and sees its keys in unsigned byte order.
  *
  * A fold's start, add and merge are also called on other instances, wherever the host combines, so
- * their results must follow from their arguments and the options alone. */
+ * their results must depend only on their arguments and the options. */
 typedef struct partita_reducer_calls {
     /* Called for each key. It need not read every value. May be null for a fold. */
     int32_t (*reduce)(void *self, partita_bytes key, partita_values *values, partita_output *output);
@@ -212,7 +216,7 @@ typedef struct partita_reducer_calls {
     int32_t (*finish)(void *self, partita_output *output);
     /* Writes the state of one value into state, which arrives empty. */
     int32_t (*start)(void *self, partita_state *state, partita_bytes value);
-    /* Does what merge would do with the start of value, but faster. May be null. */
+    /* Adds one value to earlier, as start and then merge would, but faster. May be null. */
     int32_t (*add)(void *self, partita_state *earlier, partita_bytes value);
     /* Merges later into earlier, whose earliest record comes first. Their other records may
      * interleave in any way, and the result must not depend on how they were grouped. */
@@ -227,14 +231,14 @@ typedef struct partita_component {
     partita_bytes about; /* One line on what it does. */
     const partita_option_info *options;
     size_t option_count;
-    /* Makes an instance, and fills in instance, which arrives zeroed. Any thread, at the same time
-     * as other calls. */
+    /* Makes an instance, and fills in instance, which arrives zeroed. The host may call it on any
+     * thread, at the same time as other calls. */
     int32_t (*create)(const partita_setup *setup, partita_instance *instance);
-    /* Frees an instance: its last call. It is not made if create failed, and may not be once the
-     * job has. May be null. */
+    /* Frees an instance, and is its last call. The host does not call it if create failed, and may
+     * skip it once the job has failed. May be null. */
     void (*destroy)(void *self);
-    /* The struct of the extension with this name, which lives as long as the process, or null if
-     * the component lacks it. Any thread, any time. May be null. */
+    /* Returns the struct of the named extension, which lives as long as the process, or null if
+     * the component lacks it. The host may call it on any thread at any time. May be null. */
     const void *(*extension)(partita_bytes name);
     const partita_mapper_calls *mapper;
     const partita_partitioner_calls *partitioner;
@@ -245,7 +249,7 @@ typedef struct partita_component {
  * never change. */
 typedef struct partita_plugin {
     uint32_t abi_version;  /* PARTITA_ABI_VERSION. */
-    partita_bytes version; /* The plugin's own version, for people. */
+    partita_bytes version; /* The plugin's own version, which is only shown to users. */
     partita_bytes about;   /* One line on what it is for. */
     const partita_component *components;
     size_t component_count;
@@ -254,8 +258,8 @@ typedef struct partita_plugin {
 } partita_plugin;
 
 /* The one function that a plugin exports. Called on any thread, before every other function, once
- * for each time the library is loaded. The host and the result live as long as the process. Null,
- * after the host's fail, refuses. */
+ * for each time the library is loaded. The host and the result live as long as the process. To
+ * refuse to load, call the host's fail and return null. */
 #ifdef __GNUC__
 __attribute__((visibility("default")))
 #endif
@@ -276,13 +280,13 @@ const partita_plugin *partita_plugin_v1(const partita_host *host);
 #define PARTITA_TYPE_BOOLEAN 2 /* true or false. */
 #define PARTITA_TYPE_DATE 3    /* A day in ISO 8601. */
 #define PARTITA_TYPE_TIME 4    /* A time in ISO 8601, with or without its day. */
-#define PARTITA_TYPE_JSON 5    /* A string where a row marks the field as one, and else JSON text. */
+#define PARTITA_TYPE_JSON 5    /* JSON text, or a string if the row marks the field as one. */
 
-#define PARTITA_COLUMN_BY_VALUE 1   /* In a key: it groups and sorts by its type, with nulls last. The
-                                     * host gives a number its one plain spelling. */
-#define PARTITA_COLUMN_DESCENDING 2 /* In a key: it sorts downwards. */
-#define PARTITA_COLUMN_IN_KEY 4     /* In a whole record: the key has this column too, unchanged. */
-#define PARTITA_COLUMN_NO_MARKERS 8 /* Its source has true nulls, so NA and its like are never null. */
+#define PARTITA_COLUMN_BY_VALUE 1   /* This key column groups and sorts by its type, with nulls last.
+                                     * The host rewrites each number in one plain spelling. */
+#define PARTITA_COLUMN_DESCENDING 2 /* This key column sorts in descending order. */
+#define PARTITA_COLUMN_IN_KEY 4     /* This column of a whole record is also in the key, unchanged. */
+#define PARTITA_COLUMN_NO_MARKERS 8 /* Its source has real nulls, so markers such as NA are values. */
 
 typedef struct partita_column {
     partita_bytes name;  /* As its source spells it, which need not be UTF-8. */
@@ -298,51 +302,51 @@ typedef struct partita_column {
                               * tab, LF and CR. An empty one is null. A zero byte at a field's start
                               * marks it as a string, and is no part of it: the empty string needs
                               * one, and so does a field that starts with a zero byte. */
-#define PARTITA_FORM_BOTH 2  /* For a mapper's value alone: a row, an LF and then the text form. */
-#define PARTITA_FORM_FIELD 3 /* For a partitioner's key alone, whenever it has one declared column:
+#define PARTITA_FORM_BOTH 2  /* Only for a mapper's value: a row, an LF and then the text form. */
+#define PARTITA_FORM_FIELD 3 /* Only for a partitioner's key, whenever it has one declared column:
                               * that field's own bytes. It is absent if it is null. */
 
 #define PARTITA_SCHEMA_WHOLE_RECORD 1 /* The value has all the columns of its input. */
-#define PARTITA_SCHEMA_VERBATIM 2     /* A row's text form has no escapes. Otherwise it keeps them. */
-#define PARTITA_SCHEMA_UNDECLARED 4   /* Its maker declares nothing: it is one column, key or value. */
+#define PARTITA_SCHEMA_VERBATIM 2     /* A row's escapes are decoded in its text form, and not kept. */
+#define PARTITA_SCHEMA_UNDECLARED 4   /* No schema was declared: there is one column, key or value. */
 #define PARTITA_SCHEMA_PROVISIONAL 8  /* In a trial before the input is seen: the columns are not
-                                       * known yet, so a missing one is no fault. */
+                                       * known yet, so a missing one is no error. */
 
 /* The columns of a job's keys, or of its values. */
 typedef struct partita_schema {
     const partita_column *columns;
     size_t column_count;
-    partita_bytes text_header; /* The header of the text form; absent for the names between tabs. */
+    partita_bytes text_header; /* The text form's header. If absent, it is the names joined by tabs. */
     uint32_t form;             /* A PARTITA_FORM_. */
     uint32_t flags;            /* PARTITA_SCHEMA_ bits. */
 } partita_schema;
 
 #define PARTITA_FILE_ASSUMED_DELIMITER 1  /* Neither the job nor a header shows the delimiter. */
-#define PARTITA_FILE_TRAILING_DELIMITER 2 /* Most of its first rows end in a delimiter too many. */
-#define PARTITA_FILE_CERTAIN_QUOTES 4     /* The job, or its first rows, show that quotes are quoting. */
+#define PARTITA_FILE_TRAILING_DELIMITER 2 /* Most of its first rows end in an extra delimiter. */
+#define PARTITA_FILE_CERTAIN_QUOTES 4     /* The job or the first rows show that quotes enclose fields. */
 
 /* An input file. Its last four fields are 0 unless it is read as CSV. */
 typedef struct partita_file {
     partita_bytes name;     /* As the job names it. */
     partita_bytes header;   /* Its header record; absent if it has none. */
-    uint64_t skipped_lines; /* How many lines stand above that. */
+    uint64_t skipped_lines; /* How many lines were skipped above the header. */
     uint32_t flags;         /* PARTITA_FILE_ bits. */
     uint8_t delimiter;
     uint8_t quote;  /* 0 for none. */
     uint8_t escape; /* 0 for none. */
 } partita_file;
 
-/* What the rest of the job does with a mapper's values. With no bit set, it does nothing. */
+/* What the rest of the job does with a mapper's values. With no bit set, it never looks at them. */
 #define PARTITA_WANTS_TEXT 1    /* It reads or writes their text form. */
 #define PARTITA_WANTS_COLUMNS 2 /* A component reads their columns. */
-#define PARTITA_WANTS_TABLE 4   /* The output writes their columns, so no row may have more. */
+#define PARTITA_WANTS_TABLE 4   /* The output writes their columns, so no row may have more fields. */
 #define PARTITA_WANTS_TYPES 8   /* The output keeps the types of keys and values. */
 
-/* What the extension adds to a partita_setup. It lives as long as that does. */
+/* What the extension adds to a partita_setup. It lives as long as that setup. */
 typedef struct partita_schema_setup {
-    const partita_schema *key;    /* For a partitioner or a reducer, the keys that it gets. */
-    const partita_schema *values; /* The same for values: one, or with PARTITA_INPUTS_APART one for */
-    size_t value_count;           /* each input. */
+    const partita_schema *key;    /* For a partitioner or a reducer, the schema of its keys. */
+    const partita_schema *values; /* The schema of its values; with PARTITA_INPUTS_APART, one per input. */
+    size_t value_count;
     const partita_file *file;     /* For a mapper, its split's file; null in a trial. */
     const partita_bytes *nulls;   /* For a mapper, the entries of input.null. */
     size_t null_count;
@@ -350,7 +354,7 @@ typedef struct partita_schema_setup {
     uint32_t wants;      /* PARTITA_WANTS_ bits. */
 } partita_schema_setup;
 
-/* The host's side. Both functions are for create alone, with the very pointer that it was given. */
+/* The host's functions. Call them only during create, with the same pointer that it was given. */
 typedef struct partita_schema_host {
     const partita_schema_setup *(*setup)(const partita_setup *setup);
     /* For a partitioner: stores the sort key of a key that is written as for `partita which`. It
@@ -362,26 +366,29 @@ typedef struct partita_schema_host {
                                   * with neither this bit nor the next passes values on as they are. */
 #define PARTITA_DROPS_VALUES 2   /* A reducer neither reads values nor writes them. */
 #define PARTITA_INPUTS_APART 4   /* A reducer takes each input's values in that input's own schema. */
-#define PARTITA_CHECKS_VALUES 8  /* A reducer has accept. */
-#define PARTITA_SORT_KEYS 16     /* A partitioner gets sort keys, in its sample too: bytes that mean
-                                  * nothing, but compare as the job's keys sort. */
+#define PARTITA_CHECKS_VALUES 8  /* The host is to call the reducer's accept. */
+#define PARTITA_SORT_KEYS 16     /* A partitioner gets sort keys, in its sample too: opaque bytes
+                                  * that compare as the job's keys sort. */
 #define PARTITA_READS_CSV 32     /* A mapper reads CSV, so that is its input's default format. */
-#define PARTITA_SURVEYS 64       /* A mapper has survey. */
+#define PARTITA_SURVEYS 64       /* The host is to call the mapper's survey. */
 
-/* What an instance says of itself. All that it points at lives until the instance's next call. */
+/* What an instance emits and needs. All that it points at lives until the instance's next call. */
 typedef struct partita_declaration {
-    const partita_schema *key;   /* What a mapper or a reducer emits. Null declares nothing, but that */
-    const partita_schema *value; /* a reducer's keys are like those that it gets. */
-    const partita_bytes *names;  /* The columns that a mapper seeks by name. They help the host to */
-    size_t name_count;           /* find a CSV file's delimiter. */
-    partita_bytes notes;         /* After a survey: anything that the mapper's instances are to know. */
-    uint32_t flags;              /* The seven bits above. They must follow from the options alone. */
+    /* The schemas of what a mapper or a reducer emits. Null declares none, except that a reducer's
+     * keys are then like those that it gets. */
+    const partita_schema *key;
+    const partita_schema *value;
+    /* The columns that a mapper seeks by name. They help the host to find a CSV file's delimiter. */
+    const partita_bytes *names;
+    size_t name_count;
+    partita_bytes notes;         /* What the survey learned, for the mapper's later instances. */
+    uint32_t flags;              /* The seven bits above. They must depend only on the options. */
     uint8_t delimiter;           /* A mapper's CSV delimiter, or 0 for the host to find it. */
 } partita_declaration;
 
-/* A component's side. Unlike the rest of the interface, a trial instance gets declare and survey. */
+/* A component's functions. A trial gets declare and survey, although it gets no call of its role. */
 typedef struct partita_schema_calls {
-    /* Fills in declaration, which arrives zeroed. It must follow from the setup and the survey. */
+    /* Fills in declaration, which arrives zeroed. It must depend only on the setup and the survey. */
     int32_t (*declare)(void *self, partita_declaration *declaration);
     /* Shows one mapper instance each file of its input in turn, before any is mapped, until it returns
      * END. It may read as many records as it needs, and cannot rewind them. May be null. */
@@ -426,7 +433,7 @@ static inline const partita_option_value *partita_option(const partita_option_va
     return NULL;
 }
 
-/* These three tell the host why, and give the status to return. */
+/* These three report an error to the host, and give the status to return. */
 static inline int32_t partita_fail(const partita_host *host, const char *message) {
     host->fail(host, partita_text(message));
     return PARTITA_FAILED;
@@ -450,7 +457,7 @@ static inline int32_t partita_state_set(partita_state *state, const void *data, 
     return PARTITA_OK;
 }
 
-/* From create: the schemas, or null if the host lacks the extension. */
+/* Returns the schemas, or null if the host lacks the extension. Call it during create. */
 static inline const partita_schema_setup *partita_schemas(const partita_setup *setup) {
     const void *found = setup->host->extension(setup->host, partita_text(PARTITA_SCHEMA));
     return found ? ((const partita_schema_host *)found)->setup(setup) : NULL;

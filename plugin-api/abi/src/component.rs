@@ -1,4 +1,4 @@
-//! What a plugin does for the host.
+//! The tables of functions that a plugin gives the host, and the structs with which an instance is made.
 
 use std::ffi::c_void;
 
@@ -11,19 +11,19 @@ use crate::{Bytes, Host, OptionInfo, OptionValue, Output, Record, State, Values}
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct Plugin {
-    /// [`VERSION`](crate::VERSION).
+    /// Must be [`VERSION`](crate::VERSION).
     pub abi_version: u32,
-    /// The plugin's own version, for people.
+    /// The plugin's own version, which is only shown to users.
     pub version: Bytes,
-    /// One line on what it is for.
+    /// One line that says what the plugin is for.
     pub about: Bytes,
-    /// Its components.
+    /// An array of the plugin's components.
     pub components: *const Component,
-    /// How many components there are.
+    /// The length of `components`.
     pub component_count: usize,
     /// The names of the host extensions that it cannot do without. A host that lacks one refuses it.
     pub needs: *const Bytes,
-    /// How many such names there are.
+    /// The length of `needs`.
     pub need_count: usize,
 }
 
@@ -33,30 +33,31 @@ pub struct Plugin {
 pub struct Component {
     /// What follows the dot in `use = "PLUGIN.COMPONENT"`.
     pub name: Bytes,
-    /// One line on what it does.
+    /// One line that says what the component does.
     pub about: Bytes,
-    /// The options that it takes.
+    /// An array of the options that the component takes.
     pub options: *const OptionInfo,
-    /// How many options there are.
+    /// The length of `options`.
     pub option_count: usize,
-    /// Makes an instance, and fills in `instance`, which arrives zeroed. Any thread, at the same
-    /// time as other calls.
+    /// Makes an instance, and fills in `instance`, which arrives zeroed. The host may call it on any
+    /// thread, at the same time as other calls.
     pub create: Option<unsafe extern "C" fn(setup: *const Setup, instance: *mut Instance) -> i32>,
-    /// Frees an instance: its last call. It is not made if `create` failed, and may not be once
-    /// the job has. May be null.
+    /// Frees an instance, and is its last call. The host does not call it if `create` failed, and may skip
+    /// it once the job has failed. May be null.
     pub destroy: Option<unsafe extern "C" fn(this: *mut c_void)>,
-    /// The struct of the extension with this name, which lives as long as the process, or null
-    /// if the component lacks it. Any thread, any time. May be null.
+    /// Returns the struct of the named extension, which lives as long as the process, or null if the
+    /// component lacks it. The host may call it on any thread at any time. May be null.
     pub extension: Option<unsafe extern "C" fn(name: Bytes) -> *const c_void>,
-    /// Set for a mapper.
+    /// A mapper's functions; null for the other roles.
     pub mapper: *const MapperCalls,
-    /// Set for a partitioner.
+    /// A partitioner's functions; null for the other roles.
     pub partitioner: *const PartitionerCalls,
-    /// Set for a reducer.
+    /// A reducer's functions; null for the other roles.
     pub reducer: *const ReducerCalls,
 }
 
-/// What an instance is made for. Apart from `host`, it lives until `create` returns.
+/// The options of a new instance, and its place in the job. Apart from `host`, it lives until `create`
+/// returns.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct Setup {
@@ -78,7 +79,8 @@ pub struct Setup {
     pub input_count: u32,
     /// For a reducer that will write output, its partition.
     pub partition: u32,
-    /// How many reducers the job has. 0 for a map-only job, and in a trial while `"auto"` is open.
+    /// How many reducers the job has. It is 0 for a map-only job, and in a trial that is made before
+    /// `reducers = "auto"` is resolved.
     pub reducers: u32,
 }
 
@@ -93,7 +95,7 @@ pub mod setup_flag {
     pub const CSV: u32 = 4;
 }
 
-/// What `create` gives back. All but `this` must follow from the options and the reducer count.
+/// What `create` gives back. Every field but `this` must depend only on the options and the reducer count.
 #[repr(C)]
 #[derive(StableAbi, Debug)]
 pub struct Instance {
@@ -118,7 +120,8 @@ pub mod instance_flag {
     pub const FOLD: u32 = 4;
 }
 
-/// A mapper. An instance serves one split. Others map records for a sample, and leave no trace.
+/// A mapper's functions. An instance serves one split. The host may make further instances to draw a
+/// sample, and discards their output.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct MapperCalls {
@@ -129,12 +132,12 @@ pub struct MapperCalls {
     pub finish: Option<unsafe extern "C" fn(this: *mut c_void, output: *mut Output) -> i32>,
 }
 
-/// A partitioner. Its answer follows from the arguments, options and sample alone, so the host may
-/// skip or repeat calls.
+/// A partitioner's functions. Its answer must depend only on the arguments, options and sample, because the
+/// host may skip or repeat calls.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct PartitionerCalls {
-    /// Stores the record's partition in `answer`. Outside `0..reducers` the job fails.
+    /// Stores the record's partition in `answer`. An answer outside `0..reducers` fails the job.
     pub partition: Option<
         unsafe extern "C" fn(
             this: *mut c_void,
@@ -149,10 +152,10 @@ pub struct PartitionerCalls {
     pub sample: Option<unsafe extern "C" fn(this: *mut c_void, keys: *const Bytes, count: usize) -> i32>,
 }
 
-/// A reducer. An instance serves one partition, and sees its keys in unsigned byte order.
+/// A reducer's functions. An instance serves one partition, and sees its keys in unsigned byte order.
 ///
 /// A fold's `start`, `add` and `merge` are also called on other instances, wherever the host
-/// combines, so their results must follow from their arguments and the options alone.
+/// combines, so their results must depend only on their arguments and the options.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct ReducerCalls {
@@ -164,7 +167,7 @@ pub struct ReducerCalls {
     pub finish: Option<unsafe extern "C" fn(this: *mut c_void, output: *mut Output) -> i32>,
     /// Writes the state of one value into `state`, which arrives empty.
     pub start: Option<unsafe extern "C" fn(this: *mut c_void, state: *mut State, value: Bytes) -> i32>,
-    /// Does what `merge` would do with the `start` of `value`, but faster. May be null.
+    /// Adds one value to `earlier`, as `start` and then `merge` would, but faster. May be null.
     pub add: Option<unsafe extern "C" fn(this: *mut c_void, earlier: *mut State, value: Bytes) -> i32>,
     /// Merges `later` into `earlier`, whose earliest record comes first. Their other records may
     /// interleave in any way, and the result must not depend on how they were grouped.

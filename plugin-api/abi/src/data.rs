@@ -1,4 +1,4 @@
-//! The data that a component works on.
+//! The data that a component works on. All of it is borrowed, and none of it is freed by its receiver.
 
 use abi_stable::StableAbi;
 
@@ -7,14 +7,14 @@ use abi_stable::StableAbi;
 #[repr(C)]
 #[derive(StableAbi, Clone, Copy, Debug)]
 pub struct Bytes {
-    /// The first byte, or null.
+    /// The first byte, or null if absent.
     pub data: *const u8,
-    /// How many bytes there are.
+    /// The length in bytes.
     pub len: usize,
 }
 
 impl Bytes {
-    /// No bytes at all.
+    /// The absent value, which differs from an empty one.
     pub const ABSENT: Self = Self { data: std::ptr::null(), len: 0 };
 
     /// Points at `bytes`, without keeping them alive.
@@ -38,7 +38,7 @@ impl Bytes {
     /// Unless absent, the bytes must stay valid and unchanged for `'a`.
     #[inline]
     pub unsafe fn get<'a>(self) -> Option<&'a [u8]> {
-        // SAFETY: the pointer is not null, and the caller vouches for the rest.
+        // SAFETY: the pointer is not null, and the caller promises that the bytes stay valid for `'a`.
         (!self.data.is_null()).then(|| unsafe { std::slice::from_raw_parts(self.data, self.len) })
     }
 }
@@ -83,9 +83,9 @@ pub struct Values {
 pub struct State {
     /// The bytes, which the plugin may change in place. Never null.
     pub data: *mut u8,
-    /// How many are in use. The plugin sets it, to at most `capacity`.
+    /// How many bytes are in use. The plugin sets it, to at most `capacity`.
     pub len: usize,
-    /// How many `data` has room for.
+    /// How many bytes `data` has room for.
     pub capacity: usize,
     /// Makes `capacity` at least this large. It keeps the first `len` bytes, and may move `data`.
     pub reserve: unsafe extern "C" fn(state: *mut State, capacity: usize) -> i32,

@@ -1,4 +1,4 @@
-//! What the host does for a plugin.
+//! The functions that the host gives a plugin: for logging, reporting errors and emitting records.
 
 use std::ffi::c_void;
 
@@ -12,15 +12,16 @@ use crate::Bytes;
 pub struct Host {
     /// The most detailed [`log_level`] that anyone will see.
     pub log_level: u32,
-    /// The struct of the extension with this name, which lives as long as the process, or null
-    /// if the host lacks it. Any thread, any time.
+    /// Returns the struct of the named extension, which lives as long as the process, or null if the host
+    /// lacks it. It may be called on any thread at any time.
     pub extension: unsafe extern "C" fn(host: *const Host, name: Bytes) -> *const c_void,
-    /// Shows a line under the plugin's name. Any thread, any time.
+    /// Logs a line under the plugin's name. It may be called on any thread at any time.
     pub log: unsafe extern "C" fn(host: *const Host, level: u32, message: Bytes),
-    /// Says why the running callback is about to return `FAILED` or `REJECTED`. On its thread.
+    /// Says why the running callback is about to return `FAILED` or `REJECTED`. Call it on that callback's
+    /// thread.
     pub fail: unsafe extern "C" fn(host: *const Host, message: Bytes),
-    /// As `fail`, from `create`, when the job file is at fault. The error points at the option
-    /// with this name, or at the component if the name is absent.
+    /// Like `fail`, but for `create` when the job file is at fault. The error points at the option with
+    /// this name, or at the component if the name is absent.
     pub fail_option: unsafe extern "C" fn(host: *const Host, name: Bytes, message: Bytes),
 }
 
@@ -31,7 +32,7 @@ pub struct Output {
     /// Emits a record. Either part may be absent. The absent key is a key of its own, which sorts
     /// before the empty one.
     pub emit: unsafe extern "C" fn(output: *mut Output, key: Bytes, value: Bytes) -> i32,
-    /// As `emit`, with bytes that sort the key's values. Only a shuffle heeds them.
+    /// Like `emit`, with bytes that sort the key's values. They matter only if the record is shuffled.
     pub emit_ordered:
         unsafe extern "C" fn(output: *mut Output, key: Bytes, value: Bytes, order: Bytes) -> i32,
     /// Writes a record straight to the file `NAME-m-NNNNN` or `NAME-r-NNNNN`.
@@ -46,10 +47,10 @@ pub mod log_level {
     pub const ERROR: u32 = 1;
     /// Something looks wrong.
     pub const WARN: u32 = 2;
-    /// Shown by default.
+    /// Ordinary information, shown by default.
     pub const INFO: u32 = 3;
-    /// Shown with `-v`.
+    /// Detail, shown with `-v`.
     pub const DEBUG: u32 = 4;
-    /// Shown with `-vv`.
+    /// Finer detail, shown with `-vv`.
     pub const TRACE: u32 = 5;
 }

@@ -15,7 +15,7 @@
 //!   returns [`status::FAILED`] at once.
 //! - Nothing unwinds across the boundary, and each side frees what it allocated.
 
-// The derive and the byte views need it; there is no other code here.
+// The `StableAbi` derive and `Bytes::get` need `unsafe`. Nothing else here does.
 #![allow(unsafe_code)]
 
 mod component;
@@ -37,34 +37,36 @@ use abi_stable::{StableAbi, type_layout::TypeLayout};
 /// The version of this interface, as [`Plugin::abi_version`] gives it.
 pub const VERSION: u32 = 1;
 
-/// The symbol that every plugin exports, an [`Entry`].
+/// The name under which every plugin exports its [`Entry`].
 pub const ENTRY_SYMBOL: &str = "partita_plugin_v1";
 
 /// The symbol that a Rust plugin also exports, a [`LayoutEntry`]. It names abi_stable's version,
 /// so that a host built with another one does not misread the layout.
 pub const LAYOUT_SYMBOL: &str = "partita_layout_v1_abi_stable_0_11";
 
-/// Called on any thread, before every other function, once for each time the library is loaded.
-/// The host and the result live as long as the process. Null, after [`Host::fail`], refuses.
+/// A plugin's entry function. The host calls it on any thread, before every other function, once for each
+/// time the library is loaded. `host` and the result live as long as the process. To refuse to load, call
+/// [`Host::fail`] and return null.
 pub type Entry = unsafe extern "C" fn(host: *const Host) -> *const Plugin;
 
 /// Gives the plugin's copy of [`layout`]. Called before the [`Entry`].
 pub type LayoutEntry = unsafe extern "C" fn() -> *const TypeLayout;
 
-/// The layout of [`Plugin`] and of every struct that it leads to: all but those of extensions.
+/// The layout of [`Plugin`] and of every struct that it leads to, except those of extensions.
 pub const fn layout() -> &'static TypeLayout {
     Plugin::LAYOUT
 }
 
-/// What functions return.
+/// The status codes that functions return.
 pub mod status {
-    /// Success.
+    /// The call succeeded.
     pub const OK: i32 = 0;
     /// The job must fail. A plugin says why with [`Host::fail`](crate::Host::fail) first.
     pub const FAILED: i32 = 1;
-    /// From `map`, after [`Host::fail`](crate::Host::fail): this record is bad, and whatever
-    /// was emitted or counted for it is dropped. Where it is not named, it means [`FAILED`].
+    /// `map` returns this after [`Host::fail`](crate::Host::fail) if the record is bad. Whatever was
+    /// emitted or counted for it is dropped. From a function whose comment does not allow it, it means
+    /// [`FAILED`].
     pub const REJECTED: i32 = 2;
-    /// From [`Values::next`](crate::Values::next): the key has no more values.
+    /// [`Values::next`](crate::Values::next) returns this when the key has no more values.
     pub const END: i32 = 3;
 }

@@ -4,21 +4,21 @@ use abi_stable::StableAbi;
 
 use crate::Bytes;
 
-/// The kinds of option, and of value.
+/// The kinds that an [`OptionInfo`] may ask for and an [`OptionValue`] may have.
 pub mod option_kind {
-    /// In a description alone: the component checks the kind itself.
+    /// Any kind, which the component checks itself. Only an `OptionInfo` has it.
     pub const ANY: u32 = 0;
-    /// `integer` is 0 or 1.
+    /// A boolean, stored in `integer` as 0 or 1.
     pub const BOOLEAN: u32 = 1;
-    /// `integer` holds it.
+    /// A whole number, stored in `integer`.
     pub const INTEGER: u32 = 2;
-    /// `number` holds it. An option described so also takes an integer, and gets it as a float.
+    /// A float, stored in `number`. An option of this kind also takes an integer, and gets it as a float.
     pub const FLOAT: u32 = 3;
-    /// `text` holds it, in UTF-8. A TOML date arrives as its text.
+    /// UTF-8 text, stored in `text`. A TOML date arrives as its text.
     pub const TEXT: u32 = 4;
-    /// `items` holds its elements.
+    /// A list, whose elements are in `items`.
     pub const LIST: u32 = 5;
-    /// `items` holds its entries, each with a `name`.
+    /// A table, whose entries are in `items`, each with a `name`.
     pub const TABLE: u32 = 6;
     /// A file that the job names relative to itself. `text` holds a path that opens on whichever
     /// machine runs the instance.
@@ -48,14 +48,14 @@ pub struct OptionValue {
     pub name: Bytes,
     /// An [`option_kind`].
     pub kind: u32,
-    /// An integer or a boolean.
+    /// The value of an integer or a boolean.
     pub integer: i64,
-    /// A float.
+    /// The value of a float.
     pub number: f64,
-    /// A text or a path. A zero byte follows it, outside `len`.
+    /// The value of a text, or a file's path. A zero byte follows it, which `len` does not count.
     pub text: Bytes,
     /// A list's or a table's children.
     pub items: *const OptionValue,
-    /// How many children there are.
+    /// The length of `items`.
     pub item_count: usize,
 }

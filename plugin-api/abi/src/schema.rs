@@ -26,24 +26,24 @@ pub mod column_type {
     pub const DATE: u32 = 3;
     /// A time in ISO 8601, with or without its day.
     pub const TIME: u32 = 4;
-    /// A string where a [row](super::form::ROW) marks the field as one, and else JSON text.
+    /// JSON text, or a string if the [row](super::form::ROW) marks the field as one.
     pub const JSON: u32 = 5;
 }
 
 /// The bits of [`Column::flags`].
 pub mod column_flag {
-    /// In a key: it groups and sorts by its type, with nulls last. The host gives a number its one
+    /// This key column groups and sorts by its type, with nulls last. The host rewrites each number in one
     /// plain spelling.
     pub const BY_VALUE: u32 = 1;
-    /// In a key: it sorts downwards.
+    /// This key column sorts in descending order.
     pub const DESCENDING: u32 = 2;
-    /// In a whole record: the key has this column too, unchanged.
+    /// This column of a whole record is also in the key, unchanged.
     pub const IN_KEY: u32 = 4;
-    /// Its source has true nulls, so `NA` and its like are never null.
+    /// The column's source has real nulls, so markers such as `NA` are ordinary values.
     pub const NO_MARKERS: u32 = 8;
 }
 
-/// One column.
+/// The name and type of one column of a key or a value.
 #[repr(C)]
 #[derive(StableAbi, Clone, Copy, Debug)]
 pub struct Column {
@@ -66,10 +66,10 @@ pub mod form {
     /// An empty one is null. A zero byte at a field's start marks it as a string, and is no part of
     /// it: the empty string needs one, and so does a field that starts with a zero byte.
     pub const ROW: u32 = 1;
-    /// For a mapper's value alone: a row, an LF and then the text form.
+    /// A row, an LF and then the text form. Only a mapper's value may have this form.
     pub const BOTH: u32 = 2;
-    /// For a partitioner's key alone, whenever it has one declared column: that field's own bytes.
-    /// It is absent if it is null.
+    /// One field's own bytes, or absent if it is null. Only a partitioner gets this form, whenever the key
+    /// has one declared column.
     pub const FIELD: u32 = 3;
 }
 
@@ -77,11 +77,12 @@ pub mod form {
 pub mod schema_flag {
     /// The value has all the columns of its input.
     pub const WHOLE_RECORD: u32 = 1;
-    /// A row's text form has no escapes. Otherwise it keeps them.
+    /// A row's escapes are decoded in its text form. Without this bit they are kept.
     pub const VERBATIM: u32 = 2;
-    /// Its maker declares nothing: it is one column, `key` or `value`.
+    /// The emitting component declares no schema, so there is one column, `key` or `value`.
     pub const UNDECLARED: u32 = 4;
-    /// In a trial before the input is seen: the columns are not known yet, so a missing one is no fault.
+    /// The columns are not known yet, because this trial comes before the input is seen. A missing column
+    /// is then no error.
     pub const PROVISIONAL: u32 = 8;
 }
 
@@ -89,11 +90,11 @@ pub mod schema_flag {
 #[repr(C)]
 #[derive(StableAbi, Clone, Copy, Debug)]
 pub struct Schema {
-    /// The columns.
+    /// An array of the columns, in order.
     pub columns: *const Column,
-    /// How many there are.
+    /// The length of `columns`.
     pub column_count: usize,
-    /// The header of the text form; absent for the names between tabs.
+    /// The header of the text form. If absent, the header is the column names joined by tabs.
     pub text_header: Bytes,
     /// A [`form`].
     pub form: u32,
@@ -103,11 +104,11 @@ pub struct Schema {
 
 /// The bits of [`File::flags`].
 pub mod file_flag {
-    /// Neither the job nor a header shows the delimiter.
+    /// The delimiter is a guess: neither the job nor a header shows it.
     pub const ASSUMED_DELIMITER: u32 = 1;
-    /// Most of its first rows end in a delimiter too many.
+    /// Most of the file's first rows end in an extra delimiter.
     pub const TRAILING_DELIMITER: u32 = 2;
-    /// The job, or its first rows, show that quotes are quoting.
+    /// The job or the file's first rows show that quotes enclose fields, and are not ordinary text.
     pub const CERTAIN_QUOTES: u32 = 4;
 }
 
@@ -119,45 +120,45 @@ pub struct File {
     pub name: Bytes,
     /// Its header record; absent if it has none.
     pub header: Bytes,
-    /// How many lines stand above that.
+    /// How many lines were skipped above the header.
     pub skipped_lines: u64,
     /// [`file_flag`] bits.
     pub flags: u32,
-    /// What stands between fields.
+    /// The byte that separates fields.
     pub delimiter: u8,
-    /// What stands around a field; 0 for none.
+    /// The byte that encloses a field; 0 for none.
     pub quote: u8,
-    /// What stands before a quote inside quotes; 0 for none.
+    /// The byte that escapes a quote inside quotes; 0 for none.
     pub escape: u8,
 }
 
-/// What the rest of the job does with a mapper's values. With no bit set, it does nothing.
+/// What the rest of the job does with a mapper's values. With no bit set, it never looks at them.
 pub mod wants {
-    /// It reads or writes their text form.
+    /// The job reads or writes their text form.
     pub const TEXT: u32 = 1;
     /// A component reads their columns.
     pub const COLUMNS: u32 = 2;
-    /// The output writes their columns, so no row may have more.
+    /// The output writes their columns, so no row may have more fields than there are columns.
     pub const TABLE: u32 = 4;
     /// The output keeps the types of keys and values.
     pub const TYPES: u32 = 8;
 }
 
-/// What the extension adds to a [`Setup`]. It lives as long as that does.
+/// What the extension adds to a [`Setup`]. It lives as long as that setup.
 #[repr(C)]
 #[derive(StableAbi, Debug)]
 pub struct SchemaSetup {
-    /// For a partitioner or a reducer, the keys that it gets.
+    /// For a partitioner or a reducer, the schema of the keys that it gets.
     pub key: *const Schema,
-    /// The same for values: one, or with [`INPUTS_APART`](declared::INPUTS_APART) one for each input.
+    /// The schema of its values, or with [`INPUTS_APART`](declared::INPUTS_APART) one for each input.
     pub values: *const Schema,
-    /// How many `values` there are.
+    /// The length of `values`.
     pub value_count: usize,
     /// For a mapper, its split's file; null in a trial.
     pub file: *const File,
     /// For a mapper, the entries of `input.null`.
     pub nulls: *const Bytes,
-    /// How many `nulls` there are.
+    /// The length of `nulls`.
     pub null_count: usize,
     /// For a mapper, what its survey noted; absent until there has been one.
     pub notes: Bytes,
@@ -165,18 +166,18 @@ pub struct SchemaSetup {
     pub wants: u32,
 }
 
-/// The host's side. Both functions are for `create` alone, with the very pointer that it was given.
+/// The host's functions. Call them only during `create`, with the same pointer that it was given.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct SchemaHost {
-    /// What the extension adds to the setup.
+    /// Returns what the extension adds to the setup.
     pub setup: unsafe extern "C" fn(setup: *const Setup) -> *const SchemaSetup,
     /// For a partitioner: stores the [sort key](declared::SORT_KEYS) of a key that is written as for
     /// `partita which`. It lives until the next call. `FAILED` means that the text is no such key.
     pub sort_key: unsafe extern "C" fn(setup: *const Setup, text: Bytes, key: *mut Bytes) -> i32,
 }
 
-/// The bits of [`Declaration::flags`]. They must follow from the options alone.
+/// The bits of [`Declaration::flags`]. They must depend only on the options.
 pub mod declared {
     /// A partitioner or a reducer reads the value's columns. A reducer with neither this bit nor
     /// [`DROPS_VALUES`] passes values on as they are.
@@ -185,31 +186,31 @@ pub mod declared {
     pub const DROPS_VALUES: u32 = 2;
     /// A reducer takes each input's values in that input's own schema.
     pub const INPUTS_APART: u32 = 4;
-    /// A reducer has [`accept`](super::SchemaCalls::accept).
+    /// The host is to call the reducer's [`accept`](super::SchemaCalls::accept).
     pub const CHECKS_VALUES: u32 = 8;
-    /// A partitioner gets sort keys, in its sample too: bytes that mean nothing, but compare as the
+    /// A partitioner gets sort keys, in its sample too: opaque bytes that compare as the
     /// job's keys sort.
     pub const SORT_KEYS: u32 = 16;
     /// A mapper reads CSV, so that is its input's default format.
     pub const READS_CSV: u32 = 32;
-    /// A mapper has [`survey`](super::SchemaCalls::survey).
+    /// The host is to call the mapper's [`survey`](super::SchemaCalls::survey).
     pub const SURVEYS: u32 = 64;
 }
 
-/// What an instance says of itself. All that it points at lives until the instance's next call.
+/// What an instance emits and needs. All that it points at lives until the instance's next call.
 #[repr(C)]
 #[derive(StableAbi, Debug)]
 pub struct Declaration {
-    /// The keys that a mapper or a reducer emits. Null declares nothing, but that a reducer's keys
-    /// are like those that it gets.
+    /// The schema of the keys that a mapper or a reducer emits. If it is null, a mapper declares none, and
+    /// a reducer's keys are like those that it gets.
     pub key: *const Schema,
-    /// The values that it emits. Null declares nothing.
+    /// The schema of the values that it emits, or null to declare none.
     pub value: *const Schema,
     /// The columns that a mapper seeks by name. They help the host to find a CSV file's delimiter.
     pub names: *const Bytes,
-    /// How many `names` there are.
+    /// The length of `names`.
     pub name_count: usize,
-    /// After a survey: anything that the mapper's instances are to know.
+    /// What the survey learned. The host hands these bytes to the mapper's later instances.
     pub notes: Bytes,
     /// [`declared`] bits.
     pub flags: u32,
@@ -217,11 +218,11 @@ pub struct Declaration {
     pub delimiter: u8,
 }
 
-/// A component's side. Unlike the rest of the interface, a trial instance gets `declare` and `survey`.
+/// A component's functions. A trial gets `declare` and `survey`, although it gets no call of its role.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct SchemaCalls {
-    /// Fills in `declaration`, which arrives zeroed. It must follow from the setup and the survey.
+    /// Fills in `declaration`, which arrives zeroed. It must depend only on the setup and the survey.
     pub declare: Option<unsafe extern "C" fn(this: *mut c_void, declaration: *mut Declaration) -> i32>,
     /// Shows one mapper instance each file of its input in turn, before any is mapped, until it
     /// returns `END`. It may read as many records as it needs, and cannot rewind them.

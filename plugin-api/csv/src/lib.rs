@@ -1,4 +1,4 @@
-//! Partita's one reading of CSV.
+//! The CSV rules that the host and the built-in components share.
 //!
 //! [`Quotes`] decides which bytes are inside quotes. The host ends a record at a line end outside them,
 //! and a [`Splitter`] ends a field at a delimiter outside them, so the two cannot disagree. [`sniff`]
@@ -19,8 +19,8 @@ pub use partita_sdk::schema::CsvFile;
 pub use quotes::{Marks, Quotes};
 pub use splitter::{Field, Malformed, Splitter};
 
-/// Appends a field that is not null, in `quote`s if it needs them. The empty string gets them, so that
-/// other readers can tell it from a null, and so do outer spaces, which a reader might drop.
+/// Appends a field that is not null, in quotes if it needs them. The empty string is quoted so that other
+/// readers can tell it from a null. So is a field with outer spaces, which a reader might drop.
 #[inline]
 pub fn write_field(field: &[u8], delimiter: u8, quote: u8, line: &mut Vec<u8>) {
     let is_bare = !matches!(field, [] | [b' ', ..] | [.., b' ']);

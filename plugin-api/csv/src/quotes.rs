@@ -1,26 +1,26 @@
-//! Which bytes of a text are inside quotes, found 64 at a time.
+//! Finds which bytes of a text are inside quotes, 64 bytes at a time.
 
 use crate::CsvFile;
 
-/// Where certain bytes are among 64: bit `i` stands for byte `i`.
+/// Bitmasks of the bytes that matter to quoting, in a window of 64: bit `i` stands for byte `i`.
 #[derive(Debug, Clone, Copy)]
 pub struct Marks {
     /// The delimiters and the line ends.
     pub separators: u64,
-    /// The quotes.
+    /// The quote characters.
     pub quotes: u64,
     /// The escape characters.
     pub escapes: u64,
 }
 
-/// Follows the quotes of a text that begins at a record's start.
+/// Tracks quoting through a text that begins at a record's start. Give it every window, in order.
 #[derive(Debug, Clone, Copy)]
 pub struct Quotes {
-    /// The bytes after which a quote opens a field. They are all one, unless the delimiter is unknown.
+    /// The bytes after which a quote opens a field. All four are the same, unless the delimiter is unknown.
     pub delimiters: [u8; 4],
-    /// The quote.
+    /// The byte that encloses a field.
     pub quote: u8,
-    /// What may stand before a quote inside quotes.
+    /// The byte that escapes a quote inside quotes, if the file has one.
     pub escape: Option<u8>,
     /// All ones inside a quoted field, else zero.
     inside: u64,
@@ -31,12 +31,12 @@ pub struct Quotes {
 }
 
 impl Quotes {
-    /// At the start of a record whose delimiter is any of `delimiters`.
+    /// Starts at the beginning of a record whose delimiter is any of `delimiters`.
     pub const fn new(delimiters: [u8; 4], quote: u8, escape: Option<u8>) -> Self {
         Self { delimiters, quote, escape, inside: 0, may_open: 1, escaped: 0 }
     }
 
-    /// At the start of a record of this file, if it has quotes.
+    /// Starts at the beginning of a record of `file`. It is `None` if the file has no quoting.
     pub fn of(file: CsvFile) -> Option<Self> {
         Some(Self::new([file.delimiter; 4], file.quote?, file.escape))
     }
@@ -50,32 +50,32 @@ impl Quotes {
     /// Goes past 64 bytes that have no quote, and are not inside quotes.
     #[inline(always)]
     pub fn pass_unquoted(&mut self) {
-        // Should a quote open the next field after all, it is found by looking back.
+        // If the next window does start with an opening quote, `field_is_blank` finds that by looking back.
         self.may_open = 0;
     }
 
-    /// Goes past the 64 bytes at `text[at]`, and gives those that are inside quotes, the opening one
-    /// included. It clears the bits of `marks.quotes` that are mere text.
+    /// Goes past the 64 bytes from `text[at]`, and returns a mask of those inside quotes, the opening quote
+    /// included. It clears the bits of `marks.quotes` that are ordinary text.
     #[inline(always)]
     pub fn pass(&mut self, marks: &mut Marks, text: &[u8], at: usize) -> u64 {
         let (mut quotes, mut escapes) = (marks.quotes & !self.escaped, marks.escapes & !self.escaped);
         self.escaped = 0;
         loop {
             // Suppose that every quote opens or closes. That holds up to the first quote that opens in
-            // the middle of a field, or the first escape inside quotes. Settle that one, and try again.
+            // the middle of a field, or the first escape inside quotes. Correct that one, and try again.
             let quoted = running_parity(quotes) ^ self.inside;
             let before_opening = marks.separators | quotes;
             let mut strays = quotes & quoted & !(before_opening << 1 | self.may_open);
             while strays != 0 && self.field_is_blank(&text[..at + strays.trailing_zeros() as usize]) {
                 strays &= strays - 1;
             }
-            let doubtful = strays | escapes & quoted;
-            if doubtful == 0 {
+            let exceptions = strays | escapes & quoted;
+            if exceptions == 0 {
                 (self.inside, self.may_open) = ((quoted >> 63).wrapping_neg(), before_opening >> 63);
                 marks.quotes = quotes;
                 return quoted;
             }
-            let first = doubtful & doubtful.wrapping_neg();
+            let first = exceptions & exceptions.wrapping_neg();
             if first & strays != 0 {
                 quotes ^= first;
             } else {

@@ -1,4 +1,4 @@
-//! Learning how a file is written from its first lines.
+//! Guesses a CSV file's dialect from its first lines.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -22,23 +22,24 @@ pub fn named_delimiter(line: &[u8]) -> Option<u8> {
 /// The usual delimiter under which `header` has the most of the wanted `names`, and then the most
 /// fields. `None` means that it is one field under all of them.
 pub fn header_delimiter(header: &[u8], names: &[Vec<u8>], file: CsvFile) -> Option<u8> {
-    let fit = |delimiter: &u8| {
+    let score = |delimiter: &u8| {
         let fields = Splitter::new(CsvFile { delimiter: *delimiter, ..file }, true).values(header).ok()?;
         let folded: HashSet<_> = fields.iter().map(|field| Column::fold_name(field)).collect();
         let found = names.iter().filter(|name| folded.contains(&Column::fold_name(name))).count();
-        // A bar is often part of a name, so more fields alone do not speak for it.
+        // A bar is often part of a name, so more fields alone are no evidence for it.
         let is_likely = fields.len() > 1 && *delimiter != b'|';
         Some((found, is_likely, fields.len()))
     };
-    let fits = USUAL_DELIMITERS.map(|delimiter| (delimiter, fit(&delimiter)));
-    let is_divided = fits.iter().any(|(_, fit)| fit.is_some_and(|(.., fields)| fields > 1));
-    fits.into_iter()
-        .min_by_key(|(_, fit)| Reverse(*fit))
+    let scores = USUAL_DELIMITERS.map(|delimiter| (delimiter, score(&delimiter)));
+    let is_divided = scores.iter().any(|(_, score)| score.is_some_and(|(.., fields)| fields > 1));
+    scores
+        .into_iter()
+        .min_by_key(|(_, score)| Reverse(*score))
         .map(|(delimiter, _)| delimiter)
         .filter(|_| is_divided)
 }
 
-/// `file`, with what its header and its first `rows` show of its quotes and trailing delimiters.
+/// Returns `file` with `certain_quotes` and `trailing_delimiter` set from its header and first `rows`.
 pub fn with_habits<'a>(
     mut file: CsvFile,
     header: Option<&[u8]>,
@@ -65,7 +66,7 @@ pub fn with_habits<'a>(
         file.certain_quotes = file.certain_quotes
             || (0..splitter.count()).any(needs_quotes) && !splitter.may_be_several_rows(row);
     }
-    // One row with a field too many has more likely shifted, as at the comma of `1,200`.
+    // A majority is needed, since a few wide rows more likely have an unquoted delimiter, as in `1,200`.
     file.trailing_delimiter = 2 * trailing > seen;
     file
 }

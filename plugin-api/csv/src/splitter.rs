@@ -1,4 +1,4 @@
-//! Dividing a record into fields.
+//! Divides a CSV record into fields without copying it, and refuses one whose quoting is ambiguous.
 
 use std::fmt;
 use std::ops::Range;
@@ -7,14 +7,14 @@ use partita_sdk::scan;
 
 use crate::{CsvFile, Marks, Quotes};
 
-/// Quotes that leave it open where the field with this number, from 1, ends.
+/// A quoting error that hides where a field ends. Each variant holds the field's number, from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Malformed {
-    /// Its quote is never closed.
+    /// The field's quote is never closed.
     Unclosed(usize),
-    /// It goes on after its closing quote.
+    /// The field goes on after its closing quote.
     TextAfterQuote(usize),
-    /// The same, and a backslash stands before that quote.
+    /// The field goes on after a closing quote that follows a backslash, so the file may need an `escape`.
     TextAfterBackslashQuote(usize),
 }
 
@@ -38,9 +38,9 @@ impl fmt::Display for Malformed {
 /// Where a field's text is in its record.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Field {
-    /// Its bytes, without its quotes.
+    /// The range of the field's bytes, without its quotes.
     pub text: Range<usize>,
-    /// Whether it stands in quotes.
+    /// Whether the field is in quotes.
     pub quoted: bool,
     /// Whether those bytes hold a doubled quote or an escape, and so need [`Splitter::unquote`].
     pub has_escapes: bool,
@@ -58,12 +58,12 @@ pub struct Splitter {
 }
 
 impl Splitter {
-    /// With `trim`, spaces around a field without quotes are dropped.
+    /// Makes a splitter for `file`. With `trim`, spaces around a field without quotes are dropped.
     pub fn new(file: CsvFile, trim: bool) -> Self {
         Self { file, trim, ends: Vec::new(), has_quotes: false, has_special: false }
     }
 
-    /// How its file is written.
+    /// The dialect that the splitter was made for.
     pub fn file(&self) -> CsvFile {
         self.file
     }
@@ -74,7 +74,7 @@ impl Splitter {
     #[inline(always)]
     pub fn split(&mut self, record: &[u8]) -> Result<(), Malformed> {
         let CsvFile { delimiter, quote, .. } = self.file;
-        // Without a quote, the search for one finds nothing that it would not find anyway.
+        // A file with no quoting puts 0 in the quote's place, which is searched for anyway.
         let rare = [quote.unwrap_or(0), b'\t', b'\n', b'\r', b'\\', 0];
         let mut quotes = Quotes::of(self.file);
         self.ends.clear();
@@ -103,7 +103,8 @@ impl Splitter {
         }
     }
 
-    /// Gives those of a window's `delimiters` that end a field. `rare` has its quotes and special bytes.
+    /// Returns those of a window's `delimiters` that end a field. `rare` marks its quotes and special
+    /// bytes.
     #[inline(always)]
     fn split_quoted(
         &mut self,
@@ -120,9 +121,10 @@ impl Splitter {
         let ends = delimiters & !quoted;
         self.has_quotes |= marks.quotes != 0;
         self.has_special |= rare & !ends & !all_quotes != 0;
-        let mut doubtful = marks.quotes & !quoted & !((delimiters | marks.quotes) >> 1);
-        while doubtful != 0 {
-            let closing = doubtful.trailing_zeros();
+        // A closing quote that no delimiter or quote follows may have only spaces after it.
+        let mut unchecked = marks.quotes & !quoted & !((delimiters | marks.quotes) >> 1);
+        while unchecked != 0 {
+            let closing = unchecked.trailing_zeros();
             let (before, after) = record.split_at(window + closing as usize + 1);
             let next = after.iter().find(|&&byte| byte != b' ' || byte == self.file.delimiter);
             if next.is_some_and(|&byte| byte != self.file.delimiter) && after[0] != quotes.quote {
@@ -132,7 +134,7 @@ impl Splitter {
                     _ => Malformed::TextAfterQuote(field),
                 });
             }
-            doubtful &= doubtful - 1;
+            unchecked &= unchecked - 1;
         }
         Ok(ends)
     }
@@ -149,13 +151,13 @@ impl Splitter {
         self.has_special
     }
 
-    /// Where the field with this index is as the record writes it, quotes and spaces included.
+    /// The range of the field at `index` as the record writes it, quotes and spaces included.
     #[inline(always)]
     pub fn written(&self, index: usize) -> Range<usize> {
         index.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..self.ends[index]
     }
 
-    /// The field with this index.
+    /// Locates the text of the field at `index`, from 0. `record` must be the one that was last split.
     #[inline(always)]
     pub fn field(&self, record: &[u8], index: usize) -> Field {
         let written = self.written(index);
@@ -281,7 +283,7 @@ mod tests {
     }
 
     #[test]
-    fn doubtful_quotes_name_their_field() {
+    fn a_quoting_error_names_its_field() {
         let refusal = |record| fields(record, CsvFile::STANDARD, true).unwrap_err();
         assert_eq!(refusal(r#"a,"b"#), Malformed::Unclosed(2));
         assert_eq!(refusal(r#"a,b,"c" d"#), Malformed::TextAfterQuote(3));

@@ -15,10 +15,10 @@ const SHOWN_BYTES: usize = 80;
 pub struct Datum<'a>(Option<&'a [u8]>);
 
 impl<'a> Datum<'a> {
-    /// No bytes at all.
+    /// The absent key or value, which sorts before the empty one.
     pub const ABSENT: Self = Self(None);
 
-    /// These bytes.
+    /// Wraps bytes as a datum that is present, even if they are empty.
     #[inline]
     pub const fn new(bytes: &'a [u8]) -> Self {
         Self(Some(bytes))
@@ -36,7 +36,7 @@ impl<'a> Datum<'a> {
         self.0.unwrap_or_default()
     }
 
-    /// Whether there are no bytes at all, not even empty ones.
+    /// Whether it is absent. An empty datum is not.
     #[inline]
     pub const fn is_absent(self) -> bool {
         self.0.is_none()
@@ -90,7 +90,7 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
-    /// The record's bytes.
+    /// The record's bytes, borrowed for the whole call and not just from `self`.
     #[inline]
     pub const fn bytes(self) -> &'a [u8] {
         self.bytes

@@ -1,4 +1,4 @@
-//! How a component says that it cannot go on.
+//! The error type of components. An error fails the job, rejects one record, or points at an option.
 
 use std::fmt::{self, Display};
 
@@ -27,20 +27,21 @@ impl Error {
         Self::with(Cause::Failed, &message)
     }
 
-    /// From [`Mapper::map`](crate::Mapper::map) or [`Component::accept`](crate::Component::accept): this
-    /// record is bad. Whatever was emitted or counted for it is dropped, and it counts against
-    /// `max_bad_records`. Elsewhere it fails the job.
+    /// Rejects a bad record, if returned from [`Mapper::map`](crate::Mapper::map) or
+    /// [`Component::accept`](crate::Component::accept). Whatever was emitted or counted for the record is
+    /// dropped, and it counts against `max_bad_records`. Elsewhere it fails the job.
     pub fn reject(reason: impl Display) -> Self {
         Self::with(Cause::Rejected, &reason)
     }
 
-    /// From [`Component::new`](crate::Component::new): this option is wrong. The user sees its line
-    /// of the job file.
+    /// Reports a wrong option from [`Component::new`](crate::Component::new). The user sees its line of the
+    /// job file.
     pub fn option(name: &str, message: impl Display) -> Self {
         Self::with(Cause::Job(Some(name.to_owned())), &message)
     }
 
-    /// From [`Component::new`](crate::Component::new): the job file is wrong, but in no one option.
+    /// Reports from [`Component::new`](crate::Component::new) that the job file is wrong, but not in one
+    /// option.
     pub fn usage(message: impl Display) -> Self {
         Self::with(Cause::Job(None), &message)
     }
@@ -50,7 +51,7 @@ impl Error {
         *self.cause() == Cause::Rejected
     }
 
-    /// The option that it blames.
+    /// The name of the option at fault, if the error has one.
     pub fn option_name(&self) -> Option<&str> {
         match self.cause() {
             Cause::Job(name) => name.as_deref(),
@@ -58,7 +59,7 @@ impl Error {
         }
     }
 
-    /// What went wrong.
+    /// The message, without the context that the host adds.
     pub fn message(&self) -> &str {
         &self.0.1
     }
@@ -93,5 +94,5 @@ impl<E: std::error::Error> From<E> for Error {
     }
 }
 
-// Results come back in a register on every record.
+// Every record returns a `Result`, so it must fit in a register.
 const _: () = assert!(size_of::<Result>() == size_of::<usize>());

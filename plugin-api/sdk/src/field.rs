@@ -1,4 +1,4 @@
-//! What a component can emit.
+//! The [`Field`] trait, which turns Rust values into the bytes of a key or a value.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -6,11 +6,12 @@ use std::io::Write;
 
 use crate::{Datum, Record};
 
-/// A key or a value to emit.
+/// A key or a value to emit. [`Output`](crate::Output) calls [`lend`](Self::lend) once for each emit, and a
+/// tuple calls [`write`](Self::write) on its parts.
 ///
 /// | Type | Emitted as |
 /// |---|---|
-/// | bytes, text, [`Datum`], [`Record`] | they are, without a copy |
+/// | bytes, text, [`Datum`], [`Record`] | the same bytes, without a copy |
 /// | numbers, `char`, `format_args!` | text |
 /// | tuples | their parts, joined with tabs |
 /// | [`Absent`], `None` | absent; in a tuple, empty |
@@ -32,7 +33,7 @@ pub trait Field {
 #[derive(Debug, Clone, Copy)]
 pub struct Absent;
 
-macro_rules! held_bytes {
+macro_rules! lend_without_copy {
     ($([$($generics:tt)*] $type:ty: |$this:ident| $datum:expr;)*) => {$(
         impl<$($generics)*> Field for $type {
             #[inline]
@@ -50,7 +51,7 @@ macro_rules! held_bytes {
     )*};
 }
 
-held_bytes! {
+lend_without_copy! {
     [] [u8]: |bytes| Datum::new(bytes);
     [const N: usize] [u8; N]: |bytes| Datum::new(bytes);
     [] Vec<u8>: |bytes| Datum::new(bytes);

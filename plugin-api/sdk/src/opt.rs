@@ -1,4 +1,4 @@
-//! How a component describes its options.
+//! Describes a component's options, so that the host can list them and check a job before it runs.
 
 use partita_abi::{Bytes, OptionInfo, option_kind};
 
@@ -22,17 +22,17 @@ impl Opt {
     constructors! {
         /// A value of any kind, which the component checks itself.
         any: ANY,
-        /// `true` or `false`.
+        /// An option that takes `true` or `false`.
         boolean: BOOLEAN,
-        /// A whole number.
+        /// An option that takes a whole number.
         integer: INTEGER,
-        /// Any number.
+        /// An option that takes any number, and gets it as a float.
         float: FLOAT,
-        /// A string.
+        /// An option that takes a string.
         text: TEXT,
-        /// An array.
+        /// An option that takes an array. The host does not check its elements.
         list: LIST,
-        /// A table.
+        /// An option that takes a table. The host does not check its entries.
         table: TABLE,
         /// A file, named relative to the job. Read it as a `PathBuf`, which opens on whichever
         /// machine runs the instance.
@@ -46,7 +46,7 @@ impl Opt {
     }
 
     pub(crate) fn name(&self) -> &'static str {
-        // SAFETY: the constructors take it from a `&'static str`.
+        // SAFETY: every constructor takes the name from a `&'static str`.
         #[allow(unsafe_code)]
         let name = unsafe { self.0.name.get() };
         str::from_utf8(name.unwrap_or_default()).unwrap_or_default()

@@ -1,4 +1,4 @@
-//! Serde over a job's options.
+//! Deserializes a job's options with serde. An error names the option at fault.
 
 use std::fmt::{self, Display};
 
@@ -24,43 +24,44 @@ pub(crate) enum Node<'a> {
 
 impl Node<'_> {
     pub(crate) fn read<T: DeserializeOwned>(self) -> Result<T> {
-        T::deserialize(self).map_err(|wrong| Error::with(Cause::Job(wrong.option), &wrong.message))
+        T::deserialize(self).map_err(|error| Error::with(Cause::Job(error.option), &error.message))
     }
 
     pub(crate) fn read_entry<T: DeserializeOwned>(self, name: &str) -> Result<T> {
         let Self::Table(entries) = self else { return Err(Error::usage("the options are not a table")) };
         match entries.into_iter().find(|(key, _)| *key == name) {
-            Some((_, node)) => T::deserialize(node).map_err(|wrong| Error::option(name, wrong.message)),
+            Some((_, node)) => T::deserialize(node).map_err(|error| Error::option(name, error.message)),
             None => T::deserialize(Self::Missing)
                 .map_err(|_| Error::usage(format_args!("the option `{name}` is missing"))),
         }
     }
 }
 
+/// A serde error, with the option that it arose in once that is known.
 #[derive(Debug)]
-pub(crate) struct Wrong {
+pub(crate) struct OptionError {
     option: Option<String>,
     message: String,
 }
 
-impl Display for Wrong {
+impl Display for OptionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Wrong {}
+impl std::error::Error for OptionError {}
 
-impl de::Error for Wrong {
+impl de::Error for OptionError {
     fn custom<T: Display>(message: T) -> Self {
         Self { option: None, message: message.to_string() }
     }
 }
 
 impl<'de> de::Deserializer<'de> for Node<'_> {
-    type Error = Wrong;
+    type Error = OptionError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Wrong> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, OptionError> {
         match self {
             Self::Missing => visitor.visit_none(),
             Self::Boolean(value) => visitor.visit_bool(value),
@@ -75,25 +76,34 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Wrong> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, OptionError> {
         match self {
             Self::Missing => visitor.visit_none(),
             given => visitor.visit_some(given),
         }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Wrong> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, OptionError> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Wrong> {
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, OptionError> {
         match self {
             Self::Table(entries) if entries.is_empty() => visitor.visit_unit(),
             other => other.deserialize_any(visitor),
         }
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Wrong> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, OptionError> {
         match self {
             Self::Text(name) => visitor.visit_enum(String::from_utf8_lossy(name).into_deserializer()),
             Self::Table(entries) if entries.len() == 1 => {
@@ -109,7 +119,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 }
 
-impl IntoDeserializer<'_, Wrong> for Node<'_> {
+impl IntoDeserializer<'_, OptionError> for Node<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -122,23 +132,23 @@ impl IntoDeserializer<'_, Wrong> for Node<'_> {
 struct Entries<'a>(std::vec::IntoIter<(&'a str, Node<'a>)>);
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
-    type Error = Wrong;
+    type Error = OptionError;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Wrong> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, OptionError> {
         let Some(&(name, _)) = self.0.as_slice().first() else { return Ok(None) };
-        seed.deserialize(name.into_deserializer()).map(Some).map_err(|wrong| blame(name, wrong))
+        seed.deserialize(name.into_deserializer()).map(Some).map_err(|error| with_option_name(name, error))
     }
 
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Wrong> {
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, OptionError> {
         let (name, node) = self.0.next().expect("serde asks for a value only after its key");
-        seed.deserialize(node).map_err(|wrong| blame(name, wrong))
+        seed.deserialize(node).map_err(|error| with_option_name(name, error))
     }
 }
 
-fn blame(name: &str, wrong: Wrong) -> Wrong {
-    let message = match wrong.option {
-        Some(inner) => format!("in `{inner}`: {}", wrong.message),
-        None => wrong.message,
+fn with_option_name(name: &str, error: OptionError) -> OptionError {
+    let message = match error.option {
+        Some(inner) => format!("in `{inner}`: {}", error.message),
+        None => error.message,
     };
-    Wrong { option: Some(name.to_owned()), message }
+    OptionError { option: Some(name.to_owned()), message }
 }

@@ -1,4 +1,6 @@
-//! The traits that a plugin implements.
+//! The traits that a plugin implements, and the host calls.
+//!
+//! An error or a panic in any method fails the job, except where a method may reject a record.
 
 use crate::schema::File;
 use crate::{Datum, Declaration, Opt, Output, Record, Result, Setup, State, Values};
@@ -20,7 +22,8 @@ pub trait Component: Sized + 'static {
     /// Makes an instance. The first is a [trial](Setup::is_trial), made before any input is read.
     fn new(setup: &Setup) -> Result<Self>;
 
-    /// Called on a trial, to learn which columns it emits and what it needs of those that it gets.
+    /// The host calls this on a trial, to learn which columns it emits and what it needs of those that it
+    /// gets.
     fn declare(&self) -> Result<Declaration> {
         Ok(Declaration::default())
     }
@@ -42,7 +45,7 @@ pub trait Component: Sized + 'static {
 
 /// Turns records into keys and values. An instance serves one split, in order.
 pub trait Mapper: Component {
-    /// Called for each record. [`Error::reject`](crate::Error::reject) sets a bad one aside.
+    /// Called for each record. [`Error::reject`](crate::Error::reject) rejects a bad one.
     fn map(&mut self, record: Record, out: &mut Output) -> Result;
 
     /// Called after the split's last record.
@@ -53,13 +56,13 @@ pub trait Mapper: Component {
 
 /// Picks each record's partition, and so its output file.
 ///
-/// The answer must follow from the arguments, the options and the sample alone: the host may skip
-/// or repeat calls.
+/// The answer must depend only on the arguments, the options and the sample, because the host may skip or
+/// repeat calls.
 pub trait Partitioner: Component {
     /// Promises never to read the value, which lets the host combine before it partitions.
     const IGNORES_VALUE: bool = false;
 
-    /// The record's partition. Outside `0..reducers` the job fails.
+    /// Called to place an emitted record. An answer outside `0..reducers` fails the job.
     fn partition(&self, key: Datum, value: Datum, reducers: u32) -> Result<i64>;
 
     /// How many partitions it fills, if that does not depend on the reducer count. This is what
@@ -96,12 +99,13 @@ pub trait Reducer: Component {
     }
 }
 
-/// A reducer that the host can apply early and in pieces, in place of a combiner.
+/// A reducer that the host can apply early and in pieces, in place of a combiner. The host calls `start`,
+/// `add` and `merge` on any instance, wherever it combines, and `output` on the partition's own.
 ///
 /// The result must be exact however the records were grouped. Integer sums, counts, minima,
 /// maxima and the first value are folds; float sums, the last value and the first two are not.
 pub trait Fold: Component {
-    /// As [`Reducer::STATELESS`], of [`output`](Self::output).
+    /// Promises that [`output`](Self::output) carries nothing from key to key. See [`Reducer::STATELESS`].
     const STATELESS: bool = false;
 
     /// Writes the state of one value into `state`, which arrives empty.
@@ -112,7 +116,7 @@ pub trait Fold: Component {
     fn merge(&self, earlier: &mut State, later: &State) -> Result;
 
     /// Merges the [`start`](Self::start) of a later value into `earlier`. It runs for most records,
-    /// so a direct version pays.
+    /// so a direct implementation is worth writing.
     #[inline]
     fn add(&self, earlier: &mut State, value: Datum) -> Result {
         State::with_spare(|later| {
@@ -124,7 +128,7 @@ pub trait Fold: Component {
     /// Called for each key of the partition in order, with the state of all its values.
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result;
 
-    /// As [`Reducer::finish`].
+    /// Called after the partition's last key, even if it had none, unless the fold is stateless.
     fn finish(&mut self, _out: &mut Output) -> Result {
         Ok(())
     }
@@ -132,7 +136,7 @@ pub trait Fold: Component {
 
 /// A reducer that is a fold for some options only, as "the first `n` values" is when `n` is 1.
 pub trait SometimesFold: Fold + Reducer {
-    /// Whether this instance works as a [`Fold`] or as a [`Reducer`]. It must follow from the
-    /// options alone.
+    /// Whether the host is to use this instance as a [`Fold`], and not as a [`Reducer`]. It is first asked
+    /// right after `new`, and must depend only on the options.
     fn folds(&self) -> bool;
 }

@@ -16,9 +16,9 @@ use std::borrow::Cow;
 
 use crate::scan;
 
-/// What stands between two fields.
+/// The byte that separates two fields.
 pub const TAB: u8 = b'\t';
-/// What marks a field as a string.
+/// The byte that, at a field's start, marks it as a string.
 pub const STRING_MARK: u8 = 0;
 /// A field that is not empty and has none of these bytes is written as it is.
 pub const SPECIAL: [u8; 5] = [b'\t', b'\n', b'\r', b'\\', STRING_MARK];

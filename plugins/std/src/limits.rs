@@ -2,7 +2,7 @@
 
 /// The most digits before the point of a number that is summed, and of its sum.
 pub const MAX_WHOLE_DIGITS: usize = 38;
-/// The most digits after its point.
+/// The most digits after the point of a number that is summed.
 pub const MAX_DECIMAL_PLACES: usize = 36;
 /// The most arrays and objects that a JSON record may have inside one another.
 pub const MAX_JSON_DEPTH: usize = 1000;

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 
 use partita_abi::{self as abi, Bytes, status};
 
-use super::failure::{GUARDED, catch, report};
+use super::failure::{CATCHES_PANICS, catch, report};
 use super::output::Scratch;
 use super::schema::{Loans, read_file};
 use super::{datum, items};
@@ -17,9 +17,9 @@ use crate::{
     State, Values,
 };
 
-/// What `this` points at. Its own cache lines keep one thread's writes from slowing another.
+/// What `this` points at. It is aligned to a cache line, so that one thread's writes do not slow another.
 #[repr(align(64))]
-struct Slot<T> {
+struct InstanceData<T> {
     component: T,
     scratch: Scratch,
     host: *const abi::Host,
@@ -27,34 +27,40 @@ struct Slot<T> {
     declared: Option<Box<(Declaration, Loans)>>,
 }
 
+/// Makes an instance of `T`. `declare` fills in the flags and counts of its role.
+///
 /// # Safety
-/// See the module.
+/// The host passed both pointers to the running `create`.
 pub(super) unsafe fn create<T: Component>(
     setup: *const abi::Setup,
     instance: *mut abi::Instance,
     declare: fn(&T, &mut abi::Instance),
 ) -> i32 {
-    GUARDED.set(true);
-    // SAFETY: see the module.
+    CATCHES_PANICS.set(true);
+    // SAFETY: the host keeps both structs valid until `create` returns, and `T::new` cannot keep `setup`.
     let (host, setup, instance) =
         unsafe { ((*setup).host, Setup::new(setup, T::USES_SCHEMA), &mut *instance) };
-    let made = catch(|| {
+    let created = catch(|| {
         let component = T::new(&setup)?;
         declare(&component, instance);
-        instance.this =
-            Box::into_raw(Box::new(Slot { component, scratch: Scratch::default(), host, declared: None }))
-                .cast();
+        instance.this = Box::into_raw(Box::new(InstanceData {
+            component,
+            scratch: Scratch::default(),
+            host,
+            declared: None,
+        }))
+        .cast();
         Ok(())
     });
-    // SAFETY: the host is this call's.
-    made.map_or_else(|error| unsafe { report(host, error, true) }, |()| status::OK)
+    // SAFETY: `host` came from this call's setup.
+    created.map_or_else(|error| unsafe { report(host, error, true) }, |()| status::OK)
 }
 
 pub(super) unsafe extern "C" fn destroy<T>(this: *mut c_void) {
-    // SAFETY: see the module. This is the instance's last call.
-    let slot = unsafe { Box::from_raw(this.cast::<Slot<T>>()) };
+    // SAFETY: `this` is the box that `create` leaked, and this is the instance's last call.
+    let data = unsafe { Box::from_raw(this.cast::<InstanceData<T>>()) };
     let dropped = catch(|| {
-        drop(slot);
+        drop(data);
         Ok(())
     });
     if let Err(error) = dropped {
@@ -62,16 +68,18 @@ pub(super) unsafe extern "C" fn destroy<T>(this: *mut c_void) {
     }
 }
 
+/// Runs `body` on an instance, and reports its error or panic to the host.
+///
 /// # Safety
-/// See the module.
+/// `this` came from `create::<T>`, and no other call of that instance is running.
 #[inline(always)]
 unsafe fn call<T>(this: *mut c_void, body: impl FnOnce(&mut T, &mut Scratch) -> Result) -> i32 {
-    // SAFETY: an instance has one call at a time.
-    let slot = unsafe { &mut *this.cast::<Slot<T>>() };
-    match catch(|| body(&mut slot.component, &mut slot.scratch)) {
+    // SAFETY: `this` points at an `InstanceData<T>`, and an instance has one call at a time.
+    let data = unsafe { &mut *this.cast::<InstanceData<T>>() };
+    match catch(|| body(&mut data.component, &mut data.scratch)) {
         Ok(()) => status::OK,
-        // SAFETY: the host made this instance.
-        Err(error) => unsafe { report(slot.host, error, false) },
+        // SAFETY: `data.host` is the host that made this instance, and so the one that is calling it.
+        Err(error) => unsafe { report(data.host, error, false) },
     }
 }
 
@@ -83,20 +91,23 @@ pub(super) unsafe extern "C" fn extension<T: Component>(name: Bytes) -> *const c
             accept: Some(accept::<T>),
         }
     };
-    // SAFETY: see the module.
+    // SAFETY: the host keeps `name` valid until this call returns.
     let is_schema = *unsafe { datum(name) } == *abi::schema::NAME.as_bytes();
     if is_schema { std::ptr::from_ref(calls).cast() } else { std::ptr::null() }
 }
 
 unsafe extern "C" fn declare<T: Component>(this: *mut c_void, raw: *mut abi::schema::Declaration) -> i32 {
-    let mut said = None;
-    // SAFETY: see the module. The slot keeps what `raw` points at until the next declaration.
+    let mut declaration = None;
+    // SAFETY: `this` is an instance of `T` with no other call running, and `raw` is valid for this call.
+    // The instance keeps all that is written there alive until its next declaration.
     unsafe {
-        let status = call(this, |component: &mut T, _| component.declare().map(|made| said = Some(made)));
-        if let Some(said) = said {
-            let (said, loans) =
-                &mut **(*this.cast::<Slot<T>>()).declared.insert(Box::new((said, Loans::default())));
-            raw.write(loans.declaration(said));
+        let status =
+            call(this, |component: &mut T, _| component.declare().map(|new| declaration = Some(new)));
+        if let Some(declaration) = declaration {
+            let (declaration, loans) = &mut **(*this.cast::<InstanceData<T>>())
+                .declared
+                .insert(Box::new((declaration, Loans::default())));
+            raw.write(loans.declaration(declaration));
         }
         status
     }
@@ -107,21 +118,25 @@ unsafe extern "C" fn survey<T: Component>(
     file: *const abi::schema::File,
     records: *mut abi::Values,
 ) -> i32 {
-    let mut goes_on = true;
-    // SAFETY: see the module. No handle outlives the body.
+    let mut wants_next_file = true;
+    // SAFETY: `this` is an instance of `T`. `file` and `records` are valid for this call, and the mapper
+    // only borrows them.
     let status = unsafe {
         call(this, |mapper: &mut T, _| {
-            mapper.survey(&read_file(&*file), &mut Values::new(records)).map(|answer| goes_on = answer)
+            mapper
+                .survey(&read_file(&*file), &mut Values::new(records))
+                .map(|answer| wants_next_file = answer)
         })
     };
-    if goes_on { status } else { status::END }
+    if wants_next_file { status } else { status::END }
 }
 
 /// Defines C functions whose bodies run under [`call`], and turn the host's pointers into handles.
 macro_rules! callbacks {
     ($($name:ident<$role:ident>($this:ident, $scratch:pat $(, $arg:ident: $type:ty)*) $body:block)*) => {$(
         pub(super) unsafe extern "C" fn $name<T: $role>(this: *mut c_void $(, $arg: $type)*) -> i32 {
-            // SAFETY: see the module. No handle outlives the body.
+            // SAFETY: `this` is an instance of `T`. The host's pointers are valid for this call, and the
+            // component only borrows the handles that wrap them.
             unsafe { call(this, #[inline(always)] |$this: &mut T, $scratch| $body) }
         }
     )*};
@@ -180,8 +195,8 @@ callbacks! {
         fold.finish(&mut Output::new(out, scratch))
     }
 
-    finish_either<SometimesFold>(either, scratch, out: *mut abi::Output) {
+    finish_sometimes_fold<SometimesFold>(reducer, scratch, out: *mut abi::Output) {
         let out = &mut Output::new(out, scratch);
-        if either.folds() { Fold::finish(either, out) } else { Reducer::finish(either, out) }
+        if reducer.folds() { Fold::finish(reducer, out) } else { Reducer::finish(reducer, out) }
     }
 }

@@ -1,4 +1,4 @@
-//! A component's line in its plugin's table of contents.
+//! Builds the C table of one component, at compile time.
 
 use std::ptr::null;
 
@@ -17,16 +17,16 @@ pub struct Entry(pub(super) abi::Component);
 /// The entry of `$type`, whose `create` fills in the instance's declarations with `$declare`.
 macro_rules! entry {
     ($name:ident, $type:ident: $role:ident, $declare:expr) => {{
-        unsafe extern "C" fn create<T: $role>(setup: *const abi::Setup, made: *mut abi::Instance) -> i32 {
-            // SAFETY: only the host calls this, as `Component::create`.
-            unsafe { calls::create::<T>(setup, made, $declare) }
+        unsafe extern "C" fn create<T: $role>(setup: *const abi::Setup, instance: *mut abi::Instance) -> i32 {
+            // SAFETY: only the host calls this, with a setup and an instance that are valid for the call.
+            unsafe { calls::create::<T>(setup, instance, $declare) }
         }
-        abi::Component { create: Some(create::<$type>), ..described::<$type>($name) }
+        abi::Component { create: Some(create::<$type>), ..without_role::<$type>($name) }
     }};
 }
 
 impl Entry {
-    /// A [`Mapper`].
+    /// Lists the [`Mapper`] `T` under `name`.
     pub const fn mapper<T: Mapper>(name: &'static str) -> Self {
         let mapper = const {
             &abi::MapperCalls { map: Some(calls::map::<T>), finish: Some(calls::finish_mapper::<T>) }
@@ -34,7 +34,7 @@ impl Entry {
         Self(abi::Component { mapper, ..entry!(name, T: Mapper, |_, _| {}) })
     }
 
-    /// A [`Partitioner`].
+    /// Lists the [`Partitioner`] `T` under `name`.
     pub const fn partitioner<T: Partitioner>(name: &'static str) -> Self {
         let partitioner = const {
             &abi::PartitionerCalls {
@@ -45,7 +45,7 @@ impl Entry {
         Self(abi::Component { partitioner, ..entry!(name, T: Partitioner, declare_partitioner) })
     }
 
-    /// A [`Reducer`].
+    /// Lists the [`Reducer`] `T` under `name`.
     pub const fn reducer<T: Reducer>(name: &'static str) -> Self {
         let reducer = const {
             &abi::ReducerCalls {
@@ -60,26 +60,27 @@ impl Entry {
         Self(abi::Component { reducer, ..entry!(name, T: Reducer, declare_reducer) })
     }
 
-    /// A reducer that is a [`Fold`].
+    /// Lists the [`Fold`] `T` under `name`. A job uses it as its reducer.
     pub const fn fold<T: Fold>(name: &'static str) -> Self {
         let reducer = const { &fold_calls::<T>() };
         Self(abi::Component { reducer, ..entry!(name, T: Fold, declare_fold) })
     }
 
-    /// A reducer that is [`SometimesFold`].
+    /// Lists a reducer whose options decide whether it is a fold. See [`SometimesFold`].
     pub const fn sometimes_fold<T: SometimesFold>(name: &'static str) -> Self {
         let reducer = const {
             &abi::ReducerCalls {
                 reduce: Some(calls::reduce::<T>),
-                finish: Some(calls::finish_either::<T>),
+                finish: Some(calls::finish_sometimes_fold::<T>),
                 ..fold_calls::<T>()
             }
         };
-        Self(abi::Component { reducer, ..entry!(name, T: SometimesFold, declare_either) })
+        Self(abi::Component { reducer, ..entry!(name, T: SometimesFold, declare_sometimes_fold) })
     }
 }
 
-const fn described<T: Component>(name: &'static str) -> abi::Component {
+/// The fields that every role shares. The caller sets `create` and one role's functions.
+const fn without_role<T: Component>(name: &'static str) -> abi::Component {
     abi::Component {
         name: Bytes::new(name.as_bytes()),
         about: Bytes::new(T::ABOUT.as_bytes()),
@@ -120,6 +121,6 @@ fn declare_fold<T: Fold>(_: &T, instance: &mut abi::Instance) {
     instance.flags = if T::STATELESS { FOLD | STATELESS } else { FOLD };
 }
 
-fn declare_either<T: SometimesFold>(either: &T, instance: &mut abi::Instance) {
-    if either.folds() { declare_fold(either, instance) } else { declare_reducer(either, instance) }
+fn declare_sometimes_fold<T: SometimesFold>(reducer: &T, instance: &mut abi::Instance) {
+    if reducer.folds() { declare_fold(reducer, instance) } else { declare_reducer(reducer, instance) }
 }

@@ -1,4 +1,4 @@
-//! Errors and panics, on their way to the host.
+//! Reports a component's errors and panics to the host. A panic is caught here, and fails the job.
 
 use std::any::Any;
 use std::backtrace::{Backtrace, BacktraceStatus};
@@ -12,9 +12,9 @@ use crate::{Error, Result};
 
 thread_local! {
     /// Where this thread last panicked, which the panic's payload does not say.
-    static PANIC_PLACE: Cell<Option<String>> = const { Cell::new(None) };
+    static PANIC_LOCATION: Cell<Option<String>> = const { Cell::new(None) };
     /// Whether the host runs instances on this thread, so that a panic here will be caught.
-    pub(super) static GUARDED: Cell<bool> = const { Cell::new(false) };
+    pub(super) static CATCHES_PANICS: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs a component's code, and turns a panic into an error.
@@ -29,24 +29,24 @@ pub(super) fn catch(body: impl FnOnce() -> Result) -> Result {
 fn panicked(payload: Box<dyn Any + Send>) -> Error {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let message = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    match PANIC_PLACE.take() {
-        Some(place) => Error::new(format_args!("panicked at {place}: {message}")),
+    match PANIC_LOCATION.take() {
+        Some(location) => Error::new(format_args!("panicked at {location}: {message}")),
         None => Error::new(format_args!("panicked: {message}")),
     }
 }
 
 /// Stays quiet about a panic that will reach the user as the job's error, and logs any other.
 pub(super) fn panic_hook(panic: &PanicHookInfo) {
-    let place = panic.location().map(ToString::to_string).unwrap_or_default();
-    if cfg!(panic = "abort") || !GUARDED.get() {
-        log::error!("panicked at {place}: {}", panic.payload_as_str().unwrap_or("no message"));
+    let location = panic.location().map(ToString::to_string).unwrap_or_default();
+    if cfg!(panic = "abort") || !CATCHES_PANICS.get() {
+        log::error!("panicked at {location}: {}", panic.payload_as_str().unwrap_or("no message"));
     }
     let backtrace = Backtrace::capture();
     if backtrace.status() == BacktraceStatus::Captured && log::log_enabled!(log::Level::Debug) {
         backtrace.to_string().lines().for_each(|line| log::debug!("{line}"));
     }
-    // The thread may be past its thread-locals.
-    let _ = PANIC_PLACE.try_with(|last| last.set(Some(place)));
+    // The thread may be exiting, with its thread-locals already destroyed.
+    let _ = PANIC_LOCATION.try_with(|last| last.set(Some(location)));
 }
 
 /// Tells the host what went wrong, and gives the status to return.

@@ -1,4 +1,4 @@
-//! A plugin as a whole: its table of contents, and the symbols that lead to it.
+//! Builds a plugin's table of contents, and exports the symbols by which the host finds it.
 
 use std::sync::OnceLock;
 
@@ -17,7 +17,7 @@ macro_rules! export {
         const _: () = {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn partita_plugin_v1(host: *const $crate::abi::Host) -> *const $crate::abi::Plugin {
-                // SAFETY: the host lives as long as the process.
+                // SAFETY: `host` is this entry function's argument, and lives as long as the process.
                 unsafe {
                     $crate::Table::adopt_library(host);
                     $crate::linked!($($entry),+)(host)
@@ -46,14 +46,14 @@ macro_rules! linked {
     }};
 }
 
-/// What the macros build on.
+/// A plugin's table of contents. It is public only because [`export!`] and [`linked!`] expand to it.
 pub struct Table(abi::Plugin);
 
-// SAFETY: it points only at constants.
+// SAFETY: its pointers lead only to `'static` data that never changes.
 unsafe impl Sync for Table {}
 
 impl Table {
-    /// A table of contents.
+    /// Builds the table at compile time, so that it can be a `static`.
     pub const fn new(version: &'static str, about: &'static str, entries: &'static [Entry]) -> Self {
         Self(abi::Plugin {
             abi_version: abi::VERSION,
@@ -77,10 +77,10 @@ impl Table {
     /// # Safety
     /// `host` is what the entry function was given.
     pub unsafe fn adopt_library(host: *const abi::Host) {
-        static LOGGER: OnceLock<Forward> = OnceLock::new();
-        // SAFETY: passed on to the caller.
+        static LOGGER: OnceLock<HostLogger> = OnceLock::new();
+        // SAFETY: the caller promises the entry function's host, which lives as long as the process.
         let level = unsafe { (*host).log_level };
-        if log::set_logger(LOGGER.get_or_init(|| Forward(host))).is_ok() {
+        if log::set_logger(LOGGER.get_or_init(|| HostLogger(host))).is_ok() {
             // Both sides number the levels from 1 for errors.
             log::set_max_level(
                 log::LevelFilter::iter().nth(level as usize).unwrap_or(log::LevelFilter::Trace),
@@ -90,14 +90,15 @@ impl Table {
     }
 }
 
-struct Forward(*const abi::Host);
+/// Sends the `log` crate's lines to the host.
+struct HostLogger(*const abi::Host);
 
 // SAFETY: the host lives as long as the process, and its `log` may be called from any thread.
-unsafe impl Send for Forward {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Forward {}
+unsafe impl Send for HostLogger {}
+// SAFETY: the host's `log` may be called from several threads at once.
+unsafe impl Sync for HostLogger {}
 
-impl log::Log for Forward {
+impl log::Log for HostLogger {
     fn enabled(&self, metadata: &log::Metadata) -> bool {
         metadata.level() <= log::max_level()
     }

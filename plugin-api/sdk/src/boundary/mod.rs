@@ -1,5 +1,7 @@
-//! Where safe components meet the C interface. The host calls into [`calls`] and [`library`], and
-//! the handles here wrap its pointers for the length of one call.
+//! Connects safe components to the C interface.
+//!
+//! The host calls into [`calls`] and [`library`]. The handles here wrap its pointers for the length of one
+//! call, and a component only ever borrows them. No panic unwinds into the host.
 
 #![allow(unsafe_code)]
 
@@ -7,18 +9,18 @@ mod calls;
 mod entry;
 mod failure;
 mod library;
+mod mock_host;
 mod output;
 pub mod schema;
 mod setup;
-mod stand_in;
 mod state;
 mod values;
 
 pub use entry::Entry;
 pub use library::Table;
+pub(crate) use mock_host::{Instance, InstanceConfig};
 pub use output::Output;
 pub use setup::Setup;
-pub(crate) use stand_in::{Instance, Place};
 pub use state::State;
 pub use values::Values;
 
@@ -27,21 +29,23 @@ use partita_abi::{Bytes, status};
 use crate::{Datum, Error, Result};
 
 /// # Safety
-/// As [`Bytes::get`].
+/// Unless absent, the bytes must stay valid and unchanged for `'a`.
 #[inline(always)]
 unsafe fn datum<'a>(bytes: Bytes) -> Datum<'a> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the caller promises that the bytes live for `'a`.
     unsafe { bytes.get() }.into()
 }
 
 /// # Safety
 /// Unless `count` is 0, `first` points at that many items, which live for `'a`.
 unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
-    // SAFETY: passed on to the caller. C may give a null pointer for no items.
+    // SAFETY: the caller promises `count` items. An empty array is handled apart, as C may pass null for
+    // it.
     if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
 }
 
+/// Turns a host function's status into a result. The host already knows why it failed.
 #[inline(always)]
-fn host_result(answer: i32) -> Result {
-    if answer == status::OK { Ok(()) } else { Err(Error::host()) }
+fn host_result(code: i32) -> Result {
+    if code == status::OK { Ok(()) } else { Err(Error::host()) }
 }

@@ -1,4 +1,4 @@
-//! Where results go.
+//! The handle through which a component emits records. Bytes reach the host without a copy here.
 
 use partita_abi::{self as abi, Bytes};
 
@@ -20,6 +20,7 @@ pub struct Output<'a> {
     scratch: &'a mut Scratch,
 }
 
+/// Calls a host function with the bytes of a key and a value.
 #[inline(always)]
 fn lend_both(
     (key, key_scratch): (impl Field, &mut Vec<u8>),
@@ -35,7 +36,7 @@ fn lend_both(
 
 impl<'a> Output<'a> {
     /// # Safety
-    /// `raw` is the output that the host gave to the running callback, which outlasts the result.
+    /// `raw` is the output that the host gave to the running callback, and the handle does not outlive it.
     #[inline(always)]
     pub(super) unsafe fn new(raw: *mut abi::Output, scratch: &'a mut Scratch) -> Self {
         Self { raw, scratch }
@@ -46,7 +47,7 @@ impl<'a> Output<'a> {
     pub fn emit(&mut self, key: impl Field, value: impl Field) -> Result {
         let raw = self.raw;
         lend_both((key, &mut self.scratch.key), (value, &mut self.scratch.value), |key, value| {
-            // SAFETY: `raw` is live, and the bytes outlast the call.
+            // SAFETY: `raw` is the running callback's output, and the bytes outlast the call.
             unsafe { ((*raw).emit)(raw, key, value) }
         })
     }
@@ -63,13 +64,13 @@ impl<'a> Output<'a> {
         result
     }
 
-    /// As [`emit_ordered`](Self::emit_ordered), with bytes that already sort as they should: for an
-    /// order that depends on options, built with [`Pack::write_order`].
+    /// Like [`emit_ordered`](Self::emit_ordered), with bytes that already sort as they should. Use it for
+    /// an order that depends on options, and build the bytes with [`Pack::write_order`].
     #[inline]
     pub fn emit_ordered_bytes(&mut self, key: impl Field, value: impl Field, order: &[u8]) -> Result {
         let raw = self.raw;
         lend_both((key, &mut self.scratch.key), (value, &mut self.scratch.value), |key, value| {
-            // SAFETY: `raw` is live, and the bytes outlast the call.
+            // SAFETY: `raw` is the running callback's output, and the bytes outlast the call.
             unsafe { ((*raw).emit_ordered)(raw, key, value, Bytes::new(order)) }
         })
     }
@@ -79,7 +80,7 @@ impl<'a> Output<'a> {
     pub fn emit_named(&mut self, name: &str, key: impl Field, value: impl Field) -> Result {
         let raw = self.raw;
         lend_both((key, &mut self.scratch.key), (value, &mut self.scratch.value), |key, value| {
-            // SAFETY: `raw` is live, and the bytes outlast the call.
+            // SAFETY: `raw` is the running callback's output, and the bytes outlast the call.
             unsafe { ((*raw).emit_named)(raw, Bytes::new(name.as_bytes()), key, value) }
         })
     }
@@ -87,7 +88,7 @@ impl<'a> Output<'a> {
     /// Adds to one of the plugin's counters, which the run's summary and report show.
     #[inline]
     pub fn count(&mut self, name: &str, amount: i64) -> Result {
-        // SAFETY: `raw` is live, and the name outlasts the call.
+        // SAFETY: `raw` is the running callback's output, and the name outlasts the call.
         host_result(unsafe { ((*self.raw).count)(self.raw, Bytes::new(name.as_bytes()), amount) })
     }
 }

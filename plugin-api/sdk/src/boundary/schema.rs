@@ -1,4 +1,4 @@
-//! The extension `partita.schema/1` between its safe types and its C structs, in both directions.
+//! Converts between the safe types and the C structs of the extension `partita.schema/1`.
 //!
 //! A host needs the same conversions as a plugin, the other way round, so they are public but hidden.
 
@@ -24,11 +24,11 @@ const TYPES: [(Type, u32); 6] = [
 const FORMS: [(Form, u32); 4] =
     [(Form::Text, form::TEXT), (Form::Row, form::ROW), (Form::Both, form::BOTH), (Form::Field, form::FIELD)];
 
-fn number_of<T: PartialEq>(table: &[(T, u32)], wanted: T) -> u32 {
+fn to_number<T: PartialEq>(table: &[(T, u32)], wanted: T) -> u32 {
     table.iter().find(|(known, _)| *known == wanted).map_or(0, |(_, number)| *number)
 }
 
-fn with_number<T: Copy + Default>(table: &[(T, u32)], number: u32) -> T {
+fn from_number<T: Copy + Default>(table: &[(T, u32)], number: u32) -> T {
     table.iter().find(|(_, known)| *known == number).map(|(found, _)| *found).unwrap_or_default()
 }
 
@@ -36,8 +36,8 @@ fn bits<const N: usize>(flags: [(bool, u32); N]) -> u32 {
     flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()
 }
 
-/// The arrays that lent structs point at. The structs are valid while both this and the safe values
-/// that they were made from live unchanged.
+/// Owns the arrays that the C structs made here point at. Those structs are valid while both this and the
+/// safe values that they were made from live unchanged.
 #[derive(Default)]
 pub struct Loans {
     columns: Vec<Vec<abi::Column>>,
@@ -46,7 +46,7 @@ pub struct Loans {
     files: Vec<Vec<abi::File>>,
 }
 
-/// Keeps an array, whose memory does not move with it.
+/// Stores an array in `kept` and returns its address, which stays valid when `kept` grows or moves.
 fn keep<T>(kept: &mut Vec<Vec<T>>, array: impl IntoIterator<Item = T>) -> *const T {
     let array: Vec<_> = array.into_iter().collect();
     let first = if array.is_empty() { null() } else { array.as_ptr() };
@@ -55,7 +55,7 @@ fn keep<T>(kept: &mut Vec<Vec<T>>, array: impl IntoIterator<Item = T>) -> *const
 }
 
 impl Loans {
-    /// The struct for a component's `create`.
+    /// Converts `given` to the C struct that a component reads during `create`.
     pub fn setup(&mut self, given: &Surroundings) -> abi::SchemaSetup {
         let Wants { text, columns, table, types } = given.wants;
         abi::SchemaSetup {
@@ -75,23 +75,23 @@ impl Loans {
         }
     }
 
-    pub(super) fn declaration(&mut self, said: &Declaration) -> abi::Declaration {
+    pub(super) fn declaration(&mut self, declaration: &Declaration) -> abi::Declaration {
         abi::Declaration {
-            key: self.schemas(&said.key),
-            value: self.schemas(&said.value),
-            names: keep(&mut self.texts, said.names.iter().map(|name| Bytes::new(name))),
-            name_count: said.names.len(),
-            notes: Bytes::optional(said.notes.as_deref()),
+            key: self.schemas(&declaration.key),
+            value: self.schemas(&declaration.value),
+            names: keep(&mut self.texts, declaration.names.iter().map(|name| Bytes::new(name))),
+            name_count: declaration.names.len(),
+            notes: Bytes::optional(declaration.notes.as_deref()),
             flags: bits([
-                (said.value_use == ValueUse::ReadsColumns, declared::READS_COLUMNS),
-                (said.value_use == ValueUse::Drops, declared::DROPS_VALUES),
-                (said.inputs_apart, declared::INPUTS_APART),
-                (said.checks_values, declared::CHECKS_VALUES),
-                (said.sort_keys, declared::SORT_KEYS),
-                (said.reads_csv, declared::READS_CSV),
-                (said.surveys, declared::SURVEYS),
+                (declaration.value_use == ValueUse::ReadsColumns, declared::READS_COLUMNS),
+                (declaration.value_use == ValueUse::Drops, declared::DROPS_VALUES),
+                (declaration.inputs_apart, declared::INPUTS_APART),
+                (declaration.checks_values, declared::CHECKS_VALUES),
+                (declaration.sort_keys, declared::SORT_KEYS),
+                (declaration.reads_csv, declared::READS_CSV),
+                (declaration.surveys, declared::SURVEYS),
             ]),
-            delimiter: said.delimiter.unwrap_or(0),
+            delimiter: declaration.delimiter.unwrap_or(0),
         }
     }
 
@@ -100,7 +100,7 @@ impl Loans {
             columns: keep(&mut self.columns, schema.columns.iter().map(lend_column)),
             column_count: schema.columns.len(),
             text_header: Bytes::optional(schema.text_header.as_deref()),
-            form: number_of(&FORMS, schema.form),
+            form: to_number(&FORMS, schema.form),
             flags: bits([
                 (schema.whole_record, schema_flag::WHOLE_RECORD),
                 (schema.verbatim, schema_flag::VERBATIM),
@@ -116,7 +116,7 @@ fn lend_column(column: &Column) -> abi::Column {
     abi::Column {
         name: Bytes::new(&column.name),
         exact: Bytes::optional(column.exact.as_deref().map(str::as_bytes)),
-        kind: number_of(&TYPES, column.kind),
+        kind: to_number(&TYPES, column.kind),
         flags: bits([
             (column.by_value, column_flag::BY_VALUE),
             (column.descending, column_flag::DESCENDING),
@@ -126,7 +126,7 @@ fn lend_column(column: &Column) -> abi::Column {
     }
 }
 
-/// The struct of a file, which is valid as long as what `file` borrows.
+/// Converts `file` to its C struct, which is valid as long as what `file` borrows.
 pub fn lend_file(file: File) -> abi::File {
     let flags = |csv: CsvFile| {
         bits([
@@ -153,7 +153,7 @@ fn unless_zero(byte: u8) -> Option<u8> {
 /// # Safety
 /// All that `raw` points at lives as long as it does.
 pub(super) unsafe fn read_file(raw: &abi::File) -> File<'_> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the caller promises that both texts live as long as `raw`.
     let (name, header) = unsafe { (datum(raw.name), raw.header.get()) };
     let csv = unless_zero(raw.delimiter).map(|delimiter| CsvFile {
         delimiter,
@@ -176,11 +176,11 @@ pub(super) fn read_wants(raw: u32) -> Wants {
 /// All that `raw` points at is valid.
 pub(super) unsafe fn read_schema(raw: &abi::Schema) -> Schema {
     let column = |raw: &abi::Column| {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the caller promises that each column's texts are valid, and they are copied at once.
         let (name, exact) = unsafe { (datum(raw.name), raw.exact.get()) };
         Column {
             name: name.to_vec(),
-            kind: with_number(&TYPES, raw.kind),
+            kind: from_number(&TYPES, raw.kind),
             exact: exact.map(|exact| String::from_utf8_lossy(exact).into_owned()),
             by_value: raw.flags & column_flag::BY_VALUE != 0,
             descending: raw.flags & column_flag::DESCENDING != 0,
@@ -188,11 +188,11 @@ pub(super) unsafe fn read_schema(raw: &abi::Schema) -> Schema {
             no_markers: raw.flags & column_flag::NO_MARKERS != 0,
         }
     };
-    // SAFETY: passed on to the caller.
+    // SAFETY: the caller promises that the array and the header are valid, and they are copied at once.
     let (columns, text_header) = unsafe { (items(raw.columns, raw.column_count), raw.text_header.get()) };
     Schema {
         columns: columns.iter().map(column).collect(),
-        form: with_number(&FORMS, raw.form),
+        form: from_number(&FORMS, raw.form),
         text_header: text_header.map(<[u8]>::to_vec),
         whole_record: raw.flags & schema_flag::WHOLE_RECORD != 0,
         verbatim: raw.flags & schema_flag::VERBATIM != 0,
@@ -215,7 +215,7 @@ pub unsafe fn read_declaration(
         status => return Err(status),
     }
     let has = |bit| raw.flags & bit != 0;
-    // SAFETY: passed on to the caller.
+    // SAFETY: `declare` succeeded, so the caller promises that the pointers are valid. All of it is copied.
     unsafe {
         Ok(Declaration {
             key: raw.key.as_ref().map(|key| read_schema(key)),
@@ -254,13 +254,13 @@ pub type SortKeyMaker<'a> = &'a dyn Fn(&[u8]) -> Option<Vec<u8>>;
 pub static HOST: abi::SchemaHost = abi::SchemaHost { setup, sort_key };
 
 impl<'a> ExtendedSetup<'a> {
-    /// Extends `setup`.
+    /// Adds the schemas in `given` to `setup`. `sort_key` answers a partitioner's requests for sort keys.
     pub fn new(setup: partita_abi::Setup, given: &Surroundings<'a>, sort_key: SortKeyMaker<'a>) -> Self {
         let mut loans = Loans::default();
         Self { setup, schemas: loans.setup(given), sort_key, latest_key: None.into(), _loans: loans }
     }
 
-    /// The pointer for `create`.
+    /// The pointer to pass to `create`. It is valid while `self` stays where it is.
     pub fn as_raw(&self) -> *const partita_abi::Setup {
         std::ptr::from_ref(self).cast()
     }
@@ -272,7 +272,7 @@ unsafe extern "C" fn setup(setup: *const partita_abi::Setup) -> *const abi::Sche
 }
 
 unsafe extern "C" fn sort_key(setup: *const partita_abi::Setup, text: Bytes, key: *mut Bytes) -> i32 {
-    // SAFETY: as in `setup`, and the other arguments live for the call.
+    // SAFETY: `setup` came from `as_raw` for the running `create`, and `text` and `key` live for this call.
     let (setup, text, key) = unsafe { (&*setup.cast::<ExtendedSetup>(), datum(text), &mut *key) };
     let mut latest = setup.latest_key.borrow_mut();
     *latest = (setup.sort_key)(&text);

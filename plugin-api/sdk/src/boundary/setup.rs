@@ -1,4 +1,4 @@
-//! What an instance is made for.
+//! The handle through which `Component::new` reads its options and its place in the job.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -26,7 +26,7 @@ impl<'a> Setup<'a> {
     /// # Safety
     /// `pointer` is that of a running `create`, and all that it leads to is valid for `'a`.
     pub(super) unsafe fn new(pointer: *const abi::Setup, uses_schema: bool) -> Self {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the caller promises that `pointer` is valid for `'a`.
         Self { raw: unsafe { &*pointer }, pointer, uses_schema }
     }
 
@@ -46,26 +46,26 @@ impl<'a> Setup<'a> {
     }
 
     fn tree(&self) -> Node<'a> {
-        // SAFETY: `new`'s caller vouches for the tree.
-        unsafe { node(&*self.raw.options) }
+        // SAFETY: `options` is never null, and the host keeps the whole tree valid for `'a`.
+        unsafe { read_node(&*self.raw.options) }
     }
 
     /// The folder of the job file. Prefer [`Opt::file`](crate::Opt::file) for a file to read, since
     /// that also reaches the machines of a cluster.
     pub fn job_folder(&self) -> &'a Path {
-        // SAFETY: `new`'s caller vouches for the bytes.
+        // SAFETY: the host keeps these bytes valid for `'a`, the length of `create`.
         Path::new(OsStr::from_bytes(unsafe { datum(self.raw.job_folder) }.bytes()))
     }
 
     /// For a mapper, its split's file, named as the job names it.
     pub fn file(&self) -> Option<&'a str> {
-        // SAFETY: `new`'s caller vouches for the bytes.
+        // SAFETY: the host keeps these bytes valid for `'a`, the length of `create`.
         str::from_utf8(unsafe { self.raw.file.get() }?).ok()
     }
 
     /// For a mapper, its file's header record, if the input has `header = true`.
     pub fn header(&self) -> Option<&'a [u8]> {
-        // SAFETY: `new`'s caller vouches for the bytes.
+        // SAFETY: the host keeps these bytes valid for `'a`, the length of `create`.
         unsafe { self.raw.header.get() }
     }
 
@@ -100,18 +100,19 @@ impl<'a> Setup<'a> {
         self.raw.partition
     }
 
-    /// How many reducers the job has: 0 if it is map-only, and in a trial while `"auto"` is open.
+    /// How many reducers the job has. It is 0 for a map-only job, and in a trial that is made before
+    /// `reducers = "auto"` is resolved.
     pub fn reducers(&self) -> u32 {
         self.raw.reducers
     }
 }
 
-/// What a component that [uses the schema](crate::Component::USES_SCHEMA) is told besides. Under a
-/// host that lacks the extension, keys and values are [undeclared](Schema::undeclared) text.
+/// These methods are for a component that [uses the schema](crate::Component::USES_SCHEMA). Under a host
+/// that lacks the extension, keys and values are [undeclared](Schema::undeclared) text.
 impl<'a> Setup<'a> {
     /// For a partitioner or a reducer, the columns of the keys that it gets.
     pub fn key_schema(&self) -> Result<Schema> {
-        // SAFETY: `new`'s caller vouches for the pointer.
+        // SAFETY: `key` is null or points at a schema that the host keeps valid for `'a`.
         self.schema(self.schemas().and_then(|given| unsafe { given.key.as_ref() }), "key")
     }
 
@@ -123,7 +124,7 @@ impl<'a> Setup<'a> {
     /// For a reducer that takes [inputs apart](crate::Declaration::inputs_apart), the columns of the
     /// values of one `[[input]]` table, from 0.
     pub fn value_schema_of(&self, input: u32) -> Result<Schema> {
-        // SAFETY: `new`'s caller vouches for the array.
+        // SAFETY: the host keeps `value_count` schemas there, valid for `'a`.
         let all = self.schemas().map_or(&[][..], |given| unsafe { items(given.values, given.value_count) });
         self.schema(all.get(input as usize).or(all.first()), "value")
     }
@@ -135,25 +136,25 @@ impl<'a> Setup<'a> {
 
     /// For a mapper, how its file is written, if it is read as CSV.
     pub fn csv(&self) -> Option<CsvFile> {
-        // SAFETY: `new`'s caller vouches for the pointers.
+        // SAFETY: `file` is null or points at a struct that the host keeps valid for `'a`, with its texts.
         unsafe { read_file(self.schemas()?.file.as_ref()?) }.csv
     }
 
     /// For a mapper, the fields that `input.null` makes null.
     pub fn nulls(&self) -> Vec<Vec<u8>> {
         let Some(given) = self.schemas() else { return Vec::new() };
-        // SAFETY: `new`'s caller vouches for the array and its bytes.
+        // SAFETY: the host keeps `null_count` entries and their bytes valid for `'a`.
         unsafe { items(given.nulls, given.null_count).iter().map(|&null| datum(null).to_vec()).collect() }
     }
 
     /// For a mapper, the [notes](crate::Declaration::notes) of its survey, once there has been one.
     pub fn notes(&self) -> Option<&'a [u8]> {
-        // SAFETY: `new`'s caller vouches for the bytes.
+        // SAFETY: the host keeps these bytes valid for `'a`, the length of `create`.
         unsafe { self.schemas()?.notes.get() }
     }
 
     /// For a partitioner, the [sort key](crate::Declaration::sort_keys) of a key that is written as for
-    /// `partita which`. It is `None` if the text is no such key, as a word is no number.
+    /// `partita which`. It is `None` if the text is no such key, such as a word for a numeric key.
     pub fn sort_key(&self, text: &[u8]) -> Option<Vec<u8>> {
         let Some(host) = self.schema_host() else { return Some(text.to_vec()) };
         let mut key = Bytes::ABSENT;
@@ -168,7 +169,7 @@ impl<'a> Setup<'a> {
         if !self.uses_schema {
             return Err(Error::new("it asks for a schema, so it must set `const USES_SCHEMA: bool = true`"));
         }
-        // SAFETY: `new`'s caller vouches for the schema.
+        // SAFETY: `raw` comes from the host's setup, so all that it points at is valid for `'a`.
         Ok(raw.map_or_else(|| Schema::undeclared(name), |raw| unsafe { read_schema(raw) }))
     }
 
@@ -186,8 +187,8 @@ impl<'a> Setup<'a> {
 
 /// # Safety
 /// All that `raw` points at lives as long as it does.
-unsafe fn node(raw: &abi::OptionValue) -> Node<'_> {
-    // SAFETY: passed on to the caller, for this node and its children.
+unsafe fn read_node(raw: &abi::OptionValue) -> Node<'_> {
+    // SAFETY: the caller promises that this node's text and children live as long as `raw`.
     unsafe {
         let children = items(raw.items, raw.item_count).iter();
         match raw.kind {
@@ -195,9 +196,11 @@ unsafe fn node(raw: &abi::OptionValue) -> Node<'_> {
             option_kind::INTEGER => Node::Integer(raw.integer),
             option_kind::FLOAT => Node::Float(raw.number),
             option_kind::TEXT | option_kind::FILE => Node::Text(datum(raw.text).bytes()),
-            option_kind::LIST => Node::List(children.map(|child| node(child)).collect()),
+            option_kind::LIST => Node::List(children.map(|child| read_node(child)).collect()),
             option_kind::TABLE => Node::Table(
-                children.map(|child| (datum(child.name).text().unwrap_or_default(), node(child))).collect(),
+                children
+                    .map(|child| (datum(child.name).text().unwrap_or_default(), read_node(child)))
+                    .collect(),
             ),
             _ => Node::Missing,
         }

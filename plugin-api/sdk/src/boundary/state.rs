@@ -1,4 +1,4 @@
-//! A fold's state.
+//! The handle through which a fold reads and changes its state. It never exposes uninitialised bytes.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
@@ -37,7 +37,8 @@ impl State {
         let len = value.packed_len();
         if len != self.len() {
             self.reserve(len)?;
-            // SAFETY: there is room. For a type of fixed size the compiler drops this zeroing.
+            // SAFETY: `reserve` made room for `len` bytes, and the zeroing initialises them. For a type of
+            // fixed size the compiler drops the zeroing.
             unsafe {
                 (*self.raw).data.write_bytes(0, len);
                 (*self.raw).len = len;
@@ -50,8 +51,7 @@ impl State {
     /// Replaces the state with these bytes.
     #[inline]
     pub fn set_bytes(&mut self, bytes: &[u8]) -> Result {
-        // SAFETY: `raw` is live, and a state may always shrink.
-        unsafe { (*self.raw).len = 0 };
+        self.resize(0)?;
         self.extend(bytes)
     }
 
@@ -60,7 +60,7 @@ impl State {
     pub fn extend(&mut self, bytes: &[u8]) -> Result {
         let len = self.len();
         self.reserve(len + bytes.len())?;
-        // SAFETY: there is room, and `bytes` cannot borrow from a state that is borrowed mutably.
+        // SAFETY: `reserve` made room, and `bytes` cannot borrow from a state that is borrowed mutably.
         unsafe {
             (*self.raw).data.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             (*self.raw).len = len + bytes.len();
@@ -68,23 +68,23 @@ impl State {
         Ok(())
     }
 
-    /// Cuts the state to `len` bytes, or fills it up to there with zeros.
+    /// Truncates the state to `len` bytes, or pads it to that length with zeros.
     #[inline]
     pub fn resize(&mut self, len: usize) -> Result {
         let old_len = self.len();
         if len > old_len {
             self.reserve(len)?;
-            // SAFETY: there is room for `len` bytes.
+            // SAFETY: `reserve` made room for `len` bytes.
             unsafe { (*self.raw).data.add(old_len).write_bytes(0, len - old_len) };
         }
-        // SAFETY: `raw` is live, and its first `len` bytes are initialised.
+        // SAFETY: `len` is within the capacity, and the first `len` bytes are initialised.
         unsafe { (*self.raw).len = len };
         Ok(())
     }
 
     #[inline(always)]
     fn reserve(&mut self, capacity: usize) -> Result {
-        // SAFETY: `raw` is live, and no borrow of its bytes is.
+        // SAFETY: `raw` is valid, and `&mut self` shows that nothing borrows the bytes that may move.
         unsafe {
             if capacity <= (*self.raw).capacity {
                 return Ok(());
@@ -106,13 +106,13 @@ impl State {
 
     /// Lends an empty state, whose memory this thread reuses.
     #[inline]
-    pub(crate) fn with_spare<R>(user: impl FnOnce(&mut Self) -> R) -> R {
+    pub(crate) fn with_spare<R>(body: impl FnOnce(&mut Self) -> R) -> R {
         thread_local! {
             static SPARE: Cell<Option<Box<OwnedState>>> = const { Cell::new(None) };
         }
         let mut spare = SPARE.take().unwrap_or_default();
         spare.raw.len = 0;
-        let result = user(&mut Self { raw: spare.as_raw() });
+        let result = body(&mut Self { raw: spare.as_raw() });
         SPARE.set(Some(spare));
         result
     }
@@ -136,12 +136,13 @@ impl Deref for State {
 impl DerefMut for State {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as in `deref`. A view is never lent mutably.
+        // SAFETY: `data` is never null, and its first `len` bytes are initialised. They are writable, since
+        // `view` lends its read-only state only by shared reference.
         unsafe { std::slice::from_raw_parts_mut((*self.raw).data, (*self.raw).len) }
     }
 }
 
-/// A state in the SDK's own memory.
+/// A state in the SDK's own memory. `raw` comes first, so that `reserve` can find the rest from it.
 #[repr(C)]
 pub(super) struct OwnedState {
     raw: abi::State,

@@ -1,4 +1,4 @@
-//! A key's values.
+//! The handle through which a reducer reads a key's values, and a survey reads a file's records.
 
 use partita_abi::{self as abi, Bytes, status};
 
@@ -14,7 +14,7 @@ pub struct Values {
 
 impl Values {
     /// # Safety
-    /// `raw` is what the host gave to the running callback, which outlasts the result.
+    /// `raw` is what the host gave to the running callback, and the handle does not outlive it.
     #[inline(always)]
     pub(super) unsafe fn new(raw: *mut abi::Values) -> Self {
         Self { raw }
@@ -25,7 +25,8 @@ impl Values {
     #[expect(clippy::should_implement_trait, reason = "an Iterator cannot lend its items")]
     pub fn next(&mut self) -> Result<Option<Value<'_>>> {
         let mut value = abi::Value { data: Bytes::ABSENT, order: Bytes::ABSENT, input: 0 };
-        // SAFETY: `raw` is live. The bytes last until its next call, which the borrow holds off.
+        // SAFETY: `raw` is valid for the running callback. A value's bytes last until the next call on it,
+        // which cannot come while the result borrows `self`.
         unsafe {
             match ((*self.raw).next)(self.raw, &raw mut value) {
                 status::OK => {
@@ -41,7 +42,7 @@ impl Values {
     /// Goes back to before the first value.
     #[inline]
     pub fn rewind(&mut self) -> Result {
-        // SAFETY: `raw` is live.
+        // SAFETY: `raw` is valid for the running callback, and `&mut self` shows that no value is borrowed.
         host_result(unsafe { ((*self.raw).rewind)(self.raw) })
     }
 }

@@ -10,7 +10,7 @@ use crate::{Datum, Error, Field, Result};
 /// [`Packed`], kept in a fold's [`State`](crate::State), or given as a record's
 /// [order](crate::Output::emit_ordered).
 pub trait Pack {
-    /// Tells this type's packed form from those of other types.
+    /// A number that identifies the type, so that [`unpack`] can refuse a value of another type.
     const SHAPE: u32;
 
     /// How many bytes [`pack`](Self::pack) writes.
@@ -31,37 +31,37 @@ pub trait Unpack<'a>: Pack + Sized {
     fn take(bytes: &mut &'a [u8]) -> Option<Self>;
 }
 
-/// Reverses the order of what it holds.
+/// Makes the value that it wraps sort in descending order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Desc<T>(pub T);
 
 /// A value that goes from mapper to reducer in binary, with no printing and parsing between them.
-/// It starts with a mark of its type, so [`unpack`] refuses text and other types.
+/// It starts with a tag for its type, so [`unpack`] refuses text and other types.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Packed<T>(pub T);
 
-const MARK_LEN: usize = 4;
+const TAG_LEN: usize = 4;
 /// Packed values up to this long are built on the stack.
-const SMALL: usize = 40;
+const STACK_BYTES: usize = 40;
 
-/// The first byte is one that UTF-8 never has.
-const fn mark(shape: u32) -> [u8; MARK_LEN] {
+/// The bytes that start a packed value. The first never occurs in UTF-8, so no text is taken for one.
+const fn type_tag(shape: u32) -> [u8; TAG_LEN] {
     (shape << 8 | 0xff).to_le_bytes()
 }
 
 impl<'a, T: Unpack<'a>> Packed<T> {
-    /// What `bytes` hold, if they were packed from this very type.
+    /// Reads the value in `bytes`, or returns `None` unless they were packed from this same type.
     #[inline]
     pub fn read(bytes: &'a [u8]) -> Option<T> {
         let (found, rest) = bytes.split_first_chunk()?;
-        if *found == mark(T::SHAPE) { take_all(rest) } else { None }
+        if *found == type_tag(T::SHAPE) { take_all(rest) } else { None }
     }
 }
 
 impl<T: Pack> Packed<T> {
     #[inline(always)]
     fn fill(&self, mut space: &mut [u8]) {
-        put(&mut space, &mark(T::SHAPE));
+        put(&mut space, &type_tag(T::SHAPE));
         self.0.pack(&mut space);
     }
 }
@@ -69,14 +69,14 @@ impl<T: Pack> Packed<T> {
 impl<T: Pack> Field for Packed<T> {
     fn write(&self, buffer: &mut Vec<u8>) {
         let start = buffer.len();
-        buffer.resize(start + MARK_LEN + self.0.packed_len(), 0);
+        buffer.resize(start + TAG_LEN + self.0.packed_len(), 0);
         self.fill(&mut buffer[start..]);
     }
 
     #[inline(always)]
     fn lend<R>(&self, scratch: &mut Vec<u8>, reader: impl FnOnce(Datum) -> R) -> R {
-        let mut small = [0; SMALL];
-        let bytes = if let Some(space) = small.get_mut(..MARK_LEN + self.0.packed_len()) {
+        let mut small = [0; STACK_BYTES];
+        let bytes = if let Some(space) = small.get_mut(..TAG_LEN + self.0.packed_len()) {
             self.fill(space);
             space
         } else {
@@ -88,7 +88,7 @@ impl<T: Pack> Field for Packed<T> {
     }
 }
 
-/// Reads a value that was emitted as [`Packed`] of this very type. Any other is an error.
+/// Reads a value that was emitted as [`Packed`] of this same type. Any other is an error.
 #[inline]
 pub fn unpack<'a, T: Unpack<'a>>(value: Datum<'a>) -> Result<T> {
     Packed::read(value.bytes()).ok_or_else(|| {

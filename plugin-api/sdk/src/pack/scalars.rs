@@ -48,12 +48,13 @@ numbers! {
     i32, 9, |number| number ^ i32::MIN;
     i64, 10, |number| number ^ i64::MIN;
     i128, 11, |number| number ^ i128::MIN;
-    f32, 12, |number| rank(number.into());
-    f64, 13, |number| rank(number);
+    f32, 12, |number| sortable_bits(number.into());
+    f64, 13, |number| sortable_bits(number);
 }
 
+/// Maps a float to an integer that sorts as the float does, with NaN last.
 #[inline]
-fn rank(number: f64) -> u64 {
+fn sortable_bits(number: f64) -> u64 {
     if number.is_nan() {
         return u64::MAX;
     }

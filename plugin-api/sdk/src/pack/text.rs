@@ -10,7 +10,7 @@ use crate::{Datum, Record};
 const LONG: u8 = 0xff;
 
 #[inline]
-fn prefix(datum: Datum) -> u64 {
+fn length_prefix(datum: Datum) -> u64 {
     datum.optional().map_or(0, |bytes| bytes.len() as u64 + 1)
 }
 
@@ -19,12 +19,12 @@ impl Pack for Datum<'_> {
 
     #[inline]
     fn packed_len(&self) -> usize {
-        self.len() + if prefix(*self) < LONG.into() { 1 } else { 9 }
+        self.len() + if length_prefix(*self) < LONG.into() { 1 } else { 9 }
     }
 
     #[inline]
     fn pack(&self, space: &mut &mut [u8]) {
-        match prefix(*self) {
+        match length_prefix(*self) {
             short if short < LONG.into() => (short as u8).pack(space),
             long => (LONG, long).pack(space),
         }
@@ -46,11 +46,11 @@ impl Pack for Datum<'_> {
 impl<'a> Unpack<'a> for Datum<'a> {
     #[inline]
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
-        let prefix = match u8::take(bytes)? {
+        let length_prefix = match u8::take(bytes)? {
             LONG => u64::take(bytes)?,
             short => short.into(),
         };
-        match usize::try_from(prefix).ok()?.checked_sub(1) {
+        match usize::try_from(length_prefix).ok()?.checked_sub(1) {
             Some(len) => bytes.split_off(..len).map(Self::new),
             None => Some(Self::ABSENT),
         }

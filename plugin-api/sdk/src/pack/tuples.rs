@@ -1,8 +1,9 @@
-//! Tuples: their parts, one after another.
+//! Packs a tuple as its parts, one after another.
 
 use super::{Pack, Unpack};
 
-/// Differs for any two tuples of up to four numbers or texts, and for nearly all others.
+/// Hashes the parts' shapes. The result differs for any two tuples of up to four numbers or texts, and for
+/// nearly all others.
 const fn shape(parts: &[u32]) -> u32 {
     let (mut shape, mut index) = (0_u32, 0);
     while index < parts.len() {

@@ -1,4 +1,4 @@
-//! Decimal integers, eight digits at a time.
+//! Parses decimal integers, eight digits at a time.
 
 use super::first_eight;
 
@@ -10,7 +10,7 @@ pub fn parse_u64(text: &[u8]) -> Option<u64> {
     up_to_eight_digits(text).or_else(|| long_or_signed(text))
 }
 
-/// As [`parse_u64`], with an optional `-`.
+/// Like [`parse_u64`], but also takes a leading `-`.
 #[inline(always)]
 pub fn parse_i64(text: &[u8]) -> Option<i64> {
     match text {
@@ -25,8 +25,9 @@ fn up_to_eight_digits(text: &[u8]) -> Option<u64> {
     if !(1..=8).contains(&text.len()) {
         return None;
     }
-    // One digit in each byte, after as many zeros as make eight.
+    // This puts one digit in each byte, padded to eight with leading zeros.
     let digits = (first_eight(text) ^ (ONES * 0x30)) << (8 * (8 - text.len()));
+    // Adding 0x76 sets the top bit of any byte above 9, which was no digit.
     if (digits.wrapping_add(ONES * 0x76) | digits) & (ONES * 0x80) != 0 {
         return None;
     }

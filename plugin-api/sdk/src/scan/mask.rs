@@ -1,4 +1,4 @@
-//! Bitmasks of where certain bytes are.
+//! Finds certain bytes in a text, and gives their positions as bitmasks.
 
 use super::first_eight;
 use super::simd::{Baseline, Lanes, matches};

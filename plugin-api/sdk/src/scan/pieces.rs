@@ -34,18 +34,18 @@ pub struct Runs<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Runs<'a, N> {
-    /// The runs of `text` that hold none of `separators`.
+    /// Iterates over the runs of `text` that hold none of `separators`.
     #[inline(always)]
     pub fn new(text: &'a [u8], separators: [u8; N]) -> Self {
         let mut runs = Self { text, separators, window: 0, starts: 0, ends: 0 };
         if !text.is_empty() {
-            runs.mark(positions(text, 0, separators), false);
+            runs.find_edges(positions(text, 0, separators), false);
         }
         runs
     }
 
     #[inline(always)]
-    fn mark(&mut self, separators: u64, in_run: bool) {
+    fn find_edges(&mut self, separators: u64, in_run: bool) {
         let inside = !separators & first_bits(self.text.len() - self.window);
         let after_inside = inside << 1 | u64::from(in_run);
         self.starts = inside & !after_inside;
@@ -58,7 +58,7 @@ impl<'a, const N: usize> Runs<'a, N> {
         let more = self.text.len() - self.window > 64;
         if more {
             self.window += 64;
-            self.mark(positions_in_long(self.text, self.window, self.separators), in_run);
+            self.find_edges(positions_in_long(self.text, self.window, self.separators), in_run);
         }
         more
     }

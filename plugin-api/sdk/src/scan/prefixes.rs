@@ -1,4 +1,4 @@
-//! Which of a list of prefixes a key starts with.
+//! Finds the first prefix in a list that a key starts with, comparing eight bytes at a time.
 
 use serde::{Deserialize, Deserializer};
 
@@ -10,28 +10,28 @@ const GROUP: usize = 8;
 /// A list of prefixes to match keys against. As an option, it is an array of strings.
 #[derive(Debug, Clone)]
 pub struct Prefixes {
-    whole: Vec<Vec<u8>>,
-    /// Each one's first eight bytes, and a mask of as many as it has.
+    prefixes: Vec<Vec<u8>>,
+    /// Each prefix's first eight bytes, and a mask of those that it really has.
     heads: Vec<(u64, u64)>,
 }
 
 impl Prefixes {
-    /// These prefixes, in this order.
+    /// Builds the list. Order matters, since the first match wins.
     pub fn new(prefixes: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
-        let whole: Vec<Vec<u8>> = prefixes.into_iter().map(Into::into).collect();
+        let prefixes: Vec<Vec<u8>> = prefixes.into_iter().map(Into::into).collect();
         let head = |prefix: &Vec<u8>| (first_eight(prefix), first_eight(&[0xff; 8][..prefix.len().min(8)]));
-        Self { heads: whole.iter().map(head).collect(), whole }
+        Self { heads: prefixes.iter().map(head).collect(), prefixes }
     }
 
-    /// How many there are.
+    /// The number of prefixes.
     #[inline]
     pub fn len(&self) -> usize {
-        self.whole.len()
+        self.prefixes.len()
     }
 
-    /// Whether there are none.
+    /// Whether the list has no prefixes.
     pub fn is_empty(&self) -> bool {
-        self.whole.is_empty()
+        self.prefixes.is_empty()
     }
 
     /// The index of the first prefix that `key` starts with, or [`len`](Self::len) if there is none.
@@ -39,11 +39,11 @@ impl Prefixes {
     pub fn position(&self, key: &[u8]) -> usize {
         let key_head = first_eight(key);
         for (group, heads) in self.heads.chunks(GROUP).enumerate() {
-            let alike = |&(head, mask): &(u64, u64)| u32::from(key_head & mask == head);
-            let mut candidates = heads.iter().rev().fold(0, |bits, head| bits << 1 | alike(head));
+            let head_matches = |&(head, mask): &(u64, u64)| u32::from(key_head & mask == head);
+            let mut candidates = heads.iter().rev().fold(0, |bits, head| bits << 1 | head_matches(head));
             while candidates != 0 {
                 let index = group * GROUP + candidates.trailing_zeros() as usize;
-                let prefix = &self.whole[index];
+                let prefix = &self.prefixes[index];
                 if prefix.len() <= key.len().min(8) || key.starts_with(prefix) {
                     return index;
                 }

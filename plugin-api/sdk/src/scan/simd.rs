@@ -5,10 +5,10 @@
 //! gives the same answers.
 #![allow(unsafe_code)]
 
-/// The bytes that one mask covers.
+/// How many bytes one mask covers.
 pub const CHUNK: usize = 64;
 
-/// A way to compare bytes that this processor has.
+/// An instruction set for comparing bytes. [`dispatch`] hands a [`Kernel`] one that this processor has.
 pub trait Lanes: Copy {
     /// Bit `i` is set where `chunk[i]` is one of `wanted`.
     fn matches<const N: usize>(self, chunk: &[u8; CHUNK], wanted: [u8; N]) -> u64;
@@ -16,7 +16,7 @@ pub trait Lanes: Copy {
 
 /// A loop to be compiled for each kind of [`Lanes`].
 pub trait Kernel {
-    /// What the loop gives.
+    /// The loop's result, which [`dispatch`] returns.
     type Output;
 
     /// Runs the loop. [`dispatch`] calls it once. Mark it `#[inline(always)]`, or it is compiled
@@ -29,7 +29,7 @@ pub trait Kernel {
 pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
     #[cfg(target_arch = "x86_64")]
     if avx2::is_present() {
-        // SAFETY: the processor has just reported each feature that the function enables.
+        // SAFETY: the processor has each feature that `run` enables, as `is_present` checked.
         return unsafe { avx2::run(kernel) };
     }
     kernel.run(Baseline)

@@ -1,4 +1,4 @@
-//! What a component that uses the schema says of itself.
+//! What a component that uses the schema tells the host: the columns that it emits, and what it needs.
 
 use super::Schema;
 
@@ -15,7 +15,7 @@ pub enum ValueUse {
 }
 
 /// The answer of [`Component::declare`](crate::Component::declare). Set the fields that apply, and
-/// take the rest from `Declaration::default()`. The flags must follow from the options alone.
+/// take the rest from `Declaration::default()`. The flags must depend only on the options.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Declaration {
     /// The keys that a mapper or a reducer emits. By default a mapper declares nothing, and a
@@ -27,19 +27,19 @@ pub struct Declaration {
     pub value_use: ValueUse,
     /// A reducer takes each input's values in [that input's own schema](crate::Setup::value_schema_of).
     pub inputs_apart: bool,
-    /// A reducer has [`accept`](crate::Component::accept).
+    /// Whether the host is to call the reducer's [`accept`](crate::Component::accept).
     pub checks_values: bool,
-    /// A partitioner gets sort keys, in its sample too: bytes that mean nothing, but compare as the
+    /// A partitioner gets sort keys, in its sample too: opaque bytes that compare as the
     /// job's keys sort.
     pub sort_keys: bool,
     /// A mapper reads CSV, so that is its input's default format.
     pub reads_csv: bool,
-    /// That CSV's delimiter. Without one, the host finds each file's.
+    /// The delimiter of the CSV that the mapper reads. Without one, the host finds each file's.
     pub delimiter: Option<u8>,
     /// The columns that a mapper seeks by name, which help the host to find the delimiter.
     pub names: Vec<Vec<u8>>,
-    /// A mapper has [`survey`](crate::Component::survey).
+    /// Whether the host is to call the mapper's [`survey`](crate::Component::survey).
     pub surveys: bool,
-    /// After a survey: anything that the mapper's instances are to find in [`Setup::notes`](crate::Setup::notes).
+    /// What the survey learned. Later instances find it in [`Setup::notes`](crate::Setup::notes).
     pub notes: Option<Vec<u8>>,
 }

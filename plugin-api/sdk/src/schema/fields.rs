@@ -1,4 +1,4 @@
-//! Reading the fields of a key or a value, whichever form it has.
+//! Reads the fields of a key or a value, whichever form it has. It copies only a field with escapes.
 
 use std::borrow::Cow;
 
@@ -15,7 +15,7 @@ pub struct ColumnReader {
 }
 
 impl ColumnReader {
-    /// The column's place in its schema, from 0.
+    /// The column's index in its schema, from 0.
     pub fn index(self) -> usize {
         self.index
     }
@@ -41,20 +41,20 @@ pub struct WrittenFields<'a> {
     all: &'a [u8],
     pieces: scan::Delimited<'a>,
     start: usize,
-    /// How many fields end at a tab, before one takes all the rest.
-    divided: usize,
+    /// How many more fields end at a tab. The one after them takes all the rest.
+    tabs_left: usize,
 }
 
 impl<'a> WrittenFields<'a> {
     #[inline(always)]
     fn new(datum: Datum<'a>, form: Form, columns: usize) -> Self {
         let all = if form == Form::Both { row_and_text(datum.bytes()).0 } else { datum.bytes() };
-        let divided = match form {
+        let tabs_left = match form {
             Form::Row | Form::Both => usize::MAX,
             Form::Text | Form::Field => columns.saturating_sub(1),
         };
         let start = if datum.is_absent() { usize::MAX } else { 0 };
-        Self { all, pieces: scan::delimited(all, TAB), start, divided }
+        Self { all, pieces: scan::delimited(all, TAB), start, tabs_left }
     }
 }
 
@@ -64,9 +64,9 @@ impl<'a> Iterator for WrittenFields<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
         let rest = self.all.get(self.start..)?;
-        let field = if self.divided == 0 { rest } else { self.pieces.next()? };
+        let field = if self.tabs_left == 0 { rest } else { self.pieces.next()? };
         self.start += field.len() + 1;
-        self.divided = self.divided.saturating_sub(1);
+        self.tabs_left = self.tabs_left.saturating_sub(1);
         Some(field)
     }
 }
@@ -80,7 +80,7 @@ fn row_and_text(both: &[u8]) -> (&[u8], &[u8]) {
 }
 
 impl Schema {
-    /// A reader of the column at this place, from 0.
+    /// A reader of the column at this index, from 0.
     pub fn column_at(&self, index: usize) -> ColumnReader {
         ColumnReader { index, columns: self.columns.len(), form: self.form }
     }

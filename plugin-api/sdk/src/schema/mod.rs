@@ -31,7 +31,7 @@ pub enum Type {
     Date,
     /// A time in ISO 8601, with or without its day.
     Time,
-    /// A string where the row [marks](crate::row::write_string) it as one, and else JSON text.
+    /// JSON text, or a string if the row [marks](crate::row::write_string) the field as one.
     Json,
 }
 
@@ -40,27 +40,29 @@ pub enum Type {
 pub struct Column {
     /// Its name as its source spells it, which need not be UTF-8.
     pub name: Vec<u8>,
-    /// What it holds.
+    /// The type of its fields.
     pub kind: Type,
     /// The type in full, such as `int32` or `decimal(12,2)`, where the source has one.
     pub exact: Option<String>,
-    /// In a key: it groups and sorts by its type, with nulls last, and a number has one plain spelling.
+    /// Whether this key column groups and sorts by its type, with nulls last. Each number then has one
+    /// plain spelling.
     pub by_value: bool,
-    /// In a key: it sorts downwards.
+    /// Whether this key column sorts in descending order.
     pub descending: bool,
-    /// In a whole record: the key has this column too, unchanged.
+    /// Whether this column of a whole record is also in the key, unchanged.
     pub in_key: bool,
-    /// Its source has true nulls, so no [marker](crate::row::is_null_marker) is null.
+    /// Whether its source has real nulls, so that a [marker](crate::row::is_null_marker) is an ordinary
+    /// value.
     pub no_markers: bool,
 }
 
 impl Column {
-    /// A column with this name and type.
+    /// Makes a column with no flags and no exact type.
     pub fn new(name: impl Into<Vec<u8>>, kind: Type) -> Self {
         Self { name: name.into(), kind, ..Self::default() }
     }
 
-    /// A name in the form in which names are compared: letter case and outer spaces do not count.
+    /// Normalizes a name for comparison, so that letter case and outer spaces do not count.
     pub fn fold_name(name: &[u8]) -> Vec<u8> {
         match str::from_utf8(name) {
             Ok(name) => name.trim().to_lowercase().into_bytes(),
@@ -78,17 +80,17 @@ pub enum Form {
     Text,
     /// The [row form](crate::row), which keeps any field.
     Row,
-    /// For a mapper's value alone: a row, an LF and then the text form.
+    /// A row, an LF and then the text form. Only a mapper's value may have this form.
     Both,
-    /// For a partitioner's key alone, whenever it has one declared column: that field's own bytes,
-    /// or absent if it is null.
+    /// One field's own bytes, or absent if it is null. Only a partitioner gets this form, whenever the key
+    /// has one declared column.
     Field,
 }
 
 /// The columns of a job's keys, or of its values.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Schema {
-    /// The columns.
+    /// The columns, in the order of their fields.
     pub columns: Vec<Column>,
     /// How a key or a value holds them.
     pub form: Form,
@@ -98,14 +100,14 @@ pub struct Schema {
     pub whole_record: bool,
     /// Whether a row's text form has no escapes. Otherwise it keeps them, and so stays one line.
     pub verbatim: bool,
-    /// Whether its maker declares nothing, so that it is one column, `key` or `value`.
+    /// Whether the emitting component declares no schema, so that there is one column, `key` or `value`.
     pub undeclared: bool,
     /// Whether the columns are not known yet, as in a trial before the input is seen.
     pub provisional: bool,
 }
 
 impl Schema {
-    /// These columns in this form.
+    /// Makes a schema with no flags set.
     pub fn new(form: Form, columns: impl IntoIterator<Item = Column>) -> Self {
         Self { columns: columns.into_iter().collect(), form, ..Self::default() }
     }
@@ -136,7 +138,7 @@ impl Schema {
         }
     }
 
-    /// The header of the text form.
+    /// The header of the text form: `text_header`, or else the names joined by tabs.
     pub fn header(&self) -> Vec<u8> {
         self.text_header.clone().unwrap_or_else(|| {
             let (mut row, mut text) = (Vec::new(), Vec::new());

@@ -5,11 +5,11 @@ use super::Schema;
 /// What the rest of the job does with a mapper's values. If nothing is set, they are never looked at.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Wants {
-    /// It reads or writes their text form.
+    /// The job reads or writes their text form.
     pub text: bool,
     /// A component reads their columns.
     pub columns: bool,
-    /// The output writes their columns, so no row may have more.
+    /// The output writes their columns, so no row may have more fields than there are columns.
     pub table: bool,
     /// The output keeps the types of keys and values.
     pub types: bool,
@@ -20,28 +20,28 @@ pub struct Wants {
 pub struct File<'a> {
     /// Its name, as the job gives it.
     pub name: &'a str,
-    /// Its header record.
+    /// Its header record, if it has one.
     pub header: Option<&'a [u8]>,
-    /// How many lines stand above that.
+    /// How many lines were skipped above the header.
     pub skipped_lines: u64,
     /// How it is written, if it is read as CSV.
     pub csv: Option<CsvFile>,
 }
 
-/// How one CSV file is written. The host has cut its records by the same rules.
+/// The dialect of one CSV file. The host has found its records by the same rules.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct CsvFile {
-    /// What stands between fields.
+    /// The byte that separates fields.
     pub delimiter: u8,
-    /// What stands around a field that holds a delimiter or a line break.
+    /// The byte that encloses a field that holds a delimiter or a line break.
     pub quote: Option<u8>,
-    /// What may stand before a quote inside quotes, besides another quote.
+    /// The byte that escapes a quote inside quotes. A doubled quote works too.
     pub escape: Option<u8>,
-    /// Neither the job nor a header shows the delimiter.
+    /// Whether the delimiter is a guess, because neither the job nor a header shows it.
     pub assumed_delimiter: bool,
-    /// Most of its first rows end in a delimiter too many.
+    /// Whether most of the first rows end in an extra delimiter.
     pub trailing_delimiter: bool,
-    /// The job, or its first rows, show that quotes are quoting and not text.
+    /// Whether the job or the first rows show that quotes enclose fields, and are not ordinary text.
     pub certain_quotes: bool,
 }
 
@@ -60,11 +60,11 @@ impl CsvFile {
 /// All that a host adds to an instance's setup. Components read it through [`Setup`](crate::Setup).
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Surroundings<'a> {
-    /// The keys that a partitioner or a reducer gets.
+    /// The schema of the keys that a partitioner or a reducer gets.
     pub key: Option<&'a Schema>,
-    /// The values that it gets: one schema, or one for each input.
+    /// The schema of the values that it gets, or one for each input.
     pub values: &'a [Schema],
-    /// A mapper's file.
+    /// The file of a mapper's split.
     pub file: Option<File<'a>>,
     /// The entries of a mapper's `input.null`.
     pub nulls: &'a [String],

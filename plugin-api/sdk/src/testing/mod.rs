@@ -29,7 +29,7 @@ pub use setting::Setting;
 
 use partita_abi::{instance_flag, setup_flag};
 
-use crate::boundary::{Instance, Place};
+use crate::boundary::{Instance, InstanceConfig};
 use crate::{
     Column, Component, Datum, Entry, Error, Field, Fold, Form, Mapper, Partitioner, Reducer, Result, Schema,
     Type,
@@ -39,7 +39,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Harness {
     options: Vec<(String, Setting)>,
-    place: Place,
+    config: InstanceConfig,
 }
 
 impl Default for Harness {
@@ -51,7 +51,10 @@ impl Default for Harness {
 impl Harness {
     /// A job with no options and one reducer.
     pub fn new() -> Self {
-        Self { options: Vec::new(), place: Place { reducers: 1, input_count: 1, ..Place::default() } }
+        Self {
+            options: Vec::new(),
+            config: InstanceConfig { reducers: 1, input_count: 1, ..InstanceConfig::default() },
+        }
     }
 
     /// Sets an entry of `with`.
@@ -63,51 +66,51 @@ impl Harness {
 
     /// Sets the job's reducer count.
     pub fn reducers(mut self, count: u32) -> Self {
-        self.place.reducers = count;
+        self.config.reducers = count;
         self
     }
 
     /// Sets the partition that a reducer serves.
     pub fn in_partition(mut self, partition: u32) -> Self {
-        self.place.partition = partition;
+        self.config.partition = partition;
         self
     }
 
     /// Makes a mapper read the `[[input]]` table `index`, from 0, of `count`.
     pub fn input(mut self, index: u32, count: u32) -> Self {
-        (self.place.input, self.place.input_count) = (index, count);
+        (self.config.input, self.config.input_count) = (index, count);
         self
     }
 
     /// Names a mapper's file.
     pub fn file(mut self, name: &str) -> Self {
-        self.place.file = Some(name.to_owned());
+        self.config.file = Some(name.to_owned());
         self
     }
 
     /// Gives a mapper's file this header record.
     pub fn header(mut self, header: impl AsRef<[u8]>) -> Self {
-        self.place.header = Some(header.as_ref().to_vec());
-        self.place.flags |= setup_flag::HAS_HEADER;
+        self.config.header = Some(header.as_ref().to_vec());
+        self.config.flags |= setup_flag::HAS_HEADER;
         self
     }
 
     /// Gives a mapper's input `format = "csv"`.
     pub fn csv(mut self) -> Self {
-        self.place.flags |= setup_flag::CSV;
+        self.config.flags |= setup_flag::CSV;
         self
     }
 
     /// Names the columns of the keys that a partitioner or a reducer gets. Write such a key as a tuple,
     /// with `""` for a null.
     pub fn key_columns<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        self.place.key = Some(text_columns(names));
+        self.config.key = Some(text_columns(names));
         self
     }
 
     /// As [`key_columns`](Self::key_columns), for values.
     pub fn value_columns<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        self.place.value = Some(text_columns(names));
+        self.config.value = Some(text_columns(names));
         self
     }
 
@@ -124,13 +127,16 @@ impl Harness {
             offset += record.as_ref().len() as u64 + 1;
         }
         results.append(mapper.finish()?);
-        results.records.iter_mut().for_each(|record| record.input = self.place.input);
+        results.records.iter_mut().for_each(|record| record.input = self.config.input);
         Ok(results)
     }
 
     /// Makes a partitioner to ask about keys.
     pub fn partitioner<T: Partitioner>(&self) -> Result<Router> {
-        Ok(Router { instance: self.create::<T>(Entry::partitioner::<T>(""))?, reducers: self.place.reducers })
+        Ok(Router {
+            instance: self.create::<T>(Entry::partitioner::<T>(""))?,
+            reducers: self.config.reducers,
+        })
     }
 
     /// Sorts and groups these records, and reduces them as one partition. They are pairs of key
@@ -147,15 +153,15 @@ impl Harness {
     /// the output depends on which.
     pub fn fold<T: Fold>(&self, records: impl IntoIterator<Item = impl Into<Emitted>>) -> Result<Results> {
         let records = sorted(records);
-        let run = |lanes: usize| {
+        let run = |state_count: usize| {
             let mut combiner = self.create::<T>(Entry::fold::<T>(""))?;
             each_key(self.create::<T>(Entry::fold::<T>(""))?, &records, |reducer, key, values| {
-                reducer.output(key, &fold_in_lanes(&mut combiner, values, lanes)?)
+                reducer.output(key, &fold_interleaved(&mut combiner, values, state_count)?)
             })
         };
         let in_order = run(1)?;
-        for lanes in [2, 3, usize::MAX] {
-            let regrouped = run(lanes)?;
+        for state_count in [2, 3, usize::MAX] {
+            let regrouped = run(state_count)?;
             if regrouped != in_order {
                 let (one, other) = (in_order.lines(), regrouped.lines());
                 return Err(Error::new(format!("the fold depends on grouping: {one:?} or {other:?}")));
@@ -167,9 +173,13 @@ impl Harness {
     /// Makes a trial first, as the host does, and then the real instance.
     fn create<T: Component>(&self, entry: Entry) -> Result<Instance> {
         let options = setting::checked(T::OPTIONS, &self.options)?;
-        let flags = self.place.flags | setup_flag::TRIAL;
-        Instance::create(entry, &options, &Place { flags, file: None, header: None, ..self.place.clone() })?;
-        Instance::create(entry, &options, &self.place)
+        let flags = self.config.flags | setup_flag::TRIAL;
+        Instance::create(
+            entry,
+            &options,
+            &InstanceConfig { flags, file: None, header: None, ..self.config.clone() },
+        )?;
+        Instance::create(entry, &options, &self.config)
     }
 }
 
@@ -198,12 +208,13 @@ fn each_key(
     Ok(results)
 }
 
-/// Deals the values out to `lanes` states, as threads would take them, and merges those from the last.
-fn fold_in_lanes(fold: &mut Instance, values: &[Emitted], lanes: usize) -> Result<Vec<u8>> {
-    let (firsts, rest) = values.split_at(lanes.min(values.len()));
+/// Deals the values out to `state_count` states, as threads would take them, and merges those from the
+/// last.
+fn fold_interleaved(fold: &mut Instance, values: &[Emitted], state_count: usize) -> Result<Vec<u8>> {
+    let (firsts, rest) = values.split_at(state_count.min(values.len()));
     let mut states = firsts.iter().map(|first| fold.start(first.value())).collect::<Result<Vec<_>>>()?;
     for (index, record) in rest.iter().enumerate() {
-        states[index % lanes] = fold.add(&states[index % lanes], record.value())?;
+        states[index % state_count] = fold.add(&states[index % state_count], record.value())?;
     }
     let last = states.pop().expect("a key has a value");
     states.iter().try_rfold(last, |later, earlier| fold.merge(earlier, &later))
@@ -216,7 +227,7 @@ pub struct Router {
 }
 
 impl Router {
-    /// Gives it these keys as its sample.
+    /// Gives the partitioner these keys as its sample, sorted as the host would sort them.
     pub fn sample(mut self, keys: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
         if self.instance.declared().sample_size == 0 {
             return Err(Error::new("the partitioner would get no sample, since its sample_size is 0"));
@@ -243,7 +254,7 @@ impl Router {
         })
     }
 
-    /// How many partitions it declares that it fills.
+    /// The partitioner's answer to [`Partitioner::partitions`].
     pub fn partitions(&self) -> Option<u32> {
         Some(self.instance.declared().partitions).filter(|&count| count > 0)
     }

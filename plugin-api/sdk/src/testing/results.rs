@@ -1,4 +1,4 @@
-//! What a component under test put out.
+//! The records, counters and rejections that a component under test produced.
 
 use std::collections::BTreeMap;
 

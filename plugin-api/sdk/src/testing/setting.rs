@@ -1,4 +1,4 @@
-//! Options, as a test writes them.
+//! Option values for tests, checked against a component's `OPTIONS` as the host would check them.
 
 use partita_abi::option_kind;
 
@@ -16,14 +16,14 @@ pub enum Setting {
     Float(f64),
     /// A string, or a file's path from the working folder.
     Text(String),
-    /// An array.
+    /// A TOML array.
     List(Vec<Setting>),
-    /// A table.
+    /// A TOML table, as names and values.
     Table(Vec<(String, Setting)>),
 }
 
 impl Setting {
-    /// A table of these entries.
+    /// Builds a table from names and values.
     pub fn table<'a>(entries: impl IntoIterator<Item = (&'a str, impl Into<Self>)>) -> Self {
         Self::Table(entries.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect())
     }
@@ -65,7 +65,7 @@ impl<T: Into<Self>, const N: usize> From<[T; N]> for Setting {
     }
 }
 
-/// The `with` table, unless the host would refuse it.
+/// Returns the `with` table, or an error if the host would refuse it.
 pub(super) fn checked(described: &[Opt], given: &[(String, Setting)]) -> Result<Setting> {
     let is_given = |opt: &Opt| given.iter().any(|(name, _)| name == opt.name());
     if let Some(missing) = described.iter().find(|opt| opt.is_required() && !is_given(opt)) {

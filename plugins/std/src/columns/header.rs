@@ -1,4 +1,4 @@
-//! Finding columns by the names in a file's header.
+//! Finds columns by the names in a file's header. Letter case and outer spaces do not count.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use super::ColumnRef;
 
 /// How many of a header's names an error lists.
 const SHOWN_NAMES: usize = 30;
-pub const ENDINGS: &str = "An entry may end in :number, :desc, :time(FORMAT) or :day(FORMAT)";
+pub const ENDINGS_HINT: &str = "An entry may end in :number, :desc, :time(FORMAT) or :day(FORMAT)";
 
 /// The names of a file's columns.
 #[derive(Debug, Default)]
@@ -38,20 +38,20 @@ impl Header {
         self.indexes.get(&Column::fold_name(name)).map_or(&[], Vec::as_slice)
     }
 
-    /// Where each of `other`'s columns is in this header. A repeated name matches in order.
-    pub fn places_of(&self, other: &Self) -> Vec<Option<usize>> {
-        let mut places = vec![None; other.names.len()];
+    /// The index in this header of each of `other`'s columns. A repeated name matches in order.
+    pub fn indexes_of(&self, other: &Self) -> Vec<Option<usize>> {
+        let mut indexes = vec![None; other.names.len()];
         for (name, theirs) in &other.indexes {
             for (&their, &our) in theirs.iter().zip(self.indexes.get(name).into_iter().flatten()) {
-                places[their] = Some(our);
+                indexes[their] = Some(our);
             }
         }
-        places
+        indexes
     }
 
     /// Adds the columns of `other` that it lacks, in their order.
     pub fn extend(&mut self, other: &Self) {
-        for (name, _) in other.names.iter().zip(self.places_of(other)).filter(|(_, place)| place.is_none()) {
+        for (name, _) in other.names.iter().zip(self.indexes_of(other)).filter(|(_, index)| index.is_none()) {
             self.push(name.clone());
         }
     }
@@ -70,30 +70,30 @@ impl Header {
                 first + 1,
                 second + 1
             ))),
-            (&[], None) => Err(self.lacks(column)),
+            (&[], None) => Err(self.missing_column_error(column)),
         }
     }
 
-    fn lacks(&self, column: &ColumnRef) -> Error {
+    fn missing_column_error(&self, column: &ColumnRef) -> Error {
         let names: Vec<_> =
             self.names.iter().take(SHOWN_NAMES).map(|name| Datum::new(name).to_string()).collect();
         let more = if self.names.len() > SHOWN_NAMES { " and more" } else { "" };
-        let cure = if self.names.iter().any(|name| str::from_utf8(name).is_err() || name.contains(&0)) {
+        let hint = if self.names.iter().any(|name| str::from_utf8(name).is_err() || name.contains(&0)) {
             "It is not UTF-8: set input.encoding"
         } else if column.name().is_some_and(|name| name.contains(':')) {
-            ENDINGS
+            ENDINGS_HINT
         } else {
             "If that is not the header, drop the lines above it with input.skip_lines; if it is not divided \
              rightly, set `delimiter`"
         };
         Error::new(format_args!(
-            "the header has no column {column}, only [{}]{more}. {cure}",
+            "the header has no column {column}, only [{}]{more}. {hint}",
             names.join(", ")
         ))
     }
 }
 
-/// An error in the header of this file.
-pub fn fault(file: &str, complaint: impl std::fmt::Display) -> Error {
-    Error::new(format_args!("in {file}, {complaint}"))
+/// An error about the header of `file`.
+pub fn file_error(file: &str, reason: impl std::fmt::Display) -> Error {
+    Error::new(format_args!("in {file}, {reason}"))
 }

@@ -1,4 +1,8 @@
 //! What the mappers that read fields share: choosing columns, and emitting them.
+//!
+//! A [`ColumnChoice`] is the columns that the job names. The mapper's [`ColumnSource`] finds them in the
+//! input, which gives a [`Selection`]. For each record, the mapper fills a [`Row`] and the selection emits
+//! it. A *slot* is a field's index in that row.
 
 mod header;
 mod pick;
@@ -13,10 +17,10 @@ mod time;
 pub use header::Header;
 pub use repeated::RepeatedHeader;
 pub use row::Row;
-pub use selection::{Found, Selection, Source};
-pub use spec::{Choice, ColumnRef, KEY, ORDER, VALUE};
+pub use selection::{ColumnSource, FoundColumn, Selection};
+pub use spec::{ColumnChoice, ColumnRef, KEY, ORDER, VALUE};
 pub use survey::{Divider, TableSurvey};
-pub use table::Table;
+pub use table::TableFile;
 
 /// The counter of records that hold nothing.
 pub const BLANK_RECORDS: &str = "blank_records";

@@ -1,4 +1,4 @@
-//! Copying a record's fields into a key, a value or order bytes.
+//! Builds a key, a value or order bytes from a record's fields, without a copy where it can.
 
 use std::ops::Range;
 
@@ -6,42 +6,43 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::{Datum, Error, Pack, Result};
 
 use super::row::{Field, Row};
-use super::spec::{Entry, Reading};
+use super::spec::{ColumnEntry, ReadAs};
 use crate::number::NULL_ORDER;
 
 /// One column of a key, a value or an order, and the slot of the [`Row`] that holds it.
 #[derive(Debug, Clone)]
 pub struct Pick {
-    pub entry: Entry,
+    pub entry: ColumnEntry,
     pub slot: usize,
     /// Whether a record that lacks it has a null there, instead of being rejected.
     pub may_lack: bool,
-    /// Whether `NA` and its like are null where a number or a time is read.
+    /// Whether markers such as `NA` are null where a number or a time is read.
     pub has_markers: bool,
 }
 
 /// How fields are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
-    /// As they are.
+    /// The fields are copied as they are.
     Text,
+    /// The fields are escaped for the row form.
     Row,
-    /// As a row in which every string is marked as one.
+    /// Like `Row`, and every string is marked as one, as a JSON column needs.
     MarkedRow,
 }
 
 impl Pick {
     #[inline(always)]
     fn field<'a>(&self, record: &'a [u8], row: &'a Row) -> Result<Field<'a>> {
-        let field = match self.entry.reading {
-            Reading::Rest => row.rest(record, self.slot).map(|text| Field { text, is_string: false }),
+        let field = match self.entry.read_as {
+            ReadAs::Rest => row.rest(record, self.slot).map(|text| Field { text, is_string: false }),
             _ => row.get(record, self.slot),
         };
         let field = field.or(self.may_lack.then_some(Field::NULL));
         field.ok_or_else(|| Error::reject(format_args!("the record has no field {}", self.entry.column)))
     }
 
-    /// Whether a field that is read as a number or a time has none.
+    /// Whether a field that is read as a number or a time is null. A last digit rules that out cheaply.
     #[inline(always)]
     fn is_null(&self, field: Field) -> bool {
         let ends_in_digit = field.text.last().is_some_and(u8::is_ascii_digit);
@@ -49,20 +50,20 @@ impl Pick {
     }
 
     #[cold]
-    fn refuse(&self, complaint: String) -> Error {
-        Error::reject(format_args!("in field {}, {complaint}", self.entry.column))
+    fn reject(&self, reason: String) -> Error {
+        Error::reject(format_args!("in field {}, {reason}", self.entry.column))
     }
 
     #[inline(always)]
     fn write(&self, field: Field, encoding: Encoding, in_key: bool, text: &mut Vec<u8>) -> Result {
-        match &self.entry.reading {
-            Reading::Text | Reading::Rest => write_text(field, encoding, text),
+        match &self.entry.read_as {
+            ReadAs::Text | ReadAs::Rest => write_text(field, encoding, text),
             _ if self.is_null(field) => {}
-            Reading::Number(marks) => {
-                marks.read(field.text, text).map_err(|complaint| self.refuse(complaint))?;
+            ReadAs::Number(style) => {
+                style.read(field.text, text).map_err(|reason| self.reject(reason))?;
             }
-            Reading::Time(format, _) => {
-                let moment = format.read(field.text).map_err(|complaint| self.refuse(complaint))?;
+            ReadAs::Time(format, _) => {
+                let moment = format.read(field.text).map_err(|reason| self.reject(reason))?;
                 moment.write(in_key && format.has_fractions(), text)?;
             }
         }
@@ -78,21 +79,18 @@ impl Pick {
         order: &mut Vec<u8>,
     ) -> Result {
         let (field, start) = (self.field(record, row)?, order.len());
-        match &self.entry.reading {
-            Reading::Text | Reading::Rest => field.text.write_order(order),
+        match &self.entry.read_as {
+            ReadAs::Text | ReadAs::Rest => field.text.write_order(order),
             _ if self.is_null(field) => {
                 order.extend(NULL_ORDER);
                 return Ok(());
             }
-            Reading::Number(marks) => {
+            ReadAs::Number(style) => {
                 scratch.clear();
-                marks
-                    .read(field.text, scratch)
-                    .map_err(|complaint| self.refuse(complaint))?
-                    .write_order(order);
+                style.read(field.text, scratch).map_err(|reason| self.reject(reason))?.write_order(order);
             }
-            Reading::Time(format, _) => {
-                format.read(field.text).map_err(|complaint| self.refuse(complaint))?.write_order(order);
+            ReadAs::Time(format, _) => {
+                format.read(field.text).map_err(|reason| self.reject(reason))?.write_order(order);
             }
         }
         if self.entry.descending {
@@ -112,13 +110,13 @@ fn write_text(field: Field, encoding: Encoding, text: &mut Vec<u8>) {
     }
 }
 
-/// Where a key or a value comes from, when it may need no copy.
+/// Where to look for a key or a value as one slice of the record, which needs no copy.
 #[derive(Debug)]
 enum Shortcut {
     Absent,
     Field(usize),
     Rest(usize),
-    Neighbours(Range<usize>),
+    Adjacent(Range<usize>),
     None,
 }
 
@@ -128,7 +126,7 @@ pub struct Picks {
     shortcut: Shortcut,
     picks: Vec<Pick>,
     /// Whether the last pick is followed by every further field that the record has.
-    is_open: bool,
+    takes_extra_fields: bool,
     encoding: Encoding,
     in_key: bool,
     joined: Vec<u8>,
@@ -136,38 +134,38 @@ pub struct Picks {
 
 impl Picks {
     pub fn new(picks: Vec<Pick>, encoding: Encoding, in_key: bool) -> Self {
-        let is_text = |pick: &Pick| matches!(pick.entry.reading, Reading::Text);
-        let in_a_row =
+        let is_text = |pick: &Pick| matches!(pick.entry.read_as, ReadAs::Text);
+        let are_adjacent =
             |picks: &[Pick]| picks.windows(2).all(|pair| pair[0].slot.checked_add(1) == Some(pair[1].slot));
         let shortcut = match &picks[..] {
             [] => Shortcut::Absent,
             _ if encoding == Encoding::MarkedRow => Shortcut::None,
             [only] if is_text(only) => Shortcut::Field(only.slot),
-            [only] if matches!(only.entry.reading, Reading::Rest) && encoding == Encoding::Text => {
+            [only] if matches!(only.entry.read_as, ReadAs::Rest) && encoding == Encoding::Text => {
                 Shortcut::Rest(only.slot)
             }
-            all @ [first, .., last] if all.iter().all(is_text) && in_a_row(all) => {
-                Shortcut::Neighbours(first.slot..last.slot.saturating_add(1))
+            all @ [first, .., last] if all.iter().all(is_text) && are_adjacent(all) => {
+                Shortcut::Adjacent(first.slot..last.slot.saturating_add(1))
             }
             _ => Shortcut::None,
         };
-        Self { shortcut, picks, is_open: false, encoding, in_key, joined: Vec::new() }
+        Self { shortcut, picks, takes_extra_fields: false, encoding, in_key, joined: Vec::new() }
     }
 
-    /// Makes the last pick take the record's further fields along.
-    pub fn open(self) -> Self {
-        Self { shortcut: Shortcut::None, is_open: true, ..self }
+    /// Makes every further field of the record follow the last pick.
+    pub fn with_extra_fields(self) -> Self {
+        Self { shortcut: Shortcut::None, takes_extra_fields: true, ..self }
     }
 
     /// The key or the value of this record.
     #[inline(always)]
-    pub fn of<'a>(&'a mut self, record: &'a [u8], row: &'a Row) -> Result<Datum<'a>> {
+    pub fn extract<'a>(&'a mut self, record: &'a [u8], row: &'a Row) -> Result<Datum<'a>> {
         let slice = match &self.shortcut {
             Shortcut::Absent => return Ok(Datum::ABSENT),
             _ if row.has_special && self.encoding != Encoding::Text => None,
             Shortcut::Field(slot) => row.get(record, *slot).map(|field| field.text),
             Shortcut::Rest(slot) => row.rest(record, *slot),
-            Shortcut::Neighbours(slots) => row.side_by_side(record, slots.clone()),
+            Shortcut::Adjacent(slots) => row.adjacent(record, slots.clone()),
             Shortcut::None => None,
         };
         match slice {
@@ -184,7 +182,7 @@ impl Picks {
             pick.write(pick.field(record, row)?, encoding, self.in_key, &mut self.joined)?;
             self.joined.push(TAB);
         }
-        if let Some(last) = self.picks.last().filter(|_| self.is_open) {
+        if let Some(last) = self.picks.last().filter(|_| self.takes_extra_fields) {
             for field in (last.slot + 1..row.len()).filter_map(|slot| row.get(record, slot)) {
                 write_text(field, encoding, &mut self.joined);
                 self.joined.push(TAB);

@@ -1,11 +1,11 @@
-//! A header that comes again among the records, as where files were joined with `cat`.
+//! Recognises a header that comes again among the records, as where files were joined with `cat`.
 
 use partita_sdk::{Column, Error, Output, Result};
 
 const COUNTER: &str = "repeated_headers";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Recognises a file's header.
+/// A file's header, in a form that is cheap to compare with every record.
 #[derive(Debug)]
 pub struct RepeatedHeader {
     /// The [folded](Column::fold_name) names.
@@ -15,16 +15,16 @@ pub struct RepeatedHeader {
 }
 
 impl RepeatedHeader {
-    /// A header of one column gets none, since its name may well be one of its values too.
+    /// Returns `None` for a header of one column, since its name may well be one of its values too.
     pub fn new(text: &[u8], names: &[Vec<u8>]) -> Option<Self> {
         let lengths = [text.len(), text.len() + 2 * names.len(), text.len().wrapping_sub(2 * names.len())];
         let names: Vec<_> = names.iter().map(|name| Column::fold_name(name)).collect();
         (names.len() > 1 && names.iter().any(|name| !name.is_empty())).then_some(Self { names, lengths })
     }
 
-    /// Whether the record is worth a closer [`look`](Self::look). It nearly never is.
+    /// A cheap test that rules out nearly every record. [`confirm`](Self::confirm) decides the rest.
     #[inline(always)]
-    pub fn suspects(&self, record: &[u8]) -> bool {
+    pub fn may_match(&self, record: &[u8]) -> bool {
         let text = record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record);
         self.lengths.contains(&text.len()) && self.starts_with_a_name(text)
     }
@@ -33,7 +33,7 @@ impl RepeatedHeader {
     fn starts_with_a_name(&self, text: &[u8]) -> bool {
         let text = text.strip_prefix(b"\"").unwrap_or(text).trim_ascii_start();
         let starts_with = |name: &Vec<u8>| {
-            // Folding may have changed any other letter.
+            // Only the name's ASCII start is compared, since case folding may have changed other letters.
             let ascii = &name[..name.iter().take_while(|byte| byte.is_ascii()).count()];
             text.get(..ascii.len()).is_some_and(|start| start.eq_ignore_ascii_case(ascii))
         };
@@ -42,7 +42,7 @@ impl RepeatedHeader {
 
     /// Counts the record and gives `true` if it is the header again. `divide` gives a text's fields.
     #[cold]
-    pub fn look(
+    pub fn confirm(
         &self,
         record: &[u8],
         divide: impl FnOnce(&[u8]) -> Option<Vec<Vec<u8>>>,

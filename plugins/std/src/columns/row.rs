@@ -30,15 +30,16 @@ impl Field<'_> {
     }
 }
 
-/// Fields by slot. A mapper says which column each slot holds. An empty field is null unless it was
-/// added as a string.
+/// One record's fields, by slot. The mapper decides which column each slot holds. An empty field is null
+/// unless it was added as a string.
 #[derive(Debug, Default)]
 pub struct Row {
     spans: Vec<Span>,
     rewritten: Vec<u8>,
     /// The entries of `input.null`.
     nulls: Vec<Vec<u8>>,
-    /// Whether the row form may write some field differently from its value. If not, none is scanned.
+    /// Whether some field may need an escape or a mark in the row form. If not, fields are copied
+    /// unscanned.
     pub has_special: bool,
 }
 
@@ -60,7 +61,7 @@ impl Row {
         self.spans.len()
     }
 
-    /// Adds a field that stands in the record at `range`. The caller answers for `has_special`.
+    /// Adds a field that stands in the record at `range`. The caller must set `has_special`.
     #[inline(always)]
     pub fn push(&mut self, range: Range<usize>) {
         self.spans.push(Span { start: range.start, end: range.end, rewritten: false, is_string: false });
@@ -129,7 +130,7 @@ impl Row {
 
     /// The fields in `slots` joined with tabs, if they stand so in the record.
     #[inline(always)]
-    pub fn side_by_side<'a>(&self, record: &'a [u8], slots: Range<usize>) -> Option<&'a [u8]> {
+    pub fn adjacent<'a>(&self, record: &'a [u8], slots: Range<usize>) -> Option<&'a [u8]> {
         let (first, others) = self.spans.get(slots)?.split_first()?;
         let mut end = first.end;
         for span in others {

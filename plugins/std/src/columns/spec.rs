@@ -1,4 +1,4 @@
-//! The options `key`, `value` and `order`: lists of entries such as `3` or `"price:number:desc"`.
+//! Parses the options `key`, `value` and `order`: lists of entries such as `3` or `"price:number:desc"`.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use partita_sdk::{Error, Opt, Result, Setup, Type};
 use serde::Deserialize;
 
 use super::time::TimeFormat;
-use crate::number::Marks;
+use crate::number::NumberStyle;
 
 pub const KEY: Opt =
     Opt::list("key", "the key's columns, by number from 1 or by name; each may end in :number and :desc")
@@ -53,49 +53,49 @@ impl fmt::Display for ColumnRef {
 
 /// How a field is read.
 #[derive(Debug, Clone)]
-pub enum Reading {
+pub enum ReadAs {
     Text,
-    /// With all the text after it.
+    /// As text that runs to the record's end, for an entry that ends in `..`.
     Rest,
-    Number(Marks),
+    Number(NumberStyle),
     /// As a [`Type::Date`] or a [`Type::Time`].
     Time(Box<TimeFormat>, Type),
 }
 
-/// One entry of a list.
+/// One entry of `key`, `value` or `order`.
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct ColumnEntry {
     pub column: ColumnRef,
-    pub reading: Reading,
+    pub read_as: ReadAs,
     pub descending: bool,
 }
 
-impl Entry {
-    /// The column as it is.
+impl ColumnEntry {
+    /// An entry with no ending, which takes the field as text.
     pub fn text(column: ColumnRef) -> Self {
-        Self { column, reading: Reading::Text, descending: false }
+        Self { column, read_as: ReadAs::Text, descending: false }
     }
 
     /// Whether it ends in `..`.
     pub fn is_rest(&self) -> bool {
-        matches!(self.reading, Reading::Rest)
+        matches!(self.read_as, ReadAs::Rest)
     }
 
     fn parse(written: ColumnRef) -> Result<Self, String> {
         let ColumnRef::Name(text) = &written else {
             return Self::text(written).checked();
         };
-        let (mut name, mut reading, mut descending) = (text.as_str(), Reading::Text, false);
+        let (mut name, mut read_as, mut descending) = (text.as_str(), ReadAs::Text, false);
         loop {
             if let Some(rest) = name.strip_suffix(":desc") {
                 (name, descending) = (rest, true);
-            } else if let Some((rest, found)) = last_reading(name)? {
-                if !matches!(reading, Reading::Text) {
+            } else if let Some((rest, found)) = strip_read_as(name)? {
+                if !matches!(read_as, ReadAs::Text) {
                     return Err(format!("{text:?} may have only one of `..`, :number, :time and :day"));
                 }
-                (name, reading) = (rest, found);
+                (name, read_as) = (rest, found);
             } else {
-                return Self { column: ColumnRef::Name(name.to_owned()), reading, descending }.checked();
+                return Self { column: ColumnRef::Name(name.to_owned()), read_as, descending }.checked();
             }
         }
     }
@@ -109,22 +109,22 @@ impl Entry {
     }
 }
 
-/// Takes the ending that says how to read the field off an entry.
-fn last_reading(entry: &str) -> Result<Option<(&str, Reading)>, String> {
-    for (ending, reading) in [("..", Reading::Rest), (":number", Reading::Number(Marks::PLAIN))] {
+/// Splits an entry into its start and the last ending that says how to read the field, if it has one.
+fn strip_read_as(entry: &str) -> Result<Option<(&str, ReadAs)>, String> {
+    for (ending, read_as) in [("..", ReadAs::Rest), (":number", ReadAs::Number(NumberStyle::PLAIN))] {
         if let Some(rest) = entry.strip_suffix(ending) {
-            return Ok(Some((rest, reading)));
+            return Ok(Some((rest, read_as)));
         }
     }
     let bracketed = |opening| entry.strip_suffix(')')?.split_once(opening);
     if let Some((rest, example)) = bracketed(":number(") {
-        return Ok(Some((rest, Reading::Number(Marks::like(example)?))));
+        return Ok(Some((rest, ReadAs::Number(NumberStyle::from_example(example)?))));
     }
     for (opening, kind) in [(":time(", Type::Time), (":day(", Type::Date)] {
         if let Some((rest, format)) = bracketed(opening) {
             return Ok(Some((
                 rest,
-                Reading::Time(Box::new(TimeFormat::new(format, kind == Type::Date)?), kind),
+                ReadAs::Time(Box::new(TimeFormat::new(format, kind == Type::Date)?), kind),
             )));
         }
     }
@@ -133,20 +133,20 @@ fn last_reading(entry: &str) -> Result<Option<(&str, Reading)>, String> {
 
 /// The columns that a job chose.
 #[derive(Debug)]
-pub struct Choice {
-    pub(super) key: Vec<Entry>,
+pub struct ColumnChoice {
+    pub(super) key: Vec<ColumnEntry>,
     /// `None` for the whole record.
-    pub(super) value: Option<Vec<Entry>>,
-    pub(super) order: Vec<Entry>,
+    pub(super) value: Option<Vec<ColumnEntry>>,
+    pub(super) order: Vec<ColumnEntry>,
 }
 
-impl Choice {
-    /// Reads the three options, for a mapper whose fields lie in the record as they are.
-    pub fn with_rest(setup: &Setup) -> Result<Self> {
+impl ColumnChoice {
+    /// Reads the three options and allows `..`, which needs fields that lie in the record unchanged.
+    pub fn read_with_rest(setup: &Setup) -> Result<Self> {
         let written = |option| setup.option::<Option<Vec<ColumnRef>>>(option);
-        let list = |option| -> Result<Option<Vec<Entry>>> {
+        let list = |option| -> Result<Option<Vec<ColumnEntry>>> {
             let Some(written) = written(option)? else { return Ok(None) };
-            let entries: Result<_, _> = written.into_iter().map(Entry::parse).collect();
+            let entries: Result<_, _> = written.into_iter().map(ColumnEntry::parse).collect();
             entries.map(Some).map_err(|message| Error::option(option, message))
         };
         let (key, value, order) = (list("key")?, list("value")?, list("order")?);
@@ -173,21 +173,21 @@ impl Choice {
         Ok(choice)
     }
 
-    /// Reads the three options.
+    /// Reads the three options, and refuses `..`.
     pub fn read(setup: &Setup) -> Result<Self> {
-        let choice = Self::with_rest(setup)?;
+        let choice = Self::read_with_rest(setup)?;
         choice.check(|_, entry| entry.is_rest().then_some("only std.fields takes `..`: list the columns"))?;
         Ok(choice)
     }
 
-    fn check(&self, fault: impl Fn(&str, &Entry) -> Option<&'static str>) -> Result {
-        self.entries().try_for_each(|(option, entry)| match fault(option, entry) {
+    fn check(&self, find_error: impl Fn(&str, &ColumnEntry) -> Option<&'static str>) -> Result {
+        self.entries().try_for_each(|(option, entry)| match find_error(option, entry) {
             Some(message) => Err(Error::option(option, message)),
             None => Ok(()),
         })
     }
 
-    fn entries(&self) -> impl Iterator<Item = (&'static str, &Entry)> {
+    fn entries(&self) -> impl Iterator<Item = (&'static str, &ColumnEntry)> {
         let lists =
             [("key", &*self.key), ("value", self.value.as_deref().unwrap_or(&[])), ("order", &self.order)];
         lists.into_iter().flat_map(|(option, list)| list.iter().map(move |entry| (option, entry)))
@@ -205,7 +205,7 @@ impl Choice {
 
     /// The columns of the key that are taken as they are.
     pub fn plain_key(&self) -> impl Iterator<Item = &ColumnRef> {
-        self.key.iter().filter(|entry| matches!(entry.reading, Reading::Text)).map(|entry| &entry.column)
+        self.key.iter().filter(|entry| matches!(entry.read_as, ReadAs::Text)).map(|entry| &entry.column)
     }
 
     /// Every chosen column.
@@ -218,8 +218,8 @@ impl Choice {
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Entry, String> {
-        Entry::parse(ColumnRef::Name(text.into()))
+    fn parse(text: &str) -> Result<ColumnEntry, String> {
+        ColumnEntry::parse(ColumnRef::Name(text.into()))
     }
 
     #[test]
@@ -227,7 +227,7 @@ mod tests {
         for text in ["a:b:number:desc", "a:b:desc:number"] {
             let entry = parse(text).unwrap();
             assert_eq!(entry.column.name(), Some("a:b"));
-            assert!(entry.descending && matches!(entry.reading, Reading::Number(Marks::PLAIN)));
+            assert!(entry.descending && matches!(entry.read_as, ReadAs::Number(NumberStyle::PLAIN)));
         }
     }
 
@@ -235,7 +235,7 @@ mod tests {
     fn a_format_may_hold_colons_and_brackets() {
         let entry = parse("4:time((%d/%b/%Y:%T)):desc").unwrap();
         assert_eq!(entry.column.index(), Some(3));
-        assert!(entry.descending && matches!(entry.reading, Reading::Time(..)));
+        assert!(entry.descending && matches!(entry.read_as, ReadAs::Time(..)));
         assert_eq!(parse("price (net)").unwrap().column.name(), Some("price (net)"));
     }
 
@@ -243,6 +243,6 @@ mod tests {
     fn contradictions_are_refused() {
         assert!(parse("1:number:day(%F)").unwrap_err().contains("only one"));
         assert!(parse(":desc").unwrap_err().contains("needs a number or a name"));
-        assert!(Entry::parse(ColumnRef::Number(0)).unwrap_err().contains("from 1"));
+        assert!(ColumnEntry::parse(ColumnRef::Number(0)).unwrap_err().contains("from 1"));
     }
 }

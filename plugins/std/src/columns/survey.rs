@@ -1,28 +1,29 @@
-//! Learning the columns of an input of tables, before any of it is mapped.
+//! Learns the columns of an input of tables, before any of it is mapped.
 
 use partita_sdk::schema::File;
 use partita_sdk::{Error, Result, Setup, Values};
 use serde::{Deserialize, Serialize};
 
-use super::header::fault;
-use super::{Choice, ColumnRef, Header};
+use super::header::file_error;
+use super::{ColumnChoice, ColumnRef, Header};
 
-/// How many records show the width of a table whose header does not.
+/// How many records are read to find the width of a table whose header does not show it.
 const WIDTH_RECORDS: usize = 1000;
-/// How far below a title its header is looked for.
+/// How many records below a title are searched for the true header.
 const TITLE_RECORDS: usize = 100;
 
-/// How a mapper divides the records of one file.
+/// How a mapper divides the records of one file. The survey calls it for headers and first records, and
+/// [`TableFile`](super::TableFile) for its header. Mapping does not use it for ordinary records.
 pub trait Divider {
     /// The record's fields, or why it has none.
     fn fields(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String>;
 
-    /// The same for a record that may be the true header, and so may show another delimiter.
+    /// Like `fields`, for a record that may be the true header, and so may have another delimiter.
     fn fields_of_header(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String> {
         self.fields(record)
     }
 
-    /// What stands between the fields of this record.
+    /// The delimiter that this record uses.
     fn delimiter(&self, record: &[u8]) -> Vec<u8>;
 }
 
@@ -38,13 +39,13 @@ pub struct Notes {
 }
 
 impl Notes {
-    /// Empty until there has been a survey.
+    /// Reads the notes from `setup`. They are empty until there has been a survey.
     pub fn of(setup: &Setup) -> Result<Self> {
         Ok(setup.notes().map(serde_json::from_slice).transpose()?.unwrap_or_default())
     }
 }
 
-/// The state of a survey.
+/// What a survey needs to learn, and what it has learned so far.
 #[derive(Debug)]
 pub struct TableSurvey {
     chosen: Vec<ColumnRef>,
@@ -58,7 +59,7 @@ pub struct TableSurvey {
 }
 
 impl TableSurvey {
-    pub fn new(choice: &Choice, setup: &Setup) -> Self {
+    pub fn new(choice: &ColumnChoice, setup: &Setup) -> Self {
         let wants = setup.wants();
         let is_whole = choice.is_whole() && (wants.text || wants.columns || wants.table);
         Self {
@@ -102,6 +103,7 @@ impl TableSurvey {
         Ok(self.needs_all_files)
     }
 
+    /// The column names in the header `text`. It fails if a chosen column is not among them.
     fn names_in(
         &self,
         file: &File,
@@ -116,11 +118,11 @@ impl TableSurvey {
         if lacks_a_name || is_lone && self.chosen.iter().all(|column| column.index().is_some()) {
             self.refuse_title(file, &header, records, divider)?;
         }
-        let mut names = divided.map_err(|why| fault(file.name, why))?;
+        let mut names = divided.map_err(|why| file_error(file.name, why))?;
         self.chosen
             .iter()
             .try_for_each(|column| header.find(column).map(drop))
-            .map_err(|why| fault(file.name, why))?;
+            .map_err(|why| file_error(file.name, why))?;
         // A delimiter at the end of each line makes no column.
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
         if named < names.len() && self.needs_width {
@@ -154,10 +156,10 @@ impl TableSurvey {
             if is_header {
                 let (line, title) =
                     (skip_lines + 1, file.header.map(partita_sdk::Datum::new).unwrap_or_default());
-                let cure = format!("set input.skip_lines = {skip_lines}");
-                return Err(fault(
+                let hint = format!("set input.skip_lines = {skip_lines}");
+                return Err(file_error(
                     file.name,
-                    format_args!("{title} is not the header, which is on line {line}: {cure}"),
+                    format_args!("{title} is not the header, which is on line {line}: {hint}"),
                 ));
             } else if !by_name && filled > 1 {
                 break;

@@ -1,14 +1,14 @@
-//! The columns of one file of a table, among those of its whole input.
+//! Matches the columns of one file to those of its whole input, whose files may order them differently.
 
 use partita_sdk::{Column, Error, Result, Setup, Type};
 
-use super::header::{ENDINGS, fault};
+use super::header::{ENDINGS_HINT, file_error};
 use super::survey::Notes;
-use super::{ColumnRef, Divider, Found, Header, RepeatedHeader, numbered_name};
+use super::{ColumnRef, Divider, FoundColumn, Header, RepeatedHeader, numbered_name};
 
 /// Finds columns in the instance's file, and names them as the input's first file does. The slot of a
-/// [`Found`] column is its index in the file.
-pub struct Table {
+/// [`FoundColumn`] column is its index in the file.
+pub struct TableFile {
     file: String,
     /// The file's own header. A trial has none.
     header: Option<Header>,
@@ -21,11 +21,14 @@ pub struct Table {
     pub delimiter: Vec<u8>,
 }
 
-impl Table {
+impl TableFile {
     pub fn new(setup: &Setup, divider: &mut impl Divider) -> Result<Self> {
         let file = setup.file().unwrap_or("the input");
-        let names =
-            setup.header().map(|text| divider.fields(text)).transpose().map_err(|why| fault(file, why))?;
+        let names = setup
+            .header()
+            .map(|text| divider.fields(text))
+            .transpose()
+            .map_err(|why| file_error(file, why))?;
         let Notes { names: columns, header: first_header, delimiter } = Notes::of(setup)?;
         Ok(Self {
             file: file.into(),
@@ -43,27 +46,27 @@ impl Table {
         self.header.as_ref().map(|header| header.names().len())
     }
 
-    /// What recognises the file's header among its records.
+    /// The matcher for the file's header among its records.
     pub fn repeated_header(&self) -> Option<RepeatedHeader> {
         RepeatedHeader::new(&self.header_text, self.header.as_ref()?.names())
     }
 
-    /// A column that stands in the option with this name.
-    pub fn find(&self, option: &str, column: &ColumnRef) -> Result<Found> {
+    /// Finds `column` in this file. `option` is the option that names it, for errors.
+    pub fn find(&self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
         let known = self.columns.find(column).ok();
         let slot = match (&self.header, column.index()) {
-            (Some(header), _) => header.find(column).map_err(|error| fault(&self.file, error))?,
+            (Some(header), _) => header.find(column).map_err(|error| file_error(&self.file, error))?,
             (None, index) if self.has_header || index.is_some() => known.unwrap_or(0),
             (None, _) => {
-                let cure = format!("names need `header = true` in [input]. {ENDINGS}");
+                let hint = format!("names need `header = true` in [input]. {ENDINGS_HINT}");
                 return Err(Error::option(
                     option,
-                    format_args!("{column} is not a column number from 1, and {cure}"),
+                    format_args!("{column} is not a column number from 1, and {hint}"),
                 ));
             }
         };
         let name = known.map_or_else(|| column.name().unwrap_or_default().into(), |index| self.name(index));
-        Ok(Found { slot, column: Column::new(name, Type::Text) })
+        Ok(FoundColumn { slot, column: Column::new(name, Type::Text) })
     }
 
     fn name(&self, index: usize) -> Vec<u8> {
@@ -71,13 +74,14 @@ impl Table {
         name.cloned().unwrap_or_else(|| numbered_name(index))
     }
 
-    /// Where each of the input's columns is in this file. There is at least one.
-    pub fn places(&self) -> Vec<usize> {
+    /// The index in this file of each of the input's columns, or [`FoundColumn::MISSING`]. It is never
+    /// empty.
+    pub fn file_indexes(&self) -> Vec<usize> {
         match &self.header {
             Some(header) if !self.columns.names().is_empty() => header
-                .places_of(&self.columns)
+                .indexes_of(&self.columns)
                 .into_iter()
-                .map(|place| place.unwrap_or(Found::NOWHERE))
+                .map(|file_index| file_index.unwrap_or(FoundColumn::MISSING))
                 .collect(),
             _ => (0..self.columns.names().len().max(1)).collect(),
         }
@@ -85,30 +89,34 @@ impl Table {
 
     /// Whether this file has all of the input's columns, in their order.
     pub fn is_in_order(&self) -> bool {
-        self.places().into_iter().enumerate().all(|(index, place)| index == place)
+        self.file_indexes().into_iter().enumerate().all(|(index, file_index)| index == file_index)
     }
 
     /// How many of this file's fields belong to a column of the input.
     pub fn width(&self) -> usize {
-        self.places().into_iter().filter(|place| *place != Found::NOWHERE).max().map_or(0, |last| last + 1)
+        self.file_indexes()
+            .into_iter()
+            .filter(|file_index| *file_index != FoundColumn::MISSING)
+            .max()
+            .map_or(0, |last| last + 1)
     }
 
     /// Every column of the input.
-    pub fn all(&self) -> Vec<Found> {
-        let found = |(index, slot)| Found { slot, column: Column::new(self.name(index), Type::Text) };
-        self.places().into_iter().enumerate().map(found).collect()
+    pub fn all(&self) -> Vec<FoundColumn> {
+        let found = |(index, slot)| FoundColumn { slot, column: Column::new(self.name(index), Type::Text) };
+        self.file_indexes().into_iter().enumerate().map(found).collect()
     }
 
     /// The columns from `first` to the last.
-    pub fn rest(&self, first: Found) -> Vec<Found> {
-        let found = |slot| Found { slot, column: Column::new(self.name(slot), Type::Text) };
+    pub fn rest(&self, first: FoundColumn) -> Vec<FoundColumn> {
+        let found = |slot| FoundColumn { slot, column: Column::new(self.name(slot), Type::Text) };
         let later = (first.slot + 1..self.columns.names().len()).map(found);
         [first].into_iter().chain(later).collect()
     }
 
     /// The header over these columns, or over all. `write` appends one name as the file would spell it.
-    pub fn header(&self, columns: Option<&[Found]>, write: impl Fn(&[u8], &mut Vec<u8>)) -> Vec<u8> {
-        let spelled = |columns: &[Found]| {
+    pub fn header(&self, columns: Option<&[FoundColumn]>, write: impl Fn(&[u8], &mut Vec<u8>)) -> Vec<u8> {
+        let spelled = |columns: &[FoundColumn]| {
             let mut text = Vec::new();
             for (index, found) in columns.iter().enumerate() {
                 text.extend_from_slice(if index > 0 { &self.delimiter } else { &[] });

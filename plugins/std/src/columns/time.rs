@@ -1,4 +1,5 @@
-//! Times and days: read by a strftime format, written as ISO 8601.
+//! Reads times and days by a strftime format, and writes them as ISO 8601. No result depends on the
+//! machine's time zone.
 
 use std::error::Error;
 use std::io::Write;
@@ -11,9 +12,9 @@ use jiff::fmt::temporal::{Pieces, TimeZoneAnnotationKind};
 use jiff::tz::Offset;
 use partita_sdk::{Datum, Pack, scan};
 
-/// Stands for a format where the text is ISO 8601 already, in any of its forms.
+/// The format name for text that is ISO 8601 already, in any of its forms.
 const ISO: &str = "iso";
-/// Stands for milliseconds since 1970, which strftime cannot say.
+/// The format name for milliseconds since 1970, which strftime has no code for.
 const MILLIS: &str = "millis";
 
 const FORMATS: &str = "write iso, millis, or strftime codes as in %d/%m/%Y %H:%M:%S";
@@ -44,7 +45,7 @@ pub struct Moment {
 }
 
 impl TimeFormat {
-    /// Checks that `format` reads back what it writes, and yields enough.
+    /// Checks that `format` can read what it writes, and gives a whole time or day.
     pub fn new(format: &str, day_only: bool) -> Result<Self, String> {
         // Jiff drops the century when `%y` follows it, and would take 1950 for 2050.
         if directives(format).any(|(_, letter)| letter == 'C') {
@@ -69,14 +70,14 @@ impl TimeFormat {
 
     pub fn read(&self, text: &[u8]) -> Result<Moment, String> {
         self.parse(text.trim_ascii()).map_err(|error| {
-            let cure = match &*self.format {
+            let hint = match &*self.format {
                 ISO if Pieces::parse(text.trim_ascii()).is_err() => {
                     ": for another style, write its strftime codes, as in %d/%m/%Y"
                 }
                 "%s" if scan::parse_i64(text).is_some() => ": for milliseconds, write millis",
                 _ => "",
             };
-            format!("{} is not a time in the format {:?} ({error}){cure}", Datum::new(text), self.format)
+            format!("{} is not a time in the format {:?} ({error}){hint}", Datum::new(text), self.format)
         })
     }
 
@@ -99,7 +100,7 @@ impl TimeFormat {
                 None if dateless && !self.day_only && parts.hour().is_some() && parts.offset().is_none() => {
                     return Ok(Moment { date: None, time: Some(parts.to_time()?), utc: false });
                 }
-                None => (parts.to_datetime()?, settle_offset(parts.offset(), parts.iana_time_zone())?),
+                None => (parts.to_datetime()?, resolve_offset(parts.offset(), parts.iana_time_zone())?),
             }
         };
         let civil = match offset {
@@ -114,19 +115,19 @@ impl TimeFormat {
 
     /// The parts of `text`, and the number that `%s` stands for.
     fn parse_codes(&self, text: &[u8]) -> Parsed<(BrokenDownTime, Option<i64>)> {
-        let fault = match BrokenDownTime::parse(&self.codes, text) {
+        let error = match BrokenDownTime::parse(&self.codes, text) {
             Ok(parts) => {
                 let seconds = parts.timestamp().map(|instant| instant.as_second());
                 return Ok((parts, seconds));
             }
-            Err(fault) => fault,
+            Err(error) => error,
         };
         // The number may be too large for jiff, which then reads the rest with a zero in its place.
         let large = self.digits_of("s", text).next().and_then(|digits| {
             let zeroed = [&text[..digits.start], b"0", &text[digits.end..]].concat();
             Some((BrokenDownTime::parse(&self.codes, zeroed).ok()?, Some(scan::parse_i64(&text[digits])?)))
         });
-        large.ok_or_else(|| fault.into())
+        large.ok_or_else(|| error.into())
     }
 
     /// Jiff would take 01/02/24 for a day in the year 24, which is fine only if it is written 0024.
@@ -138,7 +139,7 @@ impl TimeFormat {
         Ok(())
     }
 
-    /// Where in `text` the digits are that each directive with one of these letters starts at.
+    /// The range of digits in `text` at each directive that has one of these `letters`.
     fn digits_of(&self, letters: &str, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         directives(&self.codes).filter(|(_, letter)| letters.contains(*letter)).filter_map(
             move |(span, _)| {
@@ -156,7 +157,7 @@ impl TimeFormat {
     }
 }
 
-/// The place and the letter of each directive in a format, whatever flags it has.
+/// The range and the letter of each directive in a format, whatever flags it has.
 fn directives(format: &str) -> impl Iterator<Item = (Range<usize>, char)> {
     let mut characters = format.char_indices();
     std::iter::from_fn(move || {
@@ -171,7 +172,7 @@ fn parse_iso(text: &[u8]) -> Parsed<(DateTime, Option<Offset>)> {
     let offset = pieces.to_numeric_offset();
     let offset = match pieces.time_zone_annotation().map(|zone| zone.kind()) {
         None => offset,
-        Some(TimeZoneAnnotationKind::Named(name)) => settle_offset(offset, Some(name.as_str()))?,
+        Some(TimeZoneAnnotationKind::Named(name)) => resolve_offset(offset, Some(name.as_str()))?,
         Some(TimeZoneAnnotationKind::Offset(bracketed)) => offset.or(Some(*bracketed)),
         Some(_) => return Err("its zone is of an unknown kind".into()),
     };
@@ -179,7 +180,7 @@ fn parse_iso(text: &[u8]) -> Parsed<(DateTime, Option<Offset>)> {
 }
 
 /// The offset of a time that may name its zone.
-fn settle_offset(offset: Option<Offset>, zone: Option<&str>) -> Parsed<Option<Offset>> {
+fn resolve_offset(offset: Option<Offset>, zone: Option<&str>) -> Parsed<Option<Offset>> {
     match (offset, zone) {
         (None, Some(zone)) if UTC_NAMES.iter().any(|name| name.eq_ignore_ascii_case(zone)) => {
             Ok(Some(Offset::UTC))

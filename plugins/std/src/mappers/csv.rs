@@ -1,4 +1,4 @@
-//! `std.csv`.
+//! `std.csv` maps the columns of CSV records. It rejects a record whose fields may have been misread.
 
 use std::collections::HashMap;
 
@@ -8,8 +8,8 @@ use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 
 use crate::columns::{
-    BLANK_RECORDS, Choice, ColumnRef, Divider, Found, KEY, ORDER, RepeatedHeader, Row, Selection, Source,
-    Table, TableSurvey, VALUE,
+    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, ORDER, RepeatedHeader,
+    Row, Selection, TableFile, TableSurvey, VALUE,
 };
 
 pub struct Csv {
@@ -17,9 +17,9 @@ pub struct Csv {
     selection: Selection,
     /// The index in the file of each slot's column.
     indexes: Vec<usize>,
-    /// How many fields the header has, if there is one.
+    /// How many fields the header has, or `usize::MAX` if there is no header.
     header_width: usize,
-    /// How many fields may hold anything.
+    /// How many fields may hold data. A record with data beyond them is rejected.
     data_width: usize,
     repeated_header: Option<RepeatedHeader>,
     /// Set where whole records are kept, and this file writes them unlike the input's first.
@@ -51,7 +51,7 @@ impl Options {
         Ok(Self { delimiter, trim: setup.option_or("trim", true)? })
     }
 
-    /// The divider of a file that the host has found to be written so.
+    /// The divider for a file of this dialect, or for standard CSV if the host gave none.
     fn divider(self, file: Option<CsvFile>, names: Vec<Vec<u8>>) -> CsvDivider {
         let standard = CsvFile { delimiter: self.delimiter.unwrap_or(b','), ..CsvFile::STANDARD };
         CsvDivider { splitter: Splitter::new(file.unwrap_or(standard), self.trim), options: self, names }
@@ -84,29 +84,29 @@ impl Divider for CsvDivider {
 
 /// Gives a slot to each column that is read, so that the others cost nothing.
 struct CsvSource<'a> {
-    table: &'a Table,
+    table: &'a TableFile,
     slots: HashMap<usize, usize>,
     indexes: Vec<usize>,
 }
 
 impl CsvSource<'_> {
-    fn with_slot(&mut self, found: Found) -> Found {
+    fn with_slot(&mut self, found: FoundColumn) -> FoundColumn {
         let slot = *self.slots.entry(found.slot).or_insert(self.indexes.len());
         self.indexes.extend((slot == self.indexes.len()).then_some(found.slot));
-        Found { slot, ..found }
+        FoundColumn { slot, ..found }
     }
 }
 
-impl Source for CsvSource<'_> {
-    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<Found> {
+impl ColumnSource for CsvSource<'_> {
+    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
         Ok(self.with_slot(self.table.find(option, column)?))
     }
 
-    fn all(&mut self, read: bool) -> Vec<Found> {
+    fn all(&mut self, read: bool) -> Vec<FoundColumn> {
         self.table.all().into_iter().map(|found| if read { self.with_slot(found) } else { found }).collect()
     }
 
-    fn header(&self, columns: Option<&[Found]>) -> Vec<u8> {
+    fn header(&self, columns: Option<&[FoundColumn]>) -> Vec<u8> {
         let delimiter = self.table.delimiter.first().copied().unwrap_or(b',');
         self.table.header(columns, |name, text| partita_csv::write_field(name, delimiter, b'"', text))
     }
@@ -127,16 +127,16 @@ impl Component for Csv {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let (choice, options) = (Choice::read(setup)?, Options::read(setup)?);
+        let (choice, options) = (ColumnChoice::read(setup)?, Options::read(setup)?);
         let mut divider = options.divider(setup.csv(), Vec::new());
-        let (table, splitter) = (Table::new(setup, &mut divider)?, divider.splitter);
+        let (table, splitter) = (TableFile::new(setup, &mut divider)?, divider.splitter);
         let mut source = CsvSource { table: &table, slots: HashMap::new(), indexes: Vec::new() };
         let selection = Selection::new(&choice, setup.wants(), &mut source)?;
         let header_width = table.header_width().unwrap_or(usize::MAX);
         let delimiter = table.delimiter.first().copied().unwrap_or(splitter.file().delimiter);
         let differs = || !table.is_in_order() || delimiter != splitter.file().delimiter;
         let rewriter = (selection.keeps_text && differs()).then(|| Rewriter {
-            places: table.places(),
+            file_indexes: table.file_indexes(),
             delimiter,
             text: Vec::new(),
         });
@@ -178,7 +178,7 @@ impl Component for Csv {
 
 /// Writes a file's records with the columns and the delimiter of its input's first file.
 struct Rewriter {
-    places: Vec<usize>,
+    file_indexes: Vec<usize>,
     delimiter: u8,
     text: Vec<u8>,
 }
@@ -186,16 +186,16 @@ struct Rewriter {
 impl Rewriter {
     fn rewrite(&mut self, record: &[u8], splitter: &Splitter) -> Result<&[u8]> {
         self.text.clear();
-        for &place in &self.places {
-            if place < splitter.count() {
-                let written = &record[splitter.written(place)];
+        for &file_index in &self.file_indexes {
+            if file_index < splitter.count() {
+                let written = &record[splitter.written(file_index)];
                 match splitter.file().quote {
-                    _ if splitter.field(record, place).quoted || !written.contains(&self.delimiter) => {
+                    _ if splitter.field(record, file_index).quoted || !written.contains(&self.delimiter) => {
                         self.text.extend_from_slice(written);
                     }
                     Some(quote) => partita_csv::write_field(written, self.delimiter, quote, &mut self.text),
                     None => {
-                        let (number, delimiter) = (place + 1, char::from(self.delimiter));
+                        let (number, delimiter) = (file_index + 1, char::from(self.delimiter));
                         return Err(Error::reject(format_args!(
                             "field {number} holds {delimiter:?}, the delimiter of the input's first file, and there are no quotes"
                         )));
@@ -222,7 +222,7 @@ fn expect_commas(record: &[u8]) -> Result {
 
 impl Csv {
     #[cold]
-    fn refuse(&self, malformed: Malformed) -> Error {
+    fn reject_malformed(&self, malformed: Malformed) -> Error {
         match malformed {
             Malformed::Unclosed(_) if !self.format_is_csv => Error::reject(format_args!(
                 r#"{malformed}: if it holds a line break, leave out input.format = "lines""#
@@ -231,7 +231,8 @@ impl Csv {
         }
     }
 
-    /// Rejects a record that is wider than its table, unless the rest is empty and that is no surprise.
+    /// Rejects a record that is wider than its table, unless the extra fields are empty. Beyond the header,
+    /// even empty ones pass only if the file has trailing delimiters.
     #[cold]
     fn check_width(&self, record: &[u8]) -> Result {
         let (count, file) = (self.splitter.count(), self.splitter.file());
@@ -259,12 +260,12 @@ impl Mapper for Csv {
         if file.assumed_delimiter {
             expect_commas(&record)?;
         }
-        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.suspects(&record))
-            && header.look(&record, |text| self.splitter.values(text).ok(), out)?
+        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.may_match(&record))
+            && header.confirm(&record, |text| self.splitter.values(text).ok(), out)?
         {
             return Ok(());
         }
-        self.splitter.split(&record).map_err(|malformed| self.refuse(malformed))?;
+        self.splitter.split(&record).map_err(|malformed| self.reject_malformed(malformed))?;
         if self.splitter.is_empty_from(&record, 0) || super::is_blank(&record) {
             return out.count(BLANK_RECORDS, 1);
         }

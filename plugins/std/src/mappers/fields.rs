@@ -1,4 +1,4 @@
-//! `std.fields`.
+//! `std.fields` maps the fields between blanks or a delimiter. It knows no quoting.
 
 use memchr::memmem::Finder;
 use partita_sdk::prelude::*;
@@ -7,8 +7,8 @@ use partita_sdk::schema::File;
 
 use super::is_blank;
 use crate::columns::{
-    BLANK_RECORDS, Choice, ColumnRef, Divider, Found, KEY, ORDER, RepeatedHeader, Row, Selection, Source,
-    Table, TableSurvey, VALUE,
+    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, ORDER, RepeatedHeader,
+    Row, Selection, TableFile, TableSurvey, VALUE,
 };
 
 enum Delimiter {
@@ -77,29 +77,29 @@ impl Divider for &Delimiter {
     }
 }
 
-/// Its slots are the record's fields in order.
+/// A column source whose slots are the record's fields in order.
 struct FieldsSource<'a> {
-    table: &'a Table,
+    table: &'a TableFile,
     delimiter: &'a Delimiter,
     has_header: bool,
     /// How many slots the chosen columns need.
     width: usize,
 }
 
-impl Source for FieldsSource<'_> {
-    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<Found> {
+impl ColumnSource for FieldsSource<'_> {
+    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
         self.table.find(option, column).inspect(|found| self.width = self.width.max(found.slot + 1))
     }
 
-    fn all(&mut self, _read: bool) -> Vec<Found> {
+    fn all(&mut self, _read: bool) -> Vec<FoundColumn> {
         self.table.all()
     }
 
-    fn rest(&mut self, first: Found) -> Vec<Found> {
+    fn rest(&mut self, first: FoundColumn) -> Vec<FoundColumn> {
         self.table.rest(first)
     }
 
-    fn header(&self, columns: Option<&[Found]>) -> Vec<u8> {
+    fn header(&self, columns: Option<&[FoundColumn]>) -> Vec<u8> {
         self.table.header(columns, |name, text| text.extend_from_slice(name))
     }
 
@@ -121,7 +121,7 @@ pub struct Fields {
     selection: Selection,
     /// How many fields to look for.
     width: usize,
-    /// How many fields may hold anything.
+    /// How many fields may hold data. A record with data beyond them is rejected.
     data_width: usize,
     /// Whether some key or value is a row, and so must know of a record's special bytes.
     writes_rows: bool,
@@ -134,7 +134,7 @@ pub struct Fields {
 
 /// Writes a file's records with the columns of its input's first file.
 struct Rewriter {
-    places: Vec<usize>,
+    file_indexes: Vec<usize>,
     delimiter: Vec<u8>,
     text: Vec<u8>,
 }
@@ -142,8 +142,8 @@ struct Rewriter {
 impl Rewriter {
     fn rewrite(&mut self, record: &[u8], row: &Row) -> &[u8] {
         self.text.clear();
-        for &place in &self.places {
-            self.text.extend_from_slice(row.get(record, place).map_or(&[], |field| field.text));
+        for &file_index in &self.file_indexes {
+            self.text.extend_from_slice(row.get(record, file_index).map_or(&[], |field| field.text));
             self.text.extend_from_slice(&self.delimiter);
         }
         &self.text[..self.text.len() - self.delimiter.len()]
@@ -161,19 +161,19 @@ impl Component for Fields {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let (delimiter, choice) = (Delimiter::read(setup)?, Choice::with_rest(setup)?);
-        let table = Table::new(setup, &mut &delimiter)?;
+        let (delimiter, choice) = (Delimiter::read(setup)?, ColumnChoice::read_with_rest(setup)?);
+        let table = TableFile::new(setup, &mut &delimiter)?;
         let mut source =
             FieldsSource { table: &table, delimiter: &delimiter, has_header: setup.has_header(), width: 0 };
         let selection = Selection::new(&choice, setup.wants(), &mut source)?;
         let rewriter = (selection.keeps_text && !table.is_in_order()).then(|| Rewriter {
-            places: table.places(),
+            file_indexes: table.file_indexes(),
             delimiter: table.delimiter.clone(),
             text: Vec::new(),
         });
         if matches!(delimiter, Delimiter::Blanks)
             && rewriter.is_some()
-            && table.places().contains(&Found::NOWHERE)
+            && table.file_indexes().contains(&FoundColumn::MISSING)
         {
             return Err(Error::new(format_args!(
                 "{} lacks a column that another file has, and between blanks no field can be empty: set output.format = \"csv\"",
@@ -214,8 +214,8 @@ impl Mapper for Fields {
         if is_blank(&record) {
             return out.count(BLANK_RECORDS, 1);
         }
-        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.suspects(&record))
-            && header.look(&record, |text| (&self.delimiter).fields(text).ok(), out)?
+        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.may_match(&record))
+            && header.confirm(&record, |text| (&self.delimiter).fields(text).ok(), out)?
         {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! The mappers.
+//! The mappers. All but `words` divide a record into columns, and emit them through [`crate::columns`].
 
 mod csv;
 mod fields;
@@ -18,7 +18,7 @@ fn is_blank(record: &[u8]) -> bool {
     record.iter().all(u8::is_ascii_whitespace)
 }
 
-/// For a record with fields that no column of its input would hold.
+/// Rejects a record that has more fields than its input has columns.
 #[cold]
 fn too_wide(fields: usize, columns: usize) -> partita_sdk::Error {
     partita_sdk::Error::reject(format_args!(
@@ -26,7 +26,7 @@ fn too_wide(fields: usize, columns: usize) -> partita_sdk::Error {
     ))
 }
 
-/// For `delimiter = '\t'`, which TOML reads as a backslash and a letter.
+/// The error for `delimiter = '\t'`, which TOML reads as a backslash and a letter.
 fn unescaped_tab() -> partita_sdk::Error {
     partita_sdk::Error::option("delimiter", r#"write a tab in double quotes, as "\t""#)
 }

@@ -1,4 +1,4 @@
-//! `std.regex`.
+//! `std.regex` maps the groups of a regular expression as columns.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -10,7 +10,8 @@ use regex::{CaptureLocations, Regex};
 
 use super::is_blank;
 use crate::columns::{
-    BLANK_RECORDS, Choice, ColumnRef, Found, KEY, ORDER, Row, Selection, Source, VALUE, numbered_name,
+    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, ORDER, Row, Selection, VALUE,
+    numbered_name,
 };
 
 pub struct Pattern {
@@ -26,13 +27,14 @@ pub struct Pattern {
     header: Option<Vec<u8>>,
 }
 
-/// Each split has its own instance, and compiling takes longer than mapping a small file.
+/// Compiles `pattern` once for each thread. Each split has its own instance, and compiling takes longer
+/// than mapping a small file.
 fn compiled(pattern: &str) -> Result<Rc<Regex>> {
     thread_local! {
-        static KNOWN: RefCell<Vec<Rc<Regex>>> = const { RefCell::new(Vec::new()) };
+        static CACHE: RefCell<Vec<Rc<Regex>>> = const { RefCell::new(Vec::new()) };
     }
-    KNOWN.with_borrow_mut(|known| {
-        if let Some(regex) = known.iter().find(|regex| regex.as_str() == pattern) {
+    CACHE.with_borrow_mut(|cache| {
+        if let Some(regex) = cache.iter().find(|regex| regex.as_str() == pattern) {
             return Ok(Rc::clone(regex));
         }
         let regex = Rc::new(Regex::new(pattern).map_err(|error| {
@@ -41,7 +43,7 @@ fn compiled(pattern: &str) -> Result<Rc<Regex>> {
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             Error::option("pattern", format_args!("this is not a regular expression: {cause}"))
         })?);
-        known.push(Rc::clone(&regex));
+        cache.push(Rc::clone(&regex));
         Ok(regex)
     })
 }
@@ -59,32 +61,32 @@ fn find_group(regex: &Regex, column: &ColumnRef) -> Result<usize, String> {
     })
 }
 
-/// Its slots are the pattern's groups in order.
-struct Groups<'a> {
+/// A column source whose slots are the pattern's groups in order.
+struct GroupSource<'a> {
     regex: &'a Regex,
     header: Option<&'a [u8]>,
     width: usize,
 }
 
-fn group(slot: usize, name: Option<&str>) -> Found {
-    Found { slot, column: Column::new(name.map_or_else(|| numbered_name(slot), Vec::from), Type::Text) }
+fn group(slot: usize, name: Option<&str>) -> FoundColumn {
+    FoundColumn { slot, column: Column::new(name.map_or_else(|| numbered_name(slot), Vec::from), Type::Text) }
 }
 
-impl Source for Groups<'_> {
-    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<Found> {
+impl ColumnSource for GroupSource<'_> {
+    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
         let slot = find_group(self.regex, column).map_err(|message| Error::option(option, message))?;
         self.width = self.width.max(slot + 1);
         Ok(group(slot, self.regex.capture_names().nth(slot + 1).flatten()))
     }
 
-    fn all(&mut self, read: bool) -> Vec<Found> {
+    fn all(&mut self, read: bool) -> Vec<FoundColumn> {
         let all: Vec<_> =
             self.regex.capture_names().skip(1).enumerate().map(|(slot, name)| group(slot, name)).collect();
         self.width = self.width.max(if read { all.len() } else { 0 });
         all
     }
 
-    fn header(&self, _columns: Option<&[Found]>) -> Vec<u8> {
+    fn header(&self, _columns: Option<&[FoundColumn]>) -> Vec<u8> {
         self.header.unwrap_or(b"value").to_vec()
     }
 }
@@ -102,8 +104,8 @@ impl Component for Pattern {
 
     fn new(setup: &Setup) -> Result<Self> {
         let regex = compiled(&setup.option::<String>("pattern")?)?;
-        let mut source = Groups { regex: &regex, header: setup.notes(), width: 0 };
-        let (choice, wants) = (Choice::read(setup)?, setup.wants());
+        let mut source = GroupSource { regex: &regex, header: setup.notes(), width: 0 };
+        let (choice, wants) = (ColumnChoice::read(setup)?, setup.wants());
         if choice.is_whole() && wants.table && regex.captures_len() == 1 {
             return Err(Error::option("pattern", "its groups are the columns to write, and it has none"));
         }

@@ -1,4 +1,4 @@
-//! `std.words`.
+//! `std.words` emits each word with the value 1, for word counts.
 
 use partita_sdk::prelude::*;
 

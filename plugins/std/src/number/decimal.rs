@@ -34,7 +34,7 @@ impl Decimal {
     /// The length of [`to_bytes`](Self::to_bytes).
     pub const SIZE: usize = UNITS_BYTES + 8;
 
-    /// The number that `text` has been read as, unless it is beyond the limits.
+    /// Converts `written`, or rejects it if it is beyond the limits. `text` is its source, for the error.
     pub fn new(written: Written, text: &[u8]) -> Result<Self> {
         // Digits are gathered in a machine word, since each wide multiplication is slow.
         let (mut units, mut word, mut word_len, mut last_place) = (Units::default(), 0_u128, 0, 0);

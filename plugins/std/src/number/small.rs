@@ -1,4 +1,4 @@
-//! The numbers that nearly all data has, in one machine word.
+//! The fast path for sums: a number that fits in one machine word, as nearly all do.
 
 use partita_sdk::scan;
 
@@ -22,7 +22,7 @@ pub struct Small(i64);
 
 impl Small {
     pub const ONE: Self = Self(1 << SCALE_BITS);
-    /// Stands in a word for no number. None has this many places, and with a number it gives `None`.
+    /// Stands for a null. No number has this many places, so arithmetic with a number gives `None`.
     pub const NULL: Self = Self(SCALE_MASK);
 
     #[inline(always)]

@@ -7,7 +7,7 @@ pub const NULL_ORDER: [u8; 2] = [0xff, 0xff];
 /// The order byte of zero. Those of negative numbers are below it.
 const ZERO: u8 = 0x80;
 /// A plain spelling has an exponent only where it would otherwise need more zeros than this.
-const MOST_ZEROS: i64 = 100;
+const MAX_ZEROS: i64 = 100;
 
 /// A number as it stands in a text, of any size: `-12`, `+0.50`, `.5` or `1e-3`.
 #[derive(Debug, Clone, Copy)]
@@ -99,8 +99,9 @@ impl<'a> Written<'a> {
         }
     }
 
-    /// Takes what [`write_order`](Self::write_order) wrote off the start of `order`, and appends the one
-    /// plain spelling of that number, such as `12` or `-0.5`. `flip` is 0xff if the bytes were inverted.
+    /// Decodes what [`write_order`](Self::write_order) wrote at the start of `order`, and moves past it. It
+    /// appends the one plain spelling of that number, such as `12` or `-0.5`. `flip` is 0xff if the bytes
+    /// were inverted.
     pub fn spell_order(order: &mut &[u8], flip: u8, text: &mut Vec<u8>) -> Option<()> {
         let first = order.split_off_first()? ^ flip;
         if first == ZERO {
@@ -120,7 +121,7 @@ impl<'a> Written<'a> {
         }
         text.pop_if(|last| *last == b'0');
         let digits = (text.len() - start) as i64;
-        if power < -MOST_ZEROS || power - digits >= MOST_ZEROS {
+        if power < -MAX_ZEROS || power - digits >= MAX_ZEROS {
             text.splice(start + 1..start + 1, (digits > 1).then_some(b'.'));
             text.push(b'e');
             text.extend_from_slice(itoa::Buffer::new().format(power).as_bytes());

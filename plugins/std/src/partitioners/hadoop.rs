@@ -1,4 +1,4 @@
-//! `std.hash`: Hadoop's `HashPartitioner`.
+//! `std.hash` picks the same partition as Hadoop's `HashPartitioner`.
 
 use std::cell::RefCell;
 
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::key::KeyText;
 use super::{hashes, integer_key, masked_remainder};
 
+/// The Java class whose `hashCode` is imitated.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum KeyClass {
@@ -35,7 +36,7 @@ impl KeyClass {
 
 pub struct Hash {
     class: KeyClass,
-    /// Empty for the whole key.
+    /// The numbers, from 1, of the fields to hash. If it is empty, the whole key is hashed.
     fields: Vec<usize>,
     key: KeyText,
     joined: RefCell<Vec<u8>>,
@@ -71,7 +72,7 @@ impl Component for Hash {
 }
 
 impl Hash {
-    /// A field that the key lacks is empty, as a null is.
+    /// Hashes the chosen fields. One that the key lacks is empty, as a null is.
     fn hash_of_fields(&self, key: Datum) -> Result<u32> {
         let (schema, mut joined) = (&self.key.schema, self.joined.borrow_mut());
         let is_one_field = schema.form == Form::Field && !schema.verbatim;
@@ -87,7 +88,8 @@ impl Hash {
         }
         joined.pop();
         match self.fields.len() {
-            // They are hashed as a key of their own would be, and one field is then its own bytes.
+            // The fields are hashed as a key of their own would be, so a single field is hashed as its own
+            // bytes.
             1 => self.class.hash(&schema.value(&joined).unwrap_or_default()),
             _ => self.key.with(Datum::new(&joined), |text| self.class.hash(text)),
         }

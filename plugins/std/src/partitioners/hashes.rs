@@ -88,7 +88,7 @@ pub fn redis_slot(key: &[u8]) -> u16 {
 }
 
 fn crc16_xmodem(bytes: &[u8]) -> u16 {
-    // The polynomial 0x1021 has so few terms that three shifts stand in for a table.
+    // The polynomial 0x1021 has so few terms that three shifts replace a lookup table.
     bytes.iter().fold(0, |crc: u16, &byte| {
         let top = crc >> 8 ^ u16::from(byte);
         let top = top ^ top >> 4;

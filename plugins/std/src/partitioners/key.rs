@@ -1,11 +1,11 @@
-//! The bytes of a key that a hash is taken of.
+//! Gives the bytes of a key that a partitioner hashes.
 
 use std::cell::RefCell;
 
 use partita_sdk::prelude::*;
 
-/// Gives a partitioner that uses the schema the bytes that any other would get: a lone field's own,
-/// and else the text form.
+/// Gives a partitioner that uses the schema the bytes that any other partitioner would get: the field
+/// itself for a key of one column, and otherwise the text form.
 pub struct KeyText {
     pub schema: Schema,
     buffer: RefCell<Vec<u8>>,

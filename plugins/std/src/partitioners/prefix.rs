@@ -1,4 +1,4 @@
-//! `std.prefix`.
+//! `std.prefix` sends a key to the partition of the first listed prefix that it starts with.
 
 use partita_sdk::prelude::*;
 

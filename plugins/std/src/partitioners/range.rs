@@ -1,4 +1,5 @@
-//! `std.range`: Hadoop's `TotalOrderPartitioner`, with its sampler.
+//! `std.range` gives each partition a range of keys, like Hadoop's `TotalOrderPartitioner` with its
+//! sampler.
 
 use partita_sdk::prelude::*;
 
@@ -29,7 +30,7 @@ impl Bound {
 pub struct Range {
     /// The first key of each partition after the first.
     bounds: SortedKeys,
-    /// How many partitions to cut a sample into, if the job gives no bounds.
+    /// How many partitions to divide a sample into, if the job gives no bounds.
     sampled: Option<u32>,
 }
 
@@ -83,7 +84,7 @@ impl Partitioner for Range {
     }
 
     fn sample(&mut self, keys: &[Datum]) -> Result {
-        self.bounds = SortedKeys::new(cut(keys, self.sampled.unwrap_or(1) as usize));
+        self.bounds = SortedKeys::new(choose_bounds(keys, self.sampled.unwrap_or(1) as usize));
         Ok(())
     }
 
@@ -95,30 +96,31 @@ impl Partitioner for Range {
 
 /// Bounds that share `sample` out evenly. A key cannot be divided, so a heavy one ends its
 /// partition, and what is left is shared out afresh.
-fn cut(sample: &[Datum], parts: usize) -> Vec<Vec<u8>> {
+fn choose_bounds(sample: &[Datum], parts: usize) -> Vec<Vec<u8>> {
     let groups: Vec<&[Datum]> = sample.chunk_by(|one, other| one.bytes() == other.bytes()).collect();
     // A key with more than a share takes a partition wherever it stands, so it is set aside when
     // the share of the others is worked out.
     let is_heavy = |group: &[Datum]| group.len() * parts > sample.len();
     let mut heavy_left = groups.iter().filter(|group| is_heavy(group)).count();
     let mut light_left: usize = groups.iter().filter(|group| !is_heavy(group)).map(|group| group.len()).sum();
-    let (mut bounds, mut light_held, mut holds_heavy) = (Vec::new(), 0, false);
+    let (mut bounds, mut light_in_partition, mut has_heavy_key) = (Vec::new(), 0, false);
     for (index, group) in groups.iter().enumerate() {
         let parts_left = parts - bounds.len();
         let light_parts = parts_left.saturating_sub(heavy_left).max(1);
-        let over_share = (2 * light_held + group.len()) * light_parts > 2 * (light_held + light_left);
-        let wants_cut = holds_heavy
+        let over_share =
+            (2 * light_in_partition + group.len()) * light_parts > 2 * (light_in_partition + light_left);
+        let starts_partition = has_heavy_key
             || groups.len() - index < parts_left
             || if is_heavy(group) { parts_left > heavy_left + 1 || light_left == 0 } else { over_share };
-        if index > 0 && parts_left > 1 && wants_cut {
+        if index > 0 && parts_left > 1 && starts_partition {
             bounds.push(group[0].to_vec());
-            light_held = 0;
+            light_in_partition = 0;
         }
-        holds_heavy = is_heavy(group);
-        if holds_heavy {
+        has_heavy_key = is_heavy(group);
+        if has_heavy_key {
             heavy_left -= 1;
         } else {
-            light_held += group.len();
+            light_in_partition += group.len();
             light_left -= group.len();
         }
     }
@@ -133,7 +135,7 @@ mod tests {
     fn sizes(weights: &[usize], parts: usize) -> Vec<usize> {
         let keys: Vec<_> = (0_u32..).zip(weights).flat_map(|(key, &n)| vec![key.to_be_bytes(); n]).collect();
         let sample: Vec<_> = keys.iter().map(|key| Datum::new(key)).collect();
-        let bounds = SortedKeys::new(cut(&sample, parts));
+        let bounds = SortedKeys::new(choose_bounds(&sample, parts));
         let mut sizes = vec![0; parts];
         keys.iter().for_each(|key| sizes[bounds.rank(key)] += 1);
         sizes

@@ -1,13 +1,13 @@
-//! A sorted list of keys that is searched by comparing words.
+//! A sorted list of keys with a fast binary search, which compares eight bytes as one integer.
 
 use std::cmp::Ordering;
 
 #[derive(Debug, Default)]
 pub struct SortedKeys {
     keys: Vec<Vec<u8>>,
-    /// How many leading bytes they all share, as URLs do.
+    /// How many leading bytes all the keys share, as URLs do.
     shared: usize,
-    /// The eight bytes of each key that come after those.
+    /// The eight bytes of each key that follow the shared ones.
     heads: Vec<u64>,
 }
 

@@ -93,7 +93,7 @@ impl Partitioner for Kafka {
             KafkaHash::Crc32 => crc32fast::hash(bytes),
         };
         let hash = self.0.hash(key, |key| match key {
-            // A producer sends a record with no key anywhere.
+            // A producer sends a record with no key to any partition, so the empty key's is as good as any.
             Key::Null => of_bytes(b""),
             Key::String(text) => of_bytes(text),
             Key::Int(number) => of_bytes(&number.to_be_bytes()),
@@ -146,7 +146,7 @@ impl Partitioner for Iceberg {
 
     fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
         let hash = self.0.hash(key, |key| match key {
-            // Iceberg gives a null no bucket at all.
+            // Iceberg gives a null no bucket at all, so it goes with the empty string.
             Key::Null => hashes::iceberg(b""),
             Key::String(text) => hashes::iceberg(text),
             Key::Int(number) => hashes::iceberg(&i64::from(number).to_le_bytes()),

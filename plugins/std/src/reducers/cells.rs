@@ -10,13 +10,13 @@ use crate::number::{Decimal, Small};
 /// A wide cell that holds no number. No decimal has these bytes.
 const WIDE_NULL: [u8; Decimal::SIZE] = [0xff; _];
 
-/// How a cell takes in another number.
+/// How a cell is updated with another number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
     Add,
     Min,
     Max,
-    /// Adds too, but is given 1 for each number.
+    /// Adds like `Add`, but the caller passes 1 for each number.
     Count,
 }
 
@@ -56,7 +56,7 @@ pub fn count(state: &[u8]) -> usize {
     if is_narrow(state) { state.len() / 8 } else { state.len() / Decimal::SIZE }
 }
 
-/// The number in a cell, or `None` if it has taken in none.
+/// The number in a cell, or `None` if the cell is null.
 #[inline(always)]
 pub fn get(state: &[u8], index: usize) -> Option<Number> {
     if is_narrow(state) {
@@ -91,31 +91,31 @@ fn push_wide(state: &mut State, number: Option<Number>) -> Result {
     Ok(())
 }
 
-/// Takes `number` into the cell at `index`.
+/// Updates the cell at `index` with `number`. The state is widened if the result needs it.
 #[inline(always)]
-pub fn combine(state: &mut State, index: usize, operation: Operation, number: Number) -> Result {
+pub fn apply(state: &mut State, index: usize, operation: Operation, number: Number) -> Result {
     if let (Number::Small(small), (cells, [])) = (number, state.as_chunks_mut()) {
-        let held = Small::from_bytes(cells[index]);
+        let current = Small::from_bytes(cells[index]);
         let result = match operation {
-            Operation::Add | Operation::Count => held.add(small),
-            Operation::Min => held.min(small),
-            Operation::Max => held.max(small),
+            Operation::Add | Operation::Count => current.add(small),
+            Operation::Min => current.min(small),
+            Operation::Max => current.max(small),
         };
-        if let Some(result) = result.or((held == Small::NULL).then_some(small)) {
+        if let Some(result) = result.or((current == Small::NULL).then_some(small)) {
             cells[index] = result.to_bytes();
             return Ok(());
         }
     }
-    combine_wide(state, index, operation, number.wide())
+    apply_wide(state, index, operation, number.wide())
 }
 
 #[cold]
-fn combine_wide(state: &mut State, index: usize, operation: Operation, number: Decimal) -> Result {
+fn apply_wide(state: &mut State, index: usize, operation: Operation, number: Decimal) -> Result {
     widen(state, count(state))?;
-    let result = get(state, index).map(Number::wide).map_or(number, |held| match operation {
-        Operation::Add | Operation::Count => held.add(number),
-        Operation::Min => held.min(number),
-        Operation::Max => held.max(number),
+    let result = get(state, index).map(Number::wide).map_or(number, |current| match operation {
+        Operation::Add | Operation::Count => current.add(number),
+        Operation::Min => current.min(number),
+        Operation::Max => current.max(number),
     });
     state.as_chunks_mut().0[index] = result.to_bytes();
     Ok(())
@@ -125,7 +125,7 @@ fn combine_wide(state: &mut State, index: usize, operation: Operation, number: D
 fn widen(state: &mut State, cells: usize) -> Result {
     let narrow_cells = if is_narrow(state) { count(state) } else { 0 };
     state.resize(cells * Decimal::SIZE + 1)?;
-    // From the back, so that no cell is overwritten before it is read.
+    // Cells move from the last to the first, so that none is overwritten before it is read.
     for index in (0..narrow_cells).rev() {
         let number = get(&state[..narrow_cells * 8], index);
         state.as_chunks_mut().0[index] = wide_cell(number);

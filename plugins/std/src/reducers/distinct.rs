@@ -1,10 +1,10 @@
-//! `std.distinct`.
+//! `std.distinct` emits each different value of a key once, in bounded memory.
 //!
-//! It is no fold, since the state would be all of a key's values. It works through them in windows
-//! that fit in memory, and strikes from each window the values that came before it. Repeats would
-//! fill window after window, so once a window is mostly repeats, it finds where values first come
-//! by taking one range of hashes at a time. Either way, a pass settles a share of the different
-//! values, however many records there are.
+//! It is not a fold, since the state would be all of a key's values. It reads them in windows that fit in
+//! memory, and drops from each window the values that came before it. Repeats would fill window after
+//! window, so once a window is mostly repeats, it finds each value's first occurrence by taking one range
+//! of hashes at a time. Either way, the number of passes depends on how many different values there are,
+//! and not on how many records.
 
 use std::hash::BuildHasher;
 
@@ -17,17 +17,17 @@ use super::value_buffer::ValueBuffer;
 
 const WINDOW_BYTES: usize = 8 << 20;
 /// How many positions of first occurrences are kept from pass to pass.
-const POSITIONS: usize = 2_000_000;
+const MAX_POSITIONS: usize = 2_000_000;
 /// Up to this many values are compared one by one, which is quicker than hashing them.
-const FEW: usize = 8;
+const MAX_UNINDEXED: usize = 8;
 
 /// A key's values. Tests put in their own, to count the passes.
-trait Source {
+trait ValueSource {
     fn next(&mut self) -> Result<Option<Datum<'_>>>;
     fn rewind(&mut self) -> Result;
 }
 
-impl Source for Values {
+impl ValueSource for Values {
     #[inline]
     fn next(&mut self) -> Result<Option<Datum<'_>>> {
         Ok(Values::next(self)?.map(|value| value.data))
@@ -41,7 +41,7 @@ impl Source for Values {
 /// Different values, in the order in which they came.
 struct Window {
     values: ValueBuffer,
-    /// Empty while there are [`FEW`].
+    /// The index of each value, by its hash. It is empty up to [`MAX_UNINDEXED`] values.
     indexes: HashTable<u32>,
     hasher: RandomState,
 }
@@ -55,8 +55,8 @@ impl Window {
     }
 
     fn position(&self, value: Datum) -> Option<usize> {
-        if self.values.len() <= FEW {
-            return self.values.iter().position(|held| held == value);
+        if self.values.len() <= MAX_UNINDEXED {
+            return self.values.iter().position(|known| known == value);
         }
         let found =
             self.indexes.find(self.hasher.hash_one(value), |&at| self.values.get(at as usize) == value);
@@ -68,7 +68,7 @@ impl Window {
             return;
         }
         self.values.push(value);
-        if self.values.len() > FEW {
+        if self.values.len() > MAX_UNINDEXED {
             let hash_of = |&index: &u32| self.hasher.hash_one(self.values.get(index as usize));
             for index in self.indexes.len() as u32..self.values.len() as u32 {
                 self.indexes.insert_unique(hash_of(&index), index, hash_of);
@@ -80,7 +80,7 @@ impl Window {
 pub struct Distinct {
     window: Window,
     seen_before: Vec<bool>,
-    most_positions: usize,
+    max_positions: usize,
     declaration: Declaration,
 }
 
@@ -89,7 +89,10 @@ impl Component for Distinct {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        Ok(Self { declaration: super::passing_on(setup)?, ..Self::within(WINDOW_BYTES, POSITIONS) })
+        Ok(Self {
+            declaration: super::declare_unchanged_values(setup)?,
+            ..Self::with_limits(WINDOW_BYTES, MAX_POSITIONS)
+        })
     }
 
     fn declare(&self) -> Result<Declaration> {
@@ -98,14 +101,14 @@ impl Component for Distinct {
 }
 
 impl Distinct {
-    fn within(window_bytes: usize, most_positions: usize) -> Self {
+    fn with_limits(window_bytes: usize, max_positions: usize) -> Self {
         let (values, indexes) = (ValueBuffer::new(window_bytes), HashTable::new());
         let window = Window { values, indexes, hasher: RandomState::default() };
-        Self { window, seen_before: Vec::new(), most_positions, declaration: Declaration::default() }
+        Self { window, seen_before: Vec::new(), max_positions, declaration: Declaration::default() }
     }
 
     /// Fills the window. It gives how many values that took, and whether they were the last.
-    fn fill(&mut self, values: &mut impl Source) -> Result<(u64, bool)> {
+    fn fill(&mut self, values: &mut impl ValueSource) -> Result<(u64, bool)> {
         self.window.clear();
         let mut taken = 0;
         while !self.window.values.is_full() {
@@ -117,7 +120,7 @@ impl Distinct {
     }
 
     /// Marks the window's values that are among the first `before`, and reads on to `after`.
-    fn strike(&mut self, values: &mut impl Source, before: u64, after: u64) -> Result {
+    fn mark_seen(&mut self, values: &mut impl ValueSource, before: u64, after: u64) -> Result {
         values.rewind()?;
         for position in 0..after {
             let Some(value) = values.next()?.filter(|_| position < before) else { continue };
@@ -130,22 +133,22 @@ impl Distinct {
 
     /// The positions from `from` on at which a value first comes, in order. If there are too many,
     /// it gives the earliest, and the position at which they stop.
-    fn find_firsts(&mut self, values: &mut impl Source, from: u64) -> Result<(Vec<u64>, Option<u64>)> {
+    fn find_firsts(&mut self, values: &mut impl ValueSource, from: u64) -> Result<(Vec<u64>, Option<u64>)> {
         let (mut firsts, mut until) = (Vec::new(), None);
         let mut ranges = Vec::from(halves(0, u64::MAX));
         'ranges: while let Some((low, high)) = ranges.pop() {
-            let settled = firsts.len();
+            let firsts_before_range = firsts.len();
             self.window.clear();
             values.rewind()?;
             for position in 0..until.unwrap_or(u64::MAX) {
                 let Some(value) = values.next()? else { break };
-                // Not the window's own hash, whose table needs all of its bits to vary.
+                // This hash differs from the window's, whose table needs all of its hash's bits to vary.
                 let hash = FixedState::default().hash_one(value);
                 if hash < low || hash > high || self.window.position(value).is_some() {
                     continue;
                 }
                 if self.window.values.is_full() && low < high {
-                    firsts.truncate(settled);
+                    firsts.truncate(firsts_before_range);
                     ranges.extend(halves(low, high));
                     continue 'ranges;
                 }
@@ -154,23 +157,27 @@ impl Distinct {
                     firsts.push(position);
                 }
             }
-            if firsts.len() > self.most_positions {
-                until = Some(*firsts.select_nth_unstable(self.most_positions).1);
-                firsts.truncate(self.most_positions);
+            if firsts.len() > self.max_positions {
+                until = Some(*firsts.select_nth_unstable(self.max_positions).1);
+                firsts.truncate(self.max_positions);
             }
         }
         firsts.sort_unstable();
         Ok((firsts, until))
     }
 
-    fn each(&mut self, values: &mut impl Source, mut emit: impl FnMut(Datum) -> Result) -> Result {
+    fn emit_distinct(
+        &mut self,
+        values: &mut impl ValueSource,
+        mut emit: impl FnMut(Datum) -> Result,
+    ) -> Result {
         let mut done = 0;
         loop {
             let (taken, is_last) = self.fill(values)?;
             self.seen_before.clear();
             self.seen_before.resize(self.window.values.len(), false);
             if done > 0 {
-                self.strike(values, done, done + taken)?;
+                self.mark_seen(values, done, done + taken)?;
             }
             let (mut new_bytes, mut repeated_bytes) = (0, 0);
             for (value, &seen) in self.window.values.iter().zip(&self.seen_before) {
@@ -212,7 +219,7 @@ impl Reducer for Distinct {
     const STATELESS: bool = true;
 
     fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result {
-        self.each(values, |value| out.emit(key, value))
+        self.emit_distinct(values, |value| out.emit(key, value))
     }
 }
 
@@ -228,7 +235,7 @@ mod tests {
         passes: usize,
     }
 
-    impl Source for Counted<'_> {
+    impl ValueSource for Counted<'_> {
         fn next(&mut self) -> Result<Option<Datum<'_>>> {
             self.at += 1;
             Ok(self.values.get(self.at - 1).map(|value| value.as_deref().into()))
@@ -247,7 +254,7 @@ mod tests {
             found.push(value.optional().map(<[u8]>::to_vec));
             Ok(())
         };
-        distinct.each(&mut source, keep).unwrap();
+        distinct.emit_distinct(&mut source, keep).unwrap();
         let mut seen = HashSet::new();
         assert!(found.iter().eq(values.iter().filter(|value| seen.insert(*value))));
         source.passes
@@ -258,7 +265,7 @@ mod tests {
         let over = |different: usize, records: usize| {
             let values: Vec<_> = (0..records).map(|n| Some(format!("{:08}", n % different).into())).collect();
             // The window holds a hundred of them.
-            passes(Distinct::within(2000, POSITIONS), &values)
+            passes(Distinct::with_limits(2000, MAX_POSITIONS), &values)
         };
         assert_eq!(over(99, 50_000), 1);
         assert_eq!(over(950, 950), 10);
@@ -273,7 +280,7 @@ mod tests {
     fn values_keep_their_first_order_whatever_the_bounds() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
-            let distinct = Distinct::within(random.usize(1..400), random.usize(1..40));
+            let distinct = Distinct::with_limits(random.usize(1..400), random.usize(1..40));
             let different = random.usize(1..100);
             let value = |n: usize| (n > 0).then(|| n.to_string().repeat((n - 1) % 4).into_bytes());
             let values: Vec<_> =

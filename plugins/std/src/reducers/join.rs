@@ -1,4 +1,5 @@
-//! `std.join`.
+//! `std.join` pairs each left value of a key with each right value, in bounded memory. The left side is the
+//! job's first input, and the right side its second.
 
 use partita_sdk::prelude::*;
 use partita_sdk::schema::ValueUse;
@@ -7,8 +8,8 @@ use serde::Deserialize;
 use super::pairs::Pairs;
 use super::value_buffer::ValueBuffer;
 
-/// How much of each side is buffer. A side that is larger is read again as often as needed.
-const SIDE_BYTES: usize = 2 << 20;
+/// How much of each side's values is buffered. A larger side is read again as often as needed.
+const BUFFER_BYTES: usize = 2 << 20;
 const LEFT: u32 = 0;
 const RIGHT: u32 = 1;
 /// The counters of each side's records whose key the other side lacks.
@@ -26,7 +27,7 @@ pub struct Join {
     kind: Kind,
     key: Schema,
     pairs: Pairs,
-    sides: [ValueBuffer; 2],
+    buffers: [ValueBuffer; 2],
 }
 
 impl Component for Join {
@@ -50,7 +51,7 @@ impl Component for Join {
             kind: setup.option_or("kind", Kind::Inner)?,
             pairs: Pairs::new(setup, &key)?,
             key,
-            sides: [ValueBuffer::new(SIDE_BYTES), ValueBuffer::new(SIDE_BYTES)],
+            buffers: [ValueBuffer::new(BUFFER_BYTES), ValueBuffer::new(BUFFER_BYTES)],
         })
     }
 
@@ -61,7 +62,7 @@ impl Component for Join {
 }
 
 /// Reads the key again, and shows the values of one side to `each`.
-fn stream(values: &mut Values, side: u32, mut each: impl FnMut(Datum) -> Result) -> Result {
+fn reread_side(values: &mut Values, side: u32, mut each: impl FnMut(Datum) -> Result) -> Result {
     values.rewind()?;
     while let Some(value) = values.next()? {
         if value.input == side {
@@ -72,43 +73,50 @@ fn stream(values: &mut Values, side: u32, mut each: impl FnMut(Datum) -> Result)
 }
 
 impl Join {
-    /// Holds what fits of each side, and gives how many values each has in all.
-    fn hold(&mut self, values: &mut Values) -> Result<[usize; 2]> {
-        self.sides.iter_mut().for_each(ValueBuffer::clear);
+    /// Buffers what fits of each side, and returns how many values each has in all.
+    fn fill_buffers(&mut self, values: &mut Values) -> Result<[usize; 2]> {
+        self.buffers.iter_mut().for_each(ValueBuffer::clear);
         let mut counts = [0; 2];
         while let Some(value) = values.next()? {
             let side = usize::from(value.input != LEFT);
-            if !self.sides[side].is_full() {
-                self.sides[side].push(value.data);
+            if !self.buffers[side].is_full() {
+                self.buffers[side].push(value.data);
             }
             counts[side] += 1;
         }
         Ok(counts)
     }
 
-    /// Writes the values of a key that one side lacks or that has a null, on the sides that the kind of join keeps.
-    fn unmatched(&mut self, key: Datum, counts: [usize; 2], values: &mut Values, out: &mut Output) -> Result {
+    /// Handles a key that one side lacks or that has a null. It counts the values, and emits those of the
+    /// sides that this kind of join keeps.
+    fn emit_unmatched(
+        &mut self,
+        key: Datum,
+        counts: [usize; 2],
+        values: &mut Values,
+        out: &mut Output,
+    ) -> Result {
         for (side, is_kept) in [self.kind != Kind::Inner, self.kind == Kind::Full].into_iter().enumerate() {
             if counts[side] > 0 {
                 out.count(UNMATCHED[side], counts[side].try_into()?)?;
             }
-            let mut alone =
+            let mut emit_alone =
                 |value: Datum| self.pairs.emit(key, [0, 1].map(|each| (each == side).then_some(value)), out);
-            match &self.sides[side] {
+            match &self.buffers[side] {
                 _ if !is_kept => {}
-                buffer if buffer.len() == counts[side] => buffer.iter().try_for_each(&mut alone)?,
-                _ => stream(values, [LEFT, RIGHT][side], alone)?,
+                buffer if buffer.len() == counts[side] => buffer.iter().try_for_each(&mut emit_alone)?,
+                _ => reread_side(values, [LEFT, RIGHT][side], emit_alone)?,
             }
         }
         Ok(())
     }
 
-    /// Pairs the left values, as many at a time as fit, with a right side that does not.
+    /// Pairs the left values, a buffer at a time, with a right side that is too large to buffer.
     fn pair_in_blocks(&mut self, key: Datum, count: usize, values: &mut Values, out: &mut Output) -> Result {
-        let (lefts, pairs, mut done) = (&mut self.sides[0], &mut self.pairs, 0);
+        let (lefts, pairs, mut done) = (&mut self.buffers[0], &mut self.pairs, 0);
         loop {
             for left in lefts.iter() {
-                stream(values, RIGHT, |right| pairs.emit(key, [Some(left), Some(right)], out))?;
+                reread_side(values, RIGHT, |right| pairs.emit(key, [Some(left), Some(right)], out))?;
             }
             done += lefts.len();
             if done == count {
@@ -116,7 +124,7 @@ impl Join {
             }
             lefts.clear();
             let mut position = 0;
-            stream(values, LEFT, |left| {
+            reread_side(values, LEFT, |left| {
                 if position >= done && !lefts.is_full() {
                     lefts.push(left);
                 }
@@ -131,11 +139,11 @@ impl Reducer for Join {
     const STATELESS: bool = true;
 
     fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result {
-        let counts = self.hold(values)?;
+        let counts = self.fill_buffers(values)?;
         if counts.contains(&0) || self.key.written_fields(key).any(<[u8]>::is_empty) {
-            return self.unmatched(key, counts, values, out);
+            return self.emit_unmatched(key, counts, values, out);
         }
-        let [lefts, rights] = &self.sides;
+        let [lefts, rights] = &self.buffers;
         if rights.len() < counts[1] {
             return self.pair_in_blocks(key, counts[0], values, out);
         }
@@ -145,7 +153,7 @@ impl Reducer for Join {
         if lefts.len() == counts[0] {
             lefts.iter().try_for_each(&mut pair)
         } else {
-            stream(values, LEFT, pair)
+            reread_side(values, LEFT, pair)
         }
     }
 }

@@ -2,7 +2,7 @@
 
 mod cells;
 mod distinct;
-mod ends;
+mod first_last;
 mod join;
 mod numbers;
 mod pairs;
@@ -11,7 +11,7 @@ mod totals;
 mod value_buffer;
 
 pub use distinct::Distinct;
-pub use ends::{First, Last};
+pub use first_last::{First, Last};
 pub use join::Join;
 pub use simple::{Count, Identity};
 pub use totals::{Stats, Sum};
@@ -22,7 +22,7 @@ use partita_sdk::{Declaration, Result, Setup};
 /// The declaration of a reducer that writes some of its values as they are.
 ///
 /// Only a trial is asked for it, so the many other instances are spared the copy.
-fn passing_on(setup: &Setup) -> Result<Declaration> {
+fn declare_unchanged_values(setup: &Setup) -> Result<Declaration> {
     let value = setup.is_trial().then(|| setup.value_schema()).transpose()?;
     Ok(Declaration { value, value_use: ValueUse::PassesOn, ..Declaration::default() })
 }

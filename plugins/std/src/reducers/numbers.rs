@@ -1,4 +1,4 @@
-//! Reading a value's columns as numbers.
+//! Reads a value's columns as exact numbers, for `std.sum` and `std.stats`.
 
 use partita_sdk::prelude::*;
 use partita_sdk::row;
@@ -6,7 +6,7 @@ use partita_sdk::row;
 use super::cells::Number;
 use crate::number::{Decimal, Small, Written};
 
-const CHOOSE: &str = "choose the columns of numbers with the mapper's `value`";
+const CHOOSE_HINT: &str = "choose the columns of numbers with the mapper's `value`";
 
 /// Reads the numbers of a job's values.
 pub struct Numbers {
@@ -25,19 +25,20 @@ impl Numbers {
     #[inline(always)]
     pub fn each(&self, value: Datum, mut each: impl FnMut(Option<Number>) -> Result) -> Result {
         if value.is_absent() {
-            return Err(Error::reject(format_args!("the record has no value: {CHOOSE}")));
+            return Err(Error::reject(format_args!("the record has no value: {CHOOSE_HINT}")));
         }
         for (index, field) in scan::delimited(&value, row::TAB).enumerate() {
             each(match Small::parse(field) {
                 Some(small) => Some(Number::Small(small)),
-                None => self.unusual(index, field)?,
+                None => self.parse_slow(index, field)?,
             })?;
         }
         Ok(())
     }
 
+    /// Reads a field that the fast path refused: a null, or a marked, long or unusually written number.
     #[inline(never)]
-    fn unusual(&self, index: usize, written: &[u8]) -> Result<Option<Number>> {
+    fn parse_slow(&self, index: usize, written: &[u8]) -> Result<Option<Number>> {
         let Some(field) = self.schema.value(written) else { return Ok(None) };
         let column = self.schema.columns.get(index).filter(|_| !self.schema.undeclared);
         if let Some(small) = Small::parse(&field) {
@@ -47,15 +48,15 @@ impl Numbers {
         } else if row::is_null_marker(&field) && !column.is_some_and(|column| column.no_markers) {
             Ok(None)
         } else {
-            let place = column.map(|column| format!("in the column {}, ", Datum::new(&column.name)));
-            let cure = if self.schema.whole_record {
-                CHOOSE
+            let location = column.map(|column| format!("in the column {}, ", Datum::new(&column.name)));
+            let hint = if self.schema.whole_record {
+                CHOOSE_HINT
             } else {
                 "if it stands for no number, list it in input.null"
             };
             Err(Error::reject(format_args!(
-                "{}{}; {cure}",
-                place.unwrap_or_default(),
+                "{}{}; {hint}",
+                location.unwrap_or_default(),
                 Written::complaint(&field)
             )))
         }

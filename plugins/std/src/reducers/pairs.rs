@@ -11,7 +11,7 @@ struct Side {
     schema: Schema,
     /// Whether each column is written. `None` writes the value as it is.
     kept: Option<Vec<bool>>,
-    /// What stands for a missing value. A side with no columns has nothing.
+    /// The fields that replace a missing value. `None` writes nothing, for a side with no columns.
     fill: Option<Vec<u8>>,
 }
 
@@ -90,7 +90,7 @@ fn fill(setup: &Setup, option: &str, side: &Schema) -> Result<Option<Vec<u8>>> {
     }
     let given = given.unwrap_or_default();
     let fields = if given.contains('\t') { given.split('\t').collect() } else { vec![&*given; width] };
-    // Where a mapper's columns are only estimated, the job knows better.
+    // Where a mapper's columns are only estimated, the option's own field count is trusted.
     let is_known = !(side.provisional || side.undeclared || side.text_header.is_some());
     if fields.len() != width && (is_known || is_table && !side.provisional) {
         let count = fields.len();

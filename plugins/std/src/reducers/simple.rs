@@ -1,4 +1,4 @@
-//! `std.identity` and `std.count`.
+//! `std.identity` emits every record unchanged, and `std.count` counts each key's records.
 
 use partita_sdk::prelude::*;
 use partita_sdk::schema::ValueUse;
@@ -11,7 +11,7 @@ impl Component for Identity {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        super::passing_on(setup).map(Self)
+        super::declare_unchanged_values(setup).map(Self)
     }
 
     fn declare(&self) -> Result<Declaration> {

@@ -1,4 +1,5 @@
-//! `std.sum` and `std.stats`.
+//! `std.sum` and `std.stats` fold columns of numbers. Their arithmetic is exact, so the result does not
+//! depend on how the records were grouped.
 
 use partita_sdk::prelude::*;
 use partita_sdk::{Column, Form, Type};
@@ -41,27 +42,27 @@ impl Operations<'_> {
             #[inline(always)]
             |number| {
                 if index == end {
-                    return Err(ragged());
+                    return Err(column_count_error());
                 }
                 for (&operation, cell) in self.0.iter().zip(index..) {
                     let Some(number) = number else { break };
-                    cells::combine(state, cell, operation, operand(operation, number))?;
+                    cells::apply(state, cell, operation, operand(operation, number))?;
                 }
                 index += self.0.len();
                 Ok(())
             },
         )?;
-        if index == end { Ok(()) } else { Err(ragged()) }
+        if index == end { Ok(()) } else { Err(column_count_error()) }
     }
 
     #[inline(always)]
     fn merge(self, earlier: &mut State, later: &[u8]) -> Result {
         if cells::count(earlier) != cells::count(later) {
-            return Err(ragged());
+            return Err(column_count_error());
         }
         for (index, &operation) in (0..cells::count(later)).zip(self.0.iter().cycle()) {
             if let Some(number) = cells::get(later, index) {
-                cells::combine(earlier, index, operation, number)?;
+                cells::apply(earlier, index, operation, number)?;
             }
         }
         Ok(())
@@ -69,12 +70,12 @@ impl Operations<'_> {
 }
 
 #[cold]
-fn ragged() -> Error {
+fn column_count_error() -> Error {
     Error::new("the key's values do not all have the same number of tab-separated columns")
 }
 
 /// The declaration of a reducer that writes numbers under these names.
-fn writing(names: impl Iterator<Item = Vec<u8>>) -> Result<Declaration> {
+fn declare_numbers(names: impl Iterator<Item = Vec<u8>>) -> Result<Declaration> {
     let value = Schema::new(Form::Text, names.map(|name| Column::new(name, Type::Number)));
     Ok(Declaration { value: Some(value), checks_values: true, ..Declaration::default() })
 }
@@ -93,7 +94,7 @@ impl Component for Sum {
     }
 
     fn declare(&self) -> Result<Declaration> {
-        writing(self.numbers.schema.columns.iter().map(|column| column.name.clone()))
+        declare_numbers(self.numbers.schema.columns.iter().map(|column| column.name.clone()))
     }
 
     #[inline]
@@ -148,7 +149,7 @@ impl Statistic {
         ["count", "sum", "min", "max", "mean"][self as usize]
     }
 
-    /// The cells that it needs, the one that it writes first.
+    /// The cells that it needs. The first holds the number that it writes.
     fn operations(self) -> &'static [Operation] {
         match self {
             Self::Count => &[Operation::Count],
@@ -189,7 +190,7 @@ impl Component for Stats {
         let names = self.numbers.schema.columns.iter().flat_map(|column| {
             self.wanted.iter().map(|statistic| [&column.name[..], b"_", statistic.name().as_bytes()].concat())
         });
-        writing(names)
+        declare_numbers(names)
     }
 
     #[inline]

@@ -2,7 +2,8 @@
 
 use partita_sdk::Datum;
 
-/// A list of values. It always takes one more, so its user asks whether it [is full](Self::is_full).
+/// A list of values. `push` never refuses, so the caller must first ask whether it [is
+/// full](Self::is_full).
 pub struct ValueBuffer {
     bytes: Vec<u8>,
     /// Where each value starts and ends, unless it is absent.

@@ -1,4 +1,5 @@
-//! `std.json`.
+//! `std.json` maps JSON Lines, where a column is a member, an element or a JSON pointer. A column that a
+//! record lacks is null.
 
 mod pointers;
 mod survey;
@@ -13,7 +14,8 @@ use self::pointers::{Pointers, Step};
 use self::survey::{JsonSurvey, Notes};
 use super::is_blank;
 use crate::columns::{
-    BLANK_RECORDS, Choice, ColumnRef, Found, KEY, ORDER, Row, Selection, Source, VALUE, numbered_name,
+    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, ORDER, Row, Selection, VALUE,
+    numbered_name,
 };
 use crate::limits::MAX_JSON_DEPTH;
 
@@ -44,7 +46,7 @@ fn path(column: &ColumnRef) -> Vec<Step> {
 
 /// Gives a slot to each pointer that is followed.
 #[derive(Default)]
-struct Members {
+struct JsonSource {
     pointers: Pointers,
     slots: usize,
     chosen: Vec<(usize, ColumnRef)>,
@@ -52,7 +54,7 @@ struct Members {
     keeps_types: bool,
 }
 
-impl Members {
+impl JsonSource {
     fn slot(&mut self, path: Vec<Step>) -> usize {
         let slot = self.pointers.add(path, self.slots);
         self.slots = self.slots.max(slot + 1);
@@ -64,8 +66,8 @@ impl Members {
     }
 }
 
-impl Source for Members {
-    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<Found> {
+impl ColumnSource for JsonSource {
+    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
         let path = path(column);
         if path.len() > MAX_JSON_DEPTH {
             return Err(Error::option(option, format_args!("a pointer has at most {MAX_JSON_DEPTH} steps")));
@@ -79,24 +81,27 @@ impl Source for Members {
         let slot = self.slot(path);
         self.chosen.push((slot, column.clone()));
         let kind = if option == "key" { self.notes.key_type(slot) } else { Type::Json };
-        Ok(Found { slot, column: self.column(name, kind) })
+        Ok(FoundColumn { slot, column: self.column(name, kind) })
     }
 
-    fn all(&mut self, read: bool) -> Vec<Found> {
+    fn all(&mut self, read: bool) -> Vec<FoundColumn> {
         if !read {
-            return vec![Found { slot: Found::NOWHERE, column: Column::new("value", Type::Text) }];
+            return vec![FoundColumn {
+                slot: FoundColumn::MISSING,
+                column: Column::new("value", Type::Text),
+            }];
         }
         let columns = std::mem::take(&mut self.notes.columns);
         let found = |(name, index): Step| {
             let column = self.column(index.map_or_else(|| name.clone().into(), numbered_name), Type::Json);
             // An element gets the path that a job's number gives it, and so the same slot.
             let path = index.map_or_else(|| vec![(name, None)], |index| path(&ColumnRef::Number(index + 1)));
-            Found { slot: self.slot(path), column }
+            FoundColumn { slot: self.slot(path), column }
         };
         columns.into_iter().map(found).collect()
     }
 
-    fn header(&self, _columns: Option<&[Found]>) -> Vec<u8> {
+    fn header(&self, _columns: Option<&[FoundColumn]>) -> Vec<u8> {
         b"value".to_vec()
     }
 }
@@ -110,18 +115,18 @@ impl Component for Json {
         if setup.is_csv() {
             return Err(Error::usage(r#"JSON has a record on each line: leave out input.format = "csv""#));
         }
-        let (choice, wants) = (Choice::read(setup)?, setup.wants());
+        let (choice, wants) = (ColumnChoice::read(setup)?, setup.wants());
         let notes = setup.notes().map(serde_json::from_slice).transpose()?.unwrap_or_default();
-        let mut members = Members { notes, keeps_types: wants.types, ..Members::default() };
-        let selection = Selection::new(&choice, wants, &mut members)?;
+        let mut source = JsonSource { notes, keeps_types: wants.types, ..JsonSource::default() };
+        let selection = Selection::new(&choice, wants, &mut source)?;
         let mut survey = JsonSurvey::default();
-        survey.unseen = members.chosen;
+        survey.unseen = source.chosen;
         survey.needs_columns = selection.reads_to_end;
         survey.needs_types = wants.types && choice.plain_key().next().is_some();
         Ok(Self {
-            pointers: members.pointers,
+            pointers: source.pointers,
             selection,
-            found: vec![None; members.slots],
+            found: vec![None; source.slots],
             expects_objects: choice.columns().any(|column| path(column)[0].1.is_none()),
             row: Row::new(setup),
             survey,
@@ -155,12 +160,14 @@ impl Mapper for Json {
         };
         self.pointers.follow(text, &mut note).map_err(not_json)?;
         if self.expects_objects && text.trim_start().starts_with('[') {
-            return Err(Error::reject(format_args!("the record is an array, not an object; {ONE_A_LINE}")));
+            return Err(Error::reject(format_args!(
+                "the record is an array, not an object; {JSON_LINES_HINT}"
+            )));
         }
         self.row.clear();
         for found in &self.found {
             match found {
-                Some(value) => push(text, value.clone(), &mut self.row)?,
+                Some(value) => push_value(text, value.clone(), &mut self.row)?,
                 None => self.row.push_null(),
             }
         }
@@ -168,17 +175,18 @@ impl Mapper for Json {
     }
 }
 
-const ONE_A_LINE: &str = "JSON Lines has one whole object on each line, as `jq -c '.[]'` makes of an array";
+const JSON_LINES_HINT: &str =
+    "JSON Lines has one whole object on each line, as `jq -c '.[]'` makes of an array";
 
 #[cold]
 fn not_json(error: serde_json::Error) -> Error {
     // The parser sees one record, so its line number would only mislead.
     let cause = error.to_string().replace(" at line 1 column ", " at byte ");
-    Error::reject(format_args!("the record is not JSON ({cause}); {ONE_A_LINE}"))
+    Error::reject(format_args!("the record is not JSON ({cause}); {JSON_LINES_HINT}"))
 }
 
 /// Adds a string's own text, a null for `null`, and any other value as it is written.
-fn push(record: &str, value: Range<usize>, row: &mut Row) -> Result {
+fn push_value(record: &str, value: Range<usize>, row: &mut Row) -> Result {
     let mut decoded = Ok(());
     match record[value.clone()].as_bytes() {
         b"null" => row.push_null(),

@@ -1,4 +1,4 @@
-//! Following several JSON pointers through a document in one pass, building nothing on the way.
+//! Follows several JSON pointers through a document in one pass, building nothing on the way.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// What one step of a pointer matches in an object, and what in an array.
+/// One step of a pointer: the member name that it matches in an object, and the index in an array.
 pub type Step = (String, Option<usize>);
 
 /// A tree of pointers. Each one that ends at a node has a slot.
@@ -16,40 +16,43 @@ pub struct Pointers {
     children: Vec<(Step, Pointers)>,
     by_name: HashMap<Vec<u8>, Vec<usize>>,
     by_index: HashMap<usize, Vec<usize>>,
-    /// A bit for the length of each name, which spares most members the search.
+    /// A bit for the length of each child's name, modulo 64. It spares most members the hash lookup.
     lengths: u64,
 }
 
 impl Pointers {
-    /// The slot of the pointer with these steps: `fresh`, unless it has one already.
-    pub fn add(&mut self, path: Vec<Step>, fresh: usize) -> usize {
+    /// The slot of the pointer with these steps: `new_slot`, unless it has one already.
+    pub fn add(&mut self, path: Vec<Step>, new_slot: usize) -> usize {
         let end = path.into_iter().fold(self, |node, step| {
-            let alike = node.by_name.entry(step.0.clone().into()).or_default();
-            let at =
-                alike.iter().copied().find(|&at| node.children[at].0 == step).unwrap_or(node.children.len());
+            let same_name = node.by_name.entry(step.0.clone().into()).or_default();
+            let at = same_name
+                .iter()
+                .copied()
+                .find(|&at| node.children[at].0 == step)
+                .unwrap_or(node.children.len());
             if at == node.children.len() {
-                alike.push(at);
+                same_name.push(at);
                 step.1.into_iter().for_each(|index| node.by_index.entry(index).or_default().push(at));
                 node.lengths |= 1 << (step.0.len() % 64);
                 node.children.push((step, Self::default()));
             }
             &mut node.children[at].1
         });
-        *end.slot.get_or_insert(fresh)
+        *end.slot.get_or_insert(new_slot)
     }
 
     /// Checks that `text` is an object or an array, and shows each value that has a slot to `found`.
-    /// Of a repeated member the last counts, so `None` takes back what was found in an earlier one.
+    /// Of a repeated member the last counts, so `None` clears a slot that an earlier one filled.
     pub fn follow(&self, text: &str, found: &mut impl FnMut(usize, Option<&str>)) -> serde_json::Result<()> {
         let mut parser = serde_json::Deserializer::from_str(text);
         parser.deserialize_any(Walk { node: self, found })?;
         parser.end()
     }
 
-    fn take_back(&self, found: &mut impl FnMut(usize, Option<&str>)) {
+    fn clear_slots(&self, found: &mut impl FnMut(usize, Option<&str>)) {
         for (_, child) in &self.children {
             child.slot.into_iter().for_each(|slot| found(slot, None));
-            child.take_back(found);
+            child.clear_slots(found);
         }
     }
 
@@ -65,12 +68,12 @@ struct Walk<'a, F> {
 }
 
 impl<F: FnMut(usize, Option<&str>)> Walk<'_, F> {
-    fn arrive<E: serde::de::Error>(&mut self, children: &[usize], value: &RawValue) -> Result<(), E> {
+    fn enter<E: serde::de::Error>(&mut self, children: &[usize], value: &RawValue) -> Result<(), E> {
         let text = value.get();
         for (_, node) in children.iter().map(|&at| &self.node.children[at]) {
             node.slot.into_iter().for_each(|slot| (self.found)(slot, Some(text)));
             if !node.children.is_empty() {
-                node.take_back(self.found);
+                node.clear_slots(self.found);
                 if text.starts_with(['{', '[']) {
                     node.follow(text, self.found).map_err(E::custom)?;
                 }
@@ -91,10 +94,10 @@ impl<'de, F: FnMut(usize, Option<&str>)> Visitor<'de> for Walk<'_, F> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
         let node = self.node;
-        while let Some(children) = members.next_key_seed(Text(|name: &[u8]| node.named(name)))? {
+        while let Some(children) = members.next_key_seed(StringReader(|name: &[u8]| node.named(name)))? {
             match children {
                 [] => drop(members.next_value::<IgnoredAny>()?),
-                _ => self.arrive(children, members.next_value()?)?,
+                _ => self.enter(children, members.next_value()?)?,
             }
         }
         Ok(())
@@ -103,7 +106,7 @@ impl<'de, F: FnMut(usize, Option<&str>)> Visitor<'de> for Walk<'_, F> {
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
         let (node, mut index) = (self.node, 0);
         while let Some(value) = elements.next_element()? {
-            self.arrive(node.by_index.get(&index).map_or(&[], Vec::as_slice), value)?;
+            self.enter(node.by_index.get(&index).map_or(&[], Vec::as_slice), value)?;
             index += 1;
         }
         Ok(())
@@ -122,8 +125,8 @@ pub fn children(text: &str, each: impl FnMut(Step, &str)) -> serde_json::Result<
         }
 
         fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
-            while let Some(name) =
-                members.next_key_seed(Text(|name: &[u8]| String::from_utf8_lossy(name).into_owned()))?
+            while let Some(name) = members
+                .next_key_seed(StringReader(|name: &[u8]| String::from_utf8_lossy(name).into_owned()))?
             {
                 self.0((name, None), members.next_value::<&RawValue>()?.get());
             }
@@ -145,24 +148,24 @@ pub fn children(text: &str, each: impl FnMut(Step, &str)) -> serde_json::Result<
 
 /// Appends the text of a JSON string.
 pub fn append_string(string: &str, text: &mut Vec<u8>) -> serde_json::Result<()> {
-    Text(|value: &[u8]| text.extend_from_slice(value))
+    StringReader(|value: &[u8]| text.extend_from_slice(value))
         .deserialize(&mut serde_json::Deserializer::from_str(string))
 }
 
 /// Shows a string's text to a function. Half of a surrogate pair, which JavaScript writes where a string
-/// was cut inside an emoji, becomes U+FFFD.
-struct Text<F>(F);
+/// was truncated inside an emoji, becomes U+FFFD.
+struct StringReader<F>(F);
 
-impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for Text<F> {
+impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for StringReader<F> {
     type Value = T;
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<T, D::Error> {
-        // As text, the parser would refuse such a string.
+        // It is read as bytes, since the parser would refuse half a surrogate pair in a `str`.
         parser.deserialize_bytes(self)
     }
 }
 
-impl<'de, T, F: FnOnce(&[u8]) -> T> Visitor<'de> for Text<F> {
+impl<'de, T, F: FnOnce(&[u8]) -> T> Visitor<'de> for StringReader<F> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -177,7 +180,8 @@ impl<'de, T, F: FnOnce(&[u8]) -> T> Visitor<'de> for Text<F> {
         if str::from_utf8(text).is_ok() {
             return Ok(self.0(text));
         }
-        // A half has been encoded as if it were a character, in as many bytes as its replacement.
+        // The parser encodes half a pair as if it were a character, in three bytes, as many as U+FFFD
+        // takes.
         let mut text = text.to_vec();
         for at in 0..text.len() {
             if let [half @ 0xed, second @ 0xa0..=0xbf, third, ..] = &mut text[at..] {

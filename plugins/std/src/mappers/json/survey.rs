@@ -1,4 +1,4 @@
-//! Learning the columns of JSON Lines, which no header lists, before any of it is mapped.
+//! Learns the columns of JSON Lines, which no header lists, before any of it is mapped.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -11,7 +11,7 @@ use crate::limits::MAX_JSON_COLUMNS;
 
 /// How many records show the types of a key's columns.
 const TYPE_RECORDS: u64 = 20_000;
-/// How many records, and how deep into each, are searched for names to offer.
+/// How many records, and how deep into each, are searched for names to suggest in an error.
 const NAME_RECORDS: u64 = 1000;
 const NAME_DEPTH: usize = 8;
 
@@ -32,7 +32,8 @@ struct Kinds {
 }
 
 impl Notes {
-    /// The type of a key's column. A key keeps no mark of its own, since `1` and `"1"` are one key.
+    /// The type of a key's column, from the first records. A key's field has no string mark to show it,
+    /// since `1` and `"1"` are one key.
     pub fn key_type(&self, slot: usize) -> Type {
         match self.kinds.get(slot) {
             Some(Kinds { number: true, boolean: false, other: false }) => Type::Number,
@@ -42,7 +43,7 @@ impl Notes {
     }
 }
 
-/// The state of a survey.
+/// What a survey needs to learn, and what it has learned so far.
 #[derive(Debug, Default)]
 pub struct JsonSurvey {
     /// The chosen columns that no record has had yet, with their slots.
@@ -53,8 +54,8 @@ pub struct JsonSurvey {
     records: u64,
     notes: Notes,
     known: HashSet<Step>,
-    /// The pointers that the first records have.
-    offered: BTreeSet<String>,
+    /// The pointers that the first records have, of which an error suggests the nearest.
+    suggestions: BTreeSet<String>,
 }
 
 impl JsonSurvey {
@@ -90,7 +91,7 @@ impl JsonSurvey {
             self.records += 1;
             self.unseen.retain(|(slot, _)| !seen[*slot]);
             if !self.unseen.is_empty() && self.records <= NAME_RECORDS {
-                self.offer("", text, NAME_DEPTH);
+                self.add_suggestions("", text, NAME_DEPTH);
             }
             if self.needs_columns {
                 self.add_columns(text)?;
@@ -114,15 +115,15 @@ impl JsonSurvey {
         Ok(())
     }
 
-    fn offer(&mut self, parent: &str, text: &str, depth: usize) {
+    fn add_suggestions(&mut self, parent: &str, text: &str, depth: usize) {
         // A value that is no object or array has no children, which is all that the error says.
         let _ = pointers::children(text, |(name, index), value| {
-            if index.unwrap_or(0) < 2 && self.offered.len() < MAX_JSON_COLUMNS {
+            if index.unwrap_or(0) < 2 && self.suggestions.len() < MAX_JSON_COLUMNS {
                 let pointer = format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1"));
                 if depth > 1 {
-                    self.offer(&pointer, value, depth - 1);
+                    self.add_suggestions(&pointer, value, depth - 1);
                 }
-                self.offered.insert(pointer);
+                self.suggestions.insert(pointer);
             }
         });
     }
@@ -132,28 +133,31 @@ impl JsonSurvey {
         match self.unseen.first() {
             _ if self.records == 0 => Ok(None),
             Some((_, column)) => {
-                Err(Error::new(format_args!("no record has the field {column}{}", self.cure(column))))
+                Err(Error::new(format_args!("no record has the field {column}{}", self.hint(column))))
             }
             None => Ok(Some(serde_json::to_vec(&self.notes)?)),
         }
     }
 
-    fn cure(&self, column: &ColumnRef) -> String {
-        const MARKS: [char; 4] = ['.', '[', ']', '/'];
+    fn hint(&self, column: &ColumnRef) -> String {
+        const SEPARATORS: [char; 4] = ['.', '[', ']', '/'];
         let name = column.name().unwrap_or_default();
-        let steps = name.trim_start_matches('$').split(MARKS).filter(|step| !step.is_empty());
+        let steps = name.trim_start_matches('$').split(SEPARATORS).filter(|step| !step.is_empty());
         let pointer: String = steps.flat_map(|step| ["/", step]).collect();
-        if !name.starts_with('/') && name.contains(MARKS) {
+        if !name.starts_with('/') && name.contains(SEPARATORS) {
             return format!(": write a nested one as {pointer:?}");
-        } else if self.offered.contains(&format!("/0{pointer}")) {
-            return format!(": the record is an array of objects; {}", super::ONE_A_LINE);
+        } else if self.suggestions.contains(&format!("/0{pointer}")) {
+            return format!(": the record is an array of objects; {}", super::JSON_LINES_HINT);
         }
-        let likeness = |known: &str| {
+        let similarity = |known: &str| {
             let [known, wanted] = [known, &pointer].map(|text| text[1.min(text.len())..].to_lowercase());
             if known.ends_with(&format!("/{wanted}")) { 1.0 } else { strsim::jaro_winkler(&known, &wanted) }
         };
-        let nearest =
-            self.offered.iter().map(|known| (likeness(known), known)).max_by(|a, b| a.0.total_cmp(&b.0));
+        let nearest = self
+            .suggestions
+            .iter()
+            .map(|known| (similarity(known), known))
+            .max_by(|a, b| a.0.total_cmp(&b.0));
         nearest.map_or_else(String::new, |(_, known)| format!(": the nearest is {known:?}"))
     }
 }

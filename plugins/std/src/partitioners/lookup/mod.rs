@@ -1,4 +1,4 @@
-//! `std.lookup`.
+//! `std.lookup` sends a key to the partition that a table in a file gives to its longest prefix.
 
 mod table;
 
@@ -9,6 +9,7 @@ use partita_sdk::prelude::*;
 use self::table::Table;
 use super::sorted::SortedKeys;
 
+/// Where one prefix of the table leads.
 struct Route {
     partition: u32,
     /// The longest other prefix that this one starts with.

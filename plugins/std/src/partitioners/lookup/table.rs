@@ -1,4 +1,5 @@
-//! Reading a table of prefixes and partitions, as an editor or a spreadsheet saves one.
+//! Reads a table of prefixes and partitions, as an editor or a spreadsheet saves one. A line that might be
+//! misread is an error.
 
 use std::collections::BTreeMap;
 
@@ -13,9 +14,9 @@ pub type Table = BTreeMap<Vec<u8>, u32>;
 /// Tabs come first, since a table that has them may have commas in its prefixes.
 const DELIMITERS: [u8; 3] = *b"\t;,";
 
-/// Which columns hold what.
+/// The table's delimiter, and the indexes of its two columns.
 #[derive(Clone, Copy)]
-struct Layout {
+struct TableFormat {
     /// `None` for runs of blanks.
     delimiter: Option<u8>,
     prefix: usize,
@@ -41,16 +42,16 @@ fn cells(line: &str, delimiter: Option<u8>) -> Result<Vec<Vec<u8>>, String> {
         .map_err(|why| why.to_string())
 }
 
-impl Layout {
-    /// The layout that the first line shows, and whether that line is a header.
+impl TableFormat {
+    /// The format that the first line shows, and whether that line is a header.
     fn of(line: &str) -> Result<(Self, bool), String> {
         let delimiters = DELIMITERS.map(Some).into_iter().chain([None]);
-        let readings: Vec<_> = delimiters
+        let candidates: Vec<_> = delimiters
             .filter_map(|delimiter| {
                 Some((delimiter, cells(line, delimiter).ok().filter(|row| row.len() > 1)?))
             })
             .collect();
-        for (delimiter, row) in &readings {
+        for (delimiter, row) in &candidates {
             let named =
                 |name: &[u8]| row.iter().position(|cell| cell.trim_ascii().eq_ignore_ascii_case(name));
             match (named(b"prefix"), named(b"partition")) {
@@ -63,12 +64,12 @@ impl Layout {
             }
         }
         let plain = |delimiter| Self { delimiter, prefix: 0, partition: 1 };
-        if let Some((delimiter, _)) = readings.iter().find(|(_, row)| partition_number(&row[1]).is_some()) {
+        if let Some((delimiter, _)) = candidates.iter().find(|(_, row)| partition_number(&row[1]).is_some()) {
             return Ok((plain(*delimiter), false));
         }
         // A line with a digit may be a mistyped row, and one with more names may be in any order.
         let is_name = |cell: &Vec<u8>| !cell.iter().any(u8::is_ascii_digit);
-        match readings.first() {
+        match candidates.first() {
             Some((delimiter, row)) if row.len() == 2 && row.iter().all(is_name) && !row[1].is_empty() => {
                 Ok((plain(*delimiter), true))
             }
@@ -100,24 +101,24 @@ impl Layout {
     }
 }
 
-fn holds_nothing(line: &str) -> bool {
+fn is_blank_or_comment(line: &str) -> bool {
     let line = line.trim();
     line == "#" || line.starts_with("# ") || line.bytes().all(|byte| b"\t;, \"".contains(&byte))
 }
 
-/// An error is the line's number and what is wrong there.
+/// Parses the table. An error holds the line's number and what is wrong there.
 pub fn read(text: &str) -> Result<Table, (usize, String)> {
     let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
-    let mut lines = lines.filter(|(line, _)| !holds_nothing(line)).peekable();
+    let mut lines = lines.filter(|(line, _)| !is_blank_or_comment(line)).peekable();
     let Some(&(first, number)) = lines.peek() else { return Ok(Table::new()) };
-    let (layout, has_header) = Layout::of(first).map_err(|why| (number, why))?;
+    let (table_format, has_header) = TableFormat::of(first).map_err(|why| (number, why))?;
     if has_header {
         log::debug!("line {number} of the lookup table is its header");
         lines.next();
     }
     let mut table = Table::new();
     for (line, number) in lines {
-        let (prefix, partition) = layout.row(line).map_err(|why| (number, why))?;
+        let (prefix, partition) = table_format.row(line).map_err(|why| (number, why))?;
         if let Some(earlier) = table.get(&prefix).filter(|&&earlier| earlier != partition) {
             let prefix = Datum::new(&prefix);
             return Err((number, format!("{prefix} goes to {partition} here and to {earlier} above")));

@@ -1,4 +1,4 @@
-//! The functions that the stand-in host lends to a component.
+//! The functions that the mock host gives to a component.
 //!
 //! # Safety
 //! Only the SDK's own handles call them, each with the struct that it was given and with bytes that
@@ -21,8 +21,8 @@ thread_local! {
     static FAILURE: Cell<Option<Error>> = const { Cell::new(None) };
 }
 
-/// The error that a call which returned `status` reported.
-pub(super) fn outcome(status: i32) -> Result {
+/// Turns a call's status into a result, with the error that the call reported.
+pub(super) fn call_result(status: i32) -> Result {
     let failure = || FAILURE.take().unwrap_or_else(Error::host);
     match status {
         status::OK => Ok(()),
@@ -32,14 +32,14 @@ pub(super) fn outcome(status: i32) -> Result {
 }
 
 /// # Safety
-/// See the module.
+/// Unless absent, the bytes are valid for this call.
 unsafe fn text(bytes: Bytes) -> Option<String> {
-    // SAFETY: see the module.
+    // SAFETY: the caller promises valid bytes, and they are copied at once.
     unsafe { bytes.get() }.map(|bytes| String::from_utf8_lossy(bytes).into_owned())
 }
 
 unsafe extern "C" fn extension(_: *const abi::Host, name: Bytes) -> *const c_void {
-    // SAFETY: see the module.
+    // SAFETY: the SDK passes a name that outlasts the call.
     let is_schema = *unsafe { datum(name) } == *abi::schema::NAME.as_bytes();
     if is_schema { (&raw const crate::raw_schema::HOST).cast() } else { std::ptr::null() }
 }
@@ -48,12 +48,12 @@ unsafe extern "C" fn extension(_: *const abi::Host, name: Bytes) -> *const c_voi
 extern "C" fn log(_: *const abi::Host, _: u32, _: Bytes) {}
 
 unsafe extern "C" fn fail(_: *const abi::Host, message: Bytes) {
-    // SAFETY: see the module.
+    // SAFETY: the SDK passes a message that outlasts the call.
     FAILURE.set(unsafe { text(message) }.map(Error::new));
 }
 
 unsafe extern "C" fn fail_option(_: *const abi::Host, name: Bytes, message: Bytes) {
-    // SAFETY: see the module.
+    // SAFETY: the SDK passes texts that outlast the call.
     let (name, message) = unsafe { (text(name), text(message)) };
     FAILURE.set(message.map(|message| Error::with(Cause::Job(name), &message)));
 }
@@ -66,7 +66,7 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    /// What `call` puts out.
+    /// Runs `call` with an output, and returns all that it emitted.
     pub fn gather(call: impl FnOnce(*mut abi::Output) -> Result) -> Result<Results> {
         let table = abi::Output { emit, emit_ordered, emit_named, count };
         let mut collector = Self { table, results: Results::default() };
@@ -76,12 +76,12 @@ impl Collector {
 }
 
 unsafe extern "C" fn emit(out: *mut abi::Output, key: Bytes, value: Bytes) -> i32 {
-    // SAFETY: see the module.
+    // SAFETY: `out` points at the `Collector` in `gather`, and the bytes outlast the call.
     unsafe { emit_ordered(out, key, value, Bytes::ABSENT) }
 }
 
 unsafe extern "C" fn emit_ordered(out: *mut abi::Output, key: Bytes, value: Bytes, order: Bytes) -> i32 {
-    // SAFETY: see the module.
+    // SAFETY: `out` points at the `Collector` in `gather`, and the bytes outlast the call.
     unsafe {
         let record = Emitted { order: datum(order).to_vec(), ..(datum(key), datum(value)).into() };
         (*out.cast::<Collector>()).results.records.push(record);
@@ -90,7 +90,7 @@ unsafe extern "C" fn emit_ordered(out: *mut abi::Output, key: Bytes, value: Byte
 }
 
 unsafe extern "C" fn emit_named(out: *mut abi::Output, name: Bytes, key: Bytes, value: Bytes) -> i32 {
-    // SAFETY: see the module.
+    // SAFETY: `out` points at the `Collector` in `gather`, and the bytes outlast the call.
     unsafe {
         let records = (*out.cast::<Collector>()).results.named.entry(text(name).unwrap_or_default());
         records.or_default().push((datum(key), datum(value)).into());
@@ -99,7 +99,7 @@ unsafe extern "C" fn emit_named(out: *mut abi::Output, name: Bytes, key: Bytes, 
 }
 
 unsafe extern "C" fn count(out: *mut abi::Output, name: Bytes, amount: i64) -> i32 {
-    // SAFETY: see the module.
+    // SAFETY: `out` points at the `Collector` in `gather`, and the bytes outlast the call.
     let total = unsafe { (*out.cast::<Collector>()).results.counters.entry(text(name).unwrap_or_default()) };
     *total.or_default() += amount;
     status::OK
@@ -107,13 +107,13 @@ unsafe extern "C" fn count(out: *mut abi::Output, name: Bytes, amount: i64) -> i
 
 /// A key's values. The table comes first, as in [`Collector`].
 #[repr(C)]
-pub(super) struct Feed<'a> {
+pub(super) struct ValueReader<'a> {
     table: abi::Values,
     records: &'a [Emitted],
     position: usize,
 }
 
-impl<'a> Feed<'a> {
+impl<'a> ValueReader<'a> {
     pub fn new(records: &'a [Emitted]) -> Self {
         Self { table: abi::Values { next, rewind }, records, position: 0 }
     }
@@ -124,17 +124,17 @@ impl<'a> Feed<'a> {
 }
 
 unsafe extern "C" fn next(values: *mut abi::Values, value: *mut abi::Value) -> i32 {
-    // SAFETY: see the module.
-    let (feed, value) = unsafe { (&mut *values.cast::<Feed>(), &mut *value) };
-    let Some(record) = feed.records.get(feed.position) else { return status::END };
-    feed.position += 1;
+    // SAFETY: `values` came from `ValueReader::as_raw`, and `value` points at the caller's local.
+    let (reader, value) = unsafe { (&mut *values.cast::<ValueReader>(), &mut *value) };
+    let Some(record) = reader.records.get(reader.position) else { return status::END };
+    reader.position += 1;
     let (data, order) = (Bytes::optional(record.value.as_deref()), Bytes::new(&record.order));
     *value = abi::Value { data, order, input: record.input };
     status::OK
 }
 
 unsafe extern "C" fn rewind(values: *mut abi::Values) -> i32 {
-    // SAFETY: see the module.
-    unsafe { (*values.cast::<Feed>()).position = 0 };
+    // SAFETY: `values` came from `ValueReader::as_raw`.
+    unsafe { (*values.cast::<ValueReader>()).position = 0 };
     status::OK
 }

@@ -1,4 +1,5 @@
-//! The host's side of the interface, in memory, for [`testing`](crate::testing).
+//! A host in memory, for [`testing`](crate::testing). It calls components through their C tables, as the
+//! real host does.
 
 mod services;
 
@@ -11,11 +12,11 @@ use super::state::OwnedState;
 use crate::schema::{Surroundings, Wants};
 use crate::testing::{Emitted, Results, Setting};
 use crate::{Datum, Entry, Result, Schema, State};
-use services::{Collector, Feed, HOST, outcome};
+use services::{Collector, HOST, ValueReader, call_result};
 
 /// What [`abi::Setup`] says of an instance's place in the job.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Place {
+pub(crate) struct InstanceConfig {
     pub file: Option<String>,
     pub header: Option<Vec<u8>>,
     pub flags: u32,
@@ -27,10 +28,10 @@ pub(crate) struct Place {
     pub value: Option<Schema>,
 }
 
-/// An instance of a component. A call of another role than its own panics.
+/// An instance of a component. A method that belongs to another role panics.
 pub(crate) struct Instance {
     table: abi::Component,
-    made: abi::Instance,
+    created: abi::Instance,
 }
 
 /// Calls the function `$call` of the role `$role`.
@@ -40,9 +41,9 @@ macro_rules! call {
         // a local or a borrow of the calling method.
         let status = unsafe {
             let call = $instance.table.$role.as_ref().and_then(|calls| calls.$call);
-            call.expect("the harness keeps to the component's role")($instance.made.this, $($argument),*)
+            call.expect("the harness keeps to the component's role")($instance.created.this, $($argument),*)
         };
-        outcome(status)
+        call_result(status)
     }};
 }
 
@@ -51,7 +52,7 @@ fn raw(datum: Datum) -> Bytes {
 }
 
 impl Instance {
-    pub fn create(entry: Entry, options: &Setting, place: &Place) -> Result<Self> {
+    pub fn create(entry: Entry, options: &Setting, config: &InstanceConfig) -> Result<Self> {
         let table = entry.0;
         let (mut children, job_folder) = (Vec::new(), std::env::current_dir()?);
         let options = option_tree(None, options, &mut children);
@@ -59,31 +60,32 @@ impl Instance {
             host: &raw const HOST,
             options: &raw const options,
             job_folder: Bytes::new(job_folder.as_os_str().as_bytes()),
-            file: Bytes::optional(place.file.as_deref().map(str::as_bytes)),
-            header: Bytes::optional(place.header.as_deref()),
-            flags: place.flags,
-            input: place.input,
-            input_count: place.input_count,
-            partition: place.partition,
-            reducers: place.reducers,
+            file: Bytes::optional(config.file.as_deref().map(str::as_bytes)),
+            header: Bytes::optional(config.header.as_deref()),
+            flags: config.flags,
+            input: config.input,
+            input_count: config.input_count,
+            partition: config.partition,
+            reducers: config.reducers,
         };
         let wants = Wants { columns: true, ..Wants::default() };
         let given = Surroundings {
-            key: place.key.as_ref(),
-            values: place.value.as_slice(),
+            key: config.key.as_ref(),
+            values: config.value.as_slice(),
             wants,
             ..Surroundings::default()
         };
         let setup = ExtendedSetup::new(setup, &given, &|text| Some(text.to_vec()));
-        let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
+        let mut created =
+            abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
         let create = table.create.expect("every entry can create");
         // SAFETY: all that the setup points at outlasts the call.
-        outcome(unsafe { create(setup.as_raw(), &raw mut made) })?;
-        Ok(Self { table, made })
+        call_result(unsafe { create(setup.as_raw(), &raw mut created) })?;
+        Ok(Self { table, created })
     }
 
     pub fn declared(&self) -> &abi::Instance {
-        &self.made
+        &self.created
     }
 
     pub fn map(&mut self, record: &[u8], offset: u64) -> Result<Results> {
@@ -113,20 +115,20 @@ impl Instance {
     }
 
     pub fn reduce(&mut self, key: Datum, values: &[Emitted]) -> Result<Results> {
-        let mut feed = Feed::new(values);
-        Collector::gather(|out| call!(self.reducer.reduce(raw(key), feed.as_raw(), out)))
+        let mut reader = ValueReader::new(values);
+        Collector::gather(|out| call!(self.reducer.reduce(raw(key), reader.as_raw(), out)))
     }
 
     pub fn start(&mut self, value: Datum) -> Result<Vec<u8>> {
-        changed(&[], |state| call!(self.reducer.start(state, raw(value))))
+        change_state(&[], |state| call!(self.reducer.start(state, raw(value))))
     }
 
     pub fn add(&mut self, earlier: &[u8], value: Datum) -> Result<Vec<u8>> {
-        changed(earlier, |state| call!(self.reducer.add(state, raw(value))))
+        change_state(earlier, |state| call!(self.reducer.add(state, raw(value))))
     }
 
     pub fn merge(&mut self, earlier: &[u8], later: &[u8]) -> Result<Vec<u8>> {
-        changed(earlier, |state| call!(self.reducer.merge(state, Bytes::new(later))))
+        change_state(earlier, |state| call!(self.reducer.merge(state, Bytes::new(later))))
     }
 
     pub fn output(&mut self, key: Datum, state: &[u8]) -> Result<Results> {
@@ -137,25 +139,25 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         if let Some(destroy) = self.table.destroy {
-            // SAFETY: this is the instance's last call.
-            unsafe { destroy(self.made.this) };
+            // SAFETY: `this` came from this table's `create`, and this is the instance's last call.
+            unsafe { destroy(self.created.this) };
         }
     }
 }
 
-/// What `change` makes of a state that holds `bytes`.
-fn changed(bytes: &[u8], change: impl FnOnce(*mut abi::State) -> Result) -> Result<Vec<u8>> {
+/// Runs `change` on a state that holds `bytes`, and returns the new state.
+fn change_state(bytes: &[u8], change: impl FnOnce(*mut abi::State) -> Result) -> Result<Vec<u8>> {
     let mut owned = OwnedState::default();
     let raw = owned.as_raw();
-    // SAFETY: `owned` outlasts the handle, which is idle while `change` runs.
+    // SAFETY: `owned` outlasts the handle, which is not used while `change` runs.
     let mut state = unsafe { State::new(raw) };
     state.set_bytes(bytes)?;
     change(raw)?;
     Ok(state.to_vec())
 }
 
-/// The node for `setting`, which points into it and into `children`. Its texts lack the zero byte
-/// that only C needs.
+/// Converts `setting` to a C node, which points into it and into `children`. Its texts lack the final zero
+/// byte, which only C plugins need.
 fn option_tree(
     name: Option<&str>,
     setting: &Setting,

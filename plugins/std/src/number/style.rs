@@ -1,24 +1,24 @@
-//! Numbers with a decimal comma or with thousands separators.
+//! Reads numbers with a decimal comma or with thousands separators.
 
 use partita_sdk::Datum;
 
 use super::Written;
 
-/// What a space between thousands also stands for: the no-break spaces that spreadsheets write.
+/// The no-break spaces that spreadsheets write between thousands. They count as a space.
 const SPACES: [&str; 2] = ["\u{a0}", "\u{202f}"];
 
 /// How a column writes its numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Marks {
+pub struct NumberStyle {
     thousands: Option<u8>,
     decimal: u8,
 }
 
-impl Marks {
+impl NumberStyle {
     pub const PLAIN: Self = Self { thousands: None, decimal: b'.' };
 
-    /// The marks of an example, which is the number 1234.5 as the column would write it.
-    pub fn like(example: &str) -> Result<Self, String> {
+    /// The style of `example`, which is the number 1234.5 as the column would write it.
+    pub fn from_example(example: &str) -> Result<Self, String> {
         match *example.as_bytes() {
             [b'1', b'2', b'3', b'4', decimal @ (b'.' | b','), b'5'] => Ok(Self { thousands: None, decimal }),
             [
@@ -85,7 +85,7 @@ mod tests {
 
     fn plain(example: &str, field: &str) -> Option<String> {
         let mut text = Vec::new();
-        Marks::like(example).unwrap().read(field.as_bytes(), &mut text).ok()?;
+        NumberStyle::from_example(example).unwrap().read(field.as_bytes(), &mut text).ok()?;
         String::from_utf8(text).ok()
     }
 

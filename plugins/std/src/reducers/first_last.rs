@@ -1,4 +1,4 @@
-//! `std.first` and `std.last`.
+//! `std.first` and `std.last` keep `n` values from one end of each key. With `n = 1`, `first` is a fold.
 
 use partita_sdk::prelude::*;
 
@@ -24,7 +24,7 @@ impl Component for First {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        Ok(Self { n: read_n(setup)?, declaration: super::passing_on(setup)? })
+        Ok(Self { n: read_n(setup)?, declaration: super::declare_unchanged_values(setup)? })
     }
 
     fn declare(&self) -> Result<Declaration> {
@@ -87,7 +87,7 @@ impl Component for Last {
         Ok(Self {
             n: read_n(setup)?,
             buffer: ValueBuffer::new(BUFFER_BYTES),
-            declaration: super::passing_on(setup)?,
+            declaration: super::declare_unchanged_values(setup)?,
         })
     }
 
