@@ -46,12 +46,12 @@ pub fn check(job: Job, overwrite: bool) -> Result<()> {
 fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     let settings = Resources::default().settings(&std::env::temp_dir());
     let program = Program::load(job, plan, &settings.temp)?;
-    program.advise();
+    program.log_advice();
     let (encoders, _) = program.encoders(plan)?;
     monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
     let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
-    let coverage = plan.sample_share(SAMPLE_RECORDS);
+    let coverage = plan.sample_coverage(SAMPLE_RECORDS);
     let mut forecast = Forecast::new(&program, coverage);
     let mut keys = key_counts::KeyCounts::default();
     let (mut dry_run, mut view) = (DryRun::default(), KeyView::new(&program.keys, Viewer::TextOrField));

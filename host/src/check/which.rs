@@ -27,12 +27,12 @@ fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
             .at(&program.job.reducers_place)
             .help("pass --reducers N"));
     }
-    program.advise();
+    program.log_advice();
     let sample = plan
         .as_mut()
         .map_or_else(|| Ok(Sample::default()), |plan| engine::sample(&program, plan, &settings))?;
     let mut router = program.router(&sample)?;
-    let value = rows::from_text(&program.routed.schemas[0], value);
+    let value = rows::from_text(&program.partitioner_values.schemas[0], value);
     let route = |key: &&[u8]| {
         let key = program.keys.sort_key_of_text(key).map_err(|why| Error::usage(text::printable(why)))?;
         router.route(Some(&key), Some(&value))

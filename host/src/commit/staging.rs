@@ -160,7 +160,7 @@ impl Committer for Staging {
         if !self.sync {
             return Ok(());
         }
-        files.for_each_batch(|files, folders| {
+        files.for_each_list(|files, folders| {
             let paths: Vec<_> = files.iter().map(|file| &file.path).chain(folders).collect();
             threads::for_each_parallel(&paths, SYNC_THREADS, |(): &mut (), path, _| disk::sync(path))
         })

@@ -32,7 +32,7 @@ impl<'a> EmitCheck<'a> {
             keys: &program.keys,
             input,
             converts_keys: !program.keys.are_sort_keys(input),
-            conversion: &program.reduced.conversions[input as usize],
+            conversion: &program.reducer_values.conversions[input as usize],
             acceptor: program.checks_values.then(|| Acceptor::new(&program.reducer, &context)).transpose()?,
             need_utf8: program.passes_on.map(|passes_on| passes_on && is_json),
             key_buffers: Default::default(),

@@ -171,7 +171,7 @@ impl MapOutput for SplitResults<'_> {
         if self.rejected.fetch_add(1, Relaxed) < self.most_rejected {
             return self.rejects.push(record.offset, record.line, reason, record.text);
         }
-        Err(record.rejection(reason).help(cure_for_rejects(self.most_rejected)))
+        Err(record.rejection(reason).help(help_for_rejects(self.most_rejected)))
     }
 
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
@@ -183,7 +183,7 @@ impl MapOutput for SplitResults<'_> {
 }
 
 /// The advice for a job that has rejected more records than the `most` that it allows.
-pub fn cure_for_rejects(most: u64) -> String {
+pub fn help_for_rejects(most: u64) -> String {
     const CORRECT: &str = "correct the mapper's options or the input";
     match most {
         0 => format!("{CORRECT}, or set `max_bad_records` in [input] to put such records in _rejected"),

@@ -114,8 +114,8 @@ pub fn map_split(
     let mut mapper = Mapper::new(component, &context)?;
     let (mut emit_check, mut pending) =
         (EmitCheck::new(program, file.input)?, pending_folder.map(PendingEmits::new));
-    let conversions =
-        [&program.reduced, &program.routed].map(|values| &values.conversions[file.input as usize]);
+    let conversions = [&program.reducer_values, &program.partitioner_values]
+        .map(|values| &values.conversions[file.input as usize]);
     let buffers = &mut Default::default();
     while let Some(block) = split.next_block()? {
         let mut converting = Converting { output, block: block.padded(), conversions, buffers };

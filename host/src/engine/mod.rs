@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use components::{Components, Notes};
 pub use dry_run::DryRun;
-pub use map_phase::cure_for_rejects;
+pub use map_phase::help_for_rejects;
 pub use program::{Program, Sample};
 pub use remote::RemoteTask;
 pub use sample::{map_sample, sample};

@@ -46,9 +46,9 @@ pub struct Program {
     /// The schema of the mappers' keys, which also makes their sort keys.
     pub keys: Arc<Keys>,
     /// The values as the partitioner takes them.
-    pub routed: ValuePlan,
+    pub partitioner_values: ValuePlan,
     /// The values as the reducer takes them, or as the output does if there are no reducers.
-    pub(super) reduced: ValuePlan,
+    pub(super) reducer_values: ValuePlan,
     /// Whether the reducer checks values as they are emitted.
     pub(super) checks_values: bool,
     /// Whether the mappers' keys and their values, in that order, are known to reach the output unchanged.
@@ -138,8 +138,8 @@ impl Program {
             sample_size: if reducers > 1 { sample_size.min(MAX_SAMPLE_KEYS) } else { 0 },
             notes,
             keys,
-            routed,
-            reduced,
+            partitioner_values: routed,
+            reducer_values: reduced,
             checks_values: declaration.is_some_and(|declaration| declaration.checks_values),
             passes_on,
             viewers,
@@ -161,7 +161,7 @@ impl Program {
     }
 
     /// Logs a note where the reducer count leaves a component unused or does not suit the partitioner.
-    pub fn advise(&self) {
+    pub fn log_advice(&self) {
         let (name, reducers, declared) = (self.partitioner.name(), self.reducers, self.declared_partitions);
         match reducers {
             0 => {

@@ -18,7 +18,7 @@ pub struct CsvRules {
     /// The columns that the mapper looks up by name.
     pub(super) names: Vec<Vec<u8>>,
     pub(super) quote: Option<u8>,
-    pub(super) states_quote: bool,
+    pub(super) quote_is_explicit: bool,
     pub(super) escape: Option<u8>,
 }
 
@@ -33,7 +33,7 @@ impl CsvRules {
             delimiter: mapper.and_then(|mapper| mapper.delimiter),
             names: mapper.map(|mapper| mapper.names.clone()).unwrap_or_default(),
             quote: input.quote,
-            states_quote: input.states_quote,
+            quote_is_explicit: input.quote_is_explicit,
             escape: input.escape,
         })
     }

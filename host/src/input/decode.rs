@@ -7,10 +7,10 @@ use std::path::Path;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
 use super::compression::Compression;
-use super::foreign;
+use super::non_text;
 use super::stored::{self, Source};
 
-/// The length of the longest byte-order mark or signature.
+/// The length of the longest byte-order mark, or magic number of a binary format.
 pub const MARK_BYTES: usize = 10;
 
 const PIECE_BYTES: usize = 32 << 10;
@@ -34,8 +34,8 @@ pub fn text_of(stored: Source, path: &Path, label: Option<&str>) -> io::Result<S
     };
     let (mut head, mut len) = ([0; MARK_BYTES], 0);
     stored::fill(&mut bytes, &mut head, &mut len)?;
-    if let Some((format, cure)) = foreign::format_of(path, &head[..len]) {
-        return Err(io::Error::other(format!("it holds {format} data, not text: {cure}")));
+    if let Some((format, advice)) = non_text::format_of(path, &head[..len]) {
+        return Err(io::Error::other(format!("it holds {format} data, not text: {advice}")));
     }
     let (encoding, mark) = encoding_of(&head[..len], label);
     // A terminal that has reported its end would wait for more if it were asked again.

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::compression::Compression;
 use super::csv_rules::CsvRules;
 use super::decode::{self, MARK_BYTES};
-use super::foreign;
 use super::lines::LineCounter;
 use super::listing::{Listed, STANDARD_INPUT};
+use super::non_text;
 use super::stored::{self, ByteCounter, Counted, FileRange, Identity, Pipe, PipeReader, Source};
 use crate::error::{Error, IoContext, Result};
 use crate::job::Input;
@@ -106,7 +106,7 @@ impl InputFile {
         let (encoding, mark) = decode::encoding_of(&head[..head_len], self.rules.encoding.as_deref());
         let is_text = encoding.is_none()
             && Compression::of(&self.path).is_none()
-            && foreign::format_of(&self.path, &head[..head_len]).is_none();
+            && non_text::format_of(&self.path, &head[..head_len]).is_none();
         self.stored_len = Some(len);
         self.identity = Some(Identity::of(handle, len)?);
         self.text_start = is_text.then_some(mark as u64);

@@ -91,7 +91,7 @@ impl Plan {
     }
 
     /// The fraction of the text, up to 1, that [`SplitQueue::sample`](super::SplitQueue::sample) covers.
-    pub fn sample_share(&self, records: u64) -> f64 {
+    pub fn sample_coverage(&self, records: u64) -> f64 {
         sample::windows(&self.files, records).first().map_or(1.0, |windows| windows.share())
     }
 

@@ -55,7 +55,7 @@ impl Preamble {
         let found = CsvFile {
             quote: csv.quote,
             escape: csv.escape,
-            certain_quotes: csv.states_quote,
+            certain_quotes: csv.quote_is_explicit,
             ..CsvFile::STANDARD
         };
         let delimiter =

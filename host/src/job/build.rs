@@ -200,7 +200,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
         paths,
         format: read(table, "format", |node| node.choice(&formats))?,
         quote,
-        states_quote: stated_quote.is_some(),
+        quote_is_explicit: stated_quote.is_some(),
         // A quote written twice is always one quote, so naming it as the escape adds nothing.
         escape: read(table, "escape", csv_mark)?.flatten().filter(|escape| Some(*escape) != quote),
         nulls: nulls.collect::<Result<_>>()?,

@@ -65,7 +65,7 @@ pub struct Input {
     /// The CSV quote character, or `None` if quotes are ordinary text.
     pub quote: Option<u8>,
     /// Whether the job sets `quote` itself, rather than taking the default.
-    pub states_quote: bool,
+    pub quote_is_explicit: bool,
     /// The character that escapes a quote inside a quoted field.
     pub escape: Option<u8>,
     /// The field texts that mean null.

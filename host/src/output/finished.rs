@@ -9,7 +9,7 @@ use crate::disk;
 use crate::error::Result;
 
 /// Files are handed over about this many at a time, so that memory does not grow with their number.
-const BATCH_FILES: usize = 4096;
+const LIST_LEN: usize = 4096;
 
 /// A result whose files will not change any more. It lists them from the disk when it is asked, since
 /// there may be millions, and on Spark other processes wrote them.
@@ -50,9 +50,9 @@ impl FinishedFiles {
         Ok(files)
     }
 
-    /// Gives `each` every file and every folder inside the result, a batch at a time. A folder comes
+    /// Gives `each` every file and every folder inside the result, in lists of bounded length. A folder comes
     /// no earlier than its files, and `each` may replace the files that it gets.
-    pub fn for_each_batch(
+    pub fn for_each_list(
         &self,
         mut each: impl FnMut(&[FinishedFile], &[PathBuf]) -> Result<()>,
     ) -> Result<()> {
@@ -68,7 +68,7 @@ impl FinishedFiles {
                 files.extend(FinishedFile::new(&folder, &file?.name));
             }
             folders.push(folder);
-            if files.len() >= BATCH_FILES {
+            if files.len() >= LIST_LEN {
                 each(&std::mem::take(&mut files), &std::mem::take(&mut folders))?;
             }
         }

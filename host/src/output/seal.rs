@@ -34,8 +34,8 @@ impl Folder {
             let sizes = renumbered.iter().map(|file| Ok(fs::metadata(file).cannot("look at", file)?.len()));
             monitor().begin(Stage::Finishing, sizes.sum::<Result<u64>>()?);
         }
-        files.for_each_batch(|batch, _| {
-            let records = batch.iter().filter(|file| file.contents != Contents::Rejected);
+        files.for_each_list(|list, _| {
+            let records = list.iter().filter(|file| file.contents != Contents::Rejected);
             let paths: Vec<_> = records.map(|file| file.path.clone()).collect();
             compress::replace_all(&paths, format, threads).map(drop)
         })?;

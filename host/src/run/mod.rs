@@ -95,7 +95,7 @@ fn run_locally(
         }
         let plan = &mut plan.borrow_mut();
         let program = Program::load(job, plan, &settings.temp)?;
-        program.advise();
+        program.log_advice();
         let finished =
             engine::run(&program, plan, settings, committer.folder(), &|error| supervisor::fail_now(error))?;
         committer.prepare(&finished.files)?;

@@ -109,7 +109,7 @@ impl Follower<'_> {
                 return Err(Error::failed(format!(
                     "mapper {mapper} rejected {count} records so far{example}"
                 ))
-                .help(crate::engine::cure_for_rejects(most)));
+                .help(crate::engine::help_for_rejects(most)));
             }
         }
         Ok(())

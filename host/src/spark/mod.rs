@@ -61,7 +61,7 @@ impl Submission<'_> {
         let (task_plan, reducers, headers) = supervise(options, || {
             let plan = &mut plan.borrow_mut();
             let program = Program::load(job.clone(), plan, &settings.temp)?;
-            program.advise();
+            program.log_advice();
             let (_, headers) = program.encoders(plan)?;
             let sample = engine::sample(&program, plan, settings)?;
             let task_plan = TaskPlan::new(plan, program.partitions(), flags.task_size);

@@ -19,7 +19,7 @@ fn table(folder: &Path, paths: &[&str]) -> Input {
         paths: paths.iter().map(entry).collect(),
         format: Some(Format::Lines),
         quote: Some(b'"'),
-        states_quote: false,
+        quote_is_explicit: false,
         escape: None,
         nulls: Vec::new(),
         skip_lines: 0,

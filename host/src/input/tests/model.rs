@@ -30,13 +30,13 @@ pub fn records(text: &[u8], csv: Option<Csv>, skip_lines: u64, longest: usize) -
     while at < text.len() {
         let (start, first_line) = (at, line);
         let csv = csv.filter(|_| line > skip_lines);
-        let (mut inside, mut field_is_blank, mut toggled, mut escaped) = (false, true, false, false);
+        let (mut inside, mut field_is_blank, mut last_was_quote, mut escaped) = (false, true, false, false);
         while at < text.len() && (inside || !b"\r\n".contains(&text[at])) {
             let byte = text[at];
             if let Some(Csv { delimiters, escape }) = csv {
-                toggled = byte == b'"' && !escaped && (inside || toggled || field_is_blank);
+                last_was_quote = byte == b'"' && !escaped && (inside || last_was_quote || field_is_blank);
                 escaped = inside && !escaped && Some(byte) == escape;
-                inside ^= toggled;
+                inside ^= last_was_quote;
                 field_is_blank = delimiters.contains(&byte) || field_is_blank && byte == b' ';
             }
             line += u64::from(byte == b'\r' || byte == b'\n' && text[at - 1] != b'\r');

@@ -18,7 +18,7 @@ fn sample(files: usize, ending: &str, wanted: u64) -> Vec<usize> {
     }
     let plan = Plan::of_inputs(&[table(folder.path(), &["*"])]).unwrap();
     let seen = drain(&SplitQueue::sample(&plan, wanted), 1 << 16, 0).unwrap();
-    let scaled_up = seen.len() as f64 / plan.sample_share(wanted);
+    let scaled_up = seen.len() as f64 / plan.sample_coverage(wanted);
     assert!((scaled_up / RECORDS as f64 - 1.0).abs() < 0.05, "{scaled_up}");
     let number = |text: &[u8]| str::from_utf8(text).unwrap().split(' ').next().unwrap().parse().unwrap();
     seen.iter().map(|seen| number(&seen.text)).collect()

@@ -19,7 +19,7 @@ macro_rules! export {
             unsafe extern "C" fn partita_plugin_v1(host: *const $crate::abi::Host) -> *const $crate::abi::Plugin {
                 // SAFETY: `host` is this entry function's argument, and lives as long as the process.
                 unsafe {
-                    $crate::Table::adopt_library(host);
+                    $crate::Table::install_logger_and_panic_hook(host);
                     $crate::linked!($($entry),+)(host)
                 }
             }
@@ -76,7 +76,7 @@ impl Table {
     ///
     /// # Safety
     /// `host` is what the entry function was given.
-    pub unsafe fn adopt_library(host: *const abi::Host) {
+    pub unsafe fn install_logger_and_panic_hook(host: *const abi::Host) {
         static LOGGER: OnceLock<HostLogger> = OnceLock::new();
         // SAFETY: the caller promises the entry function's host, which lives as long as the process.
         let level = unsafe { (*host).log_level };
