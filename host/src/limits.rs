@@ -26,3 +26,5 @@ pub const MAX_NAME_LEN: usize = 128;
 pub const MAX_SAMPLE_KEYS: usize = 100_000;
 /// Keys in a sample are cut to this many bytes.
 pub const MAX_SAMPLE_KEY_LEN: usize = 256;
+/// The longest header, in bytes. It is copied for each split, and divided into names.
+pub const MAX_HEADER_SIZE: u64 = 4 << 20;

@@ -32,6 +32,7 @@ fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
         .as_mut()
         .map_or_else(|| Ok(Sample::default()), |plan| engine::sample(&program, plan, &settings))?;
     let mut router = program.router(&sample)?;
+    // A partitioner takes the values of all inputs in one schema.
     let value = rows::from_text(&program.partitioner_values.schemas[0], value);
     let route = |key: &&[u8]| {
         let key = program.keys.sort_key_of_text(key).map_err(|why| Error::usage(text::printable(why)))?;

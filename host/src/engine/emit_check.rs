@@ -14,6 +14,8 @@ pub struct EmitCheck<'a> {
     converts_keys: bool,
     conversion: &'a Conversion,
     acceptor: Option<Acceptor>,
+    /// Whether a value may be replaced by the acceptor's packed form, since nothing else reads it.
+    may_pack: bool,
     /// Whether the key and the value, in that order, reach an output that can hold only UTF-8.
     need_utf8: [bool; 2],
     key_buffers: [Vec<u8>; 2],
@@ -27,13 +29,16 @@ pub struct EmitCheck<'a> {
 impl<'a> EmitCheck<'a> {
     pub fn new(program: &'a Program, input: u32) -> Result<Self> {
         let context = Context { reducers: program.reducers, ..Context::default() };
+        let conversion = &program.reducer_values.conversions[input as usize];
         let is_json = program.job.output.format == OutputFormat::Jsonl;
         Ok(Self {
             keys: &program.keys,
             input,
             converts_keys: !program.keys.are_sort_keys(input),
-            conversion: &program.reducer_values.conversions[input as usize],
+            conversion,
             acceptor: program.checks_values.then(|| Acceptor::new(&program.reducer, &context)).transpose()?,
+            may_pack: conversion.keeps()
+                && program.partitioner_values.conversions[input as usize].is_dropping(),
             need_utf8: program.passes_on.map(|passes_on| passes_on && is_json),
             key_buffers: Default::default(),
             value_buffer: Vec::new(),
@@ -70,11 +75,12 @@ impl<'a> EmitCheck<'a> {
             let reason = "JSON cannot hold it, since it is not UTF-8 text; set input.encoding if the file is in another one";
             return Err(refuse(&mut self.refusal, Fault::Rejected(reason.into())));
         }
+        let mut value = value;
         if let Some(acceptor) = &mut self.acceptor {
-            let value = self.conversion.apply(value, &mut self.value_buffer);
-            acceptor
-                .accept(value, self.input, &mut self.nulls)
-                .map_err(|fault| refuse(&mut self.refusal, fault))?;
+            let converted = self.conversion.apply(value, &mut self.value_buffer);
+            let packed = acceptor.accept(converted, self.input, &mut self.nulls);
+            value =
+                packed.map_err(|fault| refuse(&mut self.refusal, fault))?.filter(|_| self.may_pack).or(value);
         }
         let key = match key {
             Some(key) if self.converts_keys => {

@@ -13,7 +13,7 @@ use crate::output::{Chunk, Part, Rejects, Side};
 use crate::plugin::{Component, Context, Datum, Reducer};
 use crate::report::Totals;
 use crate::rows::KeyView;
-use crate::shuffle::{Collected, Collector, Exchange, Mapped, Shuffler};
+use crate::shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Mapped, Pruner, Shuffler};
 
 /// The reducer's counter of the nulls that it has left out of its results.
 const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
@@ -21,10 +21,11 @@ const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
 /// Maps every split in `queue`. Returns what each worker collected, or nothing if the job has no shuffle.
 pub fn map(
     execution: &Execution,
-    queue: &SplitQueue,
+    queue: SplitQueue,
     sample: &Sample,
     totals: &mut Totals,
 ) -> Result<Vec<Collected>> {
+    let queue = &queue.with_decompressors(execution.budget.decompressors());
     let rejected: Vec<_> = execution.program.job.inputs.iter().map(|_| AtomicU64::new(0)).collect();
     let results = execution.thread_group.each(Exchange::all(&execution.budget), |exchange| {
         let mut shuffler = shuffler(execution, sample, exchange)?;
@@ -37,16 +38,26 @@ pub fn map(
     Ok(collected.into_iter().flatten().collect())
 }
 
+fn combiner(execution: &Execution) -> Result<Option<Box<dyn Combiner>>> {
+    let program = execution.program;
+    if !execution.settings.combine {
+        Ok(None)
+    } else if program.folds() {
+        let context = Context { reducers: program.reducers, ..Context::default() };
+        Ok(Some(Box::new(FoldCombiner::new(Reducer::new(&program.reducer, &context)?)?)))
+    } else {
+        Ok(Pruner::new(program.needed)?.map(|pruner| Box::new(pruner) as _))
+    }
+}
+
 fn shuffler(execution: &Execution, sample: &Sample, exchange: Exchange) -> Result<Option<Shuffler>> {
     let program = execution.program;
     if program.partitions() == 0 {
         return Ok(None);
     }
-    let context = Context { reducers: program.reducers, ..Context::default() };
-    let fold =
-        (execution.settings.combine && program.folds()).then(|| Reducer::new(&program.reducer, &context));
     let (router, temp) = (program.router(sample)?, &execution.settings.temp);
-    let collector = Collector::new(router, program.partitions(), fold.transpose()?, &execution.budget, temp)?;
+    let collector =
+        Collector::new(router, program.partitions(), combiner(execution)?, &execution.budget, temp)?;
     Ok(Some(Shuffler::new(exchange, collector, &execution.budget)))
 }
 

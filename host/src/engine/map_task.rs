@@ -108,8 +108,8 @@ pub fn map_split(
         flags: input_flags(job, file.input),
         file: Some(split.preamble().describe(file)),
         input: file.input,
-        partition: 0,
         reducers: program.reducers,
+        ..Context::default()
     };
     let mut mapper = Mapper::new(component, &context)?;
     let (mut emit_check, mut pending) =

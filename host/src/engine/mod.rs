@@ -78,7 +78,7 @@ pub fn run(
     log::debug!("{:?}", execution.budget);
 
     monitor().begin(Stage::Mapping, plan.stored_bytes());
-    let collected = map_phase::map(&execution, &SplitQueue::all(plan), &sample, &mut totals)?;
+    let collected = map_phase::map(&execution, SplitQueue::all(plan), &sample, &mut totals)?;
     log::debug!("mapped and sorted {} records", totals.records_mapped);
     if program.partitions() > 0 {
         let runs = SortedRuns::gather(collected, &execution.budget, thread_group, &mut totals)?;

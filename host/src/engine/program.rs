@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use partita_abi::instance_flag;
 use partita_sdk::Schema;
-use partita_sdk::schema::ValueUse;
+use partita_sdk::schema::{Needed, ValueUse};
 use serde::{Deserialize, Serialize};
 
 use super::components::{Components, Notes, trial};
@@ -51,6 +51,8 @@ pub struct Program {
     pub(super) reducer_values: ValuePlan,
     /// Whether the reducer checks values as they are emitted.
     pub(super) checks_values: bool,
+    /// Which of a key's values the reducer needs.
+    pub(super) needed: Needed,
     /// Whether the mappers' keys and their values, in that order, are known to reach the output unchanged.
     pub(super) passes_on: [bool; 2],
     /// How the partitioner and the reducer take keys.
@@ -140,6 +142,7 @@ impl Program {
             keys,
             partitioner_values: routed,
             reducer_values: reduced,
+            needed: declaration.as_ref().map_or(Needed::All, |declaration| declaration.needed),
             checks_values: declaration.is_some_and(|declaration| declaration.checks_values),
             passes_on,
             viewers,

@@ -51,7 +51,11 @@ pub fn reduce(
     let side = if execution.program.reducers == 0 { Side::Map } else { Side::Reduce };
     let tasks = runs.tasks(partitions, execution.program.is_divisible());
     let reclaimer = runs.reclaimer(tasks.iter().flat_map(ReduceTask::ranges));
-    let begin = |task, partition| Sliced::new(task, partition, Part::new(&execution.folder, side, partition));
+    // With many partitions, every core is busy compressing one of its own.
+    let threads = if tasks.len() < 4 * execution.budget.workers { execution.budget.compressors() } else { 1 };
+    let begin = |task, partition| {
+        Sliced::new(task, partition, Part::new(&execution.folder, side, partition).with_threads(threads))
+    };
     let sliced: Vec<_> = (tasks.iter())
         .map(|task| (!task.boundaries.is_empty()).then(|| begin(task, task.partitions.start)))
         .collect();

@@ -61,7 +61,12 @@ impl<'a> SliceReducer<'a> {
     ) -> Result<()> {
         let Self { execution, groups, reclaimer, chunk, state, totals } = self;
         let (program, component) = (execution.program, &execution.program.reducer);
-        let context = Context { partition, reducers: program.reducers, ..Context::default() };
+        let context = Context {
+            partition,
+            reducers: program.reducers,
+            temp: Some(&execution.settings.temp),
+            ..Context::default()
+        };
         let mut reducer = (program.reducers > 0).then(|| Reducer::new(component, &context)).transpose()?;
         let (counters, append_at) = (Counters::default(), execution.budget.write);
         let mut outlet =

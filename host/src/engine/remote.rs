@@ -34,8 +34,7 @@ impl RemoteTask<'_> {
         each: &mut dyn FnMut(u32, &[u8]) -> Result<()>,
     ) -> Result<Totals> {
         let (execution, mut totals) = (Execution::new(self)?, Totals::default());
-        let collected =
-            map_phase::map(&execution, &SplitQueue::task(self.plan, splits), sample, &mut totals)?;
+        let collected = map_phase::map(&execution, SplitQueue::task(self.plan, splits), sample, &mut totals)?;
         if !collected.is_empty() {
             SortedRuns::gather(collected, &execution.budget, self.thread_group, &mut totals)?
                 .export(piece_size, each)?;

@@ -2,15 +2,14 @@
 
 use std::cell::Cell;
 
-use partita_csv::Quotes;
-
 use super::ends::{Batch, EndIndex, PADDING};
 use super::lines::LineCounter;
 
 /// One or more whole records of a split, with their line ends.
 pub struct Block<'b> {
     padded: &'b [u8],
-    quotes: Option<Quotes>,
+    /// For CSV, a bit for each line end outside quotes.
+    line_ends: Option<&'b [u64]>,
     offset: u64,
     lines_at_start: Option<LineCounter>,
     /// How far `line_at` has counted, so that its next call can go on from there.
@@ -20,11 +19,11 @@ pub struct Block<'b> {
 impl<'b> Block<'b> {
     pub(super) fn new(
         padded: &'b [u8],
-        quotes: Option<Quotes>,
+        line_ends: Option<&'b [u64]>,
         offset: u64,
         lines: Option<LineCounter>,
     ) -> Self {
-        Self { padded, quotes, offset, lines_at_start: lines, counted: Cell::new(None) }
+        Self { padded, line_ends, offset, lines_at_start: lines, counted: Cell::new(None) }
     }
 
     /// Each record without its line end, and its offset in the file's text. Each is a slice of
@@ -37,7 +36,7 @@ impl<'b> Block<'b> {
             start: 0,
             taken: 0,
             listed: 0,
-            index: EndIndex::new(self.quotes),
+            index: EndIndex::new(self.line_ends),
             ends: [0; _],
         }
     }
@@ -73,7 +72,7 @@ pub struct Records<'b> {
     start: usize,
     taken: usize,
     listed: usize,
-    index: EndIndex,
+    index: EndIndex<'b>,
     ends: Batch,
 }
 

@@ -6,7 +6,6 @@ use std::io;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use memmap2::MmapMut;
-use partita_csv::Quotes;
 
 use super::block::Block;
 use super::ends::PADDING;
@@ -24,24 +23,25 @@ pub struct Buffer {
     /// Holds the newest block, if that outgrew `own`.
     oversized: Option<Oversized>,
     waiting: VecDeque<(usize, BlockInfo)>,
+    /// The block that is being mapped.
+    taken: Option<(usize, BlockInfo)>,
 }
 
 /// Describes the block that was read last.
-#[derive(Clone, Copy)]
 pub struct BlockInfo {
     pub len: usize,
     /// Where it starts in the file's text.
     pub offset: u64,
     /// The line that it starts on, if lines are being counted.
     pub lines: Option<LineCounter>,
-    /// Its quotes, if it is CSV.
-    pub quotes: Option<Quotes>,
+    /// For CSV, a bit for each line end outside quotes.
+    pub line_ends: Option<Vec<u64>>,
 }
 
 impl Buffer {
     pub fn new(block_bytes: usize, stream_bytes: usize) -> Self {
         let (block_bytes, waiting) = (block_bytes.max(1), VecDeque::new());
-        Self { block_bytes, stream_bytes, own: None, used: 0, oversized: None, waiting }
+        Self { block_bytes, stream_bytes, own: None, used: 0, oversized: None, waiting, taken: None }
     }
 
     /// Forgets every block, and gives back an oversized one's memory.
@@ -70,16 +70,17 @@ impl Buffer {
     }
 
     /// The block that was read last, which has been neither kept nor discarded.
-    pub fn newest(&self, block_info: BlockInfo) -> Block<'_> {
+    pub fn newest<'a>(&'a self, block_info: &'a BlockInfo) -> Block<'a> {
         self.block(self.used, block_info, true)
     }
 
     /// Queues the block that was read last.
     pub fn keep(&mut self, block_info: BlockInfo) {
-        self.waiting.push_back((self.used, block_info));
+        let at = self.used;
         if self.oversized.is_none() {
             self.used += block_info.len;
         }
+        self.waiting.push_back((at, block_info));
     }
 
     /// Drops the block that was read last.
@@ -99,16 +100,22 @@ impl Buffer {
 
     /// The oldest waiting block.
     pub fn take(&mut self) -> Option<Block<'_>> {
-        let (at, block_info) = self.waiting.pop_front()?;
-        Some(self.block(at, block_info, self.waiting.is_empty()))
+        self.taken = self.waiting.pop_front();
+        let (at, block_info) = self.taken.as_ref()?;
+        Some(self.block(*at, block_info, self.waiting.is_empty()))
     }
 
-    fn block(&self, at: usize, block_info: BlockInfo, is_newest: bool) -> Block<'_> {
+    fn block<'a>(&'a self, at: usize, block_info: &'a BlockInfo, is_newest: bool) -> Block<'a> {
         let bytes = match &self.oversized {
             Some(oversized) if is_newest => &oversized.bytes[..],
             _ => &self.own.as_deref().unwrap_or_default()[at..],
         };
-        Block::new(&bytes[..block_info.len + PADDING], block_info.quotes, block_info.offset, block_info.lines)
+        Block::new(
+            &bytes[..block_info.len + PADDING],
+            block_info.line_ends.as_deref(),
+            block_info.offset,
+            block_info.lines,
+        )
     }
 }
 

@@ -8,6 +8,7 @@ use flate2::bufread::{GzDecoder, ZlibDecoder};
 use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
+use super::members::{MemberFormat, ParallelMembers};
 use super::stored::Source;
 
 /// The largest window that `zstd --long` writes is 2 to this power.
@@ -40,18 +41,46 @@ impl Compression {
     }
 
     /// Returns a reader of the decompressed bytes. `stored` may hold several compressed streams in a row.
-    pub fn unpack(self, stored: Source) -> io::Result<Source> {
-        let stored = BufReader::with_capacity(32 << 10, stored);
+    /// Up to `threads` of those are decompressed at once.
+    pub fn unpack(self, stored: Source, threads: usize) -> io::Result<Source> {
+        let format = match self {
+            Self::Gzip if threads > 1 => MemberFormat::Gzip,
+            Self::Bzip2 if threads > 1 => MemberFormat::Bzip2,
+            Self::Zstd if threads > 1 => MemberFormat::Zstd,
+            _ => return self.unpack_sequentially(stored, false),
+        };
+        let sequential = Box::new(move |rest, after_member| self.unpack_sequentially(rest, after_member));
+        Ok(Box::new(ParallelMembers::new(format, threads, stored, sequential)))
+    }
+
+    /// With `after_member`, `stored` is the rest of a file, and so may be only padding.
+    fn unpack_sequentially(self, stored: Source, after_member: bool) -> io::Result<Source> {
+        let stored = BufReader::with_capacity(128 << 10, stored);
         let (format, bytes): (_, Source) = match self {
-            Self::Gzip => {
-                ("gzip", Members::boxed(stored, GzDecoder::new, GzDecoder::into_inner, |byte| byte == 0x1f))
-            }
-            Self::Bzip2 => {
-                ("bzip2", Members::boxed(stored, BzDecoder::new, BzDecoder::into_inner, |byte| byte == b'B'))
-            }
+            Self::Gzip => (
+                "gzip",
+                Members::boxed(stored, after_member, GzDecoder::new, GzDecoder::into_inner, |byte| {
+                    byte == 0x1f
+                })?,
+            ),
+            Self::Bzip2 => (
+                "bzip2",
+                Members::boxed(stored, after_member, BzDecoder::new, BzDecoder::into_inner, |byte| {
+                    byte == b'B'
+                })?,
+            ),
             Self::Zlib => {
                 let names_deflate = |byte| byte & 0x8f == 8;
-                ("zlib", Members::boxed(stored, ZlibDecoder::new, ZlibDecoder::into_inner, names_deflate))
+                (
+                    "zlib",
+                    Members::boxed(
+                        stored,
+                        after_member,
+                        ZlibDecoder::new,
+                        ZlibDecoder::into_inner,
+                        names_deflate,
+                    )?,
+                )
             }
             Self::Xz => {
                 let stream = Stream::new_stream_decoder(u64::MAX, CONCATENATED)?;
@@ -96,11 +125,14 @@ struct Members<D> {
 impl<D: Read + Send + 'static> Members<D> {
     fn boxed(
         stored: Stored,
+        after_member: bool,
         open: fn(Stored) -> D,
         close: fn(D) -> Stored,
         may_start_with: fn(u8) -> bool,
-    ) -> Source {
-        Box::new(Self { current: Some(open(stored)), open, close, may_start_with })
+    ) -> io::Result<Source> {
+        let mut members = Self { current: None, open, close, may_start_with };
+        members.current = if after_member { members.next_member(stored)? } else { Some(open(stored)) };
+        Ok(Box::new(members))
     }
 
     fn next_member(&self, mut stored: Stored) -> io::Result<Option<D>> {

@@ -109,6 +109,7 @@ impl TextCursor {
     pub fn take(&mut self, file: &InputFile, buffer: &mut Buffer) -> Result<Option<Vec<u8>>> {
         let block_info = self.read(file, self.offset + 1, buffer)?;
         let record = block_info
+            .as_ref()
             .and_then(|block_info| buffer.newest(block_info).records().next())
             .map(|(text, _)| text.into());
         buffer.discard();
@@ -128,7 +129,7 @@ impl TextCursor {
         while self.offset < start + bytes
             && let Some(block_info) = self.read(file, start + bytes, buffer)?
         {
-            let block = buffer.newest(block_info);
+            let block = buffer.newest(&block_info);
             text.extend_from_slice(&block.padded()[..block_info.len]);
             records.extend(block.records().take(count - records.len()).map(|(record, _)| record.to_vec()));
             buffer.discard();
@@ -164,11 +165,12 @@ impl TextCursor {
                 None => goal = filled + filled.max(OVERSHOOT).min(block_bytes),
             }
         };
-        let block_info = BlockInfo { len, offset: self.offset, lines: self.lines, quotes: self.quotes };
+        let block_info =
+            BlockInfo { len, offset: self.offset, lines: self.lines, line_ends: search.into_line_ends() };
         let lines_after = self.lines.map(|lines| lines.after(&room[..len]));
         self.ahead.extend_from_slice(&room[len..filled]);
         if len > longest {
-            let block = buffer.newest(block_info);
+            let block = buffer.newest(&block_info);
             if let Some((_, offset)) = block.records().find(|(record, _)| record.len() > longest) {
                 return Err(self.too_long(
                     file,

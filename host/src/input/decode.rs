@@ -27,10 +27,10 @@ pub fn encoding_of(head: &[u8], label: Option<&str>) -> (Option<&'static Encodin
 }
 
 /// Returns a reader of the text in `stored`, which is the file at `path`. `label` names its encoding.
-pub fn text_of(stored: Source, path: &Path, label: Option<&str>) -> io::Result<Source> {
+pub fn text_of(stored: Source, path: &Path, label: Option<&str>, threads: usize) -> io::Result<Source> {
     let mut bytes = match Compression::of(path) {
         None => stored,
-        Some(compression) => compression.unpack(stored)?,
+        Some(compression) => compression.unpack(stored, threads)?,
     };
     let (mut head, mut len) = ([0; MARK_BYTES], 0);
     stored::fill(&mut bytes, &mut head, &mut len)?;

@@ -14,25 +14,6 @@ pub fn start_after(text: &[u8], end: usize) -> usize {
     end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 }
 }
 
-/// Returns a bit for each byte that is inside quotes in the next chunk, which starts at `padded[at]`.
-#[inline(always)]
-fn quoted(quotes: &mut Quotes, lanes: impl Lanes, line_ends: u64, padded: &[u8], at: usize) -> u64 {
-    let chunk = chunk_at(padded, at);
-    let found = lanes.matches(chunk, [quotes.quote]);
-    if found == 0 && !quotes.is_inside() {
-        quotes.pass_unquoted();
-        return 0;
-    }
-    let separators = lanes.matches(chunk, quotes.delimiters) | line_ends;
-    let escapes = quotes.escape.map_or(0, |escape| lanes.matches(chunk, [escape]));
-    quotes.pass(&mut Marks { separators, quotes: found, escapes }, padded, at)
-}
-
-#[inline(always)]
-fn chunk_at(padded: &[u8], at: usize) -> &[u8; CHUNK] {
-    padded[at..].first_chunk().expect("text is padded")
-}
-
 /// The bits of a chunk's first `count` bytes.
 #[inline(always)]
 fn first_bits(count: usize) -> u64 {
@@ -43,47 +24,46 @@ fn first_bits(count: usize) -> u64 {
 ///
 /// Listing them ahead of their use takes the branch that depends on line lengths, which the
 /// processor cannot predict, out of the loop over records.
-pub struct EndIndex {
+pub struct EndIndex<'a> {
     scanned: usize,
-    quotes: Option<Quotes>,
+    /// For CSV, what [`EndSearch::into_line_ends`] gave, so that quotes are followed only once.
+    line_ends: Option<&'a [u64]>,
     after_line_end: u64,
 }
 
 /// The offsets of some line ends. A CRLF is listed at its CR.
 pub type Batch = [u32; 512];
 
-impl EndIndex {
-    pub fn new(quotes: Option<Quotes>) -> Self {
-        Self { scanned: 0, quotes, after_line_end: 0 }
+impl<'a> EndIndex<'a> {
+    pub fn new(line_ends: Option<&'a [u64]>) -> Self {
+        Self { scanned: 0, line_ends, after_line_end: 0 }
     }
 
     /// Fills `batch` with the next record ends in `padded[..len]`, and returns how many: 0 when none is left.
     #[inline(never)]
     pub fn next_batch(&mut self, padded: &[u8], len: usize, batch: &mut Batch) -> usize {
-        let mut count = 0;
-        match self.quotes {
-            None => simd::dispatch(Indexing::<false>(self, padded, len, batch, &mut count)),
-            Some(_) => simd::dispatch(Indexing::<true>(self, padded, len, batch, &mut count)),
-        }
-        count
+        simd::dispatch(Indexing(self, padded, len, batch))
     }
 }
 
-struct Indexing<'a, const CSV: bool>(&'a mut EndIndex, &'a [u8], usize, &'a mut Batch, &'a mut usize);
+struct Indexing<'a, 'b>(&'a mut EndIndex<'b>, &'a [u8], usize, &'a mut Batch);
 
-impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
-    type Output = ();
+impl Kernel for Indexing<'_, '_> {
+    type Output = usize;
 
     #[inline(always)]
-    fn run(self, lanes: impl Lanes) {
-        let Self(index, padded, len, batch, total) = self;
-        let EndIndex { mut scanned, mut quotes, mut after_line_end } = *index;
+    fn run(self, lanes: impl Lanes) -> usize {
+        let Self(index, padded, len, batch) = self;
+        let EndIndex { mut scanned, line_ends: known, mut after_line_end } = *index;
         let mut count = 0;
         for chunk in padded[scanned..len.next_multiple_of(CHUNK)].as_chunks().0 {
             if count > batch.len() - CHUNK {
                 break;
             }
-            let line_ends = lanes.matches(chunk, *b"\n\r");
+            let line_ends = match known {
+                Some(known) => known.get(scanned / CHUNK).copied().unwrap_or(0),
+                None => lanes.matches(chunk, *b"\n\r"),
+            };
             let mut ends = line_ends;
             if line_ends & (line_ends << 1 | after_line_end) != 0 {
                 let crs = lanes.matches(chunk, *b"\r");
@@ -91,9 +71,6 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
                 ends &= crs | !(crs << 1 | after_cr);
             }
             after_line_end = line_ends >> 63;
-            if CSV && let Some(quotes) = &mut quotes {
-                ends &= !quoted(quotes, lanes, line_ends, padded, scanned);
-            }
             let slots = &mut batch[count..count + CHUNK];
             count += ends.count_ones() as usize;
             // Slots are filled four at a time, needed or not, so that most chunks take the same branches.
@@ -112,8 +89,8 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
         while count > 0 && batch[count - 1] as usize >= len {
             count -= 1;
         }
-        *index = EndIndex { scanned, quotes, after_line_end };
-        *total = count;
+        *index = EndIndex { scanned, line_ends: known, after_line_end };
+        count
     }
 }
 
@@ -121,22 +98,27 @@ impl<const CSV: bool> Kernel for Indexing<'_, CSV> {
 pub struct EndSearch {
     scanned: usize,
     quotes: Option<Quotes>,
+    /// For CSV, a bit for each line end outside quotes in the text that has been scanned.
+    line_ends: Vec<u64>,
     /// Whether the text last searched stops inside quotes.
     pub in_quotes: bool,
 }
 
 impl EndSearch {
     pub fn new(quotes: Option<Quotes>) -> Self {
-        Self { scanned: 0, quotes, in_quotes: false }
+        Self { scanned: 0, quotes, line_ends: Vec::new(), in_quotes: false }
+    }
+
+    /// For CSV, the line ends outside quotes, at least up to the one that was found.
+    pub fn into_line_ends(self) -> Option<Vec<u64>> {
+        self.quotes.map(|_| self.line_ends)
     }
 
     /// The first line end of `padded[..len]` at or after `wanted`, or else the last before it.
     /// After `None`, it may be called again with more text.
     pub fn find(&mut self, padded: &[u8], len: usize, wanted: usize) -> Option<usize> {
         if let Some(quotes) = self.quotes {
-            let mut found = None;
-            simd::dispatch(QuotedSearch { search: self, quotes, padded, len, wanted, found: &mut found });
-            return found;
+            return simd::dispatch(QuotedSearch { search: self, quotes, padded, len, wanted });
         }
         let from = std::mem::replace(&mut self.scanned, len);
         let wanted = wanted.clamp(from, len);
@@ -151,40 +133,63 @@ struct QuotedSearch<'a> {
     padded: &'a [u8],
     len: usize,
     wanted: usize,
-    found: &'a mut Option<usize>,
 }
 
 impl Kernel for QuotedSearch<'_> {
-    type Output = ();
+    type Output = Option<usize>;
 
     #[inline(always)]
-    fn run(self, lanes: impl Lanes) {
-        let Self { search, mut quotes, padded, len, wanted, found } = self;
-        let (mut last_at, mut last_ends) = (0, 0_u64);
-        let mut at = search.scanned;
-        while at < len {
-            let chunk = chunk_at(padded, at);
-            let line_ends = lanes.matches(chunk, *b"\n\r");
-            let before = quotes;
-            let quoted = quoted(&mut quotes, lanes, line_ends, padded, at);
-            let mut ends = line_ends & !quoted;
-            if len - at <= CHUNK {
-                // The last chunk may be short, so the next search begins with it.
-                (search.scanned, search.quotes) = (at, Some(before));
-                search.in_quotes = quoted >> (len - at - 1) & 1 == 1;
-                ends &= first_bits(len - at);
-            }
-            if at + CHUNK > wanted {
-                let late = ends & !first_bits(wanted.saturating_sub(at));
-                if late != 0 {
-                    *found = Some(at + late.trailing_zeros() as usize);
-                    return;
-                }
-            }
-            (last_at, last_ends) =
-                std::hint::select_unpredictable(ends != 0, (at, ends), (last_at, last_ends));
-            at += CHUNK;
+    fn run(self, lanes: impl Lanes) -> Option<usize> {
+        let Self { search, mut quotes, padded, len, wanted } = self;
+        let (first, last) = (search.scanned / CHUNK, len.checked_sub(1)? / CHUNK);
+        search.line_ends.resize(last + 1, 0);
+        let (chunks, mut quiet) = (&padded.as_chunks().0[first..=last], 0);
+        let (last_ends, earlier_ends) = search.line_ends[first..].split_last_mut()?;
+        for (index, (ends, chunk)) in earlier_ends.iter_mut().zip(chunks).enumerate() {
+            *ends =
+                unquoted_line_ends(&mut quotes, &mut quiet, lanes, chunk, padded, (first + index) * CHUNK).0;
         }
-        *found = last_ends.checked_ilog2().map(|bit| last_at + bit as usize);
+        // The last chunk may be short, so the next search begins with it.
+        (search.scanned, search.quotes) = (last * CHUNK, Some(quotes));
+        let (ends, quoted) =
+            unquoted_line_ends(&mut quotes, &mut quiet, lanes, &chunks[last - first], padded, last * CHUNK);
+        *last_ends = ends & first_bits(len - last * CHUNK);
+        search.in_quotes = quoted >> ((len - 1) % CHUNK) & 1 == 1;
+
+        let chunks = || (first..=last).map(|index| (index * CHUNK, search.line_ends[index]));
+        let late = |(at, ends): (usize, u64)| {
+            let late = ends & !first_bits(wanted.saturating_sub(at));
+            (late != 0).then(|| at + late.trailing_zeros() as usize)
+        };
+        let after = chunks().skip((wanted / CHUNK).saturating_sub(first)).find_map(late);
+        after.or_else(|| chunks().rev().find_map(|(at, ends)| Some(at + ends.checked_ilog2()? as usize)))
     }
+}
+
+/// The line ends outside quotes in the chunk at `padded[at]`, and the bytes inside quotes. `quiet` counts the
+/// chunks since the last quote.
+#[inline(always)]
+fn unquoted_line_ends(
+    quotes: &mut Quotes,
+    quiet: &mut u32,
+    lanes: impl Lanes,
+    chunk: &[u8; CHUNK],
+    padded: &[u8],
+    at: usize,
+) -> (u64, u64) {
+    let (line_ends, found) = (lanes.matches(chunk, *b"\n\r"), lanes.matches(chunk, [quotes.quote]));
+    // The shortcut waits for a few quiet chunks, since a branch on each one's quotes cannot be predicted.
+    *quiet = std::hint::select_unpredictable(found == 0, *quiet + 1, 0);
+    if *quiet > 8 && !quotes.is_inside() {
+        quotes.pass_unquoted();
+        return (line_ends, 0);
+    }
+    let delimiters = match quotes.delimiters {
+        [one, other, ..] if one == other => lanes.matches(chunk, [one]),
+        any => lanes.matches(chunk, any),
+    };
+    let escapes = quotes.escape.map_or(0, |escape| lanes.matches(chunk, [escape]));
+    let quoted =
+        quotes.pass(&mut Marks { separators: delimiters | line_ends, quotes: found, escapes }, padded, at);
+    (line_ends & !quoted, quoted)
 }

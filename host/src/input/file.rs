@@ -195,11 +195,21 @@ impl InputFile {
 
     /// The whole text of any file. With `peek`, a pipe keeps what is read for its next reader.
     pub(super) fn text(&self, stored_bytes_read: &ByteCounter, peek: bool) -> Result<Source> {
+        self.text_on_threads(stored_bytes_read, peek, 1)
+    }
+
+    /// As [`text`](Self::text), with up to this many threads to decompress it.
+    pub(super) fn text_on_threads(
+        &self,
+        stored_bytes_read: &ByteCounter,
+        peek: bool,
+        threads: usize,
+    ) -> Result<Source> {
         let stored: Source = match self.stored_len {
             Some(_) => Box::new(Counted(self.range(self.open()?, 0), stored_bytes_read.clone())),
             None => Box::new(Counted(self.pipe_reader(peek), stored_bytes_read.clone())),
         };
-        decode::text_of(stored, &self.path, self.rules.encoding.as_deref())
+        decode::text_of(stored, &self.path, self.rules.encoding.as_deref(), threads)
             .map_err(|cause| self.unreadable(cause, None))
     }
 

@@ -20,6 +20,7 @@ mod format;
 mod glob;
 mod lines;
 mod listing;
+mod members;
 mod non_text;
 mod overlap;
 mod plan;

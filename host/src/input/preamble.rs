@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::Path;
 
+use bytesize::ByteSize;
 use partita_csv::CsvFile;
 use partita_csv::sniff;
 use partita_sdk::schema::File;
@@ -12,7 +13,8 @@ use super::buffer::Buffer;
 use super::cursor::TextCursor;
 use super::file::InputFile;
 use super::stored::ByteCounter;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::limits::MAX_HEADER_SIZE;
 
 /// A CSV file's dialect is inferred from at most this many rows, which start in this many bytes.
 const SNIFFED_ROWS: usize = 100;
@@ -45,7 +47,11 @@ impl Preamble {
         while rules.header
             && let Some(record) = cursor.take(file, buffer)?
         {
-            if !record.trim_ascii().is_empty() {
+            if record.len() as u64 > MAX_HEADER_SIZE {
+                let (size, most) = (ByteSize(record.len() as u64), ByteSize(MAX_HEADER_SIZE));
+                return Err(Error::failed(format!("the header of {} has {size}, and the limit is {most}", file.name))
+                    .help("check that the file is text with line ends, or drop the line with `skip_lines` in [input]"));
+            } else if !record.trim_ascii().is_empty() {
                 preamble.header = Some(record);
                 break;
             }
@@ -106,7 +112,7 @@ impl<'a> Preview<'a> {
         if self.records.is_empty()
             && let Some(block_info) = self.cursor.read(self.file, u64::MAX, &mut self.buffer)?
         {
-            let block = self.buffer.newest(block_info);
+            let block = self.buffer.newest(&block_info);
             block.padded()[..block_info.len].clone_into(&mut self.text);
             self.records.extend(block.records().map(|(record, offset)| {
                 let start = (offset - block_info.offset) as usize;

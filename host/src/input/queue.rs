@@ -59,6 +59,12 @@ impl<'p> SplitQueue<'p> {
         Self::new(plan, 0..u32::MAX, |file| windows[file.index])
     }
 
+    /// Lets this many threads decompress one file.
+    pub fn with_decompressors(mut self, threads: usize) -> Self {
+        self.file_queues.iter_mut().for_each(|file_queue| file_queue.selection.threads = threads);
+        self
+    }
+
     fn new(plan: &'p Plan, numbers: Range<u32>, windows: impl Fn(&InputFile) -> Windows) -> Self {
         let mut file_queues = Vec::new();
         let mut stored_after = 0;
@@ -68,7 +74,7 @@ impl<'p> SplitQueue<'p> {
                 let splits = u64::from(start - file.splits.start)..u64::from(end - file.splits.start);
                 file_queues.push(FileQueue {
                     plan,
-                    selection: Selection { file, splits, windows: windows(file) },
+                    selection: Selection { file, splits, windows: windows(file), threads: 1 },
                     stored_after,
                     present: AtomicU64::new(0),
                     state: Mutex::new(State::Unopened),

@@ -1,4 +1,4 @@
-//! Compresses finished files in pieces of a fixed length.
+//! Compresses files in pieces of a fixed length, as they are written or once they are finished.
 //!
 //! Each piece becomes a gzip member or a zstd frame of its own. That keeps every core busy on one large file,
 //! and makes the bytes depend on the file's text alone.
@@ -11,12 +11,63 @@ use std::path::{Path, PathBuf};
 use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::job::Compression;
-use crate::monitor::monitor;
 use crate::threads::{self, InOrder};
 
 const MEMBER_BYTES: u64 = 1 << 20;
 
-/// A file on its way from plain to compressed.
+/// What compression adds to a file's name.
+pub(super) fn compressed_path(plain: &Path, format: Compression) -> PathBuf {
+    plain.with_added_extension(match format {
+        Compression::Gzip => "gz",
+        Compression::Zstd => "zst",
+    })
+}
+
+/// A file that is compressed as it is written. Its text waits until each thread can have a piece.
+pub(super) struct CompressedFile {
+    path: PathBuf,
+    format: Compression,
+    threads: usize,
+    waiting: Vec<u8>,
+    is_started: bool,
+}
+
+impl CompressedFile {
+    pub fn new(plain: &Path, format: Compression, threads: usize) -> Self {
+        Self { path: compressed_path(plain, format), format, threads, waiting: Vec::new(), is_started: false }
+    }
+
+    pub fn write(&mut self, mut text: &[u8]) -> Result<()> {
+        let capacity = self.threads * MEMBER_BYTES as usize;
+        while let Some(filling) = text.split_off(..capacity - self.waiting.len()) {
+            self.waiting.extend_from_slice(filling);
+            self.flush()?;
+        }
+        self.waiting.extend_from_slice(text);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        if self.waiting.is_empty() && self.is_started { Ok(()) } else { self.flush() }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let (text, size) = (&self.waiting, MEMBER_BYTES as usize);
+        let (members, file) =
+            (Vec::from_iter(0..text.len().div_ceil(size).max(1)), disk::append_to(&self.path)?);
+        let in_order = InOrder::new(&file);
+        threads::for_each_parallel(&members, self.threads, |packer: &mut Packer, &index, group| {
+            let piece = &text[index * size..text.len().min((index + 1) * size)];
+            let member = packer.pack(piece, self.format).cannot("compress", &self.path)?;
+            in_order.finish(index, group, |file| file.write_all(member).cannot("write", &self.path))
+        })?;
+        self.waiting.clear();
+        self.is_started = true;
+        disk::close(file, &self.path)
+    }
+}
+
+/// A finished file on its way from plain to compressed.
 struct Conversion<'a> {
     plain: &'a Path,
     packed: PathBuf,
@@ -34,24 +85,25 @@ pub(super) fn replace_all(files: &[PathBuf], format: Compression, threads: usize
         .iter()
         .flat_map(|file| (0..file.len.max(1)).step_by(MEMBER_BYTES as usize).map(move |at| (file, at)))
         .collect();
-    threads::for_each_parallel(&members, threads, |packer: &mut Packer, &(file, offset), group| {
-        let len = MEMBER_BYTES.min(file.len - offset);
-        let member = packer.pack(file.plain, offset, len, format).cannot("compress", file.plain)?;
-        file.in_order.finish((offset / MEMBER_BYTES) as usize, group, |()| {
-            file.append(member, offset + len == file.len)
-        })?;
-        monitor().advance(len);
-        Ok(())
-    })?;
+    threads::for_each_parallel(
+        &members,
+        threads,
+        |(packer, text): &mut (Packer, Vec<u8>), &(file, offset), group| {
+            let len = MEMBER_BYTES.min(file.len - offset);
+            text.resize(len as usize, 0);
+            let read = File::open(file.plain).and_then(|plain| plain.read_exact_at(text, offset));
+            let member = read.and_then(|()| packer.pack(text, format)).cannot("compress", file.plain)?;
+            file.in_order.finish((offset / MEMBER_BYTES) as usize, group, |()| {
+                file.append(member, offset + len == file.len)
+            })
+        },
+    )?;
     Ok(conversions.into_iter().map(|file| file.packed).collect())
 }
 
 impl<'a> Conversion<'a> {
     fn new(plain: &'a Path, format: Compression) -> Result<Self> {
-        let packed = plain.with_added_extension(match format {
-            Compression::Gzip => "gz",
-            Compression::Zstd => "zst",
-        });
+        let packed = compressed_path(plain, format);
         let len = fs::metadata(plain).cannot("look at", plain)?.len();
         Ok(Self { plain, packed, len, in_order: InOrder::new(()) })
     }
@@ -70,27 +122,24 @@ impl<'a> Conversion<'a> {
 /// One thread's buffers.
 #[derive(Default)]
 struct Packer {
-    text: Vec<u8>,
     member: Vec<u8>,
     zstd: Option<zstd::bulk::Compressor<'static>>,
 }
 
 impl Packer {
-    fn pack(&mut self, file: &Path, offset: u64, len: u64, format: Compression) -> io::Result<&[u8]> {
-        self.text.resize(len as usize, 0);
-        File::open(file)?.read_exact_at(&mut self.text, offset)?;
+    fn pack(&mut self, text: &[u8], format: Compression) -> io::Result<&[u8]> {
         self.member.clear();
         match format {
             Compression::Gzip => {
                 let mut encoder = flate2::write::GzEncoder::new(&mut self.member, Default::default());
-                encoder.write_all(&self.text)?;
+                encoder.write_all(text)?;
                 encoder.finish()?;
             }
             Compression::Zstd => {
                 let encoder = self.zstd.get_or_insert_default();
                 encoder.include_checksum(true)?;
-                self.member.reserve(zstd::zstd_safe::compress_bound(self.text.len()));
-                encoder.compress_to_buffer(&self.text, &mut self.member)?;
+                self.member.reserve(zstd::zstd_safe::compress_bound(text.len()));
+                encoder.compress_to_buffer(text, &mut self.member)?;
             }
         }
         Ok(&self.member)

@@ -20,7 +20,7 @@ mod tests;
 
 pub use chunk::Chunk;
 pub use encoder::{Encoders, Headers};
-pub use finished::{Contents, FinishedFiles};
+pub use finished::{Contents, FinishedFile, FinishedFiles};
 pub use folder::Folder;
 pub use names::Side;
 pub use part::Part;

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use super::compress::CompressedFile;
 use super::names::{self, FileName, PART};
 use super::{Chunk, Folder, Side};
 use crate::disk;
@@ -20,6 +21,11 @@ pub struct Part<'f> {
     folder: &'f Folder,
     name: FileName<'static>,
     open: Option<(PathBuf, File)>,
+    /// The part file, once it has text, if the job compresses. The other files may be reopened, and so are
+    /// compressed when the folder is sealed.
+    compressed: Option<CompressedFile>,
+    /// How many threads may compress the part file.
+    threads: usize,
     named: BTreeSet<String>,
     size: PartitionSize,
 }
@@ -29,7 +35,20 @@ impl<'f> Part<'f> {
     pub fn new(folder: &'f Folder, side: Side, number: u32) -> Self {
         let name =
             FileName { stem: PART, side, number, extension: super::format::extension(folder.output.format) };
-        Self { folder, name, open: None, named: BTreeSet::new(), size: PartitionSize::default() }
+        Self {
+            folder,
+            name,
+            open: None,
+            compressed: None,
+            threads: 1,
+            named: BTreeSet::new(),
+            size: PartitionSize::default(),
+        }
+    }
+
+    /// Lets this many threads compress the part file. Each takes a mebibyte of text at a time.
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
 
     /// Writes the chunk and empties it, keeping its capacity.
@@ -52,6 +71,7 @@ impl<'f> Part<'f> {
         if self.size.records == 0 && !output.skip_empty && !output.by_key {
             self.write_main(b"")?;
         }
+        self.compressed.take().map_or(Ok(()), CompressedFile::finish)?;
         self.close()?;
         Ok(self.size)
     }
@@ -62,7 +82,13 @@ impl<'f> Part<'f> {
     }
 
     fn write_main(&mut self, text: &[u8]) -> Result<()> {
-        self.write(self.folder.path.join(self.name.to_string()), &self.folder.headers.main, text)
+        let (path, header) = (self.folder.path.join(self.name.to_string()), &self.folder.headers.main);
+        let Some(format) = self.folder.output.compress else { return self.write(path, header, text) };
+        if let Some(file) = &mut self.compressed {
+            return file.write(text);
+        }
+        let file = self.compressed.insert(CompressedFile::new(&path, format, self.threads));
+        file.write(header).and_then(|()| file.write(text))
     }
 
     fn write_keyed(&mut self, key: Option<&[u8]>, text: &[u8]) -> Result<()> {

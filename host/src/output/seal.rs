@@ -2,10 +2,9 @@
 //! processes wrote them.
 
 use std::fs;
-use std::path::PathBuf;
 
 use super::names::{DIGITS, FileName, PART};
-use super::{Contents, FinishedFiles, Folder, Part, Side, compress, rejects};
+use super::{Contents, FinishedFile, FinishedFiles, Folder, Part, Side, compress, rejects};
 use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::input::Plan;
@@ -27,15 +26,16 @@ impl Folder {
             Part::new(self, Side::Map, 0).finish()?;
             names = self.file_names()?;
         }
-        let renumbered = self.renumber(&names)?;
+        self.renumber(&names)?;
         let files = FinishedFiles { root: self.path.clone(), header_len: self.headers.main.len() as u64 };
         let Some(format) = self.output.compress else { return Ok(files) };
-        if !self.output.by_key {
-            let sizes = renumbered.iter().map(|file| Ok(fs::metadata(file).cannot("look at", file)?.len()));
-            monitor().begin(Stage::Finishing, sizes.sum::<Result<u64>>()?);
-        }
+        // Only the part files at the top were compressed as they were written.
+        let is_compressed = |file: &FinishedFile| {
+            matches!(file.contents, Contents::Part(_)) && file.path.parent() == Some(&self.path)
+        };
         files.for_each_list(|list, _| {
-            let records = list.iter().filter(|file| file.contents != Contents::Rejected);
+            let records =
+                list.iter().filter(|file| file.contents != Contents::Rejected && !is_compressed(file));
             let paths: Vec<_> = records.map(|file| file.path.clone()).collect();
             compress::replace_all(&paths, format, threads).map(drop)
         })?;
@@ -47,16 +47,16 @@ impl Folder {
         files.map(|entry| Ok(entry?.name)).collect()
     }
 
-    /// Gives each file of records its final number, and returns the new paths.
-    fn renumber(&self, names: &[String]) -> Result<Vec<PathBuf>> {
+    /// Gives each file of records its final number.
+    fn renumber(&self, names: &[String]) -> Result<()> {
         let rename = |(old, new): (&str, String)| {
             let (old, new) = (self.path.join(old), self.path.join(new));
             if new != old {
                 fs::rename(&old, &new).cannot("rename", &old)?;
             }
-            Ok(new)
+            Ok(())
         };
-        dense_names(names).map(rename).collect()
+        dense_names(names).try_for_each(rename)
     }
 }
 
@@ -75,6 +75,8 @@ pub(super) fn dense_names(names: &[String]) -> impl Iterator<Item = (&str, Strin
             return (name.as_str(), name.clone());
         }
         let number = splits.partition_point(|split| *split < file.number) as u32;
-        (name.as_str(), format!("{:digits$}", FileName { number, ..file }))
+        let is_part = file.stem == PART;
+        let compression = [".gz", ".zst"].into_iter().find(|ending| is_part && name.ends_with(ending));
+        (name.as_str(), format!("{:digits$}{}", FileName { number, ..file }, compression.unwrap_or_default()))
     })
 }

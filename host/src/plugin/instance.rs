@@ -26,6 +26,8 @@ pub struct Context<'a> {
     pub partition: u32,
     /// How many reducers the job has.
     pub reducers: u32,
+    /// A reducer's folder for temporary files.
+    pub temp: Option<&'a std::path::Path>,
 }
 
 /// A live instance, tied to its thread. Every call that its role and flags need is set in its table.
@@ -63,6 +65,7 @@ impl Component {
             file: context.file,
             nulls: &schemas.nulls,
             notes: schemas.notes.as_deref(),
+            temp: context.temp,
             wants: schemas.wants,
         };
         let sort_key = |text: &[u8]| schemas.sort_key(text);

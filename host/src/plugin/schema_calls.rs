@@ -60,7 +60,7 @@ impl Instance {
 /// An instance of a reducer that checks values as they are emitted.
 pub struct Acceptor {
     callee: Callee,
-    accept: unsafe extern "C" fn(*mut c_void, Bytes, u32, *mut u64) -> i32,
+    accept: unsafe extern "C" fn(*mut c_void, Bytes, u32, *mut u64, *mut Bytes) -> i32,
 }
 
 impl Acceptor {
@@ -72,11 +72,14 @@ impl Acceptor {
     }
 
     /// Has the reducer check a value of this input, and adds the nulls that it will skip to `nulls`.
+    /// It gives the value's packed form, if the reducer makes one.
     #[inline(always)]
-    pub fn accept(&mut self, value: Datum, input: u32, nulls: &mut u64) -> Result<(), Fault> {
+    pub fn accept(&mut self, value: Datum, input: u32, nulls: &mut u64) -> Result<Option<&[u8]>, Fault> {
+        let (value, mut packed) = (Bytes::optional(value), Bytes::ABSENT);
         // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
         let status =
-            self.callee.call(|this| unsafe { (self.accept)(this, Bytes::optional(value), input, nulls) });
-        Fault::check(status, &mut None)
+            self.callee.call(|this| unsafe { (self.accept)(this, value, input, nulls, &mut packed) });
+        // SAFETY: the bytes live until the instance's next call, which this borrow of `self` holds off.
+        Fault::check(status, &mut None).map(|()| unsafe { packed.get() })
     }
 }

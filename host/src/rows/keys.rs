@@ -19,6 +19,8 @@ pub struct Keys {
     pub schema: Schema,
     /// Whether a sort key may differ from its key.
     pub(super) is_typed: bool,
+    /// Whether only a null makes them differ, as where the typed columns are rising times.
+    only_nulls_differ: bool,
     /// For each input, whether its keys are text that must become rows like the others'.
     needs_rows: Vec<bool>,
     /// Whether the empty string and the null are one key, as they are in the text form.
@@ -56,6 +58,7 @@ impl Keys {
         };
         Ok(Self {
             is_typed: schema.columns.iter().any(|column| column.by_value || column.descending),
+            only_nulls_differ: !schema.columns.iter().any(|column| is_number(column) || column.descending),
             needs_rows: inputs.iter().map(|input| has_rows && input.form == Form::Text).collect(),
             merges_empty: as_text && has_rows,
             schema,
@@ -88,7 +91,7 @@ impl Keys {
         } else {
             key
         };
-        if !self.is_typed {
+        if !self.is_typed || self.is_own_sort_key(key) {
             return Ok(key);
         }
         sorted.clear();
@@ -99,6 +102,15 @@ impl Keys {
     pub fn sort_key_of_text(&self, text: &[u8]) -> Result<Vec<u8>, String> {
         let (key, mut sorted) = (from_text(&self.schema, text), Vec::new());
         if self.is_typed { self.write_typed(&key, &mut sorted).map(|()| sorted) } else { Ok(key) }
+    }
+
+    #[inline(always)]
+    fn is_own_sort_key(&self, key: &[u8]) -> bool {
+        if !self.only_nulls_differ || key.len() >= 64 {
+            return false;
+        }
+        let ends = scan::positions(key, 0, [TAB]) | 1 << key.len();
+        ends & (ends << 1 | 1) == 0 && ends.count_ones() as usize == self.schema.columns.len()
     }
 
     fn write_typed(&self, key: &[u8], sorted: &mut Vec<u8>) -> Result<(), String> {

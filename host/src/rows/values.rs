@@ -44,6 +44,16 @@ impl Conversion {
         matches!(self.step, Step::Keep | Step::Empty)
     }
 
+    /// Whether it leaves every value as it is.
+    pub fn keeps(&self) -> bool {
+        self.step == Step::Keep
+    }
+
+    /// Whether its result does not depend on the value.
+    pub fn is_dropping(&self) -> bool {
+        self.step == Step::Empty
+    }
+
     /// Converts a value. The result is in `buffer` only if it is not a slice of `value`.
     #[inline(always)]
     pub fn apply<'a>(&self, value: Option<&'a [u8]>, buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {

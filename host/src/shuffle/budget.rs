@@ -67,6 +67,16 @@ impl Budget {
         largest_block.max(self.merge / MAX_FAN_IN)
     }
 
+    /// How many threads may decompress one file, at 16 MiB each and as much again for the text read ahead.
+    pub fn decompressors(&self) -> usize {
+        (self.stream >> 25).clamp(1, self.workers)
+    }
+
+    /// How many threads may compress one file, at two mebibytes each.
+    pub fn compressors(&self) -> usize {
+        (self.waiting_output >> 21).clamp(1, self.workers)
+    }
+
     /// How many workers may each run a merge of this weight at once: all, unless some record is oversized.
     pub(super) fn mergers(&self, weight: usize) -> usize {
         (self.merge * self.workers / weight.max(1)).clamp(1, self.workers)

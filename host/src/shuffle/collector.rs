@@ -4,21 +4,24 @@
 use std::path::Path;
 
 use super::batch::Batch;
-use super::combiner::{Combiner, Progress};
+use super::combiner::{Combiner, Pacing, Progress};
 use super::region::Region;
 use super::spill::Spill;
 use super::spill_writer::SpillWriter;
 use super::store::Store;
 use super::{Budget, Router};
 use crate::error::Result;
-use crate::plugin::Reducer;
+
+/// Up to this many bytes of combined records stay in a core's cache.
+const FEW_KEYS_BYTES: usize = 2 << 20;
 
 /// Turns batches into sorted runs.
 pub struct Collector {
     pub(super) router: Router,
     partitions: u32,
     store: Store,
-    combiner: Option<Combiner>,
+    combiner: Option<Box<dyn Combiner>>,
+    pacing: Pacing,
     spill_writer: SpillWriter,
     runs: Vec<Spill>,
 }
@@ -32,20 +35,21 @@ pub struct Collected {
 }
 
 impl Collector {
-    /// A collector that combines with `fold`, if there is one, and spills into `temp`.
+    /// A collector that uses `combiner`, if there is one, and spills into `temp`.
     pub fn new(
         router: Router,
         partitions: u32,
-        fold: Option<Reducer>,
+        mut combiner: Option<Box<dyn Combiner>>,
         budget: &Budget,
         temp: &Path,
     ) -> Result<Self> {
-        let first_index = (budget.store / 64).min(64 << 10);
+        combiner.iter_mut().try_for_each(|combiner| combiner.reset((budget.store / 64).min(64 << 10)))?;
         Ok(Self {
             router,
             partitions,
             store: Store::new(budget.store)?,
-            combiner: fold.map(|fold| Combiner::new(fold, first_index)).transpose()?,
+            combiner,
+            pacing: Pacing::default(),
             spill_writer: SpillWriter::new(temp, budget),
             runs: Vec::new(),
         })
@@ -55,6 +59,15 @@ impl Collector {
         self.combiner.is_some()
     }
 
+    pub(super) fn groups_by_value(&self) -> bool {
+        self.combiner.as_ref().is_some_and(|combiner| combiner.groups_by_value())
+    }
+
+    /// Whether it has combined all that it got into so little that every worker may as well have a copy.
+    pub(super) fn has_few_keys(&self) -> bool {
+        self.runs.is_empty() && self.store.bytes() < FEW_KEYS_BYTES
+    }
+
     /// Whether the partitioner is called for each combined key, instead of for each record.
     pub(super) fn partitions_late(&self) -> bool {
         self.combines() && !self.router.reads_value()
@@ -62,22 +75,37 @@ impl Collector {
 
     pub(super) fn collect(&mut self, batch: &Batch) -> Result<()> {
         let (records, count) = (batch.records(), batch.count());
-        if !self.combiner.as_mut().is_some_and(|combiner| combiner.wants(count)) {
-            let index_bytes = self.combiner.as_ref().map_or(0, Combiner::index_bytes);
-            if !self.store.fits(records.len(), count, index_bytes) {
+        if !(self.combines() && self.pacing.wants(count)) {
+            let combiner_bytes = self.combiner.as_ref().map_or(0, |combiner| combiner.memory());
+            if !self.store.fits(records.len(), count, combiner_bytes) {
                 self.spill()?;
             }
             self.store.extend(records, count)?;
-            // An oversized record is spilled at once, while no other worker can be reading one.
-            return if self.store.fits(0, 0, index_bytes) { Ok(()) } else { self.spill() };
+            return if self.store.fits(0, 0, combiner_bytes) { Ok(()) } else { self.spill() };
         }
         let mut progress = Progress::default();
-        while let Some(combiner) = &mut self.combiner
-            && !combiner.combine(&mut self.store, batch, &mut progress)?
-        {
+        while let Some(combiner) = &mut self.combiner {
+            let before = self.store.count();
+            let is_done = combiner.combine(&mut self.store, batch, &mut progress)?;
+            self.pacing.kept += self.store.count() - before;
+            if is_done {
+                break;
+            }
             self.spill()?;
         }
         Ok(())
+    }
+
+    /// Takes a batch of one large record. One that outgrows the store is spilled at once, while no other
+    /// worker can be reading one, and its batch is freed first.
+    pub(super) fn collect_oversized(&mut self, batch: Batch) -> Result<()> {
+        if batch.records().len() < self.store.budget() {
+            return self.collect(&batch);
+        }
+        self.spill()?;
+        self.store.extend(batch.records(), batch.count())?;
+        drop(batch);
+        self.spill()
     }
 
     /// Sorts the store. The combiner's index is freed first, since the sort entries need its memory.
@@ -88,7 +116,7 @@ impl Collector {
     }
 
     fn spill(&mut self) -> Result<()> {
-        let index_bytes = self.combiner.as_ref().map_or(0, Combiner::index_bytes);
+        let combiner_bytes = self.combiner.as_ref().map_or(0, |combiner| combiner.memory());
         let entries = self.sort()?;
         let sorted = self.store.sorted(&entries);
         self.spill_writer.expect(sorted.count() as u64);
@@ -101,8 +129,8 @@ impl Collector {
         self.runs.extend(self.spill_writer.end_run()?);
         drop(entries);
         self.store.clear();
-        self.store.make_way(index_bytes);
-        self.combiner.as_mut().map_or(Ok(()), |combiner| combiner.reset(index_bytes))
+        self.store.make_way(combiner_bytes);
+        self.combiner.as_mut().map_or(Ok(()), |combiner| combiner.reset(combiner_bytes))
     }
 
     pub(super) fn finish(mut self) -> Result<Collected> {

@@ -138,7 +138,7 @@ impl ValueSource for Values<'_, '_> {
         }
         let record = walk.merge.record().expect("a step ends at a record");
         let split = (record.header.position >> 32) as u32;
-        let input = walk.input_starts[1..].iter().filter(|start| **start <= split).count() as u32;
+        let input = walk.input_starts[1..].partition_point(|start| *start <= split) as u32;
         Ok(Some(Value { data: record.value(), order: record.order(), input }))
     }
 

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 use foldhash::fast::{FixedState, RandomState};
+use foldhash::quality;
 
 use super::record::{Header, SHORT_KEY};
 
@@ -43,6 +44,12 @@ impl GroupHasher {
 }
 
 impl Hash {
+    /// The hash of the group and this value together.
+    #[inline(always)]
+    pub fn with_value(self, value: &[u8]) -> Self {
+        Self(quality::FixedState::with_seed(self.0).hash_one(value))
+    }
+
     /// Returns the group's worker, and 32 other bits for the index. Those are never 0, which marks a free
     /// lane.
     #[inline(always)]

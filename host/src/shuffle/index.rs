@@ -3,6 +3,7 @@
 use super::cpu;
 use super::record::ALIGN;
 use super::region::Region;
+use super::store::Store;
 use crate::error::Result;
 
 /// Eight hashes and their records' addresses: one cache line. A hash of 0 marks a free lane.
@@ -33,7 +34,7 @@ impl Index {
     }
 
     /// Whether it must grow before it takes another hash.
-    pub fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.count >= self.buckets.len() * LOAD
     }
 
@@ -74,8 +75,22 @@ impl Index {
         (hashes[lane], addresses[lane]) = (hash, (offset / ALIGN) as u32);
     }
 
+    /// Makes sure that it can take another hash, growing if it must. Gives `false` if the `store` has no
+    /// room left for that, beside the caller's `other` bytes.
+    #[inline(always)]
+    pub fn make_room(&mut self, store: &mut Store, other: usize) -> Result<bool> {
+        // The old index and the new one are both alive while it grows.
+        let bytes = other + self.bytes() * if self.is_full() { 3 } else { 1 };
+        let fits = store.fits(0, 0, bytes);
+        if fits && self.is_full() {
+            store.make_way(bytes);
+            self.grow()?;
+        }
+        Ok(fits)
+    }
+
     /// Doubles its size.
-    pub fn grow(&mut self) -> Result<()> {
+    fn grow(&mut self) -> Result<()> {
         let mut larger = Self::new(2 * self.bytes())?;
         for [hashes, addresses] in self.buckets.iter() {
             for (hash, address) in hashes.iter().zip(addresses).take_while(|(hash, _)| **hash != 0) {

@@ -208,11 +208,28 @@ impl<'a> Record<'a> {
             && (len <= SHORT_KEY || self.key_bytes() == other.key_bytes())
     }
 
+    /// Whether both have equal values, or both have none.
+    #[inline(always)]
+    pub fn same_value(self, other: Record) -> bool {
+        let len = self.header.value_len as usize;
+        let head = |record: Record| bytes::head(&record.bytes[record.header.value_start()..], len);
+        (self.header.value_len, self.header.tag & tag::NO_VALUE)
+            == (other.header.value_len, other.header.tag & tag::NO_VALUE)
+            && head(self) == head(other)
+            && (len <= SHORT_KEY || self.value_bytes() == other.value_bytes())
+    }
+
     /// Whether it comes before `other` among a key's values.
     #[inline(always)]
     pub fn precedes(self, other: Record) -> bool {
         if self.header.order_len | other.header.order_len == 0 {
             return self.header.position < other.header.position;
+        }
+        let head = |record: Record| {
+            bytes::head(record.padded_order(), record.header.order_len as usize).swap_bytes()
+        };
+        if head(self) != head(other) {
+            return head(self) < head(other);
         }
         (self.order(), self.header.position) < (other.order(), other.header.position)
     }

@@ -38,6 +38,8 @@ pub struct Shuffler {
     partition_mask: u32,
     /// Whether the job combines. If so, a record's key chooses its worker; if not, its partition does.
     combines: bool,
+    /// Whether only records with equal values are combined.
+    groups_by_value: bool,
     /// Whether [`push_short`](Self::push_short) may take records.
     is_plain: bool,
     hasher: GroupHasher,
@@ -61,6 +63,7 @@ impl Shuffler {
             routes_left,
             partition_mask,
             combines: collector.combines(),
+            groups_by_value: collector.groups_by_value(),
             is_plain: false,
             hasher: GroupHasher::shared(),
             thread_monitor: thread_monitor(),
@@ -114,7 +117,7 @@ impl Shuffler {
             note_key(self.thread_monitor, head, key_bytes);
             partition = self.collector.router.route_noted(key, routed_value)? & self.partition_mask;
         } else {
-            self.is_plain = self.combines;
+            self.is_plain = self.combines && !self.groups_by_value;
         }
         let no_key = if key.is_none() { tag::NO_KEY } else { 0 };
         let no_value = if value.is_none() { tag::NO_VALUE } else { 0 };
@@ -127,7 +130,8 @@ impl Shuffler {
         };
         self.position = self.position.wrapping_add(1);
         let (worker, hash) = if self.combines {
-            self.hasher.any(header, head, key_bytes).split(self.batches.len())
+            let hash = self.hasher.any(header, head, key_bytes);
+            if self.groups_by_value { hash.with_value(value_bytes) } else { hash }.split(self.batches.len())
         } else {
             ((partition % self.batches.len() as u32) as usize, 0)
         };
@@ -154,11 +158,12 @@ impl Shuffler {
     #[inline(never)]
     fn collect_oversized(&mut self, worker: usize) -> Result<()> {
         let alone = std::mem::replace(&mut self.batches[worker], self.exchange.spare());
-        self.thread_monitor.during(Activity::HOST, || self.collector.collect(&alone))
+        self.thread_monitor.during(Activity::HOST, || self.collector.collect_oversized(alone))
     }
 
     fn send(&mut self, worker: usize) -> Result<()> {
-        let spread = !self.combines && self.exchange.is_overloaded(worker);
+        let spread =
+            if self.combines { self.collector.has_few_keys() } else { self.exchange.is_overloaded(worker) };
         let batch = &mut self.batches[worker];
         if !self.exchange.offer(if spread { self.exchange.index() } else { worker }, batch) {
             self.collector.collect(batch)?;

@@ -51,6 +51,34 @@ impl Store {
         Ok(())
     }
 
+    /// Adds one record, and gives its offset.
+    #[inline]
+    pub fn push(&mut self, record: Record) -> Result<usize> {
+        let offset = self.len;
+        bytes::copy(self.claim(record.header.size())?, record.bytes());
+        self.count += 1;
+        Ok(offset)
+    }
+
+    /// Puts `record` in place of the one at `offset`, and gives the offset where it fits.
+    pub fn replace(&mut self, offset: usize, record: Record) -> Result<usize> {
+        if Header::read(&self.arena[offset..]).size() == record.header.size() {
+            bytes::copy(&mut self.arena[offset..], record.bytes());
+            return Ok(offset);
+        }
+        self.remove(offset);
+        self.push(record)
+    }
+
+    pub fn budget(&self) -> usize {
+        self.budget
+    }
+
+    /// How many records it has.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// Adds `state` under the group, order and position of `earliest`, and gives its offset.
     #[inline]
     pub fn push_state(&mut self, earliest: Record, state: &[u8]) -> Result<usize> {

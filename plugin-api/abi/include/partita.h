@@ -351,6 +351,7 @@ typedef struct partita_schema_setup {
     const partita_bytes *nulls;   /* For a mapper, the entries of input.null. */
     size_t null_count;
     partita_bytes notes; /* For a mapper, what its survey noted; absent until there has been one. */
+    partita_bytes temp;  /* For a reducer, the folder for its temporary files; absent if there is none. */
     uint32_t wants;      /* PARTITA_WANTS_ bits. */
 } partita_schema_setup;
 
@@ -371,6 +372,10 @@ typedef struct partita_schema_host {
                                   * that compare as the job's keys sort. */
 #define PARTITA_READS_CSV 32     /* A mapper reads CSV, so that is its input's default format. */
 #define PARTITA_SURVEYS 64       /* The host is to call the mapper's survey. */
+/* With one of the next three, the host may drop a key's other values, or hand them over all the same. */
+#define PARTITA_NEEDS_DIFFERENT 128 /* A reducer needs only the first of a key's equal values. */
+#define PARTITA_NEEDS_FIRST 256     /* A reducer needs only the first `needed` values of a key. */
+#define PARTITA_NEEDS_LAST 512      /* A reducer needs only the last `needed` values of a key. */
 
 /* What an instance emits and needs. All that it points at lives until the instance's next call. */
 typedef struct partita_declaration {
@@ -382,7 +387,8 @@ typedef struct partita_declaration {
     const partita_bytes *names;
     size_t name_count;
     partita_bytes notes;         /* What the survey learned, for the mapper's later instances. */
-    uint32_t flags;              /* The seven bits above. They must depend only on the options. */
+    uint64_t needed;             /* The count for NEEDS_FIRST or NEEDS_LAST. */
+    uint32_t flags;              /* The ten bits above. They must depend only on the options. */
     uint8_t delimiter;           /* A mapper's CSV delimiter, or 0 for the host to find it. */
 } partita_declaration;
 
@@ -394,8 +400,10 @@ typedef struct partita_schema_calls {
      * END. It may read as many records as it needs, and cannot rewind them. May be null. */
     int32_t (*survey)(void *self, const partita_file *file, partita_values *records);
     /* Shows a reducer each value as a mapper emits it, on instances that write no output. REJECTED
-     * rejects the mapper's record. It adds the nulls that it will skip to nulls. May be null. */
-    int32_t (*accept)(void *self, partita_bytes value, uint32_t input, uint64_t *nulls);
+     * rejects the mapper's record. It adds the nulls that it will skip to nulls. packed arrives absent:
+     * the reducer may point it at a form of the value that is quicker to read again, and that lives until
+     * the instance's next call. It may later get either form. May be null. */
+    int32_t (*accept)(void *self, partita_bytes value, uint32_t input, uint64_t *nulls, partita_bytes *packed);
 } partita_schema_calls;
 
 /* ---- Conveniences, which are compiled into the plugin and are no part of the interface ---- */

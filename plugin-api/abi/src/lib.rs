@@ -10,7 +10,7 @@
 //! - An instance is created, called and destroyed on one thread, one call at a time. Different
 //!   instances run at the same time, on different threads or in different processes. A host
 //!   function may call other instances before it returns.
-//! - A host function is called on the thread of the callback that was handed its struct.
+//! - Unless its comment says otherwise, call a host function on the thread that received its struct.
 //! - A function returns a [`status`]. When a host function fails, the host knows why: the plugin
 //!   returns [`status::FAILED`] at once.
 //! - Nothing unwinds across the boundary, and each side frees what it allocated.

@@ -162,6 +162,8 @@ pub struct SchemaSetup {
     pub null_count: usize,
     /// For a mapper, what its survey noted; absent until there has been one.
     pub notes: Bytes,
+    /// For a reducer, the folder for its temporary files; absent if the host has none to offer.
+    pub temp: Bytes,
     /// [`wants`] bits.
     pub wants: u32,
 }
@@ -195,6 +197,13 @@ pub mod declared {
     pub const READS_CSV: u32 = 32;
     /// The host is to call the mapper's [`survey`](super::SchemaCalls::survey).
     pub const SURVEYS: u32 = 64;
+    /// A reducer needs only the first of a key's equal values. As with the next two bits, the host may
+    /// then drop the other values, or hand them over all the same.
+    pub const NEEDS_DIFFERENT: u32 = 128;
+    /// A reducer needs only the first [`needed`](super::Declaration::needed) values of a key.
+    pub const NEEDS_FIRST: u32 = 256;
+    /// A reducer needs only the last [`needed`](super::Declaration::needed) values of a key.
+    pub const NEEDS_LAST: u32 = 512;
 }
 
 /// What an instance emits and needs. All that it points at lives until the instance's next call.
@@ -212,6 +221,8 @@ pub struct Declaration {
     pub name_count: usize,
     /// What the survey learned. The host hands these bytes to the mapper's later instances.
     pub notes: Bytes,
+    /// How many values of a key a reducer needs, with `NEEDS_FIRST` or `NEEDS_LAST`.
+    pub needed: u64,
     /// [`declared`] bits.
     pub flags: u32,
     /// A mapper's CSV delimiter, or 0 for the host to find it.
@@ -230,6 +241,16 @@ pub struct SchemaCalls {
         Option<unsafe extern "C" fn(this: *mut c_void, file: *const File, records: *mut Values) -> i32>,
     /// Shows a reducer each value as a mapper emits it, on instances that write no output. `REJECTED`
     /// rejects the mapper's record. It adds the nulls that it will skip to `nulls`.
-    pub accept:
-        Option<unsafe extern "C" fn(this: *mut c_void, value: Bytes, input: u32, nulls: *mut u64) -> i32>,
+    ///
+    /// `packed` arrives absent. The reducer may point it at a form of the value that is quicker to read
+    /// again, and that lives until the instance's next call. It may later get either form.
+    pub accept: Option<
+        unsafe extern "C" fn(
+            this: *mut c_void,
+            value: Bytes,
+            input: u32,
+            nulls: *mut u64,
+            packed: *mut Bytes,
+        ) -> i32,
+    >,
 }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use partita_sdk::scan;
+use partita_sdk::scan::simd::{self, CHUNK, Kernel, Lanes, Window};
+use partita_sdk::{row, scan};
 
 use crate::{CsvFile, Marks, Quotes};
 
@@ -52,15 +53,31 @@ pub struct Splitter {
     file: CsvFile,
     trim: bool,
     /// Where each field of the latest record ends.
-    ends: Vec<usize>,
+    ends: Vec<u32>,
+    count: usize,
     has_quotes: bool,
     has_special: bool,
+}
+
+struct Splitting<'a> {
+    splitter: &'a mut Splitter,
+    record: &'a [u8],
+    fields: usize,
+}
+
+impl Kernel for Splitting<'_> {
+    type Output = Result<(), Malformed>;
+
+    #[inline(always)]
+    fn run(self, lanes: impl Lanes) -> Self::Output {
+        self.splitter.split_with(lanes, self.record, self.fields)
+    }
 }
 
 impl Splitter {
     /// Makes a splitter for `file`. With `trim`, spaces around a field without quotes are dropped.
     pub fn new(file: CsvFile, trim: bool) -> Self {
-        Self { file, trim, ends: Vec::new(), has_quotes: false, has_special: false }
+        Self { file, trim, ends: vec![0], count: 0, has_quotes: false, has_special: false }
     }
 
     /// The dialect that the splitter was made for.
@@ -73,54 +90,86 @@ impl Splitter {
     /// It looks at the whole record, since a stray quote or delimiter anywhere casts doubt on all of it.
     #[inline(always)]
     pub fn split(&mut self, record: &[u8]) -> Result<(), Malformed> {
+        self.split_first(record, usize::MAX)
+    }
+
+    /// As [`split`](Self::split), but only the first `fields` may then be looked at. It still checks and
+    /// counts them all.
+    #[inline(always)]
+    pub fn split_first(&mut self, record: &[u8], fields: usize) -> Result<(), Malformed> {
+        simd::dispatch(Splitting { splitter: self, record, fields })
+    }
+
+    #[inline(always)]
+    fn split_with(&mut self, lanes: impl Lanes, record: &[u8], fields: usize) -> Result<(), Malformed> {
         let CsvFile { delimiter, quote, .. } = self.file;
-        // A file with no quoting puts 0 in the quote's place, which is searched for anyway.
-        let rare = [quote.unwrap_or(0), b'\t', b'\n', b'\r', b'\\', 0];
-        let mut quotes = Quotes::of(self.file);
-        self.ends.clear();
-        (self.has_quotes, self.has_special) = (false, false);
-        for window in (0..record.len()).step_by(64) {
-            let mut ends = scan::positions(record, window, [delimiter]);
-            let found = scan::positions(record, window, rare);
-            match &mut quotes {
-                Some(quotes) if found & !ends != 0 || quotes.is_inside() => {
-                    ends = self.split_quoted(quotes, record, window, ends, found)?;
+        let (mut quotes, mut spare) = (Quotes::of(self.file), [0; CHUNK]);
+        let (mut count, mut special, mut start) = (0, 0, 0);
+        // After a record with quotes, every window takes the long path, so that the branch is predictable.
+        let expects_quotes = std::mem::take(&mut self.has_quotes);
+        while start < record.len() {
+            let window = Window::new(record, start, &mut spare);
+            let mut ends = window.matches(lanes, [delimiter]);
+            let rare = window.matches(lanes, row::SPECIAL);
+            if let Some(quotes) = &mut quotes {
+                let found = window.matches(lanes, [quote.unwrap_or_default()]);
+                if found != 0 || expects_quotes || quotes.is_inside() {
+                    let escapes = quotes.escape.map_or(0, |escape| window.matches(lanes, [escape]));
+                    let marks = Marks { separators: ends, quotes: found, escapes };
+                    ends = self.split_quoted(quotes, marks, record, start, count)?;
+                } else {
+                    quotes.pass_unquoted();
                 }
-                Some(quotes) => quotes.pass_unquoted(),
-                None => self.has_special |= found & !ends != 0,
             }
-            self.ends.reserve(64);
-            while ends != 0 {
-                self.ends.push(window + ends.trailing_zeros() as usize);
-                ends &= ends - 1;
+            special |= rare & !ends;
+            if count < fields {
+                self.note_ends(count, start, ends, fields);
             }
+            count += ends.count_ones() as usize;
+            start += CHUNK;
         }
-        self.ends.push(record.len());
+        if count < fields {
+            self.ends[count] = record.len() as u32;
+        }
+        (self.count, self.has_special) = (count + 1, special != 0);
         if quotes.is_some_and(|quotes| quotes.is_inside()) {
-            Err(Malformed::Unclosed(self.ends.len()))
+            Err(Malformed::Unclosed(self.count))
         } else {
             Ok(())
         }
     }
 
-    /// Returns those of a window's `delimiters` that end a field. `rare` marks its quotes and special
-    /// bytes.
+    /// Stores a window's `ends` after the first `count`, at least until there are `fields`.
+    #[inline(always)]
+    fn note_ends(&mut self, count: usize, start: usize, mut ends: u64, fields: usize) {
+        if self.ends.len() <= count + CHUNK {
+            self.ends.resize(2 * (count + CHUNK), 0);
+        }
+        let wanted = (fields - count).min(ends.count_ones() as usize);
+        // Four are stored at a time, wanted or not, so that most records take the same path.
+        for four in self.ends[count..count + CHUNK].as_chunks_mut::<4>().0.iter_mut().take(wanted.div_ceil(4))
+        {
+            for slot in four {
+                *slot = start as u32 + ends.trailing_zeros();
+                ends &= ends.wrapping_sub(1);
+            }
+        }
+    }
+
+    /// Gives those of the delimiters in the window at `window` that end a field. `count` fields ended before it.
     #[inline(always)]
     fn split_quoted(
         &mut self,
         quotes: &mut Quotes,
+        mut marks: Marks,
         record: &[u8],
         window: usize,
-        delimiters: u64,
-        rare: u64,
+        count: usize,
     ) -> Result<u64, Malformed> {
-        let all_quotes = scan::positions(record, window, [quotes.quote]);
-        let escapes = quotes.escape.map_or(0, |escape| scan::positions(record, window, [escape]));
-        let mut marks = Marks { separators: delimiters, quotes: all_quotes, escapes };
+        let delimiters = marks.separators;
         let quoted = quotes.pass(&mut marks, record, window);
         let ends = delimiters & !quoted;
         self.has_quotes |= marks.quotes != 0;
-        self.has_special |= rare & !ends & !all_quotes != 0;
         // A closing quote that no delimiter or quote follows may have only spaces after it.
         let mut unchecked = marks.quotes & !quoted & !((delimiters | marks.quotes) >> 1);
         while unchecked != 0 {
@@ -128,7 +177,7 @@ impl Splitter {
             let (before, after) = record.split_at(window + closing as usize + 1);
             let next = after.iter().find(|&&byte| byte != b' ' || byte == self.file.delimiter);
             if next.is_some_and(|&byte| byte != self.file.delimiter) && after[0] != quotes.quote {
-                let field = self.ends.len() + (ends & !(u64::MAX << closing)).count_ones() as usize + 1;
+                let field = count + (ends & !(u64::MAX << closing)).count_ones() as usize + 1;
                 return Err(match before {
                     [.., b'\\', _] if quotes.escape.is_none() => Malformed::TextAfterBackslashQuote(field),
                     _ => Malformed::TextAfterQuote(field),
@@ -142,7 +191,7 @@ impl Splitter {
     /// How many fields the record has. It has at least one.
     #[inline(always)]
     pub fn count(&self) -> usize {
-        self.ends.len()
+        self.count
     }
 
     /// Whether any of its fields has a byte that a [row](partita_sdk::row::SPECIAL) writes differently.
@@ -154,7 +203,7 @@ impl Splitter {
     /// The range of the field at `index` as the record writes it, quotes and spaces included.
     #[inline(always)]
     pub fn written(&self, index: usize) -> Range<usize> {
-        index.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..self.ends[index]
+        index.checked_sub(1).map_or(0, |before| self.ends[before] as usize + 1)..self.ends[index] as usize
     }
 
     /// Locates the text of the field at `index`, from 0. `record` must be the one that was last split.

@@ -38,7 +38,10 @@ pub trait Component: Sized + 'static {
     /// Called on a reducer that [declares](Declaration::checks_values) it, with each value as a mapper
     /// emits it. [`Error::reject`](crate::Error::reject) rejects the mapper's record, which the user
     /// then sees by file and line. It answers how many of the value's nulls the reducer will skip.
-    fn accept(&self, _value: Datum, _input: u32) -> Result<u64> {
+    ///
+    /// To avoid parsing the value twice, write a form that is quicker to read into `packed`, which arrives
+    /// empty. The reducer may later get either form, and must be able to tell them apart.
+    fn accept(&self, _value: Datum, _input: u32, _packed: &mut Vec<u8>) -> Result<u64> {
         Ok(0)
     }
 }

@@ -8,3 +8,7 @@ pub const MAX_DECIMAL_PLACES: usize = 36;
 pub const MAX_JSON_DEPTH: usize = 1000;
 /// The most different top-level members of JSON records that become columns.
 pub const MAX_JSON_COLUMNS: usize = 10_000;
+/// The most groups in a regular expression. Matching takes memory that grows with their square.
+pub const MAX_REGEX_GROUPS: usize = 250;
+/// The most columns of a table.
+pub const MAX_COLUMNS: usize = 100_000;

@@ -42,7 +42,7 @@ const CONSTANTS: [(&str, i64); 24] = [
 ];
 
 /// The same for the extension `partita.schema/1`.
-const SCHEMA_CONSTANTS: [(&str, i64); 32] = [
+const SCHEMA_CONSTANTS: [(&str, i64); 35] = [
     ("TYPE_TEXT", column_type::TEXT as _),
     ("TYPE_NUMBER", column_type::NUMBER as _),
     ("TYPE_BOOLEAN", column_type::BOOLEAN as _),
@@ -75,6 +75,9 @@ const SCHEMA_CONSTANTS: [(&str, i64); 32] = [
     ("SORT_KEYS", declared::SORT_KEYS as _),
     ("READS_CSV", declared::READS_CSV as _),
     ("SURVEYS", declared::SURVEYS as _),
+    ("NEEDS_DIFFERENT", declared::NEEDS_DIFFERENT as _),
+    ("NEEDS_FIRST", declared::NEEDS_FIRST as _),
+    ("NEEDS_LAST", declared::NEEDS_LAST as _),
 ];
 
 /// How much of the interface a header has.

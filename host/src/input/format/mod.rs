@@ -57,6 +57,8 @@ pub struct Selection<'f> {
     pub splits: Range<u64>,
     /// Which records of those splits to read: all, or a sample.
     pub windows: Windows,
+    /// How many threads may decompress it at once, at 16 MiB each.
+    pub threads: usize,
 }
 
 /// Opens a file in its format, and reads what stands above its records.

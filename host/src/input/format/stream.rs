@@ -27,7 +27,8 @@ pub struct Stream<'f> {
 impl<'f> Stream<'f> {
     pub fn open(selection: Selection<'f>, buffer: &mut Buffer) -> Result<Self> {
         let (file, stored_bytes_read) = (selection.file, ByteCounter::default());
-        let mut cursor = TextCursor::at_start(file, file.text(&stored_bytes_read, false)?);
+        let mut cursor =
+            TextCursor::at_start(file, file.text_on_threads(&stored_bytes_read, false, selection.threads)?);
         let preamble = Arc::new(Preamble::read(&mut cursor, file, buffer)?);
         Ok(Self { selection, cursor, preamble, stored_bytes_read, span: 0..0 })
     }

@@ -143,8 +143,10 @@ macro_rules! callbacks {
 }
 
 callbacks! {
-    accept<Component>(reducer, _, value: Bytes, input: u32, nulls: *mut u64) {
-        *nulls += reducer.accept(datum(value), input)?;
+    accept<Component>(reducer, scratch, value: Bytes, input: u32, nulls: *mut u64, packed: *mut Bytes) {
+        scratch.value.clear();
+        *nulls += reducer.accept(datum(value), input, &mut scratch.value)?;
+        *packed = Bytes::optional(Some(&scratch.value[..]).filter(|bytes| !bytes.is_empty()));
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use crate::{Field, Pack, Result};
 #[derive(Default)]
 pub(super) struct Scratch {
     key: Vec<u8>,
-    value: Vec<u8>,
+    pub value: Vec<u8>,
     order: Vec<u8>,
 }
 

@@ -10,7 +10,7 @@ use partita_abi::schema::{
 };
 
 use super::{datum, items};
-use crate::schema::{CsvFile, File, Surroundings, ValueUse, Wants};
+use crate::schema::{CsvFile, File, Needed, Surroundings, ValueUse, Wants};
 use crate::{Column, Declaration, Form, Schema, Type};
 
 const TYPES: [(Type, u32); 6] = [
@@ -66,6 +66,7 @@ impl Loans {
             nulls: keep(&mut self.texts, given.nulls.iter().map(|null| Bytes::new(null.as_bytes()))),
             null_count: given.nulls.len(),
             notes: Bytes::optional(given.notes),
+            temp: Bytes::optional(given.temp.map(|temp| temp.as_os_str().as_encoded_bytes())),
             wants: bits([
                 (text, wants::TEXT),
                 (columns, wants::COLUMNS),
@@ -82,7 +83,14 @@ impl Loans {
             names: keep(&mut self.texts, declaration.names.iter().map(|name| Bytes::new(name))),
             name_count: declaration.names.len(),
             notes: Bytes::optional(declaration.notes.as_deref()),
+            needed: match declaration.needed {
+                Needed::First(count) | Needed::Last(count) => count,
+                Needed::All | Needed::Different => 0,
+            },
             flags: bits([
+                (declaration.needed == Needed::Different, declared::NEEDS_DIFFERENT),
+                (matches!(declaration.needed, Needed::First(_)), declared::NEEDS_FIRST),
+                (matches!(declaration.needed, Needed::Last(_)), declared::NEEDS_LAST),
                 (declaration.value_use == ValueUse::ReadsColumns, declared::READS_COLUMNS),
                 (declaration.value_use == ValueUse::Drops, declared::DROPS_VALUES),
                 (declaration.inputs_apart, declared::INPUTS_APART),
@@ -209,7 +217,8 @@ pub unsafe fn read_declaration(
     declare: impl FnOnce(*mut abi::Declaration) -> i32,
 ) -> Result<Declaration, i32> {
     let (key, value, names, notes) = (null(), null(), null(), Bytes::ABSENT);
-    let mut raw = abi::Declaration { key, value, names, name_count: 0, notes, flags: 0, delimiter: 0 };
+    let mut raw =
+        abi::Declaration { key, value, names, name_count: 0, notes, needed: 0, flags: 0, delimiter: 0 };
     match declare(&raw mut raw) {
         partita_abi::status::OK => {}
         status => return Err(status),
@@ -224,6 +233,12 @@ pub unsafe fn read_declaration(
                 (true, _) => ValueUse::ReadsColumns,
                 (false, true) => ValueUse::Drops,
                 (false, false) => ValueUse::PassesOn,
+            },
+            needed: match [declared::NEEDS_DIFFERENT, declared::NEEDS_FIRST, declared::NEEDS_LAST].map(has) {
+                [true, false, false] => Needed::Different,
+                [false, true, false] => Needed::First(raw.needed),
+                [false, false, true] => Needed::Last(raw.needed),
+                _ => Needed::All,
             },
             inputs_apart: has(declared::INPUTS_APART),
             checks_values: has(declared::CHECKS_VALUES),

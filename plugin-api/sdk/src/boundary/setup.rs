@@ -153,6 +153,15 @@ impl<'a> Setup<'a> {
         unsafe { self.schemas()?.notes.get() }
     }
 
+    /// For a reducer that [uses the schema](crate::Component::USES_SCHEMA), the folder for its temporary
+    /// files: that of `--temp`, or else one beside the output. Other instances get the system's.
+    pub fn temp_folder(&self) -> std::path::PathBuf {
+        use std::os::unix::ffi::OsStrExt;
+        // SAFETY: the host keeps these bytes valid for the length of `create`, and they are copied.
+        let folder = self.schemas().and_then(|schemas| unsafe { schemas.temp.get() });
+        folder.map_or_else(std::env::temp_dir, |folder| std::ffi::OsStr::from_bytes(folder).into())
+    }
+
     /// For a partitioner, the [sort key](crate::Declaration::sort_keys) of a key that is written as for
     /// `partita which`. It is `None` if the text is no such key, such as a word for a numeric key.
     pub fn sort_key(&self, text: &[u8]) -> Option<Vec<u8>> {

@@ -25,8 +25,15 @@ fn up_to_eight_digits(text: &[u8]) -> Option<u64> {
     if !(1..=8).contains(&text.len()) {
         return None;
     }
+    parse_digits(first_eight(text), text.len() as u32)
+}
+
+/// Reads the first `count` bytes of a word from [`eight_from`](super::eight_from) as digits. `count` is
+/// from 1 to 8.
+#[inline(always)]
+pub fn parse_digits(word: u64, count: u32) -> Option<u64> {
     // This puts one digit in each byte, padded to eight with leading zeros.
-    let digits = (first_eight(text) ^ (ONES * 0x30)) << (8 * (8 - text.len()));
+    let digits = (word ^ (ONES * 0x30)) << (8 * (8 - count));
     // Adding 0x76 sets the top bit of any byte above 9, which was no digit.
     if (digits.wrapping_add(ONES * 0x76) | digits) & (ONES * 0x80) != 0 {
         return None;

@@ -17,7 +17,7 @@ mod pieces;
 mod prefixes;
 pub mod simd;
 
-pub use integer::{parse_i64, parse_u64};
+pub use integer::{parse_digits, parse_i64, parse_u64};
 pub use mask::{contains, positions};
 pub use pieces::{Delimited, Runs, delimited, fields, words};
 pub use prefixes::Prefixes;
@@ -36,4 +36,12 @@ fn first_eight(bytes: &[u8]) -> u64 {
     } else {
         0
     }
+}
+
+/// The eight bytes from `text[start]` as a little-endian number, with zeros for any past the end. `start`
+/// is at most the text's length.
+#[inline(always)]
+pub fn eight_from(text: &[u8], start: usize) -> u64 {
+    let base = start.min(text.len().saturating_sub(8));
+    first_eight(&text[base..]).unbounded_shr(8 * (start - base) as u32)
 }

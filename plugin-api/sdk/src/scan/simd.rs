@@ -35,6 +35,45 @@ pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
     kernel.run(Baseline)
 }
 
+/// Up to 64 bytes of a text, ready to be compared. It never reads outside the text.
+#[derive(Debug, Clone, Copy)]
+pub struct Window<'a> {
+    chunk: &'a [u8; CHUNK],
+    /// How many bytes of the chunk come before the window.
+    skipped: usize,
+    /// A bit for each byte of the chunk that is the text's.
+    valid: u64,
+}
+
+impl<'a> Window<'a> {
+    /// The bytes from `text[start]` on, which must exist. A short text is copied to `spare`.
+    #[inline(always)]
+    pub fn new(text: &'a [u8], start: usize, spare: &'a mut [u8; CHUNK]) -> Self {
+        let len = text.len();
+        // The last window slides back over the one before, so that a tail costs no branch.
+        let base = start.min(len.saturating_sub(CHUNK));
+        if let Some(chunk) = text[base..].first_chunk() {
+            return Self { chunk, skipped: start - base, valid: u64::MAX };
+        }
+        if len >= 32 {
+            spare[..32].copy_from_slice(&text[..32]);
+            spare[len - 32..len].copy_from_slice(&text[len - 32..]);
+        } else if len >= 16 {
+            spare[..16].copy_from_slice(&text[..16]);
+            spare[len - 16..len].copy_from_slice(&text[len - 16..]);
+        } else {
+            spare[..len].copy_from_slice(text);
+        }
+        Self { chunk: spare, skipped: start, valid: (1 << len) - 1 }
+    }
+
+    /// Bit `i` is set where `text[start + i]` is one of `wanted`.
+    #[inline(always)]
+    pub fn matches<const N: usize>(self, lanes: impl Lanes, wanted: [u8; N]) -> u64 {
+        (lanes.matches(self.chunk, wanted) & self.valid) >> self.skipped
+    }
+}
+
 /// The lanes that every processor of this architecture has.
 #[derive(Debug, Clone, Copy)]
 pub struct Baseline;
@@ -61,8 +100,18 @@ pub(super) fn matches<const N: usize>(bytes: &[u8; 16], wanted: [u8; N]) -> u64 
         for byte in wanted {
             found = _mm_or_si128(found, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte.cast_signed())));
         }
-        u64::from(_mm_movemask_epi8(found) as u16)
+        opaque(u64::from(_mm_movemask_epi8(found) as u16))
     }
+}
+
+/// Hides from the compiler that `mask` came from vectors. Where two branches meet, LLVM would otherwise
+/// take the vectors apart and rebuild the mask bit by bit, which made the CSV scan five times slower.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn opaque(mut mask: u64) -> u64 {
+    // SAFETY: the assembly is only a comment.
+    unsafe { std::arch::asm!("/* {0} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags)) };
+    mask
 }
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -132,7 +181,7 @@ mod avx2 {
                 };
                 mask |= u64::from(bits as u32) << (32 * index);
             }
-            mask
+            super::opaque(mask)
         }
     }
 }

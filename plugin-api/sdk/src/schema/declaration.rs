@@ -14,6 +14,21 @@ pub enum ValueUse {
     Drops,
 }
 
+/// Which of a key's values a reducer's result depends on. The host may drop the others before they are
+/// sorted. It need not drop them all, so the reducer must still pick its own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Needed {
+    /// Every value.
+    #[default]
+    All,
+    /// The first of each set of equal values.
+    Different,
+    /// This many from the start.
+    First(u64),
+    /// This many from the end.
+    Last(u64),
+}
+
 /// The answer of [`Component::declare`](crate::Component::declare). Set the fields that apply, and
 /// take the rest from `Declaration::default()`. The flags must depend only on the options.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -25,6 +40,8 @@ pub struct Declaration {
     pub value: Option<Schema>,
     /// What a partitioner or a reducer does with values.
     pub value_use: ValueUse,
+    /// Which of a key's values a reducer needs.
+    pub needed: Needed,
     /// A reducer takes each input's values in [that input's own schema](crate::Setup::value_schema_of).
     pub inputs_apart: bool,
     /// Whether the host is to call the reducer's [`accept`](crate::Component::accept).

@@ -7,7 +7,7 @@ mod declaration;
 mod fields;
 mod surroundings;
 
-pub use declaration::{Declaration, ValueUse};
+pub use declaration::{Declaration, Needed, ValueUse};
 pub use fields::{ColumnReader, WrittenFields};
 pub use surroundings::{CsvFile, File, Surroundings, Wants};
 

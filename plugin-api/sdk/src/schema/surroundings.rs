@@ -70,6 +70,8 @@ pub struct Surroundings<'a> {
     pub nulls: &'a [String],
     /// What a mapper's survey noted.
     pub notes: Option<&'a [u8]>,
+    /// A reducer's folder for temporary files.
+    pub temp: Option<&'a std::path::Path>,
     /// What the job does with values.
     pub wants: Wants,
 }

@@ -7,7 +7,7 @@ fn text(rng: &mut Rng, len: usize, alphabet: &[u8]) -> Vec<u8> {
     std::iter::repeat_with(|| alphabet[rng.usize(..alphabet.len())]).take(len).collect()
 }
 
-/// Texts of every length across several windows, from all separators to none.
+/// Texts of every length across several 64-byte windows, from all separators to none.
 fn texts() -> impl Iterator<Item = Vec<u8>> {
     let mut rng = Rng::with_seed(1);
     let sparse = [&[b'x'; 90][..], b" "].concat();
@@ -66,7 +66,7 @@ fn integers_are_those_of_parse() {
 #[test]
 fn the_first_matching_prefix_wins() {
     let mut rng = Rng::with_seed(3);
-    for count in (0..20).cycle().take(5000) {
+    for count in (0..20).chain([64, 65, 101, 207]).cycle().take(5000) {
         let mut random = |least: usize| {
             let len = rng.usize(least..12);
             text(&mut rng, len, b"\0\0\0a")

@@ -7,7 +7,7 @@ use partita_sdk::{Datum, Error, Pack, Result};
 
 use super::row::{Field, Row};
 use super::spec::{ColumnEntry, ReadAs};
-use crate::number::NULL_ORDER;
+use crate::number::{NULL_ORDER, NumberStyle, Written};
 
 /// One column of a key, a value or an order, and the slot of the [`Row`] that holds it.
 #[derive(Debug, Clone)]
@@ -85,6 +85,9 @@ impl Pick {
                 order.extend(NULL_ORDER);
                 return Ok(());
             }
+            ReadAs::Number(NumberStyle::PLAIN) if let Some(number) = Written::parse(field.text) => {
+                number.write_order(order)
+            }
             ReadAs::Number(style) => {
                 scratch.clear();
                 style.read(field.text, scratch).map_err(|reason| self.reject(reason))?.write_order(order);
@@ -117,6 +120,8 @@ enum Shortcut {
     Field(usize),
     Rest(usize),
     Adjacent(Range<usize>),
+    /// These fields need only be joined.
+    Plain,
     None,
 }
 
@@ -125,6 +130,7 @@ enum Shortcut {
 pub struct Picks {
     shortcut: Shortcut,
     picks: Vec<Pick>,
+    slots: Vec<usize>,
     /// Whether the last pick is followed by every further field that the record has.
     takes_extra_fields: bool,
     encoding: Encoding,
@@ -147,9 +153,18 @@ impl Picks {
             all @ [first, .., last] if all.iter().all(is_text) && are_adjacent(all) => {
                 Shortcut::Adjacent(first.slot..last.slot.saturating_add(1))
             }
+            all if all.iter().all(is_text) => Shortcut::Plain,
             _ => Shortcut::None,
         };
-        Self { shortcut, picks, takes_extra_fields: false, encoding, in_key, joined: Vec::new() }
+        Self {
+            shortcut,
+            slots: picks.iter().map(|pick| pick.slot).collect(),
+            picks,
+            takes_extra_fields: false,
+            encoding,
+            in_key,
+            joined: Vec::new(),
+        }
     }
 
     /// Makes every further field of the record follow the last pick.
@@ -165,7 +180,14 @@ impl Picks {
             _ if row.has_special && self.encoding != Encoding::Text => None,
             Shortcut::Field(slot) => row.get(record, *slot).map(|field| field.text),
             Shortcut::Rest(slot) => row.rest(record, *slot),
-            Shortcut::Adjacent(slots) => row.adjacent(record, slots.clone()),
+            Shortcut::Adjacent(slots) if let Some(slice) = row.adjacent(record, slots.clone()) => Some(slice),
+            Shortcut::Adjacent(_) | Shortcut::Plain => {
+                self.joined.clear();
+                if row.append_plain(record, &self.slots, &mut self.joined).is_some() {
+                    return Ok(Datum::new(&self.joined[..self.joined.len() - 1]));
+                }
+                None
+            }
             Shortcut::None => None,
         };
         match slice {

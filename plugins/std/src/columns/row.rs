@@ -128,6 +128,26 @@ impl Row {
         record.get(self.spans.get(slot)?.start..)
     }
 
+    /// Appends the fields in `slots` as they are, each with a tab after it. It gives `None` unless all are
+    /// slices of the record.
+    #[inline(always)]
+    pub fn append_plain(&self, record: &[u8], slots: &[usize], joined: &mut Vec<u8>) -> Option<()> {
+        for &slot in slots {
+            let span = self.spans.get(slot).filter(|span| !span.rewritten)?;
+            let (from, len) = (record.get(span.start..)?, span.end - span.start);
+            // A copy of fixed length needs no call, and no branch on the field's length.
+            match from.first_chunk::<16>().filter(|_| len <= 16) {
+                Some(sixteen) => {
+                    joined.extend_from_slice(sixteen);
+                    joined.truncate(joined.len() - 16 + len);
+                }
+                None => joined.extend_from_slice(&from[..len]),
+            }
+            joined.push(b'\t');
+        }
+        Some(())
+    }
+
     /// The fields in `slots` joined with tabs, if they stand so in the record.
     #[inline(always)]
     pub fn adjacent<'a>(&self, record: &'a [u8], slots: Range<usize>) -> Option<&'a [u8]> {

@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::header::file_error;
 use super::{ColumnChoice, ColumnRef, Header};
+use crate::limits::MAX_COLUMNS;
 
 /// How many records are read to find the width of a table whose header does not show it.
 const WIDTH_RECORDS: usize = 1000;
+/// Only this much of a record is divided to find a width, since each field is copied.
+const WIDTH_BYTES: usize = 4 << 20;
 /// How many records below a title are searched for the true header.
 const TITLE_RECORDS: usize = 100;
 
@@ -88,7 +91,7 @@ impl TableSurvey {
             Some(text) => (self.names_in(file, text, records, divider)?, divider.delimiter(text)),
             None => {
                 let Some((width, delimiter)) = widest(records, divider)? else { return Ok(true) };
-                (vec![Vec::new(); width], delimiter)
+                (vec![Vec::new(); width.min(MAX_COLUMNS)], delimiter)
             }
         };
         let known = self.columns.names().len();
@@ -112,6 +115,9 @@ impl TableSurvey {
         divider: &mut impl Divider,
     ) -> Result<Vec<Vec<u8>>> {
         let divided = divider.fields(text);
+        if let Some(count) = divided.as_ref().ok().map(Vec::len).filter(|count| *count > MAX_COLUMNS) {
+            return Err(file_error(file.name, format_args!("the header has {count} columns, and the limit is {MAX_COLUMNS}")));
+        }
         let header = Header::new(divided.clone().unwrap_or_default());
         let lacks_a_name = !self.chosen.iter().all(|column| header.has(column));
         let is_lone = header.names().iter().filter(|name| !name.is_empty()).count() <= 1;
@@ -196,7 +202,7 @@ fn widest(records: &mut Values, divider: &mut impl Divider) -> Result<Option<(us
     while seen < WIDTH_RECORDS
         && let Some(record) = records.next()?
     {
-        let fields = divider.fields(&record.data).unwrap_or_default();
+        let fields = divider.fields(&record.data[..record.data.len().min(WIDTH_BYTES)]).unwrap_or_default();
         if !record.data.trim_ascii().is_empty() {
             let (width, _) = found.get_or_insert_with(|| (1, divider.delimiter(&record.data)));
             (*width, seen) = (fields.len().max(*width), seen + 1);
@@ -210,7 +216,7 @@ fn widest_with_data(records: &mut Values, divider: &mut impl Divider) -> Result<
     let mut width = 0;
     for _ in 0..WIDTH_RECORDS {
         let Some(record) = records.next()? else { break };
-        let fields = divider.fields(&record.data).unwrap_or_default();
+        let fields = divider.fields(&record.data[..record.data.len().min(WIDTH_BYTES)]).unwrap_or_default();
         width = width.max(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
     }
     Ok(width)

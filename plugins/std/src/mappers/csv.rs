@@ -17,6 +17,8 @@ pub struct Csv {
     selection: Selection,
     /// The index in the file of each slot's column.
     indexes: Vec<usize>,
+    /// How many of a record's first fields the job looks at.
+    fields_read: usize,
     /// How many fields the header has, or `usize::MAX` if there is no header.
     header_width: usize,
     /// How many fields may hold data. A record with data beyond them is rejected.
@@ -142,6 +144,10 @@ impl Component for Csv {
         });
         Ok(Self {
             splitter,
+            fields_read: match rewriter {
+                Some(_) => usize::MAX,
+                None => source.indexes.iter().filter_map(|index| index.checked_add(1)).max().unwrap_or(0),
+            },
             indexes: source.indexes,
             header_width,
             data_width: if selection.loses_extra_fields || rewriter.is_some() {
@@ -231,6 +237,27 @@ impl Csv {
         }
     }
 
+    /// Looks at every field of a record that may have been misread. Gives whether it holds anything.
+    #[inline(never)]
+    fn check(&mut self, record: &[u8]) -> Result<bool> {
+        self.splitter.split(record).map_err(|malformed| self.reject_malformed(malformed))?;
+        if self.splitter.is_empty_from(record, 0) || super::is_blank(record) {
+            return Ok(false);
+        }
+        if self.splitter.count() > self.data_width {
+            self.check_width(record)?;
+        }
+        if self.splitter.has_special()
+            && !self.splitter.file().certain_quotes
+            && self.splitter.may_be_several_rows(record)
+        {
+            return Err(Error::reject(
+                r#"a quote joins several lines, each of which is a whole row by itself. If quotes are ordinary text in this file, set `quote = ""` in [input]; if this is one row, set `quote = '"'`"#,
+            ));
+        }
+        Ok(true)
+    }
+
     /// Rejects a record that is wider than its table, unless the extra fields are empty. Beyond the header,
     /// even empty ones pass only if the file has trailing delimiters.
     #[cold]
@@ -265,17 +292,16 @@ impl Mapper for Csv {
         {
             return Ok(());
         }
-        self.splitter.split(&record).map_err(|malformed| self.reject_malformed(malformed))?;
-        if self.splitter.is_empty_from(&record, 0) || super::is_blank(&record) {
+        self.splitter
+            .split_first(&record, self.fields_read)
+            .map_err(|malformed| self.reject_malformed(malformed))?;
+        let is_filler =
+            |byte: &u8| byte.is_ascii_whitespace() || *byte == file.delimiter || Some(*byte) == file.quote;
+        let is_doubtful = record.iter().all(is_filler)
+            || self.splitter.count() > self.data_width
+            || self.splitter.has_special() && !file.certain_quotes;
+        if is_doubtful && !self.check(&record)? {
             return out.count(BLANK_RECORDS, 1);
-        }
-        if self.splitter.count() > self.data_width {
-            self.check_width(&record)?;
-        }
-        if self.splitter.has_special() && !file.certain_quotes && self.splitter.may_be_several_rows(&record) {
-            return Err(Error::reject(
-                r#"a quote joins several lines, each of which is a whole row by itself. If quotes are ordinary text in this file, set `quote = ""` in [input]; if this is one row, set `quote = '"'`"#,
-            ));
         }
         self.row.clear();
         self.row.has_special = self.splitter.has_special();

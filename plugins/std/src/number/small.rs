@@ -46,6 +46,34 @@ impl Small {
         Self::new(scan::parse_i64(whole)?.checked_mul(unit)?.checked_add(part)?, fraction.len())
     }
 
+    /// Reads the field at `text[start]`, if it is a plain number of up to eight bytes before a tab or the end.
+    /// It gives the field's length too. No branch depends on that length, which is hard to predict.
+    #[inline(always)]
+    pub fn parse_short_field(text: &[u8], start: usize) -> Option<(Self, usize)> {
+        const ONES: u64 = u64::MAX / 0xff;
+        let first = |word: u64, byte: u8| {
+            let difference = word ^ (ONES * u64::from(byte));
+            (difference.wrapping_sub(ONES) & !difference & (ONES * 0x80)).trailing_zeros() / 8
+        };
+        let word = scan::eight_from(text, start);
+        let len = first(word, b'\t').min((text.len() - start).min(8) as u32);
+        let is_negative = word as u8 == b'-';
+        let (word, unsigned_len) =
+            (word >> (8 * u32::from(is_negative)), len.wrapping_sub(is_negative.into()));
+        let point = first(word, b'.').min(unsigned_len);
+        let has_point = point < unsigned_len;
+        let (count, below_point) = (unsigned_len - u32::from(has_point), !u64::MAX.unbounded_shl(8 * point));
+        if point == 0
+            || has_point && point == count
+            || text.get(start + len as usize).is_some_and(|next| *next != b'\t')
+        {
+            return None;
+        }
+        let units = scan::parse_digits(word & below_point | word >> 8 & !below_point, count)? as i64;
+        let units = if is_negative { -units } else { units };
+        Some((Self(units << SCALE_BITS | i64::from(count - point)), len as usize))
+    }
+
     #[inline(always)]
     pub fn from_bytes(bytes: [u8; 8]) -> Self {
         Self(i64::from_le_bytes(bytes))
@@ -76,6 +104,24 @@ impl Small {
         let widened =
             |number: Self| Self::new(number.units().checked_mul(POWERS[scale - number.scale()])?, scale);
         Some((widened(self)?, widened(other)?))
+    }
+
+    /// Whether both have as many places, and their sum fits.
+    #[inline(always)]
+    pub fn is_aligned_with(self, other: Self) -> bool {
+        (self.scale() == other.scale()) & self.0.checked_add(other.0 & !SCALE_MASK).is_some()
+    }
+
+    /// The lesser and the greater of two that [are aligned](Self::is_aligned_with).
+    #[inline(always)]
+    pub fn ordered_aligned(self, other: Self) -> (Self, Self) {
+        (Self(self.0.min(other.0)), Self(self.0.max(other.0)))
+    }
+
+    /// The sum of two that [are aligned](Self::is_aligned_with).
+    #[inline(always)]
+    pub fn add_aligned(self, other: Self) -> Self {
+        Self(self.0 + (other.0 & !SCALE_MASK))
     }
 
     #[inline(always)]
@@ -122,6 +168,28 @@ mod tests {
             Small::parse(text.as_bytes()).unwrap().write(&mut written);
             assert_eq!(written, text.as_bytes());
         }
+    }
+
+    #[test]
+    fn a_short_field_reads_as_any_number_does() {
+        let (mut random, mut read) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..30_000 {
+            let text: Vec<u8> = (0..random.usize(..20))
+                .map(|_| random.choice(*b"0123456789012345.\t\t-/\0").unwrap())
+                .collect();
+            let start = random.usize(..=text.len());
+            if let Some((number, len)) = Small::parse_short_field(&text, start) {
+                let field = text[start..].split(|byte| *byte == b'\t').next().unwrap();
+                assert_eq!(
+                    (Some(number), len),
+                    (Small::parse(field), field.len()),
+                    "{}",
+                    field.escape_ascii()
+                );
+                read += 1;
+            }
+        }
+        assert!(read > 10_000, "{read}");
     }
 
     #[test]

@@ -21,6 +21,7 @@ pub struct Written<'a> {
 
 impl<'a> Written<'a> {
     /// Reads a number, which may have white space around it.
+    #[inline]
     pub fn parse(text: &'a [u8]) -> Option<Self> {
         let (negative, unsigned) = match text.trim_ascii() {
             // The second is U+2212, the typographic minus.
@@ -73,8 +74,14 @@ impl<'a> Written<'a> {
 
     /// Appends bytes that compare as the numbers do. None is a prefix of another.
     pub fn write_order(&self, order: &mut Vec<u8>) {
-        let mut digits = self.digits().skip_while(|&(_, digit)| digit == 0).peekable();
-        let Some(&(power, _)) = digits.peek() else { return order.push(ZERO) };
+        let digit = |at: usize| match at.checked_sub(self.whole.len()) {
+            None => self.whole[at] - b'0',
+            Some(at) => self.fraction.get(at).map_or(0, |digit| digit - b'0'),
+        };
+        let mut significant = (0..self.whole.len() + self.fraction.len()).filter(|&at| digit(at) != 0);
+        let Some(first) = significant.next() else { return order.push(ZERO) };
+        let last = significant.next_back().unwrap_or(first);
+        let power = self.whole.len() as i64 + i64::from(self.exponent) - 1 - first as i64;
         let start = order.len();
         // One byte holds the sign and every usual magnitude, so that the first digits come early.
         match power {
@@ -84,15 +91,10 @@ impl<'a> Written<'a> {
                 order.extend_from_slice(&power.to_be_bytes());
             }
         }
-        let mut end = order.len();
-        while let Some((_, high)) = digits.next() {
-            let pair = high * 10 + digits.next().map_or(0, |(_, low)| low);
-            order.push(pair + 1);
-            if pair != 0 {
-                end = order.len();
-            }
-        }
-        order.truncate(end);
+        order.extend(
+            (0..=(last - first) / 2)
+                .map(|pair| digit(first + 2 * pair) * 10 + digit(first + 2 * pair + 1) + 1),
+        );
         order.push(0);
         if self.negative {
             order[start..].iter_mut().for_each(|byte| *byte = !*byte);

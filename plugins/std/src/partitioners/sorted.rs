@@ -2,9 +2,32 @@
 
 use std::cmp::Ordering;
 
+/// Byte strings, side by side in one buffer.
+#[derive(Debug, Default)]
+pub struct KeyList {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl KeyList {
+    pub fn push(&mut self, key: &[u8]) {
+        self.bytes.extend_from_slice(key);
+        self.ends.push(self.bytes.len());
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct SortedKeys {
-    keys: Vec<Vec<u8>>,
+    keys: KeyList,
     /// How many leading bytes all the keys share, as URLs do.
     shared: usize,
     /// The eight bytes of each key that follow the shared ones.
@@ -22,18 +45,20 @@ fn head(bytes: &[u8]) -> u64 {
 }
 
 impl SortedKeys {
-    /// `keys` are in rising byte order.
-    pub fn new(keys: Vec<Vec<u8>>) -> Self {
-        let shared = match &keys[..] {
-            [first, .., last] => first.iter().zip(last).take_while(|(one, other)| one == other).count(),
-            _ => 0,
+    /// The keys come in rising byte order.
+    pub fn new(sorted: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let mut keys = KeyList::default();
+        sorted.into_iter().for_each(|key| keys.push(key.as_ref()));
+        let shared = match keys.len() {
+            0 | 1 => 0,
+            len => keys.get(0).iter().zip(keys.get(len - 1)).take_while(|(one, other)| one == other).count(),
         };
         // A short shared start is cheaper to leave in the heads than to compare apart.
         let shared = if shared > 2 { shared } else { 0 };
-        Self { heads: keys.iter().map(|key| head(&key[shared..])).collect(), keys, shared }
+        Self { heads: (0..keys.len()).map(|index| head(&keys.get(index)[shared..])).collect(), keys, shared }
     }
 
-    pub fn keys(&self) -> &[Vec<u8>] {
+    pub fn keys(&self) -> &KeyList {
         &self.keys
     }
 
@@ -41,7 +66,7 @@ impl SortedKeys {
     #[inline]
     pub fn rank(&self, key: &[u8]) -> usize {
         if self.shared > 0 {
-            match key[..self.shared.min(key.len())].cmp(&self.keys[0][..self.shared]) {
+            match key[..self.shared.min(key.len())].cmp(&self.keys.get(0)[..self.shared]) {
                 Ordering::Less => return 0,
                 Ordering::Greater => return self.keys.len(),
                 Ordering::Equal => {}
@@ -52,8 +77,12 @@ impl SortedKeys {
         if self.heads.get(below) != Some(&head) {
             return below;
         }
-        let ties = self.heads[below..].partition_point(|&other| other == head);
-        below + self.keys[below..below + ties].partition_point(|other| **other <= *key)
+        let mut ties = below..below + self.heads[below..].partition_point(|&other| other == head);
+        while !ties.is_empty() {
+            let middle = ties.start.midpoint(ties.end);
+            ties = if self.keys.get(middle) <= key { middle + 1..ties.end } else { ties.start..middle };
+        }
+        ties.start
     }
 }
 

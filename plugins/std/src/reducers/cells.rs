@@ -121,6 +121,44 @@ fn apply_wide(state: &mut State, index: usize, operation: Operation, number: Dec
     Ok(())
 }
 
+/// Applies each operation with each of the numbers to a narrow state, if every number has as many places as
+/// its cells and nothing can overflow. Otherwise it changes nothing, and gives `false`.
+#[inline(always)]
+pub fn apply_if_aligned(state: &mut [u8], operations: &[Operation], numbers: &[[u8; 8]]) -> bool {
+    let (cells, []) = state.as_chunks_mut::<8>() else { return false };
+    if cells.len() != numbers.len() * operations.len() {
+        return false;
+    }
+    let operand = |operation, word: &[u8; 8]| {
+        if operation == Operation::Count { Small::ONE } else { Small::from_bytes(*word) }
+    };
+    let (mut index, mut is_aligned) = (0, true);
+    for word in numbers {
+        is_aligned &= Small::from_bytes(*word) != Small::NULL;
+        for &operation in operations {
+            is_aligned &= Small::from_bytes(cells[index]).is_aligned_with(operand(operation, word));
+            index += 1;
+        }
+    }
+    if !is_aligned {
+        return false;
+    }
+    index = 0;
+    for word in numbers {
+        for &operation in operations {
+            let (cell, number) = (Small::from_bytes(cells[index]), operand(operation, word));
+            let result = match operation {
+                Operation::Add | Operation::Count => cell.add_aligned(number),
+                Operation::Min => cell.ordered_aligned(number).0,
+                Operation::Max => cell.ordered_aligned(number).1,
+            };
+            cells[index] = result.to_bytes();
+            index += 1;
+        }
+    }
+    true
+}
+
 /// Makes the state wide, with room for `cells`.
 fn widen(state: &mut State, cells: usize) -> Result {
     let narrow_cells = if is_narrow(state) { count(state) } else { 0 };

@@ -1,6 +1,7 @@
 //! `std.first` and `std.last` keep `n` values from one end of each key. With `n = 1`, `first` is a fold.
 
 use partita_sdk::prelude::*;
+use partita_sdk::schema::Needed;
 
 use super::value_buffer::ValueBuffer;
 
@@ -28,7 +29,7 @@ impl Component for First {
     }
 
     fn declare(&self) -> Result<Declaration> {
-        Ok(self.declaration.clone())
+        Ok(Declaration { needed: Needed::First(self.n), ..self.declaration.clone() })
     }
 }
 
@@ -92,7 +93,7 @@ impl Component for Last {
     }
 
     fn declare(&self) -> Result<Declaration> {
-        Ok(self.declaration.clone())
+        Ok(Declaration { needed: Needed::Last(self.n), ..self.declaration.clone() })
     }
 }
 

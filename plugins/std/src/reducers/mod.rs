@@ -7,6 +7,7 @@ mod join;
 mod numbers;
 mod pairs;
 mod simple;
+mod spool;
 mod totals;
 mod value_buffer;
 

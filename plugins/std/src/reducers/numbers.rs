@@ -7,6 +7,15 @@ use super::cells::Number;
 use crate::number::{Decimal, Small, Written};
 
 const CHOOSE_HINT: &str = "choose the columns of numbers with the mapper's `value`";
+/// Ends a packed value, which has a [`Small`] for each column. No text that is accepted ends so.
+const PACKED: u8 = 0xff;
+
+/// The numbers of a value that is packed.
+#[inline(always)]
+pub fn packed_words(value: &[u8]) -> Option<&[[u8; 8]]> {
+    let (words, rest) = value.as_chunks();
+    (*rest == [PACKED]).then_some(words)
+}
 
 /// Reads the numbers of a job's values.
 pub struct Numbers {
@@ -24,6 +33,19 @@ impl Numbers {
     /// mapper that declares nothing can emit several numbers too.
     #[inline(always)]
     pub fn each(&self, value: Datum, mut each: impl FnMut(Option<Number>) -> Result) -> Result {
+        if let Some(words) = packed_words(&value) {
+            for word in words {
+                each(
+                    Some(Small::from_bytes(*word)).filter(|small| *small != Small::NULL).map(Number::Small),
+                )?;
+            }
+            return Ok(());
+        }
+        self.each_in_text(value, each)
+    }
+
+    #[inline(always)]
+    fn each_in_text(&self, value: Datum, mut each: impl FnMut(Option<Number>) -> Result) -> Result {
         if value.is_absent() {
             return Err(Error::reject(format_args!("the record has no value: {CHOOSE_HINT}")));
         }
@@ -62,14 +84,45 @@ impl Numbers {
         }
     }
 
-    /// Rejects a value that is not all numbers and nulls, and counts the nulls.
+    /// Rejects a value that is not all numbers and nulls, and counts the nulls. It packs a value whose numbers
+    /// are all small.
     #[inline(always)]
-    pub fn accept(&self, value: Datum) -> Result<u64> {
+    pub fn accept(&self, value: Datum, packed: &mut Vec<u8>) -> Result<u64> {
+        let mut start = 0;
+        while let Some((number, len)) = Small::parse_short_field(&value, start) {
+            packed.extend_from_slice(&number.to_bytes());
+            start += len + 1;
+            if start > value.len() {
+                if self.is_table && packed.len() > 8 * self.schema.columns.len() {
+                    break;
+                }
+                packed.push(PACKED);
+                return Ok(0);
+            }
+        }
+        packed.clear();
+        self.accept_any(value, packed)
+    }
+
+    #[inline(never)]
+    fn accept_any(&self, value: Datum, packed: &mut Vec<u8>) -> Result<u64> {
         let (mut fields, mut nulls) = (0, 0);
-        self.each(value, |number| {
-            (fields, nulls) = (fields + 1, nulls + u64::from(number.is_none()));
-            Ok(())
-        })?;
+        self.each_in_text(
+            value,
+            #[inline(always)]
+            |number| {
+                if let Number::Small(small) = number.unwrap_or(Number::Small(Small::NULL)) {
+                    packed.extend_from_slice(&small.to_bytes());
+                }
+                (fields, nulls) = (fields + 1, nulls + u64::from(number.is_none()));
+                Ok(())
+            },
+        )?;
+        if packed.len() == 8 * fields {
+            packed.push(PACKED);
+        } else {
+            packed.clear();
+        }
         if self.is_table && fields > self.schema.columns.len() {
             let columns = self.schema.columns.len();
             return Err(Error::reject(format_args!(

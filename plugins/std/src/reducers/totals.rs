@@ -6,7 +6,7 @@ use partita_sdk::{Column, Form, Type};
 use serde::Deserialize;
 
 use super::cells::{self, Number, Operation};
-use super::numbers::Numbers;
+use super::numbers::{Numbers, packed_words};
 use crate::number::Small;
 
 /// A state holds a cell for each of these operations on each column. A null leaves its cells alone.
@@ -36,6 +36,14 @@ impl Operations<'_> {
 
     #[inline(always)]
     fn add(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
+        match packed_words(&value) {
+            Some(words) if cells::apply_if_aligned(state, self.0, words) => Ok(()),
+            _ => self.add_any(state, numbers, value),
+        }
+    }
+
+    #[inline(never)]
+    fn add_any(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
         let (mut index, end) = (0, cells::count(state));
         numbers.each(
             value,
@@ -98,8 +106,8 @@ impl Component for Sum {
     }
 
     #[inline]
-    fn accept(&self, value: Datum, _input: u32) -> Result<u64> {
-        self.numbers.accept(value)
+    fn accept(&self, value: Datum, _input: u32, packed: &mut Vec<u8>) -> Result<u64> {
+        self.numbers.accept(value, packed)
     }
 }
 
@@ -194,8 +202,8 @@ impl Component for Stats {
     }
 
     #[inline]
-    fn accept(&self, value: Datum, _input: u32) -> Result<u64> {
-        self.numbers.accept(value)
+    fn accept(&self, value: Datum, _input: u32, packed: &mut Vec<u8>) -> Result<u64> {
+        self.numbers.accept(value, packed)
     }
 }
 

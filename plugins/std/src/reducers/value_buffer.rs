@@ -32,12 +32,6 @@ impl ValueBuffer {
         self.bytes.len() + size_of_val(&*self.spans) >= self.budget
     }
 
-    /// How much of the budget a value takes.
-    #[inline]
-    pub fn cost(value: Datum) -> usize {
-        value.len() + size_of::<Option<(u32, u32)>>()
-    }
-
     #[inline]
     pub fn push(&mut self, value: Datum) {
         // A budget and the host's largest value are together far below 4 GiB.

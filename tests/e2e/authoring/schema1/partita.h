@@ -200,6 +200,7 @@ typedef struct partita_schema_setup {
     const partita_bytes *nulls;
     size_t null_count;
     partita_bytes notes;
+    partita_bytes temp;
     uint32_t wants;
 } partita_schema_setup;
 typedef struct partita_schema_host {
@@ -213,19 +214,23 @@ typedef struct partita_schema_host {
 #define PARTITA_SORT_KEYS 16
 #define PARTITA_READS_CSV 32
 #define PARTITA_SURVEYS 64
+#define PARTITA_NEEDS_DIFFERENT 128
+#define PARTITA_NEEDS_FIRST 256
+#define PARTITA_NEEDS_LAST 512
 typedef struct partita_declaration {
     const partita_schema *key;
     const partita_schema *value;
     const partita_bytes *names;
     size_t name_count;
     partita_bytes notes;
+    uint64_t needed;
     uint32_t flags;
     uint8_t delimiter;
 } partita_declaration;
 typedef struct partita_schema_calls {
     int32_t (*declare)(void *self, partita_declaration *declaration);
     int32_t (*survey)(void *self, const partita_file *file, partita_values *records);
-    int32_t (*accept)(void *self, partita_bytes value, uint32_t input, uint64_t *nulls);
+    int32_t (*accept)(void *self, partita_bytes value, uint32_t input, uint64_t *nulls, partita_bytes *packed);
 } partita_schema_calls;
 #define PARTITA_LITERAL(text) {(const uint8_t *)("" text), sizeof(text) - 1}
 #define PARTITA_COUNT(array) (sizeof(array) / sizeof((array)[0]))

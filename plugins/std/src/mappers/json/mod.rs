@@ -2,6 +2,7 @@
 //! record lacks is null.
 
 mod pointers;
+mod scanner;
 mod survey;
 
 use std::ops::Range;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_sdk::{Column, Type};
+use serde::de::IgnoredAny;
 
 use self::pointers::{Pointers, Step};
 use self::survey::{JsonSurvey, Notes};
@@ -27,6 +29,8 @@ pub struct Json {
     /// Whether some chosen column can only be a member of an object.
     expects_objects: bool,
     row: Row,
+    /// The scanner's memory.
+    marks: Vec<u64>,
     survey: JsonSurvey,
 }
 
@@ -129,6 +133,7 @@ impl Component for Json {
             found: vec![None; source.slots],
             expects_objects: choice.columns().any(|column| path(column)[0].1.is_none()),
             row: Row::new(setup),
+            marks: Vec::new(),
             survey,
         })
     }
@@ -148,17 +153,10 @@ impl Mapper for Json {
             return out.count(BLANK_RECORDS, 1);
         }
         let text = record.text()?;
-        if nests_too_deeply(&record) {
-            return Err(Error::reject(format_args!("the JSON is nested more than {MAX_JSON_DEPTH} deep")));
-        }
         self.found.fill(None);
-        let mut note = |slot: usize, value: Option<&str>| {
-            self.found[slot] = value.map(|value| {
-                let start = value.as_ptr().addr() - text.as_ptr().addr();
-                start..start + value.len()
-            });
-        };
-        self.pointers.follow(text, &mut note).map_err(not_json)?;
+        let followed =
+            self.pointers.follow(text, &mut self.marks, &mut |slot, value| self.found[slot] = value);
+        followed.ok_or_else(|| rejection(text))?;
         if self.expects_objects && text.trim_start().starts_with('[') {
             return Err(Error::reject(format_args!(
                 "the record is an array, not an object; {JSON_LINES_HINT}"
@@ -177,6 +175,16 @@ impl Mapper for Json {
 
 const JSON_LINES_HINT: &str =
     "JSON Lines has one whole object on each line, as `jq -c '.[]'` makes of an array";
+
+/// Says why the scanner has refused a record.
+#[cold]
+fn rejection(text: &str) -> Error {
+    if nests_too_deeply(text.as_bytes()) {
+        return Error::reject(format_args!("the JSON is nested more than {MAX_JSON_DEPTH} deep"));
+    }
+    let parsed = pointers::children(text, |_, _| ()).and_then(|()| serde_json::from_str::<IgnoredAny>(text));
+    parsed.map_or_else(not_json, |_| Error::reject(format_args!("the record is not JSON; {JSON_LINES_HINT}")))
+}
 
 #[cold]
 fn not_json(error: serde_json::Error) -> Error {
@@ -202,11 +210,6 @@ fn push_value(record: &str, value: Range<usize>, row: &mut Row) -> Result {
 }
 
 fn nests_too_deeply(record: &[u8]) -> bool {
-    if record.len() <= MAX_JSON_DEPTH
-        || memchr::memchr2_iter(b'[', b'{', record).nth(MAX_JSON_DEPTH).is_none()
-    {
-        return false;
-    }
     let (mut depth, mut in_string, mut bytes) = (0_usize, false, record.iter());
     while let Some(byte) = bytes.next().filter(|_| depth <= MAX_JSON_DEPTH) {
         match (byte, in_string) {

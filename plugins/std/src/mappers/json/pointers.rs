@@ -1,10 +1,13 @@
 //! Follows several JSON pointers through a document in one pass, building nothing on the way.
 
 use std::fmt;
+use std::ops::Range;
 
 use foldhash::HashMap;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+
+use super::scanner::{Name, Scanner};
 
 /// One step of a pointer: the member name that it matches in an object, and the index in an array.
 pub type Step = (String, Option<usize>);
@@ -16,8 +19,8 @@ pub struct Pointers {
     children: Vec<(Step, Pointers)>,
     by_name: HashMap<Vec<u8>, Vec<usize>>,
     by_index: HashMap<usize, Vec<usize>>,
-    /// A bit for the length of each child's name, modulo 64. It spares most members the hash lookup.
-    lengths: u64,
+    /// A bit for each child's name. It spares most members the hash lookup.
+    filter: u64,
 }
 
 impl Pointers {
@@ -33,7 +36,7 @@ impl Pointers {
             if at == node.children.len() {
                 same_name.push(at);
                 step.1.into_iter().for_each(|index| node.by_index.entry(index).or_default().push(at));
-                node.lengths |= 1 << (step.0.len() % 64);
+                node.filter |= filter_bit(step.0.as_bytes());
                 node.children.push((step, Self::default()));
             }
             &mut node.children[at].1
@@ -41,77 +44,101 @@ impl Pointers {
         *end.slot.get_or_insert(new_slot)
     }
 
-    /// Checks that `text` is an object or an array, and shows each value that has a slot to `found`.
-    /// Of a repeated member the last counts, so `None` clears a slot that an earlier one filled.
-    pub fn follow(&self, text: &str, found: &mut impl FnMut(usize, Option<&str>)) -> serde_json::Result<()> {
-        let mut parser = serde_json::Deserializer::from_str(text);
-        parser.deserialize_any(Walk { node: self, found })?;
-        parser.end()
+    /// Checks that `text` is an object or an array, and shows `found` where each value that has a slot is.
+    /// Of a repeated member the last counts, so `None` clears a slot that an earlier one filled. `marks` is
+    /// memory to reuse.
+    #[inline]
+    pub fn follow(
+        &self,
+        text: &str,
+        marks: &mut Vec<u64>,
+        found: &mut impl FnMut(usize, Option<Range<usize>>),
+    ) -> Option<()> {
+        let mut scanner = Scanner::new(text.as_bytes(), marks);
+        matches!(scanner.peek(), b'{' | b'[').then_some(())?;
+        self.descend(&mut scanner, found)?;
+        scanner.is_at_end().then_some(())
     }
 
-    fn clear_slots(&self, found: &mut impl FnMut(usize, Option<&str>)) {
+    /// Goes past the next value, following this node's children into it.
+    fn descend(
+        &self,
+        scanner: &mut Scanner,
+        found: &mut impl FnMut(usize, Option<Range<usize>>),
+    ) -> Option<()> {
+        match scanner.peek() {
+            b'{' => scanner.members(
+                #[inline(always)]
+                |scanner, Name { quoted, has_escapes }| {
+                    let children = if has_escapes {
+                        self.named_with_escapes(quoted)?
+                    } else {
+                        self.named(&quoted[1..quoted.len() - 1])
+                    };
+                    self.enter(children, scanner, found)
+                },
+            ),
+            b'[' => scanner.elements(|scanner, index| {
+                self.enter(self.by_index.get(&index).map_or(&[], Vec::as_slice), scanner, found)
+            }),
+            _ => scanner.skip_value(),
+        }
+    }
+
+    /// Goes past the next value, which these `children` stand for.
+    #[inline(always)]
+    fn enter(
+        &self,
+        children: &[usize],
+        scanner: &mut Scanner,
+        found: &mut impl FnMut(usize, Option<Range<usize>>),
+    ) -> Option<()> {
+        if children.is_empty() {
+            return scanner.skip_value();
+        }
+        let start = scanner.at;
+        for (_, node) in children.iter().map(|&at| &self.children[at]) {
+            scanner.at = start;
+            if node.children.is_empty() {
+                scanner.skip_value()?;
+            } else {
+                node.clear_slots(found);
+                node.descend(scanner, found)?;
+            }
+            node.slot.into_iter().for_each(|slot| found(slot, Some(start..scanner.at)));
+        }
+        Some(())
+    }
+
+    fn clear_slots(&self, found: &mut impl FnMut(usize, Option<Range<usize>>)) {
         for (_, child) in &self.children {
             child.slot.into_iter().for_each(|slot| found(slot, None));
             child.clear_slots(found);
         }
     }
 
+    #[cold]
+    fn named_with_escapes(&self, quoted: &[u8]) -> Option<&[usize]> {
+        StringReader(|name: &[u8]| self.named(name))
+            .deserialize(&mut serde_json::Deserializer::from_slice(quoted))
+            .ok()
+    }
+
+    #[inline(always)]
     fn named(&self, name: &[u8]) -> &[usize] {
-        let may_be_known = self.lengths >> (name.len() % 64) & 1 == 1;
+        let may_be_known = self.filter & filter_bit(name) != 0;
         may_be_known.then(|| self.by_name.get(name)).flatten().map_or(&[], Vec::as_slice)
     }
 }
 
-struct Walk<'a, F> {
-    node: &'a Pointers,
-    found: &'a mut F,
-}
-
-impl<F: FnMut(usize, Option<&str>)> Walk<'_, F> {
-    fn enter<E: serde::de::Error>(&mut self, children: &[usize], value: &RawValue) -> Result<(), E> {
-        let text = value.get();
-        for (_, node) in children.iter().map(|&at| &self.node.children[at]) {
-            node.slot.into_iter().for_each(|slot| (self.found)(slot, Some(text)));
-            if !node.children.is_empty() {
-                node.clear_slots(self.found);
-                if text.starts_with(['{', '[']) {
-                    node.follow(text, self.found).map_err(E::custom)?;
-                }
-            }
-        }
-        Ok(())
-    }
+/// The bit of [`Pointers::filter`] for a member's name.
+#[inline(always)]
+fn filter_bit(name: &[u8]) -> u64 {
+    let byte = |at: usize| usize::from(name.get(at).copied().unwrap_or(0));
+    1 << ((name.len() + 5 * byte(name.len() / 2) + 3 * byte(name.len().wrapping_sub(1))) % 64)
 }
 
 const EXPECTED: &str = "an object or an array";
-
-impl<'de, F: FnMut(usize, Option<&str>)> Visitor<'de> for Walk<'_, F> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(EXPECTED)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
-        let node = self.node;
-        while let Some(children) = members.next_key_seed(StringReader(|name: &[u8]| node.named(name)))? {
-            match children {
-                [] => drop(members.next_value::<IgnoredAny>()?),
-                _ => self.enter(children, members.next_value()?)?,
-            }
-        }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
-        let (node, mut index) = (self.node, 0);
-        while let Some(value) = elements.next_element()? {
-            self.enter(node.by_index.get(&index).map_or(&[], Vec::as_slice), value)?;
-            index += 1;
-        }
-        Ok(())
-    }
-}
 
 /// Shows `each` the step to every member or element of `text`, with its value, in order.
 pub fn children(text: &str, each: impl FnMut(Step, &str)) -> serde_json::Result<()> {

@@ -85,7 +85,10 @@ impl JsonSurvey {
                     Some(_) => kinds.other = true,
                 }
             };
-            if chosen.follow(text, &mut note).is_err() {
+            if chosen
+                .follow(text, &mut Vec::new(), &mut |slot, range| note(slot, range.map(|range| &text[range])))
+                .is_none()
+            {
                 continue;
             }
             self.records += 1;

@@ -2,24 +2,28 @@
 
 mod table;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use partita_sdk::prelude::*;
 
 use self::table::Table;
-use super::sorted::SortedKeys;
 
-/// Where one prefix of the table leads.
-struct Route {
-    partition: u32,
-    /// The longest other prefix that this one starts with.
-    parent: Option<usize>,
-}
+/// Every table that this process has read. The host makes many instances, and a table may be large.
+static LOADED: Mutex<BTreeMap<PathBuf, Arc<Routes>>> = Mutex::new(BTreeMap::new());
 
 pub struct Lookup {
-    prefixes: SortedKeys,
-    routes: Vec<Route>,
+    routes: Arc<Routes>,
     default: Option<u32>,
+}
+
+/// A table that can be searched for a key's longest prefix.
+struct Routes {
+    table: Table,
+    /// For each prefix, the longest other one that it starts with.
+    parents: Vec<Option<u32>>,
+    highest_partition: u32,
 }
 
 fn load(path: &Path) -> Result<Table, String> {
@@ -30,27 +34,33 @@ fn load(path: &Path) -> Result<Table, String> {
         return Err(format!("{name} is not UTF-8 text: save it as such, or with a byte-order mark"));
     }
     let table = table::read(&text).map_err(|(line, why)| format!("{name}, line {line}: {why}"))?;
-    if table.is_empty() { Err(format!("{name} has no prefixes")) } else { Ok(table) }
+    if table.partitions.is_empty() { Err(format!("{name} has no prefixes")) } else { Ok(table) }
 }
 
-impl Lookup {
-    fn of(table: Table, default: Option<u32>) -> Self {
-        let (prefixes, partitions): (Vec<_>, Vec<_>) = table.into_iter().unzip();
-        let mut routes = Vec::with_capacity(prefixes.len());
-        for (index, partition) in partitions.into_iter().enumerate() {
-            let parent = longest_match(&prefixes, &routes, index, &prefixes[index]);
-            routes.push(Route { partition, parent });
+impl Routes {
+    fn new(table: Table) -> Self {
+        let highest_partition = table.partitions.iter().copied().max().unwrap_or(0);
+        let mut routes =
+            Self { parents: Vec::with_capacity(table.partitions.len()), table, highest_partition };
+        for index in 0..routes.table.partitions.len() {
+            let parent = routes.longest_match(index, routes.table.prefixes.keys().get(index));
+            routes.parents.push(parent);
         }
-        Self { prefixes: SortedKeys::new(prefixes), routes, default }
+        routes
     }
-}
 
-/// The longest prefix of `key`, given that `rank` of them are at most `key`. It is the last of
-/// those, or a prefix of that one.
-#[inline]
-fn longest_match(prefixes: &[Vec<u8>], routes: &[Route], rank: usize, key: &[u8]) -> Option<usize> {
-    std::iter::successors(rank.checked_sub(1), |&index| routes[index].parent)
-        .find(|&index| key.starts_with(&prefixes[index]))
+    /// The longest prefix of `key`, given that `rank` of them are at most `key`. It is the last of
+    /// those, or a prefix of that one.
+    #[inline]
+    fn longest_match(&self, rank: usize, key: &[u8]) -> Option<u32> {
+        std::iter::successors((rank as u32).checked_sub(1), |&index| self.parents[index as usize])
+            .find(|&index| key.starts_with(self.table.prefixes.keys().get(index as usize)))
+    }
+
+    #[inline]
+    fn partition(&self, key: &[u8]) -> Option<u32> {
+        Some(self.table.partitions[self.longest_match(self.table.prefixes.rank(key), key)? as usize])
+    }
 }
 
 impl Component for Lookup {
@@ -61,8 +71,13 @@ impl Component for Lookup {
     ];
 
     fn new(setup: &Setup) -> Result<Self> {
-        let table = load(&setup.option::<PathBuf>("file")?).map_err(|why| Error::option("file", why))?;
-        Ok(Self::of(table, setup.option("default")?))
+        let (path, mut loaded) =
+            (setup.option::<PathBuf>("file")?, LOADED.lock().unwrap_or_else(PoisonError::into_inner));
+        if !loaded.contains_key(&path) {
+            let table = load(&path).map_err(|why| Error::option("file", why))?;
+            loaded.insert(path.clone(), Arc::new(Routes::new(table)));
+        }
+        Ok(Self { routes: loaded[&path].clone(), default: setup.option("default")? })
     }
 }
 
@@ -70,14 +85,12 @@ impl Partitioner for Lookup {
     const IGNORES_VALUE: bool = true;
 
     fn partitions(&self) -> Option<u32> {
-        let highest = self.routes.iter().map(|route| route.partition).chain(self.default).max()?;
-        Some(highest.saturating_add(1))
+        Some(self.routes.highest_partition.max(self.default.unwrap_or(0)).saturating_add(1))
     }
 
     #[inline]
     fn partition(&self, key: Datum, _value: Datum, _reducers: u32) -> Result<i64> {
-        let found = longest_match(self.prefixes.keys(), &self.routes, self.prefixes.rank(&key), &key);
-        found.map(|index| self.routes[index].partition).or(self.default).map(i64::from).ok_or_else(|| {
+        self.routes.partition(&key).or(self.default).map(i64::from).ok_or_else(|| {
             Error::new(format_args!("no prefix in the table matches {key}: add one, or set `default`"))
         })
     }
@@ -86,17 +99,19 @@ impl Partitioner for Lookup {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::partitioners::sorted::SortedKeys;
 
     #[test]
     fn the_longest_prefix_wins() {
         let mut random = fastrand::Rng::with_seed(3);
         let mut digits = |most| -> Vec<u8> { (0..random.usize(1..most)).map(|_| random.u8(..2)).collect() };
         for _ in 0..200 {
-            let table: Table = (1..40).map(|partition| (digits(12), partition)).collect();
-            let lookup = Lookup::of(table.clone(), Some(0));
+            let table: BTreeMap<_, u32> = (1..40).map(|partition| (digits(12), partition)).collect();
+            let (prefixes, partitions) = (SortedKeys::new(table.keys()), table.values().copied().collect());
+            let routes = Routes::new(Table { prefixes, partitions });
             for key in (0..50).map(|_| digits(14)) {
-                let expected = (0..=key.len()).rev().find_map(|len| table.get(&key[..len])).unwrap_or(&0);
-                assert_eq!(lookup.partition(Datum::new(&key), Datum::ABSENT, 40), Ok(i64::from(*expected)));
+                let expected = (0..=key.len()).rev().find_map(|len| table.get(&key[..len]));
+                assert_eq!(routes.partition(&key), expected.copied());
             }
         }
     }

@@ -1,15 +1,18 @@
 //! Reads a table of prefixes and partitions, as an editor or a spreadsheet saves one. A line that might be
 //! misread is an error.
 
-use std::collections::BTreeMap;
-
 use partita_csv::{CsvFile, Splitter};
 use partita_sdk::{Datum, scan};
 
 use crate::number::Written;
+use crate::partitioners::sorted::{KeyList, SortedKeys};
 
-/// The partition of each prefix.
-pub type Table = BTreeMap<Vec<u8>, u32>;
+/// Different prefixes in rising order, and the partition of each.
+#[derive(Debug, Default)]
+pub struct Table {
+    pub prefixes: SortedKeys,
+    pub partitions: Vec<u32>,
+}
 
 /// Tabs come first, since a table that has them may have commas in its prefixes.
 const DELIMITERS: [u8; 3] = *b"\t;,";
@@ -81,7 +84,8 @@ impl TableFormat {
         }
     }
 
-    fn row(self, line: &str) -> Result<(Vec<u8>, u32), String> {
+    /// Adds the line's prefix to `prefixes`, and gives its partition.
+    fn row(self, line: &str, prefixes: &mut KeyList) -> Result<u32, String> {
         let row = cells(line, self.delimiter)?;
         let (Some(prefix), Some(partition)) = (row.get(self.prefix), row.get(self.partition)) else {
             return Err(format!("{} lacks a prefix or a partition", Datum::new(line.as_bytes())));
@@ -97,7 +101,8 @@ impl TableFormat {
         }
         let number = partition_number(partition)
             .ok_or_else(|| format!("{} is not a partition number from 0", Datum::new(partition)))?;
-        Ok((prefix.clone(), number))
+        prefixes.push(prefix);
+        Ok(number)
     }
 }
 
@@ -110,27 +115,55 @@ fn is_blank_or_comment(line: &str) -> bool {
 pub fn read(text: &str) -> Result<Table, (usize, String)> {
     let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
     let mut lines = lines.filter(|(line, _)| !is_blank_or_comment(line)).peekable();
-    let Some(&(first, number)) = lines.peek() else { return Ok(Table::new()) };
+    let Some(&(first, number)) = lines.peek() else { return Ok(Table::default()) };
     let (table_format, has_header) = TableFormat::of(first).map_err(|why| (number, why))?;
     if has_header {
         log::debug!("line {number} of the lookup table is its header");
         lines.next();
     }
-    let mut table = Table::new();
+    let (mut prefixes, mut rows, mut fault) = (KeyList::default(), Vec::new(), None);
     for (line, number) in lines {
-        let (prefix, partition) = table_format.row(line).map_err(|why| (number, why))?;
-        if let Some(earlier) = table.get(&prefix).filter(|&&earlier| earlier != partition) {
-            let prefix = Datum::new(&prefix);
-            return Err((number, format!("{prefix} goes to {partition} here and to {earlier} above")));
+        match table_format.row(line, &mut prefixes) {
+            Ok(partition) => rows.push(TableRow { index: rows.len() as u32, partition, line: number as u32 }),
+            Err(why) => {
+                fault = Some((number, why));
+                break;
+            }
         }
-        table.insert(prefix, partition);
     }
-    Ok(table)
+    let prefix = |row: &TableRow| prefixes.get(row.index as usize);
+    rows.sort_unstable_by_key(|row| (prefix(row), row.index));
+    let conflicts = rows
+        .array_windows()
+        .filter(|[one, other]| one.partition != other.partition && prefix(one) == prefix(other));
+    if let Some([earlier, later]) = conflicts.min_by_key(|[_, later]| later.line) {
+        let (shown, here, above) = (Datum::new(prefix(later)), later.partition, earlier.partition);
+        return Err((later.line as usize, format!("{shown} goes to {here} here and to {above} above")));
+    }
+    rows.dedup_by_key(|row| prefix(row));
+    let partitions = rows.iter().map(|row| row.partition).collect();
+    fault.map_or_else(|| Ok(Table { prefixes: SortedKeys::new(rows.iter().map(prefix)), partitions }), Err)
+}
+
+struct TableRow {
+    /// Where its prefix is in the list of all.
+    index: u32,
+    partition: u32,
+    line: u32,
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn rows(text: &str) -> Vec<(Vec<u8>, u32)> {
+        let Table { prefixes, partitions } = read(text).unwrap();
+        (0..)
+            .map(|index| prefixes.keys().get(index).to_vec())
+            .take(partitions.len())
+            .zip(partitions)
+            .collect()
+    }
 
     #[test]
     fn every_usual_form_gives_the_same_table() {
@@ -140,9 +173,9 @@ mod tests {
             "Vorwahl;Datei\r136;0;mobile, old\r1 7;2.0",
             "note, Partition ,PREFIX\nx, 0, 136\n\"a, b\",\"2\",\"1 7\"\n,,\n",
         ] {
-            assert_eq!(read(text), Ok([("136".into(), 0), ("1 7".into(), 2)].into()), "{text}");
+            assert_eq!(rows(text), [(b"1 7".to_vec(), 2), (b"136".to_vec(), 0)], "{text}");
         }
-        assert_eq!(read("#ff0000   1\n"), Ok([("#ff0000".into(), 1)].into()));
+        assert_eq!(rows("#ff0000   1\n#ff0000 1"), [(b"#ff0000".to_vec(), 1)]);
     }
 
     #[test]

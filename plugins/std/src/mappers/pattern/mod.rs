@@ -1,5 +1,7 @@
 //! `std.regex` maps the groups of a regular expression as columns.
 
+mod first_path;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -8,15 +10,19 @@ use partita_sdk::schema::File;
 use partita_sdk::{Column, Type};
 use regex::{CaptureLocations, Regex};
 
+use self::first_path::{FirstPath, UNSET};
 use super::is_blank;
 use crate::columns::{
     BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, ORDER, Row, Selection, VALUE,
     numbered_name,
 };
+use crate::limits::MAX_REGEX_GROUPS;
 
 pub struct Pattern {
-    regex: Rc<Regex>,
+    compiled: Rc<Compiled>,
     groups: CaptureLocations,
+    /// The start and the end of each group in the latest record.
+    positions: Vec<usize>,
     skip_unmatched: bool,
     selection: Selection,
     /// How many groups are read.
@@ -27,24 +33,33 @@ pub struct Pattern {
     header: Option<Vec<u8>>,
 }
 
+struct Compiled {
+    regex: Regex,
+    first_path: Option<FirstPath>,
+}
+
 /// Compiles `pattern` once for each thread. Each split has its own instance, and compiling takes longer
 /// than mapping a small file.
-fn compiled(pattern: &str) -> Result<Rc<Regex>> {
+fn compiled(pattern: &str) -> Result<Rc<Compiled>> {
     thread_local! {
-        static CACHE: RefCell<Vec<Rc<Regex>>> = const { RefCell::new(Vec::new()) };
+        static CACHE: RefCell<Vec<Rc<Compiled>>> = const { RefCell::new(Vec::new()) };
     }
     CACHE.with_borrow_mut(|cache| {
-        if let Some(regex) = cache.iter().find(|regex| regex.as_str() == pattern) {
-            return Ok(Rc::clone(regex));
+        if let Some(compiled) = cache.iter().find(|compiled| compiled.regex.as_str() == pattern) {
+            return Ok(Rc::clone(compiled));
         }
-        let regex = Rc::new(Regex::new(pattern).map_err(|error| {
+        let regex = Regex::new(pattern).map_err(|error| {
             // The lines before the last draw the pattern, which the job's error shows anyway.
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             Error::option("pattern", format_args!("this is not a regular expression: {cause}"))
-        })?);
-        cache.push(Rc::clone(&regex));
-        Ok(regex)
+        })?;
+        let groups = regex.captures_len() - 1;
+        if groups > MAX_REGEX_GROUPS {
+            let message = format!("it has {groups} groups, and the limit is {MAX_REGEX_GROUPS}: write (?:...) for those that are no columns");
+            return Err(Error::option("pattern", message));
+        }
+        Ok(Rc::clone(cache.push_mut(Rc::new(Compiled { regex, first_path: FirstPath::new(pattern) }))))
     })
 }
 
@@ -103,8 +118,9 @@ impl Component for Pattern {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let regex = compiled(&setup.option::<String>("pattern")?)?;
-        let mut source = GroupSource { regex: &regex, header: setup.notes(), width: 0 };
+        let compiled = compiled(&setup.option::<String>("pattern")?)?;
+        let regex = &compiled.regex;
+        let mut source = GroupSource { regex, header: setup.notes(), width: 0 };
         let (choice, wants) = (ColumnChoice::read(setup)?, setup.wants());
         if choice.is_whole() && wants.table && regex.captures_len() == 1 {
             return Err(Error::option("pattern", "its groups are the columns to write, and it has none"));
@@ -113,7 +129,8 @@ impl Component for Pattern {
             selection: Selection::new(&choice, wants, &mut source)?,
             width: source.width,
             groups: regex.capture_locations(),
-            regex,
+            positions: vec![UNSET; 2 * regex.captures_len()],
+            compiled,
             skip_unmatched: setup.option_or("skip_unmatched", false)?,
             row: Row::new(setup),
             has_header: setup.has_header(),
@@ -135,13 +152,27 @@ impl Component for Pattern {
     }
 }
 
+impl Pattern {
+    /// Fills in `positions`, if the pattern matches.
+    fn find(&mut self, text: &str) -> Option<()> {
+        let Compiled { regex, first_path } = &*self.compiled;
+        if !first_path.as_ref().is_some_and(|path| path.find(text.as_bytes(), &mut self.positions)) {
+            regex.captures_read(&mut self.groups, text)?;
+            for (group, span) in self.positions.as_chunks_mut().0.iter_mut().enumerate() {
+                *span = self.groups.get(group).map_or([UNSET; 2], Into::into);
+            }
+        }
+        Some(())
+    }
+}
+
 impl Mapper for Pattern {
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
         if is_blank(&record) {
             return out.count(BLANK_RECORDS, 1);
         }
-        match self.regex.captures_read(&mut self.groups, record.text()?) {
-            Some(_) => {}
+        match self.find(record.text()?) {
+            Some(()) => {}
             None if self.skip_unmatched => return out.count("unmatched_records", 1),
             None => {
                 return Err(Error::reject(
@@ -150,10 +181,12 @@ impl Mapper for Pattern {
             }
         }
         self.row.clear();
-        for group in 1..=self.width {
-            match self.groups.get(group) {
-                Some((start, end)) => self.row.push_any(&record, start..end, true),
-                None => self.row.push_null(),
+        let has_special = scan::contains(&record, partita_sdk::row::SPECIAL);
+        for &[start, end] in &self.positions.as_chunks().0[1..=self.width] {
+            match start {
+                UNSET => self.row.push_null(),
+                _ if has_special || start == end => self.row.push_any(&record, start..end, true),
+                _ => self.row.push(start..end),
             }
         }
         self.selection.emit(&record, &record, &mut self.row, out)

@@ -1,6 +1,8 @@
 //! Reads times and days by a strftime format, and writes them as ISO 8601. No result depends on the
 //! machine's time zone.
 
+mod fixed;
+
 use std::error::Error;
 use std::io::Write;
 use std::ops::Range;
@@ -11,6 +13,8 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::{Pieces, TimeZoneAnnotationKind};
 use jiff::tz::Offset;
 use partita_sdk::{Datum, Pack, scan};
+
+use self::fixed::FixedLayout;
 
 /// The format name for text that is ISO 8601 already, in any of its forms.
 const ISO: &str = "iso";
@@ -34,6 +38,9 @@ pub struct TimeFormat {
     /// The format as jiff gets it, which reads a zone's name by `%Q` but not by `%Z`.
     codes: String,
     day_only: bool,
+    has_fractions: bool,
+    /// Layouts to try before jiff is asked.
+    layouts: Vec<FixedLayout>,
 }
 
 /// A time that was read. One with an offset is kept in UTC, so that all of them compare.
@@ -55,7 +62,11 @@ impl TimeFormat {
         for (span, _) in directives(format).filter(|(_, letter)| *letter == 'Z') {
             codes.replace_range(span.end - 1..span.end, "Q");
         }
-        let this = Self { format: format.to_owned(), codes, day_only };
+        let has_fractions = [ISO, MILLIS].contains(&format)
+            || directives(format).any(|(_, letter)| matches!(letter, 'f' | 'N'));
+        let usual = if format == ISO { &["%F", "%FT%T", "%F %T"][..] } else { &[format] };
+        let layouts = usual.iter().filter_map(|format| FixedLayout::of(format)).collect();
+        let this = Self { format: format.to_owned(), codes, day_only, has_fractions, layouts };
         if ![ISO, MILLIS].contains(&format) {
             let mut example = BrokenDownTime::from(DateTime::constant(2024, 11, 23, 13, 45, 56, 0));
             example.set_offset(Some(Offset::UTC));
@@ -68,7 +79,20 @@ impl TimeFormat {
         Ok(this)
     }
 
+    #[inline(always)]
     pub fn read(&self, text: &[u8]) -> Result<Moment, String> {
+        for layout in &self.layouts {
+            let Some(civil) = layout.read(text) else { continue };
+            return Ok(Moment {
+                date: Some(civil.date()),
+                time: (!self.day_only).then(|| civil.time()),
+                utc: false,
+            });
+        }
+        self.read_any(text)
+    }
+
+    fn read_any(&self, text: &[u8]) -> Result<Moment, String> {
         self.parse(text.trim_ascii()).map_err(|error| {
             let hint = match &*self.format {
                 ISO if Pieces::parse(text.trim_ascii()).is_err() => {
@@ -152,8 +176,7 @@ impl TimeFormat {
 
     /// Whether the text that it reads may have fractions of a second.
     pub fn has_fractions(&self) -> bool {
-        [ISO, MILLIS].contains(&&*self.format)
-            || directives(&self.format).any(|(_, letter)| matches!(letter, 'f' | 'N'))
+        self.has_fractions
     }
 }
 
@@ -199,9 +222,17 @@ fn add(civil: DateTime, duration: SignedDuration) -> Parsed<DateTime> {
 
 impl Moment {
     /// Appends it as ISO 8601. With `all_places`, the text of fractions sorts as they do.
+    #[inline(always)]
     pub fn write(self, all_places: bool, text: &mut Vec<u8>) -> std::io::Result<()> {
-        if let Some(date) = self.date {
-            write!(text, "{date}")?;
+        let pair = |number: i8| [b'0' + number as u8 / 10, b'0' + number as u8 % 10];
+        match self.date {
+            Some(date) if date.year() >= 0 => {
+                let parts = [(date.year() / 100) as i8, (date.year() % 100) as i8, date.month(), date.day()];
+                let [[a, b], [c, d], [e, f], [g, h]] = parts.map(pair);
+                text.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
+            }
+            Some(date) => write!(text, "{date}")?,
+            None => {}
         }
         let Some(time) = self.time else { return Ok(()) };
         text.extend(self.date.map(|_| b'T'));
