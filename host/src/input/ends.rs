@@ -156,13 +156,13 @@ impl Kernel for QuotedSearch<'_> {
         *last_ends = ends & first_bits(len - last * CHUNK);
         search.in_quotes = quoted >> ((len - 1) % CHUNK) & 1 == 1;
 
-        let chunks = || (first..=last).map(|index| (index * CHUNK, search.line_ends[index]));
+        let chunks = |from| (from..last + 1).map(|index| (index * CHUNK, search.line_ends[index]));
         let late = |(at, ends): (usize, u64)| {
             let late = ends & !first_bits(wanted.saturating_sub(at));
             (late != 0).then(|| at + late.trailing_zeros() as usize)
         };
-        let after = chunks().skip((wanted / CHUNK).saturating_sub(first)).find_map(late);
-        after.or_else(|| chunks().rev().find_map(|(at, ends)| Some(at + ends.checked_ilog2()? as usize)))
+        let after = chunks(first.max(wanted / CHUNK)).find_map(late);
+        after.or_else(|| chunks(first).rev().find_map(|(at, ends)| Some(at + ends.checked_ilog2()? as usize)))
     }
 }
 
@@ -189,7 +189,11 @@ fn unquoted_line_ends(
         any => lanes.matches(chunk, any),
     };
     let escapes = quotes.escape.map_or(0, |escape| lanes.matches(chunk, [escape]));
-    let quoted =
-        quotes.pass(&mut Marks { separators: delimiters | line_ends, quotes: found, escapes }, padded, at);
+    let quoted = quotes.pass(
+        lanes,
+        &mut Marks { separators: delimiters | line_ends, quotes: found, escapes },
+        padded,
+        at,
+    );
     (line_ends & !quoted, quoted)
 }

@@ -94,7 +94,11 @@ impl Shuffler {
         if !self.is_plain || key.len() > SHORT_KEY || value.len() > SHORT_VALUE {
             return None;
         }
-        let head = bytes::head_within(key, block)?;
+        self.push_with_head(bytes::head_within(key, block)?, key, value)
+    }
+
+    #[inline(always)]
+    fn push_with_head(&mut self, head: u128, key: &[u8], value: &[u8]) -> Option<()> {
         let (key_len, value_len) = (key.len() as u32, value.len() as u32);
         let header = Header { key_len, tag: 0, value_len, order_len: 0, position: self.position };
         let (worker, hash) = self.hasher.short(header, head).split(self.batches.len());
@@ -106,6 +110,13 @@ impl Shuffler {
     /// Takes any record. `block` is the padded input that its key probably lies in.
     #[inline(always)]
     pub fn push(&mut self, Mapped { key, value, routed_value, order }: Mapped, block: &[u8]) -> Result<()> {
+        if let (Some(key), Some(value), [], true) = (key, value, order, self.is_plain)
+            && key.len() <= SHORT_KEY
+            && value.len() <= SHORT_VALUE
+            && self.push_with_head(bytes::head_near(key, block), key, value).is_some()
+        {
+            return Ok(());
+        }
         let (key_bytes, value_bytes) = (key.unwrap_or_default(), value.unwrap_or_default());
         if (key_bytes.len() | value_bytes.len() | order.len()) as u64 >= MAX_RECORD_SIZE {
             check_size(key_bytes.len().max(value_bytes.len()).max(order.len()))?;

@@ -1,5 +1,7 @@
 //! Finds which bytes of a text are inside quotes, 64 bytes at a time.
 
+use partita_sdk::scan::simd::Lanes;
+
 use crate::CsvFile;
 
 /// Bitmasks of the bytes that matter to quoting, in a window of 64: bit `i` stands for byte `i`.
@@ -57,13 +59,13 @@ impl Quotes {
     /// Goes past the 64 bytes from `text[at]`, and returns a mask of those inside quotes, the opening quote
     /// included. It clears the bits of `marks.quotes` that are ordinary text.
     #[inline(always)]
-    pub fn pass(&mut self, marks: &mut Marks, text: &[u8], at: usize) -> u64 {
+    pub fn pass(&mut self, lanes: impl Lanes, marks: &mut Marks, text: &[u8], at: usize) -> u64 {
         let (mut quotes, mut escapes) = (marks.quotes & !self.escaped, marks.escapes & !self.escaped);
         self.escaped = 0;
         loop {
             // Suppose that every quote opens or closes. That holds up to the first quote that opens in
             // the middle of a field, or the first escape inside quotes. Correct that one, and try again.
-            let quoted = running_parity(quotes) ^ self.inside;
+            let quoted = lanes.running_parity(quotes) ^ self.inside;
             let before_opening = marks.separators | quotes;
             let mut strays = quotes & quoted & !(before_opening << 1 | self.may_open);
             while strays != 0 && self.field_is_blank(&text[..at + strays.trailing_zeros() as usize]) {
@@ -91,13 +93,4 @@ impl Quotes {
         let ends_field = |byte: &u8| self.delimiters.contains(byte) || b"\n\r".contains(byte);
         text.iter().rfind(|&byte| *byte != b' ' || ends_field(byte)).is_none_or(ends_field)
     }
-}
-
-/// Bit `i` is the parity of bits `0..=i`.
-#[inline(always)]
-fn running_parity(mut bits: u64) -> u64 {
-    for shift in [1, 2, 4, 8, 16, 32] {
-        bits ^= bits << shift;
-    }
-    bits
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use partita_sdk::scan::simd::{self, CHUNK, Kernel, Lanes, Window};
+use partita_sdk::scan::simd::{self, Baseline, CHUNK, Kernel, Lanes, Window};
 use partita_sdk::{row, scan};
 
 use crate::{CsvFile, Marks, Quotes};
@@ -52,10 +52,11 @@ pub struct Field {
 pub struct Splitter {
     file: CsvFile,
     trim: bool,
-    /// Where each field of the latest record ends.
-    ends: Vec<u32>,
+    /// Where each field of the latest record starts, and where one more would.
+    starts: Vec<u32>,
     count: usize,
     has_quotes: bool,
+    may_have_escapes: bool,
     has_special: bool,
 }
 
@@ -66,18 +67,26 @@ struct Splitting<'a> {
 }
 
 impl Kernel for Splitting<'_> {
-    type Output = Result<(), Malformed>;
+    type Output = bool;
 
     #[inline(always)]
     fn run(self, lanes: impl Lanes) -> Self::Output {
-        self.splitter.split_with(lanes, self.record, self.fields)
+        self.splitter.split_regular(lanes, self.record, self.fields)
     }
 }
 
 impl Splitter {
     /// Makes a splitter for `file`. With `trim`, spaces around a field without quotes are dropped.
     pub fn new(file: CsvFile, trim: bool) -> Self {
-        Self { file, trim, ends: vec![0], count: 0, has_quotes: false, has_special: false }
+        Self {
+            file,
+            trim,
+            starts: vec![0; 2],
+            may_have_escapes: false,
+            count: 0,
+            has_quotes: false,
+            has_special: false,
+        }
     }
 
     /// The dialect that the splitter was made for.
@@ -97,41 +106,63 @@ impl Splitter {
     /// counts them all.
     #[inline(always)]
     pub fn split_first(&mut self, record: &[u8], fields: usize) -> Result<(), Malformed> {
-        simd::dispatch(Splitting { splitter: self, record, fields })
+        match simd::dispatch(Splitting { splitter: self, record, fields }) {
+            true => Ok(()),
+            false => self.split_any(record, fields),
+        }
     }
 
+    /// Splits a record whose quotes all stand right at the ends of fields. It gives `false` for any other.
     #[inline(always)]
-    fn split_with(&mut self, lanes: impl Lanes, record: &[u8], fields: usize) -> Result<(), Malformed> {
-        let CsvFile { delimiter, quote, .. } = self.file;
-        let (mut quotes, mut spare) = (Quotes::of(self.file), [0; CHUNK]);
-        let (mut count, mut special, mut start) = (0, 0, 0);
-        // After a record with quotes, every window takes the long path, so that the branch is predictable.
-        let expects_quotes = std::mem::take(&mut self.has_quotes);
+    fn split_regular(&mut self, lanes: impl Lanes, record: &[u8], fields: usize) -> bool {
+        let CsvFile { delimiter, quote, escape, .. } = self.file;
+        let [tab, lf, cr, backslash, mark] = row::SPECIAL;
+        let controls = [tab, lf, cr, mark];
+        let (mut spare, has_quote) = ([0; CHUNK], if quote.is_some() { u64::MAX } else { 0 });
+        let (mut count, mut start, mut special, mut strays, mut doubled, mut all_quotes) = (0, 0, 0, 0, 0, 0);
+        // What the last byte of the window before was. A record starts as if after a delimiter.
+        let (mut inside, mut after_boundary, mut after_closing) = (0, 1, 0);
         while start < record.len() {
             let window = Window::new(record, start, &mut spare);
-            let mut ends = window.matches(lanes, [delimiter]);
-            let rare = window.matches(lanes, row::SPECIAL);
-            if let Some(quotes) = &mut quotes {
-                let found = window.matches(lanes, [quote.unwrap_or_default()]);
-                if found != 0 || expects_quotes || quotes.is_inside() {
-                    let escapes = quotes.escape.map_or(0, |escape| window.matches(lanes, [escape]));
-                    let marks = Marks { separators: ends, quotes: found, escapes };
-                    ends = self.split_quoted(quotes, marks, record, start, count)?;
-                } else {
-                    quotes.pass_unquoted();
-                }
-            }
-            special |= rare & !ends;
-            if count < fields {
-                self.note_ends(count, start, ends, fields);
-            }
-            count += ends.count_ones() as usize;
+            let delimiters = window.matches(lanes, [delimiter]);
+            let quotes = window.matches(lanes, [quote.unwrap_or_default()]) & has_quote;
+            let quoted = lanes.running_parity(quotes) ^ inside;
+            let (boundaries, closing, ends) = (delimiters | quotes, quotes & !quoted, delimiters & !quoted);
+            let follows_closing = closing << 1 | after_closing;
+            strays |= quotes & quoted & !(boundaries << 1 | after_boundary)
+                | follows_closing & !boundaries & window.bytes();
+            (doubled, all_quotes) = (doubled | follows_closing & quotes, all_quotes | quotes);
+            special |= window.matches_or_controls(lanes, backslash, controls) & !ends;
+            (inside, after_boundary, after_closing) =
+                ((quoted >> 63).wrapping_neg(), boundaries >> 63, closing >> 63);
+            count = self.note_ends(count, start, ends, fields);
             start += CHUNK;
         }
-        if count < fields {
-            self.ends[count] = record.len() as u32;
+        self.note_last_end(count, record, fields);
+        (self.has_quotes, self.has_special, self.may_have_escapes) =
+            (all_quotes != 0, special != 0, doubled != 0);
+        strays | inside == 0 && !escape.is_some_and(|escape| scan::contains(record, [escape]))
+    }
+
+    #[inline(never)]
+    fn split_any(&mut self, record: &[u8], fields: usize) -> Result<(), Malformed> {
+        let (mut quotes, mut count) = (Quotes::of(self.file), 0);
+        (self.has_quotes, self.has_special, self.may_have_escapes) = (false, false, true);
+        for start in (0..record.len()).step_by(CHUNK) {
+            let mut ends = scan::positions(record, start, [self.file.delimiter]);
+            if let Some(quotes) = &mut quotes {
+                let escapes = quotes.escape.map_or(0, |escape| scan::positions(record, start, [escape]));
+                let marks = Marks {
+                    separators: ends,
+                    quotes: scan::positions(record, start, [quotes.quote]),
+                    escapes,
+                };
+                ends = self.split_quoted(quotes, marks, record, start, count)?;
+            }
+            self.has_special |= scan::positions(record, start, row::SPECIAL) & !ends != 0;
+            count = self.note_ends(count, start, ends, fields);
         }
-        (self.count, self.has_special) = (count + 1, special != 0);
+        self.note_last_end(count, record, fields);
         if quotes.is_some_and(|quotes| quotes.is_inside()) {
             Err(Malformed::Unclosed(self.count))
         } else {
@@ -139,21 +170,30 @@ impl Splitter {
         }
     }
 
-    /// Stores a window's `ends` after the first `count`, at least until there are `fields`.
     #[inline(always)]
-    fn note_ends(&mut self, count: usize, start: usize, mut ends: u64, fields: usize) {
-        if self.ends.len() <= count + CHUNK {
-            self.ends.resize(2 * (count + CHUNK), 0);
+    fn note_last_end(&mut self, count: usize, record: &[u8], fields: usize) {
+        if count < fields {
+            self.starts[count + 1] = record.len() as u32 + 1;
         }
-        let wanted = (fields - count).min(ends.count_ones() as usize);
+        self.count = count + 1;
+    }
+
+    /// Notes a window's `ends` after the first `count`, at least until there are `fields`, and counts them all.
+    #[inline(always)]
+    fn note_ends(&mut self, count: usize, start: usize, mut ends: u64, fields: usize) -> usize {
+        let (mut noted, total) = (count, count + ends.count_ones() as usize);
         // Four are stored at a time, wanted or not, so that most records take the same path.
-        for four in self.ends[count..count + CHUNK].as_chunks_mut::<4>().0.iter_mut().take(wanted.div_ceil(4))
-        {
-            for slot in four {
-                *slot = start as u32 + ends.trailing_zeros();
+        while noted < total.min(fields) {
+            if self.starts.len() < noted + 6 {
+                self.starts.resize(2 * (noted + 6), 0);
+            }
+            for slot in &mut self.starts[noted + 1..noted + 5] {
+                *slot = start as u32 + 1 + ends.trailing_zeros();
                 ends &= ends.wrapping_sub(1);
             }
+            noted += 4;
         }
+        total
     }
 
     /// Gives those of the delimiters in the window at `window` that end a field. `count` fields ended before it.
@@ -167,7 +207,7 @@ impl Splitter {
         count: usize,
     ) -> Result<u64, Malformed> {
         let delimiters = marks.separators;
-        let quoted = quotes.pass(&mut marks, record, window);
+        let quoted = quotes.pass(Baseline, &mut marks, record, window);
         let ends = delimiters & !quoted;
         self.has_quotes |= marks.quotes != 0;
         // A closing quote that no delimiter or quote follows may have only spaces after it.
@@ -203,13 +243,23 @@ impl Splitter {
     /// The range of the field at `index` as the record writes it, quotes and spaces included.
     #[inline(always)]
     pub fn written(&self, index: usize) -> Range<usize> {
-        index.checked_sub(1).map_or(0, |before| self.ends[before] as usize + 1)..self.ends[index] as usize
+        self.starts[index] as usize..self.starts[index + 1] as usize - 1
     }
 
     /// Locates the text of the field at `index`, from 0. `record` must be the one that was last split.
     #[inline(always)]
     pub fn field(&self, record: &[u8], index: usize) -> Field {
-        let written = self.written(index);
+        let (written, quote) = (self.written(index), self.file.quote.unwrap_or(b' '));
+        match record[written.clone()] {
+            [first, .., last] | [first @ last] if first != b' ' && last != b' ' && first != quote => {
+                Field { text: written, quoted: false, has_escapes: false }
+            }
+            _ => self.trimmed_field(record, written),
+        }
+    }
+
+    #[inline(always)]
+    fn trimmed_field(&self, record: &[u8], written: Range<usize>) -> Field {
         let mut text = written.clone();
         while !text.is_empty() && record[text.start] == b' ' {
             text.start += 1;
@@ -220,8 +270,8 @@ impl Splitter {
         match self.file.quote {
             Some(quote) if self.has_quotes && text.len() > 1 && record[text.start] == quote => {
                 let text = text.start + 1..text.end - 1;
-                let has_escapes =
-                    scan::contains(&record[text.clone()], [quote, self.file.escape.unwrap_or(quote)]);
+                let has_escapes = self.may_have_escapes
+                    && scan::contains(&record[text.clone()], [quote, self.file.escape.unwrap_or(quote)]);
                 Field { text, quoted: true, has_escapes }
             }
             _ => Field { text: if self.trim { text } else { written }, quoted: false, has_escapes: false },

@@ -2,7 +2,7 @@
 //!
 //! Write a loop once as a [`Kernel`], and [`dispatch`] runs the copy that was compiled for this
 //! processor: with AVX2 where there is one, and else with SSE2 or plain arithmetic. Every copy
-//! gives the same answers.
+//! gives the same answers, but for what `matches_or_controls` leaves open.
 #![allow(unsafe_code)]
 
 /// How many bytes one mask covers.
@@ -12,6 +12,22 @@ pub const CHUNK: usize = 64;
 pub trait Lanes: Copy {
     /// Bit `i` is set where `chunk[i]` is one of `wanted`.
     fn matches<const N: usize>(self, chunk: &[u8; CHUNK], wanted: [u8; N]) -> u64;
+
+    /// Bit `i` is set where `chunk[i]` is `wanted` or one of `controls`, which are below the space, and perhaps
+    /// where it is any other control character. That is quicker to find.
+    #[inline(always)]
+    fn matches_or_controls<const N: usize>(self, chunk: &[u8; CHUNK], wanted: u8, controls: [u8; N]) -> u64 {
+        self.matches(chunk, [wanted]) | self.matches(chunk, controls)
+    }
+
+    /// Bit `i` is the parity of `bits` from 0 to `i`. Given the quotes of a text, it marks what they enclose.
+    #[inline(always)]
+    fn running_parity(self, mut bits: u64) -> u64 {
+        for shift in [1, 2, 4, 8, 16, 32] {
+            bits ^= bits << shift;
+        }
+        bits
+    }
 }
 
 /// A loop to be compiled for each kind of [`Lanes`].
@@ -71,6 +87,23 @@ impl<'a> Window<'a> {
     #[inline(always)]
     pub fn matches<const N: usize>(self, lanes: impl Lanes, wanted: [u8; N]) -> u64 {
         (lanes.matches(self.chunk, wanted) & self.valid) >> self.skipped
+    }
+
+    /// As [`matches`](Self::matches), by [`Lanes::matches_or_controls`].
+    #[inline(always)]
+    pub fn matches_or_controls<const N: usize>(
+        self,
+        lanes: impl Lanes,
+        wanted: u8,
+        controls: [u8; N],
+    ) -> u64 {
+        (lanes.matches_or_controls(self.chunk, wanted, controls) & self.valid) >> self.skipped
+    }
+
+    /// A bit for each byte that it has.
+    #[inline(always)]
+    pub fn bytes(self) -> u64 {
+        self.valid >> self.skipped
     }
 }
 
@@ -148,12 +181,13 @@ mod avx2 {
                 && is_x86_feature_detected!("bmi1")
                 && is_x86_feature_detected!("bmi2")
                 && is_x86_feature_detected!("lzcnt")
+                && is_x86_feature_detected!("pclmulqdq")
                 && is_x86_feature_detected!("popcnt")
         });
         *IS_PRESENT
     }
 
-    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,pclmulqdq,popcnt")]
     pub fn run<K: Kernel>(kernel: K) -> K::Output {
         kernel.run(Avx2)
     }
@@ -165,12 +199,37 @@ mod avx2 {
     impl Lanes for Avx2 {
         #[inline(always)]
         fn matches<const N: usize>(self, chunk: &[u8; CHUNK], wanted: [u8; N]) -> u64 {
+            self.compare::<N, false>(chunk, wanted)
+        }
+
+        #[inline(always)]
+        fn matches_or_controls<const N: usize>(self, chunk: &[u8; CHUNK], wanted: u8, _: [u8; N]) -> u64 {
+            self.compare::<1, true>(chunk, [wanted])
+        }
+
+        #[inline(always)]
+        fn running_parity(self, bits: u64) -> u64 {
+            // SAFETY: `self` proves that the processor can multiply without carries.
+            unsafe {
+                let product =
+                    _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(bits.cast_signed()), _mm_set1_epi8(-1));
+                _mm_cvtsi128_si64(product).cast_unsigned()
+            }
+        }
+    }
+
+    impl Avx2 {
+        #[inline(always)]
+        fn compare<const N: usize, const CONTROLS: bool>(self, chunk: &[u8; CHUNK], wanted: [u8; N]) -> u64 {
             let mut mask = 0;
             for (index, half) in chunk.as_chunks::<32>().0.iter().enumerate() {
                 // SAFETY: `self` proves AVX2, and the load is of the array's 32 bytes.
                 let bits = unsafe {
                     let text = _mm256_loadu_si256(half.as_ptr().cast());
-                    let mut found = _mm256_setzero_si256();
+                    let mut found = match CONTROLS {
+                        true => _mm256_cmpeq_epi8(text, _mm256_min_epu8(text, _mm256_set1_epi8(0x1f))),
+                        false => _mm256_setzero_si256(),
+                    };
                     for byte in wanted {
                         found = _mm256_or_si256(
                             found,
@@ -200,6 +259,9 @@ mod tests {
                 let mut chunk: [u8; CHUNK] = std::array::from_fn(|at| byte ^ [1, 0x80][at % 2]);
                 chunk[at] = byte;
                 assert_eq!(lanes.matches(&chunk, [byte ^ 2, byte]), 1 << at);
+                assert_eq!(lanes.matches_or_controls(&chunk, byte.max(b' '), [byte.min(0x1f)]) >> at & 1, 1);
+                let bits = u64::from(byte) << at;
+                assert_eq!(lanes.running_parity(bits), Baseline.running_parity(bits));
                 assert_eq!(portable_matches(&chunk.as_chunks().0[at / 16], [byte ^ 2, byte]), 1 << (at % 16));
             }
         }

@@ -62,6 +62,9 @@ impl Pick {
             ReadAs::Number(style) => {
                 style.read(field.text, text).map_err(|reason| self.reject(reason))?;
             }
+            ReadAs::Time(format, _) if format.is_written_as_read(field.text) => {
+                text.extend_from_slice(field.text)
+            }
             ReadAs::Time(format, _) => {
                 let moment = format.read(field.text).map_err(|reason| self.reject(reason))?;
                 moment.write(in_key && format.has_fractions(), text)?;
@@ -136,6 +139,8 @@ pub struct Picks {
     encoding: Encoding,
     in_key: bool,
     joined: Vec<u8>,
+    /// Where a few plain fields are joined, with no vector to keep.
+    room: [u8; 256],
 }
 
 impl Picks {
@@ -164,6 +169,7 @@ impl Picks {
             encoding,
             in_key,
             joined: Vec::new(),
+            room: [0; _],
         }
     }
 
@@ -181,36 +187,41 @@ impl Picks {
             Shortcut::Field(slot) => row.get(record, *slot).map(|field| field.text),
             Shortcut::Rest(slot) => row.rest(record, *slot),
             Shortcut::Adjacent(slots) if let Some(slice) = row.adjacent(record, slots.clone()) => Some(slice),
-            Shortcut::Adjacent(_) | Shortcut::Plain => {
-                self.joined.clear();
-                if row.append_plain(record, &self.slots, &mut self.joined).is_some() {
-                    return Ok(Datum::new(&self.joined[..self.joined.len() - 1]));
-                }
-                None
-            }
+            Shortcut::Adjacent(_) | Shortcut::Plain => row.join_plain(record, &self.slots, &mut self.room),
             Shortcut::None => None,
         };
         match slice {
             Some(slice) => Ok(Datum::new(slice)),
-            None => self.join(record, row).map(Datum::new),
-        }
-    }
-
-    fn join(&mut self, record: &[u8], row: &Row) -> Result<&[u8]> {
-        let encoding =
-            if self.encoding == Encoding::Row && !row.has_special { Encoding::Text } else { self.encoding };
-        self.joined.clear();
-        for pick in &self.picks {
-            pick.write(pick.field(record, row)?, encoding, self.in_key, &mut self.joined)?;
-            self.joined.push(TAB);
-        }
-        if let Some(last) = self.picks.last().filter(|_| self.takes_extra_fields) {
-            for field in (last.slot + 1..row.len()).filter_map(|slot| row.get(record, slot)) {
-                write_text(field, encoding, &mut self.joined);
-                self.joined.push(TAB);
+            None => {
+                let Self { picks, takes_extra_fields, encoding, in_key, joined, .. } = self;
+                join(picks, *takes_extra_fields, *encoding, *in_key, record, row, joined).map(Datum::new)
             }
         }
-        self.joined.pop();
-        Ok(&self.joined)
     }
+}
+
+#[inline(never)]
+fn join<'a>(
+    picks: &[Pick],
+    takes_extra_fields: bool,
+    encoding: Encoding,
+    in_key: bool,
+    record: &[u8],
+    row: &Row,
+    joined: &'a mut Vec<u8>,
+) -> Result<&'a [u8]> {
+    let encoding = if encoding == Encoding::Row && !row.has_special { Encoding::Text } else { encoding };
+    joined.clear();
+    for pick in picks {
+        pick.write(pick.field(record, row)?, encoding, in_key, joined)?;
+        joined.push(TAB);
+    }
+    if let Some(last) = picks.last().filter(|_| takes_extra_fields) {
+        for field in (last.slot + 1..row.len()).filter_map(|slot| row.get(record, slot)) {
+            write_text(field, encoding, joined);
+            joined.push(TAB);
+        }
+    }
+    joined.pop();
+    Ok(joined)
 }

@@ -13,6 +13,13 @@ struct Span {
     is_string: bool,
 }
 
+impl Span {
+    const MISSING: Self = Self { start: usize::MAX, end: usize::MAX, rewritten: false, is_string: false };
+}
+
+/// A field shorter than this is copied with one load.
+const SHORT: usize = 16;
+
 /// One field's value.
 #[derive(Debug, Clone, Copy)]
 pub struct Field<'a> {
@@ -79,10 +86,32 @@ impl Row {
         self.push(0..0);
     }
 
-    /// Adds a slot whose column the record lacks.
+    /// Makes it a row of `len` slots, each of which must then be set. That is quicker than adding them.
     #[inline(always)]
-    pub fn push_missing(&mut self) {
-        self.push(usize::MAX..usize::MAX);
+    pub fn reset(&mut self, len: usize) {
+        if self.spans.len() != len {
+            self.spans.resize(len, Span::MISSING);
+        }
+        self.rewritten.clear();
+    }
+
+    /// Sets a slot as [`push`](Self::push) would add it.
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, range: Range<usize>) {
+        self.spans[slot] = Span { start: range.start, end: range.end, rewritten: false, is_string: false };
+    }
+
+    /// Sets a slot whose column the record lacks.
+    #[inline(always)]
+    pub fn set_missing(&mut self, slot: usize) {
+        self.spans[slot] = Span::MISSING;
+    }
+
+    /// Sets a slot as [`push_rewritten`](Self::push_rewritten) would add it.
+    #[inline(never)]
+    pub fn set_rewritten(&mut self, slot: usize, write: impl FnOnce(&mut Vec<u8>)) {
+        self.push_rewritten(false, write);
+        self.spans.swap_remove(slot);
     }
 
     /// Adds a field of the record that may hold any bytes.
@@ -128,24 +157,25 @@ impl Row {
         record.get(self.spans.get(slot)?.start..)
     }
 
-    /// Appends the fields in `slots` as they are, each with a tab after it. It gives `None` unless all are
-    /// slices of the record.
+    /// Joins the fields in `slots` with tabs in `room`. It gives `None` unless all are slices of the record,
+    /// and fit.
     #[inline(always)]
-    pub fn append_plain(&self, record: &[u8], slots: &[usize], joined: &mut Vec<u8>) -> Option<()> {
+    pub fn join_plain<'r>(&self, record: &[u8], slots: &[usize], room: &'r mut [u8]) -> Option<&'r [u8]> {
+        let mut filled = 0;
         for &slot in slots {
             let span = self.spans.get(slot).filter(|span| !span.rewritten)?;
-            let (from, len) = (record.get(span.start..)?, span.end - span.start);
+            let (from, to, len) = (record.get(span.start..)?, &mut room[filled..], span.end - span.start);
             // A copy of fixed length needs no call, and no branch on the field's length.
-            match from.first_chunk::<16>().filter(|_| len <= 16) {
-                Some(sixteen) => {
-                    joined.extend_from_slice(sixteen);
-                    joined.truncate(joined.len() - 16 + len);
+            match (from.first_chunk::<SHORT>(), to.first_chunk_mut::<SHORT>()) {
+                (Some(from), Some(to)) if len < SHORT => (*to, to[len]) = (*from, b'\t'),
+                _ => {
+                    *to.get_mut(len)? = b'\t';
+                    to[..len].copy_from_slice(&from[..len]);
                 }
-                None => joined.extend_from_slice(&from[..len]),
             }
-            joined.push(b'\t');
+            filled += len + 1;
         }
-        Some(())
+        room.get(..filled.checked_sub(1)?)
     }
 
     /// The fields in `slots` joined with tabs, if they stand so in the record.

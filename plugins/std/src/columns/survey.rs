@@ -116,7 +116,10 @@ impl TableSurvey {
     ) -> Result<Vec<Vec<u8>>> {
         let divided = divider.fields(text);
         if let Some(count) = divided.as_ref().ok().map(Vec::len).filter(|count| *count > MAX_COLUMNS) {
-            return Err(file_error(file.name, format_args!("the header has {count} columns, and the limit is {MAX_COLUMNS}")));
+            return Err(file_error(
+                file.name,
+                format_args!("the header has {count} columns, and the limit is {MAX_COLUMNS}"),
+            ));
         }
         let header = Header::new(divided.clone().unwrap_or_default());
         let lacks_a_name = !self.chosen.iter().all(|column| header.has(column));

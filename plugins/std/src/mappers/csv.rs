@@ -303,15 +303,15 @@ impl Mapper for Csv {
         if is_doubtful && !self.check(&record)? {
             return out.count(BLANK_RECORDS, 1);
         }
-        self.row.clear();
+        self.row.reset(self.indexes.len());
         self.row.has_special = self.splitter.has_special();
-        for &index in &self.indexes {
+        for (slot, &index) in self.indexes.iter().enumerate() {
             match (index < self.splitter.count()).then(|| self.splitter.field(&record, index)) {
                 Some(field) if field.has_escapes => {
-                    self.row.push_rewritten(false, |value| self.splitter.unquote(&record[field.text], value));
+                    self.row.set_rewritten(slot, |value| self.splitter.unquote(&record[field.text], value));
                 }
-                Some(field) => self.row.push(field.text),
-                None => self.row.push_missing(),
+                Some(field) => self.row.set(slot, field.text),
+                None => self.row.set_missing(slot),
             }
         }
         let text = self

@@ -91,10 +91,11 @@ impl<'a> Written<'a> {
                 order.extend_from_slice(&power.to_be_bytes());
             }
         }
-        order.extend(
-            (0..=(last - first) / 2)
-                .map(|pair| digit(first + 2 * pair) * 10 + digit(first + 2 * pair + 1) + 1),
-        );
+        let mut at = first;
+        while at <= last {
+            order.push(digit(at) * 10 + digit(at + 1) + 1);
+            at += 2;
+        }
         order.push(0);
         if self.negative {
             order[start..].iter_mut().for_each(|byte| *byte = !*byte);

@@ -121,42 +121,54 @@ fn apply_wide(state: &mut State, index: usize, operation: Operation, number: Dec
     Ok(())
 }
 
-/// Applies each operation with each of the numbers to a narrow state, if every number has as many places as
-/// its cells and nothing can overflow. Otherwise it changes nothing, and gives `false`.
-#[inline(always)]
-pub fn apply_if_aligned(state: &mut [u8], operations: &[Operation], numbers: &[[u8; 8]]) -> bool {
-    let (cells, []) = state.as_chunks_mut::<8>() else { return false };
-    if cells.len() != numbers.len() * operations.len() {
-        return false;
-    }
-    let operand = |operation, word: &[u8; 8]| {
-        if operation == Operation::Count { Small::ONE } else { Small::from_bytes(*word) }
-    };
-    let (mut index, mut is_aligned) = (0, true);
-    for word in numbers {
-        is_aligned &= Small::from_bytes(*word) != Small::NULL;
-        for &operation in operations {
-            is_aligned &= Small::from_bytes(cells[index]).is_aligned_with(operand(operation, word));
-            index += 1;
+/// Where each operation's cell is among those of one column.
+#[derive(Clone, Copy)]
+pub struct ColumnCells {
+    len: usize,
+    /// The cells for adding, the least, the greatest and the count, or `usize::MAX`.
+    indexes: [usize; 4],
+}
+
+impl ColumnCells {
+    pub const SUM: Self = Self { len: 1, indexes: [0, usize::MAX, usize::MAX, usize::MAX] };
+
+    pub fn new(operations: &[Operation]) -> Self {
+        let index = |wanted| operations.iter().position(|known| *known == wanted).unwrap_or(usize::MAX);
+        Self {
+            len: operations.len(),
+            indexes: [Operation::Add, Operation::Min, Operation::Max, Operation::Count].map(index),
         }
     }
-    if !is_aligned {
-        return false;
-    }
-    index = 0;
-    for word in numbers {
-        for &operation in operations {
-            let (cell, number) = (Small::from_bytes(cells[index]), operand(operation, word));
-            let result = match operation {
-                Operation::Add | Operation::Count => cell.add_aligned(number),
-                Operation::Min => cell.ordered_aligned(number).0,
-                Operation::Max => cell.ordered_aligned(number).1,
+
+    /// Takes a number into each column of a narrow state, for as long as it has as many places as its cells
+    /// and nothing overflows. It gives how many numbers it has taken.
+    #[inline(always)]
+    pub fn apply_aligned(self, state: &mut [u8], numbers: &[[u8; 8]]) -> usize {
+        let (cells, []) = state.as_chunks_mut::<8>() else { return 0 };
+        if cells.len() != numbers.len() * self.len {
+            return 0;
+        }
+        let [sum, least, greatest, count] = self.indexes;
+        for (taken, word) in numbers.iter().enumerate() {
+            let (number, cells) = (Small::from_bytes(*word), &mut cells[taken * self.len..][..self.len]);
+            // All of a column's cells but its count have the most places of any number so far.
+            let first = if sum < self.len { sum } else { least.min(greatest) };
+            let held = cells.get(first).map(|cell| Small::from_bytes(*cell));
+            if number == Small::NULL || !held.is_some_and(|held| held.is_aligned_with(number)) {
+                return taken;
+            }
+            let mut update = |index: usize, change: fn(Small, Small) -> Small, number| {
+                if let Some(cell) = cells.get_mut(index) {
+                    *cell = change(Small::from_bytes(*cell), number).to_bytes();
+                }
             };
-            cells[index] = result.to_bytes();
-            index += 1;
+            update(sum, Small::add_aligned, number);
+            update(least, |cell, number| cell.ordered_aligned(number).0, number);
+            update(greatest, |cell, number| cell.ordered_aligned(number).1, number);
+            update(count, Small::add_aligned, Small::ONE);
         }
+        numbers.len()
     }
-    true
 }
 
 /// Makes the state wide, with room for `cells`.

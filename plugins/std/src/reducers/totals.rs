@@ -5,13 +5,13 @@ use partita_sdk::prelude::*;
 use partita_sdk::{Column, Form, Type};
 use serde::Deserialize;
 
-use super::cells::{self, Number, Operation};
+use super::cells::{self, ColumnCells, Number, Operation};
 use super::numbers::{Numbers, packed_words};
 use crate::number::Small;
 
 /// A state holds a cell for each of these operations on each column. A null leaves its cells alone.
 #[derive(Clone, Copy)]
-struct Operations<'a>(&'a [Operation]);
+struct Operations<'a>(&'a [Operation], ColumnCells);
 
 #[inline(always)]
 fn operand(operation: Operation, number: Number) -> Number {
@@ -19,7 +19,7 @@ fn operand(operation: Operation, number: Number) -> Number {
 }
 
 impl Operations<'_> {
-    const SUMS: Self = Self(&[Operation::Add]);
+    const SUMS: Self = Self(&[Operation::Add], ColumnCells::SUM);
 
     #[inline(always)]
     fn start(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
@@ -36,14 +36,16 @@ impl Operations<'_> {
 
     #[inline(always)]
     fn add(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
-        match packed_words(&value) {
-            Some(words) if cells::apply_if_aligned(state, self.0, words) => Ok(()),
-            _ => self.add_any(state, numbers, value),
+        let words = packed_words(&value).unwrap_or_default();
+        match self.1.apply_aligned(state, words) {
+            taken @ 1.. if taken == words.len() => Ok(()),
+            taken => self.add_from(taken, state, numbers, value),
         }
     }
 
+    /// Adds the value's numbers from the column with this index on.
     #[inline(never)]
-    fn add_any(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
+    fn add_from(self, first: usize, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
         let (mut index, end) = (0, cells::count(state));
         numbers.each(
             value,
@@ -53,7 +55,7 @@ impl Operations<'_> {
                     return Err(column_count_error());
                 }
                 for (&operation, cell) in self.0.iter().zip(index..) {
-                    let Some(number) = number else { break };
+                    let Some(number) = number.filter(|_| index >= first * self.0.len()) else { break };
                     cells::apply(state, cell, operation, operand(operation, number))?;
                 }
                 index += self.0.len();
@@ -172,6 +174,7 @@ impl Statistic {
 pub struct Stats {
     wanted: Vec<Statistic>,
     operations: Vec<Operation>,
+    cells: ColumnCells,
     numbers: Numbers,
     line: Vec<u8>,
 }
@@ -191,7 +194,13 @@ impl Component for Stats {
         for operation in wanted.iter().flat_map(|statistic| statistic.operations()) {
             operations.extend((!operations.contains(operation)).then_some(*operation));
         }
-        Ok(Self { wanted, operations, numbers: Numbers::new(setup)?, line: Vec::new() })
+        Ok(Self {
+            wanted,
+            cells: ColumnCells::new(&operations),
+            operations,
+            numbers: Numbers::new(setup)?,
+            line: Vec::new(),
+        })
     }
 
     fn declare(&self) -> Result<Declaration> {
@@ -212,17 +221,17 @@ impl Fold for Stats {
 
     #[inline]
     fn start(&self, state: &mut State, value: Datum) -> Result {
-        Operations(&self.operations).start(state, &self.numbers, value)
+        Operations(&self.operations, self.cells).start(state, &self.numbers, value)
     }
 
     #[inline]
     fn add(&self, earlier: &mut State, value: Datum) -> Result {
-        Operations(&self.operations).add(earlier, &self.numbers, value)
+        Operations(&self.operations, self.cells).add(earlier, &self.numbers, value)
     }
 
     #[inline]
     fn merge(&self, earlier: &mut State, later: &State) -> Result {
-        Operations(&self.operations).merge(earlier, later)
+        Operations(&self.operations, self.cells).merge(earlier, later)
     }
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {

@@ -39,6 +39,7 @@ pub struct TimeFormat {
     codes: String,
     day_only: bool,
     has_fractions: bool,
+    reads_iso_days: bool,
     /// Layouts to try before jiff is asked.
     layouts: Vec<FixedLayout>,
 }
@@ -64,9 +65,11 @@ impl TimeFormat {
         }
         let has_fractions = [ISO, MILLIS].contains(&format)
             || directives(format).any(|(_, letter)| matches!(letter, 'f' | 'N'));
+        let reads_iso_days = day_only && [ISO, "%F", "%Y-%m-%d"].contains(&format);
         let usual = if format == ISO { &["%F", "%FT%T", "%F %T"][..] } else { &[format] };
         let layouts = usual.iter().filter_map(|format| FixedLayout::of(format)).collect();
-        let this = Self { format: format.to_owned(), codes, day_only, has_fractions, layouts };
+        let this =
+            Self { format: format.to_owned(), codes, day_only, has_fractions, reads_iso_days, layouts };
         if ![ISO, MILLIS].contains(&format) {
             let mut example = BrokenDownTime::from(DateTime::constant(2024, 11, 23, 13, 45, 56, 0));
             example.set_offset(Some(Offset::UTC));
@@ -77,6 +80,12 @@ impl TimeFormat {
             })?;
         }
         Ok(this)
+    }
+
+    /// Whether `text` is a day in ISO 8601 that [`read`](Self::read) and [`Moment::write`] would give back.
+    #[inline(always)]
+    pub fn is_written_as_read(&self, text: &[u8]) -> bool {
+        self.reads_iso_days && fixed::is_iso_day(text)
     }
 
     #[inline(always)]
