@@ -48,9 +48,7 @@ impl Preamble {
             && let Some(record) = cursor.take(file, buffer)?
         {
             if record.len() as u64 > MAX_HEADER_SIZE {
-                let (size, most) = (ByteSize(record.len() as u64), ByteSize(MAX_HEADER_SIZE));
-                return Err(Error::failed(format!("the header of {} has {size}, and the limit is {most}", file.name))
-                    .help("check that the file is text with line ends, or drop the line with `skip_lines` in [input]"));
+                return Err(header_too_long(file));
             } else if !record.trim_ascii().is_empty() {
                 preamble.header = Some(record);
                 break;
@@ -85,6 +83,12 @@ impl Preamble {
             csv: self.csv,
         }
     }
+}
+
+fn header_too_long(file: &InputFile) -> Error {
+    let most = ByteSize(MAX_HEADER_SIZE);
+    Error::failed(format!("the header of {} is longer than the limit of {most}", file.name))
+        .help("check that the file is text with line ends, or drop the line with `skip_lines` in [input]")
 }
 
 /// Reads a file from its start before the run does. A pipe keeps what is read, so the run still gets it.

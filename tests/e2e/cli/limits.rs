@@ -1,8 +1,12 @@
 //! A value at a limit works, and one beyond it is refused with the limit's figure.
 
-use partita::limits::{MAX_COUNTERS, MAX_JOB_FILE_SIZE, MAX_JSON_DEPTH, MAX_NAME_LEN, MAX_REDUCERS};
+use partita::limits::{
+    MAX_COLUMNS, MAX_COUNTERS, MAX_HEADER_SIZE, MAX_JOB_FILE_SIZE, MAX_JSON_DEPTH, MAX_NAME_LEN,
+    MAX_REDUCERS, MAX_REGEX_GROUPS,
+};
 
 use super::{JOB, RUN, run_with, sandbox};
+use crate::support::{Trial, using};
 
 #[test]
 fn flags_and_keys_have_limits() {
@@ -90,4 +94,52 @@ fn json_that_nests_too_deep_is_a_rejected_record() {
         sandbox.write("in.txt", nested(depth)).fails_cleanly(&run, 1).says("line 1").says("1000");
     }
     sandbox.write("in.txt", nested(MAX_JSON_DEPTH)).partita(&run).succeeds();
+}
+
+#[test]
+fn a_header_has_a_size_limit() {
+    for mapper in ["fields", "csv"] {
+        let job = format!("input.header = true\n{}", using("mapper", mapper, "key = [1], value = []"));
+        let headed = |size: u64| Trial::new(&job, format!("{}\na\n", "h".repeat(size as usize)));
+        headed(MAX_HEADER_SIZE + 1)
+            .fails()
+            .says("the header of in is longer than the limit of 4.0 MiB")
+            .says("skip_lines");
+        assert_eq!(headed(MAX_HEADER_SIZE).output(), "a\n");
+    }
+}
+
+#[test]
+fn a_header_has_a_limit_on_its_columns() {
+    for (mapper, delimiter) in [("fields", " "), ("csv", ",")] {
+        let options = format!("key = ['c{MAX_COLUMNS}'], value = []");
+        let job = format!("input.header = true\n{}", using("mapper", mapper, &options));
+        let table = |width: usize| {
+            let line = |stem| (1..=width).map(|n| format!("{stem}{n}")).collect::<Vec<_>>().join(delimiter);
+            Trial::new(&job, format!("{}\n{}\n", line("c"), line("v")))
+        };
+        table(MAX_COLUMNS + 1).fails().says("the header has 100001 columns, and the limit is 100000");
+        assert_eq!(table(MAX_COLUMNS).output(), "v100000\n");
+    }
+}
+
+#[test]
+fn with_no_header_a_row_of_too_many_columns_is_rejected() {
+    let job = using("mapper", "csv", "key = []") + "output.format = 'csv'\noutput.header = false";
+    let record = |width: usize| vec!["v"; width].join(",") + "\n";
+    Trial::new(&job, record(MAX_COLUMNS + 1))
+        .fails()
+        .says("line 1")
+        .says("100001 fields and the input only 100000");
+    assert!(Trial::new(&job, record(MAX_COLUMNS)).output() == record(MAX_COLUMNS));
+}
+
+#[test]
+fn a_regex_has_a_limit_on_its_groups() {
+    let grouped = |groups: usize| {
+        let options = format!("pattern = '{}', key = [{groups}], value = []", "(.)".repeat(groups));
+        Trial::new(&using("mapper", "regex", &options), "a".repeat(groups - 1) + "z\n")
+    };
+    grouped(MAX_REGEX_GROUPS + 1).is_refused().says("it has 251 groups, and the limit is 250").says("(?:");
+    assert_eq!(grouped(MAX_REGEX_GROUPS).output(), "z\n");
 }
