@@ -2,5 +2,6 @@
 
 mod hadoop_cases;
 mod model;
+mod pruning;
 mod random_jobs;
 mod rules;

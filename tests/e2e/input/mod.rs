@@ -4,6 +4,7 @@ mod encodings;
 mod faults;
 mod formats;
 mod globs;
+mod members;
 mod overlap;
 mod paths;
 mod records;

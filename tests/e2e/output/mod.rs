@@ -1,6 +1,7 @@
 //! The output folder: its files, its commit, and what is left when something goes wrong.
 
 mod by_key;
+mod compression;
 mod files;
 #[cfg(target_env = "gnu")]
 mod io_faults;
