@@ -175,7 +175,9 @@ mod tests {
             let (mut stored, longest) = (Vec::new(), [30, 100, 2000][random.usize(..3)]);
             for _ in 0..random.usize(1..40) {
                 let mut text: Vec<_> = (0..random.usize(..longest)).map(|_| random.u8(b'a'..b'e')).collect();
-                text.extend(random.bool().then(|| member(compression, b"inner")).unwrap_or_default());
+                if random.bool() {
+                    text.extend(member(compression, b"inner"));
+                }
                 stored.extend(member(compression, &text));
             }
             match random.usize(..6) {

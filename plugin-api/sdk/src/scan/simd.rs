@@ -14,7 +14,7 @@ pub trait Lanes: Copy {
     fn matches<const N: usize>(self, chunk: &[u8; CHUNK], wanted: [u8; N]) -> u64;
 
     /// Bit `i` is set where `chunk[i]` is `wanted` or one of `controls`, which are below the space, and perhaps
-    /// where it is any other control character. That is quicker to find.
+    /// where it is any other control character. With AVX2, one test finds them all.
     #[inline(always)]
     fn matches_or_controls<const N: usize>(self, chunk: &[u8; CHUNK], wanted: u8, controls: [u8; N]) -> u64 {
         self.matches(chunk, [wanted]) | self.matches(chunk, controls)
@@ -137,8 +137,8 @@ pub(super) fn matches<const N: usize>(bytes: &[u8; 16], wanted: [u8; N]) -> u64 
     }
 }
 
-/// Hides from the compiler that `mask` came from vectors. Where two branches meet, LLVM would otherwise
-/// take the vectors apart and rebuild the mask bit by bit, which made the CSV scan five times slower.
+/// Hides from the compiler that `mask` came from vectors. Where two branches meet, LLVM may otherwise
+/// take the vectors apart and rebuild the mask bit by bit.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn opaque(mut mask: u64) -> u64 {

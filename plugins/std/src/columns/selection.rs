@@ -58,7 +58,7 @@ enum Value {
     /// The value is some of the record's fields.
     Picks(Picks),
     /// The value is in [`Form::Both`]. Without picks for the text form, that form is the record's text.
-    Both { row: Picks, text: Option<Picks>, joined: Vec<u8> },
+    Both { row: Picks, text: Option<Box<Picks>>, joined: Vec<u8> },
 }
 
 /// A [`ColumnChoice`] whose columns have been found.
@@ -217,9 +217,11 @@ impl Selection {
         (self.schemas[1].form, self.schemas[1].columns) =
             (if wants.text { Form::Both } else { form }, picked.columns);
         self.value = match entries {
-            _ if wants.text => {
-                Value::Both { row: Picks::new(picked.picks, encoding, false), text, joined: Vec::new() }
-            }
+            _ if wants.text => Value::Both {
+                row: Picks::new(picked.picks, encoding, false),
+                text: text.map(Box::new),
+                joined: Vec::new(),
+            },
             // Text output has no fixed width, so each record may keep its own.
             Some(entries) if !wants.table => {
                 picked.picks.truncate(entries);

@@ -1,8 +1,8 @@
 //! Checks JSON text and steps through it, building nothing.
 //!
 //! One SIMD pass marks the quotes and backslashes, so a string is skipped in a single step. A method gives
-//! `None` where the text is not JSON, and `serde_json` is then asked why. That crate, with its ignoring
-//! visitor, took four times as long over the benchmark's records.
+//! `None` where the text is not JSON, and `serde_json` is then asked why. The benchmark's JSON job runs
+//! about twice as fast with this scanner as with that crate alone.
 
 use partita_sdk::scan::simd::{self, CHUNK, Kernel, Lanes, Window};
 

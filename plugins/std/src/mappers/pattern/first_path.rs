@@ -1,8 +1,8 @@
 //! Matches a regular expression along the first path that a backtracking engine would try.
 //!
 //! Patterns for logs are mostly literals and runs of one class, and nearly every line matches them with no
-//! backtracking. When the first path succeeds, it is the very match that the `regex` crate would find, at
-//! a fraction of the cost. When it fails, nothing is known, and the caller asks that crate.
+//! backtracking. When the first path succeeds, it is the very match that the `regex` crate would find. When it
+//! fails, nothing is known, and the caller asks that crate.
 
 use std::ops::Range;
 
