@@ -19,7 +19,7 @@ pub struct ResourceArgs {
     /// Put temporary files in this folder [default: beside the output]
     #[arg(long, value_name = "DIR")]
     temp: Option<PathBuf>,
-    /// Fold values only at the reducer; the output is the same
+    /// Neither fold nor drop values before the reducer; the output is the same
     #[arg(long)]
     no_combine: bool,
 }
