@@ -248,7 +248,7 @@ def main() -> None:
     failed = []
     with (
         tempfile.TemporaryDirectory(prefix="partita-check-", ignore_cleanup_errors=True) as folder,
-        cluster.running(Path(folder, "cluster")) as spark,
+        cluster.running(Path(folder, "cluster"), quick_start=True) as spark,
     ):
         for name in options.checks or CHECKS:
             started = time.monotonic()

@@ -111,9 +111,29 @@ def logged(process: Process, log: Path, pattern: str) -> str:
     return wait_for(f"{pattern} in {log}", find)[1]
 
 
+def quick_start_options(folder: Path, environment: dict[str, str]) -> str:
+    """Java options under which Spark starts sooner: its classes come from an archive that one run makes."""
+    archive, script = folder / "classes.jsa", folder / "shuffle.py"
+    script.write_text(
+        "from pyspark import SparkContext\n"
+        "SparkContext().parallelize([(1, 1), (2, 2)]).partitionBy(2).collect()\n"
+    )
+    options = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    subprocess.run(
+        ["spark-submit", "--master", "local", "--conf", "spark.ui.enabled=false", script],
+        env=environment | {"SPARK_SUBMIT_OPTS": f"{options} -XX:ArchiveClassesAtExit={archive}"},
+        capture_output=True,
+        check=True,
+    )
+    return f"{options} -XX:SharedArchiveFile={archive}"
+
+
 @contextmanager
-def running(folder: Path, worker_memory: str = "2g") -> Iterator[Cluster]:
-    """Keeps all its files in `folder`, and stops when the block ends or this program is told to."""
+def running(folder: Path, worker_memory: str = "2g", quick_start: bool = False) -> Iterator[Cluster]:
+    """Keeps all its files in `folder`, and stops when the block ends or this program is told to.
+
+    `quick_start` is for checks. A benchmark leaves it off, since users' clusters do not have it.
+    """
     if not shutil.which("spark-class"):
         sys.exit("error: spark-class is not on PATH: install Java 17 and run `pip install pyspark`")
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -125,6 +145,10 @@ def running(folder: Path, worker_memory: str = "2g") -> Iterator[Cluster]:
         "SPARK_DAEMON_JAVA_OPTS": "-XX:TieredStopAtLevel=1",
         "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
     }
+    if quick_start:
+        options = quick_start_options(folder, environment)
+        environment["SPARK_DAEMON_JAVA_OPTS"] = options
+        environment["SPARK_SUBMIT_OPTS"] = f"{options} '-Dspark.executor.extraJavaOptions={options}'"
     with ExitStack() as stack:
         log = folder / "master.log"
         master = stack.enter_context(daemon("master.Master", ["--host", LOOPBACK], log, environment))
