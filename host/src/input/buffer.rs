@@ -17,7 +17,7 @@ pub struct Buffer {
     pub block_bytes: usize,
     /// How much of a stream may be read ahead.
     pub stream_bytes: usize,
-    /// It is mapped on first use. Pages that are never written cost nothing.
+    /// It is allocated on first use. Pages that are never written cost nothing.
     own: Option<MmapMut>,
     used: usize,
     /// Holds the newest block, if that outgrew `own`.
@@ -119,7 +119,7 @@ impl Buffer {
     }
 }
 
-/// Room for the longest record allowed. It is mapped whole, so that it never moves, and becomes
+/// Room for the longest record allowed. It is reserved whole, so that it never moves, and becomes
 /// resident only as it fills.
 struct Oversized {
     bytes: MmapMut,

@@ -22,7 +22,7 @@ pub struct Budget {
     pub spill_block: usize,
     /// The blocks of all the spills in one merge, which caps its fan-in.
     pub merge: usize,
-    /// The seek points of a worker's spills.
+    /// The seek points of a worker's spills, which let a reduce task start in the middle of one.
     pub seek_points: usize,
     /// The bytes that are gathered for one write to a file.
     pub write: usize,
@@ -32,7 +32,7 @@ pub struct Budget {
 
 /// Less than this for each worker would cost more in spills than another thread gains.
 const LEAST_SHARE: u64 = 4 << 20;
-/// A store addresses its records with 32 bits, and one oversized record must still fit.
+/// A store addresses 16 GiB, in 32 bits of 4-byte units, and one oversized record must still fit.
 const LARGEST_STORE: usize = 8 << 30;
 const MAX_FAN_IN: usize = 128;
 

@@ -4,6 +4,10 @@
 //! Shuffler => Exchange => Collector (Combiner, Store, SpillWriter) -> SortedRuns -> Merge -> Groups
 //! ```
 //!
+//! The [`Shuffler`] batches a worker's records, and asks the [`Router`] for their partitions. The [`Exchange`]
+//! carries batches between workers. Large buffers come from `region`. On Spark, `transfer` exports a map
+//! task's runs, and its [`Importer`] takes them into a reduce task.
+//!
 //! Every record carries its position in the input, and is sorted by partition, key, order and then
 //! position. That order is total, so it does not matter which worker a record went to, or when.
 

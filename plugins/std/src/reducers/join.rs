@@ -57,6 +57,7 @@ impl Component for Join {
 
     fn declare(&self) -> Result<Declaration> {
         let value = Some(self.pairs.schema.clone());
+        // A join copies values to the output without reading their columns, and each side has its own schema.
         Ok(Declaration { value, value_use: ValueUse::PassesOn, inputs_apart: true, ..Declaration::default() })
     }
 }
@@ -112,7 +113,7 @@ impl Join {
     }
 
     /// Pairs the left values, a buffer at a time, with a right side that is too large to buffer.
-    fn pair_in_blocks(&mut self, key: Datum, count: usize, values: &mut Values, out: &mut Output) -> Result {
+    fn pair_by_buffer(&mut self, key: Datum, count: usize, values: &mut Values, out: &mut Output) -> Result {
         let (lefts, pairs, mut done) = (&mut self.buffers[0], &mut self.pairs, 0);
         loop {
             for left in lefts.iter() {
@@ -123,12 +124,12 @@ impl Join {
                 return Ok(());
             }
             lefts.clear();
-            let mut position = 0;
+            let mut index = 0;
             reread_side(values, LEFT, |left| {
-                if position >= done && !lefts.is_full() {
+                if index >= done && !lefts.is_full() {
                     lefts.push(left);
                 }
-                position += 1;
+                index += 1;
                 Ok(())
             })?;
         }
@@ -145,7 +146,7 @@ impl Reducer for Join {
         }
         let [lefts, rights] = &self.buffers;
         if rights.len() < counts[1] {
-            return self.pair_in_blocks(key, counts[0], values, out);
+            return self.pair_by_buffer(key, counts[0], values, out);
         }
         let mut pair = |left: Datum| {
             rights.iter().try_for_each(|right| self.pairs.emit(key, [Some(left), Some(right)], out))
