@@ -1,5 +1,5 @@
 //! File helpers that report the failures which the standard library hides, such as a failed close. Each
-//! [`Error`](crate::error::Error) from here names the step and the file.
+//! [`Error`] from here names the step and the file.
 
 use std::fs::{self, DirEntry, File, Metadata};
 use std::io::{self, ErrorKind};
@@ -7,11 +7,16 @@ use std::os::fd::IntoRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 
 /// Opens a file for appending, and creates it if it is missing.
 pub fn append_to(path: &Path) -> Result<File> {
     File::options().append(true).create(true).open(path).cannot("create", path)
+}
+
+/// Creates a file, and fails if its name is taken.
+pub fn create_new(path: &Path) -> Result<File> {
+    File::create_new(path).cannot("create", path)
 }
 
 /// Closes a file that was written. Network file systems report a full disk only here.
@@ -41,6 +46,12 @@ pub fn make_folder(path: &Path) -> io::Result<bool> {
         Err(e) if e.kind() == ErrorKind::AlreadyExists => Ok(false),
         made => made.map(|()| true),
     }
+}
+
+/// The error for two names of a result that a disk which ignores case takes for one. Both are printable.
+pub fn case_collision(name: &str, other: &str) -> Error {
+    Error::failed(format!("the output needs both `{name}` and {other}, which this disk takes for one"))
+        .help("write to a disk that tells upper case from lower, or give the keys or names one case")
 }
 
 /// Turns "no such file" into `None`.

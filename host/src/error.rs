@@ -70,6 +70,17 @@ impl Error {
         Self::new(Kind::Usage, message)
     }
 
+    /// The error for a column whose first rows were numbers or times, and whose later ones show that its markers
+    /// were text.
+    pub fn wrong_guess(column: &str) -> Self {
+        let column = text::excerpt(column.as_bytes());
+        Self::failed(format!(
+            "the first rows of the column `{column}` are numbers or times, so markers such as NA were taken for \
+             nulls, but later rows hold other text"
+        ))
+        .help(format!("say what it is in input.types, as in types = {{ {column:?} = \"string\" }}"))
+    }
+
     /// Points at a place in the job.
     pub fn at(mut self, place: &Place) -> Self {
         self.0.place = Some(place.clone());

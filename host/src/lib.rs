@@ -10,9 +10,11 @@
 mod check;
 mod commands;
 mod commit;
+mod dataset;
 mod disk;
 mod engine;
 mod error;
+mod head;
 mod input;
 mod job;
 pub mod limits;

@@ -6,6 +6,10 @@ pub use partita_std::limits::*;
 pub const MIN_MEMORY: u64 = 16 << 20;
 /// The most reducers: part files are numbered with five digits.
 pub const MAX_REDUCERS: u32 = 100_000;
+/// The most `shards`, which are numbered with five digits too.
+pub const MAX_SHARDS: u64 = 100_000;
+/// The most columns in `partition_by`. Their folders then fit in the longest path that Linux takes.
+pub const MAX_PARTITION_COLUMNS: usize = 12;
 /// The most worker threads.
 pub const MAX_THREADS: usize = 256;
 /// The most that `max_record_size` may be, and the largest key, value, order or fold state.

@@ -201,10 +201,23 @@ def write_tpch(scale: float, folder: Path) -> None:
     pl.scan_csv(lineitem).head(scaled(2_000_000, scale)).sink_ndjson(lineitem.with_suffix(".jsonl"))
 
 
+def write_tpch_by_month(scale: float, folder: Path) -> None:
+    """TPC-H's lineitem with one more column, the month of l_shipdate, as CSV and as Parquet."""
+    generator = Path(sys.executable).with_name("tpchgen-cli")
+    flags = [f"--scale-factor={scale}", "--tables=lineitem", f"--output-dir={folder}", "--overwrite"]
+    subprocess.run([generator, "parquet", *flags], check=True)
+    path = folder / "lineitem.parquet"
+    rows = pl.read_parquet(path).with_columns(l_shipmonth=pl.col("l_shipdate").dt.strftime("%Y-%m"))
+    rows.write_csv(path.with_suffix(".csv"))
+    rows.write_parquet(path)
+
+
 def make(name: str, scale: float, path: Path) -> None:
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     if name == "tpch":
         write_tpch(scale, path)
+    elif name == "tpch-by-month":
+        write_tpch_by_month(scale, path)
     elif name == "orders.csv":
         write_csv(orders(rng, scale), path)
     elif name == "small-files":

@@ -29,6 +29,9 @@ class Timing:
     peak_mib: float = 0.0
     # The bytes that its last run took: its own memory, and the page cache for what it wrote.
     need: int | None = None
+    # The files of its output, and their size.
+    files: int = 0
+    output_bytes: int = 0
     # Partita's alone.
     spills: int | None = None
 
@@ -119,6 +122,8 @@ def run_once(timing: Timing, tools: Tools, sources: list[Path], scratch: Path, m
         timing.spills = json.loads((scratch / "report").read_text())["spills"]
     # That of the largest process. Linux starts the count at this script's size, about 15 MiB.
     timing.peak_mib = max(timing.peak_mib, usage.ru_maxrss / 1024)
+    sizes = [path.stat().st_size for path in (scratch / "output").rglob("[!_.]*") if path.is_file()]
+    timing.files, timing.output_bytes = len(sizes), sum(sizes)
     timing.need = usage.ru_maxrss * 1024 + usage.ru_oublock * 512
     return seconds
 
@@ -134,8 +139,8 @@ def read_into_cache(sources: list[Path]) -> None:
                 pass
 
 
-def check(contender: Contender, output: Path, expected: Digest) -> None:
-    found = digest(output, contender.match)
+def check(contender: Contender, output: Path, expected: Digest, tools: Tools) -> None:
+    found = digest(output, contender.match, tools.python)
     if not found:
         raise Failure(f"{contender.name} wrote nothing")
     if wrong := differing(expected, found):
@@ -165,10 +170,10 @@ class Trial:
             timing.seconds.append(seconds)
             say(f"{self.result.name:14} {contender.name:34} {seconds:8.3f} s")
         if self.expected:
-            check(contender, output, self.expected[contender.match])
+            check(contender, output, self.expected[contender.match], tools)
         else:
             matches = {each.contender.match for each in self.result.timings}
-            self.expected = {match: digest(output, match) for match in matches}
+            self.expected = {match: digest(output, match, tools.python) for match in matches}
         shutil.rmtree(self.scratch)
 
 

@@ -1,6 +1,8 @@
 """Reduces an output folder to checksums, by which two programs' outputs are compared."""
 
+import json
 import re
+import subprocess
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,6 +23,7 @@ class Match(Enum):
     JOINED = "the bytes of all partitions, end to end"
     ANY_ORDER = "the lines of each partition, in any order"
     PRICES = "the sixth field of each line, in order, and the lines without quotes, in any order"
+    ROWS = "the rows of each folder, in any order"
     NUMBERED_KEYS = "the row number and key of each line of each partition"
 
 
@@ -35,8 +38,11 @@ def whole_lines(path: Path) -> Iterator[bytes]:
             yield piece + file.readline()
 
 
-def digest(folder: Path, match: Match) -> Digest:
-    """Partitions with no lines, and names that start with `_` or `.`, do not count."""
+def digest(folder: Path, match: Match, python: Path) -> Digest:
+    """Partitions with no lines, and names that start with `_` or `.`, do not count. `python` has DuckDB."""
+    if match is Match.ROWS:
+        printed = subprocess.check_output([python, Path(__file__).with_name("folder_rows.py"), folder])
+        return {name: (count, checksum) for name, (count, checksum) in json.loads(printed).items()}
     found: Digest = defaultdict(lambda: (0, 0))
     for path in sorted(folder.rglob("[!_.]*")):
         if path.is_dir():

@@ -1,4 +1,4 @@
-"""The workloads as DuckDB queries: peer_duckdb.py QUERY INPUT OUTPUT [MEMORY [NAME]]."""
+"""The workloads as DuckDB queries: peer_duckdb.py QUERY INPUT OUTPUT [MEMORY [NAME [FORMAT]]]."""
 
 import resource
 from pathlib import Path
@@ -11,8 +11,8 @@ from peer import LINE, PREFIXES, files, main, part_file
 class DuckDB:
     PLAIN = "FORMAT csv, HEADER false, DELIMITER '\t', QUOTE ''"
 
-    def __init__(self, source: Path, output: Path, memory: str = "", name: str = "") -> None:
-        self.source, self.output, self.name = source, output, name
+    def __init__(self, source: Path, output: Path, memory: str = "", name: str = "", kind: str = "") -> None:
+        self.source, self.output, self.name, self.kind = source, output, name, kind
         self.sql = duckdb.connect(config={"temp_directory": f"{output}/_spills"}).execute
         self.sql("SET enable_progress_bar = false")
         if memory:
@@ -36,12 +36,12 @@ class DuckDB:
             rows = f"SELECT * FROM grouped WHERE part = {number} ORDER BY key"
             self.write(f"SELECT {select} FROM ({rows})", number)
 
-    def write_folders(self, select: str, column: str) -> None:
+    def write_folders(self, select: str, column: str, options: str = PLAIN) -> None:
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         self.sql(f"SET partitioned_write_max_open_files = {min(5000, most_files - 64)}")
         self.sql("SET preserve_insertion_order = false")
-        options = f"{self.PLAIN}, PARTITION_BY ({column}), OVERWRITE_OR_IGNORE"
+        options = f"{options}, PARTITION_BY ({column}), OVERWRITE_OR_IGNORE"
         self.sql(f"COPY ({select}) TO {self.quoted(self.output)} ({options})")
 
     def phone_split(self) -> None:
@@ -104,6 +104,12 @@ class DuckDB:
         else:
             self.sql("SET preserve_insertion_order = false")
             self.write(select)
+
+    def split(self) -> None:
+        is_csv = self.source.suffix == ".csv"
+        table = self.tpch_table(self.source, tpch.DATASET) if is_csv else self.quoted(self.source)
+        codec = ", COMPRESSION zstd" if self.kind == "parquet" else ""
+        self.write_folders(f"FROM {table}", self.name, f"FORMAT {self.kind}{codec}")
 
     def json(self) -> None:
         lineitem = f"read_ndjson({self.quoted(self.source)}, columns = {tpch.PART_AND_QUANTITY})"

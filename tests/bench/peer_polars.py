@@ -1,5 +1,6 @@
-"""The workloads as Polars queries: peer_polars.py QUERY INPUT OUTPUT."""
+"""The workloads as Polars queries: peer_polars.py QUERY INPUT OUTPUT [COLUMN FORMAT]."""
 
+import resource
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +10,13 @@ from peer import LINE, PREFIXES, files, main, part_file
 KEY = pl.col("key")
 PRICE = pl.col("l_extendedprice")
 # Polars is fastest with money as floats, which are rounded as they are written.
-TYPES = {"BIGINT": pl.Int64, tpch.MONEY: pl.Float64, "VARCHAR": pl.String, "DATE": pl.Date}
+TYPES = {
+    "BIGINT": pl.Int64,
+    tpch.MONEY: pl.Float64,
+    "DOUBLE": pl.Float64,
+    "VARCHAR": pl.String,
+    "DATE": pl.Date,
+}
 
 
 def tpch_table(path: Path, columns: dict[str, str]) -> pl.LazyFrame:
@@ -17,8 +24,8 @@ def tpch_table(path: Path, columns: dict[str, str]) -> pl.LazyFrame:
 
 
 class Polars:
-    def __init__(self, source: Path, output: Path) -> None:
-        self.source, self.output = source, output
+    def __init__(self, source: Path, output: Path, column: str = "", kind: str = "") -> None:
+        self.source, self.output, self.column, self.kind = source, output, column, kind
 
     def table(self, separator: str = "\t", **schema: type[pl.DataType]) -> pl.LazyFrame:
         source = files(self.source)
@@ -93,6 +100,17 @@ class Polars:
         orders = tpch_table(self.source.with_name("orders.csv"), tpch.ORDERS)
         joined = self.lineitem.join(orders, left_on="l_orderkey", right_on="o_orderkey")
         self.write(joined.select("l_orderkey", "l_quantity", PRICE, "o_custkey", "o_orderdate"))
+
+    def split(self) -> None:
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        is_csv = self.source.suffix == ".csv"
+        rows = tpch_table(self.source, tpch.DATASET) if is_csv else pl.scan_parquet(self.source)
+        folders = pl.PartitionBy(self.output, key=self.column, include_key=False)
+        if self.kind == "csv":
+            rows.sink_csv(folders, mkdir=True, maintain_order=False)
+        else:
+            rows.sink_parquet(folders, compression="zstd", mkdir=True, maintain_order=False)
 
     def sort_number(self) -> None:
         self.lineitem.sort(PRICE).sink_csv(part_file(self.output, 0), include_header=False, float_precision=2)

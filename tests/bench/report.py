@@ -6,7 +6,7 @@ from html import escape
 
 from measure import Result, Timing
 from memory import Memory
-from workloads import BASELINE, EVERYDAY, OFTEN, ONE_THREAD, SCALING, UNCOMBINED, Program
+from workloads import BASELINE, DATASETS, EVERYDAY, OFTEN, ONE_THREAD, SCALING, UNCOMBINED, Program
 
 Rows = list[list[str]]
 
@@ -42,6 +42,16 @@ def main_rows(results: list[Result]) -> Rows:
     for result in results:
         cells = [cell(result.named(program)) for program in programs]
         rows.append([result.name, size(result.input_bytes), *cells, f"{result.ratio:.2f}"])
+    return rows
+
+
+def dataset_rows(results: list[Result]) -> Rows:
+    rows = main_rows(results)
+    rows[0] += ["Files", "Peers' files", "Size beside the smaller peer's"]
+    for row, result in zip(rows[1:], results, strict=True):
+        smallest = min(peer.output_bytes for peer in result.peers)
+        files = ", ".join(f"{peer.files:,}" for peer in result.peers)
+        row += [f"{result.partita.files:,}", files, f"{result.partita.output_bytes / smallest:.2f}"]
     return rows
 
 
@@ -89,19 +99,21 @@ def markdown(results: list[Result], about: dict[str, str], scale: float, repeats
     if "Hadoop" in about:
         caption += "\nHadoop runs each large workload once."
     everyday = [result for result in results if result.name in [each.name for each in EVERYDAY]]
-    rest = [result for result in races(results) if result not in everyday]
+    datasets = [result for result in results if result.name in [each.name for each in DATASETS]]
+    rest = [result for result in races(results) if result not in everyday + datasets]
     everyday_rows = main_rows(everyday)
     if everyday:
         mean = statistics.geometric_mean(result.ratio for result in everyday)
         everyday_rows.append(["geometric mean", *[""] * (len(everyday_rows[0]) - 2), f"{mean:.2f}"])
-    tables = [table(rows) for rows in (everyday_rows, main_rows(rest), other_rows(results)) if len(rows) > 1]
+    all_rows = (everyday_rows, dataset_rows(datasets), main_rows(rest), other_rows(results))
+    tables = [table(rows) for rows in all_rows if len(rows) > 1]
     return "\n\n".join([*tables, caption]) + "\n"
 
 
 def as_json(results: list[Result], about: dict[str, str], scale: float, memory: Memory) -> str:
     def figures(timing: Timing) -> dict[str, object]:
         spills = {} if timing.spills is None else {"spills": timing.spills}
-        used = {"peak_mib": timing.peak_mib, "needed_bytes": timing.need}
+        used = {"peak_mib": timing.peak_mib, "needed_bytes": timing.need, "output_bytes": timing.output_bytes}
         return {"median": timing.median, "seconds": timing.seconds, **used, **spills}
 
     workloads = {
@@ -123,7 +135,7 @@ def as_json(results: list[Result], about: dict[str, str], scale: float, memory: 
 
 def chart(results: list[Result]) -> str:
     """A bar for each program on each workload. Hadoop is left out: it would dwarf the rest."""
-    width, left, longest, pitch, gap = 760, 130, 480, 16, 12
+    width, left, longest, pitch, gap = 820, 190, 480, 16, 12
     groups = [
         (result.name, [timing for program in COLOURS if (timing := result.named(program.value))])
         for result in races(results)

@@ -105,6 +105,27 @@ def everyday(name: str, source: str = "tpch/lineitem.csv", job: str = "", joined
     return Workload(name, source, contenders, joined)
 
 
+def split(period: str, kinds: tuple[str, str], memory: str = "") -> Workload:
+    """lineitem in a folder for each day or month, from one format to another. Polars takes no budget."""
+    column, kind = {"day": "l_shipdate", "month": "l_shipmonth"}[period], kinds[1]
+    flags = ["--set", f"output.partition_by={column}", "--set", f"output.format={kind}"]
+    contenders = [
+        replace(
+            partita("tests/bench/jobs/split", *flags, *(["--memory", memory] if memory else [])),
+            match=Match.ROWS,
+        ),
+        duckdb("split", memory, column, kind, match=Match.ROWS),
+        *([] if memory else [Contender(Program.POLARS, ("split", column, kind), Match.ROWS)]),
+    ]
+    name = "-".join([period, *kinds, *(["capped"] if memory else [])])
+    return workload(name, f"tpch-by-month/lineitem.{kinds[0]}", *contenders)
+
+
+CONVERSIONS = [("csv", "csv"), ("csv", "parquet"), ("parquet", "parquet")]
+DATASETS = [
+    *(split(period, kinds) for period in ("month", "day") for kinds in CONVERSIONS),
+    *(split(period, ("csv", "parquet"), "256MiB") for period in ("month", "day")),
+]
 EVERYDAY = [
     everyday("few-groups"),
     everyday("many-groups"),
@@ -163,6 +184,7 @@ WORKLOADS = [
         gnu_sort("256M"),
     ),
     *EVERYDAY,
+    *DATASETS,
     workload("url-keys", "urls.tsv", *SUM),
     workload("distinct-keys", "distinct.tsv", *SUM),
     workload("hot-key", "skewed.tsv", *SUM),

@@ -5,6 +5,7 @@ use std::fmt;
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
 
+use super::folders::FolderForecast;
 use super::key_counts::KeyCount;
 use crate::engine::Program;
 use crate::error::{Error, Result};
@@ -31,6 +32,7 @@ pub struct Forecast {
     pub reducer_error: Option<Error>,
     pub partitions: Vec<PartitionSize>,
     pub heaviest: Vec<KeyCount>,
+    pub folders: Option<FolderForecast>,
 }
 
 impl Forecast {
@@ -53,6 +55,7 @@ impl Forecast {
             log::warn!("the mapper emitted no records for the sample");
         }
         self.warn_of_skew();
+        self.folders.iter().for_each(FolderForecast::warn);
         if let Some(first) = &self.first_reject {
             let (rejected, expected) =
                 (counted(self.rejected, "record"), HumanCount(self.scaled(self.rejected)));
@@ -129,7 +132,10 @@ impl fmt::Display for Forecast {
         } else {
             writeln!(f, "Read the whole input, {read}; the mapper emitted {mapped}.")?;
         }
-        if self.partitions.is_empty() {
+        self.folders.iter().try_for_each(|folders| folders.fmt(f))?;
+        if self.folders.is_some() && self.partitions.len() < 2 {
+            return Ok(());
+        } else if self.partitions.is_empty() {
             return writeln!(f, "With 0 reducers, there are no partitions.");
         }
         if self.reducer_error.is_none() {

@@ -1,17 +1,19 @@
 //! Tries a job on a sample of its input, and predicts the sizes of its partitions. The output is never
 //! touched, and plugins run only in a worker process.
 
+mod folders;
 mod forecast;
 mod key_counts;
 mod which;
 
 use std::cell::RefCell;
 
+use folders::FolderCounter;
 use forecast::Forecast;
 pub use which::partitions_of;
 
-use crate::commit::Staging;
-use crate::engine::{self, DryRun, Program};
+use crate::commit::{Existing, Staging};
+use crate::engine::{self, DryRun, Ending, Program};
 use crate::error::Result;
 use crate::input::Plan;
 use crate::job::Job;
@@ -25,11 +27,11 @@ use crate::supervisor::{self, Options};
 const SAMPLE_RECORDS: u64 = 100_000;
 
 /// Prints what a sample says about the job. Fails if the sample proves that a run would fail.
-pub fn check(job: Job, overwrite: bool) -> Result<()> {
+pub fn check(job: Job, existing: Existing) -> Result<()> {
     let plan = RefCell::new(Plan::new(&job)?);
     let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
     // An unusable output is only a warning, because a job is often checked again after it has run.
-    let output_error = Staging::preflight(&job.output, overwrite, &inputs).err();
+    let output_error = Staging::preflight(&job.output, existing, &inputs).err();
     let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
     let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
     let forecast = supervisor::supervise(options, || try_sample(job, &mut plan.borrow_mut()))?;
@@ -47,7 +49,7 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     let settings = Resources::default().settings(&std::env::temp_dir());
     let program = Program::load(job, plan, &settings.temp)?;
     program.log_advice();
-    let (encoders, _) = program.encoders(plan)?;
+    let ((encoders, _), ending) = (program.encoders(plan)?, Ending::new(&program, plan)?);
     monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
     let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
@@ -58,6 +60,7 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     let counts = engine::map_sample(&program, plan, SAMPLE_RECORDS, &settings.temp, &mut |record, input| {
         forecast.mapped += 1;
         if program.reducers == 0 {
+            dry_run.add(record, input, 0);
             return Ok(());
         }
         let answer = router.answer(record.key, record.routed_value)?;
@@ -83,6 +86,11 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
     forecast.heaviest = keys.heaviest(if coverage < 1.0 { 10 } else { 2 });
     (forecast.read, forecast.rejected, forecast.first_reject) =
         (counts.records_in, counts.rejected, counts.first_reject);
-    forecast.reducer_error = dry_run.reduce(&program, &encoders).err();
+    let mut folders = ending.layout().map(FolderCounter::new);
+    let coverage = coverage * dry_run.share_kept();
+    let reduced = dry_run
+        .reduce(&program, &encoders, &mut |row| folders.as_mut().map_or(Ok(()), |folders| folders.add(row)));
+    (forecast.reducer_error, forecast.folders) =
+        (reduced.err(), folders.and_then(|folders| folders.forecast(coverage)));
     Ok(forecast)
 }

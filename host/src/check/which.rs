@@ -15,12 +15,14 @@ pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Resul
 }
 
 fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
-    let components = Components::load(job)?;
-    let settings = Resources::default().settings(&std::env::temp_dir());
     // The input need not exist, unless the partitioner's answers depend on it.
-    let mut plan = components.partitioner_needs_input().then(|| Plan::new(components.job())).transpose()?;
-    let notes =
-        plan.as_mut().map_or_else(|| Ok(Notes::default()), |plan| components.survey(plan, &settings.temp))?;
+    let listed = Plan::new(&job);
+    let mut components = Components::load(job, listed.as_ref().ok())?;
+    let settings = Resources::default().settings(&std::env::temp_dir());
+    let mut plan = components.partitioner_needs_input().then_some(listed).transpose()?;
+    let notes = plan
+        .as_mut()
+        .map_or_else(|| Ok(Notes::default()), |plan| components.survey(plan, &settings.temp, u64::MAX))?;
     let program = Program::new(components, notes)?;
     if program.reducers == 0 {
         return Err(Error::usage("a job with 0 reducers has no partitions")

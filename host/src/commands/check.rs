@@ -2,6 +2,7 @@
 
 use super::job_args::JobArgs;
 use crate::check;
+use crate::commit::Existing;
 use crate::error::Result;
 
 #[derive(clap::Args)]
@@ -14,5 +15,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    check::check(args.job.load()?, args.overwrite)
+    check::check(args.job.load()?, if args.overwrite { Existing::Overwrite } else { Existing::Refuse })
 }

@@ -3,11 +3,14 @@
 
 mod check;
 mod completions;
+mod head;
 mod job_args;
 mod new;
 mod plugins;
 mod resources;
 mod run;
+mod split;
+mod table_args;
 mod verify;
 mod which;
 
@@ -39,6 +42,10 @@ struct Cli {
 enum Command {
     /// Run a job
     Run(run::Args),
+    /// Divide a table into folders and files, with no job file
+    Split(Box<split::Args>),
+    /// Show the columns, types and first rows of a table
+    Head(head::Args),
     /// Validate a job, and foretell its partitions from a sample; writes nothing
     Check(check::Args),
     /// Print the partition that each key goes to
@@ -68,6 +75,8 @@ pub fn main() -> ExitCode {
     });
     let result = match cli.command {
         Command::Run(args) => run::run(args),
+        Command::Split(args) => split::run(*args),
+        Command::Head(args) => head::run(args),
         Command::Check(args) => check::run(args),
         Command::Which(args) => which::run(args),
         Command::Plugins(args) => plugins::run(args),

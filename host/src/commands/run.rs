@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
+
 use super::job_args::JobArgs;
 use super::resources::ResourceArgs;
+use crate::dataset::Addition;
 use crate::error::Result;
 use crate::run::{self, Request};
 use crate::spark;
@@ -12,9 +15,25 @@ use crate::spark;
 pub struct Args {
     #[command(flatten)]
     job: JobArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+/// The flags that say how to run a job, whatever it is.
+#[derive(clap::Args)]
+pub struct RunArgs {
     /// Replace an earlier result, once the new one is whole
-    #[arg(long)]
+    #[arg(long, group = "existing")]
     overwrite: bool,
+    /// Add to an earlier result. The same rows a second time are refused
+    #[arg(long, group = "existing")]
+    append: bool,
+    /// With --append: name these rows, and replace any that were added under this name
+    #[arg(long, value_name = "NAME", requires = "append", value_parser = NonEmptyStringValueParser::new())]
+    batch: Option<String>,
+    /// Replace the folders of an earlier result that this run writes, and keep the others
+    #[arg(long, group = "existing")]
+    replace_partitions: bool,
     #[command(flatten)]
     resources: ResourceArgs,
     /// Write the run's figures to this file as JSON; `-` is standard output
@@ -24,9 +43,17 @@ pub struct Args {
     spark: spark::Flags,
 }
 
-pub fn run(Args { job, overwrite, resources, report, spark }: Args) -> Result<()> {
-    run::run(
-        job.load()?,
-        &Request { job_file: job.path, overwrite, resources: resources.into(), report, spark },
-    )
+impl RunArgs {
+    /// The request to run the job that `job_file` holds.
+    pub fn request(self, job_file: PathBuf) -> Request {
+        let Self { overwrite, append, batch, replace_partitions, resources, report, spark } = self;
+        let addition = append
+            .then_some(Addition::Append(batch))
+            .or(replace_partitions.then_some(Addition::ReplacePartitions));
+        Request { job_file, overwrite, addition, resources: resources.into(), report, spark }
+    }
+}
+
+pub fn run(Args { job, run }: Args) -> Result<()> {
+    run::run(job.load()?, &run.request(job.path))
 }

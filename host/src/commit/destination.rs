@@ -5,9 +5,11 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::Existing;
 use crate::disk::{self, Entry};
 use crate::error::{IoContext, Result};
-use crate::output::names::{FileName, PART, REJECTED, SUCCESS};
+use crate::output::hive;
+use crate::output::names::{self, FileName, MANIFEST, PART, SUCCESS};
 use crate::text;
 
 /// What is already at the output path.
@@ -23,29 +25,25 @@ pub(super) enum Occupant {
 }
 
 /// Classifies what is at `path`. A link is not followed.
-pub(super) fn inspect(path: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Occupant> {
+pub(super) fn inspect(path: &Path, existing: Existing, inputs: &[PathBuf]) -> Result<Occupant> {
     let Some(found) = disk::look_at(path)? else { return Ok(Occupant::Nothing) };
     let shown = text::path(path);
     let elsewhere = "choose another output folder, or remove this one yourself";
+    let (flag, verb) =
+        if let Existing::AddTo(flag) = existing { (flag, "add to") } else { ("--overwrite", "replace") };
     let (problem, help) = if !found.is_dir() {
         (format!("the output {shown} already exists, and is not a folder"), "choose another output folder")
-    } else if !overwrite {
-        let help = "pass --overwrite to replace an earlier result, or choose another output folder";
+    } else if existing == Existing::Refuse {
+        let help = "pass --overwrite to replace an earlier result or --append to add to it, or choose another output folder";
         (format!("the output folder {shown} already exists"), help)
     } else if is_mount_point(path, &found)? {
-        (
-            format!("--overwrite cannot replace {shown}: it is a mount point"),
-            "write to a new folder inside it",
-        )
+        (format!("{flag} cannot {verb} {shown}: it is a mount point"), "write to a new folder inside it")
     } else if let Some(input) = input_inside(&found, inputs)? {
         let input = text::path(input);
-        let problem = format!("--overwrite will not replace {shown}: it holds {input}, an input of this job");
+        let problem = format!("{flag} will not {verb} {shown}: it holds {input}, an input of this job");
         (problem, "choose another output folder")
     } else if let Some(reason) = why_not_a_result(path)? {
-        (
-            format!("--overwrite will not replace {shown}: it is not an earlier result, since {reason}"),
-            elsewhere,
-        )
+        (format!("{flag} will not {verb} {shown}: it is not an earlier result, since {reason}"), elsewhere)
     } else {
         return Ok(Occupant::Replaceable);
     };
@@ -80,9 +78,13 @@ fn why_not_a_result(folder: &Path) -> Result<Option<String>> {
     for entry in disk::list(folder)? {
         let entry = entry?;
         let foreign = if entry.kind.is_dir() {
-            foreign_entry_in_key_folder(folder, &entry.name)?
+            foreign_entry_in_folder(folder, &entry.name)?
         } else {
-            let is_ours = |name: &str| [SUCCESS, REJECTED].contains(&name) || FileName::parse(name).is_some();
+            let is_ours = |name: &str| {
+                [SUCCESS, MANIFEST].contains(&name)
+                    || names::batch_of_rejects(name).is_some()
+                    || FileName::parse(name).is_some()
+            };
             (!is_file_of_result(&entry, is_ours)).then(|| entry.name.clone())
         };
         if let Some(foreign) = foreign {
@@ -94,13 +96,22 @@ fn why_not_a_result(folder: &Path) -> Result<Option<String>> {
     Ok((!is_empty && !has_success).then(|| format!("it has no `{SUCCESS}`")))
 }
 
-/// Names an entry of a `by_key` folder that a run would not write, or the folder itself if it is empty.
-fn foreign_entry_in_key_folder(parent: &Path, name: &str) -> Result<Option<String>> {
-    let mut is_empty = true;
-    for entry in disk::list(&parent.join(name))? {
+/// Names an entry of a key's or a value's folder that a run would not write, or the folder itself if it is empty.
+fn foreign_entry_in_folder(parent: &Path, name: &str) -> Result<Option<String>> {
+    let (folder, mut is_empty) = (parent.join(name), true);
+    for entry in disk::list(&folder)? {
         let entry = entry?;
-        if !is_file_of_result(&entry, |name| FileName::parse(name).is_some_and(|file| file.stem == PART)) {
-            return Ok(Some(format!("{name}/{}", entry.name)));
+        let foreign = if entry.kind.is_dir()
+            && [name, &entry.name].iter().all(|name| hive::parse(name.as_bytes()).is_some())
+        {
+            foreign_entry_in_folder(&folder, &entry.name)?
+        } else {
+            let is_ours =
+                is_file_of_result(&entry, |name| FileName::parse(name).is_some_and(|file| file.stem == PART));
+            (!is_ours).then_some(entry.name)
+        };
+        if let Some(foreign) = foreign {
+            return Ok(Some(format!("{name}/{foreign}")));
         }
         is_empty = false;
     }

@@ -12,6 +12,7 @@ use rustix::process::{Pid, test_kill_process};
 
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
+use crate::supervisor::Interrupts;
 use crate::text;
 
 const LOCK_FILE: &str = "lock";
@@ -36,9 +37,10 @@ enum LockResult {
 }
 
 impl LockedFolder {
-    /// Makes or takes over the folder at `path`. `destination` is the output, for the error message.
-    pub fn claim(path: PathBuf, destination: &Path) -> Result<Self> {
-        let deadline = Instant::now() + LOCK_TIMEOUT;
+    /// Makes or takes over the folder at `path`. `destination` is the output, for the error message. A run that
+    /// `waits` takes its turn after the one that has the folder.
+    pub fn claim(path: PathBuf, destination: &Path, waits: bool) -> Result<Self> {
+        let (deadline, mut is_told) = (Instant::now() + LOCK_TIMEOUT, false);
         loop {
             let is_new = disk::make_folder(&path).cannot("create", &path)?;
             let result = try_lock(&path).inspect_err(|_| {
@@ -48,6 +50,14 @@ impl LockedFolder {
             });
             let holder = match result.cannot("lock", &path)? {
                 LockResult::Acquired(lock) => return Ok(Self { path, _lock: lock }),
+                _ if waits => {
+                    if !std::mem::replace(&mut is_told, true) {
+                        log::info!("waiting for another run that is writing to {}", text::path(destination));
+                    }
+                    Interrupts::catch()?.check()?;
+                    thread::sleep(10 * RETRY_AFTER);
+                    continue;
+                }
                 LockResult::Busy(Some(pid)) => format!(" (process {})", pid.as_raw_nonzero()),
                 _ if Instant::now() > deadline => String::new(),
                 LockResult::Busy(None) | LockResult::Vanished => {

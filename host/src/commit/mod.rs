@@ -14,7 +14,7 @@ pub use staging::Staging;
 use standard_output::StandardOutput;
 pub use standard_output::divert_printing;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::job::Output;
 use crate::output::FinishedFiles;
 
@@ -27,6 +27,11 @@ pub trait Committer {
     /// A local folder for temporary files, used unless the user names another.
     fn scratch(&self) -> &Path;
 
+    /// Where the result that this run replaces is, or would be. No other run changes it meanwhile.
+    fn earlier(&self) -> Option<&Path> {
+        None
+    }
+
     /// Does the slow part of the commit, such as syncing, without showing anything to a reader.
     ///
     /// The worker process calls it once, after the last file is finished, so it may use threads and a
@@ -36,6 +41,15 @@ pub trait Committer {
     /// Shows the result to readers. The supervising process calls it once, after `prepare` has
     /// succeeded. After an error, a destination that can be restored is as it was.
     fn commit(self: Box<Self>, files: &FinishedFiles) -> Result<Delivery>;
+}
+
+/// What a run may do with a result that is at its destination already.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Refuse,
+    Overwrite,
+    /// It keeps the result's rows, or some of them, for this flag.
+    AddTo(&'static str),
 }
 
 /// How much of a committed result has reached its destination.
@@ -51,12 +65,15 @@ pub enum Delivery {
 /// the files that the job reads, and `temp` is the user's folder for temporary files.
 pub fn begin(
     output: &mut Output,
-    overwrite: bool,
+    existing: Existing,
     inputs: &[PathBuf],
     temp: Option<&Path>,
 ) -> Result<Box<dyn Committer>> {
     Ok(match output.folder() {
-        Some(_) => Box::new(Staging::begin(output, overwrite, inputs)?),
+        Some(_) => Box::new(Staging::begin(output, existing, inputs)?),
+        None if let Existing::AddTo(flag) = existing => {
+            return Err(Error::usage(format!("{flag} needs a folder to add to")).at(&output.place));
+        }
         None => {
             Box::new(StandardOutput::begin(output, temp.map_or_else(std::env::temp_dir, Path::to_owned))?)
         }

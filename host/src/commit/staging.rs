@@ -13,11 +13,11 @@ use rustix::io::Errno;
 
 use super::destination::{self, Occupant};
 use super::lock::LockedFolder;
-use super::{Committer, Delivery};
+use super::{Committer, Delivery, Existing};
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
 use crate::output::FinishedFiles;
-use crate::output::names::{self, SUCCESS};
+use crate::output::names::{self, MANIFEST, SUCCESS};
 use crate::{job, text, threads};
 
 /// This need not match the cores: a sync only waits for the disk, and concurrent syncs share one flush.
@@ -27,7 +27,7 @@ const SYNC_THREADS: usize = 8;
 /// everything that was not committed.
 pub struct Staging {
     destination: PathBuf,
-    overwrite: bool,
+    existing: Existing,
     inputs: Vec<PathBuf>,
     sync: bool,
     result: PathBuf,
@@ -41,15 +41,16 @@ pub struct Staging {
 impl Staging {
     /// Claims the output, clears what a killed run left, and checks that the output may be
     /// written. `inputs` are the files that the job reads, which must not be overwritten.
-    pub fn begin(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
+    pub fn begin(output: &job::Output, existing: Existing, inputs: &[PathBuf]) -> Result<Self> {
         let (parent, name) = resolve(output)?;
         let parents = MadeParents::make(&parent)?;
         let hidden = format!(".{}.partita", names::key_folder(Some(name.as_os_str().as_bytes())));
         let destination = parent.join(name);
-        let locked = LockedFolder::claim(parent.join(hidden), &destination)?;
+        let locked =
+            LockedFolder::claim(parent.join(hidden), &destination, matches!(existing, Existing::AddTo(_)))?;
         let staging = Self {
             destination,
-            overwrite,
+            existing,
             inputs: inputs.to_vec(),
             sync: output.sync,
             result: locked.path.join("result"),
@@ -67,12 +68,12 @@ impl Staging {
     }
 
     /// Gives the error that [`begin`](Self::begin) would most likely give, and writes nothing.
-    pub fn preflight(output: &job::Output, overwrite: bool, inputs: &[PathBuf]) -> Result<()> {
+    pub fn preflight(output: &job::Output, existing: Existing, inputs: &[PathBuf]) -> Result<()> {
         if output.folder().is_none() {
             return Ok(());
         }
         let (parent, name) = resolve(output)?;
-        check_occupant(destination::inspect(&parent.join(name), overwrite, inputs)?, output)?;
+        check_occupant(destination::inspect(&parent.join(name), existing, inputs)?, output)?;
         let nearest = parent.ancestors().find(|folder| folder.exists()).unwrap_or(&parent);
         access(nearest, Access::WRITE_OK | Access::EXEC_OK).cannot("create a folder in", nearest)
     }
@@ -82,7 +83,8 @@ impl Staging {
         let marker = self.result.join(SUCCESS);
         disk::close(File::create(&marker).cannot("create", &marker)?, &marker)?;
         let made_in = self.parents.0.iter().filter_map(|made| made.parent());
-        self.sync([&*marker, &self.result].into_iter().chain(made_in))?;
+        let manifest = Some(self.result.join(MANIFEST)).filter(|manifest| manifest.exists());
+        self.sync(manifest.as_deref().into_iter().chain([&*marker, &self.result]).chain(made_in))?;
         // The run may have taken hours, so what was true at its start is checked again.
         let exchanged = match self.occupant()? {
             Occupant::Obstacle { problem, help } => return Err(Error::failed(problem).help(help)),
@@ -97,7 +99,7 @@ impl Staging {
     }
 
     fn occupant(&self) -> Result<Occupant> {
-        destination::inspect(&self.destination, self.overwrite, &self.inputs)
+        destination::inspect(&self.destination, self.existing, &self.inputs)
     }
 
     fn sync<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
@@ -154,6 +156,10 @@ impl Committer for Staging {
 
     fn scratch(&self) -> &Path {
         &self.scratch
+    }
+
+    fn earlier(&self) -> Option<&Path> {
+        Some(&self.destination)
     }
 
     fn prepare(&self, files: &FinishedFiles) -> Result<()> {
@@ -242,7 +248,7 @@ mod tests {
         let temp = tempfile::tempdir().unwrap();
         let output = job::Output::plain(&temp.path().join("a/out"));
         let stage = |text| {
-            let staging = Staging::begin(&output, true, &[]).unwrap();
+            let staging = Staging::begin(&output, Existing::Overwrite, &[]).unwrap();
             fs::write(staging.folder().join("part-r-00000"), text).unwrap();
             staging
         };

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{Committer, Delivery};
 use crate::error::{Error, IoContext, Result};
-use crate::job::{self, Compression};
+use crate::job::{self, Codec, Compression};
 use crate::output::{Contents, FinishedFiles};
 use crate::report::console;
 use crate::supervisor::{self, Options};
@@ -65,7 +65,11 @@ impl StandardOutput {
         let folder = tempfile::Builder::new().prefix("partita-").permissions(private).tempdir_in(&temp);
         let folder = folder.map_err(|cause| cause.kind()).cannot("create a folder in", &temp)?;
         output.sync = false;
-        Ok(Self { folder, temp, compress: output.compress.take() })
+        let compress = output.compression();
+        if compress.is_some() {
+            output.codec = Codec::None;
+        }
+        Ok(Self { folder, temp, compress })
     }
 
     /// Prints the part files in order under one header, and lists the rejected records. Tells whether

@@ -1,43 +1,55 @@
 //! Loads a job's components, and has them check their options before any input is read.
 
-use std::path::Path;
-
 use partita_abi::{instance_flag, setup_flag};
-use partita_sdk::Declaration;
-use partita_sdk::schema::{ValueUse, Wants};
+use partita_sdk::schema::{Table, TableFormat, ValueUse, Wants};
+use partita_sdk::{Declaration, Form, Schema};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::input::{CsvRules, Plan, Preview};
-use crate::job::{Format, Job, OutputFormat, Reducers};
+use crate::input::{KnownColumns, Plan};
+use crate::job::{Format, Input, Job, Reducers};
 use crate::limits::MAX_REDUCERS;
-use crate::monitor::{Activity, thread_monitor};
-use crate::plugin::{Component, Context, Instance, Plugins, Role, Schemas, Value, ValueSource};
+use crate::plugin::{Component, Context, Instance, Plugins, Role, Schemas};
 use crate::rows::Need;
 
-/// What each input's mapper learned in its survey. With these notes, any process can build the same
+/// What is known of each input before the run. With these notes, any process can build the same
 /// [`Program`](super::Program) without reading the input.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Notes(Vec<Option<Vec<u8>>>);
+pub struct Notes(pub(super) Vec<InputNotes>);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct InputNotes {
+    /// The columns that its files and folders declare.
+    pub columns: KnownColumns,
+    /// What its mapper learned in its survey.
+    pub survey: Option<Vec<u8>>,
+}
 
 /// A job whose components have accepted their options.
 pub struct Components {
     pub(super) job: Job,
     mappers: Vec<Component>,
+    /// What each mapper declares from its options alone.
+    pub(super) traits: Vec<Declaration>,
     pub(super) partitioner: Component,
     pub(super) reducer: Component,
     pub(super) reducers: u32,
-    /// What the partitioner and the reducer, in that order, need of values.
-    pub(super) needs: [Need; 2],
+    /// What the partitioner needs of values.
+    partitioner_need: Need,
     /// What the partitioner and the reducer declare. It is `None` for one that does not use the schema.
     pub(super) declarations: [Option<Declaration>; 2],
-    pub(super) wants: Wants,
     takes_sample: bool,
 }
 
 impl Components {
     /// Loads the job's plugins, and has each component check its options.
-    pub fn load(mut job: Job) -> Result<Self> {
+    /// A `plan` shows which inputs are Parquet.
+    pub fn load(mut job: Job, plan: Option<&Plan>) -> Result<Self> {
+        for (input, table) in (0..).zip(&mut job.inputs) {
+            if table.format == Some(Format::Parquet) || plan.is_some_and(|plan| plan.is_parquet(input)) {
+                (table.format, table.header) = (Some(Format::Parquet), true);
+            }
+        }
         let mut plugins = Plugins::new(&job.plugin_folders);
         let mappers = job.inputs.iter().map(|input| plugins.bind(&job, &input.mapper, Role::Mapper));
         let mappers = mappers.collect::<Result<Vec<_>>>()?;
@@ -51,21 +63,19 @@ impl Components {
                 None => error.at(&job.reducers_place),
             })?,
         };
-        for (input, mapper) in (0..).zip(&mappers) {
+        let mut traits = Vec::new();
+        for ((input, table), mapper) in (0..).zip(&job.inputs).zip(&mappers) {
             let declaration = mapper.create(&mapper_trial(&job, input, reducers))?.declare()?;
-            let table = &mut job.inputs[input as usize];
-            table.format.get_or_insert(
-                if declaration.as_ref().is_some_and(|declaration| declaration.reads_csv) {
-                    Format::Csv
-                } else {
-                    Format::Lines
-                },
-            );
             if declaration.is_none() && !table.nulls.is_empty() {
                 return Err(Error::usage(format!(
                     "{mapper} does not take `input.null`, since it declares no columns"
                 )));
             }
+            let declaration = declaration.unwrap_or_default();
+            if !declaration.applies_types && !table.types.is_empty() {
+                return Err(Error::usage(format!("{mapper} does not take `input.types`")));
+            }
+            traits.push(declaration);
         }
         let partitioner_trial = partitioner.create(&trial(reducers))?;
         let partitioner_declaration = partitioner_trial.declare()?;
@@ -81,60 +91,58 @@ impl Components {
         } else {
             declaration
         };
-        let value_use = declaration.as_ref().map(|declaration| declaration.value_use);
-        let is_table = job.output.format != OutputFormat::Text;
-        let reducer_need = match value_use {
+        let takes_sample = reducers > 1 && partitioner_trial.sample_size > 0;
+        let declarations = [partitioner_declaration, declaration];
+        let mut this = Self {
+            job,
+            mappers,
+            traits,
+            partitioner,
+            reducer,
+            reducers,
+            partitioner_need,
+            declarations,
+            takes_sample,
+        };
+        for (table, traits) in
+            this.job.inputs.iter_mut().zip(&this.traits).filter(|(_, traits)| !traits.reads_tables)
+        {
+            table.format = table.format.or(traits.reads_csv.then_some(Format::Csv));
+        }
+        Ok(this)
+    }
+
+    fn value_use(&self) -> Option<ValueUse> {
+        self.declarations[1].as_ref().map(|declaration| declaration.value_use)
+    }
+
+    /// What the partitioner and the reducer, in that order, need of values.
+    pub(super) fn needs(&self) -> [Need; 2] {
+        let reducer_need = match self.value_use() {
             Some(ValueUse::Drops) => Need::Nothing,
             Some(ValueUse::ReadsColumns) => Need::Columns,
-            Some(ValueUse::PassesOn) if is_table => Need::Columns,
+            Some(ValueUse::PassesOn) if self.job.output.is_table() => Need::Columns,
             Some(ValueUse::PassesOn) | None => Need::Text,
         };
-        let wants = Wants {
-            text: [partitioner_need, reducer_need].contains(&Need::Text),
-            columns: partitioner_need == Need::Columns || value_use == Some(ValueUse::ReadsColumns),
-            table: is_table && reducer_need == Need::Columns,
-            types: job.output.format == OutputFormat::Jsonl && value_use.is_some(),
-        };
-        let takes_sample = reducers > 1 && partitioner_trial.sample_size > 0;
-        let (needs, declarations) =
-            ([partitioner_need, reducer_need], [partitioner_declaration, declaration]);
-        Ok(Self { job, mappers, partitioner, reducer, reducers, needs, declarations, wants, takes_sample })
+        [self.partitioner_need, reducer_need]
     }
 
-    pub fn job(&self) -> &Job {
-        &self.job
+    pub(super) fn wants(&self) -> Wants {
+        let (needs, output) = (self.needs(), &self.job.output);
+        Wants {
+            text: needs.contains(&Need::Text),
+            columns: needs[0] == Need::Columns || self.value_use() == Some(ValueUse::ReadsColumns),
+            table: output.is_table() && needs[1] == Need::Columns,
+            types: output.is_typed() && self.value_use().is_some(),
+        }
     }
 
-    /// Whether the partitioner's answers depend on the input, through its sample or its columns.
+    /// Whether the partitioner's answers depend on the input, through its sample, its columns or
+    /// their types.
     pub fn partitioner_needs_input(&self) -> bool {
-        self.takes_sample || self.needs[0] == Need::Columns
-    }
-
-    /// Gives `plan` each input's CSV rules, and lets the mappers that ask for a survey read their input.
-    pub fn survey(&self, plan: &mut Plan, temp: &Path) -> Result<Notes> {
-        let survey = |input| {
-            let (_, instance, declaration) = self.mapper(input, &Notes::default())?;
-            plan.set_csv_rules(
-                input,
-                CsvRules::of(&self.job.inputs[input as usize], declaration.as_ref()).as_ref(),
-            );
-            if !declaration.is_some_and(|declaration| declaration.surveys) {
-                return Ok(None);
-            }
-            for file in plan.files_of(input) {
-                let mut preview = Preview::open(file, Some(temp))?;
-                let preamble = std::mem::take(&mut preview.preamble);
-                if !instance.survey(preamble.describe(file), &mut preview)? {
-                    break;
-                }
-            }
-            let declaration = instance.declare().map_err(|error| match plan.files_of(input) {
-                [only] => Error::new(error.kind, format!("{error} (in {})", only.name)),
-                _ => error,
-            })?;
-            Ok(declaration.and_then(|declaration| declaration.notes))
-        };
-        (0..self.mappers.len() as u32).map(survey).collect::<Result<_>>().map(Notes)
+        self.takes_sample
+            || self.partitioner_need == Need::Columns
+            || self.traits.iter().any(|traits| traits.reads_tables)
     }
 
     /// Returns an input's mapper bound to its notes, a trial of that mapper, and what the trial declares.
@@ -143,15 +151,11 @@ impl Components {
         input: u32,
         notes: &Notes,
     ) -> Result<(Component, Instance, Option<Declaration>)> {
-        let notes = notes.0.get(input as usize).cloned().flatten();
-        let is_surveyed = notes.is_some();
-        let nulls = self.job.inputs[input as usize].nulls.clone();
-        let mapper = self.mappers[input as usize].with(Schemas {
-            wants: self.wants,
-            nulls,
-            notes,
-            ..Schemas::default()
-        });
+        let InputNotes { columns, survey: notes } = notes.0.get(input as usize).cloned().unwrap_or_default();
+        let (is_surveyed, nulls) = (notes.is_some(), self.job.inputs[input as usize].nulls.clone());
+        let table = Some(table_of(&self.job.inputs[input as usize], columns));
+        let schemas = Schemas { wants: self.wants(), nulls, table, notes, ..Schemas::default() };
+        let mapper = self.mappers[input as usize].with(schemas);
         let instance = mapper.create(&mapper_trial(&self.job, input, self.reducers))?;
         let mut declaration = instance.declare()?;
         if let Some(Declaration { surveys: true, value: Some(value), .. }) =
@@ -163,16 +167,21 @@ impl Components {
     }
 }
 
-impl ValueSource for Preview<'_> {
-    fn next(&mut self) -> Result<Option<Value<'_>>> {
-        thread_monitor().tick();
-        // The time spent waiting for a pipe must not count against the mapper.
-        let record = thread_monitor().during(Activity::HOST, || self.next_record())?;
-        Ok(record.map(|text| Value { data: Some(text), order: &[], input: 0 }))
-    }
-
-    fn rewind(&mut self) -> Result<()> {
-        Err(Error::failed("a mapper has tried to rewind the records of its survey"))
+/// An input as its mapper is told of it.
+fn table_of(input: &Input, KnownColumns { own, folders }: KnownColumns) -> Table {
+    let schema = |columns: Vec<_>| Schema::new(Form::Row, columns);
+    Table {
+        format: match input.format {
+            None | Some(Format::Lines) => TableFormat::Lines,
+            Some(Format::Csv) => TableFormat::Csv,
+            Some(Format::Jsonl) => TableFormat::JsonLines,
+            Some(Format::Parquet) => TableFormat::ChosenRows,
+            Some(Format::Rows) => TableFormat::Rows,
+        },
+        columns: schema(own),
+        folders: schema(folders),
+        types: schema(input.types.iter().map(|(name, data_type)| data_type.column(name.clone())).collect()),
+        ..Table::default()
     }
 }
 

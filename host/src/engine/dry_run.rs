@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Program, output_error};
 use crate::error::{Error, Result};
 use crate::monitor::thread_monitor;
-use crate::output::{Chunk, Encoders};
+use crate::output::{Chunk, Encoders, PartForm};
 use crate::plugin::{Context, Datum, Fault, Operand, Outlet, Reducer, Sink, StateBuffer, Value, ValueSource};
 use crate::shuffle::Mapped;
 
@@ -25,6 +25,7 @@ struct Record {
 #[derive(Default)]
 pub struct DryRun {
     records: Vec<Record>,
+    /// The size of all the records that it was offered.
     bytes: usize,
 }
 
@@ -39,15 +40,36 @@ impl DryRun {
         }
     }
 
-    /// Reduces the records as a run would, and formats what comes out.
-    pub fn reduce(mut self, program: &Program, encoders: &Arc<Encoders>) -> Result<()> {
+    /// The fraction of the offered records that it has kept.
+    pub fn share_kept(&self) -> f64 {
+        (MOST_BYTES as f64 / self.bytes as f64).min(1.0)
+    }
+
+    /// Reduces the records as a run would, and formats what comes out. `each_row` gets the rows of a dataset.
+    pub fn reduce(
+        mut self,
+        program: &Program,
+        encoders: &Arc<Encoders>,
+        each_row: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         self.records.sort_by(|a, b| (a.partition, &a.key, &a.order).cmp(&(b.partition, &b.key, &b.order)));
-        let mut outlet = Outlet::new(Discard { chunk: Chunk::new(encoders.clone()), program });
+        let mut outlet =
+            Outlet::new(Discard { chunk: Chunk::new(encoders.clone()), encoders, each_row, program });
         let mut partitions = self.records.chunk_by(|a, b| a.partition == b.partition);
-        let reduced = partitions.try_for_each(|records| reduce_partition(program, records, &mut outlet));
+        let reduced = partitions.try_for_each(|records| match program.reducers {
+            0 => copy_partition(program, records, &mut outlet.sink),
+            _ => reduce_partition(program, records, &mut outlet),
+        });
         // A full sink stops the reducer with an error, which is not the job's fault.
         if outlet.sink.is_full() { Ok(()) } else { reduced }
     }
+}
+
+fn copy_partition(program: &Program, records: &[Record], sink: &mut Discard) -> Result<()> {
+    let mut view = program.reducer_view();
+    records
+        .iter()
+        .try_for_each(|record| sink.emit(view.of(record.key.as_deref()), record.value.as_deref(), &[]))
 }
 
 fn reduce_partition(program: &Program, records: &[Record], outlet: &mut Outlet<Discard>) -> Result<()> {
@@ -100,6 +122,8 @@ impl ValueSource for Group<'_> {
 /// A sink that formats records and never writes them, to find those that the output format refuses.
 struct Discard<'a> {
     chunk: Chunk,
+    encoders: &'a Encoders,
+    each_row: &'a mut dyn FnMut(&[u8]) -> Result<()>,
     program: &'a Program,
 }
 
@@ -117,7 +141,15 @@ impl Discard<'_> {
 impl Sink for Discard<'_> {
     fn emit(&mut self, key: Datum, value: Datum, _order: &[u8]) -> Result<()> {
         let pushed = self.chunk.push(key, value);
-        self.took(pushed)
+        self.took(pushed)?;
+        match self.program.form {
+            PartForm::Final => Ok(()),
+            _ => self
+                .encoders
+                .main
+                .row(key, value, &mut Vec::new(), &mut Vec::new())?
+                .map_or(Ok(()), &mut self.each_row),
+        }
     }
 
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {

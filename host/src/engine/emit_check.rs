@@ -1,9 +1,11 @@
 //! The first step for an emitted record: its key becomes a sort key, and the job may refuse it. Checking here
 //! lets the error name the input record that it came from.
 
+use partita_sdk::Column;
+use partita_types::DataType;
+
 use super::Program;
 use crate::error::{Error, Result};
-use crate::job::OutputFormat;
 use crate::plugin::{Acceptor, Context, Datum, Fault, Sink};
 use crate::rows::{Conversion, Keys};
 
@@ -30,7 +32,8 @@ impl<'a> EmitCheck<'a> {
     pub fn new(program: &'a Program, input: u32) -> Result<Self> {
         let context = Context { reducers: program.reducers, ..Context::default() };
         let conversion = &program.reducer_values.conversions[input as usize];
-        let is_json = program.job.output.format == OutputFormat::Jsonl;
+        let is_binary = |column: &Column| DataType::of(column).is_some_and(|exact| exact.is_binary());
+        let is_all_text = program.job.output.is_typed() && !program.row_columns().iter().any(is_binary);
         Ok(Self {
             keys: &program.keys,
             input,
@@ -39,7 +42,7 @@ impl<'a> EmitCheck<'a> {
             acceptor: program.checks_values.then(|| Acceptor::new(&program.reducer, &context)).transpose()?,
             may_pack: conversion.keeps()
                 && program.partitioner_values.conversions[input as usize].is_dropping(),
-            need_utf8: program.passes_on.map(|passes_on| passes_on && is_json),
+            need_utf8: program.passes_on.map(|passes_on| passes_on && is_all_text),
             key_buffers: Default::default(),
             value_buffer: Vec::new(),
             nulls: 0,
@@ -69,10 +72,11 @@ impl<'a> EmitCheck<'a> {
             refusal.get_or_insert(fault);
             Error::failed("the record is refused")
         };
-        let is_utf8 =
-            |(part, is_needed): (Datum, bool)| !is_needed || str::from_utf8(part.unwrap_or_default()).is_ok();
+        let is_utf8 = |(part, is_needed): (Datum, bool)| {
+            !is_needed || part.is_none_or(|part| part.is_ascii() || str::from_utf8(part).is_ok())
+        };
         if self.need_utf8 != [false; 2] && ![key, value].into_iter().zip(self.need_utf8).all(is_utf8) {
-            let reason = "JSON cannot hold it, since it is not UTF-8 text; set input.encoding if the file is in another one";
+            let reason = "the output cannot hold it, since it is not UTF-8 text; set input.encoding if the file is in another one";
             return Err(refuse(&mut self.refusal, Fault::Rejected(reason.into())));
         }
         let mut value = value;

@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::counters::Counters;
+use super::dataset_phase::RowShuffler;
 use super::map_task::{BadRecord, MapOutput, map_split};
 use super::{Execution, Sample, output_error};
 use crate::error::Result;
@@ -29,7 +30,10 @@ pub fn map(
     let rejected: Vec<_> = execution.program.job.inputs.iter().map(|_| AtomicU64::new(0)).collect();
     let results = execution.thread_group.each(Exchange::all(&execution.budget), |exchange| {
         let mut shuffler = shuffler(execution, sample, exchange)?;
-        let totals = map_splits(execution, queue, shuffler.as_mut(), &rejected)?;
+        let mut rows =
+            execution.layout().map(|layout| RowShuffler::new(execution, layout, sample)).transpose()?;
+        let mut totals = map_splits(execution, queue, shuffler.as_mut(), rows.as_mut(), &rejected)?;
+        totals.dataset = rows.map(RowShuffler::finish).unwrap_or_default();
         Ok((totals, shuffler.map(Shuffler::finish).transpose()?))
     })?;
     let (worker_totals, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
@@ -40,7 +44,7 @@ pub fn map(
 
 fn combiner(execution: &Execution) -> Result<Option<Box<dyn Combiner>>> {
     let program = execution.program;
-    if !execution.settings.combine {
+    if !execution.settings.combine || execution.layout().is_some() {
         Ok(None)
     } else if program.folds() {
         let context = Context { reducers: program.reducers, ..Context::default() };
@@ -55,16 +59,18 @@ fn shuffler(execution: &Execution, sample: &Sample, exchange: Exchange) -> Resul
     if program.partitions() == 0 {
         return Ok(None);
     }
-    let (router, temp) = (program.router(sample)?, &execution.settings.temp);
+    let router = if execution.layout().is_some() { program.no_router() } else { program.router(sample) };
+    let (router, temp) = (router?, &execution.settings.temp);
     let collector =
         Collector::new(router, program.partitions(), combiner(execution)?, &execution.budget, temp)?;
     Ok(Some(Shuffler::new(exchange, collector, &execution.budget)))
 }
 
-fn map_splits(
-    execution: &Execution,
+fn map_splits<'e>(
+    execution: &'e Execution<'e>,
     queue: &SplitQueue,
     mut shuffler: Option<&mut Shuffler>,
+    mut rows: Option<&mut RowShuffler<'e>>,
     rejected: &[AtomicU64],
 ) -> Result<Totals> {
     let mut reader = Reader::new(
@@ -92,7 +98,14 @@ fn map_splits(
         };
         results.shuffler.iter_mut().for_each(|shuffler| shuffler.begin_split(number));
         let pending_folder = (results.most_rejected > 0).then_some(&*execution.settings.temp);
-        let nulls = map_split(execution.program, execution.plan, split, pending_folder, &mut results)?;
+        let nulls = match &mut rows {
+            Some(rows) => {
+                rows.begin_split(number, file);
+                let mut output = RowResults { results: &mut results, rows };
+                map_split(execution.program, execution.plan, split, pending_folder, &mut output)?
+            }
+            None => map_split(execution.program, execution.plan, split, pending_folder, &mut results)?,
+        };
         results.finish(number)?;
         if nulls > 0 {
             let mut counters = Counters::default();
@@ -190,6 +203,37 @@ impl MapOutput for SplitResults<'_> {
         self.totals.bytes_in += bytes;
         self.execution.thread_group.check()?;
         self.shuffler.as_mut().map_or(Ok(()), |shuffler| shuffler.receive())
+    }
+}
+
+/// As [`SplitResults`], where emitted records become the rows of a dataset.
+struct RowResults<'r, 'a, 'e> {
+    results: &'r mut SplitResults<'a>,
+    rows: &'r mut RowShuffler<'e>,
+}
+
+impl MapOutput for RowResults<'_, '_, '_> {
+    #[inline(always)]
+    fn emit(&mut self, record: Mapped, _block: &[u8]) -> Result<()> {
+        let SplitResults { shuffler, heeds_order, mapper, .. } = self.results;
+        let record = Mapped { order: if *heeds_order { record.order } else { &[] }, ..record };
+        self.rows.push(record, mapper, shuffler.as_mut().expect("a dataset has a shuffle"))
+    }
+
+    fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
+        self.results.emit_named(name, key, value)
+    }
+
+    fn count(&mut self, name: &[u8], amount: i64) -> Result<()> {
+        self.results.count(name, amount)
+    }
+
+    fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()> {
+        self.results.reject(record, reason)
+    }
+
+    fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
+        self.results.end_block(records, bytes)
     }
 }
 

@@ -83,8 +83,10 @@ impl BadRecord<'_> {
 
     fn error(&self, verb: &str, reason: &str) -> Error {
         let line = self.line.or_else(|| self.plan.lines_at(self.file.index, &[self.offset]).ok()?.pop());
-        let place =
-            line.map_or_else(|| format!("the record at byte {}", self.offset), |line| format!("line {line}"));
+        let place = line.map_or_else(
+            || format!("the record at byte {}", self.offset),
+            |line| format!("{} {line}", self.file.line_word()),
+        );
         let (mapper, file, text) = (self.mapper, &self.file.name, text::excerpt(self.text));
         Error::failed(format!("{mapper} {verb} {place} of {file}: {reason}; the record is `{text}`"))
     }
@@ -107,6 +109,8 @@ pub fn map_split(
     let context = Context {
         flags: input_flags(job, file.input),
         file: Some(split.preamble().describe(file)),
+        folder_row: &file.folder_row,
+        machine_written: file.machine_written,
         input: file.input,
         reducers: program.reducers,
         ..Context::default()

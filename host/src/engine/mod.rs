@@ -6,8 +6,10 @@
 
 mod components;
 mod counters;
+mod dataset_phase;
 mod dry_run;
 mod emit_check;
+mod ending;
 mod map_phase;
 mod map_task;
 mod pending;
@@ -16,25 +18,28 @@ mod reduce_phase;
 mod reduce_task;
 mod remote;
 mod sample;
+mod survey;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub use components::{Components, Notes};
 pub use dry_run::DryRun;
+pub use ending::{Ending, Finished};
 pub use map_phase::help_for_rejects;
 pub use program::{Program, Sample};
-pub use remote::RemoteTask;
-pub use sample::{map_sample, sample};
+pub use remote::{Pieces, RemoteTask};
+pub use sample::{map_first, map_sample, sample};
 
+use crate::dataset::{self, Layout};
 use crate::error::{Error, Result};
 use crate::input::{Plan, SplitQueue};
+use crate::job::Output;
 use crate::monitor::{Stage, monitor};
-use crate::output::{Encoders, FinishedFiles, Folder};
+use crate::output::{Encoders, Folder, PartForm};
 use crate::plugin::Component;
-use crate::report::Totals;
+use crate::report::{DatasetTotals, Totals};
 use crate::shuffle::{Budget, SortedRuns};
 use crate::threads::ThreadGroup;
 
@@ -55,12 +60,12 @@ pub struct Settings {
     pub combine: bool,
 }
 
-/// A job whose files are written, and wait to be committed.
-#[derive(Serialize, Deserialize)]
-pub struct Finished {
-    pub totals: Totals,
-    pub reducers: u32,
-    pub files: FinishedFiles,
+impl Settings {
+    /// How many threads may write the files of a dataset. They take at most half of the memory, unless one needs
+    /// more.
+    pub fn writers(&self, output: &Output) -> usize {
+        ((self.memory / 2 / dataset::writer_memory(output)) as usize).clamp(1, self.threads)
+    }
 }
 
 /// Runs the job into `folder`. `on_failure` is told of a thread's failure at once, before the other
@@ -82,19 +87,11 @@ pub fn run(
     log::debug!("mapped and sorted {} records", totals.records_mapped);
     if program.partitions() > 0 {
         let runs = SortedRuns::gather(collected, &execution.budget, thread_group, &mut totals)?;
-        reduce_phase::reduce(&execution, &runs, 0..program.partitions(), &mut totals)?;
+        execution.reduce(&runs, 0..program.partitions(), &totals.dataset.clone(), &mut totals)?;
         log::debug!("reduced {} records or states", runs.records());
         runs.free(thread_group)?;
     }
-    let files = execution.folder.seal(plan, execution.budget.workers)?;
-    Ok(Finished { totals: check_totals(totals)?, reducers: program.reducers, files })
-}
-
-/// Checks a run's totals against the limit on counters, and renumbers a map-only job's parts from 0 to match
-/// the sealed files.
-pub fn check_totals(mut totals: Totals) -> Result<Totals> {
-    totals.partitions = (0..).zip(totals.partitions.into_values()).collect();
-    counters::check_count(totals.counters.len()).map(|()| totals)
+    execution.ending.finish(folder, plan, totals, execution.budget.workers)
 }
 
 /// What the map phase and the reduce phase of one run share.
@@ -104,19 +101,48 @@ struct Execution<'a> {
     settings: &'a Settings,
     thread_group: &'a ThreadGroup<'a>,
     budget: Budget,
+    /// How many threads write a dataset.
+    writers: usize,
+    ending: Ending,
     folder: Folder,
     encoders: Arc<Encoders>,
 }
 
 impl<'a> Execution<'a> {
     fn new(RemoteTask { program, plan, settings, folder, thread_group }: RemoteTask<'a>) -> Result<Self> {
+        let (ending, writers) = (Ending::new(program, plan)?, settings.writers(&program.job.output));
+        let for_writers = if program.form == PartForm::Dataset {
+            writers as u64 * dataset::writer_memory(&program.job.output)
+        } else {
+            0
+        };
         let budget = match std::env::var(TINY_BUDGET).ok().and_then(|bytes| bytes.parse().ok()) {
             Some(bytes) => Budget::exactly(bytes, settings.threads),
-            None => Budget::new(settings.memory, settings.threads),
+            None => Budget::new(settings.memory - for_writers.min(settings.memory / 2), settings.threads),
         };
-        let (encoders, headers) = program.encoders(plan)?;
-        let folder = Folder::new(folder, &program.job.output, headers);
-        Ok(Self { program, plan, settings, thread_group, budget, folder, encoders })
+        let (folder, encoders) = (ending.folder(folder), program.encoders(plan)?.0);
+        Ok(Self { program, plan, settings, thread_group, budget, writers, ending, folder, encoders })
+    }
+
+    /// The plan of the dataset, if mapped records go straight into one.
+    fn layout(&self) -> Option<&Layout> {
+        self.ending.layout().filter(|_| self.program.form == PartForm::Dataset)
+    }
+
+    /// Turns these partitions of `runs` into files. `seen` is what all rows of a dataset have shown.
+    fn reduce(
+        &self,
+        runs: &SortedRuns,
+        partitions: Range<u32>,
+        seen: &DatasetTotals,
+        totals: &mut Totals,
+    ) -> Result<()> {
+        match self.layout() {
+            Some(layout) => {
+                dataset_phase::write(self, layout, seen, runs, partitions).map(|written| totals.add(written))
+            }
+            None => reduce_phase::reduce(self, runs, partitions, totals),
+        }
     }
 }
 

@@ -5,16 +5,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use partita_abi::instance_flag;
-use partita_sdk::Schema;
 use partita_sdk::schema::{Needed, ValueUse};
+use partita_sdk::{Column, Schema, Type};
 use serde::{Deserialize, Serialize};
 
 use super::components::{Components, Notes, trial};
+use super::dataset_phase::DATASET_PARTITIONS;
+use crate::dataset;
 use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::{Header, Job, OutputFormat, Write};
+use crate::job::{Header, Job, Output, OutputFormat, Write};
 use crate::limits::MAX_SAMPLE_KEYS;
-use crate::output::{Encoders, Headers};
+use crate::output::{Encoders, Headers, PartForm, Table};
 use crate::plugin::{Component, Schemas};
 use crate::rows::{KeyView, Keys, Need, ValuePlan, Viewer};
 use crate::shuffle::Router;
@@ -27,7 +29,7 @@ pub struct Sample {
 
 /// A job that is ready to run.
 pub struct Program {
-    /// The job, in which every input now has a format.
+    /// The job, with the formats that follow from its mappers and its files.
     pub job: Job,
     /// Each input's mapper.
     pub mappers: Vec<Component>,
@@ -45,6 +47,10 @@ pub struct Program {
     pub notes: Notes,
     /// The schema of the mappers' keys, which also makes their sort keys.
     pub keys: Arc<Keys>,
+    /// What the part files are. In a [`PartForm::Dataset`], mapped records become rows with no reducer.
+    pub form: PartForm,
+    /// Whether some mapper reads any table.
+    pub(super) reads_tables: bool,
     /// The values as the partitioner takes them.
     pub partitioner_values: ValuePlan,
     /// The values as the reducer takes them, or as the output does if there are no reducers.
@@ -65,8 +71,8 @@ pub struct Program {
 impl Program {
     /// Loads the job's components, and has them learn the columns of its input.
     pub fn load(job: Job, plan: &mut Plan, temp: &Path) -> Result<Self> {
-        let components = Components::load(job)?;
-        let notes = components.survey(plan, temp)?;
+        let mut components = Components::load(job, Some(plan))?;
+        let notes = components.survey(plan, temp, u64::MAX)?;
         Self::new(components, notes)
     }
 
@@ -80,7 +86,9 @@ impl Program {
             emitted_keys.push(declaration.key.unwrap_or_else(|| Schema::undeclared("key")));
             emitted_values.push(declaration.value.unwrap_or_else(|| Schema::undeclared("value")));
         }
-        let Components { job, partitioner, reducer, reducers, needs, wants, declarations, .. } = components;
+        let (needs, wants) = (components.needs(), components.wants());
+        let reads_tables = components.traits.iter().any(|traits| traits.reads_tables);
+        let Components { job, partitioner, reducer, reducers, declarations, .. } = components;
         let [routing, reducing] = declarations;
         let viewers = [
             routing.map_or(Viewer::TextOrField, |declaration| {
@@ -120,7 +128,7 @@ impl Program {
             ],
             None => ["key", "value"].map(Schema::undeclared),
         };
-        let names_values = job.output.format != OutputFormat::Text || job.output.header == Header::Names;
+        let names_values = job.output.is_table() || job.output.header == Header::Names;
         let is_named = names_values
             && declaration.is_some()
             && needs[1] != Need::Nothing
@@ -130,7 +138,18 @@ impl Program {
                 .at(&job.inputs[input].paths[0].place)
                 .help("choose as many columns in each input's `value`, or write whole records with `format = \"csv\"` in [output]"));
         }
+        let copies = reducers == 0 || declaration.as_ref().is_some_and(|declaration| declaration.copies);
+        let is_dataset = job.output.asks_for_dataset()
+            || dataset::needs_inference(&row_columns(&job.output, &written), &job.output);
+        let form = match (is_dataset, copies && !job.output.by_key) {
+            _ if job.output.rewrites.is_some() => PartForm::Dataset,
+            (false, _) => PartForm::Final,
+            (true, false) => PartForm::Rows,
+            (true, true) => PartForm::Dataset,
+        };
         Ok(Self {
+            form,
+            reads_tables,
             job,
             mappers,
             partitioner,
@@ -158,9 +177,14 @@ impl Program {
         let is_input =
             value.undeclared && output.write == Write::Value && output.format == OutputFormat::Text;
         let input_header = if is_input && output.header == Header::Names { plan.header()? } else { None };
-        let encoders = Encoders::new(output, key, value)?;
+        let encoders = Encoders::new(output, key, value, self.form)?;
         let headers = encoders.headers(output, input_header.as_deref())?;
         Ok((Arc::new(encoders), headers))
+    }
+
+    /// The columns of the rows that the job writes.
+    pub fn row_columns(&self) -> Vec<Column> {
+        row_columns(&self.job.output, &self.written)
     }
 
     /// Logs a note where the reducer count leaves a component unused or does not suit the partitioner.
@@ -202,6 +226,11 @@ impl Program {
         )
     }
 
+    /// A router that calls no partitioner, for a shuffle whose records come with their partitions.
+    pub(super) fn no_router(&self) -> Result<Router> {
+        Router::new(&self.partitioner, self.partitioner_view(), 0, &self.job.reducers_place, &[])
+    }
+
     /// A view that turns sort keys into the keys that the partitioner takes.
     pub fn partitioner_view(&self) -> KeyView {
         KeyView::new(&self.keys, self.viewers[0])
@@ -209,13 +238,16 @@ impl Program {
 
     /// A view that turns sort keys into the keys that the reducer takes, or the output if there is no
     /// reducer.
-    pub(super) fn reducer_view(&self) -> KeyView {
+    pub fn reducer_view(&self) -> KeyView {
         KeyView::new(&self.keys, self.viewers[1])
     }
 
     /// How many partitions the shuffle has. A map-only job needs one only to gather each key's records.
     pub fn partitions(&self) -> u32 {
-        self.reducers.max(u32::from(self.job.output.by_key))
+        match self.form {
+            PartForm::Dataset => DATASET_PARTITIONS,
+            PartForm::Final | PartForm::Rows => self.reducers.max(u32::from(self.job.output.by_key)),
+        }
     }
 
     /// Whether the job reduces with a fold.
@@ -226,5 +258,14 @@ impl Program {
     /// Whether a partition may be divided into slices that different instances reduce.
     pub(super) fn is_divisible(&self) -> bool {
         self.reducers == 0 || self.reducer_flags & instance_flag::STATELESS != 0
+    }
+}
+
+fn row_columns(output: &Output, [key, value]: &[Schema; 2]) -> Vec<Column> {
+    match output.is_table() {
+        // An input with no header or record has shown no columns.
+        true if value.provisional => Vec::new(),
+        true => Table::new(output, key.clone(), value.clone()).row_columns(),
+        false => vec![Column::new("line", Type::Text)],
     }
 }

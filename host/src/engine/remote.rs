@@ -5,10 +5,10 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::{Execution, Program, Sample, Settings, map_phase, reduce_phase};
+use super::{Execution, Program, Sample, Settings, map_phase};
 use crate::error::Result;
 use crate::input::{Plan, SplitQueue};
-use crate::report::Totals;
+use crate::report::{DatasetTotals, Totals};
 use crate::shuffle::{Importer, SortedRuns};
 use crate::threads::ThreadGroup;
 
@@ -43,22 +43,26 @@ impl RemoteTask<'_> {
     }
 
     /// Reduces `partitions` from all their pieces. The pieces may come in any order, but are merged fastest
-    /// in the order in which they were made. `next_piece` fills the buffer with one, or returns `false` at
-    /// the end.
-    pub fn reduce(
-        self,
-        partitions: Range<u32>,
-        next_piece: &mut dyn FnMut(&mut Vec<u8>) -> Result<bool>,
-    ) -> Result<Totals> {
+    /// in the order in which they were made.
+    pub fn reduce(self, partitions: Range<u32>, pieces: &mut impl Pieces) -> Result<Totals> {
         let (execution, mut totals) = (Execution::new(self)?, Totals::default());
         let mut importer = Importer::new(partitions.clone(), &execution.budget, &self.settings.temp);
         let mut piece = Vec::new();
-        while next_piece(&mut piece)? {
+        while pieces.next(&mut piece)? {
             importer.import(&mut piece)?;
         }
         let runs =
             SortedRuns::gather(vec![importer.finish()?], &execution.budget, self.thread_group, &mut totals)?;
-        reduce_phase::reduce(&execution, &runs, partitions, &mut totals)?;
+        execution.reduce(&runs, partitions, &pieces.seen(), &mut totals)?;
         Ok(totals)
     }
+}
+
+/// What the map tasks send to one reduce task.
+pub trait Pieces {
+    /// Fills `piece` with the next one, or returns `false` at the end.
+    fn next(&mut self, piece: &mut Vec<u8>) -> Result<bool>;
+
+    /// What the rows of a dataset have shown in all map tasks. It is called after the last piece.
+    fn seen(&self) -> DatasetTotals;
 }

@@ -74,12 +74,38 @@ pub fn map_sample(
     temp: &Path,
     each: &mut dyn FnMut(Mapped, u32) -> Result<()>,
 ) -> Result<SampleCounts> {
-    let queue = SplitQueue::sample(plan, records);
-    let mut reader = Reader::new(&queue, BLOCK_BYTES, STREAM_BYTES);
-    let mut sampler = Sampler { each, input: 0, counts: SampleCounts::default() };
+    map_queue(program, plan, &SplitQueue::sample(plan, records), u64::MAX, temp, each)
+}
+
+/// As [`map_sample`], for at least this many `records` from the input's start.
+pub fn map_first(
+    program: &Program,
+    plan: &Plan,
+    records: u64,
+    temp: &Path,
+    each: &mut dyn FnMut(Mapped, u32) -> Result<()>,
+) -> Result<SampleCounts> {
+    map_queue(program, plan, &SplitQueue::all(plan), records, temp, each)
+}
+
+fn map_queue(
+    program: &Program,
+    plan: &Plan,
+    queue: &SplitQueue,
+    enough: u64,
+    temp: &Path,
+    each: &mut dyn FnMut(Mapped, u32) -> Result<()>,
+) -> Result<SampleCounts> {
+    let mut reader = Reader::new(queue, BLOCK_BYTES, STREAM_BYTES);
+    let mut sampler = Sampler { each, input: 0, enough, counts: SampleCounts::default() };
     while let Some(split) = reader.next_split()? {
         sampler.input = split.file().input;
-        map_split(program, plan, split, Some(temp), &mut sampler)?;
+        let mapped = map_split(program, plan, split, Some(temp), &mut sampler);
+        // The sampler ends a split early with an error, which is not the job's fault.
+        if sampler.counts.records_in >= enough {
+            break;
+        }
+        mapped?;
     }
     Ok(sampler.counts)
 }
@@ -87,6 +113,8 @@ pub fn map_sample(
 struct Sampler<'a> {
     each: &'a mut dyn FnMut(Mapped, u32) -> Result<()>,
     input: u32,
+    /// After this many records, it wants no more.
+    enough: u64,
     counts: SampleCounts,
 }
 
@@ -112,6 +140,6 @@ impl MapOutput for Sampler<'_> {
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
         self.counts.records_in += records;
         self.counts.bytes_in += bytes;
-        Ok(())
+        if self.counts.records_in < self.enough { Ok(()) } else { Err(Error::failed("the sample is full")) }
     }
 }

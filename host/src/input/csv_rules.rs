@@ -14,6 +14,8 @@ pub struct CsvRules {
     is_format: bool,
     /// Whether the mapper splits its fields by these rules, and so needs a single delimiter.
     pub(super) is_mappers: bool,
+    /// Whether the mapper reads any table, so that a name that ends in `.tsv` gives the delimiter.
+    follows_names: bool,
     pub(super) delimiter: Option<u8>,
     /// The columns that the mapper looks up by name.
     pub(super) names: Vec<Vec<u8>>,
@@ -30,12 +32,18 @@ impl CsvRules {
         (is_format || is_mappers).then(|| Self {
             is_format,
             is_mappers,
+            follows_names: mapper.is_some_and(|mapper| mapper.reads_tables),
             delimiter: mapper.and_then(|mapper| mapper.delimiter),
             names: mapper.map(|mapper| mapper.names.clone()).unwrap_or_default(),
             quote: input.quote,
             quote_is_explicit: input.quote_is_explicit,
             escape: input.escape,
         })
+    }
+
+    /// The rules of one file, which may be named `.tsv`.
+    pub(super) fn for_file(&self, is_tsv: bool) -> Self {
+        Self { delimiter: self.delimiter.or((is_tsv && self.follows_names).then_some(b'\t')), ..self.clone() }
     }
 
     /// Whether a record may go on after a line end.

@@ -16,7 +16,7 @@ use super::listing::{Listed, STANDARD_INPUT};
 use super::non_text;
 use super::stored::{self, ByteCounter, Counted, FileRange, Identity, Pipe, PipeReader, Source};
 use crate::error::{Error, IoContext, Result};
-use crate::job::Input;
+use crate::job::{Format, Input};
 use crate::text;
 
 /// The advice for an input with too many splits.
@@ -36,10 +36,17 @@ pub struct InputFile {
     pub input: u32,
     /// The numbers set aside for its splits.
     pub splits: Range<u32>,
+    /// The row of the `name=value` folders above it, for a mapper that reads tables.
+    pub folder_row: Vec<u8>,
+    /// Whether it lies in such folders or in a result, and so was written by a program.
+    pub machine_written: bool,
+    /// How many folders above it the job's path names.
+    pub(super) named_folders: usize,
+    pub(super) is_parquet: bool,
     pub(super) rules: Rules,
     /// Its length as stored; `None` for a pipe, until that is spooled.
     pub(super) stored_len: Option<u64>,
-    /// Where its text starts, if that is stored as it is.
+    /// Where its text starts, if that is stored as it is. Parquet counts as such a text.
     pub(super) text_start: Option<u64>,
     identity: Option<Identity>,
     #[serde(skip)]
@@ -71,7 +78,11 @@ impl InputFile {
             } else {
                 text::path(&listed.name)
             },
+            named_folders: listed.name.components().count().saturating_sub(1),
             path: listed.path,
+            folder_row: Vec::new(),
+            machine_written: false,
+            is_parquet: false,
             input,
             splits: 0..0,
             rules: Rules {
@@ -89,13 +100,13 @@ impl InputFile {
             spool: None,
         };
         if listed.is_regular {
-            let measured = File::open(&file.path).and_then(|handle| file.measure(&handle));
+            let measured = File::open(&file.path).and_then(|handle| file.measure(&handle, table.format));
             measured.map_err(|cause| file.unreadable(cause, None))?;
         }
         Ok(file)
     }
 
-    fn measure(&mut self, mut handle: &File) -> io::Result<()> {
+    fn measure(&mut self, mut handle: &File, format: Option<Format>) -> io::Result<()> {
         let len = handle.metadata()?.len();
         let (mut head, mut head_len) = ([0; MARK_BYTES], 0);
         stored::fill(&mut handle, &mut head, &mut head_len)?;
@@ -109,13 +120,50 @@ impl InputFile {
             && non_text::format_of(&self.path, &head[..head_len]).is_none();
         self.stored_len = Some(len);
         self.identity = Some(Identity::of(handle, len)?);
-        self.text_start = is_text.then_some(mark as u64);
+        self.is_parquet =
+            format.is_none_or(|format| format == Format::Parquet) && non_text::is_parquet(&head[..head_len]);
+        self.text_start = if self.is_parquet { Some(0) } else { is_text.then_some(mark as u64) };
         Ok(())
     }
 
     /// Whether it can be read only once: standard input, a pipe or a device, not yet spooled.
     pub fn is_pipe(&self) -> bool {
         self.stored_len.is_none()
+    }
+
+    /// Whether it is read from a copy that only this process has.
+    pub fn is_spooled(&self) -> bool {
+        self.spool.is_some()
+    }
+
+    /// What the numbers of its records count.
+    pub fn line_word(&self) -> &'static str {
+        if self.is_parquet { "row" } else { "line" }
+    }
+
+    /// Whether it is a pipe that starts as Parquet does. It consumes nothing.
+    pub(super) fn is_piped_parquet(&self) -> Result<bool> {
+        let (mut head, mut len) = ([0; MARK_BYTES], 0);
+        if self.is_pipe() {
+            stored::fill(&mut self.pipe_reader(true), &mut head, &mut len)
+                .map_err(|cause| self.unreadable(cause, None))?;
+        }
+        Ok(non_text::is_parquet(&head[..len]))
+    }
+
+    /// Makes it a file of Parquet. That is read from its end, so a pipe or a compressed file is first copied to
+    /// `temp`.
+    pub(super) fn prepare_as_parquet(&mut self, temp: &Path) -> Result<()> {
+        let compression = Compression::of(&self.path).filter(|_| !self.is_parquet);
+        if self.is_pipe() || compression.is_some() {
+            let mut bytes = self.stored(&ByteCounter::default(), false)?;
+            if let Some(compression) = compression {
+                bytes = compression.unpack(bytes, 1).map_err(|cause| self.unreadable(cause, None))?;
+            }
+            self.spool_from(bytes, Format::Parquet, temp)?;
+        }
+        (self.is_parquet, self.text_start) = (true, Some(0));
+        Ok(())
     }
 
     /// Whether it must be read from its start.
@@ -141,11 +189,14 @@ impl InputFile {
 
     /// Copies a pipe to an anonymous file in `temp`.
     pub(super) fn spool(&mut self, temp: &Path) -> Result<()> {
+        self.spool_from(Box::new(self.pipe_reader(false)), Format::Lines, temp)
+    }
+
+    fn spool_from(&mut self, bytes: Source, format: Format, temp: &Path) -> Result<()> {
         let action = format!("copy {} to a temporary file in", self.name);
         let mut copy = tempfile::tempfile_in(temp).cannot(&action, temp)?;
-        let mut pipe = io::BufReader::with_capacity(64 << 10, self.pipe_reader(false));
-        io::copy(&mut pipe, &mut copy).cannot(&action, temp)?;
-        copy.rewind().and_then(|()| self.measure(&copy)).cannot(&action, temp)?;
+        io::copy(&mut io::BufReader::with_capacity(64 << 10, bytes), &mut copy).cannot(&action, temp)?;
+        copy.rewind().and_then(|()| self.measure(&copy, Some(format))).cannot(&action, temp)?;
         self.spool = Some(Arc::new(copy));
         self.pipe = Arc::default();
         match self.split_count() {
@@ -205,17 +256,25 @@ impl InputFile {
         peek: bool,
         threads: usize,
     ) -> Result<Source> {
-        let stored: Source = match self.stored_len {
-            Some(_) => Box::new(Counted(self.range(self.open()?, 0), stored_bytes_read.clone())),
-            None => Box::new(Counted(self.pipe_reader(peek), stored_bytes_read.clone())),
-        };
-        decode::text_of(stored, &self.path, self.rules.encoding.as_deref(), threads)
-            .map_err(|cause| self.unreadable(cause, None))
+        decode::text_of(
+            self.stored(stored_bytes_read, peek)?,
+            &self.path,
+            self.rules.encoding.as_deref(),
+            threads,
+        )
+        .map_err(|cause| self.unreadable(cause, None))
+    }
+
+    fn stored(&self, bytes_read: &ByteCounter, peek: bool) -> Result<Source> {
+        Ok(match self.stored_len {
+            Some(_) => Box::new(Counted(self.range(self.open()?, 0), bytes_read.clone())),
+            None => Box::new(Counted(self.pipe_reader(peek), bytes_read.clone())),
+        })
     }
 
     /// The line at each of `sorted_offsets`, found by reading the file again.
     pub(super) fn lines_at(&self, sorted_offsets: &[u64]) -> Result<Vec<u64>> {
-        if self.is_pipe() {
+        if self.is_pipe() || self.is_parquet {
             return Err(Error::failed(format!("cannot read {} again to count its lines", self.name)));
         }
         let mut text = self.text(&ByteCounter::default(), false)?;

@@ -11,6 +11,11 @@ pub struct LineCounter {
 impl LineCounter {
     pub const START: Self = Self { line: 1, after_cr: false };
 
+    /// The counter at the start of this line.
+    pub fn at(line: u64) -> Self {
+        Self { line, ..Self::START }
+    }
+
     /// The counter once `text` has been read too.
     #[must_use]
     pub fn after(self, text: &[u8]) -> Self {

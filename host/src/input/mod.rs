@@ -16,6 +16,7 @@ mod cursor;
 mod decode;
 mod ends;
 mod file;
+mod folders;
 mod format;
 mod glob;
 mod lines;
@@ -29,6 +30,7 @@ mod queue;
 mod reader;
 mod sample;
 mod stored;
+mod table;
 
 pub use block::Block;
 pub use csv_rules::CsvRules;
@@ -37,6 +39,7 @@ pub use plan::Plan;
 pub use preamble::Preview;
 pub use queue::SplitQueue;
 pub use reader::{Reader, Split};
+pub use table::KnownColumns;
 
 #[cfg(test)]
 mod tests;

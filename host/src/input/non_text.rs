@@ -12,6 +12,11 @@ pub fn format_of(path: &Path, head: &[u8]) -> Option<Foreign> {
     by_signature(head).or_else(|| by_extension(path))
 }
 
+/// Whether a file starts as Parquet does, with its magic bytes and then a page or its footer.
+pub fn is_parquet(head: &[u8]) -> bool {
+    head.strip_prefix(partita_parquet::MAGIC).is_some_and(|rest| rest.first() == Some(&0x15))
+}
+
 fn by_signature(head: &[u8]) -> Option<Foreign> {
     Some(match head {
         [0x1f, 0x8b, 8, ..] => ("gzip", "pipe it through `zcat`, or name the file *.gz"),
@@ -32,7 +37,7 @@ fn by_signature(head: &[u8]) -> Option<Foreign> {
         [0x1f, 0x9d, ..] => ("compress (.Z)", "pipe it through `zcat`"),
         [0x89, b'L', b'Z', b'O', 0, ..] => ("LZO", "pipe it through `lzop -dc`"),
         // A text may start with the same letters as these four, so the bytes after them decide.
-        [b'P', b'A', b'R', b'1', 0x15, ..] => ("Parquet", EXPORT),
+        _ if is_parquet(head) => ("Parquet", r#"set input.format = "parquet""#),
         [b'O', b'R', b'C', rest @ ..] if is_binary(rest) => ("ORC", EXPORT),
         [b'O', b'b', b'j', 1, rest @ ..] if is_binary(rest) => ("Avro", EXPORT),
         [b'S', b'E', b'Q', 4..=6, ..] => ("SequenceFile", "pipe it in from `hadoop fs -text`"),

@@ -1,5 +1,6 @@
 //! Lists a job's input files, and numbers their splits.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -8,9 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::csv_rules::CsvRules;
 use super::file::{InputFile, RAISE_SPLIT_SIZE};
+use super::format::Selection;
+use super::format::parquet::Projection;
 use super::listing::{self, STANDARD_INPUT};
 use super::preamble::Preview;
-use super::sample;
+use super::sample::{self, Windows};
+use super::table::format_by_name;
 use crate::error::{Error, Result};
 use crate::job::{Input, Job};
 use crate::text;
@@ -21,6 +25,11 @@ use crate::text;
 pub struct Plan {
     files: Vec<InputFile>,
     input_starts: Vec<u32>,
+    /// The columns that are read of each input, if it is Parquet.
+    pub(super) projections: Vec<Projection>,
+    /// Why a column of an input of Parquet cannot be read.
+    #[serde(skip)]
+    pub(super) column_faults: HashMap<(u32, String), Error>,
     /// The header that the output repeats, and the index of its file.
     #[serde(skip)]
     repeated: OnceLock<(Vec<u8>, usize)>,
@@ -54,7 +63,14 @@ impl Plan {
         let first_file = |input| files.get(files.partition_point(|file| file.input < input));
         let start_of = |input| first_file(input).map_or(end, |file| file.splits.start);
         let input_starts = (0..inputs.len() as u32).map(start_of).collect();
-        Ok(Self { files, input_starts, repeated: OnceLock::new() })
+        let projections = vec![Projection::default(); inputs.len()];
+        Ok(Self {
+            files,
+            input_starts,
+            projections,
+            column_faults: HashMap::new(),
+            repeated: OnceLock::new(),
+        })
     }
 
     /// The files, in input order.
@@ -72,10 +88,23 @@ impl Plan {
             ..self.files.partition_point(|file| file.input <= input)
     }
 
+    pub(super) fn files_of_mut(&mut self, input: u32) -> &mut [InputFile] {
+        let indexes = self.indexes_of(input);
+        &mut self.files[indexes]
+    }
+
+    /// All of one file.
+    pub(super) fn selection<'p>(&'p self, file: &'p InputFile) -> Selection<'p> {
+        let (projection, splits) = (&self.projections[file.input as usize], 0..file.splits.len() as u64);
+        Selection { file, projection, splits, windows: Windows::Everything, threads: 1 }
+    }
+
     /// Sets an input's CSV rules, once its mapper has declared them. No split's number depends on them.
     pub fn set_csv_rules(&mut self, input: u32, rules: Option<&CsvRules>) {
-        let indexes = self.indexes_of(input);
-        self.files[indexes].iter_mut().for_each(|file| file.rules.csv = rules.cloned());
+        for file in self.files_of_mut(input) {
+            let is_tsv = format_by_name(&file.path).is_some_and(|(_, is_tsv)| is_tsv);
+            file.rules.csv = rules.map(|rules| rules.for_file(is_tsv));
+        }
     }
 
     /// The size of the files as stored. A pipe counts only once it is spooled.
@@ -109,7 +138,7 @@ impl Plan {
     /// another file of that `[[input]]` fails unless it has the same header. It consumes nothing of a pipe.
     pub fn header(&self) -> Result<Option<Vec<u8>>> {
         for file in self.files.iter().filter(|file| file.rules.header) {
-            if let Some(header) = Preview::open(file, None)?.preamble.header {
+            if let Some(header) = Preview::open(self, file, None)?.preamble.header.clone() {
                 self.repeated.get_or_init(|| (header.clone(), file.index));
                 return Ok(Some(header));
             }

@@ -3,15 +3,19 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use bytesize::ByteSize;
 use partita_csv::CsvFile;
 use partita_csv::sniff;
 use partita_sdk::schema::File;
 
+use super::Plan;
 use super::buffer::Buffer;
 use super::cursor::TextCursor;
 use super::file::InputFile;
+use super::format::parquet::ParquetFile;
+use super::format::{Blocks, OpenFile};
 use super::stored::ByteCounter;
 use crate::error::{Error, Result};
 use crate::limits::MAX_HEADER_SIZE;
@@ -31,6 +35,11 @@ pub struct Preamble {
 }
 
 impl Preamble {
+    /// The preamble of a file that has only a header.
+    pub(super) fn of_header(header: Vec<u8>) -> Self {
+        Self { header: Some(header), ..Self::default() }
+    }
+
     /// Takes `cursor` from a file's start to its first record, and gives it the file's quotes.
     pub(super) fn read(cursor: &mut TextCursor, file: &InputFile, buffer: &mut Buffer) -> Result<Self> {
         let (rules, mut preamble) = (&file.rules, Self::default());
@@ -93,36 +102,48 @@ fn header_too_long(file: &InputFile) -> Error {
 
 /// Reads a file from its start before the run does. A pipe keeps what is read, so the run still gets it.
 pub struct Preview<'a> {
-    pub preamble: Preamble,
-    file: &'a InputFile,
-    cursor: TextCursor,
+    pub preamble: Arc<Preamble>,
+    blocks: Box<dyn Blocks + 'a>,
+    has_more: bool,
     buffer: Buffer,
     /// The latest block, and each of its records that is still to come.
     text: Vec<u8>,
     records: VecDeque<Range<usize>>,
 }
 
+/// All the records of a file of text.
+struct WholeText<'a>(&'a InputFile, TextCursor);
+
+impl Blocks for WholeText<'_> {
+    fn read(&mut self, buffer: &mut Buffer) -> Result<bool> {
+        Ok(self.1.read(self.0, u64::MAX, buffer)?.map(|block_info| buffer.keep(block_info)).is_some())
+    }
+}
+
 impl<'a> Preview<'a> {
-    /// Opens a file, and reads its preamble. What is read of a pipe may wait in `temp`.
-    pub fn open(file: &'a InputFile, temp: Option<&Path>) -> Result<Self> {
+    /// Opens a file of `plan`, and reads its preamble. What is read of a pipe may wait in `temp`.
+    pub fn open(plan: &'a Plan, file: &'a InputFile, temp: Option<&Path>) -> Result<Self> {
         temp.into_iter().for_each(|temp| file.keep_peeked_in(temp));
-        let mut cursor = TextCursor::at_start(file, file.text(&ByteCounter::default(), true)?);
         let mut buffer = Buffer::new(PREVIEW_BLOCK_BYTES, 0);
-        let preamble = Preamble::read(&mut cursor, file, &mut buffer)?;
-        Ok(Self { preamble, file, cursor, buffer, text: Vec::new(), records: VecDeque::new() })
+        let (preamble, blocks): (_, Box<dyn Blocks>) = if file.is_parquet {
+            let open = ParquetFile::open(plan.selection(file))?;
+            (open.preamble().clone(), open.blocks(0..u64::MAX))
+        } else {
+            let mut cursor = TextCursor::at_start(file, file.text(&ByteCounter::default(), true)?);
+            (Preamble::read(&mut cursor, file, &mut buffer)?.into(), Box::new(WholeText(file, cursor)))
+        };
+        Ok(Self { preamble, blocks, has_more: true, buffer, text: Vec::new(), records: VecDeque::new() })
     }
 
     pub fn next_record(&mut self) -> Result<Option<&[u8]>> {
-        if self.records.is_empty()
-            && let Some(block_info) = self.cursor.read(self.file, u64::MAX, &mut self.buffer)?
-        {
-            let block = self.buffer.newest(&block_info);
-            block.padded()[..block_info.len].clone_into(&mut self.text);
-            self.records.extend(block.records().map(|(record, offset)| {
-                let start = (offset - block_info.offset) as usize;
-                start..start + record.len()
-            }));
-            self.buffer.discard();
+        if self.records.is_empty() && self.has_more {
+            self.has_more = self.blocks.read(&mut self.buffer)?;
+            self.text.clear();
+            for (record, _) in self.buffer.take().iter().flat_map(|block| block.records()) {
+                self.records.push_back(self.text.len()..self.text.len() + record.len());
+                self.text.extend_from_slice(record);
+            }
+            self.buffer.clear();
         }
         Ok(self.records.pop_front().map(|range| &self.text[range]))
     }

@@ -74,7 +74,7 @@ impl<'p> SplitQueue<'p> {
                 let splits = u64::from(start - file.splits.start)..u64::from(end - file.splits.start);
                 file_queues.push(FileQueue {
                     plan,
-                    selection: Selection { file, splits, windows: windows(file), threads: 1 },
+                    selection: Selection { splits, windows: windows(file), ..plan.selection(file) },
                     stored_after,
                     present: AtomicU64::new(0),
                     state: Mutex::new(State::Unopened),

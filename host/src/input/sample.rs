@@ -7,6 +7,7 @@ use std::io::Read;
 use std::ops::Range;
 
 use super::file::InputFile;
+use super::format::parquet;
 use super::lines::LineCounter;
 use super::stored::ByteCounter;
 
@@ -102,6 +103,7 @@ impl Estimate {
             let mut first_probe = None;
             while let Some(place) = places.next_if(|place| *place < end) {
                 let probe = match file.text_len() {
+                    _ if file.is_parquet => *first_probe.get_or_insert_with(|| Probe::of_parquet(file)),
                     Some(len) => Probe::within(file, (place - start).min(len.saturating_sub(PROBE_BYTES))),
                     None => *first_probe.get_or_insert_with(|| Probe::at_start(file)),
                 };
@@ -130,6 +132,11 @@ struct Probe {
 impl Probe {
     fn within(file: &InputFile, offset: u64) -> Option<Self> {
         Self::read(file.text_from(&file.open().ok()?, offset), PROBE_BYTES)
+    }
+
+    fn of_parquet(file: &InputFile) -> Option<Self> {
+        let (stored, rows) = (file.stored_len?, parquet::open_reader(file).ok()?.row_count());
+        Some(Self { stored, text: stored, records: rows as f64 })
     }
 
     fn at_start(file: &InputFile) -> Option<Self> {

@@ -1,17 +1,17 @@
 //! Turns a job's tree into a [`Job`]: checks every key, and fills in the defaults. An unknown key is an
 //! error.
 
+use partita_types::DataType;
+
+use super::build_output::output;
 use super::tree::{Content, Node};
-use super::{
-    ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, OutputFormat,
-    Overrides, Reducers, Write,
-};
+use super::{ComponentUse, Format, Input, InputPath, Job, JobOption, Overrides, Reducers};
 use crate::error::{Error, Result};
 use crate::limits::{MAX_RECORD_SIZE, MAX_REDUCERS, MAX_SPLIT_SIZE};
 use crate::text;
 
 /// The keys that one kind of table takes. `location` tells the user where such a table goes.
-struct Keys {
+pub(super) struct Keys {
     location: &'static str,
     names: &'static [&'static str],
 }
@@ -28,6 +28,7 @@ const INPUT: Keys = Keys {
         "quote",
         "escape",
         "null",
+        "types",
         "skip_lines",
         "header",
         "encoding",
@@ -37,9 +38,24 @@ const INPUT: Keys = Keys {
         "mapper",
     ],
 };
-const OUTPUT: Keys = Keys {
+pub(super) const OUTPUT: Keys = Keys {
     location: "under [output]",
-    names: &["path", "format", "write", "separator", "header", "by_key", "skip_empty", "compress", "sync"],
+    names: &[
+        "path",
+        "format",
+        "write",
+        "separator",
+        "header",
+        "by_key",
+        "partition_by",
+        "keep_partition_columns",
+        "max_rows",
+        "max_size",
+        "shards",
+        "skip_empty",
+        "compress",
+        "sync",
+    ],
 };
 const COMPONENT: Keys =
     Keys { location: "under [mapper], [partitioner] or [reducer]", names: &["use", "with"] };
@@ -52,26 +68,30 @@ pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
     }
     // `[input]` and `[output]` may be missing if flags give their paths.
     let empty_table = Node { content: Content::Table(Vec::new()), ..root.clone() };
-    let mapper = read(root, "mapper", component)?;
+    let mapper = read(root, "mapper", mapper)?;
     let inputs = inputs(root.get("input").unwrap_or(&empty_table), mapper.as_ref(), overrides)?;
     Ok(Job {
         folder: root.source.folder.clone(),
         reducers: read(root, "reducers", reducers)?.unwrap_or(Reducers::Count(1)),
         reducers_place: root.get("reducers").unwrap_or(root).place(),
         plugin_folders,
-        partitioner: read(root, "partitioner", component)?.unwrap_or_else(|| built_in("hash")),
-        reducer: read(root, "reducer", component)?.unwrap_or_else(|| built_in("identity")),
+        partitioner: read(root, "partitioner", component)?.unwrap_or_else(|| ComponentUse::built_in("hash")),
+        reducer: read(root, "reducer", component)?.unwrap_or_else(|| ComponentUse::built_in("identity")),
         output: output(root.get("output").unwrap_or(&empty_table), overrides)?,
         inputs,
     })
 }
 
 /// Parses the value of `key`, if the table has one.
-fn read<'a, T>(table: &'a Node, key: &str, parse: impl FnOnce(&'a Node) -> Result<T>) -> Result<Option<T>> {
+pub(super) fn read<'a, T>(
+    table: &'a Node,
+    key: &str,
+    parse: impl FnOnce(&'a Node) -> Result<T>,
+) -> Result<Option<T>> {
     table.get(key).map(parse).transpose()
 }
 
-fn check_keys(table: &Node, keys: &Keys) -> Result<()> {
+pub(super) fn check_keys(table: &Node, keys: &Keys) -> Result<()> {
     let Some(unknown) = table.entries()?.iter().find(|entry| !keys.names.contains(&&*entry.key)) else {
         return Ok(());
     };
@@ -108,10 +128,6 @@ fn reducers(node: &Node) -> Result<Reducers> {
     }
 }
 
-fn built_in(component: &str) -> ComponentUse {
-    ComponentUse { plugin: "std".into(), component: component.into(), options: Vec::new(), place: None }
-}
-
 /// Reads a component, given as a table of `use` and `with`, or as just the text of `use`.
 fn component(node: &Node) -> Result<ComponentUse> {
     let name = if node.text().is_ok() {
@@ -133,18 +149,31 @@ fn component(node: &Node) -> Result<ComponentUse> {
             name.expected("\"PLUGIN.COMPONENT\", such as \"std.fields\"")
                 .help("`partita plugins` lists them; a plugin's folder goes in `plugins` or --plugins")
         })?;
-    let options = read(node, "with", Node::entries)?.unwrap_or_default().iter().map(|option| JobOption {
+    Ok(ComponentUse {
+        plugin: plugin.into(),
+        component: component.into(),
+        options: options(node)?,
+        place: Some(name.place()),
+    })
+}
+
+/// Reads a mapper, whose table may give the default one its options.
+fn mapper(node: &Node) -> Result<ComponentUse> {
+    if node.text().is_ok() || node.get("use").is_some() {
+        return component(node);
+    }
+    check_keys(node, &COMPONENT)?;
+    Ok(ComponentUse { options: options(node)?, ..Input::new(Vec::new()).mapper })
+}
+
+fn options(component: &Node) -> Result<Vec<JobOption>> {
+    let option = |option: &Node| JobOption {
         name: option.key.clone(),
         value: option.plain(),
         folder: option.source.folder.clone(),
         place: option.key_place(),
-    });
-    Ok(ComponentUse {
-        plugin: plugin.into(),
-        component: component.into(),
-        options: options.collect(),
-        place: Some(name.place()),
-    })
+    };
+    Ok(read(component, "with", Node::entries)?.unwrap_or_default().iter().map(option).collect())
 }
 
 fn inputs(node: &Node, mapper: Option<&ComponentUse>, overrides: &Overrides) -> Result<Vec<Input>> {
@@ -188,16 +217,20 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
             .error("the job names no input")
             .help("add paths = [\"FILE\"] under [input], or pass --input FILE"));
     }
-    let mapper = read(table, "mapper", component)?.or_else(|| mapper.cloned()).ok_or_else(|| {
-        table.error("this input has no mapper").help("add a [mapper] table with use = \"PLUGIN.COMPONENT\"")
-    })?;
-    let formats = [("lines", Format::Lines), ("csv", Format::Csv)];
+    let defaults = Input::new(paths);
+    let mapper = read(table, "mapper", self::mapper)?.or_else(|| mapper.cloned()).unwrap_or(defaults.mapper);
+    let formats = [
+        ("lines", Format::Lines),
+        ("csv", Format::Csv),
+        ("jsonl", Format::Jsonl),
+        ("parquet", Format::Parquet),
+    ];
     let stated_quote = read(table, "quote", csv_mark)?;
-    let quote = stated_quote.unwrap_or(Some(b'"'));
+    let quote = stated_quote.unwrap_or(defaults.quote);
     let nulls =
         table.get("null").map_or(&[][..], Node::items).iter().map(|null| null.text().map(String::from));
     Ok(Input {
-        paths,
+        paths: defaults.paths,
         format: read(table, "format", |node| node.choice(&formats))?,
         quote,
         quote_is_explicit: stated_quote.is_some(),
@@ -206,12 +239,14 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
         nulls: nulls.collect::<Result<_>>()?,
         skip_lines: read(table, "skip_lines", Node::count)?.unwrap_or(0),
         header: read(table, "header", Node::boolean)?.unwrap_or(false),
+        header_is_explicit: table.get("header").is_some(),
+        types: read(table, "types", types)?.unwrap_or_default(),
         encoding: read(table, "encoding", encoding)?,
         max_bad_records: read(table, "max_bad_records", Node::count)?.unwrap_or(0),
         split_size: read(table, "split_size", |node| node.size(1..=MAX_SPLIT_SIZE))?
-            .unwrap_or(Input::DEFAULT_SPLIT_SIZE),
+            .unwrap_or(defaults.split_size),
         max_record_size: read(table, "max_record_size", |node| node.size(1..=MAX_RECORD_SIZE))?
-            .unwrap_or(Input::DEFAULT_MAX_RECORD_SIZE),
+            .unwrap_or(defaults.max_record_size),
         mapper,
     })
 }
@@ -237,56 +272,10 @@ fn encoding(node: &Node) -> Result<String> {
     }
 }
 
-fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
-    check_keys(table, &OUTPUT)?;
-    let written = read(table, "path", |node| Ok((node.source.resolve_output(node.path()?), node.place())))?;
-    let (path, place) = overrides.output_path()?.or(written).ok_or_else(|| {
-        table
-            .error("the job names no output")
-            .help("add path = \"FOLDER\" under [output], or pass --output FOLDER")
-    })?;
-    let writes = [("both", Write::Both), ("key", Write::Key), ("value", Write::Value)];
-    let compressions = [("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd)), ("none", None)];
-    let formats = [("text", OutputFormat::Text), ("csv", OutputFormat::Csv), ("jsonl", OutputFormat::Jsonl)];
-    let format = read(table, "format", |node| node.choice(&formats))?.unwrap_or_default();
-    let (default_separator, default_header) =
-        if format == OutputFormat::Csv { (",", Header::Names) } else { ("\t", Header::None) };
-    let output = Output {
-        path,
-        place,
-        format,
-        write: read(table, "write", |node| node.choice(&writes))?.unwrap_or_default(),
-        separator: read(table, "separator", |node| separator(node, format))?
-            .unwrap_or(default_separator)
-            .into(),
-        header: read(table, "header", header)?.unwrap_or(default_header),
-        by_key: read(table, "by_key", Node::boolean)?.unwrap_or(false),
-        skip_empty: read(table, "skip_empty", Node::boolean)?.unwrap_or(false),
-        compress: read(table, "compress", |node| node.choice(&compressions))?.flatten(),
-        sync: read(table, "sync", Node::boolean)?.unwrap_or(true),
+fn types(table: &Node) -> Result<Vec<(String, DataType)>> {
+    let column = |node: &Node| match node.text()?.parse::<DataType>() {
+        Ok(data_type) => Ok((node.key.clone(), data_type)),
+        Err(expected) => Err(node.expected(expected)),
     };
-    match table.get("by_key") {
-        Some(node) if output.by_key && output.folder().is_none() => Err(node
-            .error("`by_key` makes a folder for each key, which standard output cannot hold")
-            .help("write to a folder, or pass --set output.by_key=false")),
-        _ => Ok(output),
-    }
-}
-
-fn separator(node: &Node, format: OutputFormat) -> Result<&str> {
-    match (format, node.text()?.as_bytes()) {
-        (OutputFormat::Csv, [] | [b'"' | b'\n' | b'\r'] | [_, _, ..]) => {
-            Err(node.expected(r#"one ASCII character as the delimiter of CSV, such as ";" or "\t""#))
-        }
-        _ => node.text(),
-    }
-}
-
-fn header(node: &Node) -> Result<Header> {
-    match (node.boolean(), node.text()) {
-        (Ok(false), _) => Ok(Header::None),
-        (Ok(true), _) => Ok(Header::Names),
-        (_, Ok(line)) => Ok(Header::Text(line.into())),
-        _ => Err(node.expected("true, false or a line of text")),
-    }
+    table.entries()?.iter().map(column).collect()
 }

@@ -2,17 +2,19 @@
 //! the tree is then checked. Each value remembers where it was written, so that an error can point at it.
 
 mod build;
+mod build_output;
+mod flags;
 mod model;
+mod output;
 mod overrides;
 mod source;
 mod tree;
 
 use std::path::Path;
 
-pub use model::{
-    ComponentUse, Compression, Format, Header, Input, InputPath, Job, JobOption, Output, OutputFormat,
-    Reducers, Write,
-};
+pub use flags::FlagJob;
+pub use model::{ComponentUse, Format, Input, InputPath, Job, JobOption, Reducers};
+pub use output::{Codec, Compression, Header, Output, OutputFormat, Roll, StoredColumn, Write};
 pub use overrides::Overrides;
 use source::Source;
 use tree::Node;

@@ -1,10 +1,13 @@
 //! A job, with its defaults filled in and its paths resolved.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use partita_types::DataType;
 use serde::{Deserialize, Serialize};
 
+use super::Output;
 use crate::error::Place;
+use crate::limits::MAX_RECORD_SIZE;
 
 /// Everything that decides a run's output.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -60,7 +63,7 @@ pub struct JobOption {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Input {
     pub paths: Vec<InputPath>,
-    /// What ends a record. If the job does not say, that follows from the mapper.
+    /// What its records are. If the job does not say, that follows from the mapper and the files.
     pub format: Option<Format>,
     /// The CSV quote character, or `None` if quotes are ordinary text.
     pub quote: Option<u8>,
@@ -74,6 +77,10 @@ pub struct Input {
     pub skip_lines: u64,
     /// Whether the first record after the skipped lines is the file's header.
     pub header: bool,
+    /// Whether the job sets `header` itself.
+    pub header_is_explicit: bool,
+    /// The columns to which the job gives a type.
+    pub types: Vec<(String, DataType)>,
     /// The text encoding, as a WHATWG label that is known to be valid.
     pub encoding: Option<String>,
     /// How many of its records the mapper may reject.
@@ -86,7 +93,42 @@ pub struct Input {
     pub mapper: ComponentUse,
 }
 
+impl ComponentUse {
+    /// A component of `std` that a job gets by default.
+    pub fn built_in(component: &str) -> Self {
+        Self { plugin: "std".into(), component: component.into(), options: Vec::new(), place: None }
+    }
+}
+
 impl Input {
+    /// An input of `paths` with the default settings and the default mapper.
+    pub fn new(paths: Vec<InputPath>) -> Self {
+        Self {
+            paths,
+            format: None,
+            quote: Some(b'"'),
+            quote_is_explicit: false,
+            escape: None,
+            nulls: Vec::new(),
+            skip_lines: 0,
+            header: false,
+            header_is_explicit: false,
+            types: Vec::new(),
+            encoding: None,
+            max_bad_records: 0,
+            split_size: Self::DEFAULT_SPLIT_SIZE,
+            max_record_size: Self::DEFAULT_MAX_RECORD_SIZE,
+            mapper: ComponentUse::built_in("rows"),
+        }
+    }
+
+    /// An input of files that a run has written, whose records may be of any length.
+    pub fn of_own_files(files: impl IntoIterator<Item = PathBuf>, format: Format) -> Self {
+        let entry = |written| InputPath { written, folder: PathBuf::new(), place: Place::default() };
+        let defaults = Self::new(files.into_iter().map(entry).collect());
+        Self { format: Some(format), header_is_explicit: true, max_record_size: MAX_RECORD_SIZE, ..defaults }
+    }
+
     /// A split this size is small enough to keep every core busy to the end, and large enough that a
     /// mapper's setup costs next to nothing.
     pub const DEFAULT_SPLIT_SIZE: u64 = 8 << 20;
@@ -103,7 +145,7 @@ pub struct InputPath {
     pub place: Place,
 }
 
-/// What ends a record.
+/// What the records of an input are.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
@@ -112,95 +154,10 @@ pub enum Format {
     Lines,
     /// LF, CRLF or CR ends a record, except inside quotes.
     Csv,
-}
-
-/// The `[output]` table.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Output {
-    /// The result's folder, absolute; or `-` for standard output.
-    pub path: PathBuf,
-    /// Where `path` was written.
-    pub place: Place,
-    pub format: OutputFormat,
-    pub write: Write,
-    /// What stands between key and value in text, and between fields in CSV.
-    pub separator: String,
-    pub header: Header,
-    /// Whether each key gets a folder.
-    pub by_key: bool,
-    /// Whether part files with no records are left out.
-    pub skip_empty: bool,
-    pub compress: Option<Compression>,
-    /// Whether the result is on disk before the commit.
-    pub sync: bool,
-}
-
-impl Output {
-    /// The path that stands for standard output.
-    pub const STANDARD: &str = "-";
-
-    /// The result's folder, or `None` if the records go to standard output.
-    pub fn folder(&self) -> Option<&Path> {
-        (self.path.as_os_str() != Self::STANDARD).then_some(&self.path)
-    }
-}
-
-/// The file format of the output.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum OutputFormat {
-    /// The key and the value as text, with the separator between them.
-    #[default]
-    Text,
-    /// One CSV row for each record.
-    Csv,
-    /// One JSON object for each record, on a line of its own.
+    /// Lines, each of which is a JSON value.
     Jsonl,
-}
-
-/// Which parts of a record are written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Write {
-    #[default]
-    Both,
-    Key,
-    Value,
-}
-
-/// The first line of each part file.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Header {
-    #[default]
-    None,
-    /// The names of the columns that are written.
-    Names,
-    /// A line that the job gives.
-    Text(String),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Compression {
-    Gzip,
-    Zstd,
-}
-
-#[cfg(test)]
-impl Output {
-    /// Text in a folder at `path`, with the default settings but no syncing.
-    pub fn plain(path: &std::path::Path) -> Self {
-        Self {
-            path: path.to_owned(),
-            place: Default::default(),
-            format: OutputFormat::Text,
-            write: Write::Both,
-            separator: "\t".into(),
-            header: Header::None,
-            by_key: false,
-            skip_empty: false,
-            compress: None,
-            sync: false,
-        }
-    }
+    /// Each row of a Parquet file is a record.
+    Parquet,
+    /// The lines of a [row file](crate::rows::row_file), which an earlier step wrote.
+    Rows,
 }

@@ -18,7 +18,7 @@ pub struct Overrides {
     #[arg(long, value_name = "PATH")]
     pub input: Vec<PathBuf>,
     /// Write to this folder instead of the job's `output.path`; `-` is standard output
-    #[arg(long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
     /// Use this many reducers: a number, 0 for a map-only job, or `auto`
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -39,27 +39,10 @@ impl Overrides {
     /// path need not be UTF-8.
     pub(super) fn apply(&self, root: &mut Node) -> Result<()> {
         for assignment in &self.set {
-            let source = Rc::new(Source::flag("--set", assignment)?);
-            let Some((key, _)) = assignment.split_once('=').filter(|(key, _)| !key.trim().is_empty()) else {
-                return Err(Error::usage("--set needs a key, `=` and a value")
-                    .at(&source.place(0..assignment.len()))
-                    .help("for example: --set output.sync=false"));
-            };
-            if key.split('.').count() > MAX_JOB_NESTING {
-                return Err(Error::usage(format!("a key may have at most {MAX_JOB_NESTING} parts"))
-                    .at(&source.place(0..key.len())));
-            }
-            let mut start = 0;
-            let parts = key.split('.').map(|part| {
-                let span = start..start + part.len();
-                start = span.end + 1;
-                (part.trim(), span)
-            });
-            assign(root, &parts.collect::<Vec<_>>(), &source, key.len() + 1..assignment.len())?;
+            assign_written(root, "", "--set", assignment)?;
         }
         if let Some(reducers) = &self.reducers {
-            let source = Rc::new(Source::flag("--reducers", reducers)?);
-            assign(root, &[("reducers", 0..0)], &source, 0..reducers.len())?;
+            assign_value(root, &[("reducers", 0..0)], &Rc::new(Source::flag("--reducers", reducers)?), 0)?;
         }
         Ok(())
     }
@@ -89,13 +72,50 @@ fn path_flag(name: &str, path: &Path) -> Result<(Source, Place)> {
     Ok((source, place))
 }
 
+/// Applies the `KEY=VALUE` of `flag` below the table with this dotted key, which is empty for the whole job.
+pub(super) fn assign_written(root: &mut Node, table: &str, flag: &str, assignment: &str) -> Result<()> {
+    let source = Rc::new(Source::flag(flag, assignment)?);
+    let Some((key, _)) = assignment.split_once('=').filter(|(key, _)| !key.trim().is_empty()) else {
+        let example = if table.is_empty() { "output.sync=false" } else { "NAME=VALUE" };
+        return Err(Error::usage(format!("{flag} needs a key, `=` and a value"))
+            .at(&source.place(0..assignment.len()))
+            .help(format!("for example: {flag} {example}")));
+    };
+    if key.split('.').count() > MAX_JOB_NESTING {
+        return Err(Error::usage(format!("a key may have at most {MAX_JOB_NESTING} parts"))
+            .at(&source.place(0..key.len())));
+    }
+    let mut start = 0;
+    let parts = key.split('.').map(|part| {
+        let span = start..start + part.len();
+        start = span.end + 1;
+        (part.trim(), span)
+    });
+    let tables = table.split_terminator('.').map(|part| (part, 0..key.len()));
+    assign_value(root, &tables.chain(parts).collect::<Vec<_>>(), &source, key.len() + 1)
+}
+
+/// Sets a key to a flag's argument from `start` on, which is TOML or else text.
+fn assign_value(root: &mut Node, parts: &[KeyPart], source: &Rc<Source>, start: usize) -> Result<()> {
+    let value = start..source.text.len();
+    let content = |key: &str| {
+        Node::flag_value(source, key, value.clone())
+            .unwrap_or_else(|| Content::Scalar(source.text[start..].into()))
+    };
+    assign(root, parts, source, value.clone(), &content)
+}
+
 /// Sets the key that `parts` name below `node`, and makes any missing tables. In a list, a number from 1
-/// picks an item, and a name applies to every item.
-fn assign(node: &mut Node, parts: &[KeyPart], source: &Rc<Source>, value: Range<usize>) -> Result<()> {
+/// picks an item, and a name applies to every item. `content` makes the value of a key.
+pub(super) fn assign(
+    node: &mut Node,
+    parts: &[KeyPart],
+    source: &Rc<Source>,
+    value: Range<usize>,
+    content: &dyn Fn(&str) -> Content,
+) -> Result<()> {
     let Some(((name, span), rest)) = parts.split_first() else {
-        let written = &source.text[value.clone()];
-        let parsed = Node::flag_value(source, &node.key, value.clone());
-        node.content = parsed.unwrap_or_else(|| Content::Scalar(written.into()));
+        node.content = content(&node.key);
         (node.source, node.span) = (source.clone(), value);
         return Ok(());
     };
@@ -110,10 +130,10 @@ fn assign(node: &mut Node, parts: &[KeyPart], source: &Rc<Source>, value: Range<
             let count = items.len();
             let item = items.get_mut(number.wrapping_sub(1));
             let item = item.ok_or_else(|| error(format!("`{key}` has {count} entries, numbered from 1")))?;
-            assign(item, rest, source, value)
+            assign(item, rest, source, value, content)
         }
         (Content::List(items), Err(_)) => {
-            items.iter_mut().try_for_each(|item| assign(item, parts, source, value.clone()))
+            items.iter_mut().try_for_each(|item| assign(item, parts, source, value.clone(), content))
         }
         (Content::Table(entries), _) => {
             let known = entries.iter().position(|entry| entry.key == *name && !rest.is_empty());
@@ -128,7 +148,7 @@ fn assign(node: &mut Node, parts: &[KeyPart], source: &Rc<Source>, value: Range<
                 });
                 entries.len() - 1
             });
-            assign(&mut entries[index], rest, source, value)
+            assign(&mut entries[index], rest, source, value, content)
         }
         (Content::Scalar(_), _) => Err(error(format!("`{key}` is not a table, so it has no keys to set"))),
     }

@@ -146,6 +146,15 @@ impl Node {
         }
     }
 
+    pub fn count_in(&self, range: RangeInclusive<u64>) -> Result<u64> {
+        let most =
+            if *range.end() < i64::MAX as u64 { format!(" to {}", range.end()) } else { String::new() };
+        let count = self.count().ok().filter(|count| range.contains(count));
+        count.ok_or_else(|| {
+            self.expected(&format!("a whole number from {}{most}, without quotes", range.start()))
+        })
+    }
+
     pub fn size(&self, range: RangeInclusive<u64>) -> Result<u64> {
         let size = self.count().ok().or_else(|| Some(self.text().ok()?.trim().parse::<ByteSize>().ok()?.0));
         let size = size.ok_or_else(|| self.expected("a size, such as \"64MiB\", or a number of bytes"))?;

@@ -41,6 +41,8 @@ pub enum Stage {
     /// Merging spills into fewer spills.
     Merging,
     Reducing,
+    /// Writing the files of a dataset.
+    Writing,
     /// Compressing and syncing.
     Finishing,
 }
@@ -65,7 +67,7 @@ impl Monitor {
     /// Gives the stage, the units of work done in it, and their total.
     pub fn progress(&self) -> (Stage, u64, u64) {
         use Stage::*;
-        let stages = [Starting, Sampling, Mapping, Merging, Reducing, Finishing];
+        let stages = [Starting, Sampling, Mapping, Merging, Reducing, Writing, Finishing];
         let stage = stages[self.stage.load(Relaxed) as usize % stages.len()];
         (stage, self.done.load(Relaxed), self.total.load(Relaxed))
     }

@@ -17,10 +17,7 @@ const MEMBER_BYTES: u64 = 1 << 20;
 
 /// What compression adds to a file's name.
 pub(super) fn compressed_path(plain: &Path, format: Compression) -> PathBuf {
-    plain.with_added_extension(match format {
-        Compression::Gzip => "gz",
-        Compression::Zstd => "zst",
-    })
+    plain.with_added_extension(&super::names::compression_ending(format)[1..])
 }
 
 /// A file that is compressed as it is written. Its text waits until each thread can have a piece.
@@ -121,13 +118,14 @@ impl<'a> Conversion<'a> {
 
 /// One thread's buffers.
 #[derive(Default)]
-struct Packer {
+pub struct Packer {
     member: Vec<u8>,
     zstd: Option<zstd::bulk::Compressor<'static>>,
 }
 
 impl Packer {
-    fn pack(&mut self, text: &[u8], format: Compression) -> io::Result<&[u8]> {
+    /// Compresses `text` as one gzip member or zstd frame.
+    pub fn pack(&mut self, text: &[u8], format: Compression) -> io::Result<&[u8]> {
         self.member.clear();
         match format {
             Compression::Gzip => {

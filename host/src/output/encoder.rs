@@ -3,6 +3,7 @@
 use partita_sdk::Schema;
 use serde::{Deserialize, Serialize};
 
+use super::PartForm;
 use super::format::{self, Record, RowFormat, Table};
 use crate::error::Result;
 use crate::job::{Header, Output, OutputFormat, Write};
@@ -28,29 +29,35 @@ pub struct Encoders {
 }
 
 impl Encoders {
-    /// The encoders of a job whose last component emits these keys and values.
-    pub fn new(output: &Output, key: Schema, value: Schema) -> Result<Self> {
-        let named = Encoder::new(output, Schema::undeclared("key"), Schema::undeclared("value"))?;
-        Ok(Self { main: Encoder::new(output, key, value)?, named, by_key: output.by_key })
+    /// The encoders of a job whose last component emits these keys and values. For a dataset, the main one
+    /// makes rows.
+    pub fn new(output: &Output, key: Schema, value: Schema, form: PartForm) -> Result<Self> {
+        let [named_key, named_value] = ["key", "value"].map(Schema::undeclared);
+        let format = if form == PartForm::Final { output.format } else { OutputFormat::Rows };
+        Ok(Self {
+            main: Encoder::of_format(format, output, key, value)?,
+            named: Encoder::of_format(output.named_format(), output, named_key, named_value)?,
+            by_key: output.by_key,
+        })
     }
 
     /// Builds the files' headers. `input_header` names the values if no component declares their columns.
     pub fn headers(&self, output: &Output, input_header: Option<&[u8]>) -> Result<Headers> {
-        let line = |encoder: &Encoder| -> Result<Vec<u8>> {
-            let line = match (&output.header, input_header) {
-                (Header::None, _) => None,
-                (Header::Text(line), _) => {
-                    let Encoder { format, table, .. } = &self.main;
-                    format.given_header(table, line).map_err(|error| error.at(&output.place))?
-                }
-                (Header::Names, Some(header)) if encoder.table.value.undeclared => Some(header.to_vec()),
-                (Header::Names, _) => {
-                    encoder.table.columns().next().and(encoder.format.header(&encoder.table))
-                }
-            };
-            Ok(line.map(|line| [&line[..], b"\n"].concat()).unwrap_or_default())
+        if output.format == OutputFormat::Parquet {
+            return Ok(Headers { main: Vec::new(), named: self.named.row_file_header() });
+        }
+        let Table { key, value, .. } = &self.main.table;
+        let main = Encoder::new(output, key.clone(), value.clone())?;
+        let header = |encoder: &Encoder| match (&output.header, input_header) {
+            (Header::Names, Some(header)) if encoder.table.value.undeclared => Ok([header, b"\n"].concat()),
+            // A dataset checks the line against the columns that its files end up with.
+            (Header::Text(_), _) if output.format == OutputFormat::Csv && output.asks_for_dataset() => {
+                Ok(encoder.names())
+            }
+            (Header::Text(_), _) => main.header(output),
+            _ => encoder.header(output),
         };
-        Ok(Headers { main: line(&self.main)?, named: line(&self.named)? })
+        Ok(Headers { main: header(&main)?, named: header(&self.named)? })
     }
 }
 
@@ -63,13 +70,62 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    fn new(output: &Output, key: Schema, value: Schema) -> Result<Self> {
-        // In a table, a whole record has its key among its columns.
-        let has_key = output.format != OutputFormat::Text && value.whole_record;
-        let write = if output.write == Write::Both && has_key { Write::Value } else { output.write };
-        let table = Table { key, value, write };
-        let format = format::create(output, &table)?;
+    /// An encoder of the output's format.
+    pub fn new(output: &Output, key: Schema, value: Schema) -> Result<Self> {
+        Self::of_format(output.format, output, key, value)
+    }
+
+    fn of_format(format: OutputFormat, output: &Output, key: Schema, value: Schema) -> Result<Self> {
+        let table = Table::new(output, key, value);
+        let format = format::create(format, output, &table)?;
         Ok(Self { plain_separator: format.plain_separator(&table).map(Box::from), table, format })
+    }
+
+    /// The header that `output` asks for, with its line end.
+    pub fn header(&self, output: &Output) -> Result<Vec<u8>> {
+        match &output.header {
+            Header::None => Ok(Vec::new()),
+            Header::Names => Ok(self.names()),
+            Header::Text(line) => self
+                .format
+                .given_header(&self.table, line)
+                .map(ended)
+                .map_err(|error| error.at(&output.place)),
+        }
+    }
+
+    fn names(&self) -> Vec<u8> {
+        ended(self.table.columns().next().and(self.format.header(&self.table)))
+    }
+
+    /// The header of an encoder of rows, with its line end.
+    pub fn row_file_header(&self) -> Vec<u8> {
+        ended(self.format.header(&self.table))
+    }
+
+    /// The row that an encoder of rows makes of a record, unless nothing of that is written. It is in `buffer` only
+    /// if the record does not have it as it is.
+    #[inline(always)]
+    pub fn row<'a>(
+        &self,
+        key: Datum,
+        value: Datum<'a>,
+        buffer: &'a mut Vec<u8>,
+        scratch: &mut Vec<u8>,
+    ) -> Result<Datum<'a>> {
+        if self.plain_separator.is_some() {
+            return Ok(value);
+        }
+        let Some(record) = self.select(key, value) else { return Ok(None) };
+        buffer.clear();
+        self.format.append(&self.table, record, buffer, scratch)?;
+        Ok(buffer.strip_suffix(b"\n"))
+    }
+
+    /// Appends the line of a record that has only a value.
+    #[inline(always)]
+    pub fn append_value(&self, value: &[u8], line: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
+        self.append(Record { key: None, value: Some(value) }, line, scratch)
     }
 
     /// Keeps the parts of a record that the job writes. If none is left there is no line, as in Hadoop.
@@ -98,4 +154,8 @@ impl Encoder {
         line.push(b'\n');
         Ok(())
     }
+}
+
+fn ended(line: Option<Vec<u8>>) -> Vec<u8> {
+    line.map(|line| [&line[..], b"\n"].concat()).unwrap_or_default()
 }

@@ -3,23 +3,37 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Headers, Rejects};
 use crate::disk;
-use crate::error::{Error, IoContext, Result};
-use crate::job;
+use crate::error::{IoContext, Result};
+use crate::{job, text};
+
+/// What a job's part files are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PartForm {
+    /// Files in the output's format, which each [`Part`](super::Part) writes as its records come.
+    Final,
+    /// [Row files](crate::rows::row_file), from which a later step makes a dataset.
+    Rows,
+    /// The files of a dataset, which no `Part` writes.
+    Dataset,
+}
 
 /// The folder that a run fills. Several processes may fill one, each with parts of its own.
 pub struct Folder {
     pub(super) path: PathBuf,
     pub(super) output: job::Output,
     pub(super) headers: Headers,
+    pub(super) form: PartForm,
     is_case_blind: OnceLock<Result<bool>>,
 }
 
 impl Folder {
     /// Writes into `path`, which exists.
-    pub fn new(path: &Path, output: &job::Output, headers: Headers) -> Self {
-        Self { path: path.to_owned(), output: output.clone(), headers, is_case_blind: OnceLock::new() }
+    pub fn new(path: &Path, output: &job::Output, headers: Headers, form: PartForm) -> Self {
+        Self { path: path.to_owned(), output: output.clone(), headers, form, is_case_blind: OnceLock::new() }
     }
 
     /// The rejected records of one split, which lies in the input file with this index.
@@ -27,25 +41,34 @@ impl Folder {
         Rejects::new(&self.path, split, file)
     }
 
-    /// For a `name` that exists already: fails if a disk that ignores case has matched another spelling.
-    pub(super) fn check_spelling(&self, name: &str) -> Result<()> {
+    /// Makes a folder in the result, and those above it.
+    pub fn make(&self, inner: &Path) -> Result<PathBuf> {
+        let mut path = self.path.clone();
+        for name in inner {
+            path.push(name);
+            if !disk::make_folder(&path).cannot("create", &path)? {
+                self.check_spelling(&path)?;
+            }
+        }
+        Ok(path)
+    }
+
+    /// For a `path` that exists already: fails if a disk that ignores case has matched another spelling.
+    pub(super) fn check_spelling(&self, path: &Path) -> Result<()> {
         if !self.is_case_blind.get_or_init(|| self.probe_case()).clone()? {
             return Ok(());
         }
-        let mut other_spelling = "another name".to_owned();
-        let folded = name.to_lowercase();
-        for entry in disk::list(&self.path)? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let (folded, mut other_spelling) = (name.to_lowercase(), "another name".to_owned());
+        for entry in disk::list(path.parent().unwrap_or(path))? {
             let taken = entry?.name;
             if taken == name {
                 return Ok(());
             } else if taken.to_lowercase() == folded {
-                other_spelling = format!("`{taken}`");
+                other_spelling = format!("`{}`", text::printable(taken));
             }
         }
-        Err(Error::failed(format!(
-            "the output needs both `{name}` and {other_spelling}, which this disk takes for one"
-        ))
-        .help("write to a disk that tells upper case from lower, or give the keys or names one case"))
+        Err(disk::case_collision(&text::printable(&*name), &other_spelling))
     }
 
     fn probe_case(&self) -> Result<bool> {

@@ -7,10 +7,13 @@
 mod chunk;
 mod compress;
 mod encoder;
+mod file_name;
 mod finished;
 mod folder;
 mod format;
+pub mod hive;
 mod labelled;
+mod manifest;
 pub mod names;
 mod part;
 mod rejects;
@@ -19,9 +22,12 @@ mod seal;
 mod tests;
 
 pub use chunk::Chunk;
-pub use encoder::{Encoders, Headers};
+pub use compress::Packer;
+pub use encoder::{Encoder, Encoders, Headers};
 pub use finished::{Contents, FinishedFile, FinishedFiles};
-pub use folder::Folder;
+pub use folder::{Folder, PartForm};
+pub use format::Table;
+pub use manifest::{Batch, Manifest};
 pub use names::Side;
 pub use part::Part;
 pub use rejects::Rejects;

@@ -1,21 +1,17 @@
 //! The names in an output folder. Users' scripts depend on them, so none may ever change.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 use std::ops::RangeInclusive;
 
 use sha2::{Digest, Sha256};
 
-use super::format::extension;
+pub use super::file_name::*;
 use crate::error::{Error, Result};
-use crate::job::OutputFormat;
 use crate::limits::MAX_NAME_LEN;
 use crate::text;
 
-pub const PART: &str = "part";
 pub const SUCCESS: &str = "_SUCCESS";
-pub const REJECTED: &str = "_rejected";
-/// The fewest digits in a file's number.
-pub const DIGITS: usize = 5;
+pub const MANIFEST: &str = "_manifest.json";
 
 /// The longest name of a key's folder, in bytes. A longer one is truncated, and ends in a hash.
 const MAX_KEY_FOLDER_LEN: usize = 200;
@@ -47,53 +43,6 @@ const SCRIPTS: &[RangeInclusive<char>] = &[
     '\u{ac00}'..='\u{d7a3}',   // Hangul
     '\u{20000}'..='\u{2ebe0}', // more Han
 ];
-
-/// Which phase of the job writes a file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Side {
-    /// A mapper: `NAME-m-NNNNN`.
-    Map,
-    /// A reducer: `NAME-r-NNNNN`.
-    Reduce,
-}
-
-/// The name of a part file or a named output, without the ending that compression adds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct FileName<'a> {
-    pub stem: &'a str,
-    pub side: Side,
-    pub number: u32,
-    /// The extension of its format, with the dot.
-    pub extension: &'static str,
-}
-
-impl<'a> FileName<'a> {
-    /// Parses a name, with or without the ending that compression adds.
-    pub fn parse(name: &'a str) -> Option<Self> {
-        let name = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(name);
-        let mut extensions =
-            [OutputFormat::Csv, OutputFormat::Jsonl, OutputFormat::Text].map(extension).into_iter();
-        let (name, extension) =
-            extensions.find_map(|extension| Some((name.strip_suffix(extension)?, extension)))?;
-        let (rest, digits) = name.rsplit_once('-')?;
-        let (stem, side) = match rest.rsplit_once('-')? {
-            (stem, "m") => (stem, Side::Map),
-            (stem, "r") => (stem, Side::Reduce),
-            _ => return None,
-        };
-        let numbered = digits.len() >= DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit());
-        numbered.then_some(Self { stem, side, number: digits.parse().ok()?, extension })
-    }
-}
-
-/// The formatter's width is the number of digits.
-impl fmt::Display for FileName<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let side = if self.side == Side::Map { 'm' } else { 'r' };
-        let digits = f.width().unwrap_or(DIGITS);
-        write!(f, "{}-{side}-{:0digits$}{}", self.stem, self.number, self.extension)
-    }
-}
 
 /// Whether a character may stand for itself at byte `at` of a name. Punctuation may not lead: it
 /// would hide the name, or make it look like a flag.
@@ -164,7 +113,9 @@ pub fn key_folder(key: Option<&[u8]>) -> String {
 fn dash_of_file_name(key: &[u8]) -> Option<usize> {
     let key = str::from_utf8(key).ok().filter(|key| key.len() <= MAX_KEY_FOLDER_LEN)?;
     let dash = key.rfind('-')?;
-    FileName::parse(&key.to_ascii_lowercase()).filter(|name| name.extension.is_empty()).map(|_| dash)
+    FileName::parse(&key.to_ascii_lowercase())
+        .filter(|name| name.extension.is_empty() && name.batch == 0 && name.sequence.is_none())
+        .map(|_| dash)
 }
 
 #[cfg(test)]
@@ -213,7 +164,7 @@ mod tests {
             let name = key_folder(Some(&key));
             assert!((1..=MAX_KEY_FOLDER_LEN).contains(&name.len()), "{name}");
             assert!(!name.starts_with(['.', '_', '-']) && !name.contains(['/', '\0']), "{name}");
-            assert_eq!(FileName::parse(&name), None);
+            assert!(FileName::parse(&name).is_none_or(|file| file.sequence.is_some() || file.batch > 0));
             assert_eq!(*owners.entry(name).or_insert(key.clone()), key);
         }
     }

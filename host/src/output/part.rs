@@ -7,10 +7,11 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use super::compress::CompressedFile;
-use super::names::{self, FileName, PART};
-use super::{Chunk, Folder, Side};
+use super::names::{self, FileName};
+use super::{Chunk, Folder, PartForm, Side};
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
+use crate::job::OutputFormat;
 use crate::limits::MAX_NAMED_OUTPUTS;
 use crate::report::PartitionSize;
 use crate::text;
@@ -33,8 +34,11 @@ pub struct Part<'f> {
 impl<'f> Part<'f> {
     /// The files of the partition or split with this number. Split numbers may have gaps.
     pub fn new(folder: &'f Folder, side: Side, number: u32) -> Self {
-        let name =
-            FileName { stem: PART, side, number, extension: super::format::extension(folder.output.format) };
+        let format = if folder.form == PartForm::Final { folder.output.format } else { OutputFormat::Rows };
+        let name = FileName {
+            extension: names::extension(format, folder.output.is_tsv),
+            ..FileName::part(side, number)
+        };
         Self {
             folder,
             name,
@@ -53,9 +57,7 @@ impl<'f> Part<'f> {
 
     /// Writes the chunk and empties it, keeping its capacity.
     pub fn append(&mut self, chunk: &mut Chunk) -> Result<()> {
-        let size = mem::take(&mut chunk.size);
-        self.size.records += size.records;
-        self.size.bytes += size.bytes;
+        self.size.add(mem::take(&mut chunk.size));
         if !chunk.text.is_empty() {
             self.write_main(&chunk.text)?;
             chunk.text.clear();
@@ -68,7 +70,10 @@ impl<'f> Part<'f> {
     /// `skip_empty` or `by_key`.
     pub fn finish(mut self) -> Result<PartitionSize> {
         let output = &self.folder.output;
-        if self.size.records == 0 && !output.skip_empty && !output.by_key {
+        // An empty row file still tells the next step its columns.
+        if self.size.records == 0
+            && (self.folder.form == PartForm::Rows || !output.skip_empty && !output.by_key)
+        {
             self.write_main(b"")?;
         }
         self.compressed.take().map_or(Ok(()), CompressedFile::finish)?;
@@ -83,7 +88,8 @@ impl<'f> Part<'f> {
 
     fn write_main(&mut self, text: &[u8]) -> Result<()> {
         let (path, header) = (self.folder.path.join(self.name.to_string()), &self.folder.headers.main);
-        let Some(format) = self.folder.output.compress else { return self.write(path, header, text) };
+        let compression = self.folder.output.compression().filter(|_| self.folder.form == PartForm::Final);
+        let Some(format) = compression else { return self.write(path, header, text) };
         if let Some(file) = &mut self.compressed {
             return file.write(text);
         }
@@ -93,20 +99,18 @@ impl<'f> Part<'f> {
 
     fn write_keyed(&mut self, key: Option<&[u8]>, text: &[u8]) -> Result<()> {
         let name = names::key_folder(key);
-        let key_folder = self.folder.path.join(&name);
-        let path = key_folder.join(self.name.to_string());
+        let path = self.folder.path.join(&name).join(self.name.to_string());
         if !self.is_open(&path) {
             self.close()?;
-            if !disk::make_folder(&key_folder).cannot("create", &key_folder)? {
-                self.folder.check_spelling(&name)?;
-            }
+            self.folder.make(name.as_ref())?;
         }
         self.write(path, &self.folder.headers.main, text)
     }
 
     fn write_named(&mut self, name: &[u8], text: &[u8]) -> Result<()> {
         let stem = names::output_name(name)?;
-        let file_name = FileName { stem, ..self.name }.to_string();
+        let extension = names::extension(self.folder.output.named_format(), self.folder.output.is_tsv);
+        let file_name = FileName { stem, extension, ..self.name }.to_string();
         let path = self.folder.path.join(&file_name);
         if !self.named.contains(stem) {
             if self.named.len() == MAX_NAMED_OUTPUTS {
@@ -117,7 +121,7 @@ impl<'f> Part<'f> {
                 return Err(Error::failed(message).help("for a folder for each key, set `output.by_key`"));
             }
             if disk::look_at(&path)?.is_some() {
-                self.folder.check_spelling(&file_name)?;
+                self.folder.check_spelling(&path)?;
             }
             self.named.insert(stem.to_owned());
         }

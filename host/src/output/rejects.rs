@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use super::names::REJECTED;
+use super::names;
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
@@ -87,7 +87,7 @@ pub(super) fn assemble(folder: &Path, plan: &Plan) -> Result<()> {
         return Ok(());
     }
     pieces.sort_by_key(|piece| piece.split);
-    let mut rejected = Writer::create(folder.join(REJECTED))?;
+    let mut rejected = Writer::create(folder.join(names::rejects(0)))?;
     for of_one_file in pieces.chunk_by(|a, b| a.file == b.file) {
         copy_entries(of_one_file, plan, &mut rejected)?;
     }

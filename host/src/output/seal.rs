@@ -3,8 +3,8 @@
 
 use std::fs;
 
-use super::names::{DIGITS, FileName, PART};
-use super::{Contents, FinishedFile, FinishedFiles, Folder, Part, Side, compress, rejects};
+use super::names::{FileName, Number, PART};
+use super::{Contents, FinishedFile, FinishedFiles, Folder, Part, PartForm, Side, compress, rejects};
 use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::input::Plan;
@@ -21,17 +21,19 @@ impl Folder {
 
     pub(super) fn seal_records(&self, threads: usize) -> Result<FinishedFiles> {
         let mut names = self.file_names()?;
-        if !names.iter().filter_map(|name| FileName::parse(name)).any(|name| name.stem == PART) {
+        let has_part = names.iter().filter_map(|name| FileName::parse(name)).any(|name| name.stem == PART);
+        if !has_part && self.form != PartForm::Dataset {
             // A map-only job over an empty input has had no split to make its part file.
             Part::new(self, Side::Map, 0).finish()?;
             names = self.file_names()?;
         }
         self.renumber(&names)?;
-        let files = FinishedFiles { root: self.path.clone(), header_len: self.headers.main.len() as u64 };
-        let Some(format) = self.output.compress else { return Ok(files) };
-        // Only the part files at the top were compressed as they were written.
+        let files = FinishedFiles::of(&self.path);
+        let Some(format) = self.output.compression() else { return Ok(files) };
+        // The part files at the top were compressed as they were written, and so are all those of a dataset.
         let is_compressed = |file: &FinishedFile| {
-            matches!(file.contents, Contents::Part(_)) && file.path.parent() == Some(&self.path)
+            matches!(file.contents, Contents::Part(_))
+                && (self.form != PartForm::Final || file.path.parent() == Some(&self.path))
         };
         files.for_each_list(|list, _| {
             let records =
@@ -64,19 +66,18 @@ impl Folder {
 pub(super) fn dense_names(names: &[String]) -> impl Iterator<Item = (&str, String)> {
     let mut files: Vec<_> = names.iter().filter_map(|name| Some((FileName::parse(name)?, name))).collect();
     // Numbers only fall, so in rising order no file takes a name that another still has.
-    files.sort_by_key(|(file, _)| file.number);
+    files.sort_by_key(|(file, _)| file.number.value);
     let mapped = files.iter().filter(|(file, _)| file.side == Side::Map);
-    let mut splits: Vec<u32> = mapped.map(|(file, _)| file.number).collect();
+    let mut splits: Vec<u32> = mapped.map(|(file, _)| file.number.value).collect();
     splits.dedup();
-    // All get as many digits as the last, so that names sort in input order.
-    let digits = splits.len().saturating_sub(1).to_string().len().max(DIGITS);
     files.into_iter().map(move |(file, name)| {
         if file.side == Side::Reduce {
             return (name.as_str(), name.clone());
         }
-        let number = splits.partition_point(|split| *split < file.number) as u32;
-        let is_part = file.stem == PART;
-        let compression = [".gz", ".zst"].into_iter().find(|ending| is_part && name.ends_with(ending));
-        (name.as_str(), format!("{:digits$}{}", FileName { number, ..file }, compression.unwrap_or_default()))
+        let number = Number::among(
+            splits.partition_point(|split| *split < file.number.value) as u32,
+            splits.len() as u32,
+        );
+        (name.as_str(), FileName { number, ..file }.to_string())
     })
 }

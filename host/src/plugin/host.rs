@@ -85,8 +85,7 @@ pub(super) fn in_setup<T>(create: impl FnOnce() -> T) -> T {
 
 /// The struct of a host extension, or null.
 pub(super) fn find_extension(name: &[u8]) -> *const c_void {
-    let is_schema = name == partita_abi::schema::NAME.as_bytes();
-    if is_schema { (&raw const partita_sdk::raw_schema::HOST).cast() } else { std::ptr::null() }
+    partita_sdk::raw_schema::extension(name)
 }
 
 unsafe extern "C" fn extension(_host: *const Host, name: Bytes) -> *const c_void {

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use partita_abi::{self as abi, Bytes, instance_flag, status};
 use partita_sdk::raw_schema::ExtendedSetup;
-use partita_sdk::schema::{File, Surroundings};
+use partita_sdk::schema::{File, Surroundings, Table};
 
 use super::host::{self, Failure};
 use super::{Component, Role};
@@ -20,6 +20,10 @@ pub struct Context<'a> {
     pub flags: u32,
     /// A mapper's file.
     pub file: Option<File<'a>>,
+    /// The row of the folders above that file.
+    pub folder_row: &'a [u8],
+    /// Whether a program wrote that file.
+    pub machine_written: bool,
     /// A mapper's `[[input]]` table.
     pub input: u32,
     /// A reducer's partition.
@@ -59,7 +63,10 @@ impl Component {
             reducers: context.reducers,
         };
         let schemas = &*self.1;
+        let (folder_row, machine_written) = (context.folder_row.into(), context.machine_written);
+        let table = schemas.table.clone().map(|table| Table { folder_row, machine_written, ..table });
         let given = Surroundings {
+            table: table.as_ref(),
             key: Some(&schemas.key),
             values: &schemas.values,
             file: context.file,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use partita_sdk::Schema;
-use partita_sdk::schema::Wants;
+use partita_sdk::schema::{Table, Wants};
 
 use crate::rows::Keys;
 
@@ -18,6 +18,8 @@ pub struct Schemas {
     pub wants: Wants,
     /// A mapper's `input.null`.
     pub nulls: Vec<String>,
+    /// A mapper's input as a table.
+    pub table: Option<Table>,
     /// What a mapper's survey noted.
     pub notes: Option<Vec<u8>>,
     /// The job's keys, with which a partitioner can turn text into a sort key.
@@ -29,7 +31,7 @@ impl Default for Schemas {
         let [key, value] =
             ["key", "value"].map(|name| Schema { provisional: true, ..Schema::undeclared(name) });
         let wants = Wants { text: true, ..Wants::default() };
-        Self { key, values: vec![value], wants, nulls: Vec::new(), notes: None, keys: None }
+        Self { key, values: vec![value], wants, nulls: Vec::new(), table: None, notes: None, keys: None }
     }
 }
 

@@ -13,6 +13,11 @@ const MOST_ROWS: usize = 20;
 const CONDENSED_ROWS: usize = 8;
 const BAR_CELLS: u64 = 30;
 
+/// The bar of a size, where the `largest` gets a full one.
+pub(super) fn bar(size: u64, largest: u64) -> String {
+    "█".repeat((size * BAR_CELLS).div_ceil(largest.max(1)) as usize)
+}
+
 /// Displays as the chart. The slice is indexed by partition.
 pub struct Chart<'a>(pub &'a [PartitionSize]);
 
@@ -30,7 +35,7 @@ impl fmt::Display for Chart<'_> {
         for (partition, size) in rows {
             let (records, bytes) = (HumanCount(size.records).to_string(), ByteSize(size.bytes).to_string());
             let share = 100.0 * size.bytes as f64 / total as f64;
-            let bar = "█".repeat((size.bytes * BAR_CELLS).div_ceil(largest) as usize);
+            let bar = bar(size.bytes, largest);
             let row = format!("  {partition:>9} {records:>14} {bytes:>10} {share:>5.1}% {bar}");
             writeln!(f, "{}", row.trim_end())?;
         }

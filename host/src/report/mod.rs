@@ -2,10 +2,12 @@
 
 mod chart;
 pub mod console;
+mod dataset;
 mod model;
 mod summary;
 
 pub use chart::Chart;
+pub use dataset::{Changes, DatasetSizes, DatasetTotals, FolderSize, Spread};
 pub use model::{PartitionSize, Totals};
 pub use summary::Summary;
 

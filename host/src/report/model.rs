@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::DatasetTotals;
+
 /// What the engine counted, in a whole run or in one part of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Totals {
@@ -27,6 +29,8 @@ pub struct Totals {
     pub counters: BTreeMap<String, i64>,
     /// What each partition wrote; in a map-only job, each split.
     pub partitions: BTreeMap<u32, PartitionSize>,
+    /// What the rows of a dataset have shown.
+    pub dataset: DatasetTotals,
 }
 
 /// What one partition wrote, before any compression and without headers.
@@ -34,6 +38,13 @@ pub struct Totals {
 pub struct PartitionSize {
     pub records: u64,
     pub bytes: u64,
+}
+
+impl PartitionSize {
+    pub fn add(&mut self, other: Self) {
+        self.records += other.records;
+        self.bytes += other.bytes;
+    }
 }
 
 impl Totals {
@@ -55,9 +66,20 @@ impl Totals {
             *counter = counter.wrapping_add(amount);
         }
         for (partition, size) in other.partitions {
-            let ours = self.partitions.entry(partition).or_default();
-            ours.records += size.records;
-            ours.bytes += size.bytes;
+            self.partitions.entry(partition).or_default().add(size);
+        }
+        self.dataset.add(&other.dataset);
+    }
+
+    /// The figures of a run in which the `next` step has written this one's records again.
+    pub fn followed_by(self, next: Totals) -> Self {
+        Self {
+            spills: self.spills + next.spills,
+            spilled_bytes: self.spilled_bytes + next.spilled_bytes,
+            merge_passes: self.merge_passes + next.merge_passes,
+            partitions: next.partitions,
+            dataset: next.dataset,
+            ..self
         }
     }
 

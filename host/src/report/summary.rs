@@ -9,12 +9,15 @@ use bytesize::ByteSize;
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use super::{Chart, PartitionSize, Totals, counted};
-use crate::job::Output;
+use super::{Changes, Chart, DatasetSizes, PartitionSize, Totals, counted};
+use crate::job::{Output, StoredColumn};
 use crate::text;
 
 /// The report's version. It rises only if a field is removed or changes its meaning, not if one is added.
 const FORMAT: u32 = 1;
+/// The summary lists this many columns, on lines of about this width.
+const SHOWN_COLUMNS: usize = 100;
+const LINE_WIDTH: usize = 100;
 
 /// What a run did. It displays as the closing summary, and serializes as the report.
 #[derive(Debug, Serialize)]
@@ -37,6 +40,19 @@ pub struct Summary {
     merge_passes: u64,
     counters: BTreeMap<String, i64>,
     partitions: Vec<PartitionSize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    columns: Vec<ShownColumn>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dataset: Option<DatasetSizes>,
+    #[serde(flatten)]
+    changes: Option<Changes>,
+}
+
+#[derive(Debug, Serialize)]
+struct ShownColumn {
+    name: String,
+    #[serde(rename = "type")]
+    data_type: String,
 }
 
 impl Summary {
@@ -62,6 +78,40 @@ impl Summary {
             merge_passes: totals.merge_passes,
             partitions: (0..reducers).map(size).collect(),
             counters: totals.counters,
+            columns: Vec::new(),
+            dataset: None,
+            changes: None,
+        }
+    }
+
+    /// Adds the columns and the sizes of a dataset, and what the run has changed in it.
+    pub fn with_dataset(
+        self,
+        columns: Vec<StoredColumn>,
+        dataset: DatasetSizes,
+        changes: Option<Changes>,
+    ) -> Self {
+        let shown = |StoredColumn { name, data_type, .. }| ShownColumn {
+            name,
+            data_type: data_type.map_or("text".into(), String::from),
+        };
+        Self { columns: columns.into_iter().map(shown).collect(), dataset: Some(dataset), changes, ..self }
+    }
+
+    fn write_columns(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = String::from("  columns  ");
+        for (index, ShownColumn { name, data_type }) in self.columns.iter().enumerate().take(SHOWN_COLUMNS) {
+            let comma = if index + 1 < self.columns.len() { "," } else { "" };
+            let entry =
+                format!(" {} {}{comma}", text::excerpt(name.as_bytes()), text::excerpt(data_type.as_bytes()));
+            if index > 0 && line.chars().count() + entry.chars().count() > LINE_WIDTH {
+                writeln!(f, "{}", std::mem::replace(&mut line, " ".repeat(11)))?;
+            }
+            line += &entry;
+        }
+        match self.columns.len().saturating_sub(SHOWN_COLUMNS) {
+            0 => writeln!(f, "{line}"),
+            more => writeln!(f, "{line} and {more} more"),
         }
     }
 
@@ -91,6 +141,25 @@ impl fmt::Display for Summary {
         if self.records_named > 0 {
             writeln!(f, "  named     {}", records(self.records_named))?;
         }
+        if let Some(Changes { rows_added, rows_removed, files_rewritten }) = self.changes {
+            writeln!(
+                f,
+                "  changed   {} added, {} removed",
+                counted(rows_added, "row"),
+                counted(rows_removed, "row")
+            )?;
+            if files_rewritten > 0 {
+                writeln!(
+                    f,
+                    "  rewrote   {}, for new columns or wider types",
+                    counted(files_rewritten, "earlier file")
+                )?;
+            }
+        }
+        self.dataset.iter().try_for_each(|sizes| sizes.write_lines(f))?;
+        if !self.columns.is_empty() {
+            self.write_columns(f)?;
+        }
         match self.spills {
             0 => writeln!(f, "  spills    none")?,
             spills => {
@@ -107,6 +176,11 @@ impl fmt::Display for Summary {
                 HumanCount(amount.unsigned_abs())
             )?;
         }
-        if self.partitions.is_empty() { Ok(()) } else { write!(f, "\n{}", Chart(&self.partitions)) }
+        self.dataset
+            .iter()
+            .filter(|sizes| sizes.folders.count > 0)
+            .try_for_each(|sizes| sizes.write_chart(f))?;
+        let has_chart = self.partitions.len() > usize::from(self.dataset.is_some());
+        if has_chart { write!(f, "\n{}", Chart(&self.partitions)) } else { Ok(()) }
     }
 }

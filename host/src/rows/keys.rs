@@ -6,7 +6,7 @@
 
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Column, Datum, Form, Schema, Type, scan};
-use partita_std::number::{NULL_ORDER, Written};
+use partita_types::{NULL_ORDER, Written};
 
 use super::{append_text_as_row, from_text};
 use crate::error::{Error, Result};
@@ -37,7 +37,16 @@ impl Keys {
         let mut columns: Vec<Column> = Vec::new();
         for (number, input) in (1..).zip(inputs) {
             for (ours, theirs) in columns.iter_mut().zip(&input.columns) {
-                if (is_number(ours), ours.descending) != (is_number(theirs), theirs.descending) {
+                // A file's own type is no choice of the job's, so text that meets it is read as numbers too.
+                let lends_type = |typed: &Column, text: &Column| {
+                    is_number(typed) && typed.exact.is_some() && text.exact.is_none()
+                };
+                if ours.descending == theirs.descending
+                    && (lends_type(ours, theirs) || lends_type(theirs, ours))
+                {
+                    (ours.kind, ours.by_value, ours.exact) = (Type::Number, true, None);
+                    continue;
+                } else if (is_number(ours), ours.descending) != (is_number(theirs), theirs.descending) {
                     let name = text::excerpt(&theirs.name);
                     return Err(Error::usage(format!(
                         "the key's column `{name}` of input {number} sorts unlike that of an earlier input, so their keys would not meet"
@@ -124,7 +133,7 @@ impl Keys {
                 let complaint = || {
                     format!("in the key's column {}, {}", Datum::new(&column.name), Written::complaint(field))
                 };
-                Written::parse(field).ok_or_else(complaint)?.write_order(sorted);
+                Written::write_order_of(field, sorted).ok_or_else(complaint)?;
             } else {
                 sorted.extend_from_slice(field);
                 sorted.extend(self.has_end(index).then_some(TAB));

@@ -109,7 +109,23 @@ impl Shuffler {
 
     /// Takes any record. `block` is the padded input that its key probably lies in.
     #[inline(always)]
-    pub fn push(&mut self, Mapped { key, value, routed_value, order }: Mapped, block: &[u8]) -> Result<()> {
+    pub fn push(&mut self, record: Mapped, block: &[u8]) -> Result<()> {
+        self.push_any(record, 0, block)
+    }
+
+    /// Takes a record of this partition, for a collector whose router has no choice.
+    #[inline(always)]
+    pub fn push_to(&mut self, partition: u32, record: Mapped) -> Result<()> {
+        self.push_any(record, partition, &[])
+    }
+
+    #[inline(always)]
+    fn push_any(
+        &mut self,
+        Mapped { key, value, routed_value, order }: Mapped,
+        mut partition: u32,
+        block: &[u8],
+    ) -> Result<()> {
         if let (Some(key), Some(value), [], true) = (key, value, order, self.is_plain)
             && key.len() <= SHORT_KEY
             && value.len() <= SHORT_VALUE
@@ -122,7 +138,6 @@ impl Shuffler {
             check_size(key_bytes.len().max(value_bytes.len()).max(order.len()))?;
         }
         let head = bytes::head_near(key_bytes, block);
-        let mut partition = 0;
         if self.routes_left > 0 {
             self.routes_left -= 1;
             note_key(self.thread_monitor, head, key_bytes);

@@ -1,13 +1,14 @@
 //! The attempts' folders, on the file system that all nodes share. No two attempts write to one file, and
 //! nothing reaches the result until the job has succeeded.
 
-use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::{self, DirEntry, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use super::outcome::{Attempt, TaskTotals};
-use crate::error::{Error, IoContext, Result};
+use crate::disk;
+use crate::error::{IoContext, Result};
 use crate::monitor::{Stage, monitor};
 use crate::report::{Totals, console};
 use crate::text;
@@ -35,21 +36,9 @@ impl Attempts {
     /// Moves the files of the `kept` attempts into `result`, and adds up their figures.
     pub fn gather(&self, kept: Vec<(Attempt, TaskTotals)>, result: &Path) -> Result<Totals> {
         monitor().begin(Stage::Finishing, kept.len() as u64);
-        let (mut totals, mut placed) = (Totals::default(), HashSet::new());
+        let mut totals = Totals::default();
         for (attempt, task) in kept {
-            for entry in entries(&self.of(attempt).files)? {
-                let destination = result.join(entry.file_name());
-                if placed.insert(entry.file_name()) {
-                    refuse_case_collision(&destination)?;
-                    fs::rename(entry.path(), destination).cannot("move", &entry.path())?;
-                    continue;
-                }
-                // This is a key's folder, and an earlier task has put the files of other partitions in it.
-                for file in entries(&entry.path())? {
-                    fs::rename(file.path(), destination.join(file.file_name()))
-                        .cannot("move", &file.path())?;
-                }
-            }
+            move_into(&self.of(attempt).files, result)?;
             totals.add(task.totals);
             monitor().advance(1);
         }
@@ -70,16 +59,29 @@ fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
     fs::read_dir(folder).and_then(Iterator::collect).cannot("list", folder)
 }
 
-/// Fails if a name that is new to the result exists already, as on a file system that ignores case.
-fn refuse_case_collision(destination: &Path) -> Result<()> {
-    if destination.symlink_metadata().is_err() {
-        return Ok(());
+/// Moves all that is in `source` into `target`. A folder that is there already has the files of other tasks.
+fn move_into(source: &Path, target: &Path) -> Result<()> {
+    for entry in entries(source)? {
+        let (name, destination) = (entry.file_name(), target.join(entry.file_name()));
+        match disk::look_at(&destination)? {
+            None => fs::rename(entry.path(), destination).cannot("move", &entry.path())?,
+            Some(found) if found.is_dir() && has_spelling(target, &name)? => {
+                move_into(&entry.path(), &destination)?
+            }
+            Some(_) => return Err(disk::case_collision(&text::path(name.as_ref()), "another name")),
+        }
     }
-    let name = text::path(Path::new(destination.file_name().unwrap_or_default()));
-    Err(Error::failed(format!(
-        "the output needs both `{name}` and another name, which this disk takes for one"
-    ))
-    .help("write to a disk that tells upper case from lower, or give the keys or names one case"))
+    Ok(())
+}
+
+/// Whether the entry that `folder` has under `name` is spelled so. Only on a disk that ignores case must the
+/// folder be listed.
+fn has_spelling(folder: &Path, name: &OsStr) -> Result<bool> {
+    let [upper, lower] =
+        [name.to_ascii_uppercase(), name.to_ascii_lowercase()].map(|name| folder.join(name).exists());
+    Ok(!(upper && lower)
+        || name.to_ascii_uppercase() == name.to_ascii_lowercase()
+        || entries(folder)?.iter().any(|entry| entry.file_name() == name))
 }
 
 /// Where one attempt writes.

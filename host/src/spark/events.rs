@@ -11,9 +11,9 @@ use super::outcome::{Attempt, AttemptReport, Phase, TaskTotals};
 use super::task_plan::TaskPlan;
 use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::{Job, Output};
+use crate::job::{Codec, Job, Output};
 use crate::monitor::{Stage, monitor};
-use crate::output::Folder;
+use crate::output::{Folder, PartForm};
 use crate::report::Totals;
 use crate::text;
 
@@ -118,8 +118,8 @@ impl Follower<'_> {
     /// Describes the first record of `input` that the attempt rejected, as the end of a sentence.
     fn example_reject(&self, attempt: Attempt, input: u32) -> Option<String> {
         let files = self.attempts.of(attempt).files;
-        let output = Output { compress: None, sync: false, ..self.job.output.clone() };
-        Folder::new(&files, &output, Default::default()).seal(self.plan, 1).ok()?;
+        let output = Output { codec: Codec::None, sync: false, ..self.job.output.clone() };
+        Folder::new(&files, &output, Default::default(), PartForm::Dataset).seal(self.plan, 1).ok()?;
         let mut lines =
             BufReader::new(File::open(files.join("_rejected")).ok()?).lines().map_while(Result::ok);
         lines.find_map(|entry| {

@@ -5,6 +5,7 @@ use std::path::Path;
 use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser;
 
+use super::task_plan::TASK_SIZE;
 use crate::error::{Error, Place, Result};
 use crate::input::Plan;
 use crate::job::Job;
@@ -25,6 +26,13 @@ pub struct Flags {
     /// How much input one Spark task maps [default: 256MiB, or a 10,000th of a larger input]
     #[arg(long = "spark-task-size", value_name = "SIZE", requires = "master", value_parser = task_size)]
     pub(super) task_size: Option<u64>,
+}
+
+impl Flags {
+    /// Whether one map task would read all of `plan`.
+    pub fn fits_one_task(&self, plan: &Plan) -> bool {
+        plan.stored_bytes() <= self.task_size.unwrap_or(TASK_SIZE)
+    }
 }
 
 fn setting(text: &str) -> Result<String, &'static str> {
@@ -84,6 +92,17 @@ fn refuse_pipes(plan: &Plan) -> Result<()> {
     match plan.files().iter().find(|file| file.is_pipe() || is_per_process(&file.path)) {
         Some(file) => Err(Error::usage(format!("Spark's tasks cannot read {}", file.name))
             .help(format!("{NEEDS_SHARED_FILES}: save the input there"))),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a file that the submitting process had to unpack before it could be read.
+pub(super) fn refuse_copies(plan: &Plan) -> Result<()> {
+    match plan.files().iter().find(|file| file.is_spooled()) {
+        Some(file) => {
+            Err(Error::usage(format!("Spark's tasks cannot read {}, which is compressed Parquet", file.name))
+                .help("unpack it: Parquet compresses its own pages"))
+        }
         None => Ok(()),
     }
 }

@@ -8,6 +8,7 @@
 //! kind is one byte.
 
 use std::io::{self, BufRead, Read, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use super::outcome::AttemptReport;
@@ -36,10 +37,10 @@ impl<W: Write> Sender<W> {
         self.push(reduce_task, PIECE, piece).cannot("write to", Path::new("Spark"))
     }
 
-    /// Sends the attempt's report to `reduce_task`, and flushes the last frame.
-    pub fn finish(mut self, reduce_task: u32, report: &AttemptReport) -> Result<()> {
+    /// Sends the attempt's report to these reduce tasks, and flushes the last frame.
+    pub fn finish(mut self, mut reduce_tasks: Range<u32>, report: &AttemptReport) -> Result<()> {
         let sent = serde_json::to_vec(report).map_err(io::Error::from).and_then(|json| {
-            self.push(reduce_task, REPORT, &json)?;
+            reduce_tasks.try_for_each(|reduce_task| self.push(reduce_task, REPORT, &json))?;
             self.flush()
         });
         sent.cannot("write to", Path::new("Spark"))
@@ -132,7 +133,7 @@ mod tests {
         let mut sender = Sender::new(&mut sent);
         pieces.iter().for_each(|(task, piece)| sender.piece(*task, piece).unwrap());
         let attempt = Attempt { phase: Phase::Map, task: 7, number: 9 };
-        sender.finish(1, &AttemptReport { attempt, outcome: Ok(TaskTotals::default()) }).unwrap();
+        sender.finish(1..2, &AttemptReport { attempt, outcome: Ok(TaskTotals::default()) }).unwrap();
         let (mut rest, mut frames) = (&sent[..], Vec::new());
         while let Some((task, after)) = rest.split_first_chunk() {
             let frame;

@@ -31,11 +31,10 @@ use self::attempts::Attempts;
 use self::bundle::Bundle;
 use self::task_plan::TaskPlan;
 use crate::commit::Committer;
-use crate::engine::{self, Finished, Program, Settings};
+use crate::engine::{self, Ending, Finished, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
 use crate::job::Job;
-use crate::output::Folder;
 use crate::supervisor::{Options, supervise};
 use crate::text;
 
@@ -53,16 +52,17 @@ pub struct Submission<'a> {
 }
 
 impl Submission<'_> {
-    /// Runs the job into the committer's folder, and prepares the commit.
+    /// Runs the job into the committer's folder.
     pub fn run(self, plan: &RefCell<Plan>, committer: &dyn Committer, options: Options) -> Result<Finished> {
         let Self { flags, job_file, job, resources, settings } = self;
         let launcher = Launcher::new()?;
         let attempts = Attempts::new(committer.scratch())?;
-        let (task_plan, reducers, headers) = supervise(options, || {
+        let (task_plan, ending) = supervise(options, || {
             let plan = &mut plan.borrow_mut();
             let program = Program::load(job.clone(), plan, &settings.temp)?;
             program.log_advice();
-            let (_, headers) = program.encoders(plan)?;
+            flags::refuse_copies(plan)?;
+            let ending = Ending::new(&program, plan)?;
             let sample = engine::sample(&program, plan, settings)?;
             let task_plan = TaskPlan::new(plan, program.partitions(), flags.task_size);
             Bundle::pack(
@@ -74,7 +74,7 @@ impl Submission<'_> {
                 &resources,
                 attempts.folder(),
             )?;
-            Ok((task_plan, program.reducers, headers))
+            Ok((task_plan, ending))
         })?;
         let name = format!("partita {}", text::path(job_file));
         // The supervisor owns the application, so that Spark has stopped before the staging folder is
@@ -84,10 +84,7 @@ impl Submission<'_> {
             let plan = plan.borrow();
             let kept = events::follow(&application, &attempts, &task_plan, &job, &plan)?;
             let totals = attempts.gather(kept, committer.folder())?;
-            let files =
-                Folder::new(committer.folder(), &job.output, headers).seal(&plan, settings.threads)?;
-            committer.prepare(&files)?;
-            Ok(Finished { totals: engine::check_totals(totals)?, reducers, files })
+            ending.finish(committer.folder(), &plan, totals, settings.threads)
         })?;
         application.wait_for_exit();
         Ok(finished)

@@ -17,8 +17,10 @@ use super::attempts::AttemptFolder;
 use super::bundle::Bundle;
 use super::frame::{PIECE_SIZE, Receiver, Sender};
 use super::outcome::{Attempt, AttemptReport, Phase, TaskTotals};
-use crate::engine::{Components, Program, RemoteTask};
+use crate::engine::{Components, Pieces, Program, RemoteTask};
 use crate::error::{Error, IoContext, Kind, Result};
+use crate::output::PartForm;
+use crate::report::DatasetTotals;
 use crate::supervisor::{Options, fail_now, supervise};
 use crate::threads::ThreadGroup;
 
@@ -76,7 +78,7 @@ fn attempt(args: &TaskArgs, input: &File, output: &File) -> Result<TaskTotals> {
     let line_finder = |file: &str, offset| bundle.plan.find_line(file, offset);
     supervise(Options { line_finder: Some(&line_finder), ..Options::default() }, || {
         stop_when_closed(input).cannot("watch", Path::new("the Python worker"))?;
-        let program = Program::new(Components::load(job)?, bundle.notes.clone())?;
+        let program = Program::new(Components::load(job, None)?, bundle.notes.clone())?;
         // The submitting process has already shown whatever plugins log while loading.
         log.set_len(0).cannot("write", &folder.log)?;
         let settings = bundle.resources.settings(args.cores, &args.local);
@@ -124,21 +126,48 @@ fn map(task: RemoteTask, bundle: &Bundle, attempt: Attempt, output: &File) -> Re
         outcome: Ok(TaskTotals { totals, shuffled_bytes, map_reports: Vec::new() }),
     };
     // The report also goes to one reduce task, whose own report shows which map attempt Spark kept.
-    if let Some(reduce_task) = attempt.task.checked_rem(task_plan.reduces.len() as u32) {
-        sender.finish(reduce_task, &report)?;
+    // Every task that writes a dataset needs what all its rows have shown.
+    let reduce_tasks = task_plan.reduces.len() as u32;
+    if let Some(own) = attempt.task.checked_rem(reduce_tasks) {
+        sender.finish(
+            if task.program.form == PartForm::Dataset { 0..reduce_tasks } else { own..own + 1 },
+            &report,
+        )?;
     }
     report.outcome
 }
 
 fn reduce(task: RemoteTask, bundle: &Bundle, attempt: Attempt, input: &File) -> Result<TaskTotals> {
     let partitions = bundle.task_plan.reduces.get(attempt.task as usize).ok_or_else(|| unknown(attempt))?;
-    let (mut receiver, mut shuffled_bytes) = (Receiver::new(BufReader::new(input)), 0);
-    let totals = task.reduce(partitions.clone(), &mut |piece| {
-        let found = receiver.next_piece(piece)?;
-        shuffled_bytes += if found { piece.len() as u64 } else { 0 };
+    let mut received = Received { receiver: Receiver::new(BufReader::new(input)), bytes: 0 };
+    let totals = task.reduce(partitions.clone(), &mut received)?;
+    let mut map_reports = received.receiver.reports;
+    map_reports.retain(|report| report.attempt.task % bundle.task_plan.reduces.len() as u32 == attempt.task);
+    Ok(TaskTotals { totals, shuffled_bytes: received.bytes, map_reports })
+}
+
+/// A reduce task's input, and the size of the pieces that it has had.
+struct Received<'a> {
+    receiver: Receiver<BufReader<&'a File>>,
+    bytes: u64,
+}
+
+impl Pieces for Received<'_> {
+    fn next(&mut self, piece: &mut Vec<u8>) -> Result<bool> {
+        let found = self.receiver.next_piece(piece)?;
+        self.bytes += if found { piece.len() as u64 } else { 0 };
         Ok(found)
-    })?;
-    Ok(TaskTotals { totals, shuffled_bytes, map_reports: receiver.reports })
+    }
+
+    fn seen(&self) -> DatasetTotals {
+        let mut seen = DatasetTotals::default();
+        self.receiver
+            .reports
+            .iter()
+            .flat_map(|report| &report.outcome)
+            .for_each(|task| seen.add(&task.totals.dataset));
+        seen
+    }
 }
 
 fn unknown(attempt: Attempt) -> Error {

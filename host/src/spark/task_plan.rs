@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::input::Plan;
 
 /// A map task's default input. It is large enough that starting costs little, and a fold combines much.
-const TASK_SIZE: u64 = 256 << 20;
+pub(super) const TASK_SIZE: u64 = 256 << 20;
 /// Spark's shuffle has a block for each pair of tasks, so beyond this many, tasks grow instead.
 const MANY_TASKS: u64 = 10_000;
 

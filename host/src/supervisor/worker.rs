@@ -20,6 +20,9 @@ pub(super) fn serve<T: Serialize>(pipe: PipeWriter, work: impl FnOnce() -> Resul
     // A loaded library has a panic hook of its own, so this one sees only code that is linked into the
     // host.
     std::panic::set_hook(Box::new(|panic| {
+        if partita_parquet::is_catching_panics() {
+            return;
+        }
         monitor::note_crash();
         let place = panic.location().map(|place| format!(" (at {place})")).unwrap_or_default();
         let why = text::printable(panic.payload_as_str().unwrap_or("no message")) + &place;

@@ -406,6 +406,56 @@ typedef struct partita_schema_calls {
     int32_t (*accept)(void *self, partita_bytes value, uint32_t input, uint64_t *nulls, partita_bytes *packed);
 } partita_schema_calls;
 
+/* ---- The extension partita.table/1: what the host knows of a mapper's input as a table ----
+ *
+ * It builds on partita.schema/1. The host answers PARTITA_TABLE with its partita_table_host. A
+ * component takes part through three more bits of partita_declaration.flags. */
+
+#define PARTITA_TABLE "partita.table/1"
+
+/* A mapper reads any table. Its input's format then follows from the files, and has a header unless
+ * the job says otherwise. The output's format defaults to the input's. */
+#define PARTITA_READS_TABLES 1024
+#define PARTITA_APPLIES_TYPES 2048 /* A mapper applies partita_table.types. */
+/* A reducer emits every record as it came and does nothing else, so the host need not call it. */
+#define PARTITA_COPIES 4096
+
+/* Another bit of partita_column.flags: the first rows of this untyped column hold numbers or times,
+ * so markers such as NA are null in it. */
+#define PARTITA_COLUMN_NULL_MARKERS 16
+
+/* With a column's name after each, two counters of a mapper: the markers that it has taken for nulls
+ * on the strength of the first rows, and the splits that had other text there. If a job has both, the
+ * markers were text, and it fails. */
+#define PARTITA_MARKERS_COUNTER "null_markers:"
+#define PARTITA_TEXT_COUNTER "splits_with_text:"
+
+/* What the records of a table are. */
+#define PARTITA_FORMAT_LINES 0       /* Lines of text, or not known yet. */
+#define PARTITA_FORMAT_CSV 1
+#define PARTITA_FORMAT_JSON_LINES 2
+#define PARTITA_FORMAT_ROWS 3        /* Rows that have a field for each of partita_table.columns. */
+#define PARTITA_FORMAT_CHOSEN_ROWS 4 /* Rows that have a field for each of the mapper's names. */
+
+/* A program wrote the file. Each record is a row, even one that is blank or looks like the header. */
+#define PARTITA_MACHINE_WRITTEN 1
+
+/* A mapper's input. It lives as long as the setup, and none of its pointers is null. */
+typedef struct partita_table {
+    const partita_schema *columns; /* The columns of an input of rows. */
+    const partita_schema *folders; /* The columns of the name=value folders above the input's files. */
+    const partita_schema *types;   /* The columns to which input.types gives a type. */
+    partita_bytes folder_row;      /* The row of the folders above the instance's file. */
+    uint32_t format;
+    uint32_t flags; /* PARTITA_MACHINE_WRITTEN, or 0. */
+} partita_table;
+
+/* The host's function. Call it only during create, with the same pointer that it was given. */
+typedef struct partita_table_host {
+    /* Returns a mapper's input, or null for any other component. */
+    const partita_table *(*table)(const partita_setup *setup);
+} partita_table_host;
+
 /* ---- Conveniences, which are compiled into the plugin and are no part of the interface ---- */
 
 /* Initialises a partita_bytes in a table with a string literal. */

@@ -23,6 +23,7 @@ mod data;
 mod host;
 mod options;
 pub mod schema;
+pub mod table;
 
 pub use component::{
     Component, Instance, MapperCalls, PartitionerCalls, Plugin, ReducerCalls, Setup, instance_flag,

@@ -8,7 +8,7 @@
 mod columns;
 pub mod limits;
 mod mappers;
-pub mod number;
+mod number;
 mod partitioners;
 mod reducers;
 
@@ -16,6 +16,7 @@ use partita_sdk::{Entry, linked};
 
 /// The plugin's entry function.
 pub const ENTRY: partita_sdk::abi::Entry = linked!(
+    Entry::mapper::<mappers::Rows>("rows"),
     Entry::mapper::<mappers::Fields>("fields"),
     Entry::mapper::<mappers::Csv>("csv"),
     Entry::mapper::<mappers::Json>("json"),

@@ -8,6 +8,7 @@ use std::path::Path;
 use abi_stable::StableAbi;
 use abi_stable::type_layout::{ReprAttr, TLField, TLFunction, TypeLayout};
 use partita_abi::schema::{self, column_flag, column_type, declared, file_flag, form, schema_flag, wants};
+use partita_abi::table::{self, table_format};
 use partita_abi::{VERSION, instance_flag, log_level, option_kind, setup_flag, status};
 
 use super::{STRICT, here};
@@ -80,11 +81,26 @@ const SCHEMA_CONSTANTS: [(&str, i64); 35] = [
     ("NEEDS_LAST", declared::NEEDS_LAST as _),
 ];
 
+/// The same for `partita.table/1`.
+const TABLE_CONSTANTS: [(&str, i64); 10] = [
+    ("READS_TABLES", table::declared::READS_TABLES as _),
+    ("APPLIES_TYPES", table::declared::APPLIES_TYPES as _),
+    ("COPIES", table::declared::COPIES as _),
+    ("COLUMN_NULL_MARKERS", table::NULL_MARKERS as _),
+    ("FORMAT_LINES", table_format::LINES as _),
+    ("FORMAT_CSV", table_format::CSV as _),
+    ("FORMAT_JSON_LINES", table_format::JSON_LINES as _),
+    ("FORMAT_ROWS", table_format::ROWS as _),
+    ("FORMAT_CHOSEN_ROWS", table_format::CHOSEN_ROWS as _),
+    ("MACHINE_WRITTEN", table::MACHINE_WRITTEN as _),
+];
+
 /// How much of the interface a header has.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Extent {
     Version1,
     WithSchema,
+    WithTable,
 }
 
 fn fields(layout: &TypeLayout) -> impl Iterator<Item = TLField> + use<> {
@@ -102,7 +118,8 @@ fn result(function: &TLFunction) -> &'static TypeLayout {
 /// Every struct of the interface, by name.
 fn structs(extent: Extent) -> BTreeMap<&'static str, &'static TypeLayout> {
     let (mut found, mut pending) = (BTreeMap::new(), vec![partita_abi::layout()]);
-    if extent == Extent::WithSchema {
+    pending.extend((extent >= Extent::WithTable).then_some(table::TableHost::LAYOUT));
+    if extent >= Extent::WithSchema {
         pending.extend([schema::SchemaHost::LAYOUT, schema::SchemaCalls::LAYOUT]);
     }
     while let Some(layout) = pending.pop() {
@@ -170,7 +187,8 @@ fn c_field_type(field: &TLField) -> String {
 
 /// C that compiles only if the header agrees with Rust in every size, offset, type and constant.
 fn assertions(extent: Extent) -> String {
-    let constants = CONSTANTS.iter().chain(SCHEMA_CONSTANTS.iter().filter(|_| extent == Extent::WithSchema));
+    let constants = CONSTANTS.iter().chain(SCHEMA_CONSTANTS.iter().filter(|_| extent >= Extent::WithSchema));
+    let constants = constants.chain(TABLE_CONSTANTS.iter().filter(|_| extent >= Extent::WithTable));
     let mut facts: Vec<_> = constants.map(|(name, value)| format!("PARTITA_{name} == {value}")).collect();
     for layout in structs(extent).values() {
         let name = c_type(layout);
@@ -200,7 +218,7 @@ fn read(path: &Path) -> String {
 #[test]
 fn the_header_and_its_frozen_copies_agree_with_rust() {
     for (path, extent) in [
-        (repository("plugin-api/abi/include/partita.h"), Extent::WithSchema),
+        (repository("plugin-api/abi/include/partita.h"), Extent::WithTable),
         (here("schema1/partita.h"), Extent::WithSchema),
         (here("v1/partita.h"), Extent::Version1),
     ] {

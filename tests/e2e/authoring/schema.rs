@@ -32,9 +32,9 @@ fn a_reducer_gets_names_and_nulls_and_declares_its_own_columns() {
     let output = trial.output();
     let cities: Vec<_> = output.lines().skip(1).step_by(2).collect();
     let expected = [
-        r#"{"id":"1","name":"city","length":3,"field":"a\tb"}"#,
-        r#"{"id":"2","name":"city","length":null,"field":null}"#,
-        r#"{"id":"3","name":"city","length":1,"field":"\\"}"#,
+        r#"{"id":1,"name":"city","length":3,"field":"a\tb"}"#,
+        r#"{"id":2,"name":"city","length":null,"field":null}"#,
+        r#"{"id":3,"name":"city","length":1,"field":"\\"}"#,
     ];
     assert_eq!(cities, expected);
 }

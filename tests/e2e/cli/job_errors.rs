@@ -42,7 +42,6 @@ fn broken_toml_is_pointed_at() {
 
 #[test]
 fn a_missing_part_is_asked_for() {
-    refusal("[mapper]\nuse = \"faulty.mapper\"", "").says("no mapper").says("add a [mapper] table");
     refusal("[output]\npath = \"out\"", "").says("names no output").says("job.toml").says("--output");
     refusal(JOB, "").says("names no input").says("job.toml").says("--input");
 }

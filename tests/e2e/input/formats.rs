@@ -82,7 +82,6 @@ fn what_is_not_text_is_refused_by_name() {
         ("in.lz4", b"\0\0\0\x02\0\0\0\x03\x20a\n", "LZ4"),
         ("in", b"\xff\x06\0\0sNaPpY\x01", "Snappy"),
         ("in.snappy", b"\0\0\0\x02\0\0\0\x04\x02\x04a\n", "Snappy"),
-        ("in", b"PAR1\x15\x04\x15\x10\x15", "Parquet"),
         ("in.gz", &gzip(b"PAR1\x15\0\x15\x10\x15"), "Parquet"),
         ("in", b"ORC\n\x06\x12\x04\x08\x03P\0", "ORC"),
         ("in", b"ORC\x11\0\0\n\x06\x12\x04", "ORC"),

@@ -9,32 +9,13 @@ use std::path::Path;
 
 use super::{Reader, SplitQueue};
 use crate::error::{Place, Result};
-use crate::job::{ComponentUse, Format, Input, InputPath};
+use crate::job::{Format, Input, InputPath};
 
 /// An `[input]` table with the defaults.
 fn table(folder: &Path, paths: &[&str]) -> Input {
     let entry =
         |path: &&str| InputPath { written: path.into(), folder: folder.into(), place: Place::default() };
-    Input {
-        paths: paths.iter().map(entry).collect(),
-        format: Some(Format::Lines),
-        quote: Some(b'"'),
-        quote_is_explicit: false,
-        escape: None,
-        nulls: Vec::new(),
-        skip_lines: 0,
-        header: false,
-        encoding: None,
-        max_bad_records: 0,
-        split_size: Input::DEFAULT_SPLIT_SIZE,
-        max_record_size: Input::DEFAULT_MAX_RECORD_SIZE,
-        mapper: ComponentUse {
-            plugin: "std".into(),
-            component: "fields".into(),
-            options: vec![],
-            place: None,
-        },
-    }
+    Input { format: Some(Format::Lines), ..Input::new(paths.iter().map(entry).collect()) }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

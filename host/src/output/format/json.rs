@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use partita_sdk::row::STRING_MARK;
+use partita_sdk::row::{self, STRING_MARK};
 use partita_sdk::{Column, Form, Schema, Type};
-use partita_std::number::Written;
+use partita_types::{Written, bytes, parse_boolean};
 use serde::de::IgnoredAny;
 
 use super::{Record, RowFormat, Table};
@@ -13,11 +13,12 @@ use crate::text;
 
 pub struct JsonLines {
     member_starts: Vec<Vec<u8>>,
+    is_binary: Vec<bool>,
 }
 
 impl JsonLines {
     pub fn new(table: &Table) -> Result<Self> {
-        Ok(Self { member_starts: member_starts(table.columns())? })
+        Ok(Self { member_starts: member_starts(table.columns())?, is_binary: super::binary_columns(table) })
     }
 }
 
@@ -26,22 +27,21 @@ impl RowFormat for JsonLines {
         None
     }
 
-    fn given_header(&self, _table: &Table, _line: &str) -> Result<Option<Vec<u8>>> {
-        Ok(None)
-    }
-
-    fn append(
-        &self,
-        table: &Table,
-        record: Record,
-        line: &mut Vec<u8>,
-        _scratch: &mut Vec<u8>,
-    ) -> Result<()> {
-        let mut starts = self.member_starts.iter();
+    fn append(&self, table: &Table, record: Record, line: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
+        let mut starts = self.member_starts.iter().zip(&self.is_binary);
         line.push(b'{');
         table.each_field(record, |schema, column, written, is_key| {
-            line.extend_from_slice(starts.next().expect("each column has a name"));
-            write_field(schema, column, written, is_key, line).map(|()| line.push(b','))
+            let (start, is_binary) = starts.next().expect("each column has a name");
+            line.extend_from_slice(start);
+            match is_binary.then(|| schema.value(written)).flatten() {
+                Some(bytes) => {
+                    scratch.clear();
+                    bytes::write_escaped(&bytes, scratch);
+                    write_string(scratch, line)
+                }
+                None => write_field(schema, column, written, is_key, line),
+            }
+            .map(|()| line.push(b','))
         })?;
         line.pop_if(|last| *last == b',');
         line.extend_from_slice(b"}\n");
@@ -82,8 +82,25 @@ fn write_field(
     };
     let is_json = || serde_json::from_slice::<IgnoredAny>(&field).is_ok();
     match (column.kind, &*field) {
+        // The JSON of a typed column may be laid out on several lines, and no parser has checked it.
+        (Type::Json, _)
+            if column.exact.as_deref() == Some("json") && !written.starts_with(&[STRING_MARK]) =>
+        {
+            match is_json() {
+                true => line.extend(
+                    field.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }),
+                ),
+                false => write_string(&field, line)?,
+            }
+        }
         (Type::Json, _) if schema.form == Form::Text || !written.starts_with(&[STRING_MARK]) => {
             line.extend_from_slice(&field)
+        }
+        (Type::Boolean, _)
+            if column.exact.is_some()
+                && let Some(boolean) = parse_boolean(&field) =>
+        {
+            line.extend_from_slice(if boolean { b"true" } else { b"false" })
         }
         (Type::Boolean, b"true" | b"false") => line.extend_from_slice(&field),
         // The type of a key that is grouped as text was inferred from its first records, and may not hold.
@@ -95,6 +112,9 @@ fn write_field(
                 && let Some(number) = Written::parse(&field) =>
         {
             number.write_json(line)
+        }
+        (Type::Number | Type::Date | Type::Time, _) if !column.no_markers && row::is_null_marker(&field) => {
+            line.extend_from_slice(b"null")
         }
         _ => write_string(&field, line)?,
     }

@@ -1,12 +1,14 @@
 //! The output formats. Each encodes rows as bytes, and knows nothing of files, threads or partitions.
 //!
-//! To add one, implement [`RowFormat`], and name it in [`create`], [`extension`] and `job::OutputFormat`.
+//! To add one, implement [`RowFormat`], and name it in [`create`], `file_name.rs` and `job::OutputFormat`.
 
 mod csv;
 mod json;
+mod rows;
 mod text;
 
-use partita_sdk::{Column, Schema};
+use partita_sdk::{Column, Schema, Type};
+use partita_types::DataType;
 
 use crate::error::{Error, Result};
 use crate::job::{Output, OutputFormat, Write};
@@ -20,7 +22,9 @@ pub trait RowFormat: Send + Sync {
     fn header(&self, table: &Table) -> Option<Vec<u8>>;
 
     /// As `header`, but called instead of it when the job gives its own `line`. An error refuses the job.
-    fn given_header(&self, table: &Table, line: &str) -> Result<Option<Vec<u8>>>;
+    fn given_header(&self, table: &Table, _line: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.header(table))
+    }
 
     /// Appends one row and its line end to `line`. It is called for each record, by the thread that
     /// made it. An error means that the format cannot hold the row, and fails the job.
@@ -33,25 +37,22 @@ pub trait RowFormat: Send + Sync {
     }
 }
 
-/// The format that `output` names, or why it cannot hold this table.
-pub fn create(output: &Output, table: &Table) -> Result<Box<dyn RowFormat>> {
+/// The lines of `format`, or why it cannot hold this table. Parquet is made from rows.
+pub fn create(format: OutputFormat, output: &Output, table: &Table) -> Result<Box<dyn RowFormat>> {
     let separator = output.separator.as_bytes();
-    Ok(match output.format {
-        OutputFormat::Text => {
-            Box::new(text::Text::new(separator, table).map_err(|error| error.at(&output.place))?)
-        }
-        OutputFormat::Csv => Box::new(csv::Csv { delimiter: separator[0] }),
+    let text = || text::Text::new(separator, table).map_err(|error| error.at(&output.place));
+    Ok(match format {
+        OutputFormat::Text => Box::new(text()?),
+        OutputFormat::Csv => Box::new(csv::Csv::new(separator[0], table)),
         OutputFormat::Jsonl => Box::new(json::JsonLines::new(table)?),
+        OutputFormat::Rows | OutputFormat::Parquet if output.is_table() => Box::new(rows::Rows),
+        OutputFormat::Rows | OutputFormat::Parquet => Box::new(rows::WrappedText(text()?)),
     })
 }
 
-/// What a format adds to the names of its files.
-pub fn extension(format: OutputFormat) -> &'static str {
-    match format {
-        OutputFormat::Text => "",
-        OutputFormat::Csv => ".csv",
-        OutputFormat::Jsonl => ".jsonl",
-    }
+/// For each column of `table`, whether it holds bytes that a format of text must spell.
+fn binary_columns(table: &Table) -> Vec<bool> {
+    table.columns().map(|column| DataType::of(column).is_some_and(|exact| exact.is_binary())).collect()
 }
 
 /// The key and the value of a record. A part that the job does not write is absent.
@@ -70,6 +71,17 @@ pub struct Table {
 }
 
 impl Table {
+    /// What `output` writes of these keys and values.
+    pub fn new(output: &Output, key: Schema, value: Schema) -> Self {
+        // In a table, a whole record has its key among its columns.
+        let has_key = output.is_table() && value.whole_record;
+        Self {
+            write: if output.write == Write::Both && has_key { Write::Value } else { output.write },
+            key,
+            value,
+        }
+    }
+
     /// The schemas of the parts that are written and have columns.
     pub fn parts(&self) -> impl Iterator<Item = &Schema> {
         let written = [
@@ -82,6 +94,21 @@ impl Table {
     /// The columns that are written.
     pub fn columns(&self) -> impl Iterator<Item = &Column> {
         self.parts().flat_map(|schema| &schema.columns)
+    }
+
+    /// The columns that are written, as those of one row.
+    pub fn row_columns(&self) -> Vec<Column> {
+        let mut columns: Vec<_> = self.columns().cloned().collect();
+        let key_width = if self.write == Write::Value { 0 } else { self.key.columns.len() };
+        // The type of a key that is grouped as text was judged by its first records, and may not hold.
+        for column in
+            columns[..key_width].iter_mut().filter(|column| !column.by_value && column.exact.is_none())
+        {
+            if matches!(column.kind, Type::Number | Type::Boolean) {
+                *column = Column::new(std::mem::take(&mut column.name), Type::Text);
+            }
+        }
+        columns
     }
 
     /// Calls `each` for every column that is written. It gets the schema, the column, the field in the

@@ -14,6 +14,7 @@ mod output;
 pub mod schema;
 mod setup;
 mod state;
+mod table;
 mod values;
 
 pub use entry::Entry;

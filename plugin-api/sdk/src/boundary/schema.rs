@@ -8,6 +8,7 @@ use partita_abi::Bytes;
 use partita_abi::schema::{
     self as abi, column_flag, column_type, declared, file_flag, form, schema_flag, wants,
 };
+use partita_abi::table::{self, NULL_MARKERS};
 
 use super::{datum, items};
 use crate::schema::{CsvFile, File, Needed, Surroundings, ValueUse, Wants};
@@ -24,11 +25,11 @@ const TYPES: [(Type, u32); 6] = [
 const FORMS: [(Form, u32); 4] =
     [(Form::Text, form::TEXT), (Form::Row, form::ROW), (Form::Both, form::BOTH), (Form::Field, form::FIELD)];
 
-fn to_number<T: PartialEq>(table: &[(T, u32)], wanted: T) -> u32 {
+pub(super) fn to_number<T: PartialEq>(table: &[(T, u32)], wanted: T) -> u32 {
     table.iter().find(|(known, _)| *known == wanted).map_or(0, |(_, number)| *number)
 }
 
-fn from_number<T: Copy + Default>(table: &[(T, u32)], number: u32) -> T {
+pub(super) fn from_number<T: Copy + Default>(table: &[(T, u32)], number: u32) -> T {
     table.iter().find(|(_, known)| *known == number).map(|(found, _)| *found).unwrap_or_default()
 }
 
@@ -98,12 +99,18 @@ impl Loans {
                 (declaration.sort_keys, declared::SORT_KEYS),
                 (declaration.reads_csv, declared::READS_CSV),
                 (declaration.surveys, declared::SURVEYS),
+                (declaration.reads_tables, table::declared::READS_TABLES),
+                (declaration.applies_types, table::declared::APPLIES_TYPES),
+                (declaration.copies, table::declared::COPIES),
             ]),
             delimiter: declaration.delimiter.unwrap_or(0),
         }
     }
 
-    fn schemas<'a>(&mut self, schemas: impl IntoIterator<Item = &'a Schema>) -> *const abi::Schema {
+    pub(super) fn schemas<'a>(
+        &mut self,
+        schemas: impl IntoIterator<Item = &'a Schema>,
+    ) -> *const abi::Schema {
         let lent = schemas.into_iter().map(|schema| abi::Schema {
             columns: keep(&mut self.columns, schema.columns.iter().map(lend_column)),
             column_count: schema.columns.len(),
@@ -130,6 +137,7 @@ fn lend_column(column: &Column) -> abi::Column {
             (column.descending, column_flag::DESCENDING),
             (column.in_key, column_flag::IN_KEY),
             (column.no_markers, column_flag::NO_MARKERS),
+            (column.null_markers, NULL_MARKERS),
         ]),
     }
 }
@@ -194,6 +202,7 @@ pub(super) unsafe fn read_schema(raw: &abi::Schema) -> Schema {
             descending: raw.flags & column_flag::DESCENDING != 0,
             in_key: raw.flags & column_flag::IN_KEY != 0,
             no_markers: raw.flags & column_flag::NO_MARKERS != 0,
+            null_markers: raw.flags & NULL_MARKERS != 0,
         }
     };
     // SAFETY: the caller promises that the array and the header are valid, and they are copied at once.
@@ -247,16 +256,21 @@ pub unsafe fn read_declaration(
             delimiter: unless_zero(raw.delimiter),
             names: items(raw.names, raw.name_count).iter().map(|&name| datum(name).to_vec()).collect(),
             surveys: has(declared::SURVEYS),
+            reads_tables: has(table::declared::READS_TABLES),
+            applies_types: has(table::declared::APPLIES_TYPES),
+            copies: has(table::declared::COPIES),
             notes: raw.notes.get().map(<[u8]>::to_vec),
         })
     }
 }
 
-/// A host's [`Setup`](partita_abi::Setup) with the extension's part behind it, where [`HOST`] finds it.
+/// A host's [`Setup`](partita_abi::Setup) with the extensions' parts behind it, where [`extension`]'s
+/// functions find them.
 #[repr(C)]
 pub struct ExtendedSetup<'a> {
     setup: partita_abi::Setup,
     schemas: abi::SchemaSetup,
+    pub(super) table: Option<table::Table>,
     sort_key: SortKeyMaker<'a>,
     latest_key: std::cell::RefCell<Option<Vec<u8>>>,
     _loans: Loans,
@@ -265,14 +279,24 @@ pub struct ExtendedSetup<'a> {
 /// Gives the sort key of a key that is written as for `partita which`, if it is one.
 pub type SortKeyMaker<'a> = &'a dyn Fn(&[u8]) -> Option<Vec<u8>>;
 
-/// The host's side of the extension, for a host that hands out nothing but [`ExtendedSetup`]s.
-pub static HOST: abi::SchemaHost = abi::SchemaHost { setup, sort_key };
+static HOST: abi::SchemaHost = abi::SchemaHost { setup, sort_key };
+
+/// The host's side of the extension with this name, or null. It suits a host that hands out nothing but
+/// [`ExtendedSetup`]s.
+pub fn extension(name: &[u8]) -> *const std::ffi::c_void {
+    match str::from_utf8(name) {
+        Ok(abi::NAME) => (&raw const HOST).cast(),
+        Ok(table::NAME) => (&raw const super::table::HOST).cast(),
+        _ => null(),
+    }
+}
 
 impl<'a> ExtendedSetup<'a> {
     /// Adds the schemas in `given` to `setup`. `sort_key` answers a partitioner's requests for sort keys.
     pub fn new(setup: partita_abi::Setup, given: &Surroundings<'a>, sort_key: SortKeyMaker<'a>) -> Self {
         let mut loans = Loans::default();
-        Self { setup, schemas: loans.setup(given), sort_key, latest_key: None.into(), _loans: loans }
+        let table = given.table.map(|table| super::table::lend(table, &mut loans));
+        Self { setup, schemas: loans.setup(given), table, sort_key, latest_key: None.into(), _loans: loans }
     }
 
     /// The pointer to pass to `create`. It is valid while `self` stays where it is.

@@ -5,13 +5,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use partita_abi::schema::{SchemaHost, SchemaSetup};
+use partita_abi::table::TableHost;
 use partita_abi::{self as abi, Bytes, option_kind, setup_flag, status};
 use serde::de::DeserializeOwned;
 
 use super::schema::{read_file, read_schema, read_wants};
 use super::{datum, items};
 use crate::options::Node;
-use crate::schema::{CsvFile, Wants};
+use crate::schema::{CsvFile, Table, Wants};
 use crate::{Error, Result, Schema};
 
 /// A component's options, and its place in the job.
@@ -138,6 +139,18 @@ impl<'a> Setup<'a> {
     pub fn csv(&self) -> Option<CsvFile> {
         // SAFETY: `file` is null or points at a struct that the host keeps valid for `'a`, with its texts.
         unsafe { read_file(self.schemas()?.file.as_ref()?) }.csv
+    }
+
+    /// For a mapper, its input as a table. It is empty under a host that lacks `partita.table/1`.
+    pub fn table(&self) -> Table {
+        let (host, name) = (self.raw.host, Bytes::new(abi::table::NAME.as_bytes()));
+        // SAFETY: the host answers this name with this struct or null. `create` is running, so the table is
+        // valid while it is copied.
+        unsafe {
+            let tables = ((*host).extension)(host, name).cast::<TableHost>().as_ref();
+            let table = tables.and_then(|tables| (tables.table)(self.pointer).as_ref());
+            table.map(|table| super::table::read(table)).unwrap_or_default()
+        }
     }
 
     /// For a mapper, the fields that `input.null` makes null.

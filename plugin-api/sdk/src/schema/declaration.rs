@@ -51,6 +51,13 @@ pub struct Declaration {
     pub sort_keys: bool,
     /// A mapper reads CSV, so that is its input's default format.
     pub reads_csv: bool,
+    /// A mapper reads any [table](crate::Setup::table). Its input's format then follows from the files, and
+    /// the output's defaults to that.
+    pub reads_tables: bool,
+    /// A mapper applies the [types](super::Table::types) that `input.types` gives.
+    pub applies_types: bool,
+    /// A reducer emits every record as it came and does nothing else, so the host need not call it.
+    pub copies: bool,
     /// The delimiter of the CSV that the mapper reads. Without one, the host finds each file's.
     pub delimiter: Option<u8>,
     /// The columns that a mapper seeks by name, which help the host to find the delimiter.

@@ -6,10 +6,12 @@
 mod declaration;
 mod fields;
 mod surroundings;
+mod table;
 
 pub use declaration::{Declaration, Needed, ValueUse};
 pub use fields::{ColumnReader, WrittenFields};
 pub use surroundings::{CsvFile, File, Surroundings, Wants};
+pub use table::{Table, TableFormat};
 
 use crate::{Datum, Error, Result};
 
@@ -54,6 +56,8 @@ pub struct Column {
     /// Whether its source has real nulls, so that a [marker](crate::row::is_null_marker) is an ordinary
     /// value.
     pub no_markers: bool,
+    /// Whether the first rows of this untyped column hold numbers or times, so that a marker is null in it.
+    pub null_markers: bool,
 }
 
 impl Column {

@@ -61,6 +61,11 @@ impl Header {
         column.index().is_some() || column.name().is_some_and(|name| !self.named(name.as_bytes()).is_empty())
     }
 
+    /// Whether it has a column with this name.
+    pub fn has_name(&self, name: &[u8]) -> bool {
+        !self.named(name).is_empty()
+    }
+
     /// The column's index. A number in a string is a name if the header has that name.
     pub fn find(&self, column: &ColumnRef) -> Result<usize> {
         match (column.name().map_or(&[][..], |name| self.named(name.as_bytes())), column.index()) {
@@ -74,10 +79,15 @@ impl Header {
         }
     }
 
-    fn missing_column_error(&self, column: &ColumnRef) -> Error {
+    /// Says that there is no such column, and which there are.
+    pub fn lack_of(&self, column: &ColumnRef) -> String {
         let names: Vec<_> =
             self.names.iter().take(SHOWN_NAMES).map(|name| Datum::new(name).to_string()).collect();
         let more = if self.names.len() > SHOWN_NAMES { " and more" } else { "" };
+        format!("no column {column}, only [{}]{more}", names.join(", "))
+    }
+
+    fn missing_column_error(&self, column: &ColumnRef) -> Error {
         let hint = if self.names.iter().any(|name| str::from_utf8(name).is_err() || name.contains(&0)) {
             "It is not UTF-8: set input.encoding"
         } else if column.name().is_some_and(|name| name.contains(':')) {
@@ -86,10 +96,7 @@ impl Header {
             "If that is not the header, drop the lines above it with input.skip_lines; if it is not divided \
              rightly, set `delimiter`"
         };
-        Error::new(format_args!(
-            "the header has no column {column}, only [{}]{more}. {hint}",
-            names.join(", ")
-        ))
+        Error::new(format_args!("the header has {}. {hint}", self.lack_of(column)))
     }
 }
 

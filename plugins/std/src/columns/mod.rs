@@ -4,11 +4,14 @@
 //! input, which gives a [`Selection`]. For each record, the mapper fills a [`Row`] and the selection emits
 //! it. A *slot* is a field's index in that row.
 
+mod guess;
 mod header;
+mod input_table;
 mod pick;
 mod repeated;
 mod row;
 mod selection;
+mod sorting;
 mod spec;
 mod survey;
 mod table;

@@ -59,6 +59,7 @@ impl Pick {
         match &self.entry.read_as {
             ReadAs::Text | ReadAs::Rest => write_text(field, encoding, text),
             _ if self.is_null(field) => {}
+            ReadAs::Typed(_) => write_text(field, encoding, text),
             ReadAs::Number(style) => {
                 style.read(field.text, text).map_err(|reason| self.reject(reason))?;
             }
@@ -88,6 +89,7 @@ impl Pick {
                 order.extend(NULL_ORDER);
                 return Ok(());
             }
+            ReadAs::Typed(sorting) => sorting.write_order(field, order),
             ReadAs::Number(NumberStyle::PLAIN) if let Some(number) = Written::parse(field.text) => {
                 number.write_order(order)
             }
@@ -140,7 +142,7 @@ pub struct Picks {
     in_key: bool,
     joined: Vec<u8>,
     /// Where a few plain fields are joined, with no vector to keep.
-    room: [u8; 256],
+    room: [u8; 512],
 }
 
 impl Picks {

@@ -48,12 +48,29 @@ pub struct Row {
     /// Whether some field may need an escape or a mark in the row form. If not, fields are copied
     /// unscanned.
     pub has_special: bool,
+    /// Whether its source has types, so that `NaN` is a float and not a marker.
+    pub is_typed: bool,
+    /// The fields that no record holds, from slot [`FIRST_ADDED`](Self::FIRST_ADDED) on.
+    added: Vec<Option<Vec<u8>>>,
 }
 
 impl Row {
+    /// The slot of the first field that is not in the record, such as that of a folder.
+    pub const FIRST_ADDED: usize = usize::MAX / 2;
+
     /// An empty row for the instance's input.
     pub fn new(setup: &Setup) -> Self {
-        Self { nulls: setup.nulls(), ..Self::default() }
+        let folder_row = setup.table().folder_row;
+        let added = scan::delimited(&folder_row, row::TAB).map(|field| row::read_field(field).map(Vec::from));
+        Self { nulls: setup.nulls(), added: added.collect(), ..Self::default() }
+    }
+
+    /// Makes the field in `slot` null.
+    pub fn set_null(&mut self, slot: usize) {
+        match self.spans.get_mut(slot) {
+            Some(span) => (span.end, span.is_string) = (span.start, false),
+            None => self.added[slot - Self::FIRST_ADDED] = None,
+        }
     }
 
     #[inline(always)]
@@ -146,9 +163,15 @@ impl Row {
     /// The field in `slot`, unless the record lacks it.
     #[inline(always)]
     pub fn get<'a>(&'a self, record: &'a [u8], slot: usize) -> Option<Field<'a>> {
-        let span = self.spans.get(slot)?;
+        let Some(span) = self.spans.get(slot) else { return self.added(slot) };
         let text = if span.rewritten { &self.rewritten } else { record }.get(span.start..span.end)?;
         Some(Field { text, is_string: span.is_string })
+    }
+
+    #[inline(never)]
+    fn added(&self, slot: usize) -> Option<Field<'_>> {
+        let field = self.added.get(slot.checked_sub(Self::FIRST_ADDED)?)?;
+        Some(field.as_deref().map_or(Field::NULL, |text| Field { text, is_string: text.is_empty() }))
     }
 
     /// The record from the start of the field in `slot`.

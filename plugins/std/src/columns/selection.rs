@@ -1,11 +1,16 @@
 //! Binds a job's choice of columns to one input, declares their schemas, and emits each record.
 
 use partita_sdk::schema::Wants;
-use partita_sdk::{Column, Datum, Declaration, Form, Output, Result, Schema, Type};
+use partita_sdk::{Column, Datum, Declaration, Form, Output, Result, Schema, Setup, Type, row};
+use partita_types::DataType;
 
 use super::Row;
+use super::guess::GuessWatch;
+use super::input_table::{InputTable, TypeCheck};
 use super::pick::{Encoding, Pick, Picks};
+use super::sorting::Sorting;
 use super::spec::{ColumnChoice, ColumnEntry, ColumnRef, ReadAs};
+use super::time::TimeFormat;
 
 /// A column of the input, and the slot of the [`Row`] that holds it.
 pub struct FoundColumn {
@@ -25,6 +30,16 @@ pub trait ColumnSource {
 
     /// Every column of the input, for a whole record. Unless `read` is set, they need no slots.
     fn all(&mut self, read: bool) -> Vec<FoundColumn>;
+
+    /// Whether it is known to have a column with this name.
+    fn has(&self, _name: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether each record is the row of all its columns, as it stands.
+    fn records_are_rows(&self) -> bool {
+        false
+    }
 
     /// The columns from this one to the last. Only a source that takes `..` is asked.
     fn rest(&mut self, first: FoundColumn) -> Vec<FoundColumn> {
@@ -69,6 +84,12 @@ pub struct Selection {
     order: Vec<Pick>,
     order_bytes: Vec<u8>,
     scratch: Vec<u8>,
+    type_checks: Vec<TypeCheck>,
+    guesses: Vec<GuessWatch>,
+    /// Whether a record needs more than its picks: it has checks, guesses or fields from elsewhere.
+    needs_preparing: bool,
+    /// Whether the fields from elsewhere may need escapes.
+    adds_special: bool,
     /// The key's schema, and then the value's.
     schemas: [Schema; 2],
     /// Whether the value holds the record's text, so that files must agree on its columns' order.
@@ -89,20 +110,42 @@ struct PickedColumns {
 impl PickedColumns {
     fn push(&mut self, entry: ColumnEntry, FoundColumn { slot, mut column }: FoundColumn, may_lack: bool) {
         match entry.read_as {
-            ReadAs::Text | ReadAs::Rest => {}
-            ReadAs::Number(_) => column.kind = Type::Number,
-            ReadAs::Time(_, kind) => column.kind = kind,
+            ReadAs::Text | ReadAs::Rest | ReadAs::Typed(_) => {}
+            ReadAs::Number(_) if column.kind == Type::Number => {}
+            ReadAs::Number(_) => (column.kind, column.exact) = (Type::Number, None),
+            ReadAs::Time(_, kind) => (column.kind, column.exact) = (kind, None),
         }
-        self.picks.push(Pick { entry, slot, may_lack, has_markers: !column.no_markers });
+        let has_markers =
+            if matches!(entry.read_as, ReadAs::Typed(_)) { column.null_markers } else { !column.no_markers };
+        self.picks.push(Pick { entry, slot, may_lack, has_markers });
         self.columns.push(column);
     }
 
-    fn of(option: &str, entries: &[ColumnEntry], source: &mut impl ColumnSource) -> Result<Self> {
+    fn of(
+        option: &str,
+        entries: &[ColumnEntry],
+        choice: &ColumnChoice,
+        source: &mut InputTable<impl ColumnSource>,
+    ) -> Result<Self> {
         let mut picked = Self::default();
         for entry in entries {
-            picked.push(entry.clone(), source.find(option, &entry.column)?, false);
+            let (mut entry, found) = (entry.clone(), source.find(option, &entry.column)?);
+            let has_type = choice.for_any_table || found.column.exact.is_some();
+            let needs_type = option == "order" || option == "key" && found.column.null_markers;
+            if has_type && needs_type && matches!(entry.read_as, ReadAs::Text) {
+                entry.read_as = ReadAs::Typed(Sorting::of(&found.column));
+            }
+            picked.push(entry, found, choice.for_any_table);
         }
         Ok(picked)
+    }
+
+    /// A watch on each column whose markers are null on the strength of a guess.
+    fn guesses(&self) -> impl Iterator<Item = GuessWatch> {
+        let picks = self.picks.iter().zip(&self.columns);
+        let guessed =
+            picks.filter(|(pick, _)| pick.has_markers && matches!(pick.entry.read_as, ReadAs::Typed(_)));
+        guessed.map(|(pick, column)| GuessWatch::new(pick.slot, &column.name))
     }
 
     fn push_all(&mut self, columns: impl IntoIterator<Item = FoundColumn>) {
@@ -121,54 +164,77 @@ fn encoding(form: Form, columns: &[Column]) -> Encoding {
 }
 
 impl Selection {
-    pub fn new(choice: &ColumnChoice, wants: Wants, source: &mut impl ColumnSource) -> Result<Self> {
-        let (key, key_schema) = bind_key(&choice.key, source)?;
+    pub fn new(choice: &ColumnChoice, setup: &Setup, source: &mut impl ColumnSource) -> Result<Self> {
+        let (is_verbatim, wants) = (source.is_verbatim(), setup.wants());
+        let (mut input, type_checks) = InputTable::new(source, &choice.table)?;
+        let source = &mut input;
+        let key = PickedColumns::of("key", &choice.key, choice, source)?;
+        let order = PickedColumns::of("order", &choice.order, choice, source)?;
+        let mut guesses: Vec<_> = key.guesses().chain(order.guesses()).collect();
+        guesses.sort_by_key(|guess| guess.slot);
+        guesses.dedup_by_key(|guess| guess.slot);
+        let (key, key_schema) = bind_key(key, source.source);
+        let adds_special = !row::is_plain(&choice.table.folder_row);
         let mut selection = Self {
             key: Picks::new(key.clone(), encoding(key_schema.form, &[]), true),
             value: Value::Picks(Picks::new(Vec::new(), Encoding::Text, false)),
-            order: PickedColumns::of("order", &choice.order, source)?.picks,
+            order: order.picks,
+            needs_preparing: adds_special || !type_checks.is_empty() || !guesses.is_empty(),
+            adds_special,
+            type_checks,
+            guesses,
             order_bytes: Vec::new(),
             scratch: Vec::new(),
-            schemas: [key_schema, Schema { verbatim: source.is_verbatim(), ..Schema::default() }],
+            schemas: [key_schema, Schema { verbatim: is_verbatim, ..Schema::default() }],
             keeps_text: false,
             reads_to_end: false,
             loses_extra_fields: false,
         };
         match &choice.value {
-            Some(entries) => selection.bind_chosen(entries, wants, source)?,
-            None if wants.text || wants.columns || wants.table => selection.bind_whole(&key, wants, source),
-            None => {}
+            Some(entries) => selection.bind_chosen(entries, choice, wants, source)?,
+            None if !(wants.text || wants.columns || wants.table) => {}
+            None if source.source.records_are_rows() && source.adds_nothing() && setup.nulls().is_empty() => {
+                let columns = source.all(false).into_iter().map(|found| found.column);
+                (selection.value, selection.schemas[1]) = (Value::Record, Schema::new(Form::Row, columns));
+                selection.schemas[1].whole_record = true;
+                mark_key(&key, 0.., &mut selection.schemas[1].columns);
+            }
+            None if choice.for_any_table => {
+                selection.bind_whole(&key, Wants { text: false, table: true, ..wants }, source);
+            }
+            None => selection.bind_whole(&key, wants, source),
         }
         Ok(selection)
     }
 
     /// Binds the value of a job that leaves out `value`, and so keeps the whole record.
-    fn bind_whole(&mut self, key: &[Pick], wants: Wants, source: &mut impl ColumnSource) {
+    fn bind_whole(&mut self, key: &[Pick], wants: Wants, source: &mut InputTable<impl ColumnSource>) {
         let wants_rows = wants.columns || wants.table;
         let mut all = PickedColumns::default();
         all.push_all(source.all(wants_rows));
-        for (pick, column) in all.picks.iter().zip(&mut all.columns).filter(|_| wants_rows) {
-            column.in_key =
-                key.iter().any(|part| part.slot == pick.slot && matches!(part.entry.read_as, ReadAs::Text));
+        if wants_rows {
+            mark_key(key, all.picks.iter().map(|pick| pick.slot), &mut all.columns);
         }
         (self.keeps_text, self.schemas[1].whole_record) = (wants.text, true);
         if wants_rows {
-            self.bind_rows(all, None, wants, source);
+            self.bind_rows(all, None, wants, source.source);
         } else {
             (self.value, self.schemas[1].columns) = (Value::Record, all.columns);
         }
-        self.schemas[1].text_header = wants.text.then(|| source.header(None));
+        self.schemas[1].text_header = wants.text.then(|| source.source.header(None));
     }
 
     /// Binds the value of a job that lists its columns in `value`.
     fn bind_chosen(
         &mut self,
         entries: &[ColumnEntry],
+        choice: &ColumnChoice,
         wants: Wants,
-        source: &mut impl ColumnSource,
+        input: &mut InputTable<impl ColumnSource>,
     ) -> Result {
         let wants_rows = wants.columns || wants.table;
-        let chosen = PickedColumns::of("value", entries, source)?;
+        let chosen = PickedColumns::of("value", entries, choice, input)?;
+        let source = &mut *input.source;
         if !entries.iter().any(ColumnEntry::is_rest) {
             let fits_text = source.fits_text() || source.is_verbatim() && !wants_rows;
             let form = if fits_text { Form::Text } else { Form::Row };
@@ -237,7 +303,7 @@ impl Selection {
     /// What a mapper with this selection emits.
     pub fn declaration(&self) -> Declaration {
         let [key, value] = self.schemas.clone().map(Some);
-        Declaration { key, value, ..Declaration::default() }
+        Declaration { key, value, applies_types: true, ..Declaration::default() }
     }
 
     /// Whether the key or the value is written as a row.
@@ -250,6 +316,9 @@ impl Selection {
     #[inline(always)]
     pub fn emit(&mut self, record: &[u8], text: &[u8], row: &mut Row, out: &mut Output) -> Result {
         row.find_nulls(record);
+        if self.needs_preparing {
+            self.prepare(record, row)?;
+        }
         let key = self.key.extract(record, row)?;
         let value = match &mut self.value {
             Value::Record => Datum::new(text),
@@ -273,12 +342,42 @@ impl Selection {
         }
         out.emit_ordered_bytes(key, value, &self.order_bytes)
     }
+
+    #[inline(never)]
+    fn prepare(&mut self, record: &[u8], row: &mut Row) -> Result {
+        row.has_special |= self.adds_special;
+        self.type_checks.iter().try_for_each(|check| check.apply(record, row))?;
+        self.guesses.iter_mut().for_each(|guess| guess.see(record, row));
+        Ok(())
+    }
+
+    /// Ends a split.
+    pub fn finish(&self, out: &mut Output) -> Result {
+        self.guesses.iter().try_for_each(|guess| guess.report(out))
+    }
 }
 
-fn bind_key(entries: &[ColumnEntry], source: &mut impl ColumnSource) -> Result<(Vec<Pick>, Schema)> {
-    let PickedColumns { picks, mut columns } = PickedColumns::of("key", entries, source)?;
-    for (pick, column) in picks.iter().zip(&mut columns) {
-        column.by_value = matches!(pick.entry.read_as, ReadAs::Number(_) | ReadAs::Time(..));
+/// Marks the `columns` of a whole record that the key has unchanged. `slots` has the slot of each.
+fn mark_key(key: &[Pick], slots: impl Iterator<Item = usize>, columns: &mut [Column]) {
+    for (slot, column) in slots.zip(columns) {
+        column.in_key = key
+            .iter()
+            .any(|part| part.slot == slot && matches!(part.entry.read_as, ReadAs::Text | ReadAs::Typed(_)));
+    }
+}
+
+fn bind_key(key: PickedColumns, source: &mut impl ColumnSource) -> (Vec<Pick>, Schema) {
+    let PickedColumns { mut picks, mut columns } = key;
+    for (pick, column) in picks.iter_mut().zip(&mut columns) {
+        let data_type = DataType::of(column);
+        // These keys must sort as they do with an ending, and so have one spelling.
+        if let (ReadAs::Text, Some(DataType::Timestamp(..) | DataType::Int96)) =
+            (&pick.entry.read_as, &data_type)
+        {
+            pick.entry.read_as = ReadAs::Time(TimeFormat::iso().into(), Type::Time);
+        }
+        column.by_value = matches!(pick.entry.read_as, ReadAs::Number(_) | ReadAs::Time(..))
+            || data_type.is_some_and(|data_type| data_type.takes_markers());
         column.descending = pick.entry.descending;
         if pick.entry.is_rest() {
             let rest = source.rest(FoundColumn { slot: pick.slot, column: column.clone() });
@@ -286,8 +385,8 @@ fn bind_key(entries: &[ColumnEntry], source: &mut impl ColumnSource) -> Result<(
         }
     }
     // The text form's last column takes all the rest, and so may hold tabs.
-    let rest_is_last = !entries.iter().rev().skip(1).any(ColumnEntry::is_rest);
-    let is_alone = source.is_verbatim() && entries.len() == 1;
+    let rest_is_last = !picks.iter().rev().skip(1).any(|pick| pick.entry.is_rest());
+    let is_alone = source.is_verbatim() && picks.len() == 1;
     let form = if is_alone || source.fits_text() && rest_is_last { Form::Text } else { Form::Row };
-    Ok((picks, Schema { verbatim: source.is_verbatim(), ..Schema::new(form, columns) }))
+    (picks, Schema { verbatim: source.is_verbatim(), ..Schema::new(form, columns) })
 }

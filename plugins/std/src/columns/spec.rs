@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use partita_sdk::{Error, Opt, Result, Setup, Type};
+use partita_sdk::schema::Table;
+use partita_sdk::{Column, Error, Opt, Result, Setup, Type};
 use serde::Deserialize;
 
+use super::input_table::stated_types;
+use super::sorting::Sorting;
 use super::time::TimeFormat;
 use crate::number::NumberStyle;
 
@@ -31,6 +34,11 @@ impl ColumnRef {
             Self::Number(number) => number.checked_sub(1),
             Self::Name(name) => name.trim().parse::<usize>().ok()?.checked_sub(1),
         }
+    }
+
+    /// Whether it is this name, whatever the letter case and outer spaces.
+    pub fn is_named(&self, name: &[u8]) -> bool {
+        self.name().is_some_and(|own| Column::fold_name(own.as_bytes()) == Column::fold_name(name))
     }
 
     /// The name, unless it is a bare number.
@@ -60,6 +68,8 @@ pub enum ReadAs {
     Number(NumberStyle),
     /// As a [`Type::Date`] or a [`Type::Time`].
     Time(Box<TimeFormat>, Type),
+    /// As its column's type says, for an entry of a table's `key` or `order` that does not say how.
+    Typed(Sorting),
 }
 
 /// One entry of `key`, `value` or `order`.
@@ -138,6 +148,13 @@ pub struct ColumnChoice {
     /// `None` for the whole record.
     pub(super) value: Option<Vec<ColumnEntry>>,
     pub(super) order: Vec<ColumnEntry>,
+    /// What the host knows of the input.
+    pub table: Table,
+    /// The columns that `input.types` names.
+    typed: Vec<ColumnRef>,
+    /// Whether the mapper reads any table, and so treats all formats alike: a column has the type of its
+    /// fields, one that a file lacks is null, and a whole record is a row and never the file's own text.
+    pub for_any_table: bool,
 }
 
 impl ColumnChoice {
@@ -150,7 +167,9 @@ impl ColumnChoice {
             entries.map(Some).map_err(|message| Error::option(option, message))
         };
         let (key, value, order) = (list("key")?, list("value")?, list("order")?);
-        let choice = Self { key: key.unwrap_or_default(), value, order: order.unwrap_or_default() };
+        let (key, order, table) = (key.unwrap_or_default(), order.unwrap_or_default(), setup.table());
+        let typed = stated_types(&table).map(|(column, _)| column).collect();
+        let choice = Self { key, value, order, table, typed, for_any_table: false };
         choice.check(|option, entry| {
             (entry.descending && option == "value").then_some(":desc belongs in `key` or `order`")
         })?;
@@ -178,6 +197,11 @@ impl ColumnChoice {
         let choice = Self::read_with_rest(setup)?;
         choice.check(|_, entry| entry.is_rest().then_some("only std.fields takes `..`: list the columns"))?;
         Ok(choice)
+    }
+
+    /// As [`read`](Self::read), for a mapper that reads any table.
+    pub fn read_for_any_table(setup: &Setup) -> Result<Self> {
+        Ok(Self { for_any_table: true, ..Self::read(setup)? })
     }
 
     fn check(&self, find_error: impl Fn(&str, &ColumnEntry) -> Option<&'static str>) -> Result {
@@ -208,9 +232,15 @@ impl ColumnChoice {
         self.key.iter().filter(|entry| matches!(entry.read_as, ReadAs::Text)).map(|entry| &entry.column)
     }
 
-    /// Every chosen column.
+    /// Every column that the job names, and that must be found in the records.
     pub fn columns(&self) -> impl Iterator<Item = &ColumnRef> {
-        self.entries().map(|(_, entry)| &entry.column)
+        let is_folder = |column: &ColumnRef| {
+            self.table.folders.columns.iter().any(|folder| column.is_named(&folder.name))
+        };
+        self.entries()
+            .map(|(_, entry)| &entry.column)
+            .chain(&self.typed)
+            .filter(move |column| !is_folder(column))
     }
 }
 

@@ -1,9 +1,13 @@
 //! Learns the columns of an input of tables, before any of it is mapped.
 
+use std::collections::VecDeque;
+
 use partita_sdk::schema::File;
 use partita_sdk::{Error, Result, Setup, Values};
+use partita_types::Evidence;
 use serde::{Deserialize, Serialize};
 
+use super::guess::{self, GUESS_BYTES, GUESS_ROWS};
 use super::header::file_error;
 use super::{ColumnChoice, ColumnRef, Header};
 use crate::limits::MAX_COLUMNS;
@@ -39,6 +43,8 @@ pub struct Notes {
     pub header: Option<Vec<u8>>,
     /// The first file's delimiter.
     pub delimiter: Vec<u8>,
+    /// Whether each column's first rows hold numbers or times. It is empty unless the mapper guesses.
+    pub null_markers: Vec<bool>,
 }
 
 impl Notes {
@@ -56,7 +62,14 @@ pub struct TableSurvey {
     needs_all_files: bool,
     needs_width: bool,
     has_header: bool,
+    /// The entries of `input.null`.
+    nulls: Vec<Vec<u8>>,
+    /// Whether a file may lack a column that the job names, as long as another has it.
+    may_lack_columns: bool,
     columns: Header,
+    /// What each column's fields have been, and how many more rows and bytes are to be judged.
+    evidence: Vec<Evidence>,
+    unjudged: (usize, usize),
     /// `None` until a file has shown its columns.
     notes: Option<Notes>,
 }
@@ -67,10 +80,14 @@ impl TableSurvey {
         let is_whole = choice.is_whole() && (wants.text || wants.columns || wants.table);
         Self {
             chosen: choice.columns().cloned().collect(),
-            needs_all_files: is_whole && setup.has_header(),
-            needs_width: is_whole || choice.has_rest(),
+            needs_all_files: (is_whole || choice.for_any_table) && setup.has_header(),
+            needs_width: is_whole || choice.has_rest() || choice.for_any_table,
             has_header: setup.has_header(),
+            nulls: setup.nulls(),
+            may_lack_columns: choice.for_any_table,
             columns: Header::default(),
+            evidence: Vec::new(),
+            unjudged: if choice.for_any_table { (GUESS_ROWS, GUESS_BYTES) } else { (0, 0) },
             notes: None,
         }
     }
@@ -87,6 +104,14 @@ impl TableSurvey {
 
     /// Looks at a file, and answers whether it needs the next.
     pub fn visit(&mut self, file: &File, records: &mut Values, divider: &mut impl Divider) -> Result<bool> {
+        let mut judged = Vec::new();
+        while self.is_judging()
+            && let Some(record) = records.next()?
+        {
+            self.unjudged = (self.unjudged.0 - 1, self.unjudged.1.saturating_sub(record.data.len()));
+            judged.push(record.data.to_vec());
+        }
+        let records = &mut Records { first: judged.iter().map(Vec::as_slice).collect(), rest: records };
         let (names, delimiter) = match file.header {
             Some(text) => (self.names_in(file, text, records, divider)?, divider.delimiter(text)),
             None => {
@@ -95,15 +120,35 @@ impl TableSurvey {
             }
         };
         let known = self.columns.names().len();
-        self.columns.extend(&Header::new(names));
+        let header = Header::new(names);
+        self.columns.extend(&header);
+        self.judge(&header, judged.iter().filter_map(|record| divider.fields(record).ok()));
         match &mut self.notes {
             Some(notes) if self.columns.names().len() > known => notes.header = None,
             Some(_) => {}
             None => {
-                self.notes = Some(Notes { names: Vec::new(), header: file.header.map(Vec::from), delimiter })
+                self.notes = Some(Notes { header: file.header.map(Vec::from), delimiter, ..Notes::default() })
             }
         }
-        Ok(self.needs_all_files)
+        Ok(self.needs_all_files || self.is_judging())
+    }
+
+    fn is_judging(&self) -> bool {
+        self.unjudged.0 > 0 && self.unjudged.1 > 0
+    }
+
+    /// Adds to the evidence some rows of a file with this header.
+    fn judge(&mut self, header: &Header, rows: impl Iterator<Item = Vec<Vec<u8>>>) {
+        let indexes = self.columns.indexes_of(header);
+        self.evidence.resize(self.columns.names().len(), Evidence::default());
+        for fields in rows.filter(|fields| {
+            fields.last().is_none_or(|last| last.is_empty() || Some(last) != header.names().last())
+        }) {
+            for (field, index) in fields.iter().zip(&indexes).filter(|(field, _)| !self.nulls.contains(field))
+            {
+                index.iter().for_each(|&index| self.evidence[index].add_text(field));
+            }
+        }
     }
 
     /// The column names in the header `text`. It fails if a chosen column is not among them.
@@ -111,7 +156,7 @@ impl TableSurvey {
         &self,
         file: &File,
         text: &[u8],
-        records: &mut Values,
+        records: &mut Records,
         divider: &mut impl Divider,
     ) -> Result<Vec<Vec<u8>>> {
         let divided = divider.fields(text);
@@ -130,6 +175,7 @@ impl TableSurvey {
         let mut names = divided.map_err(|why| file_error(file.name, why))?;
         self.chosen
             .iter()
+            .filter(|column| !self.may_lack_columns || header.has(column))
             .try_for_each(|column| header.find(column).map(drop))
             .map_err(|why| file_error(file.name, why))?;
         // A delimiter at the end of each line makes no column.
@@ -145,7 +191,7 @@ impl TableSurvey {
         &self,
         file: &File,
         header: &Header,
-        records: &mut Values,
+        records: &mut Records,
         divider: &mut impl Divider,
     ) -> Result {
         let by_name = self.chosen.iter().any(|column| column.index().is_none());
@@ -156,7 +202,7 @@ impl TableSurvey {
             width > 2 || self.chosen.iter().any(|column| column.index() >= Some(width));
         for _ in 0..TITLE_RECORDS {
             let Some(record) = records.next()? else { break };
-            let below = Header::new(divider.fields_of_header(&record.data).unwrap_or_default());
+            let below = Header::new(divider.fields_of_header(record).unwrap_or_default());
             let filled = below.names().iter().filter(|name| !name.trim_ascii().is_empty()).count();
             let is_header = match by_name {
                 true => self.chosen.iter().all(|column| below.has(column)),
@@ -174,7 +220,7 @@ impl TableSurvey {
                 break;
             }
             looks_like_title |= filled == 0;
-            skip_lines += lines(&record.data);
+            skip_lines += lines(record);
         }
         Ok(())
     }
@@ -182,12 +228,31 @@ impl TableSurvey {
     /// The notes for the mapper's instances, once a file has shown its columns.
     pub fn notes(&self) -> Result<Option<Vec<u8>>> {
         let Some(Notes { header, delimiter, .. }) = &self.notes else { return Ok(None) };
+        for column in self.chosen.iter().filter(|_| self.has_header && self.may_lack_columns) {
+            self.columns.find(column)?;
+        }
         let notes = Notes {
             names: self.columns.names().to_vec(),
             header: header.clone(),
             delimiter: delimiter.clone(),
+            null_markers: self.evidence.iter().copied().map(guess::takes_markers).collect(),
         };
         serde_json::to_vec(&notes).map(Some).map_err(Error::from)
+    }
+}
+
+/// A file's records, of which the first have been read already.
+struct Records<'a> {
+    first: VecDeque<&'a [u8]>,
+    rest: &'a mut Values,
+}
+
+impl Records<'_> {
+    fn next(&mut self) -> Result<Option<&[u8]>> {
+        match self.first.pop_front() {
+            Some(record) => Ok(Some(record)),
+            None => Ok(self.rest.next()?.map(|record| record.data.bytes())),
+        }
     }
 }
 
@@ -199,15 +264,15 @@ fn lines(record: &[u8]) -> u64 {
 }
 
 /// The most fields in any of the first records that are not blank, and the delimiter of the first.
-fn widest(records: &mut Values, divider: &mut impl Divider) -> Result<Option<(usize, Vec<u8>)>> {
+fn widest(records: &mut Records, divider: &mut impl Divider) -> Result<Option<(usize, Vec<u8>)>> {
     let mut found: Option<(usize, Vec<u8>)> = None;
     let mut seen = 0;
     while seen < WIDTH_RECORDS
         && let Some(record) = records.next()?
     {
-        let fields = divider.fields(&record.data[..record.data.len().min(WIDTH_BYTES)]).unwrap_or_default();
-        if !record.data.trim_ascii().is_empty() {
-            let (width, _) = found.get_or_insert_with(|| (1, divider.delimiter(&record.data)));
+        let fields = divider.fields(&record[..record.len().min(WIDTH_BYTES)]).unwrap_or_default();
+        if !record.trim_ascii().is_empty() {
+            let (width, _) = found.get_or_insert_with(|| (1, divider.delimiter(record)));
             (*width, seen) = (fields.len().max(*width), seen + 1);
         }
     }
@@ -215,11 +280,11 @@ fn widest(records: &mut Values, divider: &mut impl Divider) -> Result<Option<(us
 }
 
 /// The most fields in any of the first records, up to the last that is not empty.
-fn widest_with_data(records: &mut Values, divider: &mut impl Divider) -> Result<usize> {
+fn widest_with_data(records: &mut Records, divider: &mut impl Divider) -> Result<usize> {
     let mut width = 0;
     for _ in 0..WIDTH_RECORDS {
         let Some(record) = records.next()? else { break };
-        let fields = divider.fields(&record.data[..record.data.len().min(WIDTH_BYTES)]).unwrap_or_default();
+        let fields = divider.fields(&record[..record.len().min(WIDTH_BYTES)]).unwrap_or_default();
         width = width.max(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
     }
     Ok(width)

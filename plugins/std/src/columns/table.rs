@@ -4,7 +4,7 @@ use partita_sdk::{Column, Error, Result, Setup, Type};
 
 use super::header::{ENDINGS_HINT, file_error};
 use super::survey::Notes;
-use super::{ColumnRef, Divider, FoundColumn, Header, RepeatedHeader, numbered_name};
+use super::{ColumnChoice, ColumnRef, Divider, FoundColumn, Header, RepeatedHeader, numbered_name};
 
 /// Finds columns in the instance's file, and names them as the input's first file does. The slot of a
 /// [`FoundColumn`] column is its index in the file.
@@ -16,26 +16,32 @@ pub struct TableFile {
     has_header: bool,
     /// The columns of the whole input.
     columns: Header,
+    /// Whether each of them was guessed to hold numbers or times.
+    null_markers: Vec<bool>,
+    /// Whether a column that only other files have is null here.
+    may_lack_columns: bool,
     first_header: Option<Vec<u8>>,
     /// The delimiter of the input's first file.
     pub delimiter: Vec<u8>,
 }
 
 impl TableFile {
-    pub fn new(setup: &Setup, divider: &mut impl Divider) -> Result<Self> {
+    pub fn new(setup: &Setup, choice: &ColumnChoice, divider: &mut impl Divider) -> Result<Self> {
         let file = setup.file().unwrap_or("the input");
         let names = setup
             .header()
             .map(|text| divider.fields(text))
             .transpose()
             .map_err(|why| file_error(file, why))?;
-        let Notes { names: columns, header: first_header, delimiter } = Notes::of(setup)?;
+        let Notes { names: columns, header: first_header, delimiter, null_markers } = Notes::of(setup)?;
         Ok(Self {
             file: file.into(),
             header: names.map(Header::new),
             header_text: setup.header().unwrap_or_default().into(),
             has_header: setup.has_header(),
             columns: Header::new(columns),
+            null_markers,
+            may_lack_columns: choice.for_any_table,
             first_header,
             delimiter,
         })
@@ -55,6 +61,9 @@ impl TableFile {
     pub fn find(&self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
         let known = self.columns.find(column).ok();
         let slot = match (&self.header, column.index()) {
+            (Some(header), _) if self.may_lack_columns && known.is_some() && !header.has(column) => {
+                FoundColumn::MISSING
+            }
             (Some(header), _) => header.find(column).map_err(|error| file_error(&self.file, error))?,
             (None, index) if self.has_header || index.is_some() => known.unwrap_or(0),
             (None, _) => {
@@ -65,8 +74,18 @@ impl TableFile {
                 ));
             }
         };
-        let name = known.map_or_else(|| column.name().unwrap_or_default().into(), |index| self.name(index));
-        Ok(FoundColumn { slot, column: Column::new(name, Type::Text) })
+        let unknown = || Column::new(column.name().unwrap_or_default(), Type::Text);
+        Ok(FoundColumn { slot, column: known.map_or_else(unknown, |index| self.column(index)) })
+    }
+
+    /// Whether the input has a column with this name.
+    pub fn has(&self, name: &[u8]) -> bool {
+        self.columns.has_name(name)
+    }
+
+    fn column(&self, index: usize) -> Column {
+        let null_markers = self.null_markers.get(index).is_some_and(|guess| *guess);
+        Column { null_markers, ..Column::new(self.name(index), Type::Text) }
     }
 
     fn name(&self, index: usize) -> Vec<u8> {
@@ -103,13 +122,13 @@ impl TableFile {
 
     /// Every column of the input.
     pub fn all(&self) -> Vec<FoundColumn> {
-        let found = |(index, slot)| FoundColumn { slot, column: Column::new(self.name(index), Type::Text) };
+        let found = |(index, slot)| FoundColumn { slot, column: self.column(index) };
         self.file_indexes().into_iter().enumerate().map(found).collect()
     }
 
     /// The columns from `first` to the last.
     pub fn rest(&self, first: FoundColumn) -> Vec<FoundColumn> {
-        let found = |slot| FoundColumn { slot, column: Column::new(self.name(slot), Type::Text) };
+        let found = |slot| FoundColumn { slot, column: self.column(slot) };
         let later = (first.slot + 1..self.columns.names().len()).map(found);
         [first].into_iter().chain(later).collect()
     }

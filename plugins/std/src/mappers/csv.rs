@@ -12,6 +12,9 @@ use crate::columns::{
     Row, Selection, TableFile, TableSurvey, VALUE,
 };
 
+pub const DELIMITER: Opt =
+    Opt::text("delimiter", "one character (default: the comma, semicolon, tab or | that fits the header)");
+
 pub struct Csv {
     splitter: Splitter,
     selection: Selection,
@@ -28,6 +31,8 @@ pub struct Csv {
     rewriter: Option<Rewriter>,
     /// Whether the input keeps a quoted line break inside its record.
     format_is_csv: bool,
+    /// Whether a record of empty fields is a row of nulls, and not blank.
+    keeps_empty_rows: bool,
     row: Row,
     options: Options,
     survey: TableSurvey,
@@ -40,7 +45,7 @@ struct Options {
 }
 
 impl Options {
-    fn read(setup: &Setup) -> Result<Self> {
+    fn read(setup: &Setup, trims_by_default: bool) -> Result<Self> {
         let delimiter = match setup.option::<Option<String>>("delimiter")?.as_ref().map(String::as_bytes) {
             None => None,
             Some(&[byte]) if !b"\"\\\r\n\0".contains(&byte) => Some(byte),
@@ -50,7 +55,7 @@ impl Options {
                 return Err(Error::option("delimiter", message));
             }
         };
-        Ok(Self { delimiter, trim: setup.option_or("trim", true)? })
+        Ok(Self { delimiter, trim: setup.option_or("trim", trims_by_default)? })
     }
 
     /// The divider for a file of this dialect, or for standard CSV if the host gave none.
@@ -108,6 +113,10 @@ impl ColumnSource for CsvSource<'_> {
         self.table.all().into_iter().map(|found| if read { self.with_slot(found) } else { found }).collect()
     }
 
+    fn has(&self, name: &[u8]) -> bool {
+        self.table.has(name)
+    }
+
     fn header(&self, columns: Option<&[FoundColumn]>) -> Vec<u8> {
         let delimiter = self.table.delimiter.first().copied().unwrap_or(b',');
         self.table.header(columns, |name, text| partita_csv::write_field(name, delimiter, b'"', text))
@@ -120,49 +129,13 @@ impl Component for Csv {
         KEY,
         VALUE,
         ORDER,
-        Opt::text(
-            "delimiter",
-            "one character (default: the comma, semicolon, tab or | that fits the header)",
-        ),
+        DELIMITER,
         Opt::boolean("trim", "whether spaces around a field without quotes are dropped (default: true)"),
     ];
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let (choice, options) = (ColumnChoice::read(setup)?, Options::read(setup)?);
-        let mut divider = options.divider(setup.csv(), Vec::new());
-        let (table, splitter) = (TableFile::new(setup, &mut divider)?, divider.splitter);
-        let mut source = CsvSource { table: &table, slots: HashMap::new(), indexes: Vec::new() };
-        let selection = Selection::new(&choice, setup.wants(), &mut source)?;
-        let header_width = table.header_width().unwrap_or(usize::MAX);
-        let delimiter = table.delimiter.first().copied().unwrap_or(splitter.file().delimiter);
-        let differs = || !table.is_in_order() || delimiter != splitter.file().delimiter;
-        let rewriter = (selection.keeps_text && differs()).then(|| Rewriter {
-            file_indexes: table.file_indexes(),
-            delimiter,
-            text: Vec::new(),
-        });
-        Ok(Self {
-            splitter,
-            fields_read: match rewriter {
-                Some(_) => usize::MAX,
-                None => source.indexes.iter().filter_map(|index| index.checked_add(1)).max().unwrap_or(0),
-            },
-            indexes: source.indexes,
-            header_width,
-            data_width: if selection.loses_extra_fields || rewriter.is_some() {
-                table.width()
-            } else {
-                header_width
-            },
-            selection,
-            repeated_header: table.repeated_header(),
-            rewriter,
-            format_is_csv: setup.is_csv(),
-            row: Row::new(setup),
-            options,
-            survey: TableSurvey::new(&choice, setup),
-        })
+        Self::with_choice(setup, &ColumnChoice::read(setup)?)
     }
 
     fn declare(&self) -> Result<Declaration> {
@@ -227,6 +200,44 @@ fn expect_commas(record: &[u8]) -> Result {
 }
 
 impl Csv {
+    pub fn with_choice(setup: &Setup, choice: &ColumnChoice) -> Result<Self> {
+        let options = Options::read(setup, !choice.for_any_table)?;
+        let mut divider = options.divider(setup.csv(), Vec::new());
+        let (table, splitter) = (TableFile::new(setup, choice, &mut divider)?, divider.splitter);
+        let mut source = CsvSource { table: &table, slots: HashMap::new(), indexes: Vec::new() };
+        let selection = Selection::new(choice, setup, &mut source)?;
+        let header_width = table.header_width().unwrap_or(usize::MAX);
+        let delimiter = table.delimiter.first().copied().unwrap_or(splitter.file().delimiter);
+        let differs = || !table.is_in_order() || delimiter != splitter.file().delimiter;
+        let rewriter = (selection.keeps_text && differs()).then(|| Rewriter {
+            file_indexes: table.file_indexes(),
+            delimiter,
+            text: Vec::new(),
+        });
+        Ok(Self {
+            splitter,
+            fields_read: match rewriter {
+                Some(_) => usize::MAX,
+                None => source.indexes.iter().filter_map(|index| index.checked_add(1)).max().unwrap_or(0),
+            },
+            indexes: source.indexes,
+            header_width,
+            data_width: if selection.loses_extra_fields || rewriter.is_some() {
+                table.width()
+            } else {
+                header_width
+            },
+            selection,
+            repeated_header: table.repeated_header().filter(|_| !choice.table.machine_written),
+            keeps_empty_rows: choice.table.machine_written,
+            rewriter,
+            format_is_csv: setup.is_csv(),
+            row: Row::new(setup),
+            options,
+            survey: TableSurvey::new(choice, setup),
+        })
+    }
+
     #[cold]
     fn reject_malformed(&self, malformed: Malformed) -> Error {
         match malformed {
@@ -241,7 +252,8 @@ impl Csv {
     #[inline(never)]
     fn check(&mut self, record: &[u8]) -> Result<bool> {
         self.splitter.split(record).map_err(|malformed| self.reject_malformed(malformed))?;
-        if self.splitter.is_empty_from(record, 0) || super::is_blank(record) {
+        let is_row = self.keeps_empty_rows && self.splitter.count() == self.header_width;
+        if !is_row && (self.splitter.is_empty_from(record, 0) || super::is_blank(record)) {
             return Ok(false);
         }
         if self.splitter.count() > self.data_width {
@@ -319,5 +331,9 @@ impl Mapper for Csv {
             .as_mut()
             .map_or(Ok(&*record), |rewriter| rewriter.rewrite(&record, &self.splitter))?;
         self.selection.emit(&record, text, &mut self.row, out)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result {
+        self.selection.finish(out)
     }
 }

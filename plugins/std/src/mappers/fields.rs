@@ -162,10 +162,10 @@ impl Component for Fields {
 
     fn new(setup: &Setup) -> Result<Self> {
         let (delimiter, choice) = (Delimiter::read(setup)?, ColumnChoice::read_with_rest(setup)?);
-        let table = TableFile::new(setup, &mut &delimiter)?;
+        let table = TableFile::new(setup, &choice, &mut &delimiter)?;
         let mut source =
             FieldsSource { table: &table, delimiter: &delimiter, has_header: setup.has_header(), width: 0 };
-        let selection = Selection::new(&choice, setup.wants(), &mut source)?;
+        let selection = Selection::new(&choice, setup, &mut source)?;
         let rewriter = (selection.keeps_text && !table.is_in_order()).then(|| Rewriter {
             file_indexes: table.file_indexes(),
             delimiter: table.delimiter.clone(),

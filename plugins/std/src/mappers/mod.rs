@@ -4,12 +4,14 @@ mod csv;
 mod fields;
 mod json;
 mod pattern;
+mod rows;
 mod words;
 
 pub use csv::Csv;
 pub use fields::Fields;
 pub use json::Json;
 pub use pattern::Pattern;
+pub use rows::Rows;
 pub use words::Words;
 
 /// Whether a record holds nothing but white space.

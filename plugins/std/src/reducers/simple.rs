@@ -11,7 +11,7 @@ impl Component for Identity {
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        super::declare_unchanged_values(setup).map(Self)
+        Ok(Self(Declaration { copies: true, ..super::declare_unchanged_values(setup)? }))
     }
 
     fn declare(&self) -> Result<Declaration> {

@@ -40,8 +40,7 @@ unsafe fn text(bytes: Bytes) -> Option<String> {
 
 unsafe extern "C" fn extension(_: *const abi::Host, name: Bytes) -> *const c_void {
     // SAFETY: the SDK passes a name that outlasts the call.
-    let is_schema = *unsafe { datum(name) } == *abi::schema::NAME.as_bytes();
-    if is_schema { (&raw const crate::raw_schema::HOST).cast() } else { std::ptr::null() }
+    crate::raw_schema::extension(&unsafe { datum(name) })
 }
 
 /// Never called: only `export!` sends the `log` crate's lines to a host.

@@ -82,6 +82,11 @@ impl TimeFormat {
         Ok(this)
     }
 
+    /// The format of `:time(iso)`.
+    pub fn iso() -> Self {
+        Self::new(ISO, false).expect("only strftime codes can be wrong")
+    }
+
     /// Whether `text` is a day in ISO 8601 that [`read`](Self::read) and [`Moment::write`] would give back.
     #[inline(always)]
     pub fn is_written_as_read(&self, text: &[u8]) -> bool {

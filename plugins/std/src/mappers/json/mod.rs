@@ -95,7 +95,7 @@ impl ColumnSource for JsonSource {
                 column: Column::new("value", Type::Text),
             }];
         }
-        let columns = std::mem::take(&mut self.notes.columns);
+        let columns = self.notes.columns.clone();
         let found = |(name, index): Step| {
             let column = self.column(index.map_or_else(|| name.clone().into(), numbered_name), Type::Json);
             // An element gets the path that a job's number gives it, and so the same slot.
@@ -105,24 +105,25 @@ impl ColumnSource for JsonSource {
         columns.into_iter().map(found).collect()
     }
 
+    fn has(&self, name: &[u8]) -> bool {
+        self.notes.columns.iter().any(|(member, _)| member.as_bytes() == name)
+    }
+
     fn header(&self, _columns: Option<&[FoundColumn]>) -> Vec<u8> {
         b"value".to_vec()
     }
 }
 
-impl Component for Json {
-    const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
-    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER];
-    const USES_SCHEMA: bool = true;
-
-    fn new(setup: &Setup) -> Result<Self> {
+impl Json {
+    pub fn with_choice(setup: &Setup, choice: &ColumnChoice) -> Result<Self> {
         if setup.is_csv() {
             return Err(Error::usage(r#"JSON has a record on each line: leave out input.format = "csv""#));
         }
-        let (choice, wants) = (ColumnChoice::read(setup)?, setup.wants());
+        let wants = setup.wants();
         let notes = setup.notes().map(serde_json::from_slice).transpose()?.unwrap_or_default();
-        let mut source = JsonSource { notes, keeps_types: wants.types, ..JsonSource::default() };
-        let selection = Selection::new(&choice, wants, &mut source)?;
+        let mut source =
+            JsonSource { notes, keeps_types: wants.types || choice.for_any_table, ..JsonSource::default() };
+        let selection = Selection::new(choice, setup, &mut source)?;
         let mut survey = JsonSurvey::default();
         survey.unseen = source.chosen;
         survey.needs_columns = selection.reads_to_end;
@@ -136,6 +137,16 @@ impl Component for Json {
             marks: Vec::new(),
             survey,
         })
+    }
+}
+
+impl Component for Json {
+    const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
+    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER];
+    const USES_SCHEMA: bool = true;
+
+    fn new(setup: &Setup) -> Result<Self> {
+        Self::with_choice(setup, &ColumnChoice::read(setup)?)
     }
 
     fn declare(&self) -> Result<Declaration> {

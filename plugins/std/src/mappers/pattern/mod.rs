@@ -126,7 +126,7 @@ impl Component for Pattern {
             return Err(Error::option("pattern", "its groups are the columns to write, and it has none"));
         }
         Ok(Self {
-            selection: Selection::new(&choice, wants, &mut source)?,
+            selection: Selection::new(&choice, setup, &mut source)?,
             width: source.width,
             groups: regex.capture_locations(),
             positions: vec![UNSET; 2 * regex.captures_len()],

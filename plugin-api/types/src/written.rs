@@ -6,6 +6,9 @@ use partita_sdk::{Datum, scan};
 pub const NULL_ORDER: [u8; 2] = [0xff, 0xff];
 /// The order byte of zero. Those of negative numbers are below it.
 const ZERO: u8 = 0x80;
+/// The floats that are no decimal numbers, with order bytes that lie beyond those of every number.
+const NOT_FINITE: [(&[u8], [u8; 2]); 3] =
+    [(b"-Infinity", [0, 1]), (b"Infinity", [0xff, 1]), (b"NaN", [0xff, 2])];
 /// A plain spelling has an exponent only where it would otherwise need more zeros than this.
 const MAX_ZEROS: i64 = 100;
 
@@ -64,6 +67,20 @@ impl<'a> Written<'a> {
         digits.zip(0..).map(move |(digit, below)| (highest - below, digit - b'0'))
     }
 
+    /// The digit that counts this power of ten.
+    pub fn digit_at(&self, power: i64) -> u8 {
+        let index = usize::try_from(self.whole.len() as i64 + i64::from(self.exponent) - 1 - power).ok();
+        let digit = |at: usize| self.whole.get(at).or_else(|| self.fraction.get(at - self.whole.len()));
+        index.and_then(digit).map_or(0, |digit| digit - b'0')
+    }
+
+    /// The powers of ten of its first and its last digit that are not 0. Zero has none.
+    pub fn significant_powers(&self) -> Option<(i64, i64)> {
+        let mut powers = self.digits().filter(|&(_, digit)| digit != 0).map(|(power, _)| power);
+        let highest = powers.next()?;
+        Some((highest, powers.last().unwrap_or(highest)))
+    }
+
     /// The number, if it is a whole one that fits.
     pub fn to_u32(self) -> Option<u32> {
         self.digits().filter(|&(_, digit)| digit != 0).try_fold(0_u32, |sum, (power, digit)| {
@@ -102,6 +119,17 @@ impl<'a> Written<'a> {
         }
     }
 
+    /// As [`write_order`](Self::write_order), for the field of a typed column, which may also be `NaN` or an
+    /// infinity. It gives `None` for any other text.
+    #[inline]
+    pub fn write_order_of(field: &[u8], order: &mut Vec<u8>) -> Option<()> {
+        match Written::parse(field) {
+            Some(number) => number.write_order(order),
+            None => order.extend(NOT_FINITE.iter().find(|(text, _)| *text == field)?.1),
+        }
+        Some(())
+    }
+
     /// Decodes what [`write_order`](Self::write_order) wrote at the start of `order`, and moves past it. It
     /// appends the one plain spelling of that number, such as `12` or `-0.5`. `flip` is 0xff if the bytes
     /// were inverted.
@@ -110,6 +138,11 @@ impl<'a> Written<'a> {
         if first == ZERO {
             text.push(b'0');
             return Some(());
+        }
+        let start = [first, order.first()? ^ flip];
+        if let Some((spelling, _)) = NOT_FINITE.iter().find(|(_, bytes)| *bytes == start) {
+            text.extend_from_slice(spelling);
+            return order.split_off_first().map(drop);
         }
         let sign = if first < ZERO { 0xff } else { 0 };
         text.extend((first < ZERO).then_some(b'-'));

@@ -1,0 +1,182 @@
+//! Hands the `parquet` crate the pages of one column chunk. The crate allocates whatever a page claims, so
+//! the claims are checked here first.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parquet::basic::{Compression, Encoding};
+use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+
+use crate::Error;
+
+/// In Thrift's compact protocol, this byte starts the next field of a struct if that is a 32-bit number.
+const NEXT_NUMBER: u8 = 0x15;
+/// No codec but zstd and Brotli makes data smaller than by this factor, and Snappy stays far below it.
+const BEST_RATIO: u64 = 1100;
+const BEST_SNAPPY_RATIO: u64 = 32;
+
+/// The bytes of a file, and the limits on the pages of one of its chunks.
+#[derive(Clone)]
+struct Chunk {
+    file: Arc<File>,
+    end: u64,
+    best_ratio: u64,
+    largest_page: u64,
+}
+
+impl Length for Chunk {
+    fn len(&self) -> u64 {
+        self.end
+    }
+}
+
+impl ChunkReader for Chunk {
+    type T = BufReader<Header>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T> {
+        Ok(BufReader::with_capacity(256, Header { chunk: self.clone(), position: start, is_checked: false }))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        let mut bytes = vec![0; length];
+        self.file.read_exact_at(&mut bytes, start)?;
+        Ok(bytes.into())
+    }
+}
+
+/// Reads a page's header, and checks the sizes that it starts with.
+struct Header {
+    chunk: Chunk,
+    position: u64,
+    is_checked: bool,
+}
+
+impl Read for Header {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.chunk.file.read_at(into, self.position)?;
+        if !std::mem::replace(&mut self.is_checked, true) {
+            self.check(&into[..count]).map_err(io::Error::from)?;
+        }
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Header {
+    fn check(&self, mut header: &[u8]) -> Result<(), Error> {
+        let mut number =
+            || (*header.split_off_first()? == NEXT_NUMBER).then(|| varint(&mut header))?.map(|n| n / 2);
+        let (Some(_kind), Some(plain), Some(stored)) = (number(), number(), number()) else {
+            return Err(Error::Damaged(format!("no page starts at byte {}", self.position)));
+        };
+        let claim = format_args!("the page at byte {} claims {plain} bytes", self.position);
+        if plain > stored.saturating_mul(self.chunk.best_ratio) {
+            Err(Error::Damaged(format!("{claim}, more than its {stored} stored bytes can hold")))
+        } else if plain.max(stored) > self.chunk.largest_page {
+            Err(Error::TooLarge(claim.to_string()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let len = bytes.iter().take(9).position(|byte| byte & 0x80 == 0)? + 1;
+    Some(bytes.split_off(..len)?.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
+}
+
+/// The pages of a chunk, whose counts of values are checked.
+pub struct Pages {
+    pages: SerializedPageReader<Chunk>,
+    /// Whether its values have repetition levels, and definition levels.
+    has_levels: [bool; 2],
+    values_left: u64,
+    largest_page: u64,
+}
+
+impl Pages {
+    /// Opens a chunk that lies inside `file`.
+    pub fn open(file: &Arc<File>, metadata: &ColumnChunkMetaData, largest_page: u64) -> Result<Self> {
+        let dictionary = metadata.dictionary_page_offset().filter(|offset| *offset != 0);
+        let metadata = metadata.clone().into_builder().set_dictionary_page_offset(dictionary).build()?;
+        let best_ratio = match metadata.compression() {
+            Compression::SNAPPY => BEST_SNAPPY_RATIO,
+            Compression::ZSTD(_) | Compression::BROTLI(_) => u64::MAX,
+            _ => BEST_RATIO,
+        };
+        let (start, len) = metadata.byte_range();
+        let chunk = Chunk { file: file.clone(), end: start + len, best_ratio, largest_page };
+        let column = metadata.column_descr();
+        Ok(Self {
+            pages: SerializedPageReader::new(chunk.into(), &metadata, 0, None)?,
+            has_levels: [column.max_rep_level() > 0, column.max_def_level() > 0],
+            values_left: metadata.num_values() as u64,
+            largest_page,
+        })
+    }
+
+    fn check(&mut self, page: &Page) -> Result<(), Error> {
+        let count = u64::from(page.num_values());
+        let damaged = || Error::Damaged(format!("a page claims {count} values, which it cannot have"));
+        if page.is_dictionary_page() {
+            return if count > page.buffer().len() as u64 { Err(damaged()) } else { Ok(()) };
+        }
+        self.values_left = self.values_left.checked_sub(count).ok_or_else(damaged)?;
+        let has_lengths =
+            matches!(page.encoding(), Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY);
+        if has_lengths && self.claimed_lengths(page).is_some_and(|lengths| lengths > count) {
+            return Err(damaged());
+        }
+        // All the lengths of a page are decoded at once, and so are all the levels of a row.
+        if (has_lengths || self.has_levels[0]) && 4 * count > self.largest_page {
+            return Err(Error::TooLarge(format!("a page claims {count} values")));
+        }
+        Ok(())
+    }
+
+    /// How many lengths the values of a page in a delta encoding start with.
+    fn claimed_lengths(&self, page: &Page) -> Option<u64> {
+        let mut bytes = &page.buffer()[..];
+        if let Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } = page {
+            bytes = bytes.get(*rep_levels_byte_len as usize + *def_levels_byte_len as usize..)?;
+        } else {
+            for _ in self.has_levels.iter().filter(|has| **has) {
+                let (len, rest) = bytes.split_first_chunk()?;
+                bytes = rest.get(u32::from_le_bytes(*len) as usize..)?;
+            }
+        }
+        let [_block, _miniblocks, count] = [(); 3].map(|()| varint(&mut bytes));
+        count
+    }
+}
+
+impl Iterator for Pages {
+    type Item = Result<Page>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.get_next_page().transpose()
+    }
+}
+
+impl PageReader for Pages {
+    fn get_next_page(&mut self) -> Result<Option<Page>> {
+        let Some(page) = self.pages.get_next_page()? else { return Ok(None) };
+        self.check(&page).map_err(|error| ParquetError::from(io::Error::from(error)))?;
+        Ok(Some(page))
+    }
+
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
+        self.pages.peek_next_page()
+    }
+
+    fn skip_next_page(&mut self) -> Result<()> {
+        self.pages.skip_next_page()
+    }
+}

@@ -1,0 +1,153 @@
+//! Writes rows as Parquet. Any thread's [`Encoder`] makes a [`RowGroup`] in memory, and a [`Writer`] then
+//! appends it to a file. The bytes of a row group depend on its rows alone.
+
+mod chunk;
+mod encoder;
+mod leaf;
+mod nested;
+mod schema;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use bytes::Bytes;
+pub use encoder::Encoder;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::{SchemaDescriptor, Type};
+use partita_types::DataType;
+
+use crate::tree::Node;
+use crate::{Error, Result};
+
+/// The level that `zstd` itself, DuckDB and Polars use by default.
+const ZSTD_LEVEL: i32 = 3;
+/// The footer has a few offsets for each chunk and each row group, which take at most this many more bytes
+/// far into a file than at its start.
+const OFFSET_GROWTH: u64 = 16;
+
+/// How pages are compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Codec {
+    /// They are stored as they are.
+    None,
+    /// Snappy.
+    Snappy,
+    /// gzip.
+    Gzip,
+    /// zstd.
+    Zstd,
+}
+
+/// A column to write, and where the rows have it.
+#[derive(Debug, Clone)]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// Its type in the file. It may always be null.
+    pub data_type: DataType,
+    /// The index of its field in a row, unless rows lack it.
+    pub field: Option<usize>,
+    /// Whether its fields are JSON text, unless they are marked as strings.
+    pub holds_json: bool,
+    /// Whether `NaN` is a value, and not a marker of a null.
+    pub holds_floats: bool,
+}
+
+/// The columns and the settings that all files of a result share.
+pub struct Table {
+    columns: Vec<(Column, Node)>,
+    schema: SchemaDescriptor,
+    plain: Arc<WriterProperties>,
+    with_dictionary: Arc<WriterProperties>,
+}
+
+impl Table {
+    /// A table of at least one column.
+    pub fn new(columns: Vec<Column>, codec: Codec) -> Result<Self> {
+        let fields = columns.iter().map(|column| schema::field(&column.name, &column.data_type, true));
+        let fields =
+            fields.collect::<Result<Vec<_>, _>>().map_err(|cause| Error::Refused(cause.to_string()))?;
+        let nodes =
+            fields.iter().map(|field| Node::of(field).map_err(Error::Refused)).collect::<Result<Vec<_>>>()?;
+        let compression = match codec {
+            Codec::None => Compression::UNCOMPRESSED,
+            Codec::Snappy => Compression::SNAPPY,
+            Codec::Gzip => Compression::GZIP(Default::default()),
+            Codec::Zstd => Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?),
+        };
+        let properties = |has_dictionary| {
+            let properties = WriterProperties::builder()
+                .set_created_by(concat!("partita version ", env!("CARGO_PKG_VERSION")).into())
+                .set_compression(compression)
+                .set_statistics_enabled(EnabledStatistics::Chunk)
+                .set_offset_index_disabled(true)
+                .set_data_page_row_count_limit(usize::MAX)
+                .set_dictionary_enabled(has_dictionary);
+            Arc::new(properties.build())
+        };
+        Ok(Self {
+            columns: columns.into_iter().zip(nodes).collect(),
+            schema: SchemaDescriptor::new(
+                Type::group_type_builder("schema").with_fields(fields).build()?.into(),
+            ),
+            plain: properties(false),
+            with_dictionary: properties(true),
+        })
+    }
+
+    /// The size of a file with no rows.
+    pub fn empty_size(&self) -> Result<u64> {
+        self.size_with(None)
+    }
+
+    /// The most bytes that `group` adds to a file, those in the footer included.
+    pub fn added_size(&self, group: &RowGroup) -> Result<u64> {
+        let growth = OFFSET_GROWTH * (group.chunks.len() as u64 + 2);
+        Ok(self.size_with(Some(group))? - self.empty_size()? + growth)
+    }
+
+    fn size_with(&self, group: Option<&RowGroup>) -> Result<u64> {
+        let mut writer = Writer::new(self, std::io::sink())?;
+        group.map_or(Ok(()), |group| writer.append(group))?;
+        writer.0.finish()?;
+        Ok(writer.0.bytes_written() as u64)
+    }
+}
+
+/// Some rows, encoded and compressed.
+pub struct RowGroup {
+    bytes: Bytes,
+    chunks: Vec<ColumnCloseResult>,
+}
+
+impl RowGroup {
+    /// The bytes of its pages.
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+}
+
+/// A file that is being written.
+pub struct Writer<W: Write + Send>(SerializedFileWriter<W>);
+
+impl<W: Write + Send> Writer<W> {
+    /// Starts a file.
+    pub fn new(table: &Table, file: W) -> Result<Self> {
+        Ok(Self(SerializedFileWriter::new(file, table.schema.root_schema_ptr(), table.plain.clone())?))
+    }
+
+    /// Appends a row group of the same table.
+    pub fn append(&mut self, group: &RowGroup) -> Result<()> {
+        let mut writer = self.0.next_row_group()?;
+        group.chunks.iter().try_for_each(|chunk| writer.append_column(&group.bytes, chunk.clone()))?;
+        Ok(writer.close().map(drop)?)
+    }
+
+    /// Writes the footer, and gives the file back.
+    pub fn finish(self) -> Result<W> {
+        Ok(self.0.into_inner()?)
+    }
+}

@@ -1,0 +1,41 @@
+//! A row block holds the rows that are encoded together: a row group of Parquet, or one compressed member.
+//! Where it ends depends on the rows alone, so the files do not depend on threads or memory.
+
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct RowBlock {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    /// Whether it is expected to start a file, and so needs the header.
+    pub starts_file: bool,
+}
+
+impl RowBlock {
+    #[inline(always)]
+    pub fn push(&mut self, row: &[u8]) {
+        self.bytes.extend_from_slice(row);
+        self.ends.push(self.bytes.len());
+    }
+
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The bytes of all its rows.
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The rows with these indexes.
+    #[inline]
+    pub fn rows(&self, indexes: Range<usize>) -> impl Iterator<Item = &[u8]> {
+        let mut start = indexes.start.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.ends[indexes].iter().map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end])
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+}

@@ -1,0 +1,109 @@
+//! Decides the columns of a dataset and their types, from its rows and from any earlier result.
+
+use std::collections::{HashMap, HashSet};
+
+use partita_sdk::{Column, Type};
+use partita_types::{DataType, Evidence};
+
+use crate::error::{Error, Result};
+use crate::job::{Output, OutputFormat, StoredColumn};
+use crate::text;
+
+/// How the type of a column is found.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Inference {
+    /// Its source says.
+    Known(DataType),
+    /// The format has no use for one.
+    Unneeded,
+    FromText,
+    /// From fields that are known to be numbers.
+    FromNumbers,
+    FromJson,
+}
+
+impl Inference {
+    pub fn of(column: &Column, output: &Output) -> Self {
+        match (DataType::of(column), column.kind) {
+            (Some(exact), _) => Self::Known(exact),
+            _ if !output.is_typed() => Self::Unneeded,
+            (None, Type::Json) if output.format == OutputFormat::Jsonl => Self::Known(DataType::Json),
+            (None, Type::Json) => Self::FromJson,
+            (None, Type::Number) => Self::FromNumbers,
+            (None, Type::Text) if column.no_markers => Self::Known(DataType::String),
+            _ => Self::FromText,
+        }
+    }
+}
+
+/// Whether some of these columns are text that the output can write only once it has seen all their rows.
+pub fn needs_inference(columns: &[Column], output: &Output) -> bool {
+    columns
+        .iter()
+        .any(|column| column.kind == Type::Text && Inference::of(column, output) == Inference::FromText)
+}
+
+/// A column of the result, and where this run's rows have it.
+#[derive(Debug, Clone)]
+pub struct ResultColumn {
+    pub stored: StoredColumn,
+    /// The index of its field, and the rows' own column there.
+    pub source: Option<(usize, Column)>,
+}
+
+/// The result's name for each of the rows' `columns`. One that the `earlier` result has keeps its spelling
+/// there, and a name that comes again gets a number.
+pub(super) fn result_names(columns: &[Column], earlier: &[StoredColumn]) -> Vec<String> {
+    let own: Vec<String> =
+        columns.iter().map(|column| String::from_utf8_lossy(&column.name).into()).collect();
+    let all_own: HashSet<_> = own.iter().collect();
+    let unclaimed = earlier.iter().map(|column| &column.name).filter(|name| !all_own.contains(name));
+    let mut respelled: HashMap<_, _> =
+        unclaimed.map(|name| (Column::fold_name(name.as_bytes()), name)).collect();
+    let in_earlier: HashSet<_> = earlier.iter().map(|column| &column.name).collect();
+    let mut repeats = HashMap::new();
+    let name = |name: &String| {
+        let count = repeats.entry(name.clone()).or_insert(0);
+        *count += 1;
+        if *count == 1 {
+            let stored =
+                (!in_earlier.contains(name)).then(|| respelled.remove(&Column::fold_name(name.as_bytes())));
+            return stored.flatten().unwrap_or(name).clone();
+        }
+        while all_own.contains(&format!("{name}_{count}")) {
+            *count += 1;
+        }
+        format!("{name}_{count}")
+    };
+    own.iter().map(name).collect()
+}
+
+/// The column that holds both the `earlier` fields and the `new` ones.
+pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -> Result<StoredColumn> {
+    let (Some(old_type), Some(new_type)) = (&earlier.data_type, &new.data_type) else {
+        return Ok(StoredColumn { data_type: None, ..new });
+    };
+    let evidence = earlier.evidence.zip(new.evidence).map(|(old, new)| old.join(new));
+    let data_type = match (earlier.evidence, new.evidence) {
+        (Some(_), Some(_)) => evidence.map(Evidence::data_type),
+        (Some(old), None) => old.beside(new_type),
+        (None, Some(new)) => new.beside(old_type),
+        (None, None) => old_type.widen(new_type),
+    };
+    match (data_type, output.format) {
+        (Some(data_type), _) => Ok(StoredColumn { data_type: Some(data_type), evidence, ..new }),
+        (None, OutputFormat::Parquet) => {
+            let [name, old_type, new_type] = [new.name, old_type.to_string(), new_type.to_string()]
+                .map(|name| text::excerpt(name.as_bytes()));
+            let result = text::path(&output.path);
+            Err(Error::failed(format!(
+                "the column `{name}` is {old_type} in {result}, but {new_type} in the new rows"
+            ))
+            .help("give it a type that holds both in input.types, such as \"string\""))
+        }
+        (None, OutputFormat::Jsonl) => {
+            Ok(StoredColumn { data_type: Some(DataType::Json), evidence: None, ..new })
+        }
+        (None, _) => Ok(StoredColumn { data_type: None, evidence: None, ..new }),
+    }
+}

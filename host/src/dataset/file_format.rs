@@ -1,0 +1,293 @@
+//! Encodes row blocks for the files of a dataset, in lines or as Parquet.
+
+use std::ops::Range;
+
+use partita_parquet::{self as parquet, RowGroup};
+use partita_sdk::row::TAB;
+use partita_sdk::{Column, Form, Schema, Type, scan};
+use partita_types::DataType;
+
+use super::ResultColumn;
+use super::block::RowBlock;
+use crate::error::{Error, IoContext, Result};
+use crate::job::{Codec, Compression, Header, Output, OutputFormat, Write};
+use crate::output::{Encoder, Packer, names};
+use crate::text;
+
+/// A block of lines ends at this many bytes, which is what a compressed member holds in other files too.
+const LINES_BYTES: usize = 1 << 20;
+/// A row group ends once its rows and their parsed values take this much memory.
+pub const ROW_GROUP_MEMORY: usize = 24 << 20;
+/// What a parsed value takes, besides the bytes of a string.
+const VALUE_BYTES: usize = 10;
+
+/// How the files of one result are encoded. All threads share it.
+pub struct FileFormat {
+    pub(super) kind: Kind,
+    /// The ending of the files' names, and what compression adds to it.
+    pub(super) endings: (&'static str, &'static str),
+    width: usize,
+}
+
+pub(super) enum Kind {
+    Lines(Box<Lines>),
+    /// A table, and the size of a file of it that has no rows.
+    Parquet(Box<parquet::Table>, u64),
+}
+
+pub(super) struct Lines {
+    encoder: Encoder,
+    /// The runs of a row's fields that make the written row. An empty run is one null.
+    runs: Option<Vec<Range<usize>>>,
+    header: Vec<u8>,
+    compression: Option<Compression>,
+}
+
+/// A block, or some of its rows, as a file will hold them.
+pub(super) struct Encoded {
+    pub body: Body,
+    /// The bytes of its lines, before any compression and without the header.
+    pub plain_len: u64,
+}
+
+pub(super) enum Body {
+    Bytes { bytes: Vec<u8>, has_header: bool },
+    RowGroup(RowGroup),
+}
+
+pub(super) fn parquet_error(cause: parquet::Error) -> Error {
+    let error = Error::failed(format!("cannot write Parquet: {}", text::printable(cause.to_string())));
+    if matches!(cause, parquet::Error::Io(_)) { error.transient() } else { error }
+}
+
+impl FileFormat {
+    /// The format of files that have all `columns` but those of the folders.
+    pub fn new(output: &Output, columns: &[ResultColumn]) -> Result<Self> {
+        let is_written = |column: &&ResultColumn| {
+            output.keep_partition_columns || !output.partition_by.contains(&column.stored.name)
+        };
+        let written: Vec<_> = columns.iter().filter(is_written).collect();
+        let width = columns.iter().filter(|column| column.source.is_some()).count();
+        let kind = match output.format {
+            OutputFormat::Parquet => {
+                let table = parquet_table(output, &written)?;
+                let empty_size = table.empty_size().map_err(parquet_error)?;
+                Kind::Parquet(table.into(), empty_size)
+            }
+            _ => Kind::Lines(Lines::new(output, &written, width)?.into()),
+        };
+        Ok(Self { kind, endings: names::endings(output), width: columns.len() })
+    }
+
+    /// The format of files with this one's header, whose rows each have one field that is a finished line.
+    pub(super) fn for_finished_lines(mut self) -> Result<Self> {
+        if let Kind::Lines(lines) = &mut self.kind {
+            (lines.encoder, lines.runs) = (finished_lines()?, None);
+        }
+        Ok(self)
+    }
+
+    /// How many bytes of each file's text are its header.
+    pub fn header_len(&self) -> u64 {
+        if let Kind::Lines(lines) = &self.kind { lines.header.len() as u64 } else { 0 }
+    }
+
+    #[inline]
+    pub(super) fn is_full(&self, block: &RowBlock) -> bool {
+        match self.kind {
+            Kind::Lines(_) => block.len() + block.count() >= LINES_BYTES,
+            Kind::Parquet(..) => {
+                2 * block.len() + block.count() * (self.width + 1) * VALUE_BYTES >= ROW_GROUP_MEMORY
+            }
+        }
+    }
+
+    /// The size of a file before any rows or header are added.
+    pub(super) fn empty_size(&self) -> u64 {
+        if let Kind::Parquet(_, size) = self.kind { size } else { 0 }
+    }
+
+    /// The most that `encoded` adds to a file on disk.
+    pub(super) fn size_of(&self, encoded: &Encoded) -> Result<u64> {
+        match (&self.kind, &encoded.body) {
+            (Kind::Parquet(table, _), Body::RowGroup(group)) => {
+                table.added_size(group).map_err(parquet_error)
+            }
+            (_, Body::Bytes { bytes, .. }) => Ok(bytes.len() as u64),
+            (Kind::Lines(_), Body::RowGroup(_)) => unreachable!("only Parquet has row groups"),
+        }
+    }
+
+    /// Whether a file's size is the sum of its rows' sizes.
+    pub(super) fn is_plain(&self) -> bool {
+        matches!(&self.kind, Kind::Lines(lines) if lines.compression.is_none())
+    }
+
+    pub(super) fn encoder(&self) -> BlockEncoder<'_> {
+        match &self.kind {
+            Kind::Lines(lines) => BlockEncoder::Lines(lines, Buffers::default()),
+            Kind::Parquet(table, _) => BlockEncoder::Parquet(parquet::Encoder::new(table)),
+        }
+    }
+}
+
+fn holds_floats(column: &Column) -> bool {
+    matches!(DataType::of(column), Some(DataType::Float(_)))
+}
+
+fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::Table> {
+    let column = |ResultColumn { stored, source }: &&ResultColumn| parquet::Column {
+        name: stored.name.clone(),
+        data_type: stored.data_type.clone().unwrap_or(DataType::String),
+        field: source.as_ref().map(|(field, _)| *field),
+        holds_json: source.as_ref().is_some_and(|(_, column)| column.kind == Type::Json),
+        holds_floats: source.as_ref().is_some_and(|(_, column)| holds_floats(column)),
+    };
+    let codec = match output.codec {
+        Codec::None => parquet::Codec::None,
+        Codec::Gzip => parquet::Codec::Gzip,
+        Codec::Zstd => parquet::Codec::Zstd,
+        Codec::Snappy => parquet::Codec::Snappy,
+    };
+    parquet::Table::new(written.iter().map(column).collect(), codec).map_err(parquet_error)
+}
+
+/// The encoder of rows whose one field is a line.
+fn finished_lines() -> Result<Encoder> {
+    let schema = Schema { verbatim: true, ..Schema::new(Form::Row, [Column::default()]) };
+    Encoder::new(&Output { write: Write::Value, ..Output::default() }, Schema::default(), schema)
+}
+
+/// A column as the formats of lines are to spell it.
+fn line_column(ResultColumn { stored, source }: &ResultColumn) -> Column {
+    let own = source.as_ref().map(|(_, column)| column.clone()).unwrap_or_default();
+    // The header of CSV keeps a name that is not UTF-8.
+    let name = if String::from_utf8_lossy(&own.name) == stored.name {
+        own.name.clone()
+    } else {
+        stored.name.clone().into()
+    };
+    match &stored.data_type {
+        Some(data_type)
+            if data_type.kind() != Type::Json && !DataType::of(&own).is_some_and(|own| own.is_binary()) =>
+        {
+            Column { no_markers: holds_floats(&own), ..data_type.column(name) }
+        }
+        _ => Column { name, ..own },
+    }
+}
+
+impl Lines {
+    fn new(output: &Output, written: &[&ResultColumn], width: usize) -> Result<Self> {
+        let schema = Schema::new(Form::Row, written.iter().copied().map(line_column));
+        let output = Output { write: Write::Value, ..output.clone() };
+        let is_table = output.format != OutputFormat::Text || !output.partition_by.is_empty();
+        let encoder =
+            if is_table { Encoder::new(&output, Schema::default(), schema)? } else { finished_lines()? };
+        let header =
+            if is_table || output.header != Header::Names { encoder.header(&output)? } else { Vec::new() };
+        let mut runs = Vec::<Range<usize>>::new();
+        for column in written {
+            match (runs.last_mut(), &column.source) {
+                (Some(run), Some((field, _))) if run.end == *field && run.start < run.end => run.end += 1,
+                (_, source) => runs.push(source.as_ref().map_or(0..0, |(field, _)| *field..field + 1)),
+            }
+        }
+        let is_whole = matches!(&runs[..], [only] if *only == (0..width));
+        Ok(Self { encoder, runs: (!is_whole).then_some(runs), header, compression: output.compression() })
+    }
+
+    fn encode<'r>(
+        &self,
+        rows: impl Iterator<Item = &'r [u8]>,
+        has_header: bool,
+        buffers: &mut Buffers,
+    ) -> Result<Encoded> {
+        let Buffers { text, starts, projected, scratch, packer } = buffers;
+        text.clear();
+        text.extend_from_slice(if has_header { &self.header } else { &[] });
+        let header_len = text.len();
+        for row in rows {
+            let row = self.runs.as_ref().map_or(row, |runs| project(row, runs, starts, projected));
+            self.encoder.append_value(row, text, scratch)?;
+        }
+        let plain_len = (text.len() - header_len) as u64;
+        let bytes = match self.compression {
+            Some(compression) => {
+                packer.pack(text, compression).cannot("compress", "a file".as_ref())?.to_vec()
+            }
+            None => std::mem::take(text),
+        };
+        Ok(Encoded { body: Body::Bytes { bytes, has_header }, plain_len })
+    }
+}
+
+/// The row that these `runs` of a row's fields make. It is a slice of the row where it can be.
+#[inline(always)]
+fn project<'a>(
+    row: &'a [u8],
+    runs: &[Range<usize>],
+    starts: &mut Vec<usize>,
+    projected: &'a mut Vec<u8>,
+) -> &'a [u8] {
+    starts.clear();
+    starts.push(0);
+    for window in (0..row.len()).step_by(64) {
+        let mut tabs = scan::positions(row, window, [TAB]);
+        starts.extend((0..tabs.count_ones()).map(|_| {
+            let after = window + tabs.trailing_zeros() as usize + 1;
+            tabs &= tabs.wrapping_sub(1);
+            after
+        }));
+    }
+    let start = |field: usize| starts.get(field).copied().unwrap_or(row.len() + 1);
+    let fields =
+        |run: &Range<usize>| row.get(start(run.start)..start(run.end).saturating_sub(1)).unwrap_or_default();
+    if let [only] = runs {
+        return fields(only);
+    }
+    projected.clear();
+    for run in runs {
+        projected.extend_from_slice(fields(run));
+        projected.push(TAB);
+    }
+    projected.pop();
+    projected
+}
+
+#[derive(Default)]
+pub(super) struct Buffers {
+    text: Vec<u8>,
+    starts: Vec<usize>,
+    projected: Vec<u8>,
+    scratch: Vec<u8>,
+    packer: Packer,
+}
+
+/// One thread's means to encode blocks.
+pub(super) enum BlockEncoder<'f> {
+    Lines(&'f Lines, Buffers),
+    Parquet(parquet::Encoder<'f>),
+}
+
+impl BlockEncoder<'_> {
+    /// Encodes the rows of `block` with these indexes, after the header if they start a file.
+    pub fn encode(&mut self, block: &RowBlock, indexes: Range<usize>, starts_file: bool) -> Result<Encoded> {
+        match self {
+            Self::Lines(lines, buffers) => lines.encode(block.rows(indexes), starts_file, buffers),
+            Self::Parquet(encoder) => {
+                let group = encoder.encode(block.rows(indexes)).map_err(parquet_error)?;
+                Ok(Encoded { plain_len: group.size(), body: Body::RowGroup(group) })
+            }
+        }
+    }
+
+    /// Takes back what it has encoded, to use its memory again.
+    pub fn recycle(&mut self, encoded: Encoded) {
+        if let (Self::Lines(_, buffers), Body::Bytes { bytes, .. }) = (self, encoded.body)
+            && bytes.capacity() > buffers.text.capacity()
+        {
+            buffers.text = bytes;
+        }
+    }
+}

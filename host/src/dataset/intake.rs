@@ -1,0 +1,147 @@
+//! Takes the rows of a dataset before the shuffle. It gives each the key of its folder and file, and gathers
+//! the evidence for the columns' types.
+
+use partita_sdk::row::{self, STRING_MARK, TAB};
+use partita_sdk::{Type, scan};
+use partita_types::DataType;
+use twox_hash::XxHash3_64;
+
+use super::Layout;
+use super::columns::Inference;
+use crate::error::{Error, Result};
+use crate::output::hive::{self, MAX_FOLDER_LEN};
+use crate::report::DatasetTotals;
+use crate::text;
+
+/// A column of `partition_by`.
+struct FolderColumn {
+    field: usize,
+    /// Whether it holds numbers or times, among which markers are null and outer spaces mean nothing.
+    takes_markers: bool,
+    is_timestamp: bool,
+    /// A value of up to this many bytes fits in a folder's name, however it is escaped.
+    surely_short: usize,
+}
+
+/// One worker's intake.
+pub struct Intake<'l> {
+    layout: &'l Layout,
+    /// How to judge each field, up to the last that needs it.
+    inferences: Vec<Inference>,
+    folder_columns: Vec<FolderColumn>,
+    key: Vec<u8>,
+    pub totals: DatasetTotals,
+}
+
+impl<'l> Intake<'l> {
+    pub fn new(layout: &'l Layout) -> Self {
+        let mut inferences: Vec<_> =
+            layout.columns.iter().map(|column| Inference::of(column, &layout.output)).collect();
+        let folder_column = |&field: &usize| {
+            let column = &layout.columns[field];
+            if column.null_markers {
+                inferences[field] = Inference::FromText;
+            }
+            FolderColumn {
+                field,
+                takes_markers: column.null_markers,
+                is_timestamp: matches!(DataType::of(column), Some(DataType::Timestamp(..) | DataType::Int96)),
+                surely_short: (MAX_FOLDER_LEN / 3).saturating_sub(column.name.len() + 1),
+            }
+        };
+        let folder_columns = layout.partition_fields.iter().map(folder_column).collect();
+        while inferences.pop_if(|last| matches!(last, Inference::Known(_) | Inference::Unneeded)).is_some() {}
+        let totals =
+            DatasetTotals { evidence: vec![Default::default(); inferences.len()], ..Default::default() };
+        Self { layout, inferences, folder_columns, key: Vec::new(), totals }
+    }
+
+    /// Takes a row that has this [number](super::Numbering), and gives its key in the shuffle.
+    #[inline]
+    pub fn take(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
+        self.totals.hash_sum = self.totals.hash_sum.wrapping_add(XxHash3_64::oneshot(row));
+        if self.layout.output.is_typed() && !row.is_ascii() && str::from_utf8(row).is_err() {
+            self.check_text(row)?;
+        }
+        self.judge(row);
+        self.key.clear();
+        for index in 0..self.folder_columns.len() {
+            self.key.extend((index > 0).then_some(TAB));
+            self.add_folder(index, row)?;
+        }
+        if self.layout.has_numbers() {
+            self.key.extend_from_slice(&number.to_be_bytes());
+        }
+        Ok(&self.key)
+    }
+
+    #[inline(always)]
+    fn judge(&mut self, row: &[u8]) {
+        let columns = self.inferences.iter().zip(&mut self.totals.evidence);
+        for ((inference, evidence), field) in columns.zip(scan::delimited(row, TAB)) {
+            match (inference, field) {
+                (Inference::Known(_) | Inference::Unneeded, _) | (_, []) => {}
+                (_, [STRING_MARK, string @ ..]) => evidence.add_string(string),
+                (Inference::FromText, br"\\N" | br"\\n") => evidence.add_text(&field[1..]),
+                (Inference::FromText, _) => evidence.add_text(field),
+                (Inference::FromNumbers, _) => evidence.add_number(field),
+                (Inference::FromJson, _) => evidence.add_json(field),
+            }
+        }
+    }
+
+    /// Adds a folder's value to the key, spelled so that rows of one folder have one key.
+    #[inline(always)]
+    fn add_folder(&mut self, index: usize, row: &[u8]) -> Result<()> {
+        let column = &self.folder_columns[index];
+        let Some(value) = scan::delimited(row, TAB).nth(column.field).and_then(row::read_field) else {
+            return Ok(());
+        };
+        let value = if column.takes_markers { value.trim_ascii() } else { &value };
+        if column.takes_markers && !value.last().is_some_and(u8::is_ascii_digit) && row::is_null_marker(value)
+        {
+            self.totals.folders_with_markers.insert(column.field);
+            return Ok(());
+        } else if value.len() > column.surely_short {
+            check_length(&self.layout.output.partition_by[index], value)?;
+        }
+        let start = self.key.len();
+        row::write_field(value, &mut self.key);
+        // Hive and Spark know a timestamp only with a space in it.
+        if let Some(mark) =
+            self.key[start..].iter_mut().take_while(|_| column.is_timestamp).find(|byte| **byte == b'T')
+        {
+            *mark = b' ';
+        }
+        Ok(())
+    }
+
+    /// Refuses a row in which a column of text is not UTF-8.
+    #[cold]
+    fn check_text(&self, row: &[u8]) -> Result<()> {
+        for (column, field) in self.layout.columns.iter().zip(scan::delimited(row, TAB)) {
+            let is_binary =
+                || column.kind == Type::Text && DataType::of(column).is_some_and(|exact| exact.is_binary());
+            if str::from_utf8(field).is_err() && !is_binary() {
+                let (name, field) = (text::excerpt(&column.name), text::excerpt(field));
+                return Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text"))
+                    .help("set `encoding` in [input] to the encoding that the file was saved in"));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn check_length(column: &str, value: &[u8]) -> Result<()> {
+    if hive::folder(column.as_bytes(), Some(&value[..value.len().min(MAX_FOLDER_LEN)])).len()
+        <= MAX_FOLDER_LEN
+    {
+        return Ok(());
+    }
+    let (column, value) = (text::excerpt(column.as_bytes()), text::excerpt(value));
+    Err(Error::failed(format!(
+        "in the column `{column}`, `{value}` is too long for a folder, whose name has at most {MAX_FOLDER_LEN} bytes"
+    ))
+    .help("partition by a column with shorter values"))
+}

@@ -1,0 +1,200 @@
+//! Says which folder and file each row of a dataset goes to, and which columns the files have.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use partita_sdk::row::{self, TAB};
+use partita_sdk::{Column, scan};
+use partita_types::Evidence;
+use serde::{Deserialize, Serialize};
+
+use super::FileFormat;
+use super::columns::{self, Inference, ResultColumn};
+use super::series::Series;
+use crate::error::{Error, Result};
+use crate::job::{Job, Output, OutputFormat, StoredColumn};
+use crate::output::names::FileName;
+use crate::output::{Side, hive};
+use crate::report::{DatasetTotals, Totals};
+use crate::rows::row_file::as_header;
+use crate::text;
+
+/// What the number of a row, which it has beside its folder, stands for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Numbering {
+    /// Its partition, among this many.
+    Partitions(u32),
+    /// Its split, in a map-only job.
+    Splits,
+    /// Nothing: a map-only job gathers all rows of a folder.
+    None,
+    /// The index of its row file. Each has the folder and the name that its rows keep.
+    Files(Vec<(String, String)>),
+}
+
+/// The plan of a dataset. It does not depend on any record.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Layout {
+    /// The job's output, with `partition_by` as the result spells it.
+    pub output: Output,
+    /// The columns of the rows that come in.
+    #[serde(with = "as_header")]
+    pub(super) columns: Vec<Column>,
+    /// The result's name for each of them.
+    names: Vec<String>,
+    /// The index of each column of `partition_by` among them.
+    pub(super) partition_fields: Vec<usize>,
+    pub numbering: Numbering,
+}
+
+impl Layout {
+    /// The layout of a job whose rows have these columns.
+    pub fn new(job: &Job, columns: Vec<Column>, numbering: Numbering) -> Result<Self> {
+        let mut output = job.output.clone();
+        let names = columns::result_names(&columns, output.earlier_columns.as_deref().unwrap_or_default());
+        if let Some(column) =
+            columns.iter().find(|column| output.is_typed() && str::from_utf8(&column.name).is_err())
+        {
+            return Err(Error::failed(format!(
+                "the name of the column `{}` is not UTF-8",
+                text::excerpt(&column.name)
+            ))
+            .help("set `encoding` in [input] to the encoding that the file was saved in"));
+        }
+        let mut partition_fields = Vec::new();
+        // An input with no header or record has no columns to look in.
+        for name in output.partition_by.iter_mut().filter(|_| !columns.is_empty()) {
+            let field = find(name, &names, &partition_fields)
+                .map_err(|error| error.at(&job.output.partition_place))?;
+            name.clone_from(&names[field]);
+            partition_fields.push(field);
+        }
+        if !partition_fields.is_empty()
+            && partition_fields.len() == columns.len()
+            && !output.keep_partition_columns
+        {
+            return Err(Error::usage("`partition_by` has every column, which leaves none for the files")
+                .at(&output.partition_place)
+                .help("set `keep_partition_columns = true` in [output]"));
+        }
+        let stated = |name: &String| {
+            let mut types = job.inputs.iter().flat_map(|input| &input.types);
+            types.find(|(stated, _)| {
+                Column::fold_name(stated.as_bytes()) == Column::fold_name(name.as_bytes())
+            })
+        };
+        // A type that the job gives overrules the earlier result's.
+        for column in output.earlier_columns.iter_mut().flatten() {
+            if let Some((_, data_type)) = stated(&column.name) {
+                (column.data_type, column.evidence) = (Some(data_type.clone()), None);
+            }
+        }
+        Ok(Self { output, columns, names, partition_fields, numbering })
+    }
+
+    /// Whether rows can have different numbers.
+    pub(super) fn has_numbers(&self) -> bool {
+        !matches!(self.numbering, Numbering::None | Numbering::Partitions(1))
+    }
+
+    /// The row of the folders' values in a key from an [`Intake`](super::Intake).
+    pub fn folder_values<'k>(&self, key: &'k [u8]) -> &'k [u8] {
+        &key[..key.len() - if self.has_numbers() { size_of::<u32>() } else { 0 }]
+    }
+
+    /// The folder, the file's name and the partition of the rows that have this key from their
+    /// [`Intake`](super::Intake).
+    pub(super) fn place(&self, key: &[u8]) -> (PathBuf, FileName<'_>, u32) {
+        let values = self.folder_values(key);
+        let number = key[values.len()..].try_into().map_or(0, u32::from_be_bytes);
+        let (folder, name) = match &self.numbering {
+            Numbering::Partitions(_) => ("", FileName::part(Side::Reduce, number)),
+            Numbering::Splits | Numbering::None => ("", FileName::part(Side::Map, number)),
+            Numbering::Files(files) => {
+                let (folder, name) = &files[number as usize];
+                (&**folder, FileName::parse(name).expect("only files of records are rewritten"))
+            }
+        };
+        let columns = self.output.partition_by.iter().zip(scan::delimited(values, TAB));
+        let folders =
+            columns.map(|(column, value)| hive::folder(column.as_bytes(), row::read_field(value).as_deref()));
+        (Path::new(folder).join(PathBuf::from_iter(folders)), name, name.number.value)
+    }
+
+    /// The result's columns, once the intakes have seen all rows: the earlier result's, then the new ones.
+    pub fn result_columns(&self, totals: &DatasetTotals) -> Result<Vec<ResultColumn>> {
+        let earlier = self.output.earlier_columns.iter().flatten();
+        let mut all: Vec<_> =
+            earlier.map(|stored| ResultColumn { stored: stored.clone(), source: None }).collect();
+        let indexes: HashMap<_, _> =
+            all.iter().enumerate().map(|(index, column)| (column.stored.name.clone(), index)).collect();
+        for (field, (column, name)) in self.columns.iter().zip(&self.names).enumerate() {
+            let seen = totals.evidence.get(field).copied().unwrap_or_default();
+            if totals.folders_with_markers.contains(&field) && seen.has_text() {
+                return Err(Error::wrong_guess(name));
+            }
+            let (data_type, evidence) = match Inference::of(column, &self.output) {
+                Inference::Known(data_type) => (Some(data_type), None),
+                Inference::Unneeded => (None, None),
+                _ => (Some(seen.data_type()), Some(seen.join(Evidence::default()))),
+            };
+            let (stored, source) =
+                (StoredColumn { name: name.clone(), data_type, evidence }, Some((field, column.clone())));
+            match indexes.get(name) {
+                Some(&index) => {
+                    all[index] = ResultColumn {
+                        stored: columns::join(&all[index].stored, stored, &self.output)?,
+                        source,
+                    };
+                }
+                None => all.push(ResultColumn { stored, source }),
+            }
+        }
+        Ok(all)
+    }
+
+    /// Writes the files that got no row and that a result has all the same, as each reducer has one.
+    pub fn add_empty_files(&self, root: &Path, totals: &Totals) -> Result<()> {
+        let has_folders = !self.output.partition_by.is_empty() || self.output.by_key;
+        let has_no_schema = self.output.format == OutputFormat::Parquet && self.columns.is_empty();
+        if has_folders || has_no_schema || self.output.skip_empty {
+            return Ok(());
+        }
+        let count = match &self.numbering {
+            Numbering::Partitions(count) => *count,
+            Numbering::Files(files) => files.len() as u32,
+            Numbering::Splits | Numbering::None => totals.partitions.is_empty().into(),
+        };
+        let format = FileFormat::new(&self.output, &self.result_columns(&totals.dataset)?)?;
+        for (_, name, partition) in (0..count).map(|number| self.place(&number.to_be_bytes())) {
+            if !totals.partitions.contains_key(&partition) {
+                Series::new(&format, root.into(), name, self.output.roll, 0).finish(&mut format.encoder())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The index of a column of `partition_by`, which may not be among those `taken`.
+fn find(name: &str, names: &[String], taken: &[usize]) -> Result<usize> {
+    let folded = Column::fold_name(name.as_bytes());
+    let index = (names.iter().position(|known| known == name))
+        .or_else(|| names.iter().position(|known| Column::fold_name(known.as_bytes()) == folded));
+    let shown = text::excerpt(name.as_bytes());
+    match index {
+        Some(index) if taken.contains(&index) => {
+            Err(Error::usage(format!("`partition_by` has `{shown}` twice")))
+        }
+        Some(index) => Ok(index),
+        None => {
+            let help = match text::nearest(name, names.iter().map(String::as_str)) {
+                Some(nearest) => format!("did you mean `{}`?", text::excerpt(nearest.as_bytes())),
+                None => format!(
+                    "its columns are `{}`; if a title stands above the header, set input.skip_lines",
+                    text::excerpt(names.join("`, `").as_bytes())
+                ),
+            };
+            Err(Error::usage(format!("the result has no column `{shown}` to partition by")).help(help))
+        }
+    }
+}

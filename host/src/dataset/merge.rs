@@ -1,0 +1,194 @@
+//! Makes a run's files a whole dataset: with its manifest, and with what stays of an earlier result. That is
+//! linked into the run's own folder, so the earlier result is untouched until one rename replaces it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use partita_sdk::Type;
+use partita_types::DataType;
+
+use super::Earlier;
+use super::rewrite::{self, OldFile, OldSeries};
+use crate::error::{Error, IoContext, Result};
+use crate::job::{Output, OutputFormat, StoredColumn};
+use crate::output::{Batch, Contents, FinishedFile, FinishedFiles, Manifest};
+use crate::report::{Changes, Totals};
+use crate::text;
+
+/// How a run's rows join an earlier result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Addition {
+    /// Beside all its rows, except those of an earlier batch with this name.
+    Append(Option<String>),
+    /// In place of the folders that the run writes.
+    ReplacePartitions,
+}
+
+/// A run's finished files, and what is known of them.
+pub struct Merge<'a> {
+    pub output: &'a Output,
+    pub files: &'a FinishedFiles,
+    pub columns: &'a [StoredColumn],
+    pub totals: &'a Totals,
+    pub addition: Option<&'a Addition>,
+    /// How many threads may rewrite files.
+    pub threads: usize,
+}
+
+impl Merge<'_> {
+    fn batch(&self) -> Batch {
+        let name = if let Some(Addition::Append(name)) = self.addition { name.clone() } else { None };
+        let digest = Some(format!("{}:{:016x}", self.totals.records_out(), self.totals.dataset.hash_sum));
+        Batch { number: 0, name, digest, roll: self.output.roll }
+    }
+
+    /// Makes the run's files a result of their own.
+    pub fn alone(&self) -> Result<()> {
+        Manifest::new(self.output, self.columns.into(), vec![self.batch()]).write(self.files.root())
+    }
+
+    /// Adds what stays of `earlier` to the run's files.
+    pub fn with(&self, earlier: &Earlier) -> Result<Changes> {
+        let mut batch = self.batch();
+        let replaced =
+            earlier.manifest.batches.iter().find(|old| old.name.is_some() && old.name == batch.name);
+        let replaced = replaced.map(|old| old.number);
+        self.check_repeat(earlier, &batch, replaced)?;
+        let is_replaced = |folder: &Path| {
+            self.addition == Some(&Addition::ReplacePartitions)
+                && !folder.as_os_str().is_empty()
+                && self.files.root().join(folder).exists()
+        };
+        // Linking makes folders, so what goes is decided before anything is linked.
+        let (mut staying, mut replaced_folders) = (BTreeSet::new(), BTreeSet::new());
+        earlier.files.for_each_folder(&mut |folder, files| {
+            if !files.is_empty() && is_replaced(folder) {
+                replaced_folders.insert(folder.to_owned());
+            } else {
+                staying
+                    .extend(files.iter().map(FinishedFile::batch).filter(|number| Some(*number) != replaced));
+            }
+            Ok(())
+        })?;
+        batch.number = replaced.unwrap_or_else(|| staying.last().map_or(0, |last| last + 1));
+        self.files.for_each_folder(&mut |_, files| {
+            files.iter().try_for_each(|file| file.move_to_batch(batch.number))
+        })?;
+
+        let (mut changes, mut outdated) =
+            (Changes { rows_added: self.totals.records_out(), ..Changes::default() }, Vec::new());
+        let needs_rewriting = self.changes_files(&earlier.manifest);
+        earlier.files.for_each_folder(&mut |folder, files| {
+            let (target, mut parts) = (self.files.root().join(folder), Vec::new());
+            for file in files {
+                let is_part = matches!(file.contents, Contents::Part(_));
+                if replaced_folders.contains(folder) || Some(file.batch()) == replaced {
+                    changes.rows_removed +=
+                        if is_part { OldFile::count_rows(&file.path, &earlier.manifest)? } else { 0 };
+                    continue;
+                }
+                fs::create_dir_all(&target).cannot("create", &target)?;
+                if is_part && needs_rewriting {
+                    parts.push(file.path.clone());
+                } else {
+                    link(&file.path, &target)?;
+                }
+            }
+            changes.files_rewritten += parts.len() as u64;
+            outdated.extend(OldSeries::of(parts, &target, &earlier.manifest));
+            Ok(())
+        })?;
+        rewrite::update(&outdated, &earlier.manifest, self.output, self.columns, self.threads)?;
+
+        let mut batches: Vec<_> =
+            earlier.manifest.batches.iter().filter(|old| staying.contains(&old.number)).cloned().collect();
+        batches.push(batch);
+        batches.sort_by_key(|batch| batch.number);
+        Manifest::new(self.output, self.columns.into(), batches).write(self.files.root())?;
+        Ok(changes)
+    }
+
+    /// Refuses to append rows that an earlier run has added, unless the batch has a name of its own.
+    fn check_repeat(&self, earlier: &Earlier, batch: &Batch, replaced: Option<u32>) -> Result<()> {
+        if self.addition == Some(&Addition::ReplacePartitions) || self.totals.records_out() == 0 {
+            return Ok(());
+        }
+        let mut others = earlier.manifest.batches.iter().filter(|old| Some(old.number) != replaced);
+        let is_repeat = others.clone().any(|old| old.digest == batch.digest)
+            || others.any(|old| old.digest.is_none()) && self.has_same_files_as(earlier)?;
+        let message =
+            format!("an earlier run has added these same rows to {}", text::path(&self.output.path));
+        match (is_repeat, &batch.name) {
+            (true, None) => Err(Error::failed(message)
+                .help("nothing was changed; to have them twice, name this run with --batch NAME")),
+            (true, Some(_)) => {
+                log::warn!("{message}, which now has them twice");
+                Ok(())
+            }
+            (false, _) => Ok(()),
+        }
+    }
+
+    /// Whether each new part file is a copy of an earlier one. Every run of a job writes the same bytes, so this
+    /// tells a repeat of a run that left no digest.
+    fn has_same_files_as(&self, earlier: &Earlier) -> Result<bool> {
+        let mut are_same = true;
+        self.files.for_each_folder(&mut |folder, files| {
+            for file in files.iter().filter(|file| matches!(file.contents, Contents::Part(_))) {
+                let old = earlier.files.root().join(folder).join(file.path.file_name().unwrap_or_default());
+                are_same = are_same && old.exists() && OldFile::has_same_text(&file.path, &old)?;
+            }
+            Ok(())
+        })?;
+        Ok(are_same)
+    }
+
+    /// Whether the earlier files must be written again, so that all files have one schema.
+    fn changes_files(&self, earlier: &Manifest) -> bool {
+        let is_in_files = |column: &StoredColumn| {
+            self.output.keep_partition_columns || !self.output.partition_by.contains(&column.name)
+        };
+        let json_kind = |column: &StoredColumn| {
+            column
+                .data_type
+                .as_ref()
+                .map(DataType::kind)
+                .map(|kind| if matches!(kind, Type::Date | Type::Time) { Type::Text } else { kind })
+        };
+        let mut changes = false;
+        for (old, new) in earlier.columns.iter().zip(self.columns).filter(|(old, _)| is_in_files(old)) {
+            changes |= match self.output.format {
+                OutputFormat::Parquet => old.data_type != new.data_type,
+                OutputFormat::Jsonl => json_kind(old) != json_kind(new) && json_kind(new) != Some(Type::Json),
+                _ => false,
+            };
+            let takes_markers =
+                |column: &StoredColumn| column.data_type.as_ref().is_some_and(DataType::takes_markers);
+            if old.evidence.is_some_and(|evidence| evidence.has_markers())
+                && takes_markers(old)
+                && !takes_markers(new)
+            {
+                let name = text::excerpt(old.name.as_bytes());
+                log::warn!(
+                    "the column `{name}` is text from now on, but markers such as NA in its earlier rows stay null"
+                );
+            }
+        }
+        changes || !earlier.columns.is_empty() && earlier.columns.len() < self.columns.len()
+    }
+}
+
+/// Gives a file a second name in `folder`, or copies it where the file system has no hard links.
+fn link(file: &Path, folder: &Path) -> Result<()> {
+    let target: PathBuf = folder.join(file.file_name().unwrap_or_default());
+    match fs::hard_link(file, &target) {
+        Err(cause)
+            if matches!(cause.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported) =>
+        {
+            fs::copy(file, &target).map(drop).cannot("copy", file)
+        }
+        linked => linked.cannot("link", file),
+    }
+}

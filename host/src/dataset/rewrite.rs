@@ -1,0 +1,239 @@
+//! Reads files that a run has written, and writes them again: those of an earlier result whose schema has
+//! widened, and named outputs on their way to Parquet.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use partita_csv::{CsvFile, Splitter};
+use partita_sdk::row::{self, TAB};
+use partita_sdk::{Column, Declaration, Type};
+use partita_types::DataType;
+use serde_json::value::RawValue;
+
+use super::series::Series;
+use super::{FileFormat, Helpers, ResultColumn, Writer};
+use crate::error::{Error, IoContext, Result};
+use crate::input::{CsvRules, Plan, Preview};
+use crate::job::{Format, Header, Input, Output, OutputFormat, Roll, StoredColumn};
+use crate::output::names::FileName;
+use crate::output::{Contents, FinishedFiles, Manifest};
+use crate::{text, threads};
+
+/// One file of a result, as an input.
+pub struct OldFile(Plan);
+
+impl OldFile {
+    /// Opens a file. If it is Parquet, its records have the columns with these `names`.
+    fn open(
+        path: &Path,
+        format: Format,
+        header: bool,
+        delimiter: Option<u8>,
+        names: &[Vec<u8>],
+    ) -> Result<Self> {
+        let input = Input { header, ..Input::of_own_files([path.to_owned()], format) };
+        let mut plan = Plan::of_inputs(std::slice::from_ref(&input))?;
+        plan.set_csv_rules(
+            0,
+            CsvRules::of(&input, Some(&Declaration { delimiter, ..Declaration::default() })).as_ref(),
+        );
+        if format == Format::Parquet {
+            plan.settle(0, &input, false, &std::env::temp_dir())?;
+            plan.project(0, names, true)?;
+        }
+        Ok(Self(plan))
+    }
+
+    fn of_result(path: &Path, manifest: &Manifest, names: &[Vec<u8>]) -> Result<Self> {
+        let (format, has_header) = match manifest.format {
+            OutputFormat::Parquet => (Format::Parquet, true),
+            OutputFormat::Csv => (Format::Csv, manifest.header != Header::None),
+            OutputFormat::Text => (Format::Lines, manifest.header != Header::None),
+            OutputFormat::Jsonl | OutputFormat::Rows => (Format::Lines, false),
+        };
+        Self::open(path, format, has_header, manifest.separator.bytes().next(), names)
+    }
+
+    fn records(&self) -> Result<Preview<'_>> {
+        Preview::open(&self.0, &self.0.files()[0], None)
+    }
+
+    pub fn count_rows(path: &Path, manifest: &Manifest) -> Result<u64> {
+        let (file, mut count) = (Self::of_result(path, manifest, &[])?, 0);
+        let mut records = file.records()?;
+        while records.next_record()?.is_some() {
+            count += 1;
+        }
+        Ok(count)
+    }
+
+    /// The delimiter of a CSV file, and the names in its header.
+    pub fn csv_header(path: &Path) -> Result<(u8, Vec<Vec<u8>>)> {
+        let file = Self::open(path, Format::Csv, true, None, &[])?;
+        let records = file.records()?;
+        let described = records.preamble.describe(&file.0.files()[0]);
+        let dialect = described.csv.unwrap_or(CsvFile::STANDARD);
+        let names =
+            described.header.map_or(Ok(Vec::new()), |header| Splitter::new(dialect, false).values(header));
+        Ok((
+            dialect.delimiter,
+            names.map_err(|why| Error::failed(format!("in {}, {why}", text::path(path))))?,
+        ))
+    }
+
+    /// Whether two files have the same lines, once they are decompressed.
+    pub fn has_same_text(one: &Path, other: &Path) -> Result<bool> {
+        let [one, other] = [one, other].map(|path| Self::open(path, Format::Lines, false, None, &[]));
+        let (one, other) = (one?, other?);
+        let (mut one, mut other) = (one.records()?, other.records()?);
+        loop {
+            match (one.next_record()?, other.next_record()?) {
+                (None, None) => return Ok(true),
+                (one, other) if one != other => return Ok(false),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Files whose rows are written again as one series.
+pub struct OldSeries {
+    files: Vec<PathBuf>,
+    target: PathBuf,
+    roll: Roll,
+}
+
+fn name_of(path: &Path) -> FileName<'_> {
+    path.file_name().and_then(|name| FileName::parse(name.to_str()?)).expect("it is a file of records")
+}
+
+impl OldSeries {
+    /// Groups the part files of one folder. Each stays a file of its own, unless its batch has a `max_size`,
+    /// which wider rows could pass.
+    pub fn of(mut files: Vec<PathBuf>, target: &Path, manifest: &Manifest) -> Vec<Self> {
+        let roll = |path: &Path| {
+            let batch = manifest.batches.iter().find(|batch| batch.number == name_of(path).batch);
+            batch.map(|batch| batch.roll).filter(|roll| roll.max_size.is_some()).unwrap_or_default()
+        };
+        let series = |path: &Path| FileName { sequence: None, ..name_of(path) }.to_string();
+        files.sort();
+        let groups = files.chunk_by(|a, b| roll(a) != Roll::default() && series(a) == series(b));
+        groups
+            .map(|files| Self { files: files.into(), target: target.into(), roll: roll(&files[0]) })
+            .collect()
+    }
+
+    /// Writes the row that `convert` makes of each record.
+    fn write(
+        &self,
+        format: &FileFormat,
+        open: impl Fn(&Path) -> Result<OldFile>,
+        convert: impl Fn(&[u8], &mut Vec<u8>) -> Option<()>,
+    ) -> Result<()> {
+        let (mut writer, mut row) = (Writer::new(format, Helpers::new(1).remove(0)), Vec::new());
+        let mut series = Series::new(format, self.target.clone(), name_of(&self.files[0]), self.roll, 0);
+        for path in &self.files {
+            let in_file = |error: Error| {
+                Error::failed(format!("cannot give {} the result's new columns: {error}", text::path(path)))
+            };
+            let file = open(path)?;
+            let mut records = file.records()?;
+            while let Some(record) = records.next_record()? {
+                row.clear();
+                convert(record, &mut row)
+                    .ok_or_else(|| in_file(Error::failed("it was changed after it was written")))?;
+                writer.push(&row, &mut series).map_err(in_file)?;
+            }
+        }
+        writer.finish(series).map(drop)
+    }
+}
+
+/// Writes the `outdated` files of an `earlier` result again, with the result's new `columns`.
+pub fn update(
+    outdated: &[OldSeries],
+    earlier: &Manifest,
+    output: &Output,
+    columns: &[StoredColumn],
+    threads: usize,
+) -> Result<()> {
+    if outdated.is_empty() {
+        return Ok(());
+    }
+    let column = |(field, stored): (usize, &StoredColumn)| {
+        let old_type =
+            earlier.columns.get(field).and_then(|old| old.data_type.clone()).unwrap_or(DataType::String);
+        let name = stored.name.clone();
+        let source = if output.format == OutputFormat::Jsonl {
+            Column::new(name, Type::Json)
+        } else {
+            old_type.column(name)
+        };
+        ResultColumn { stored: stored.clone(), source: Some((field, source)) }
+    };
+    let format = FileFormat::new(output, &Vec::from_iter(columns.iter().enumerate().map(column)))?;
+    let has_fields_to_add = matches!(output.format, OutputFormat::Csv | OutputFormat::Text);
+    let format = if has_fields_to_add { format.for_finished_lines()? } else { format };
+    let names: Vec<Vec<u8>> = columns.iter().map(|column| column.name.clone().into()).collect();
+    let added = output.separator.repeat(columns.len() - earlier.columns.len());
+    let convert = |record: &[u8], row: &mut Vec<u8>| {
+        match output.format {
+            OutputFormat::Jsonl => return row_of_json(record, columns, row),
+            _ if has_fields_to_add => row::write_field(&[record, added.as_bytes()].concat(), row),
+            _ => row.extend_from_slice(record),
+        }
+        Some(())
+    };
+    threads::for_each_parallel(outdated, threads, |(): &mut (), series, _| {
+        series.write(&format, |path| OldFile::of_result(path, earlier, &names), convert)
+    })
+}
+
+fn row_of_json(record: &[u8], columns: &[StoredColumn], row: &mut Vec<u8>) -> Option<()> {
+    let mut members: HashMap<String, &RawValue> = serde_json::from_slice(record).ok()?;
+    for column in columns {
+        match members.remove(&column.name).map_or("null", RawValue::get) {
+            "null" => {}
+            json if json.starts_with('"') => {
+                row::write_string(serde_json::from_str::<String>(json).ok()?.as_bytes(), row)
+            }
+            json => row::write_field(json.as_bytes(), row),
+        }
+        row.push(TAB);
+    }
+    row.pop();
+    members.is_empty().then_some(())
+}
+
+/// Replaces the row file of each named output with Parquet. No component declares their columns, so these are
+/// strings.
+pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: usize) -> Result<()> {
+    let named = files.top_level()?.into_iter().filter(|file| matches!(file.contents, Contents::Named(_)));
+    let named: Vec<_> = named.map(|file| file.path).collect();
+    let threads = threads.min(named.len());
+    threads::for_each_parallel(&named, threads, |(): &mut (), path, _| {
+        let open = |path: &Path| OldFile::open(path, Format::Lines, true, None, &[]);
+        let header = open(path)?.records()?.preamble.header.clone().unwrap_or_default();
+        let column = |(field, column): (usize, Column)| {
+            let stored = StoredColumn {
+                name: String::from_utf8_lossy(&column.name).into(),
+                data_type: None,
+                evidence: None,
+            };
+            ResultColumn { stored, source: Some((field, column)) }
+        };
+        let columns = crate::rows::row_file::columns(&header).into_iter().flatten().enumerate().map(column);
+        let format = FileFormat::new(
+            &Output { partition_by: Vec::new(), ..output.clone() },
+            &Vec::from_iter(columns),
+        )?;
+        let series =
+            OldSeries { files: vec![path.clone()], target: files.root().into(), roll: Roll::default() };
+        series.write(&format, open, |record, row| {
+            row.extend_from_slice(record);
+            Some(())
+        })?;
+        fs::remove_file(path).cannot("remove", path)
+    })
+}

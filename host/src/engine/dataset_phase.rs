@@ -1,0 +1,155 @@
+//! The two halves of a job whose mapped rows go straight into a [dataset](crate::dataset). [`RowShuffler`] sends
+//! each row to the shuffle under the key of its folder and file, and [`write`] then writes each key's rows.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use partita_sdk::{Datum, Pack};
+
+use super::{Execution, Sample, output_error};
+use crate::dataset::{FileFormat, Helpers, Intake, Layout, Numbering, Writer};
+use crate::error::Result;
+use crate::input::InputFile;
+use crate::monitor::{Stage, monitor};
+use crate::plugin::{Component, ValueSource};
+use crate::report::{DatasetTotals, Totals};
+use crate::rows::KeyView;
+use crate::shuffle::{Groups, Mapped, ReduceTask, Router, Shuffler, SortedRuns};
+
+/// How many partitions the shuffle of a dataset has. They only spread its folders over workers and tasks.
+pub const DATASET_PARTITIONS: u32 = 1024;
+
+/// Turns one worker's mapped records into the rows of a dataset.
+pub struct RowShuffler<'a> {
+    execution: &'a Execution<'a>,
+    layout: &'a Layout,
+    intake: Intake<'a>,
+    router: Router,
+    view: KeyView,
+    /// The number of the split's rows, unless that is their partition.
+    number: u32,
+    /// Whether the job's keys sort the rows of a file.
+    sorts_by_key: bool,
+    row: Vec<u8>,
+    order: Vec<u8>,
+    scratch: Vec<u8>,
+}
+
+impl<'a> RowShuffler<'a> {
+    pub fn new(execution: &'a Execution<'a>, layout: &'a Layout, sample: &Sample) -> Result<Self> {
+        let program = execution.program;
+        Ok(Self {
+            execution,
+            layout,
+            intake: Intake::new(layout),
+            router: program.router(sample)?,
+            view: program.reducer_view(),
+            number: 0,
+            sorts_by_key: program.reducers > 0 && !program.keys.schema.columns.is_empty(),
+            row: Vec::new(),
+            order: Vec::new(),
+            scratch: Vec::new(),
+        })
+    }
+
+    pub fn begin_split(&mut self, number: u32, file: &InputFile) {
+        self.number = match self.layout.numbering {
+            Numbering::Splits => number,
+            Numbering::Files(_) => file.index as u32,
+            Numbering::Partitions(_) | Numbering::None => 0,
+        };
+    }
+
+    /// Takes a record that `mapper` has emitted.
+    #[inline(always)]
+    pub fn push(&mut self, record: Mapped, mapper: &Component, shuffler: &mut Shuffler) -> Result<()> {
+        let number = if self.router.has_choice() {
+            self.router.route(record.key, record.routed_value)?
+        } else {
+            self.number
+        };
+        let row = self.execution.encoders.main.row(
+            self.view.of(record.key),
+            record.value,
+            &mut self.row,
+            &mut self.scratch,
+        );
+        let Some(row) = row.map_err(|error| output_error(mapper, error))? else { return Ok(()) };
+        let key = self.intake.take(row, number)?;
+        let mut order = record.order;
+        if self.sorts_by_key {
+            self.order.clear();
+            Datum::from(record.key).write_order(&mut self.order);
+            self.order.extend_from_slice(order);
+            order = &self.order;
+        }
+        // Every process must choose alike, so the hash has no seed.
+        let partition = twox_hash::XxHash3_64::oneshot(key) as u32 % DATASET_PARTITIONS;
+        shuffler.push_to(partition, Mapped { key: Some(key), value: Some(row), routed_value: None, order })
+    }
+
+    pub fn finish(self) -> DatasetTotals {
+        self.intake.totals
+    }
+}
+
+/// Writes the rows of these partitions of `runs`. `seen` is what all the job's rows have shown.
+pub fn write(
+    execution: &Execution,
+    layout: &Layout,
+    seen: &DatasetTotals,
+    runs: &SortedRuns,
+    partitions: Range<u32>,
+) -> Result<Totals> {
+    monitor().begin(Stage::Writing, runs.records());
+    let format = FileFormat::new(&layout.output, &layout.result_columns(seen)?)?;
+    let ranges: Vec<_> = runs.tasks(partitions, true).iter().flat_map(ReduceTask::ranges).collect();
+    let (reclaimer, next) = (runs.reclaimer(ranges.iter().cloned()), AtomicUsize::new(0));
+    let helpers = Helpers::new(runs.readers().min(execution.writers));
+    let worker_totals = execution.thread_group.each(helpers, |helpers| {
+        let (mut writer, mut groups, mut totals) =
+            (Writer::new(&format, helpers), runs.groups(&[0]), Totals::default());
+        while let Some((start, end)) = ranges.get(next.fetch_add(1, Relaxed)) {
+            groups.enter(start, end.clone())?;
+            write_groups(execution, layout, &mut groups, &mut writer, &mut totals)?;
+            reclaimer.pass(start, end);
+        }
+        writer.help();
+        Ok(totals)
+    })?;
+    let mut totals = Totals::default();
+    worker_totals.into_iter().for_each(|worker| totals.add(worker));
+    Ok(totals)
+}
+
+fn write_groups<'f>(
+    execution: &Execution,
+    layout: &'f Layout,
+    groups: &mut Groups,
+    writer: &mut Writer<'f>,
+    totals: &mut Totals,
+) -> Result<()> {
+    while let Some((key, mut values)) = groups.next_group()? {
+        let mut row_count = 0;
+        if layout.output.roll.shards.is_some() {
+            while values.next()?.is_some() {
+                row_count += 1;
+            }
+            values.rewind()?;
+        }
+        let (mut series, partition) =
+            writer.begin(layout, &execution.folder, key.unwrap_or_default(), row_count)?;
+        let mut unreported = 0;
+        while let Some(row) = values.next()? {
+            unreported += 1;
+            if writer.push(row.data.unwrap_or_default(), &mut series)? {
+                monitor().advance(std::mem::take(&mut unreported));
+                execution.thread_group.check()?;
+            }
+        }
+        totals.partitions.entry(partition).or_default().add(writer.finish(series)?);
+        monitor().advance(unreported);
+        execution.thread_group.check()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! The end of a run, once every part is written: it seals the folder, and says what is in it.
+
+use std::path::Path;
+
+use partita_sdk::Column;
+use partita_types::DataType;
+use serde::{Deserialize, Serialize};
+
+use super::{Program, counters};
+use crate::dataset::{FileFormat, Layout, Numbering};
+use crate::error::Result;
+use crate::input::Plan;
+use crate::job::{Header, Output, Roll, StoredColumn};
+use crate::output::{FinishedFiles, Folder, Headers, PartForm};
+use crate::report::Totals;
+use crate::rows::row_file::as_header;
+
+/// A job whose files are written.
+#[derive(Serialize, Deserialize)]
+pub struct Finished {
+    pub totals: Totals,
+    pub reducers: u32,
+    pub files: FinishedFiles,
+    /// The job's output, with all that followed from its input.
+    pub output: Output,
+    pub form: PartForm,
+    /// The columns of the result, if it is a table.
+    pub columns: Vec<StoredColumn>,
+    /// Whether some mapper reads any table.
+    pub reads_tables: bool,
+}
+
+/// All that the end of a run needs of its program. On Spark, another process than the tasks uses it.
+#[derive(Serialize, Deserialize)]
+pub struct Ending {
+    output: Output,
+    reducers: u32,
+    pub(super) headers: Headers,
+    pub(super) form: PartForm,
+    /// The plan of the dataset, if the result is or will be one.
+    pub(super) layout: Option<Layout>,
+    #[serde(with = "as_header")]
+    columns: Vec<Column>,
+    reads_tables: bool,
+}
+
+impl Ending {
+    pub fn new(program: &Program, plan: &Plan) -> Result<Self> {
+        let (encoders, mut headers) = program.encoders(plan)?;
+        let (mut job, columns) = (program.job.clone(), program.row_columns());
+        if program.form != PartForm::Final && !job.output.is_table() {
+            // Rows of finished lines no longer show their columns, so their header is settled here.
+            let header = String::from_utf8_lossy(headers.main.strip_suffix(b"\n").unwrap_or_default());
+            job.output.header =
+                if headers.main.is_empty() { Header::None } else { Header::Text(header.into()) };
+        }
+        if program.form == PartForm::Rows {
+            headers.main = encoders.main.row_file_header();
+        }
+        let gathers = !job.output.partition_by.is_empty() || job.output.roll != Roll::default();
+        let numbering = match &job.output.rewrites {
+            Some(root) => {
+                Numbering::Files(plan.files().iter().map(|file| place_in(root, &file.path)).collect())
+            }
+            None if program.reducers > 0 => Numbering::Partitions(program.reducers),
+            None if gathers => Numbering::None,
+            None => Numbering::Splits,
+        };
+        let layout = (program.form != PartForm::Final)
+            .then(|| Layout::new(&job, columns.clone(), numbering))
+            .transpose()?;
+        let output = layout.as_ref().map_or(job.output, |layout| layout.output.clone());
+        let (reducers, form, reads_tables) = (program.reducers, program.form, program.reads_tables);
+        Ok(Self { output, reducers, headers, form, layout, columns, reads_tables })
+    }
+
+    /// The plan of the dataset, if the result is or will be one.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.layout.as_ref()
+    }
+
+    pub(super) fn folder(&self, path: &Path) -> Folder {
+        Folder::new(path, &self.output, self.headers.clone(), self.form)
+    }
+
+    /// Seals `folder`, into which the run has written `totals`.
+    pub fn finish(self, folder: &Path, plan: &Plan, totals: Totals, threads: usize) -> Result<Finished> {
+        counters::check(&totals)?;
+        let stored = |column: &Column| StoredColumn {
+            name: String::from_utf8_lossy(&column.name).into(),
+            data_type: DataType::of(column),
+            evidence: None,
+        };
+        let mut columns: Vec<_> =
+            self.columns.iter().filter(|_| self.output.is_table()).map(stored).collect();
+        let mut header_len = self.headers.main.len() as u64;
+        if let Some(layout) = self.layout.as_ref().filter(|_| self.form == PartForm::Dataset) {
+            layout.add_empty_files(folder, &totals)?;
+            let result_columns = layout.result_columns(&totals.dataset)?;
+            header_len = FileFormat::new(&self.output, &result_columns)?.header_len();
+            columns = result_columns.into_iter().map(|column| column.stored).collect();
+        }
+        // The step that wrote the row files has sealed all else.
+        let mut files = match self.output.rewrites {
+            Some(_) => FinishedFiles::of(folder),
+            None => self.folder(folder).seal(plan, threads)?,
+        };
+        files.header_len = header_len;
+        let Self { output, reducers, form, reads_tables, .. } = self;
+        Ok(Finished { totals, reducers, files, output, form, columns, reads_tables })
+    }
+}
+
+/// The folder of a file below `root`, and its name.
+fn place_in(root: &Path, file: &Path) -> (String, String) {
+    let inner = file.strip_prefix(root).unwrap_or(file);
+    let [folder, name] =
+        [inner.parent(), inner.file_name().map(Path::new)].map(|part| part.unwrap_or(Path::new("")));
+    (folder.to_string_lossy().into(), name.to_string_lossy().into())
+}

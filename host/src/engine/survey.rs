@@ -1,0 +1,129 @@
+//! Looks at a job's input before the run. It settles the formats that follow from the files, and lets each
+//! mapper learn its columns.
+
+use std::path::Path;
+
+use super::components::{Components, InputNotes, Notes};
+use crate::error::{Error, Result};
+use crate::input::{CsvRules, Plan, Preview};
+use crate::job::{Format, OutputFormat};
+use crate::monitor::{Activity, thread_monitor};
+use crate::plugin::{Value, ValueSource};
+
+impl Components {
+    /// Surveys every input. A mapper is shown at most `most_records` of its own.
+    pub fn survey(&mut self, plan: &mut Plan, temp: &Path, most_records: u64) -> Result<Notes> {
+        let inputs = 0..self.job.inputs.len() as u32;
+        let mut notes = Notes::default();
+        for input in inputs.clone() {
+            self.settle_format(input, plan)?;
+            let has_folders = self.traits[input as usize].reads_tables && self.job.output.rewrites.is_none();
+            let columns = plan.settle(input, &self.job.inputs[input as usize], has_folders, temp)?;
+            notes.0.push(InputNotes { columns, survey: None });
+        }
+        self.settle_output(plan)?;
+        for input in inputs {
+            notes.0[input as usize].survey = self.survey_input(input, &notes, plan, temp, most_records)?;
+        }
+        Ok(notes)
+    }
+
+    fn settle_format(&mut self, input: u32, plan: &Plan) -> Result<()> {
+        let (table, traits) = (&mut self.job.inputs[input as usize], &self.traits[input as usize]);
+        let refuse =
+            |message: &str, help: &str| Err(Error::usage(message).at(&table.paths[0].place).help(help));
+        match table.format {
+            Some(Format::Parquet) if traits.reads_csv => refuse(
+                "the input is Parquet, and its mapper reads CSV",
+                "use the default mapper, std.rows, which reads both",
+            ),
+            Some(Format::Parquet) => plan.check_parquet(input),
+            Some(Format::Lines) if traits.reads_tables => refuse(
+                "the mapper reads tables, and plain lines have no columns",
+                r#"set input.format to "csv", "jsonl" or "parquet", or use a mapper such as std.fields"#,
+            ),
+            _ if traits.reads_tables => {
+                let format = *table.format.insert(table.format.map_or_else(|| plan.table_format(input), Ok)?);
+                table.header = format == Format::Parquet
+                    || if table.header_is_explicit { table.header } else { format == Format::Csv };
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives an output with no format that of the first input, if a mapper of tables reads that.
+    fn settle_output(&mut self, plan: &Plan) -> Result<()> {
+        let output = &mut self.job.output;
+        let format = match self.job.inputs[0]
+            .format
+            .filter(|_| self.traits[0].reads_tables && !output.stated.format)
+        {
+            Some(Format::Parquet) if output.folder().is_some() => Some(OutputFormat::Parquet),
+            Some(Format::Parquet | Format::Csv) => Some(OutputFormat::Csv),
+            Some(Format::Jsonl) => Some(OutputFormat::Jsonl),
+            _ => None,
+        };
+        format.into_iter().for_each(|format| output.set_format(format, plan.is_tsv(0)));
+        output.check_format()
+    }
+
+    fn survey_input(
+        &self,
+        input: u32,
+        notes: &Notes,
+        plan: &mut Plan,
+        temp: &Path,
+        most_records: u64,
+    ) -> Result<Option<Vec<u8>>> {
+        let (table, (_, instance, declaration)) =
+            (&self.job.inputs[input as usize], self.mapper(input, notes)?);
+        plan.set_csv_rules(input, CsvRules::of(table, declaration.as_ref()).as_ref());
+        let declaration = declaration.unwrap_or_default();
+        if table.format == Some(Format::Parquet) {
+            let all =
+                || notes.0[input as usize].columns.own.iter().map(|column| column.name.clone()).collect();
+            let names = if declaration.reads_tables { declaration.names } else { all() };
+            plan.project(input, &names, declaration.reads_tables)?;
+        }
+        if !declaration.surveys {
+            return Ok(None);
+        }
+        let mut records_left = most_records;
+        for file in plan.files_of(input) {
+            let preview = Preview::open(plan, file, Some(temp))?;
+            let preamble = preview.preamble.clone();
+            if !instance
+                .survey(preamble.describe(file), &mut Shown { preview, records_left: &mut records_left })?
+            {
+                break;
+            }
+        }
+        let declaration = instance.declare().map_err(|error| match plan.files_of(input) {
+            [only] => Error::new(error.kind, format!("{error} (in {})", only.name)),
+            _ => error,
+        })?;
+        Ok(declaration.and_then(|declaration| declaration.notes))
+    }
+}
+
+/// The records of one file that a survey may read.
+struct Shown<'a> {
+    preview: Preview<'a>,
+    records_left: &'a mut u64,
+}
+
+impl ValueSource for Shown<'_> {
+    fn next(&mut self) -> Result<Option<Value<'_>>> {
+        thread_monitor().tick();
+        let Some(left) = self.records_left.checked_sub(1) else { return Ok(None) };
+        *self.records_left = left;
+        // The time spent waiting for a pipe must not count against the mapper.
+        let record = thread_monitor().during(Activity::HOST, || self.preview.next_record())?;
+        Ok(record.map(|text| Value { data: Some(text), order: &[], input: 0 }))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        Err(Error::failed("a mapper has tried to rewind the records of its survey"))
+    }
+}

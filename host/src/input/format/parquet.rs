@@ -1,0 +1,186 @@
+//! Parquet, whose rows become lines. A split owns the row groups that start in its share of the file's bytes,
+//! so all readers can decode at once.
+//!
+//! A record's offset is its row group's index times [`GROUP_OFFSET`], plus the length of the lines before it
+//! there. Its line is the number of its row.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use partita_parquet::{Reader, RowGroupSpan, Rows, Spelling};
+use partita_sdk::row;
+use serde::{Deserialize, Serialize};
+
+use super::{Blocks, NextSplit, OpenFile, Selection};
+use crate::error::{Error, Result};
+use crate::input::buffer::{BlockInfo, Buffer};
+use crate::input::file::InputFile;
+use crate::input::lines::LineCounter;
+use crate::input::preamble::Preamble;
+use crate::monitor::{Activity, Call, monitor, thread_monitor};
+use crate::text;
+
+const GROUP_OFFSET: u64 = 1 << 40;
+
+/// Which columns of an input its records have, and in which form.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Projection {
+    pub names: Vec<String>,
+    /// Whether records are in the row form, and not in the text form.
+    pub as_rows: bool,
+}
+
+/// Runs the decoder. If damage makes it crash, the supervisor can then name the file.
+fn decoding<T>(
+    file: &InputFile,
+    offset: u64,
+    decode: impl FnOnce() -> partita_parquet::Result<T>,
+) -> Result<T> {
+    thread_monitor().note_file(&file.name);
+    thread_monitor().note_offset(offset);
+    let activity = Activity::new(monitor().label("the Parquet reader"), Call::Record);
+    thread_monitor().during(activity, decode).map_err(|cause| {
+        let error = Error::failed(format!("cannot read {}: {}", file.name, text::printable(cause.to_string())));
+        match cause {
+            partita_parquet::Error::Io(_) => error.transient(),
+            partita_parquet::Error::TooLarge(_) => error.help(
+                "a row may have `max_record_size` bytes, and a page twice as many: if the file is sound, raise it in [input]",
+            ),
+            _ => error,
+        }
+    })
+}
+
+/// Reads a file's footer.
+pub fn open_reader(file: &InputFile) -> Result<Reader> {
+    let handle = file.open()?;
+    decoding(file, 0, || Reader::open(handle, file.stored_len.unwrap_or(0)))
+}
+
+/// What the splits of a file share.
+struct Shared {
+    reader: Reader,
+    /// The index in the file of each column of a record.
+    columns: Vec<Option<usize>>,
+    spelling: Spelling,
+}
+
+pub struct ParquetFile<'f> {
+    selection: Selection<'f>,
+    shared: Arc<Shared>,
+    preamble: Arc<Preamble>,
+}
+
+impl<'f> ParquetFile<'f> {
+    pub fn open(selection: Selection<'f>) -> Result<Self> {
+        let (reader, Projection { names, as_rows }) = (open_reader(selection.file)?, selection.projection);
+        let indexes: HashMap<_, _> =
+            reader.columns().enumerate().map(|(index, (name, _))| (name, index)).collect();
+        let columns = names.iter().map(|name| indexes.get(&**name).copied()).collect();
+        let mut header = Vec::new();
+        row::write(names.iter().map(|name| Some(name).filter(|name| !name.is_empty())), &mut header);
+        let spelling = if *as_rows { Spelling::Row } else { Spelling::Text };
+        let (shared, preamble) = (Shared { reader, columns, spelling }, Preamble::of_header(header));
+        Ok(Self { selection, shared: shared.into(), preamble: preamble.into() })
+    }
+
+    /// The records of the row groups that start in these bytes.
+    pub fn blocks(&self, bytes: Range<u64>) -> Box<dyn Blocks + 'f> {
+        let groups = self.shared.reader.row_groups();
+        let [first, end] =
+            [bytes.start, bytes.end].map(|at| groups.partition_point(|group| group.bytes.start < at));
+        let (selection, shared) = (self.selection.clone(), self.shared.clone());
+        Box::new(ParquetSplit { selection, shared, groups: first..end, current: None, text: Vec::new() })
+    }
+}
+
+impl<'f> OpenFile<'f> for ParquetFile<'f> {
+    fn preamble(&self) -> &Arc<Preamble> {
+        &self.preamble
+    }
+
+    fn next_split(&mut self) -> Option<NextSplit<'f>> {
+        let (file, index) = (self.selection.file, self.selection.splits.next()?);
+        let bytes = index * file.rules.split_size..(index + 1) * file.rules.split_size;
+        monitor().advance(bytes.end.min(file.stored_len.unwrap_or(0)).saturating_sub(bytes.start));
+        Some(NextSplit { index, blocks: Some(self.blocks(bytes)) })
+    }
+}
+
+struct ParquetSplit<'f> {
+    selection: Selection<'f>,
+    shared: Arc<Shared>,
+    /// The row groups that have not been started.
+    groups: Range<usize>,
+    current: Option<GroupCursor>,
+    text: Vec<u8>,
+}
+
+struct GroupCursor {
+    rows: Rows,
+    span: RowGroupSpan,
+    /// The number and the offset of the next row.
+    row: u64,
+    offset: u64,
+}
+
+impl Selection<'_> {
+    /// The next wanted rows of a row group, from `row` on. For a sample's windows, its rows count as spread
+    /// evenly over its bytes.
+    fn wanted_rows(&self, span: &RowGroupSpan, row: u64) -> Option<Range<u64>> {
+        let [rows, bytes] = [&span.rows, &span.bytes].map(|range| u128::from(range.end - range.start).max(1));
+        let row_at = |byte: u64| {
+            span.rows.start
+                + (u128::from(byte.min(span.bytes.end) - span.bytes.start) * rows).div_ceil(bytes) as u64
+        };
+        let mut byte = span.bytes.start + (u128::from(row - span.rows.start) * bytes / rows) as u64;
+        while byte < span.bytes.end {
+            let window = self.windows.next(byte);
+            let wanted = row_at(window.start).max(row)..row_at(window.end);
+            if !wanted.is_empty() {
+                return Some(wanted);
+            }
+            byte = window.end;
+        }
+        None
+    }
+}
+
+impl Blocks for ParquetSplit<'_> {
+    fn read(&mut self, buffer: &mut Buffer) -> Result<bool> {
+        let (Self { selection, shared, groups, current, text }, enough) = (self, buffer.block_bytes);
+        let (file, longest) = (selection.file, selection.file.rules.max_record_size);
+        let (cursor, wanted) = loop {
+            if let Some(wanted) =
+                current.as_ref().and_then(|cursor| selection.wanted_rows(&cursor.span, cursor.row))
+            {
+                break (current.as_mut().expect("it has wanted rows"), wanted);
+            }
+            *current = None;
+            let Some(index) = groups.next() else { return Ok(false) };
+            let (span, offset) = (shared.reader.row_groups()[index].clone(), index as u64 * GROUP_OFFSET);
+            let rows = decoding(file, offset, || {
+                shared.reader.rows(index, &shared.columns, shared.spelling, longest)
+            })?;
+            *current = Some(GroupCursor { rows, row: span.rows.start, span, offset });
+        };
+        let (mut first_row, mut offset) = (cursor.row, cursor.offset);
+        while cursor.row <= wanted.start {
+            let most = if cursor.row < wanted.start { wanted.start } else { wanted.end } - cursor.row;
+            (first_row, offset) = (cursor.row, cursor.offset);
+            text.clear();
+            cursor.row += decoding(file, offset, || cursor.rows.read(most, enough, text))?;
+            cursor.offset += text.len() as u64;
+        }
+        let room = buffer.room(0, text.len(), text.len()).map_err(|cause| file.unreadable(cause, None))?;
+        room[..text.len()].copy_from_slice(text);
+        buffer.keep(BlockInfo {
+            len: text.len(),
+            offset,
+            lines: Some(LineCounter::at(first_row + 1)),
+            line_ends: None,
+        });
+        Ok(true)
+    }
+}

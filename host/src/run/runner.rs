@@ -1,0 +1,62 @@
+//! Runs one step of a job, in a worker process or on Spark.
+
+use std::cell::RefCell;
+
+use super::Request;
+use crate::commit::{self, Committer};
+use crate::engine::{self, Finished, Program, Settings};
+use crate::error::Result;
+use crate::input::Plan;
+use crate::job::Job;
+use crate::machine::Resources;
+use crate::spark::{Submission, TaskResources};
+use crate::supervisor::{self, Options, WorkerProcess};
+
+pub struct Runner<'a> {
+    request: &'a Request,
+    /// What this machine's processes may use.
+    pub settings: Settings,
+    /// The latest worker process. It has finished, and frees its memory while the run goes on.
+    finished: Option<WorkerProcess>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(request: &'a Request, settings: Settings) -> Self {
+        Self { request, settings, finished: None }
+    }
+
+    /// Waits until the latest step's memory is free again.
+    pub fn wait_for_memory(&mut self) {
+        self.finished = None;
+    }
+
+    /// Runs `job` into the committer's folder.
+    pub fn run(&mut self, job: Job, plan: Plan, committer: &dyn Committer) -> Result<Finished> {
+        self.wait_for_memory();
+        // Starting Spark for one task of a later step would take longer than the step.
+        let is_small = job.output.rewrites.is_some() && self.request.spark.fits_one_task(&plan);
+        let plan = RefCell::new(plan);
+        let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
+        let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
+        let (request, settings) = (self.request, &self.settings);
+        if request.spark.master.is_some() && !is_small {
+            let Resources { threads, memory, ref temp, no_combine } = request.resources;
+            let temp = temp.as_deref().and_then(|temp| std::path::absolute(temp).ok());
+            let resources = TaskResources { threads, memory, temp, combine: !no_combine };
+            let submission =
+                Submission { flags: &request.spark, job_file: &request.job_file, job, resources, settings };
+            return submission.run(&plan, committer, options);
+        }
+        let (finished, process) = supervisor::supervise_eagerly(options, || {
+            if job.output.folder().is_none() {
+                commit::divert_printing()?;
+            }
+            let plan = &mut plan.borrow_mut();
+            let program = Program::load(job, plan, &settings.temp)?;
+            program.log_advice();
+            engine::run(&program, plan, settings, committer.folder(), &|error| supervisor::fail_now(error))
+        })?;
+        self.finished = Some(process);
+        Ok(finished)
+    }
+}

@@ -1,0 +1,106 @@
+//! Runs a job, and then whatever its files need to become a whole result.
+
+use std::fs;
+
+use super::runner::Runner;
+use crate::commit::Committer;
+use crate::dataset::{self, Addition, Earlier, Merge};
+use crate::engine::Finished;
+use crate::error::{IoContext, Result};
+use crate::input::Plan;
+use crate::job::{ComponentUse, Format, Input, Job, Output, OutputFormat, Reducers, Write};
+use crate::monitor::{Stage, monitor};
+use crate::output::{Contents, PartForm};
+use crate::report::{Changes, DatasetSizes};
+use crate::supervisor::{Options, supervise};
+
+/// A result that waits for its commit.
+pub struct Prepared {
+    pub finished: Finished,
+    /// The sizes of a dataset.
+    pub sizes: Option<DatasetSizes>,
+    /// What has become of an earlier result that the run adds to.
+    pub changes: Option<Changes>,
+}
+
+/// Writes the whole result into the committer's folder, and prepares its commit.
+pub fn prepare(
+    job: Job,
+    plan: Plan,
+    runner: &mut Runner,
+    committer: &dyn Committer,
+    addition: Option<&Addition>,
+    earlier: Option<&Earlier>,
+) -> Result<Prepared> {
+    let mut finished = runner.run(job.clone(), plan, committer)?;
+    if finished.form == PartForm::Rows {
+        finished = write_dataset(job, finished, runner, committer)?;
+    }
+    let Finished { output, files, columns, totals, form, reads_tables, .. } = &finished;
+    let is_dataset =
+        output.asks_for_dataset() || *reads_tables && *form != PartForm::Final && output.folder().is_some();
+    if is_dataset {
+        runner.wait_for_memory();
+    }
+    let threads = runner.settings.writers(output);
+    let (sizes, changes) = supervise(Options { progress: true, ..Options::default() }, || {
+        monitor().begin(Stage::Finishing, 0);
+        if output.format == OutputFormat::Parquet {
+            dataset::convert_named_outputs(files, output, threads)?;
+        }
+        let merge = Merge { output, files, columns, totals, addition, threads };
+        let changes = match earlier {
+            Some(earlier) => Some(merge.with(earlier)?),
+            None if is_dataset => merge.alone().map(|()| None)?,
+            None => None,
+        };
+        committer.prepare(files)?;
+        let is_measured = is_dataset || *reads_tables && output.folder().is_some();
+        Ok((is_measured.then(|| dataset::measure(files)).transpose()?, changes))
+    })?;
+    Ok(Prepared { finished, sizes, changes })
+}
+
+/// Turns the row files that reducers have written into a dataset. That takes a step of its own, since folders
+/// and types depend on all the rows.
+fn write_dataset(
+    job: Job,
+    first: Finished,
+    runner: &mut Runner,
+    committer: &dyn Committer,
+) -> Result<Finished> {
+    let mut row_files = Vec::new();
+    first.files.for_each_folder(&mut |_, files| {
+        row_files.extend(
+            files
+                .iter()
+                .filter(|file| matches!(file.contents, Contents::Part(_)))
+                .map(|file| file.path.clone()),
+        );
+        Ok(())
+    })?;
+    row_files.sort();
+    let step = Job {
+        reducers: Reducers::Count(1),
+        inputs: vec![Input { header: true, ..Input::of_own_files(row_files.clone(), Format::Rows) }],
+        partitioner: ComponentUse::built_in("hash"),
+        reducer: ComponentUse::built_in("identity"),
+        output: Output {
+            rewrites: Some(first.files.root().into()),
+            write: Write::Value,
+            ..first.output.clone()
+        },
+        ..job
+    };
+    let plan = Plan::of_inputs(&step.inputs)?;
+    let mut second = runner.run(step, plan, committer)?;
+    row_files.iter().try_for_each(|file| fs::remove_file(file).cannot("remove", file))?;
+    second.totals = first.totals.followed_by(second.totals);
+    Ok(Finished {
+        totals: second.totals,
+        files: second.files,
+        columns: second.columns,
+        form: second.form,
+        ..first
+    })
+}

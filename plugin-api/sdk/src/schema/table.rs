@@ -1,0 +1,38 @@
+//! What the host knows of a mapper's input as a table.
+
+use super::Schema;
+
+/// What the records of a table are.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum TableFormat {
+    /// Lines of text, or not known yet.
+    #[default]
+    Lines,
+    /// CSV.
+    Csv,
+    /// JSON Lines.
+    JsonLines,
+    /// [Rows](crate::row) that have a field for each of the table's columns.
+    Rows,
+    /// Rows that have a field for each column in the mapper's [`names`](crate::Declaration::names), as those
+    /// of Parquet do.
+    ChosenRows,
+}
+
+/// A mapper's input. Only the schemas' columns matter.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Table {
+    /// What its records are.
+    pub format: TableFormat,
+    /// The columns of an input of rows.
+    pub columns: Schema,
+    /// The columns of the `name=value` folders above its files.
+    pub folders: Schema,
+    /// The columns to which `input.types` gives a type.
+    pub types: Schema,
+    /// The row of the folders above the instance's file.
+    pub folder_row: Vec<u8>,
+    /// Whether a program wrote that file, so that each record is a row, even one that is blank or looks like
+    /// the header.
+    pub machine_written: bool,
+}

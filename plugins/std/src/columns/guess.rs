@@ -1,0 +1,58 @@
+//! Judges by an input's first rows which columns of text hold numbers or times, so that a marker such as `NA`
+//! is null there. The run then watches for rows that prove a guess wrong.
+
+use partita_sdk::abi::table::{MARKERS_COUNTER, TEXT_COUNTER};
+use partita_sdk::{Output, Result, row};
+use partita_types::Evidence;
+
+use super::Row;
+
+/// How many of an input's first rows are judged, unless they pass [`GUESS_BYTES`] first.
+pub const GUESS_ROWS: usize = 20_000;
+pub const GUESS_BYTES: usize = 16 << 20;
+/// A counter's name has only this many bytes of its column's.
+const NAME_BYTES: usize = 100;
+
+/// Whether these fields are numbers or times.
+pub fn takes_markers(evidence: Evidence) -> bool {
+    evidence.data_type().takes_markers()
+}
+
+/// Watches one guessed column of a split.
+#[derive(Debug)]
+pub struct GuessWatch {
+    pub slot: usize,
+    name: String,
+    evidence: Evidence,
+    markers: i64,
+}
+
+impl GuessWatch {
+    pub fn new(slot: usize, name: &[u8]) -> Self {
+        let name = String::from_utf8_lossy(name);
+        let name = name[..name.floor_char_boundary(NAME_BYTES)].into();
+        Self { slot, name, evidence: Evidence::default(), markers: 0 }
+    }
+
+    #[inline]
+    pub fn see(&mut self, record: &[u8], row: &Row) {
+        match row.get(record, self.slot).map(|field| field.text) {
+            None | Some([]) => {}
+            Some(text @ [.., last]) if !last.is_ascii_digit() && row::is_null_marker(text) => {
+                self.markers += 1
+            }
+            Some(text) => self.evidence.add_text(text),
+        }
+    }
+
+    /// Tells the host what the split had. Only the host sees all splits, so it draws the conclusion.
+    pub fn report(&self, out: &mut Output) -> Result {
+        if self.markers > 0 {
+            out.count(&format!("{MARKERS_COUNTER}{}", self.name), self.markers)?;
+        }
+        if self.evidence.has_text() {
+            out.count(&format!("{TEXT_COUNTER}{}", self.name), 1)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Adds what the host knows of an input to what a mapper finds in its records: the columns of its folders,
+//! and the types that the job gives.
+
+use partita_sdk::schema::Table;
+use partita_sdk::{Column, Datum, Error, Result, Type, row};
+use partita_types::DataType;
+
+use super::{ColumnRef, ColumnSource, FoundColumn, Row};
+
+/// A mapper's source of columns, with the folders' columns after its own.
+pub struct InputTable<'a, S> {
+    pub source: &'a mut S,
+    table: &'a Table,
+    /// The folded name of each column that the job gives a type, with that type.
+    stated: Vec<(Vec<u8>, DataType)>,
+}
+
+/// A column whose every field must be of the type that the job gives it.
+#[derive(Debug)]
+pub struct TypeCheck {
+    slot: usize,
+    column: ColumnRef,
+    data_type: DataType,
+}
+
+impl<'a, S: ColumnSource> InputTable<'a, S> {
+    /// Also gives the checks that each record must pass.
+    pub fn new(source: &'a mut S, table: &'a Table) -> Result<(Self, Vec<TypeCheck>)> {
+        let (mut this, mut checks) = (Self { source, table, stated: Vec::new() }, Vec::new());
+        for (column, data_type) in stated_types(table) {
+            let found = this.find("types", &column)?;
+            this.stated.push((Column::fold_name(&found.column.name), data_type.clone()));
+            checks.push(TypeCheck { slot: found.slot, column, data_type });
+        }
+        Ok((this, checks))
+    }
+
+    /// The columns of folders. One that the files have too is read from the files.
+    fn folders(&self) -> impl Iterator<Item = FoundColumn> {
+        let columns = self
+            .table
+            .folders
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| !self.source.has(&column.name));
+        columns.map(|(index, column)| FoundColumn { slot: Row::FIRST_ADDED + index, column: column.clone() })
+    }
+
+    /// Whether the mapper's own fields are all that a whole record has, and stay as they are.
+    pub fn adds_nothing(&self) -> bool {
+        self.stated.is_empty() && self.folders().next().is_none()
+    }
+
+    fn with_stated_type(&self, found: FoundColumn) -> FoundColumn {
+        let name = (!self.stated.is_empty()).then(|| Column::fold_name(&found.column.name));
+        match self.stated.iter().find(|(stated, _)| Some(stated) == name.as_ref()) {
+            Some((_, data_type)) => FoundColumn { column: data_type.column(found.column.name), ..found },
+            None => found,
+        }
+    }
+
+    /// As [`ColumnSource::find`].
+    pub fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
+        let folder = self.folders().find(|found| column.is_named(&found.column.name));
+        let found = folder.map_or_else(|| self.source.find(option, column), Ok)?;
+        Ok(self.with_stated_type(found))
+    }
+
+    /// As [`ColumnSource::all`].
+    pub fn all(&mut self, read: bool) -> Vec<FoundColumn> {
+        let folders: Vec<_> = self.folders().collect();
+        let all = self.source.all(read).into_iter().chain(folders);
+        all.map(|found| self.with_stated_type(found)).collect()
+    }
+}
+
+/// The columns that `input.types` names, with their types.
+pub fn stated_types(table: &Table) -> impl Iterator<Item = (ColumnRef, DataType)> {
+    let name = |column: &Column| ColumnRef::Name(String::from_utf8_lossy(&column.name).into());
+    table.types.columns.iter().filter_map(move |column| Some((name(column), DataType::of(column)?)))
+}
+
+impl TypeCheck {
+    /// Makes a marker among numbers or times null, and rejects a field that the type does not hold.
+    pub fn apply(&self, record: &[u8], row: &mut Row) -> Result {
+        let Some(field) = row.get(record, self.slot).filter(|field| !field.is_null()) else { return Ok(()) };
+        let is_float_nan =
+            matches!(self.data_type, DataType::Float(_)) && row.is_typed && field.text == b"NaN";
+        if !matches!(self.data_type.kind(), Type::Text | Type::Json)
+            && !is_float_nan
+            && row::is_null_marker(field.text)
+        {
+            row.set_null(self.slot);
+            return Ok(());
+        }
+        if self.data_type.holds(field.text) || field.is_string && self.data_type == DataType::Json {
+            return Ok(());
+        }
+        let (column, field, data_type) = (&self.column, Datum::new(field.text), &self.data_type);
+        Err(Error::reject(format_args!(
+            "in field {column}, {field} is not of the type {data_type} that input.types gives"
+        )))
+    }
+}

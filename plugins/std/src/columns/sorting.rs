@@ -1,0 +1,63 @@
+//! Sorts a table's column by its type, where the job does not say how to read it.
+
+use partita_sdk::{Column, Pack, Type};
+use partita_types::{Written, parse_boolean, time};
+
+use super::row::Field;
+
+/// These bytes start the order of a field, so that values come before any text.
+const VALUE: u8 = 1;
+const TEXT: u8 = 2;
+
+/// How the fields of a column compare.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sorting {
+    Bytes,
+    Numbers,
+    Booleans,
+    Times,
+    /// Numbers compare by value and come before all other text. Ties and text compare by their bytes.
+    Untyped,
+}
+
+impl Sorting {
+    pub fn of(column: &Column) -> Self {
+        match column.kind {
+            Type::Number => Self::Numbers,
+            Type::Boolean => Self::Booleans,
+            Type::Date | Type::Time => Self::Times,
+            Type::Text if column.exact.is_some() => Self::Bytes,
+            _ => Self::Untyped,
+        }
+    }
+
+    /// Appends bytes that sort as a field that is not null does. They come before those of a null.
+    #[inline]
+    pub fn write_order(self, field: Field, order: &mut Vec<u8>) {
+        order.push(VALUE);
+        let value = match self {
+            Self::Bytes => None,
+            Self::Numbers => Written::write_order_of(field.text, order),
+            Self::Booleans => parse_boolean(field.text).map(|boolean| boolean.write_order(order)),
+            Self::Times => write_time_order(field.text, order),
+            Self::Untyped => Written::parse(field.text).filter(|_| !field.is_string).map(|number| {
+                number.write_order(order);
+                field.text.write_order(order);
+            }),
+        };
+        if value.is_none() {
+            order.pop();
+            order.push(TEXT);
+            field.text.write_order(order);
+        }
+    }
+}
+
+fn write_time_order(text: &[u8], order: &mut Vec<u8>) -> Option<()> {
+    let nanos = time::parse_timestamp(text)
+        .map(time::Moment::nanos)
+        .or_else(|| time::parse_time(text).map(i128::from))?;
+    // The first four bytes are the same for every time that Parquet can hold.
+    order.extend_from_slice(&(nanos + (1 << 95)).to_be_bytes()[4..]);
+    Some(())
+}
