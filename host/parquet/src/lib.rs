@@ -2,7 +2,7 @@
 //!
 //! On this side of the package, a row is in the [row form](partita_sdk::row), and a field is the text that
 //! its [`DataType`](partita_types::DataType) spells. A nested value is JSON. The `parquet` crate does the
-//! footers, pages, encodings and codecs. It stays in this package, so that a change to the engine does not
+//! footers and page headers, and all decoding. It stays in this package, so that a change to the engine does not
 //! compile it again.
 
 #![forbid(unsafe_code)]

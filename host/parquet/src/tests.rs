@@ -43,7 +43,7 @@ fn table(codec: Codec) -> Table {
         holds_json: true,
         holds_floats: true,
     };
-    Table::new(COLUMNS.iter().enumerate().map(column).collect(), codec).unwrap()
+    Table::new(COLUMNS.iter().enumerate().map(column).collect(), COLUMNS.len(), codec).unwrap()
 }
 
 fn rows() -> Vec<String> {
@@ -51,7 +51,7 @@ fn rows() -> Vec<String> {
 }
 
 fn written(table: &Table, rows: &[String], groups: usize) -> Vec<u8> {
-    let group = Encoder::new(table).encode(rows.iter().map(String::as_bytes)).unwrap();
+    let group = Encoder::new(table).encode((rows.join("\n") + "\n").as_bytes()).unwrap();
     let mut writer = Writer::new(table, Vec::new()).unwrap();
     (0..groups).for_each(|_| writer.append(&group).unwrap());
     let file = writer.finish().unwrap();
@@ -66,11 +66,13 @@ fn read(bytes: &[u8]) -> Result<(Vec<String>, String)> {
     let reader = Reader::open(Arc::new(file), bytes.len() as u64)?;
     let types: Vec<_> =
         reader.columns().map(|(_, found)| found.map(String::from).unwrap_or_default()).collect();
-    let mut text = Vec::new();
+    let (mut text, mut room) = (Vec::new(), Vec::new());
     for group in 0..reader.row_groups().len() {
         let mut rows =
             reader.rows(group, &Vec::from_iter((0..types.len()).map(Some)), Spelling::Row, 1 << 20)?;
-        while rows.read(3, usize::MAX, &mut text)? > 0 {}
+        while let (1.., len) = rows.read(3, usize::MAX, &mut room)? {
+            text.extend_from_slice(&room[..len]);
+        }
     }
     Ok((types, String::from_utf8_lossy(&text).into()))
 }
@@ -86,9 +88,30 @@ fn every_type_comes_back_as_it_went_in() {
 }
 
 #[test]
+fn runs_repeats_and_nulls_in_any_mix_come_back() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for different in [1, 3, 300, 5000, 40_000] {
+        let mut rows = Vec::new();
+        while rows.len() < 20_000 {
+            let mut fields = vec![String::new(); COLUMNS.len()];
+            if random.u8(..10) > 0 {
+                let number = random.u32(..different);
+                (fields[1], fields[3]) = (number.is_multiple_of(2).to_string(), number.to_string());
+                fields[16] = format!("{number:x>0$}", number as usize % 200);
+            }
+            rows.extend(vec![fields.join("\t"); if random.u8(..50) == 0 { random.usize(..100) } else { 1 }]);
+        }
+        assert!(
+            read(&written(&table(Codec::None), &rows, 1)).unwrap().1 == rows.join("\n") + "\n",
+            "{different}"
+        );
+    }
+}
+
+#[test]
 fn a_field_that_its_type_does_not_hold_is_refused() {
-    let row = "\t\t128".as_bytes();
-    let error = Encoder::new(&table(Codec::None)).encode([row].into_iter()).err().unwrap();
+    let row = format!("\t\t128{}\n", "\t".repeat(COLUMNS.len() - 3));
+    let error = Encoder::new(&table(Codec::None)).encode(row.as_bytes()).err().unwrap();
     assert_eq!(error.to_string(), r#"in the column "c2", "128" is not of the type int8"#);
 }
 

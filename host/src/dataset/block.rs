@@ -15,6 +15,7 @@ impl RowBlock {
     #[inline(always)]
     pub fn push(&mut self, row: &[u8]) {
         self.bytes.extend_from_slice(row);
+        self.bytes.push(b'\n');
         self.ends.push(self.bytes.len());
     }
 
@@ -22,7 +23,7 @@ impl RowBlock {
         self.ends.len()
     }
 
-    /// The bytes of all its rows.
+    /// The bytes of all its rows, each with its line end.
     pub fn len(&self) -> usize {
         self.bytes.len()
     }
@@ -30,8 +31,17 @@ impl RowBlock {
     /// The rows with these indexes.
     #[inline]
     pub fn rows(&self, indexes: Range<usize>) -> impl Iterator<Item = &[u8]> {
-        let mut start = indexes.start.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.ends[indexes].iter().map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end])
+        let mut start = self.start_of(indexes.start);
+        self.ends[indexes].iter().map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end - 1])
+    }
+
+    /// The same rows as one text, in which each ends in a line feed.
+    pub fn lines(&self, indexes: Range<usize>) -> &[u8] {
+        &self.bytes[self.start_of(indexes.start)..self.start_of(indexes.end)]
+    }
+
+    fn start_of(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |before| self.ends[before])
     }
 
     pub fn clear(&mut self) {

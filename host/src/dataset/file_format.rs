@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use partita_parquet::{self as parquet, RowGroup};
 use partita_sdk::row::TAB;
-use partita_sdk::{Column, Form, Schema, Type, scan};
+use partita_sdk::{Column, Form, Schema, Type};
 use partita_types::DataType;
 
 use super::ResultColumn;
@@ -12,6 +12,7 @@ use super::block::RowBlock;
 use crate::error::{Error, IoContext, Result};
 use crate::job::{Codec, Compression, Header, Output, OutputFormat, Write};
 use crate::output::{Encoder, Packer, names};
+use crate::rows::FieldIndex;
 use crate::text;
 
 /// A block of lines ends at this many bytes, which is what a compressed member holds in other files too.
@@ -70,7 +71,7 @@ impl FileFormat {
         let width = columns.iter().filter(|column| column.source.is_some()).count();
         let kind = match output.format {
             OutputFormat::Parquet => {
-                let table = parquet_table(output, &written)?;
+                let table = parquet_table(output, &written, width)?;
                 let empty_size = table.empty_size().map_err(parquet_error)?;
                 Kind::Parquet(table.into(), empty_size)
             }
@@ -95,7 +96,7 @@ impl FileFormat {
     #[inline]
     pub(super) fn is_full(&self, block: &RowBlock) -> bool {
         match self.kind {
-            Kind::Lines(_) => block.len() + block.count() >= LINES_BYTES,
+            Kind::Lines(_) => block.len() >= LINES_BYTES,
             Kind::Parquet(..) => {
                 2 * block.len() + block.count() * (self.width + 1) * VALUE_BYTES >= ROW_GROUP_MEMORY
             }
@@ -135,7 +136,7 @@ fn holds_floats(column: &Column) -> bool {
     matches!(DataType::of(column), Some(DataType::Float(_)))
 }
 
-fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::Table> {
+fn parquet_table(output: &Output, written: &[&ResultColumn], width: usize) -> Result<parquet::Table> {
     let column = |ResultColumn { stored, source }: &&ResultColumn| parquet::Column {
         name: stored.name.clone(),
         data_type: stored.data_type.clone().unwrap_or(DataType::String),
@@ -149,7 +150,7 @@ fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::
         Codec::Zstd => parquet::Codec::Zstd,
         Codec::Snappy => parquet::Codec::Snappy,
     };
-    parquet::Table::new(written.iter().map(column).collect(), codec).map_err(parquet_error)
+    parquet::Table::new(written.iter().map(column).collect(), width, codec).map_err(parquet_error)
 }
 
 /// The encoder of rows whose one field is a line.
@@ -203,12 +204,12 @@ impl Lines {
         has_header: bool,
         buffers: &mut Buffers,
     ) -> Result<Encoded> {
-        let Buffers { text, starts, projected, scratch, packer } = buffers;
+        let Buffers { text, index, projected, scratch, packer } = buffers;
         text.clear();
         text.extend_from_slice(if has_header { &self.header } else { &[] });
         let header_len = text.len();
         for row in rows {
-            let row = self.runs.as_ref().map_or(row, |runs| project(row, runs, starts, projected));
+            let row = self.runs.as_ref().map_or(row, |runs| project(row, runs, index, projected));
             self.encoder.append_value(row, text, scratch)?;
         }
         let plain_len = (text.len() - header_len) as u64;
@@ -227,22 +228,11 @@ impl Lines {
 fn project<'a>(
     row: &'a [u8],
     runs: &[Range<usize>],
-    starts: &mut Vec<usize>,
+    index: &mut FieldIndex,
     projected: &'a mut Vec<u8>,
 ) -> &'a [u8] {
-    starts.clear();
-    starts.push(0);
-    for window in (0..row.len()).step_by(64) {
-        let mut tabs = scan::positions(row, window, [TAB]);
-        starts.extend((0..tabs.count_ones()).map(|_| {
-            let after = window + tabs.trailing_zeros() as usize + 1;
-            tabs &= tabs.wrapping_sub(1);
-            after
-        }));
-    }
-    let start = |field: usize| starts.get(field).copied().unwrap_or(row.len() + 1);
-    let fields =
-        |run: &Range<usize>| row.get(start(run.start)..start(run.end).saturating_sub(1)).unwrap_or_default();
+    index.index(row);
+    let fields = |run: &Range<usize>| &row[index.span(run.clone())];
     if let [only] = runs {
         return fields(only);
     }
@@ -258,7 +248,7 @@ fn project<'a>(
 #[derive(Default)]
 pub(super) struct Buffers {
     text: Vec<u8>,
-    starts: Vec<usize>,
+    index: FieldIndex,
     projected: Vec<u8>,
     scratch: Vec<u8>,
     packer: Packer,
@@ -276,7 +266,7 @@ impl BlockEncoder<'_> {
         match self {
             Self::Lines(lines, buffers) => lines.encode(block.rows(indexes), starts_file, buffers),
             Self::Parquet(encoder) => {
-                let group = encoder.encode(block.rows(indexes)).map_err(parquet_error)?;
+                let group = encoder.encode(block.lines(indexes)).map_err(parquet_error)?;
                 Ok(Encoded { plain_len: group.size(), body: Body::RowGroup(group) })
             }
         }

@@ -11,6 +11,7 @@ use super::columns::Inference;
 use crate::error::{Error, Result};
 use crate::output::hive::{self, MAX_FOLDER_LEN};
 use crate::report::DatasetTotals;
+use crate::rows::FieldIndex;
 use crate::text;
 
 /// A column of `partition_by`.
@@ -26,8 +27,9 @@ struct FolderColumn {
 /// One worker's intake.
 pub struct Intake<'l> {
     layout: &'l Layout,
-    /// How to judge each field, up to the last that needs it.
-    inferences: Vec<Inference>,
+    /// The fields whose types are still open, and how to judge each.
+    judged: Vec<(usize, Inference)>,
+    fields: FieldIndex,
     folder_columns: Vec<FolderColumn>,
     key: Vec<u8>,
     pub totals: DatasetTotals,
@@ -50,10 +52,12 @@ impl<'l> Intake<'l> {
             }
         };
         let folder_columns = layout.partition_fields.iter().map(folder_column).collect();
-        while inferences.pop_if(|last| matches!(last, Inference::Known(_) | Inference::Unneeded)).is_some() {}
         let totals =
             DatasetTotals { evidence: vec![Default::default(); inferences.len()], ..Default::default() };
-        Self { layout, inferences, folder_columns, key: Vec::new(), totals }
+        let is_judged =
+            |(_, inference): &(_, _)| !matches!(inference, Inference::Known(_) | Inference::Unneeded);
+        let judged = inferences.into_iter().enumerate().filter(is_judged).collect();
+        Self { layout, judged, fields: FieldIndex::default(), folder_columns, key: Vec::new(), totals }
     }
 
     /// Takes a row that has this [number](super::Numbering), and gives its key in the shuffle.
@@ -63,6 +67,7 @@ impl<'l> Intake<'l> {
         if self.layout.output.is_typed() && !row.is_ascii() && str::from_utf8(row).is_err() {
             self.check_text(row)?;
         }
+        self.fields.index(row);
         self.judge(row);
         self.key.clear();
         for index in 0..self.folder_columns.len() {
@@ -77,15 +82,18 @@ impl<'l> Intake<'l> {
 
     #[inline(always)]
     fn judge(&mut self, row: &[u8]) {
-        let columns = self.inferences.iter().zip(&mut self.totals.evidence);
-        for ((inference, evidence), field) in columns.zip(scan::delimited(row, TAB)) {
-            match (inference, field) {
-                (Inference::Known(_) | Inference::Unneeded, _) | (_, []) => {}
+        for (index, inference) in &self.judged {
+            let (span, evidence) = (self.fields.span(*index..index + 1), &mut self.totals.evidence[*index]);
+            if !matches!(inference, Inference::FromJson) && evidence.add_usual(row, span.clone()) {
+                continue;
+            }
+            match (inference, &row[span]) {
+                (_, []) => {}
                 (_, [STRING_MARK, string @ ..]) => evidence.add_string(string),
-                (Inference::FromText, br"\\N" | br"\\n") => evidence.add_text(&field[1..]),
-                (Inference::FromText, _) => evidence.add_text(field),
-                (Inference::FromNumbers, _) => evidence.add_number(field),
-                (Inference::FromJson, _) => evidence.add_json(field),
+                (Inference::FromJson, field) => evidence.add_json(field),
+                (Inference::FromNumbers, field) => evidence.add_number(field),
+                (_, field @ (br"\\N" | br"\\n")) => evidence.add_text(&field[1..]),
+                (_, field) => evidence.add_text(field),
             }
         }
     }
@@ -94,7 +102,7 @@ impl<'l> Intake<'l> {
     #[inline(always)]
     fn add_folder(&mut self, index: usize, row: &[u8]) -> Result<()> {
         let column = &self.folder_columns[index];
-        let Some(value) = scan::delimited(row, TAB).nth(column.field).and_then(row::read_field) else {
+        let Some(value) = row::read_field(&row[self.fields.span(column.field..column.field + 1)]) else {
             return Ok(());
         };
         let value = if column.takes_markers { value.trim_ascii() } else { &value };

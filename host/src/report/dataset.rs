@@ -14,7 +14,7 @@ use super::counted;
 /// What the rows of a dataset have shown on their way in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DatasetTotals {
-    /// What each column's fields have been. Columns at the end that need none are left out.
+    /// What each column's fields have been.
     pub evidence: Vec<Evidence>,
     /// The indexes of the columns of `partition_by` in which a marker was taken for a null.
     pub folders_with_markers: BTreeSet<usize>,

@@ -5,11 +5,13 @@
 //! into what one component takes. A [`ValuePlan`] does the same for values, which are converted as they are
 //! emitted. Most keys and values need no conversion at all.
 
+mod field_index;
 mod keys;
 pub mod row_file;
 mod values;
 mod view;
 
+pub use field_index::FieldIndex;
 pub use keys::Keys;
 use partita_sdk::{Form, Schema, row};
 pub use values::{Conversion, Need, ValuePlan};

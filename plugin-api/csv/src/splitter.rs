@@ -292,6 +292,39 @@ impl Splitter {
         }
     }
 
+    /// Appends all the fields of the latest record as a [row](partita_sdk::row), with their spaces.
+    #[inline(always)]
+    pub fn append_row(&self, record: &[u8], row: &mut Vec<u8>) {
+        let delimiter = self.file.delimiter;
+        let append_plain = |fields: &[u8], row: &mut Vec<u8>| {
+            row.extend(fields.iter().map(|&byte| if byte == delimiter { row::TAB } else { byte }));
+        };
+        let mut copied = 0;
+        for index in 0..if self.has_quotes || self.has_special { self.count } else { 0 } {
+            let written = self.written(index);
+            let may_be_quoted = record[written.clone()]
+                .first()
+                .is_some_and(|&first| first == b' ' || Some(first) == self.file.quote);
+            if !may_be_quoted && !self.has_special {
+                continue;
+            }
+            append_plain(&record[copied..written.start], row);
+            copied = written.end;
+            match self.field(record, index) {
+                field if field.has_escapes => {
+                    let mut value = Vec::new();
+                    self.unquote(&record[field.text], &mut value);
+                    row::write_field(&value, row);
+                }
+                field if self.has_special && !field.text.is_empty() => {
+                    row::write_field(&record[field.text], row)
+                }
+                field => row.extend_from_slice(&record[field.text]),
+            }
+        }
+        append_plain(&record[copied..], row);
+    }
+
     /// The values of all of a record's fields, for a header or another record that is read once.
     pub fn values(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, Malformed> {
         self.split(record)?;

@@ -1,7 +1,9 @@
 //! Infers the narrowest type that loses nothing of a column of text. Evidence from any parts of the column
 //! can be joined in any order, so the type does not depend on threads, tasks or batches.
 
-use partita_sdk::{Type, row};
+use std::ops::Range;
+
+use partita_sdk::{Type, row, scan};
 use serde::{Deserialize, Serialize};
 
 use crate::number::Short;
@@ -58,17 +60,29 @@ pub struct Evidence {
 
 impl Evidence {
     /// Adds a field of text.
-    #[inline(always)]
+    #[inline]
     pub fn add_text(&mut self, field: &[u8]) {
-        if self.seen & seen::TEXT != 0 {
-        } else if let Some(short) = Short::parse(field).filter(|short| !short.is_padded()) {
-            self.seen |= if short.scale == 0 { seen::INTEGER } else { seen::NUMBER };
-            (self.whole, self.scale) = (self.whole.max(short.whole), self.scale.max(short.scale));
-        } else if let Some(days) = time::plain_date(field) {
-            self.add_day(days, seen::DATE);
-        } else {
+        if !self.add_usual(field, 0..field.len()) {
             self.add_other_text(field.trim_ascii());
         }
+    }
+
+    /// Adds this `field` of a row if it is a short number or a date, or can change nothing. It gives whether it
+    /// has. Loads may reach into the text around the field, which spares them a branch.
+    #[inline(always)]
+    pub fn add_usual(&mut self, row: &[u8], field: Range<usize>) -> bool {
+        if self.seen & seen::TEXT != 0 {
+        } else if let Some(short) =
+            Short::of(scan::eight_from(row, field.start), field.len()).filter(|short| !short.is_padded())
+        {
+            self.seen |= if short.scale == 0 { seen::INTEGER } else { seen::NUMBER };
+            (self.whole, self.scale) = (self.whole.max(short.whole), self.scale.max(short.scale));
+        } else if time::is_modern_date(&row[field]) {
+            self.seen |= seen::DATE;
+        } else {
+            return false;
+        }
+        true
     }
 
     #[inline(never)]
@@ -118,18 +132,15 @@ impl Evidence {
             (Some(_), None) => seen::LOCAL_TIMESTAMP,
             (Some(_), Some(_)) => seen::UTC_TIMESTAMP,
         };
-        self.add_day(moment.days, kind | if moment.time.unwrap_or(0) % 1000 == 0 { 0 } else { seen::NANOS });
-    }
-
-    #[inline(always)]
-    fn add_day(&mut self, days: i64, kind: u16) {
-        self.seen |= kind | if days.abs() > DAYS_IN_NANOS { seen::BEYOND_NANOS } else { 0 };
+        self.seen |= kind
+            | if moment.time.unwrap_or(0) % 1000 == 0 { 0 } else { seen::NANOS }
+            | if moment.days.abs() > DAYS_IN_NANOS { seen::BEYOND_NANOS } else { 0 };
     }
 
     fn add_written(&mut self, field: &[u8], number: Written, may_be_code: bool) {
         let (highest, lowest) = number.significant_powers().unwrap_or((-1, -1));
         let is_whole = field.iter().skip(1).all(u8::is_ascii_digit) && field[0] != b'.';
-        self.seen |= match partita_sdk::scan::parse_i64(field) {
+        self.seen |= match scan::parse_i64(field) {
             Some(0) if number.negative => seen::NUMBER,
             Some(_) => seen::INTEGER,
             // Whole numbers are often identifiers, which no one expects to become doubles.

@@ -22,11 +22,17 @@ pub(crate) struct Short {
 impl Short {
     #[inline(always)]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let len = text.len() as u32;
-        if !(1..=8).contains(&text.len()) {
+        Self::of(scan::eight_from(text, 0), text.len())
+    }
+
+    /// Reads a text of `len` bytes, which starts with those of `word`.
+    #[inline(always)]
+    pub fn of(word: u64, len: usize) -> Option<Self> {
+        if !(1..=8).contains(&len) {
             return None;
         }
-        let digits = (scan::eight_from(text, 0) ^ (ONES * 0x30)) & u64::MAX >> (64 - 8 * len);
+        let len = len as u32;
+        let digits = (word ^ (ONES * 0x30)) & u64::MAX >> (64 - 8 * len);
         // Adding 0x76 sets the top bit of any byte above 9.
         let others = (((digits & (ONES * 0x7f)) + ONES * 0x76) | digits) & (ONES * 0x80);
         if others == 0 {

@@ -78,10 +78,20 @@ fn days_of(year: i64, month: u32, day: u32) -> Option<i64> {
 
 /// The days since 1970 of a text that is exactly `YYYY-MM-DD`.
 #[inline(always)]
-pub(crate) fn plain_date(text: &[u8]) -> Option<i64> {
+fn plain_date(text: &[u8]) -> Option<i64> {
     let &[a, b, c, d, b'-', e, f, b'-', g, h] = text else { return None };
     let number = scan::parse_digits(u64::from_le_bytes([a, b, c, d, e, f, g, h]), 8)? as u32;
     days_of((number / 10_000).into(), number / 100 % 100, number % 100)
+}
+
+/// Whether `text` is `YYYY-MM-DD` from the years 1900 to 2099, and no leap day. It is quicker than reading the day.
+#[inline(always)]
+pub(crate) fn is_modern_date(text: &[u8]) -> bool {
+    const LONGEST: [u8; 16] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0, 0, 0];
+    let &[a, b, c, d, b'-', e, f, b'-', g, h] = text else { return false };
+    let [century, month, day] = [[a, b], [e, f], [g, h]].map(|[tens, ones]| (tens & 15) * 10 + (ones & 15));
+    let has_digits = scan::parse_digits(u64::from_le_bytes([a, b, c, d, e, f, g, h]), 8).is_some();
+    has_digits & (century.wrapping_sub(19) < 2) & (day.wrapping_sub(1) < LONGEST[usize::from(month.min(15))])
 }
 
 fn digits(text: &mut &[u8], count: usize) -> Option<i64> {

@@ -39,7 +39,7 @@ fn refill<T>(values: &mut Vec<T>) -> &mut Vec<T> {
     values
 }
 
-fn too_few_rows() -> Error {
+pub fn too_few_rows() -> Error {
     Error::Damaged("a column has fewer rows than its row group".into())
 }
 

@@ -1,5 +1,6 @@
 //! Opens a Parquet file, and checks that its footer fits it.
 
+mod cells;
 mod leaf;
 mod nested;
 mod pages;

@@ -1,81 +1,169 @@
-//! Encodes and compresses the gathered values of one leaf as a column chunk.
+//! Lays out the gathered values of one leaf as the pages of a column chunk.
+//!
+//! The `parquet` crate's own column writer is not used: it takes each string as a counted reference, hashes
+//! values that are parsed already, and makes a new compressor for each chunk.
 
-use std::hash::BuildHasher;
+use std::io::{self, Write};
+use std::ops::Range;
 
 use bytes::Bytes;
-use foldhash::fast::FixedState;
-use parquet::column::writer::{ColumnCloseResult, ColumnWriter, ColumnWriterImpl, get_column_writer};
-use parquet::data_type::{ByteArray, DataType, Int96};
+use parquet::basic::{Compression, Encoding};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use partita_types::DataType;
 
-use super::Table;
 use super::leaf::Leaf;
+use super::{Codec, hybrid, statistics};
 
-/// How many levels the crate gets at a time, or more to end a row.
-const LEVELS_AT_A_TIME: usize = 1024;
-/// How many values show whether a dictionary pays.
-const SAMPLED_VALUES: usize = 512;
+/// A page ends soon after this many bytes of values.
+const PAGE_BYTES: usize = 1 << 20;
+/// It can end after every so many levels, or later to end a row.
+const STEP: usize = 256;
+/// The fastest ordinary level, and pyarrow's default. TPC-H's `lineitem` is up to a tenth larger than at level 3.
+const ZSTD_LEVEL: i32 = 1;
 
-/// Whether many of the leaf's values are repeats.
-fn has_repeats(leaf: &Leaf) -> bool {
-    let indexes = (0..leaf.words.len()).step_by(leaf.words.len().div_ceil(SAMPLED_VALUES).max(1));
-    let identity = |index| match leaf.has_bytes() {
-        true => FixedState::default().hash_one(&leaf.bytes[leaf.range(index)]),
-        false => leaf.words[index],
-    };
-    let mut sample: Vec<_> = indexes.map(identity).collect();
-    let count = sample.len();
-    sample.sort_unstable();
-    sample.dedup();
-    5 * sample.len() <= 4 * count
+/// One thread's buffers and compressors.
+#[derive(Default)]
+pub struct ChunkWriter {
+    page: Vec<u8>,
+    zstd: Option<zstd::bulk::Compressor<'static>>,
 }
 
-/// Appends the leaf's chunk to `sink`.
-pub fn encode(leaf: &mut Leaf, table: &Table, sink: &mut TrackedWrite<Vec<u8>>) -> Result<ColumnCloseResult> {
-    let properties = if has_repeats(leaf) { &table.with_dictionary } else { &table.plain };
-    let pages = Box::new(SerializedPageWriter::new(sink));
-    let mut writer = get_column_writer(leaf.column.clone(), properties.clone(), pages);
-    let (bytes, leaf) = (Bytes::from(std::mem::take(&mut leaf.bytes)), &*leaf);
-    let (word, array) =
-        (|index: usize| leaf.words[index], |index| ByteArray::from(bytes.slice(leaf.range(index))));
-    match &mut writer {
-        ColumnWriter::BoolColumnWriter(writer) => write(writer, leaf, |index| word(index) != 0),
-        ColumnWriter::Int32ColumnWriter(writer) => write(writer, leaf, |index| word(index) as i32),
-        ColumnWriter::Int64ColumnWriter(writer) => write(writer, leaf, |index| word(index) as i64),
-        ColumnWriter::FloatColumnWriter(writer) => {
-            write(writer, leaf, |index| f32::from_bits(word(index) as u32))
-        }
-        ColumnWriter::DoubleColumnWriter(writer) => write(writer, leaf, |index| f64::from_bits(word(index))),
-        ColumnWriter::ByteArrayColumnWriter(writer) => write(writer, leaf, array),
-        ColumnWriter::FixedLenByteArrayColumnWriter(writer) => {
-            write(writer, leaf, |index| array(index).into())
-        }
-        ColumnWriter::Int96ColumnWriter(writer) => write(writer, leaf, |index| {
-            Int96::from(Vec::from_iter(
-                bytes[leaf.range(index)].as_chunks().0.iter().map(|part| u32::from_le_bytes(*part)),
-            ))
-        }),
-    }?;
-    writer.close()
-}
-
-fn write<T: DataType>(
-    writer: &mut ColumnWriterImpl<T>,
-    leaf: &Leaf,
-    value: impl Fn(usize) -> T::T,
-) -> Result<()> {
-    let (mut start, mut next_value, mut values) = (0, 0, Vec::new());
-    let defined = leaf.column.max_def_level();
-    while start < leaf.definitions.len() {
-        let mut end = leaf.definitions.len().min(start + LEVELS_AT_A_TIME);
+/// The levels and the values of each page.
+fn pages(leaf: &Leaf) -> Vec<(Range<usize>, Range<usize>)> {
+    let (mut pages, mut levels, mut values) = (Vec::new(), 0..0, 0..0);
+    let defined = leaf.column.max_def_level() as u8;
+    while levels.end < leaf.definitions.len() {
+        let mut end = leaf.definitions.len().min(levels.end + STEP);
         end += leaf.repetitions.iter().skip(end).take_while(|level| **level > 0).count();
-        let definitions = &leaf.definitions[start..end];
-        let count = definitions.iter().filter(|level| **level == defined).count();
-        values.clear();
-        values.extend((next_value..next_value + count).map(&value));
-        writer.write_batch(&values, Some(definitions), leaf.repetitions.get(start..end))?;
-        (start, next_value) = (end, next_value + count);
+        values.end += leaf.definitions[levels.end..end].iter().filter(|level| **level == defined).count();
+        levels.end = end;
+        let bytes =
+            if leaf.has_dictionary { 2 * values.len() } else { leaf.values.encoded(values.clone()).len() };
+        if bytes.max(levels.len()) >= PAGE_BYTES || end == leaf.definitions.len() {
+            pages.push((levels.clone(), values.clone()));
+            (levels.start, values.start) = (levels.end, values.end);
+        }
     }
-    Ok(())
+    pages
+}
+
+impl ChunkWriter {
+    /// Appends the chunk of a leaf that has this many rows to `sink`.
+    pub fn write(
+        &mut self,
+        leaf: &Leaf,
+        rows: u64,
+        codec: Codec,
+        sink: &mut TrackedWrite<Vec<u8>>,
+    ) -> Result<ColumnCloseResult> {
+        let (start, mut plain_size) = (sink.bytes_written(), 0);
+        let mut write = |page: Page, plain_len: usize| -> Result<usize> {
+            plain_size += SerializedPageWriter::new(sink)
+                .write_page(CompressedPage::new(page, plain_len))?
+                .uncompressed_size;
+            Ok(sink.bytes_written())
+        };
+        let (mut first_data_page, mut encodings) = (start, vec![Encoding::PLAIN, Encoding::RLE]);
+        if leaf.has_dictionary {
+            self.page.clone_from(&leaf.values.bytes);
+            let (buf, num_values) = (self.compress(codec)?, leaf.values.count() as u32);
+            first_data_page = write(
+                Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false },
+                self.page.len(),
+            )?;
+            encodings.push(Encoding::RLE_DICTIONARY);
+        }
+        let mut value_count = 0;
+        for (levels, values) in pages(leaf) {
+            value_count += values.len();
+            let (num_values, encoding) = (levels.len() as u32, self.fill_page(leaf, levels, values));
+            let (def_level_encoding, rep_level_encoding, buf) =
+                (Encoding::RLE, Encoding::RLE, self.compress(codec)?);
+            write(
+                Page::DataPage {
+                    buf,
+                    num_values,
+                    encoding,
+                    def_level_encoding,
+                    rep_level_encoding,
+                    statistics: None,
+                },
+                self.page.len(),
+            )?;
+        }
+        let bytes_written = (sink.bytes_written() - start) as u64;
+        let metadata = ColumnChunkMetaData::builder(leaf.column.clone())
+            .set_compression(match codec {
+                Codec::None => Compression::UNCOMPRESSED,
+                Codec::Snappy => Compression::SNAPPY,
+                Codec::Gzip => Compression::GZIP(Default::default()),
+                Codec::Zstd => Compression::ZSTD(Default::default()),
+            })
+            .set_encodings(encodings)
+            .set_num_values(leaf.definitions.len() as i64)
+            .set_total_compressed_size(bytes_written as i64)
+            .set_total_uncompressed_size(plain_size as i64)
+            .set_dictionary_page_offset(leaf.has_dictionary.then_some(start as i64))
+            .set_data_page_offset(first_data_page as i64)
+            .set_statistics(statistics::of(leaf, (leaf.definitions.len() - value_count) as u64))
+            .build()?;
+        Ok(ColumnCloseResult {
+            bytes_written,
+            rows_written: rows,
+            metadata,
+            bloom_filter: None,
+            column_index: None,
+            offset_index: None,
+        })
+    }
+
+    /// Encodes a data page, and gives the encoding of its values.
+    fn fill_page(&mut self, leaf: &Leaf, levels: Range<usize>, values: Range<usize>) -> Encoding {
+        let page = &mut self.page;
+        page.clear();
+        let lists = [
+            (&leaf.repetitions, leaf.column.max_rep_level()),
+            (&leaf.definitions, leaf.column.max_def_level()),
+        ];
+        for (list, highest) in lists.into_iter().filter(|(_, highest)| *highest > 0) {
+            let start = page.len() + size_of::<u32>();
+            page.resize(start, 0);
+            hybrid::encode(&list[levels.clone()], hybrid::bit_width(highest as usize), page);
+            let len = (page.len() - start) as u32;
+            page[start - size_of::<u32>()..start].copy_from_slice(&len.to_le_bytes());
+        }
+        if leaf.has_dictionary {
+            let width = hybrid::bit_width(leaf.values.count() - 1).max(1);
+            page.push(width as u8);
+            hybrid::encode(&leaf.indexes[values], width, page);
+            return Encoding::RLE_DICTIONARY;
+        }
+        match leaf.values.data_type {
+            DataType::Boolean => hybrid::pack(leaf.values.encoded(values), 1, page),
+            _ => page.extend_from_slice(leaf.values.encoded(values)),
+        }
+        Encoding::PLAIN
+    }
+
+    fn compress(&mut self, codec: Codec) -> io::Result<Bytes> {
+        let bytes = match codec {
+            Codec::None => self.page.clone(),
+            Codec::Snappy => snap::raw::Encoder::new().compress_vec(&self.page)?,
+            Codec::Gzip => {
+                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+                encoder.write_all(&self.page)?;
+                encoder.finish()?
+            }
+            Codec::Zstd => match &mut self.zstd {
+                Some(compressor) => compressor,
+                none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
+            }
+            .compress(&self.page)?,
+        };
+        Ok(bytes.into())
+    }
 }

@@ -1,4 +1,5 @@
-//! Turns rows into a row group.
+//! Turns rows into a row group. It finds the fields of a few rows, and then takes them column by column, so that
+//! each loop sees values of one kind.
 
 use std::ops::Range;
 
@@ -7,99 +8,132 @@ use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Datum, scan};
 use partita_types::DataType;
 
+use super::chunk::ChunkWriter;
 use super::leaf::Leaf;
-use super::{Column, RowGroup, Table, chunk, nested};
-use crate::tree::{Node, Shape};
+use super::{Column, RowGroup, Table, nested};
+use crate::tree::Node;
 use crate::{Error, Result};
 
-/// One column of the table, and its leaves among the encoder's.
-#[derive(Clone)]
-struct Target<'t> {
-    column: &'t Column,
-    node: &'t Node,
-    leaves: Range<usize>,
-    /// Whether it is one leaf, which takes a field with no escapes as it is.
-    is_simple: bool,
-}
+/// The rows that are taken together have about this many bytes, and so stay in the processor's nearest cache.
+const BATCH_BYTES: usize = 16 << 10;
 
 /// One thread's buffers for the row groups of a table.
 pub struct Encoder<'t> {
     table: &'t Table,
-    leaves: Vec<Leaf>,
-    /// The column of each field of a row, if it is written.
-    by_field: Vec<Option<Target<'t>>>,
-    /// The columns that rows lack.
-    lacking: Vec<Target<'t>>,
-    value: Vec<u8>,
+    /// The leaves of each column.
+    leaves: Vec<Vec<Leaf>>,
+    /// Where each field of some rows starts, and where one more would.
+    starts: Vec<u32>,
+    chunks: ChunkWriter,
 }
 
 impl<'t> Encoder<'t> {
     /// An encoder for `table`.
     pub fn new(table: &'t Table) -> Self {
-        let (mut leaves, mut by_field, mut lacking) = (Vec::new(), Vec::new(), Vec::new());
-        for (column, node) in &table.columns {
-            let first = leaves.len();
-            for data_type in node.leaf_types() {
-                leaves.push(Leaf::new(table.schema.column(leaves.len()), data_type.clone()));
-            }
-            let is_simple = matches!(&node.shape, Shape::Leaf(data_type) if *data_type != DataType::Json);
-            let target = Target { column, node, leaves: first..leaves.len(), is_simple };
-            match column.field {
-                Some(field) => {
-                    by_field.resize(by_field.len().max(field + 1), None);
-                    by_field[field] = Some(target);
-                }
-                None => lacking.push(target),
-            }
-        }
-        Self { table, leaves, by_field, lacking, value: Vec::new() }
+        let mut descriptors = table.schema.columns().iter().cloned();
+        let leaves = table.columns.iter().map(|(_, node)| {
+            let leaves = node.leaf_types().into_iter().zip(descriptors.by_ref());
+            leaves.map(|(data_type, descriptor)| Leaf::new(descriptor, data_type.clone())).collect()
+        });
+        Self { table, leaves: leaves.collect(), starts: Vec::new(), chunks: ChunkWriter::default() }
     }
 
-    /// Encodes at least one row. It fails on a field that its column's type does not hold.
-    pub fn encode<'r>(&mut self, rows: impl Iterator<Item = &'r [u8]>) -> Result<RowGroup> {
-        self.leaves.iter_mut().for_each(Leaf::clear);
-        for row in rows {
-            let (mut fields, is_plain) = (scan::delimited(row, TAB), row::is_plain(row));
-            for target in &self.by_field {
-                let written = fields.next().unwrap_or_default();
-                let Some(target) = target else { continue };
-                let leaf = &mut self.leaves[target.leaves.start];
-                let may_be_nan = written.last().is_none_or(|last| last | 0x20 == b'n');
-                if is_plain && target.is_simple && !may_be_nan && leaf.push_value(written).is_some() {
-                    leaf.definitions.push(1);
-                } else {
-                    target.push(written, &mut self.leaves, &mut self.value)?;
-                }
+    /// Encodes at least one row. Each ends in a line feed, and has all the table's fields. It fails on a field that
+    /// its column's type does not hold.
+    pub fn encode(&mut self, mut text: &[u8]) -> Result<RowGroup> {
+        self.leaves.iter_mut().flatten().for_each(Leaf::clear);
+        let (width, mut rows) = (self.table.width, 0);
+        while !text.is_empty() {
+            let least = BATCH_BYTES.min(text.len()) - 1;
+            let len = text[least..]
+                .iter()
+                .position(|byte| *byte == b'\n')
+                .map_or(text.len(), |end| least + end + 1);
+            let (batch, is_plain) = (&text[..len], row::is_plain(&text[..len]));
+            let starts = find_fields(batch, &mut self.starts);
+            let ends_row = |start: &u32| batch[*start as usize - 1] == b'\n';
+            if !(starts.len() - 1).is_multiple_of(width)
+                || !starts.iter().step_by(width).skip(1).all(ends_row)
+            {
+                return Err(Error::Refused(format!("a row does not have the {width} fields of its table")));
             }
-            self.lacking.iter().try_for_each(|target| target.push(b"", &mut self.leaves, &mut self.value))?;
+            let count = (starts.len() - 1) / width;
+            for ((column, node), leaves) in self.table.columns.iter().zip(&mut self.leaves) {
+                let Some(field) = column.field else {
+                    (0..count).for_each(|_| nested::push_missing(node, 0, 0, leaves));
+                    continue;
+                };
+                let fields = (0..count).map(|row| {
+                    starts[row * width + field] as usize..starts[row * width + field + 1] as usize - 1
+                });
+                Target { column, node, leaves }.push_all(text, fields, is_plain)?;
+            }
+            (text, rows) = (&text[len..], rows + count as u64);
         }
         let mut sink = TrackedWrite::new(Vec::new());
-        let chunks = self.leaves.iter_mut().map(|leaf| chunk::encode(leaf, self.table, &mut sink));
+        let chunks = self.leaves.iter_mut().flatten().map(|leaf| {
+            leaf.finish();
+            self.chunks.write(leaf, rows, self.table.codec, &mut sink)
+        });
         Ok(RowGroup { chunks: chunks.collect::<Result<_, _>>()?, bytes: sink.into_inner()?.into() })
     }
 }
 
+/// Where each field of `rows` starts, and where one more would.
+fn find_fields<'s>(rows: &[u8], starts: &'s mut Vec<u32>) -> &'s [u32] {
+    let count = scan::starts_after(rows, [TAB, b'\n'], starts);
+    &starts[..count]
+}
+
+/// One column of the table, and its leaves.
+struct Target<'a> {
+    column: &'a Column,
+    node: &'a Node,
+    leaves: &'a mut [Leaf],
+}
+
 impl Target<'_> {
+    /// Adds these `fields` of `text`. If they `are_plain`, they have no escapes or marks.
+    #[inline(always)]
+    fn push_all(
+        &mut self,
+        text: &[u8],
+        fields: impl Iterator<Item = Range<usize>>,
+        are_plain: bool,
+    ) -> Result<()> {
+        let data_type = &self.column.data_type;
+        let is_simple = !data_type.is_nested() && *data_type != DataType::Json;
+        let nan_is_null = matches!(data_type, DataType::Float(_)) && !self.column.holds_floats;
+        for field in fields {
+            let (written, leaf) = (&text[field.clone()], &mut self.leaves[0]);
+            let is_usual = is_simple
+                && written.last().is_some_and(|last| !nan_is_null || last.is_ascii_digit())
+                && (are_plain || row::is_plain(written));
+            if is_usual && leaf.push(text, field).is_some() {
+                leaf.definitions.push(1);
+            } else {
+                self.push(written)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Adds any field, as its row has `written` it.
     #[inline(never)]
-    fn push(&self, written: &[u8], leaves: &mut [Leaf], value: &mut Vec<u8>) -> Result<()> {
+    fn push(&mut self, written: &[u8]) -> Result<()> {
         let Column { name, data_type, holds_json, holds_floats, .. } = self.column;
-        let leaves = &mut leaves[self.leaves.clone()];
         let is_marker = |text: &[u8]| data_type.takes_markers() && !holds_floats && row::is_null_marker(text);
         let Some(field) = row::read_field(written).filter(|field| !is_marker(field)) else {
-            nested::push_missing(self.node, 0, 0, leaves);
+            nested::push_missing(self.node, 0, 0, self.leaves);
             return Ok(());
         };
         let pushed = if data_type.is_nested() {
-            str::from_utf8(&field).ok().and_then(|json| nested::push(self.node, json.trim(), 0, leaves))
+            str::from_utf8(&field).ok().and_then(|json| nested::push(self.node, json.trim(), 0, self.leaves))
+        } else if *data_type == DataType::Json && (!holds_json || written[0] == STRING_MARK) {
+            let json = str::from_utf8(&field).ok().and_then(|text| serde_json::to_vec(text).ok());
+            json.and_then(|json| self.push_flat(&json))
         } else {
-            let is_string = *data_type == DataType::Json && (!holds_json || written[0] == STRING_MARK);
-            value.clear();
-            if let Some(text) = is_string.then(|| str::from_utf8(&field).ok()).flatten() {
-                serde_json::to_writer(&mut *value, text).expect("a vector takes every write");
-            }
-            leaves[0].push_levels(1, 0);
-            leaves[0].push_value(if is_string { value } else { &field })
+            self.push_flat(&field)
         };
         pushed.ok_or_else(|| {
             Error::Refused(format!(
@@ -107,5 +141,10 @@ impl Target<'_> {
                 Datum::new(&field)
             ))
         })
+    }
+
+    fn push_flat(&mut self, text: &[u8]) -> Option<()> {
+        self.leaves[0].push_levels(1, 0);
+        self.leaves[0].push_text(text)
     }
 }

@@ -1,126 +1,102 @@
-//! Gathers the values of one leaf for a row group: it parses each from its text, and keeps its levels.
+//! Gathers the values and levels of one leaf for a row group. It keeps a dictionary for as long as that pays.
 
-use num_bigint::{BigInt, Sign};
-use parquet::basic::Type as Physical;
+use std::ops::Range;
+
 use parquet::schema::types::ColumnDescPtr;
-use partita_types::{DataType, bytes, number, parse_boolean, time};
+use partita_types::DataType;
 
-use crate::tree::JULIAN_1970;
+use super::dictionary::Dictionary;
+use super::values::Values;
+
+/// A dictionary is given up once it has this many values, unless they have been repeated.
+const TRIAL_VALUES: usize = 512;
+/// It is given up at this many values or bytes in any case, which bounds its memory.
+const MOST_VALUES: usize = 1 << 14;
+const MOST_BYTES: usize = 1 << 20;
 
 pub struct Leaf {
     pub column: ColumnDescPtr,
-    pub data_type: DataType,
-    pub definitions: Vec<i16>,
+    pub definitions: Vec<u8>,
     /// It stays empty outside lists and maps.
-    pub repetitions: Vec<i16>,
-    /// The bits of each value of up to 8 bytes. For any other, where it ends in `bytes`.
-    pub words: Vec<u64>,
-    pub bytes: Vec<u8>,
+    pub repetitions: Vec<u8>,
+    /// Every value, or with a dictionary each different one.
+    pub values: Values,
+    /// With a dictionary, the index there of each value.
+    pub indexes: Vec<u32>,
+    pub has_dictionary: bool,
+    dictionary: Dictionary,
 }
 
 impl Leaf {
     pub fn new(column: ColumnDescPtr, data_type: DataType) -> Self {
-        let (definitions, repetitions, words, bytes) = Default::default();
-        Self { column, data_type, definitions, repetitions, words, bytes }
+        let (values, (definitions, repetitions, indexes, dictionary)) =
+            (Values::new(&column, data_type), Default::default());
+        Self { column, definitions, repetitions, values, indexes, has_dictionary: false, dictionary }
     }
 
+    /// Starts a row group.
     pub fn clear(&mut self) {
         self.definitions.clear();
         self.repetitions.clear();
-        self.words.clear();
-        self.bytes.clear();
-    }
-
-    /// Whether its values are in `bytes`.
-    pub fn has_bytes(&self) -> bool {
-        matches!(
-            self.column.physical_type(),
-            Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY | Physical::INT96
-        )
-    }
-
-    /// Where the value with this index is in `bytes`.
-    #[inline(always)]
-    pub fn range(&self, index: usize) -> std::ops::Range<usize> {
-        index.checked_sub(1).map_or(0, |before| self.words[before] as usize)..self.words[index] as usize
+        self.values.clear();
+        self.indexes.clear();
+        self.dictionary.clear();
+        self.has_dictionary = self.values.data_type != DataType::Boolean;
     }
 
     pub fn push_levels(&mut self, definition: i16, repetition: i16) {
-        self.definitions.push(definition);
-        self.repetitions.extend((self.column.max_rep_level() > 0).then_some(repetition));
+        self.definitions.push(definition as u8);
+        self.repetitions.extend((self.column.max_rep_level() > 0).then_some(repetition as u8));
     }
 
-    /// Adds the value that `text` spells, but not its levels. It adds nothing if its type has no such value.
+    /// Adds the value that `field` of `text` spells, but not its levels. It adds nothing if its type has no such
+    /// value.
     #[inline(always)]
-    pub fn push_value(&mut self, text: &[u8]) -> Option<()> {
-        let word = match self.data_type {
-            DataType::Signed(_) | DataType::Unsigned(_) => self.data_type.integer(text)? as u64,
-            DataType::Float(64) => number::parse_double(text)?.to_bits(),
-            DataType::Decimal(precision @ ..=18, scale) => {
-                let whole = i64::try_from(number::unscaled(text, scale)?).ok()?;
-                (whole.unsigned_abs() < 10_u64.pow(precision.into())).then_some(whole as u64)?
-            }
-            DataType::Date => time::parse_date(text)? as u64,
-            DataType::String => self.append(text),
-            _ => self.other_word(text)?,
-        };
-        self.words.push(word);
+    pub fn push(&mut self, text: &[u8], field: Range<usize>) -> Option<()> {
+        if !self.has_dictionary {
+            return self.values.push(&text[field]);
+        }
+        match self.dictionary.find(self.dictionary.key(text, field.clone()), &text[field.clone()]) {
+            Some(index) => self.indexes.push(index),
+            None => self.push_new(text, field)?,
+        }
         Some(())
     }
 
-    #[inline(always)]
-    fn append(&mut self, value: &[u8]) -> u64 {
-        self.bytes.extend_from_slice(value);
-        self.bytes.len() as u64
+    /// As [`push`](Self::push), for all of `text`.
+    #[inline(never)]
+    pub fn push_text(&mut self, text: &[u8]) -> Option<()> {
+        self.push(text, 0..text.len())
     }
 
     #[inline(never)]
-    fn other_word(&mut self, text: &[u8]) -> Option<u64> {
-        Some(match self.data_type {
-            DataType::Null => return None,
-            DataType::Boolean => parse_boolean(text)?.into(),
-            DataType::Float(32) => number::parse_float::<f32>(text)?.to_bits().into(),
-            DataType::Float(_) => {
-                let single = number::parse_float::<f32>(text)?;
-                let half = Some(half::f16::from_f32(single))
-                    .filter(|half| half.is_finite() == single.is_finite())?;
-                self.append(&half.to_le_bytes())
-            }
-            DataType::Decimal(precision, scale) => self.append_decimal(text, precision, scale)?,
-            DataType::Time(unit, _) => unit.count(time::parse_time(text)?.into())? as u64,
-            DataType::Timestamp(unit, _) => unit.count(time::parse_timestamp(text)?.nanos())? as u64,
-            DataType::Int96 => {
-                let (nanos, day) = (time::parse_timestamp(text)?.nanos(), i128::from(time::DAY));
-                let julian = i32::try_from(nanos.div_euclid(day) + i128::from(JULIAN_1970)).ok()?;
-                self.append(&(nanos.rem_euclid(day) as i64).to_le_bytes());
-                self.append(&julian.to_le_bytes())
-            }
-            DataType::Interval => {
-                self.append(time::parse_interval(text)?.map(u32::to_le_bytes).as_flattened())
-            }
-            DataType::Uuid => self.append(&bytes::parse_uuid(text)?),
-            DataType::Fixed(len) if text.len() != len as usize => return None,
-            _ => self.append(text),
-        })
+    fn push_new(&mut self, text: &[u8], field: Range<usize>) -> Option<()> {
+        self.values.push(&text[field.clone()])?;
+        let index = self.dictionary.add(self.dictionary.key(text, field.clone()), &text[field]);
+        self.indexes.push(index);
+        let different = index as usize + 1;
+        if different == TRIAL_VALUES && self.has_few_repeats()
+            || different == MOST_VALUES
+            || self.values.bytes.len() > MOST_BYTES
+        {
+            self.drop_dictionary();
+        }
+        Some(())
     }
 
-    /// Appends a decimal in big-endian two's complement.
-    fn append_decimal(&mut self, text: &[u8], precision: u8, scale: u8) -> Option<u64> {
-        let len = self.column.type_length() as usize;
-        if precision <= 38 {
-            let whole =
-                number::unscaled(text, scale).filter(|n| n.unsigned_abs() < 10_u128.pow(precision.into()))?;
-            return Some(self.append(&whole.to_be_bytes()[size_of::<i128>() - len..]));
+    fn has_few_repeats(&self) -> bool {
+        5 * self.values.count() > 4 * self.indexes.len()
+    }
+
+    fn drop_dictionary(&mut self) {
+        self.values.expand(&self.indexes);
+        self.has_dictionary = false;
+    }
+
+    /// Ends the row group.
+    pub fn finish(&mut self) {
+        if self.has_dictionary && (self.indexes.is_empty() || self.has_few_repeats()) {
+            self.drop_dictionary();
         }
-        let (negative, digits) = number::unscaled_digits(text, precision, scale)?;
-        let whole = BigInt::from_radix_be(
-            if negative { Sign::Minus } else { Sign::Plus },
-            &Vec::from_iter(digits),
-            10,
-        )?;
-        let (bytes, padding) =
-            (whole.to_signed_bytes_be(), if whole.sign() == Sign::Minus { 0xff } else { 0 });
-        self.bytes.resize(self.bytes.len() + len - bytes.len(), padding);
-        Some(self.append(&bytes))
     }
 }

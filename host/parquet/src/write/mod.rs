@@ -2,19 +2,22 @@
 //! appends it to a file. The bytes of a row group depend on its rows alone.
 
 mod chunk;
+mod dictionary;
 mod encoder;
+mod hybrid;
 mod leaf;
 mod nested;
 mod schema;
+mod statistics;
+mod values;
 
 use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
 pub use encoder::Encoder;
-use parquet::basic::{Compression, ZstdLevel};
 use parquet::column::writer::ColumnCloseResult;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{SchemaDescriptor, Type};
 use partita_types::DataType;
@@ -22,8 +25,6 @@ use partita_types::DataType;
 use crate::tree::Node;
 use crate::{Error, Result};
 
-/// The level that `zstd` itself, DuckDB and Polars use by default.
-const ZSTD_LEVEL: i32 = 3;
 /// The footer has a few offsets for each chunk and each row group, which take at most this many more bytes
 /// far into a file than at its start.
 const OFFSET_GROWTH: u64 = 16;
@@ -60,41 +61,30 @@ pub struct Column {
 pub struct Table {
     columns: Vec<(Column, Node)>,
     schema: SchemaDescriptor,
-    plain: Arc<WriterProperties>,
-    with_dictionary: Arc<WriterProperties>,
+    /// How many fields each row has.
+    width: usize,
+    codec: Codec,
+    properties: Arc<WriterProperties>,
 }
 
 impl Table {
-    /// A table of at least one column.
-    pub fn new(columns: Vec<Column>, codec: Codec) -> Result<Self> {
+    /// A table of at least one column, whose rows come with `width` fields.
+    pub fn new(columns: Vec<Column>, width: usize, codec: Codec) -> Result<Self> {
         let fields = columns.iter().map(|column| schema::field(&column.name, &column.data_type, true));
         let fields =
             fields.collect::<Result<Vec<_>, _>>().map_err(|cause| Error::Refused(cause.to_string()))?;
         let nodes =
             fields.iter().map(|field| Node::of(field).map_err(Error::Refused)).collect::<Result<Vec<_>>>()?;
-        let compression = match codec {
-            Codec::None => Compression::UNCOMPRESSED,
-            Codec::Snappy => Compression::SNAPPY,
-            Codec::Gzip => Compression::GZIP(Default::default()),
-            Codec::Zstd => Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?),
-        };
-        let properties = |has_dictionary| {
-            let properties = WriterProperties::builder()
-                .set_created_by(concat!("partita version ", env!("CARGO_PKG_VERSION")).into())
-                .set_compression(compression)
-                .set_statistics_enabled(EnabledStatistics::Chunk)
-                .set_offset_index_disabled(true)
-                .set_data_page_row_count_limit(usize::MAX)
-                .set_dictionary_enabled(has_dictionary);
-            Arc::new(properties.build())
-        };
+        let properties = WriterProperties::builder()
+            .set_created_by(concat!("partita version ", env!("CARGO_PKG_VERSION")).into());
         Ok(Self {
             columns: columns.into_iter().zip(nodes).collect(),
             schema: SchemaDescriptor::new(
                 Type::group_type_builder("schema").with_fields(fields).build()?.into(),
             ),
-            plain: properties(false),
-            with_dictionary: properties(true),
+            width,
+            codec,
+            properties: properties.build().into(),
         })
     }
 
@@ -136,7 +126,7 @@ pub struct Writer<W: Write + Send>(SerializedFileWriter<W>);
 impl<W: Write + Send> Writer<W> {
     /// Starts a file.
     pub fn new(table: &Table, file: W) -> Result<Self> {
-        Ok(Self(SerializedFileWriter::new(file, table.schema.root_schema_ptr(), table.plain.clone())?))
+        Ok(Self(SerializedFileWriter::new(file, table.schema.root_schema_ptr(), table.properties.clone())?))
     }
 
     /// Appends a row group of the same table.

@@ -96,10 +96,10 @@ fn push_struct(members: &[(String, Node)], json: &str, repetition: i16, leaves: 
 fn push_text(node: &Node, text: &str, repetition: i16, leaves: &mut [Leaf]) -> Option<()> {
     let leaf = &mut leaves[node.leaves.start];
     leaf.push_levels(node.defined, repetition);
-    if !leaf.data_type.is_binary() {
-        return leaf.push_value(text.as_bytes());
+    if !leaf.values.data_type.is_binary() {
+        return leaf.push_text(text.as_bytes());
     }
     let mut value = Vec::new();
     bytes::read_escaped(text.as_bytes(), &mut value);
-    leaf.push_value(&value)
+    leaf.push_text(&value)
 }

@@ -165,14 +165,15 @@ impl Blocks for ParquetSplit<'_> {
             })?;
             *current = Some(GroupCursor { rows, row: span.rows.start, span, offset });
         };
-        let (mut first_row, mut offset) = (cursor.row, cursor.offset);
+        let (mut first_row, mut offset, mut len) = (cursor.row, cursor.offset, 0);
         while cursor.row <= wanted.start {
             let most = if cursor.row < wanted.start { wanted.start } else { wanted.end } - cursor.row;
             (first_row, offset) = (cursor.row, cursor.offset);
-            text.clear();
-            cursor.row += decoding(file, offset, || cursor.rows.read(most, enough, text))?;
-            cursor.offset += text.len() as u64;
+            let count;
+            (count, len) = decoding(file, offset, || cursor.rows.read(most, enough, text))?;
+            (cursor.row, cursor.offset) = (cursor.row + count, cursor.offset + len as u64);
         }
+        let text = &text[..len];
         let room = buffer.room(0, text.len(), text.len()).map_err(|cause| file.unreadable(cause, None))?;
         room[..text.len()].copy_from_slice(text);
         buffer.keep(BlockInfo {

@@ -27,6 +27,33 @@ pub fn positions<const N: usize>(text: &[u8], start: usize, wanted: [u8; N]) -> 
     mask >> (start - base)
 }
 
+/// Lists 0 and the offset after each `wanted` byte of `text` at the start of `starts`, and gives how many that
+/// makes. `starts` grows as it must, and its other entries mean nothing. `text` is shorter than 4 GiB.
+#[inline(always)]
+pub fn starts_after<const N: usize>(text: &[u8], wanted: [u8; N], starts: &mut Vec<u32>) -> usize {
+    let mut count = 1;
+    for window in (0..text.len().max(1)).step_by(64) {
+        if starts.len() < count + 64 {
+            starts.resize(2 * (count + 64), 0);
+        }
+        let mut found = positions(text, window, wanted);
+        let slots = &mut starts[count..count + 64];
+        count += found.count_ones() as usize;
+        // Slots are filled eight at a time, needed or not, so that most windows take the same branches.
+        for eight in slots.as_chunks_mut::<8>().0 {
+            for slot in eight {
+                *slot = window as u32 + found.trailing_zeros() + 1;
+                found &= found.wrapping_sub(1);
+            }
+            if found == 0 {
+                break;
+            }
+        }
+    }
+    starts[0] = 0;
+    count
+}
+
 /// Whether `text` has any of the `wanted` bytes.
 #[inline(always)]
 pub fn contains<const N: usize>(text: &[u8], wanted: [u8; N]) -> bool {

@@ -18,7 +18,7 @@ mod prefixes;
 pub mod simd;
 
 pub use integer::{parse_digits, parse_i64, parse_u64};
-pub use mask::{contains, positions};
+pub use mask::{contains, positions, starts_after};
 pub use pieces::{Delimited, Runs, delimited, fields, words};
 pub use prefixes::Prefixes;
 

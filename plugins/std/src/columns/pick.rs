@@ -32,6 +32,11 @@ pub enum Encoding {
 }
 
 impl Pick {
+    /// Whether it takes its field with the spelling that the record has.
+    pub fn is_unchanged(&self) -> bool {
+        matches!(self.entry.read_as, ReadAs::Text | ReadAs::Typed(_))
+    }
+
     #[inline(always)]
     fn field<'a>(&self, record: &'a [u8], row: &'a Row) -> Result<Field<'a>> {
         let field = match self.entry.read_as {

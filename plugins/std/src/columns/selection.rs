@@ -36,7 +36,7 @@ pub trait ColumnSource {
         false
     }
 
-    /// Whether each record is the row of all its columns, as it stands.
+    /// Whether the mapper can give each record as the row of all its columns, at less cost than its fields.
     fn records_are_rows(&self) -> bool {
         false
     }
@@ -94,6 +94,8 @@ pub struct Selection {
     schemas: [Schema; 2],
     /// Whether the value holds the record's text, so that files must agree on its columns' order.
     pub keeps_text: bool,
+    /// Whether the value is the whole record, which the mapper must give as a row.
+    pub takes_rows: bool,
     /// Whether the value has every field from some column on.
     pub reads_to_end: bool,
     /// Whether a field beyond the input's columns would be lost, so that its record must be rejected.
@@ -187,6 +189,7 @@ impl Selection {
             scratch: Vec::new(),
             schemas: [key_schema, Schema { verbatim: is_verbatim, ..Schema::default() }],
             keeps_text: false,
+            takes_rows: false,
             reads_to_end: false,
             loses_extra_fields: false,
         };
@@ -196,8 +199,14 @@ impl Selection {
             None if source.source.records_are_rows() && source.adds_nothing() && setup.nulls().is_empty() => {
                 let columns = source.all(false).into_iter().map(|found| found.column);
                 (selection.value, selection.schemas[1]) = (Value::Record, Schema::new(Form::Row, columns));
-                selection.schemas[1].whole_record = true;
-                mark_key(&key, 0.., &mut selection.schemas[1].columns);
+                (selection.schemas[1].whole_record, selection.takes_rows, selection.loses_extra_fields) =
+                    (true, true, true);
+                let unchanged =
+                    key.iter().zip(&selection.schemas[0].columns).filter(|(pick, _)| pick.is_unchanged());
+                for name in Vec::from_iter(unchanged.map(|(_, column)| column.name.clone())) {
+                    let column = selection.schemas[1].columns.iter_mut().find(|column| column.name == name);
+                    column.into_iter().for_each(|column| column.in_key = true);
+                }
             }
             None if choice.for_any_table => {
                 selection.bind_whole(&key, Wants { text: false, table: true, ..wants }, source);
@@ -212,8 +221,8 @@ impl Selection {
         let wants_rows = wants.columns || wants.table;
         let mut all = PickedColumns::default();
         all.push_all(source.all(wants_rows));
-        if wants_rows {
-            mark_key(key, all.picks.iter().map(|pick| pick.slot), &mut all.columns);
+        for (pick, column) in all.picks.iter().zip(&mut all.columns).filter(|_| wants_rows) {
+            column.in_key = key.iter().any(|part| part.slot == pick.slot && part.is_unchanged());
         }
         (self.keeps_text, self.schemas[1].whole_record) = (wants.text, true);
         if wants_rows {
@@ -354,15 +363,6 @@ impl Selection {
     /// Ends a split.
     pub fn finish(&self, out: &mut Output) -> Result {
         self.guesses.iter().try_for_each(|guess| guess.report(out))
-    }
-}
-
-/// Marks the `columns` of a whole record that the key has unchanged. `slots` has the slot of each.
-fn mark_key(key: &[Pick], slots: impl Iterator<Item = usize>, columns: &mut [Column]) {
-    for (slot, column) in slots.zip(columns) {
-        column.in_key = key
-            .iter()
-            .any(|part| part.slot == slot && matches!(part.entry.read_as, ReadAs::Text | ReadAs::Typed(_)));
     }
 }
 

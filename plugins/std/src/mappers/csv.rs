@@ -29,6 +29,8 @@ pub struct Csv {
     repeated_header: Option<RepeatedHeader>,
     /// Set where whole records are kept, and this file writes them unlike the input's first.
     rewriter: Option<Rewriter>,
+    /// The latest record as a row, if the selection takes it so.
+    as_row: Option<Vec<u8>>,
     /// Whether the input keeps a quoted line break inside its record.
     format_is_csv: bool,
     /// Whether a record of empty fields is a row of nulls, and not blank.
@@ -94,6 +96,8 @@ struct CsvSource<'a> {
     table: &'a TableFile,
     slots: HashMap<usize, usize>,
     indexes: Vec<usize>,
+    /// Whether a whole record can be turned into its row in one pass.
+    gives_rows: bool,
 }
 
 impl CsvSource<'_> {
@@ -111,6 +115,10 @@ impl ColumnSource for CsvSource<'_> {
 
     fn all(&mut self, read: bool) -> Vec<FoundColumn> {
         self.table.all().into_iter().map(|found| if read { self.with_slot(found) } else { found }).collect()
+    }
+
+    fn records_are_rows(&self) -> bool {
+        self.gives_rows
     }
 
     fn has(&self, name: &[u8]) -> bool {
@@ -204,7 +212,12 @@ impl Csv {
         let options = Options::read(setup, !choice.for_any_table)?;
         let mut divider = options.divider(setup.csv(), Vec::new());
         let (table, splitter) = (TableFile::new(setup, choice, &mut divider)?, divider.splitter);
-        let mut source = CsvSource { table: &table, slots: HashMap::new(), indexes: Vec::new() };
+        let mut source = CsvSource {
+            table: &table,
+            slots: HashMap::new(),
+            indexes: Vec::new(),
+            gives_rows: choice.for_any_table && !options.trim && table.is_in_order(),
+        };
         let selection = Selection::new(choice, setup, &mut source)?;
         let header_width = table.header_width().unwrap_or(usize::MAX);
         let delimiter = table.delimiter.first().copied().unwrap_or(splitter.file().delimiter);
@@ -218,6 +231,7 @@ impl Csv {
             splitter,
             fields_read: match rewriter {
                 Some(_) => usize::MAX,
+                None if selection.takes_rows => usize::MAX,
                 None => source.indexes.iter().filter_map(|index| index.checked_add(1)).max().unwrap_or(0),
             },
             indexes: source.indexes,
@@ -227,6 +241,7 @@ impl Csv {
             } else {
                 header_width
             },
+            as_row: selection.takes_rows.then(Vec::new),
             selection,
             repeated_header: table.repeated_header().filter(|_| !choice.table.machine_written),
             keeps_empty_rows: choice.table.machine_written,
@@ -330,7 +345,17 @@ impl Mapper for Csv {
             .rewriter
             .as_mut()
             .map_or(Ok(&*record), |rewriter| rewriter.rewrite(&record, &self.splitter))?;
-        self.selection.emit(&record, text, &mut self.row, out)
+        let Some(as_row) = &mut self.as_row else {
+            return self.selection.emit(&record, text, &mut self.row, out);
+        };
+        as_row.clear();
+        self.splitter.append_row(&record, as_row);
+        // Any fields beyond the table's are empty, and so are those that the record lacks.
+        as_row.resize(
+            (as_row.len() + self.data_width).saturating_sub(self.splitter.count()),
+            partita_sdk::row::TAB,
+        );
+        self.selection.emit(&record, as_row, &mut self.row, out)
     }
 
     fn finish(&mut self, out: &mut Output) -> Result {
