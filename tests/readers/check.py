@@ -1,94 +1,76 @@
 #!/usr/bin/env python3
-"""Has DuckDB read Partita's CSV and JSON Lines, and holds them to the random rows that went in."""
+"""Holds Partita's files to DuckDB, pyarrow, Spark and Polars: each reads what the other writes."""
 
 import argparse
-import csv
-import json
-import random
 import subprocess
+import sys
 import tempfile
-from collections import Counter
+import time
+import traceback
+from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
+import appends
+import hive
+import inference
+import parquet_in
+import parquet_out
+import row_groups
+import text_formats
 
-PIECES = [
-    '"',
-    "'",
-    "\t",
-    "\n",
-    "\r\n",
-    "\\",
-    "\\t",
-    ",",
-    ";",
-    " ",
-    "NA",
-    "null",
-    "a",
-    "é",
-    "北",
-    "😀",
-    "\u2028",
-]
-COLUMNS = {"k": "VARCHAR", "text": "VARCHAR", "n": "BIGINT"}
+TOPICS = [text_formats, parquet_out, parquet_in, inference, row_groups, hive, appends]
 
 
-def random_rows(chance, has_empty_strings):
-    def text(longest):
-        made = "".join(chance.choices(PIECES, k=chance.randint(0, longest)))
-        return None if chance.random() < 0.1 or not (made or has_empty_strings) else made
+@dataclass
+class Case:
+    """What a check is given: the program, and an empty folder."""
 
-    def number():
-        return None if chance.random() < 0.1 else chance.randint(-(10**12), 10**12)
+    program: Path
+    folder: Path
 
-    rows = [(text(2), text(40), number()) for _ in range(3000)]
-    return [row for row in rows if row != (None, None, None)]
+    def partita(self, *arguments):
+        command = [str(part) for part in (self.program, "-q", *arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, check=False)
+        assert done.returncode == 0, f"{' '.join(command)} exited with {done.returncode}:\n{done.stderr}"
+        return done.stdout
 
-
-def write_input(path, rows):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        if path.suffix == ".csv":
-            csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([COLUMNS, *rows])
-        else:
-            file.writelines(json.dumps(dict(zip(COLUMNS, row, strict=True))) + "\n" for row in rows)
+    def split(self, source, *flags, to="out"):
+        self.partita("split", source, *flags, "-o", self.folder / to)
+        return self.folder / to
 
 
-def read_back(folder, output_format):
-    if output_format == "csv":
-        # A quoted empty field is how Partita writes the empty string.
-        source = "read_csv($1, columns = $2, header = true, auto_detect = false, allow_quoted_nulls = false)"
-    else:
-        source = "read_json($1, columns = $2, format = 'newline_delimited')"
-    return duckdb.execute(f"FROM {source}", [f"{folder}/part-*", COLUMNS]).fetchall()
-
-
-def check(partita, folder, input_format, output_format):
-    rows = random_rows(random.Random(input_format + output_format), input_format == "jsonl")
-    write_input(folder / f"in.{input_format}", rows)
-    is_csv = input_format == "csv"
-    job = f"""
-        reducers = 3
-        input = {{ paths = "in.{input_format}", split_size = 5000, header = {json.dumps(is_csv)} }}
-        mapper.use = "std.{"csv" if is_csv else "json"}"
-        mapper.with = {{ key = ["k"], value = ["text", "n:number"] }}
-        output = {{ path = "out", format = "{output_format}", compress = "gzip" }}
-    """
-    (folder / "job.toml").write_text(job)
-    subprocess.run([partita, "run", "-q", "--overwrite", folder / "job.toml"], check=True)
-    found = read_back(folder / "out", output_format)
-    assert Counter(found) == Counter(rows), list(Counter(rows) - Counter(found))[:3]
-    print(f"{input_format} to {output_format}: DuckDB reads the {len(rows)} rows that went in")
+def passes(name, check, case):
+    started = time.monotonic()
+    try:
+        check(case)
+    except Exception:  # noqa: BLE001 - A peer may raise anything, and the other checks should still run.
+        print(f"FAILED {name}\n{traceback.format_exc()}", flush=True)
+        return False
+    print(f"ok     {name} ({time.monotonic() - started:.1f} s)", flush=True)
+    return True
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("partita", type=Path)
-    partita = parser.parse_args().partita
-    with tempfile.TemporaryDirectory() as folder:
-        for input_format in ("csv", "jsonl"):
-            for output_format in ("csv", "jsonl"):
-                check(partita, Path(folder), input_format, output_format)
+    parser.add_argument("--only", default="", metavar="TEXT", help="run the checks whose names contain this")
+    parser.add_argument("--keep", action="store_true", help="keep the files, and print where they are")
+    options = parser.parse_args()
+    checks = {f"{topic.__name__}: {name}": check for topic in TOPICS for name, check in topic.checks()}
+    chosen = {name: check for name, check in checks.items() if options.only in name}
+    if not chosen:
+        parser.error(f"no check's name contains `{options.only}`")
+    failed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(tempfile.mkdtemp() if options.keep else scratch)
+        for number, (name, check) in enumerate(chosen.items()):
+            case = Case(options.partita.resolve(), root / str(number))
+            case.folder.mkdir()
+            failed += not passes(name, check, case)
+            if options.keep:
+                print(f"       {case.folder}")
+    print(f"{len(chosen) - failed} of {len(chosen)} checks passed")
+    sys.exit(1 if failed else 0)
 
 
 if __name__ == "__main__":
