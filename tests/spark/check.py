@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Starts a Spark cluster on loopback, checks `partita run --spark` against local runs, and stops it.
 
-It needs Linux, Python 3.11, Java 17 and pyspark's commands on PATH.
+It needs Linux, Python 3.11, Java 17, pyarrow, and pyspark's commands on PATH.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import cluster
+import datasets
 from cluster import Process, wait_for
 from harness import Failure, Harness, Run, contents, expect, script
 
@@ -109,6 +110,10 @@ def tables(harness: Harness) -> None:
     harness.compare("job.toml", *SMALL_TASKS)
     first = contents(harness.twins[1] / "out")["part-r-00000.csv"]
     expect(first.startswith(b'k,text,more\n96.0,"a\n\\96",\n'), f"it starts with {first[:40]}")
+
+
+for dataset_check in datasets.CHECKS:
+    check(dataset_check)
 
 
 def hold_a_task(harness: Harness, run: Run, phase: str) -> tuple[Process, list[Process]]:

@@ -3,7 +3,7 @@
 import json
 import random
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,12 +76,12 @@ class Harness:
             process.wait()
 
     @contextmanager
-    def compared(self, job: str, *spark_flags: str) -> Iterator[Run]:
-        """Gives the run on Spark, which must end as the local run has."""
+    def compared(self, job: str, *spark_flags: str, both: Sequence[str] = ()) -> Iterator[Run]:
+        """Gives the run on Spark, which must end as the local run has. Each gets the flags `both`."""
         local, spark = self.twins
-        with self.started(local, job) as run:
+        with self.started(local, job, *both) as run:
             run.ends_with(0)
-        with self.started(spark, job, *spark_flags) as run:
+        with self.started(spark, job, *both, *spark_flags) as run:
             yield run
             run.ends_with(0)
         ours, theirs = contents(local), contents(spark)
@@ -90,8 +90,8 @@ class Harness:
         expected, found = figures(local), figures(spark)
         expect(found == expected, f"{job}: the report on Spark is\n{found}\nbut locally\n{expected}")
 
-    def compare(self, job: str, *spark_flags: str) -> str:
-        with self.compared(job, *spark_flags) as run:
+    def compare(self, job: str, *spark_flags: str, both: Sequence[str] = ()) -> str:
+        with self.compared(job, *spark_flags, both=both) as run:
             pass
         return run.said()
 

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Kills runs at random moments, and checks that the old or the new result is whole."""
+"""Kills runs at random moments, and checks that the old or the new result is whole.
+
+It needs pyarrow.
+"""
 
 import random
 import shutil
@@ -8,6 +11,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import changes
 from harness import CRAMPED, Run, files, parser, records, repeat, require, require_no_leftovers
 
 JOB = """
@@ -58,11 +62,16 @@ def trial(partita: Path, folder: Path, rng: random.Random) -> str | None:
     return "killed, leaving " + ("the new result" if found == new else "the old result" if old else "none")
 
 
+TRIALS = {"write": trial, "change": changes.trial}
+
+
 def main() -> None:
     flags = parser(__doc__)
-    flags.add_argument("--count", type=int, default=200, help="how many runs to kill")
+    flags.add_argument("--count", type=int, default=200, help="how many runs to kill in each case")
+    flags.add_argument("--case", action="append", choices=TRIALS, help="run only this one (repeatable)")
     args = flags.parse_args()
-    repeat(args, partial(trial, args.partita))
+    for name in args.case or TRIALS:
+        repeat(args, partial(TRIALS[name], args.partita))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs jobs far larger than a budget of 128 MiB, and checks their results and peak resident size.
 
-At full scale the sort needs about 35 GB of free disk.
+At full scale the sort needs about 35 GB of free disk. The cases of folders need pyarrow.
 """
 
 import gzip
@@ -24,6 +24,7 @@ GB = 10**9
 MIB = 1 << 20
 BUDGET = "128MiB"
 MOST_RESIDENT = 176 * MIB
+MOST_RESIDENT_FOR_FOLDERS = 200 * MIB
 MOST_OPEN_FILES = 64
 
 MAPPER = '[mapper]\nuse = "std.fields"\nwith = { key = [1], value = [2], delimiter = "\\t" }\n'
@@ -65,6 +66,7 @@ class Case:
     folder: Path
     scale: float
     rng: random.Random
+    most_resident: int = MOST_RESIDENT
     peak: int = 0
     seconds: float = 0
 
@@ -73,9 +75,12 @@ class Case:
             file.writelines(pieces)
 
     def run(self, job: str, *flags: str, status: int = 0) -> str:
-        """Gives standard error. The peak is the worker's plus the supervisor's."""
         (self.folder / "job.toml").write_text(job + MAPPER + OUTPUT)
-        command = [str(self.partita.resolve()), "run", "job.toml", "--memory", BUDGET, *flags]
+        return self.measure("run", "job.toml", *flags, status=status)
+
+    def measure(self, *arguments: str, status: int = 0) -> str:
+        """Gives standard error. The peak is the worker's plus the supervisor's."""
+        command = [str(self.partita.resolve()), *arguments, "--memory", BUDGET]
         started, supervisor = time.monotonic(), 0
         with (self.folder / "stderr").open("w+") as stderr:
             process = subprocess.Popen(command, cwd=self.folder, stderr=stderr)
@@ -140,6 +145,17 @@ def long_line(case: Case, name: str) -> None:
     require(set(os.listdir(case.folder)) == {name, "job.toml", "stderr"}, "it left files behind")
 
 
+def folders(case: Case, source: str, result: str) -> None:
+    # However small the scale, there must be more folders than open files.
+    count = max(2 * MOST_OPEN_FILES, int(20_000 * case.scale))
+    table = ["--shops", str(count), "--seed", str(case.rng.getrandbits(32))]
+    shops = [sys.executable, str(Path(__file__).resolve().with_name("shops.py")), *table]
+    subprocess.run([*shops, "write", source], cwd=case.folder, check=True)
+    case.most_resident = MOST_RESIDENT_FOR_FOLDERS
+    case.measure("split", f"in.{source}", "--by", "shop", "--format", result, "-o", "out")
+    subprocess.run([*shops, "check", result], cwd=case.folder, check=True)
+
+
 CASES: dict[str, Callable[[Case], None]] = {
     "sort": partial(sort, size=10 * GB, reducers=8),
     "one-key": one_key,
@@ -149,6 +165,9 @@ CASES: dict[str, Callable[[Case], None]] = {
     "many-threads": partial(sort, size=GB, reducers=8, flags=["--threads", "32"]),
     "long-line": partial(long_line, name="in.txt"),
     "long-line-gzip": partial(long_line, name="in.txt.gz"),
+    "folders-csv": partial(folders, source="csv", result="csv"),
+    "folders-parquet": partial(folders, source="csv", result="parquet"),
+    "folders-from-parquet": partial(folders, source="parquet", result="parquet"),
 }
 
 
@@ -163,11 +182,11 @@ def main() -> None:
         with working_folder(args.temp) as folder:
             case = Case(args.partita, folder, args.scale, random.Random(args.seed))
             CASES[name](case)
-        print(f"{name:15} {case.peak / MIB:6.1f} MiB {case.seconds:7.1f} s", flush=True)
-        if case.peak > MOST_RESIDENT:
-            too_large.append(name)
+        print(f"{name:20} {case.peak / MIB:6.1f} MiB {case.seconds:7.1f} s", flush=True)
+        if case.peak > case.most_resident:
+            too_large.append(f"{name} is over {case.most_resident // MIB} MiB")
     if too_large:
-        sys.exit(f"over {MOST_RESIDENT // MIB} MiB: {', '.join(too_large)}")
+        sys.exit("; ".join(too_large))
 
 
 if __name__ == "__main__":
