@@ -29,6 +29,8 @@ pub struct Details {
     pub help: Option<String>,
     /// Whether a retry, perhaps on another machine, may succeed. Spark retries only such errors.
     pub transient: bool,
+    /// Whether the row at hand is at fault, so that a map task should name the record that it came from.
+    pub is_of_row: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +59,14 @@ pub struct Place {
 impl Error {
     #[cold]
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), place: None, help: None, transient: false }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            place: None,
+            help: None,
+            transient: false,
+            is_of_row: false,
+        }))
     }
 
     /// An error that means the job failed.
@@ -84,6 +93,12 @@ impl Error {
     /// Points at a place in the job.
     pub fn at(mut self, place: &Place) -> Self {
         self.0.place = Some(place.clone());
+        self
+    }
+
+    /// Blames the row at hand.
+    pub fn of_row(mut self) -> Self {
+        self.0.is_of_row = true;
         self
     }
 

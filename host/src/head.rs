@@ -53,6 +53,9 @@ fn describe(mut job: Job, plan: &mut Plan, wanted: usize) -> Result<String> {
         }
         log::warn!("a job would reject {} of the first rows: {reject}", counts.rejected);
     }
+    if seen == 0 {
+        log::info!("The input has no rows.");
+    }
     let columns = layout.result_columns(&intake.totals)?.into_iter().map(|column| column.stored);
     let (names, types): (Vec<_>, Vec<_>) = columns
         .map(|column| {

@@ -43,6 +43,8 @@ pub mod fuzzing {
     pub use crate::error::Result;
     pub use crate::input::{Plan, Reader, SplitQueue};
     pub use crate::job::{Format, Job, Overrides};
+    pub use crate::output::file_name::FileName;
+    pub use crate::output::hive;
     pub use crate::report::Totals;
     pub use crate::shuffle::{Budget, Importer, SortedRuns};
     pub use crate::threads::ThreadGroup;

@@ -3,6 +3,7 @@
 mod authoring;
 mod cli;
 mod cookbook;
+mod datasets;
 mod engine;
 mod input;
 mod loading;

@@ -24,10 +24,18 @@ pub(super) enum Inference {
 
 impl Inference {
     pub fn of(column: &Column, output: &Output) -> Self {
+        // A folder's name is not JSON, so only the manifest can tell a later reader the type of its column.
+        let is_only_in_folders = || {
+            let is_named =
+                |name: &String| Column::fold_name(name.as_bytes()) == Column::fold_name(&column.name);
+            !output.keep_partition_columns && output.partition_by.iter().any(is_named)
+        };
         match (DataType::of(column), column.kind) {
             (Some(exact), _) => Self::Known(exact),
             _ if !output.is_typed() => Self::Unneeded,
-            (None, Type::Json) if output.format == OutputFormat::Jsonl => Self::Known(DataType::Json),
+            (None, Type::Json) if output.format == OutputFormat::Jsonl && !is_only_in_folders() => {
+                Self::Known(DataType::Json)
+            }
             (None, Type::Json) => Self::FromJson,
             (None, Type::Number) => Self::FromNumbers,
             (None, Type::Text) if column.no_markers => Self::Known(DataType::String),

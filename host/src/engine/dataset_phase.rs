@@ -8,7 +8,7 @@ use partita_sdk::{Datum, Pack};
 
 use super::{Execution, Sample, output_error};
 use crate::dataset::{FileFormat, Helpers, Intake, Layout, Numbering, Writer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::InputFile;
 use crate::monitor::{Stage, monitor};
 use crate::plugin::{Component, ValueSource};
@@ -75,7 +75,7 @@ impl<'a> RowShuffler<'a> {
             &mut self.scratch,
         );
         let Some(row) = row.map_err(|error| output_error(mapper, error))? else { return Ok(()) };
-        let key = self.intake.take(row, number)?;
+        let key = self.intake.take(row, number).map_err(Error::of_row)?;
         let mut order = record.order;
         if self.sorts_by_key {
             self.order.clear();

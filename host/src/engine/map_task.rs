@@ -127,6 +127,9 @@ pub fn map_split(
             let record =
                 BadRecord { text, offset, line: block.line_at(offset), file, plan, mapper: component };
             match fault {
+                Fault::Host(error) if error.is_of_row => {
+                    Err(error.help.iter().fold(record.error("failed on", &error.message), Error::help))
+                }
                 Fault::Host(error) => Err(error),
                 Fault::Failed(reason) => Err(record.error("failed on", &reason)),
                 Fault::Rejected(reason) => output.reject(record, &reason),
@@ -138,19 +141,14 @@ pub fn map_split(
             for (text, offset) in block.records() {
                 records += 1;
                 let nulls_before = outlet.sink.emit_check.nulls;
-                match mapper.map(text, offset, &mut outlet) {
-                    Ok(()) => outlet.sink.sink.release(&mut converting)?,
-                    Err(fault) => {
-                        outlet.sink.sink.forget();
-                        outlet.sink.emit_check.nulls = nulls_before;
-                        handle_fault(
-                            outlet.sink.emit_check.cause_of(fault),
-                            text,
-                            offset,
-                            &block,
-                            converting.output,
-                        )?;
-                    }
+                let mapped = mapper.map(text, offset, &mut outlet);
+                let released =
+                    mapped.and_then(|()| outlet.sink.sink.release(&mut converting).map_err(Fault::Host));
+                if let Err(fault) = released {
+                    outlet.sink.sink.forget();
+                    outlet.sink.emit_check.nulls = nulls_before;
+                    let cause = outlet.sink.emit_check.cause_of(fault);
+                    handle_fault(cause, text, offset, &block, converting.output)?;
                 }
             }
         } else {

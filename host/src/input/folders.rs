@@ -50,7 +50,10 @@ pub fn read(files: &mut [InputFile], table: &Input) -> Vec<Column> {
             .iter()
             .flat_map(|manifest| &manifest.columns)
             .find(|column| column.name.as_bytes() == name);
-        let holds_all = |data_type: &DataType| fields().all(|field| data_type.holds(field));
+        // A folder does not tell the JSON string "1" from the number.
+        let holds_all = |data_type: &DataType| {
+            *data_type != DataType::Json && fields().all(|field| data_type.holds(field))
+        };
         let mut evidence = Evidence::default();
         fields().for_each(|field| evidence.add_text(field));
         match stored.and_then(|column| column.data_type.clone()).filter(holds_all) {

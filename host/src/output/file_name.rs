@@ -62,7 +62,9 @@ impl fmt::Display for Number {
 /// The name of a part file or a named output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FileName<'a> {
+    /// `part`, or the name of a named output.
     pub stem: &'a str,
+    /// Whether a mapper or a reducer wrote it.
     pub side: Side,
     /// The number of its partition or split.
     pub number: Number,
@@ -90,6 +92,7 @@ impl<'a> FileName<'a> {
         }
     }
 
+    /// Reads a name that Partita may have given.
     pub fn parse(name: &'a str) -> Option<Self> {
         let (name, compression) =
             COMPRESSIONS.iter().find_map(|(ending, _)| Some((name.strip_suffix(ending)?, *ending)))?;

@@ -7,7 +7,7 @@
 mod chunk;
 mod compress;
 mod encoder;
-mod file_name;
+pub mod file_name;
 mod finished;
 mod folder;
 mod format;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use partita_sdk::{Type, row, scan};
 use serde::{Deserialize, Serialize};
 
-use crate::number::Short;
+use crate::number::{self, Short};
 use crate::time::{self, Unit};
 use crate::{DataType, Written, parse_boolean};
 
@@ -21,7 +21,7 @@ mod seen {
     pub const NUMBER: u16 = 1 << 3;
     /// A number such as `1E5`, which may as well be a code.
     pub const CODE_LIKE: u16 = 1 << 4;
-    /// A number that a double would change.
+    /// A number of more digits, or a wider range, than a double always keeps.
     pub const BEYOND_DOUBLE: u16 = 1 << 5;
     pub const DATE: u16 = 1 << 6;
     pub const LOCAL_TIMESTAMP: u16 = 1 << 7;
@@ -35,6 +35,8 @@ mod seen {
     pub const NESTED: u16 = 1 << 12;
     /// A number or a boolean of JSON, which a string would not keep apart from text.
     pub const JSON_SCALAR: u16 = 1 << 13;
+    /// A number that is `BEYOND_DOUBLE`, and not how a program prints a double either.
+    pub const NO_DOUBLE: u16 = 1 << 14;
 
     pub const NUMBERS: u16 = INTEGER | NUMBER | CODE_LIKE;
     pub const TIMES: u16 = DATE | LOCAL_TIMESTAMP | UTC_TIMESTAMP;
@@ -47,6 +49,16 @@ const DOUBLE_DIGITS: i64 = 15;
 const DECIMAL_DIGITS: u8 = 38;
 /// The days since 1970 whose every nanosecond fits in 64 bits.
 const DAYS_IN_NANOS: i64 = i64::MAX / time::DAY - 1;
+
+/// Whether the double that is nearest to `field` is printed with the digits of its `number`.
+fn is_printed_double(field: &[u8], number: Written) -> bool {
+    let Some(double) = number::parse_double(field) else { return false };
+    let mut printer = zmij::Buffer::new();
+    let is_significant = |(_, digit): &(i64, u8)| *digit != 0;
+    Written::parse(printer.format(double).as_bytes()).is_some_and(|printed| {
+        printed.digits().filter(is_significant).eq(number.digits().filter(is_significant))
+    })
+}
 
 /// What the fields of a column have been so far, nulls aside.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,12 +156,15 @@ impl Evidence {
             Some(0) if number.negative => seen::NUMBER,
             Some(_) => seen::INTEGER,
             // Whole numbers are often identifiers, which no one expects to become doubles.
-            None if is_whole => seen::NUMBER | seen::BEYOND_DOUBLE,
+            None if is_whole => seen::NUMBER | seen::BEYOND_DOUBLE | seen::NO_DOUBLE,
             None if may_be_code => seen::CODE_LIKE,
             None => seen::NUMBER,
         };
         if highest - lowest >= DOUBLE_DIGITS || highest.abs() > i64::from(f64::MAX_10_EXP) - 1 {
             self.seen |= seen::BEYOND_DOUBLE;
+            if self.seen & seen::NO_DOUBLE == 0 && !is_printed_double(field, number) {
+                self.seen |= seen::NO_DOUBLE;
+            }
         }
         let count = |digits: i64| digits.clamp(0, u8::MAX.into()) as u8;
         self.whole = self.whole.max(count(highest + 1)).max(1);
@@ -206,7 +221,8 @@ impl Evidence {
             Some(DataType::Signed(64))
         } else if self.is_only(seen::NUMBERS) && has(seen::NUMBER) {
             let decimal = (digits <= DECIMAL_DIGITS).then_some(DataType::Decimal(digits, self.scale));
-            if has(seen::BEYOND_DOUBLE) { decimal } else { Some(DataType::Float(64)) }
+            let double = (!has(seen::NO_DOUBLE)).then_some(DataType::Float(64));
+            decimal.filter(|_| has(seen::BEYOND_DOUBLE)).or(double)
         } else if self.is_only(seen::DATE) {
             Some(DataType::Date)
         } else if self.is_only(seen::DATE | seen::LOCAL_TIMESTAMP) || self.is_only(seen::UTC_TIMESTAMP) {

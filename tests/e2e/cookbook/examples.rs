@@ -50,6 +50,21 @@ fn the_cookbook_quotes_its_jobs_as_they_are() {
 }
 
 #[test]
+fn dataset() {
+    let sandbox = run(&["dataset"]);
+    assert_eq!(sandbox.names("out/dataset/city=Oslo"), ["part-r-00000-00000.parquet"]);
+    let shown = sandbox.partita(&["head", "out/dataset", "-n", "2"]).succeeds().stdout;
+    let manual = fs::read_to_string(repository("docs/commands.md")).unwrap();
+    assert!(manual.contains(&format!("-n 2\n{shown}```")), "the manual lacks:\n{shown}");
+}
+
+#[test]
+fn shards() {
+    let pieces = [&[1, 2, 3][..], &[1, 4, 5, 6], &[1, 7, 8]];
+    assert_eq!(parts("shards"), pieces.map(|numbers| lines("orders.csv", numbers)));
+}
+
+#[test]
 fn split_csv() {
     let files = run(&["split-csv"]).files("out/split-csv");
     let piece = |city: &str, numbers| (format!("{city}/part-m-00000"), lines("orders.csv", numbers).into());

@@ -167,9 +167,14 @@ impl Iterator for Pages {
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        let Some(page) = self.pages.get_next_page()? else { return Ok(None) };
-        self.check(&page).map_err(|error| ParquetError::from(io::Error::from(error)))?;
-        Ok(Some(page))
+        while let Some(page) = self.pages.get_next_page()? {
+            self.check(&page).map_err(|error| ParquetError::from(io::Error::from(error)))?;
+            // pyarrow can write a page with no values, which the crate would take for the chunk's end.
+            if page.is_dictionary_page() || page.num_values() > 0 {
+                return Ok(Some(page));
+            }
+        }
+        Ok(None)
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {

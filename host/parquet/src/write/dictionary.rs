@@ -38,9 +38,10 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn clear(&mut self) {
+    /// Makes it empty, and ready for up to `most_values`.
+    pub fn clear(&mut self, most_values: usize) {
         self.slots.clear();
-        self.slots.resize(FIRST_SLOTS, Slot::default());
+        self.slots.resize(FIRST_SLOTS.min(4 * most_values), Slot::default());
         self.long_texts.clear();
         self.count = 0;
     }

@@ -33,7 +33,11 @@ impl<'t> Encoder<'t> {
         let mut descriptors = table.schema.columns().iter().cloned();
         let leaves = table.columns.iter().map(|(_, node)| {
             let leaves = node.leaf_types().into_iter().zip(descriptors.by_ref());
-            leaves.map(|(data_type, descriptor)| Leaf::new(descriptor, data_type.clone())).collect()
+            leaves
+                .map(|(data_type, descriptor)| {
+                    Leaf::new(descriptor, data_type.clone(), table.schema.num_columns())
+                })
+                .collect()
         });
         Self { table, leaves: leaves.collect(), starts: Vec::new(), chunks: ChunkWriter::default() }
     }

@@ -10,8 +10,10 @@ use super::values::Values;
 
 /// A dictionary is given up once it has this many values, unless they have been repeated.
 const TRIAL_VALUES: usize = 512;
-/// It is given up at this many values or bytes in any case, which bounds its memory.
+/// It is given up at this many values or bytes in any case, or at its share of the values of all a table's
+/// dictionaries. That bounds their memory.
 const MOST_VALUES: usize = 1 << 14;
+const MOST_VALUES_OF_TABLE: usize = 1 << 18;
 const MOST_BYTES: usize = 1 << 20;
 
 pub struct Leaf {
@@ -25,13 +27,26 @@ pub struct Leaf {
     pub indexes: Vec<u32>,
     pub has_dictionary: bool,
     dictionary: Dictionary,
+    most_values: usize,
 }
 
 impl Leaf {
-    pub fn new(column: ColumnDescPtr, data_type: DataType) -> Self {
+    /// One of a table's `leaf_count` leaves.
+    pub fn new(column: ColumnDescPtr, data_type: DataType, leaf_count: usize) -> Self {
         let (values, (definitions, repetitions, indexes, dictionary)) =
             (Values::new(&column, data_type), Default::default());
-        Self { column, definitions, repetitions, values, indexes, has_dictionary: false, dictionary }
+        // A dictionary grows fourfold, so it is fullest at a power of four.
+        let most_values = 4_usize.pow((MOST_VALUES_OF_TABLE / leaf_count).clamp(4, MOST_VALUES).ilog(4));
+        Self {
+            column,
+            definitions,
+            repetitions,
+            values,
+            indexes,
+            has_dictionary: false,
+            dictionary,
+            most_values,
+        }
     }
 
     /// Starts a row group.
@@ -40,7 +55,7 @@ impl Leaf {
         self.repetitions.clear();
         self.values.clear();
         self.indexes.clear();
-        self.dictionary.clear();
+        self.dictionary.clear(self.most_values);
         self.has_dictionary = self.values.data_type != DataType::Boolean;
     }
 
@@ -76,7 +91,7 @@ impl Leaf {
         self.indexes.push(index);
         let different = index as usize + 1;
         if different == TRIAL_VALUES && self.has_few_repeats()
-            || different == MOST_VALUES
+            || different == self.most_values
             || self.values.bytes.len() > MOST_BYTES
         {
             self.drop_dictionary();
@@ -90,6 +105,7 @@ impl Leaf {
 
     fn drop_dictionary(&mut self) {
         self.values.expand(&self.indexes);
+        self.dictionary = Dictionary::default();
         self.has_dictionary = false;
     }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use partita_sdk::prelude::*;
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Form, Type};
+use partita_types::DataType;
 
 /// One input of the join.
 struct Side {
@@ -41,7 +42,7 @@ impl Pairs {
                 }
                 written.columns.push(Column { name, in_key: false, ..column.clone() });
             }
-            let fill = fill(setup, option, &written)?;
+            let fill = fill(setup, option, &mut written)?;
             headers.extend((!written.columns.is_empty()).then(|| written.header()));
             schema.undeclared |= given.undeclared;
             schema.columns.extend(written.columns);
@@ -81,8 +82,8 @@ impl Pairs {
 }
 
 /// What stands for a missing side with these columns: nulls, the option's text in each column, or the
-/// option's own fields if it has tabs.
-fn fill(setup: &Setup, option: &str, side: &Schema) -> Result<Option<Vec<u8>>> {
+/// option's own fields if it has tabs. A column loses a type that does not hold its fill.
+fn fill(setup: &Setup, option: &str, side: &mut Schema) -> Result<Option<Vec<u8>>> {
     let (given, is_table) = (setup.option::<Option<String>>(option)?, setup.wants().table);
     let width = if is_table { side.columns.len() } else { side.header().split(|&byte| byte == TAB).count() };
     if side.columns.is_empty() {
@@ -102,7 +103,11 @@ fn fill(setup: &Setup, option: &str, side: &Schema) -> Result<Option<Vec<u8>>> {
         return Ok(Some(fields.join("\t").into()));
     }
     let mut fill = Vec::new();
-    for (field, column) in fields.iter().zip(&side.columns) {
+    for (field, column) in fields.iter().zip(&mut side.columns) {
+        if !field.is_empty() && DataType::of(column).is_some_and(|exact| !exact.holds(field.as_bytes())) {
+            column.exact = None;
+            column.kind = if column.kind == Type::Json { Type::Json } else { Type::Text };
+        }
         match column.kind {
             _ if field.is_empty() => {}
             Type::Json => row::write_string(field.as_bytes(), &mut fill),
