@@ -96,6 +96,12 @@ impl Error {
         self
     }
 
+    /// Says in which part of the run it has happened.
+    pub fn within(mut self, part: &str) -> Self {
+        self.0.message = format!("in {part}, {}", self.message);
+        self
+    }
+
     /// Blames the row at hand.
     pub fn of_row(mut self) -> Self {
         self.0.is_of_row = true;

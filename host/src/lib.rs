@@ -7,6 +7,7 @@
 //! what those need. Other programs should depend on the command line, the job file and the plugin ABI,
 //! which are stable.
 
+mod chain;
 mod check;
 mod commands;
 mod commit;

@@ -32,3 +32,5 @@ pub const MAX_SAMPLE_KEYS: usize = 100_000;
 pub const MAX_SAMPLE_KEY_LEN: usize = 256;
 /// The longest header, in bytes. It is copied for each split, and divided into names.
 pub const MAX_HEADER_SIZE: u64 = 4 << 20;
+/// The most `[[step]]` tables of a job.
+pub const MAX_STEPS: usize = 100;

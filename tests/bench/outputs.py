@@ -13,6 +13,7 @@ from pathlib import Path
 Digest = dict[str, tuple[int, int]]
 
 NUMBER_AND_KEY = re.compile(rb"^(\S*\t\S*).*", re.MULTILINE)
+NUMBER = re.compile(rb"[0-9]+(?:\.[0-9]+)?")
 SIXTH_FIELD = re.compile(rb"^(?:[^,]*,){5}([^,]*)", re.MULTILINE)
 
 
@@ -23,6 +24,7 @@ class Match(Enum):
     JOINED = "the bytes of all partitions, end to end"
     ANY_ORDER = "the lines of each partition, in any order"
     PRICES = "the sixth field of each line, in order, and the lines without quotes, in any order"
+    ROUNDED = "the lines of each partition, in any order, with numbers rounded to eight digits"
     ROWS = "the rows of each folder, in any order"
     NUMBERED_KEYS = "the row number and key of each line of each partition"
 
@@ -56,7 +58,9 @@ def digest(folder: Path, match: Match, python: Path) -> Digest:
                 # Each program quotes other fields, and orders rows of one price in its own way.
                 text = text.replace(b'"', b"")
                 found["prices"] = (0, zlib.crc32(b"".join(SIXTH_FIELD.findall(text)), found["prices"][1]))
-            if match in (Match.ANY_ORDER, Match.PRICES):
+            if match is Match.ROUNDED:
+                text = NUMBER.sub(lambda number: b"%.7e" % float(number[0]), text)
+            if match in (Match.ANY_ORDER, Match.PRICES, Match.ROUNDED):
                 checksum += sum(map(zlib.crc32, text.splitlines()))
             else:
                 checksum = zlib.crc32(text, checksum)

@@ -76,6 +76,18 @@ class Polars:
         ]
         self.write(self.lineitem.group_by("l_returnflag", "l_linestatus").agg(statistics))
 
+    def tpch_q1(self) -> None:
+        discounted = PRICE * (1 - pl.col("l_discount"))
+        shipped = self.lineitem.filter(pl.col("l_shipdate") <= pl.date(1998, 9, 2))
+        groups = shipped.group_by("l_returnflag", "l_linestatus").agg(
+            pl.sum("l_quantity", "l_extendedprice"),
+            discounted.sum().alias("discounted"),
+            (discounted * (1 + pl.col("l_tax"))).sum().alias("charge"),
+            pl.mean("l_quantity", "l_extendedprice", "l_discount").name.suffix("_mean"),
+            pl.len(),
+        )
+        groups.sink_csv(part_file(self.output, 0), include_header=False, separator="\t")
+
     def many_groups(self) -> None:
         self.write(self.lineitem.group_by("l_partkey").agg(pl.sum("l_quantity")))
 

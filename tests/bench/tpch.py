@@ -41,5 +41,9 @@ QUERIES = {
     "distinct": "SELECT l_shipmode, l_partkey FROM {lineitem} GROUP BY ALL",
     "join": """SELECT l_orderkey, l_quantity, l_extendedprice, o_custkey, o_orderdate
         FROM {lineitem} AS l JOIN {orders} AS o ON l_orderkey = o_orderkey""",
+    "tpch-q1": """SELECT l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice),
+        sum(l_extendedprice * (1 - l_discount)), sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)),
+        avg(l_quantity), avg(l_extendedprice), avg(l_discount), count(*)
+        FROM {lineitem} WHERE l_shipdate <= DATE '1998-09-02' GROUP BY ALL""",
     "sort-number": "SELECT * FROM {lineitem} ORDER BY l_extendedprice",
 }

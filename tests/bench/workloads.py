@@ -184,6 +184,13 @@ WORKLOADS = [
         gnu_sort("256M"),
     ),
     *EVERYDAY,
+    workload(
+        "tpch-q1",
+        "tpch/lineitem.csv",
+        partita("jobs/tpch-q1", "--set", "output.format=text"),
+        duckdb("shared", "", "tpch-q1", match=Match.ROUNDED),
+        polars("tpch_q1", Match.ROUNDED),
+    ),
     *DATASETS,
     workload("url-keys", "urls.tsv", *SUM),
     workload("distinct-keys", "distinct.tsv", *SUM),

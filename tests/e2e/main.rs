@@ -5,6 +5,7 @@ mod cli;
 mod cookbook;
 mod datasets;
 mod engine;
+mod expressions;
 mod input;
 mod loading;
 mod output;

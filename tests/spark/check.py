@@ -12,9 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 from collections.abc import Callable
-from graphlib import TopologicalSorter
 from pathlib import Path
 
 import cluster
@@ -38,26 +36,11 @@ def write_job(harness: Harness, settings: str, lines: int = 100_000, keys: int =
     harness.write("job.toml", f'mapper = "probe.script"\n{common}\n{settings}\n')
 
 
-def in_order(jobs: list[Path]) -> list[Path]:
-    """A job that reads another's output comes after it."""
-    tables = {job: tomllib.loads(job.read_text()) for job in jobs}
-
-    def reads(job: Path, other: Path) -> bool:
-        inputs = tables[job]["input"]
-        entries = [table["paths"] for table in (inputs if isinstance(inputs, list) else [inputs])]
-        paths = [path for entry in entries for path in (entry if isinstance(entry, list) else [entry])]
-        output = (other.parent / tables[other]["output"]["path"]).resolve()
-        return any((job.parent / path).resolve().is_relative_to(output) for path in paths)
-
-    earlier = {job: [other for other in jobs if reads(job, other)] for job in jobs}
-    return list(TopologicalSorter(earlier).static_order())
-
-
 @check
 def example_jobs(harness: Harness) -> None:
     for twin in harness.twins:
         shutil.copytree(REPOSITORY / "jobs", twin / "jobs")
-    jobs = in_order(sorted((REPOSITORY / "jobs").rglob("*.toml")))
+    jobs = sorted((REPOSITORY / "jobs").rglob("*.toml"))
     expect(jobs, "there are no jobs")
     for job in jobs:
         print(f"  {job.relative_to(REPOSITORY)}", flush=True)

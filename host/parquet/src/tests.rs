@@ -52,9 +52,9 @@ fn rows() -> Vec<String> {
 
 fn written(table: &Table, rows: &[String], groups: usize) -> Vec<u8> {
     let group = Encoder::new(table).encode((rows.join("\n") + "\n").as_bytes()).unwrap();
-    let mut writer = Writer::new(table, Vec::new()).unwrap();
+    let mut writer = Writer::new(table, std::io::Cursor::new(Vec::new())).unwrap();
     (0..groups).for_each(|_| writer.append(&group).unwrap());
-    let file = writer.finish().unwrap();
+    let file = writer.finish().unwrap().into_inner();
     let foretold = table.empty_size().unwrap() + groups as u64 * table.added_size(&group).unwrap();
     assert!(file.len() as u64 <= foretold);
     file

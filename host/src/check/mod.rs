@@ -7,49 +7,89 @@ mod key_counts;
 mod which;
 
 use std::cell::RefCell;
+use std::path::Path;
 
 use folders::FolderCounter;
 use forecast::Forecast;
+use tempfile::TempDir;
 pub use which::partitions_of;
 
+use crate::chain::Chain;
 use crate::commit::{Existing, Staging};
 use crate::engine::{self, DryRun, Ending, Program};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::input::Plan;
 use crate::job::Job;
 use crate::machine::Resources;
 use crate::monitor::{Stage, monitor};
 use crate::report::console;
 use crate::rows::{KeyView, Viewer};
-use crate::supervisor::{self, Options};
+use crate::supervisor::{self, Interrupts, Options};
 
 /// This many records estimate each of a hundred even partitions to within a tenth of its size.
 const SAMPLE_RECORDS: u64 = 100_000;
 
 /// Prints what a sample says about the job. Fails if the sample proves that a run would fail.
 pub fn check(job: Job, existing: Existing) -> Result<()> {
-    let plan = RefCell::new(Plan::new(&job)?);
-    let inputs: Vec<_> = plan.borrow().files().iter().map(|file| file.path.clone()).collect();
+    let (mut chain, temp) = (Chain::new(job), std::env::temp_dir());
+    let (plan, inputs) = chain.plan(Plan::new, &temp)?;
     // An unusable output is only a warning, because a job is often checked again after it has run.
-    let output_error = Staging::preflight(&job.output, existing, &inputs).err();
-    let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
-    let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
-    let forecast = supervisor::supervise(options, || try_sample(job, &mut plan.borrow_mut()))?;
-    console::print(forecast.to_string())?;
+    let output_error = Staging::preflight(chain.output(), existing, &inputs).err();
+    let (mut plan, scratch) = (RefCell::new(plan), Scratch::of(&chain)?);
+    chain.bind(&plan, scratch.path(), &temp)?;
+    for index in 0..chain.last() {
+        let forecast = check_step(&chain, index, &plan).and_then(Forecast::verdict);
+        forecast.map_err(|error| chain.blame(index, error))?;
+        plan = Plan::new(&chain.job(index + 1))?.into();
+    }
+    let blame = |error| chain.blame(chain.last(), error);
+    let forecast = check_step(&chain, chain.last(), &plan).map_err(blame)?;
     if let Some(output_error) = output_error {
         log::warn!(
             "{output_error}{}",
             output_error.help.as_ref().map(|help| format!(": {help}")).unwrap_or_default()
         );
     }
-    forecast.verdict()
+    forecast.verdict().map_err(blame)
 }
 
-fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
+/// The folder in which steps pass samples on, if there are several. It is removed after a signal too.
+struct Scratch(Option<(TempDir, Interrupts)>);
+
+impl Scratch {
+    fn of(chain: &Chain) -> Result<Self> {
+        let make = || {
+            let interrupts = Interrupts::catch()?;
+            Ok((
+                TempDir::with_prefix("partita-").cannot("create a folder in", &std::env::temp_dir())?,
+                interrupts,
+            ))
+        };
+        (chain.last() > 0).then(make).transpose().map(Self)
+    }
+
+    fn path(&self) -> &Path {
+        self.0.as_ref().map_or(Path::new(""), |(folder, _)| folder.path())
+    }
+}
+
+/// Tries one step, and prints its forecast.
+fn check_step(chain: &Chain, index: usize, plan: &RefCell<Plan>) -> Result<Forecast> {
+    let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
+    let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
+    let forecast = supervisor::supervise(options, || try_sample(chain, index, &mut plan.borrow_mut()))?;
+    let source =
+        if chain.sources(index).next().is_some() { ", on the rows that the samples have given" } else { "" };
+    let heading =
+        chain.title(index).map(|title| format!("{}In {title}{source}:\n", if index > 0 { "\n" } else { "" }));
+    console::print(format!("{}{forecast}", heading.unwrap_or_default())).map(|()| forecast)
+}
+
+fn try_sample(chain: &Chain, index: usize, plan: &mut Plan) -> Result<Forecast> {
     let settings = Resources::default().settings(&std::env::temp_dir());
-    let program = Program::load(job, plan, &settings.temp)?;
+    let program = Program::load(chain.job(index), plan, &settings.temp)?;
     program.log_advice();
-    let ((encoders, _), ending) = (program.encoders(plan)?, Ending::new(&program, plan)?);
+    let ((encoders, headers), ending) = (program.encoders(plan)?, Ending::new(&program, plan)?);
     monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
     let mut router = program.router(&engine::sample(&program, plan, &settings)?)?;
@@ -88,8 +128,12 @@ fn try_sample(job: Job, plan: &mut Plan) -> Result<Forecast> {
         (counts.records_in, counts.rejected, counts.first_reject);
     let mut folders = ending.layout().map(FolderCounter::new);
     let coverage = coverage * dry_run.share_kept();
-    let reduced = dry_run
-        .reduce(&program, &encoders, &mut |row| folders.as_mut().map_or(Ok(()), |folders| folders.add(row)));
+    let mut lines = (index < chain.last()).then_some(headers.main);
+    let reduced = dry_run.reduce(&program, &encoders, lines.is_some(), &mut |row| {
+        lines.iter_mut().for_each(|lines| lines.extend(row.iter().chain(b"\n")));
+        folders.as_mut().map_or(Ok(()), |folders| folders.add(row))
+    });
+    lines.map_or(Ok(()), |lines| chain.stand_in(index, &lines))?;
     (forecast.reducer_error, forecast.folders) =
         (reduced.err(), folders.and_then(|folders| folders.forecast(coverage)));
     Ok(forecast)

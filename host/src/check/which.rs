@@ -1,5 +1,7 @@
 //! Asks a job's partitioner about single keys, and gets the answers that a run would.
 
+use super::Scratch;
+use crate::chain::Chain;
 use crate::engine::{self, Components, Notes, Program, Sample};
 use crate::error::{Error, Result};
 use crate::input::Plan;
@@ -9,8 +11,13 @@ use crate::supervisor::{self, Options};
 use crate::{rows, text};
 
 /// For each key, gives its partition or the reason why it has none. Keys are given as text, and each is
-/// paired with `value`.
+/// paired with `value`. Among steps, it asks the last.
 pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
+    let (mut chain, temp) = (Chain::new(job), std::env::temp_dir());
+    let first = (chain.last() > 0).then(|| chain.plan(Plan::new, &temp)).transpose()?;
+    let scratch = Scratch::of(&chain)?;
+    first.map_or(Ok(()), |(plan, _)| chain.bind(&plan.into(), scratch.path(), &temp))?;
+    let job = chain.job(chain.last());
     supervisor::supervise(Options { progress: true, ..Options::default() }, || route(job, keys, value))
 }
 
@@ -28,6 +35,11 @@ fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
         return Err(Error::usage("a job with 0 reducers has no partitions")
             .at(&program.job.reducers_place)
             .help("pass --reducers N"));
+    }
+    if program.sample_size > 0 && program.job.inputs.iter().any(|input| input.step.is_some()) {
+        return Err(Error::usage(
+            "the partitioner samples the rows of an earlier step, which only a run gives",
+        ));
     }
     program.log_advice();
     let sample = plan

@@ -14,6 +14,12 @@ use crate::{check, run};
 pub struct Args {
     #[command(flatten)]
     table: TableArgs,
+    /// Add a column in SQL, as in `year(date) AS year`. Repeatable
+    #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true)]
+    column: Vec<String>,
+    /// Keep only the rows for which this condition in SQL holds
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    condition: Option<String>,
     /// Make a folder for each value of these columns, as in `year=2013/month=1`
     #[arg(long, value_name = "COLUMNS")]
     by: Vec<String>,
@@ -80,7 +86,11 @@ impl Args {
             let list = lists.join(",");
             job.set(key, Vec::from_iter(entries(&list)), flag, &list)?;
         }
+        if !self.column.is_empty() {
+            job.set("mapper.with.columns", self.column.clone(), "--column", &self.column.join(", "))?;
+        }
         let texts = [
+            ("mapper.with.where", "--where", &self.condition),
             ("output.format", "--format", &self.format),
             ("output.compress", "--compress", &self.compress),
             ("output.max_size", "--max-size", &self.max_size),

@@ -2,12 +2,12 @@
 
 use partita_abi::{instance_flag, setup_flag};
 use partita_sdk::schema::{Table, TableFormat, ValueUse, Wants};
-use partita_sdk::{Declaration, Form, Schema};
+use partita_sdk::{Column, Declaration, Form, Schema, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::input::{KnownColumns, Plan};
-use crate::job::{Format, Input, Job, Reducers};
+use crate::job::{Format, Input, Job, OutputFormat, Reducers};
 use crate::limits::MAX_REDUCERS;
 use crate::plugin::{Component, Context, Instance, Plugins, Role, Schemas};
 use crate::rows::Need;
@@ -77,7 +77,13 @@ impl Components {
             }
             traits.push(declaration);
         }
-        let partitioner_trial = partitioner.create(&trial(reducers))?;
+        let mut partitioner_trial = partitioner.create(&trial(reducers))?;
+        if partitioner_trial.declare()?.is_some_and(|declaration| declaration.reads_named) {
+            // Only the key's names can tell it whether it needs values.
+            let key = traits[0].key.clone().unwrap_or_else(|| Schema::undeclared("key"));
+            let schemas = Schemas { key: Schema { provisional: true, ..key }, ..Schemas::default() };
+            partitioner_trial = partitioner.with(schemas).create(&trial(reducers))?;
+        }
         let partitioner_declaration = partitioner_trial.declare()?;
         let partitioner_need = match partitioner_declaration {
             _ if reducers < 2 || partitioner_trial.flags & instance_flag::IGNORES_VALUE != 0 => Need::Nothing,
@@ -133,8 +139,21 @@ impl Components {
             text: needs.contains(&Need::Text),
             columns: needs[0] == Need::Columns || self.value_use() == Some(ValueUse::ReadsColumns),
             table: output.is_table() && needs[1] == Need::Columns,
-            types: output.is_typed() && self.value_use().is_some(),
+            types: (output.is_typed() || output.format == OutputFormat::Rows) && self.value_use().is_some(),
         }
+    }
+
+    /// The columns of values that the partitioner and the reducer read, or none unless both say.
+    fn needed_columns(&self) -> Vec<Column> {
+        let readers = self.declarations.iter().zip(self.needs()).filter(|(_, need)| *need != Need::Nothing);
+        let named = readers
+            .map(|(declaration, _)| declaration.as_ref().filter(|declaration| declaration.reads_named));
+        let names = named
+            .collect::<Option<Vec<_>>>()
+            .into_iter()
+            .flatten()
+            .flat_map(|declaration| &declaration.names);
+        names.map(|name| Column::new(name.clone(), Type::Text)).collect()
     }
 
     /// Whether the partitioner's answers depend on the input, through its sample, its columns or
@@ -142,6 +161,7 @@ impl Components {
     pub fn partitioner_needs_input(&self) -> bool {
         self.takes_sample
             || self.partitioner_need == Need::Columns
+            || self.declarations[0].as_ref().is_some_and(|declaration| declaration.reads_named)
             || self.traits.iter().any(|traits| traits.reads_tables)
     }
 
@@ -153,7 +173,8 @@ impl Components {
     ) -> Result<(Component, Instance, Option<Declaration>)> {
         let InputNotes { columns, survey: notes } = notes.0.get(input as usize).cloned().unwrap_or_default();
         let (is_surveyed, nulls) = (notes.is_some(), self.job.inputs[input as usize].nulls.clone());
-        let table = Some(table_of(&self.job.inputs[input as usize], columns));
+        let needed = Schema::new(Form::Row, self.needed_columns());
+        let table = Some(Table { needed, ..table_of(&self.job.inputs[input as usize], columns) });
         let schemas = Schemas { wants: self.wants(), nulls, table, notes, ..Schemas::default() };
         let mapper = self.mappers[input as usize].with(schemas);
         let instance = mapper.create(&mapper_trial(&self.job, input, self.reducers))?;

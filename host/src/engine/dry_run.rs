@@ -45,16 +45,23 @@ impl DryRun {
         (MOST_BYTES as f64 / self.bytes as f64).min(1.0)
     }
 
-    /// Reduces the records as a run would, and formats what comes out. `each_row` gets the rows of a dataset.
+    /// Reduces the records as a run would, and formats what comes out. `each_row` gets the rows of a dataset, and
+    /// the lines of a step that is not the last if `shows_lines` is set.
     pub fn reduce(
         mut self,
         program: &Program,
         encoders: &Arc<Encoders>,
+        shows_lines: bool,
         each_row: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         self.records.sort_by(|a, b| (a.partition, &a.key, &a.order).cmp(&(b.partition, &b.key, &b.order)));
-        let mut outlet =
-            Outlet::new(Discard { chunk: Chunk::new(encoders.clone()), encoders, each_row, program });
+        let mut outlet = Outlet::new(Discard {
+            chunk: Chunk::new(encoders.clone()),
+            encoders,
+            shows_lines,
+            each_row,
+            program,
+        });
         let mut partitions = self.records.chunk_by(|a, b| a.partition == b.partition);
         let reduced = partitions.try_for_each(|records| match program.reducers {
             0 => copy_partition(program, records, &mut outlet.sink),
@@ -123,6 +130,7 @@ impl ValueSource for Group<'_> {
 struct Discard<'a> {
     chunk: Chunk,
     encoders: &'a Encoders,
+    shows_lines: bool,
     each_row: &'a mut dyn FnMut(&[u8]) -> Result<()>,
     program: &'a Program,
 }
@@ -143,7 +151,7 @@ impl Sink for Discard<'_> {
         let pushed = self.chunk.push(key, value);
         self.took(pushed)?;
         match self.program.form {
-            PartForm::Final => Ok(()),
+            PartForm::Final if !self.shows_lines => Ok(()),
             _ => self
                 .encoders
                 .main

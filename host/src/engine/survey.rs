@@ -6,7 +6,7 @@ use std::path::Path;
 use super::components::{Components, InputNotes, Notes};
 use crate::error::{Error, Result};
 use crate::input::{CsvRules, Plan, Preview};
-use crate::job::{Format, OutputFormat};
+use crate::job::Format;
 use crate::monitor::{Activity, thread_monitor};
 use crate::plugin::{Value, ValueSource};
 
@@ -54,18 +54,19 @@ impl Components {
 
     /// Gives an output with no format that of the first input, if a mapper of tables reads that.
     fn settle_output(&mut self, plan: &Plan) -> Result<()> {
-        let output = &mut self.job.output;
-        let format = match self.job.inputs[0]
-            .format
-            .filter(|_| self.traits[0].reads_tables && !output.stated.format)
-        {
-            Some(Format::Parquet) if output.folder().is_some() => Some(OutputFormat::Parquet),
-            Some(Format::Parquet | Format::Csv) => Some(OutputFormat::Csv),
-            Some(Format::Jsonl) => Some(OutputFormat::Jsonl),
-            _ => None,
-        };
-        format.into_iter().for_each(|format| output.set_format(format, plan.is_tsv(0)));
+        let (format, output) = (self.table_format(), &mut self.job.output);
+        format.into_iter().for_each(|format| output.follow(format, plan.is_tsv(0)));
         output.check_format()
+    }
+
+    /// The format of the first input, if a mapper of tables reads that.
+    pub fn table_format(&self) -> Option<Format> {
+        self.job.inputs[0].format.filter(|_| self.reads_tables(0))
+    }
+
+    /// Whether an input's mapper reads any table.
+    pub fn reads_tables(&self, input: usize) -> bool {
+        self.traits[input].reads_tables
     }
 
     fn survey_input(

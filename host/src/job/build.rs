@@ -4,6 +4,7 @@
 use partita_types::DataType;
 
 use super::build_output::output;
+use super::build_steps;
 use super::tree::{Content, Node};
 use super::{ComponentUse, Format, Input, InputPath, Job, JobOption, Overrides, Reducers};
 use crate::error::{Error, Result};
@@ -18,12 +19,17 @@ pub(super) struct Keys {
 
 const TOP: Keys = Keys {
     location: "at the top of the file, before any [table]",
-    names: &["reducers", "plugins", "input", "mapper", "partitioner", "reducer", "output"],
+    names: &["reducers", "plugins", "input", "mapper", "partitioner", "reducer", "step", "output"],
+};
+pub(super) const STEP: Keys = Keys {
+    location: "under [[step]]",
+    names: &["name", "reducers", "input", "mapper", "partitioner", "reducer"],
 };
 const INPUT: Keys = Keys {
     location: "under [input]",
     names: &[
         "paths",
+        "step",
         "format",
         "quote",
         "escape",
@@ -68,17 +74,33 @@ pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
     }
     // `[input]` and `[output]` may be missing if flags give their paths.
     let empty_table = Node { content: Content::Table(Vec::new()), ..root.clone() };
-    let mapper = read(root, "mapper", mapper)?;
-    let inputs = inputs(root.get("input").unwrap_or(&empty_table), mapper.as_ref(), overrides)?;
+    let input = root.get("input").unwrap_or(&empty_table);
+    let mut job = match root.get("step") {
+        Some(tables) => build_steps::steps(root, tables, input, overrides)?,
+        None => step(root, inputs(input, root, &[], overrides)?)?,
+    };
+    job.output = output(root.get("output").unwrap_or(&empty_table), overrides)?;
+    job.folder.clone_from(&root.source.folder);
+    job.plugin_folders = plugin_folders;
+    for earlier in &mut job.earlier_steps {
+        (earlier.folder, earlier.plugin_folders) = (job.folder.clone(), job.plugin_folders.clone());
+    }
+    Ok(job)
+}
+
+/// Reads the keys of one step from `table`. What all steps share is left empty.
+pub(super) fn step(table: &Node, inputs: Vec<Input>) -> Result<Job> {
     Ok(Job {
-        folder: root.source.folder.clone(),
-        reducers: read(root, "reducers", reducers)?.unwrap_or(Reducers::Count(1)),
-        reducers_place: root.get("reducers").unwrap_or(root).place(),
-        plugin_folders,
-        partitioner: read(root, "partitioner", component)?.unwrap_or_else(|| ComponentUse::built_in("hash")),
-        reducer: read(root, "reducer", component)?.unwrap_or_else(|| ComponentUse::built_in("identity")),
-        output: output(root.get("output").unwrap_or(&empty_table), overrides)?,
+        folder: Default::default(),
+        reducers: read(table, "reducers", reducers)?.unwrap_or(Reducers::Count(1)),
+        reducers_place: table.get("reducers").unwrap_or(table).place(),
+        plugin_folders: Vec::new(),
+        partitioner: read(table, "partitioner", component)?.unwrap_or_else(|| ComponentUse::built_in("hash")),
+        reducer: read(table, "reducer", component)?.unwrap_or_else(|| ComponentUse::built_in("identity")),
+        output: Default::default(),
         inputs,
+        name: read(table, "name", Node::text)?.map(String::from),
+        earlier_steps: Vec::new(),
     })
 }
 
@@ -158,7 +180,7 @@ fn component(node: &Node) -> Result<ComponentUse> {
 }
 
 /// Reads a mapper, whose table may give the default one its options.
-fn mapper(node: &Node) -> Result<ComponentUse> {
+pub(super) fn mapper(node: &Node) -> Result<ComponentUse> {
     if node.text().is_ok() || node.get("use").is_some() {
         return component(node);
     }
@@ -176,8 +198,9 @@ fn options(component: &Node) -> Result<Vec<JobOption>> {
     Ok(read(component, "with", Node::entries)?.unwrap_or_default().iter().map(option).collect())
 }
 
-fn inputs(node: &Node, mapper: Option<&ComponentUse>, overrides: &Overrides) -> Result<Vec<Input>> {
-    let tables = node.items();
+/// Reads the inputs of the `step` that follows the `earlier` ones.
+pub(super) fn inputs(node: &Node, step: &Node, earlier: &[Job], overrides: &Overrides) -> Result<Vec<Input>> {
+    let (tables, mapper) = (node.items(), read(step, "mapper", mapper)?);
     let given = overrides.input_paths()?;
     if tables.is_empty() {
         return Err(node.expected("at least one table"));
@@ -190,7 +213,10 @@ fn inputs(node: &Node, mapper: Option<&ComponentUse>, overrides: &Overrides) -> 
         .at(&path.place)
         .help("say which, as in --set input.1.paths=PATH"));
     }
-    let inputs = tables.iter().map(|table| input(table, mapper, &given)).collect::<Result<Vec<_>>>()?;
+    let inputs = tables
+        .iter()
+        .map(|table| input(table, mapper.as_ref(), earlier, &given))
+        .collect::<Result<Vec<_>>>()?;
     let mut stdins =
         inputs.iter().flat_map(|input| &input.paths).filter(|path| path.written.as_os_str() == "-");
     match stdins.nth(1) {
@@ -199,8 +225,9 @@ fn inputs(node: &Node, mapper: Option<&ComponentUse>, overrides: &Overrides) -> 
     }
 }
 
-fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Result<Input> {
+fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[InputPath]) -> Result<Input> {
     check_keys(table, &INPUT)?;
+    let of_step = read(table, "step", |name| build_steps::named_input(name, table, earlier))?;
     let written = table.get("paths").map_or(&[][..], Node::items).iter().map(|path| {
         Ok(InputPath {
             written: path.path()?.into(),
@@ -210,14 +237,14 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
     });
     let written = written.collect::<Result<Vec<_>>>()?;
     let paths = if given.is_empty() { written } else { given.to_vec() };
-    if paths.is_empty() {
+    if paths.is_empty() && of_step.is_none() {
         return Err(table
             .get("paths")
             .unwrap_or(table)
             .error("the job names no input")
             .help("add paths = [\"FILE\"] under [input], or pass --input FILE"));
     }
-    let defaults = Input::new(paths);
+    let defaults = of_step.unwrap_or_else(|| Input::new(paths));
     let mapper = read(table, "mapper", self::mapper)?.or_else(|| mapper.cloned()).unwrap_or(defaults.mapper);
     let formats = [
         ("lines", Format::Lines),
@@ -231,6 +258,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, given: &[InputPath]) -> Re
         table.get("null").map_or(&[][..], Node::items).iter().map(|null| null.text().map(String::from));
     Ok(Input {
         paths: defaults.paths,
+        step: defaults.step,
         format: read(table, "format", |node| node.choice(&formats))?,
         quote,
         quote_is_explicit: stated_quote.is_some(),

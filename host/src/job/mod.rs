@@ -3,6 +3,7 @@
 
 mod build;
 mod build_output;
+mod build_steps;
 mod flags;
 mod model;
 mod output;

@@ -9,7 +9,7 @@ use super::Output;
 use crate::error::Place;
 use crate::limits::MAX_RECORD_SIZE;
 
-/// Everything that decides a run's output.
+/// Everything that decides a run's output. A job with `[[step]]` tables is its last step, and holds the others.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
     /// The job file's folder, absolute.
@@ -28,6 +28,10 @@ pub struct Job {
     pub reducer: ComponentUse,
     /// Where and how the result is written.
     pub output: Output,
+    /// The step's `name`.
+    pub name: Option<String>,
+    /// The steps before this one. None of them has earlier steps of its own.
+    pub earlier_steps: Vec<Job>,
 }
 
 /// The `reducers` key.
@@ -63,6 +67,8 @@ pub struct JobOption {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Input {
     pub paths: Vec<InputPath>,
+    /// The index of the earlier step whose rows it reads. Until they are written, its one path only has a place.
+    pub step: Option<usize>,
     /// What its records are. If the job does not say, that follows from the mapper and the files.
     pub format: Option<Format>,
     /// The CSV quote character, or `None` if quotes are ordinary text.
@@ -105,6 +111,7 @@ impl Input {
     pub fn new(paths: Vec<InputPath>) -> Self {
         Self {
             paths,
+            step: None,
             format: None,
             quote: Some(b'"'),
             quote_is_explicit: false,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use partita_types::{DataType, Evidence};
 use serde::{Deserialize, Serialize};
 
+use super::Format;
 use crate::error::{Error, Place, Result};
 
 /// The `[output]` table.
@@ -99,6 +100,18 @@ impl Output {
             self.codec = if format == OutputFormat::Parquet { Codec::Zstd } else { Codec::None };
         }
         self.is_tsv = is_csv && is_tsv && self.separator == "\t";
+    }
+
+    /// Takes the format of an input, unless the job has set one.
+    pub fn follow(&mut self, input: Format, is_tsv: bool) {
+        let format = match input {
+            _ if self.stated.format => return,
+            Format::Parquet if self.folder().is_some() => OutputFormat::Parquet,
+            Format::Parquet | Format::Csv => OutputFormat::Csv,
+            Format::Jsonl => OutputFormat::Jsonl,
+            Format::Lines | Format::Rows => return,
+        };
+        self.set_format(format, is_tsv);
     }
 
     /// Refuses keys that do not suit the format, once that is settled.

@@ -42,7 +42,12 @@ impl Overrides {
             assign_written(root, "", "--set", assignment)?;
         }
         if let Some(reducers) = &self.reducers {
-            assign_value(root, &[("reducers", 0..0)], &Rc::new(Source::flag("--reducers", reducers)?), 0)?;
+            // Among steps, the last one's reducers make the result's files.
+            let last = root.get("step").filter(|steps| matches!(steps.content, Content::List(_)));
+            let last = last.map(|steps| steps.items().len().to_string());
+            let parts =
+                last.iter().flat_map(|number| ["step", number]).chain(["reducers"]).map(|part| (part, 0..0));
+            assign_value(root, &Vec::from_iter(parts), &Rc::new(Source::flag("--reducers", reducers)?), 0)?;
         }
         Ok(())
     }

@@ -113,7 +113,7 @@ impl Encoder {
         buffer: &'a mut Vec<u8>,
         scratch: &mut Vec<u8>,
     ) -> Result<Datum<'a>> {
-        if self.plain_separator.is_some() {
+        if self.plain_separator.is_some() && self.table.write == Write::Value {
             return Ok(value);
         }
         let Some(record) = self.select(key, value) else { return Ok(None) };

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 /// The value that stands for a null.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
-/// Some writers put this for a null.
+/// Some readers take this for a null.
 const OTHER_NULL: &str = "NULL";
 /// The printable characters that Hive escapes.
 const ESCAPED: &str = "\"#%'*/:=?\\{[]^";
@@ -56,8 +56,7 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
 /// The column and the value that a folder's name holds, if it is one of Hive's.
 pub fn parse(name: &[u8]) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
     let equals = name.iter().position(|&byte| byte == b'=').filter(|at| *at > 0)?;
-    let value =
-        Some(&name[equals + 1..]).filter(|value| ![NULL, OTHER_NULL].map(str::as_bytes).contains(value));
+    let value = Some(&name[equals + 1..]).filter(|value| *value != NULL.as_bytes());
     Some((unescape(&name[..equals]), value.map(unescape)))
 }
 

@@ -4,11 +4,13 @@ mod chart;
 pub mod console;
 mod dataset;
 mod model;
+mod steps;
 mod summary;
 
 pub use chart::Chart;
 pub use dataset::{Changes, DatasetSizes, DatasetTotals, FolderSize, Spread};
 pub use model::{PartitionSize, Totals};
+pub use steps::StepTotals;
 pub use summary::Summary;
 
 /// A count with its noun, as in "1 record" and "2,500 records".

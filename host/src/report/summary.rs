@@ -9,7 +9,8 @@ use bytesize::ByteSize;
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use super::{Changes, Chart, DatasetSizes, PartitionSize, Totals, counted};
+use super::steps::{self, StepFigures, StepTotals};
+use super::{Changes, Chart, DatasetSizes, PartitionSize, counted};
 use crate::job::{Output, StoredColumn};
 use crate::text;
 
@@ -41,6 +42,8 @@ pub struct Summary {
     counters: BTreeMap<String, i64>,
     partitions: Vec<PartitionSize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<StepFigures>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     columns: Vec<ShownColumn>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dataset: Option<DatasetSizes>,
@@ -56,8 +59,16 @@ struct ShownColumn {
 }
 
 impl Summary {
-    /// Sums up a run with this many reducers, which read `files_in` files.
-    pub fn new(totals: Totals, reducers: u32, files_in: usize, output: &Path, time: Duration) -> Self {
+    /// Sums up a run of these steps, which read `files_in` files. The last has this many reducers.
+    pub fn new(
+        steps: Vec<StepTotals>,
+        reducers: u32,
+        files_in: usize,
+        output: &Path,
+        time: Duration,
+    ) -> Self {
+        let figures = steps.iter().filter(|_| steps.len() > 1).map(StepTotals::figures).collect();
+        let totals = steps::whole(steps);
         let size = |partition| totals.partitions.get(&partition).copied().unwrap_or_default();
         Self {
             format: FORMAT,
@@ -78,6 +89,7 @@ impl Summary {
             merge_passes: totals.merge_passes,
             partitions: (0..reducers).map(size).collect(),
             counters: totals.counters,
+            steps: figures,
             columns: Vec::new(),
             dataset: None,
             changes: None,
@@ -136,7 +148,10 @@ impl fmt::Display for Summary {
         if self.records_rejected > 0 {
             writeln!(f, "  rejected  {}, listed {rejects}", records(self.records_rejected))?;
         }
-        writeln!(f, "  mapped    {}", records(self.records_mapped))?;
+        match self.steps.is_empty() {
+            true => writeln!(f, "  mapped    {}", records(self.records_mapped))?,
+            false => steps::write_lines(&self.steps, f)?,
+        }
         writeln!(f, "  out       {}, {}", records(self.records_out), ByteSize(self.bytes_out))?;
         if self.records_named > 0 {
             writeln!(f, "  named     {}", records(self.records_named))?;

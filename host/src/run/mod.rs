@@ -4,16 +4,19 @@
 //! A run leaves the whole result in place, or else everything as it was. This process never loads a
 //! plugin, so it outlives any crash and can clean up.
 
+mod earlier_steps;
+mod last_step;
 mod report_file;
 mod runner;
-mod steps;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use self::last_step::Prepared;
 use self::report_file::Draft;
 use self::runner::Runner;
-use self::steps::Prepared;
+use crate::chain::Chain;
 use crate::commit::{self, Delivery, Existing};
 use crate::dataset::{Addition, Earlier};
 use crate::engine::Finished;
@@ -21,7 +24,7 @@ use crate::error::{Error, Result};
 use crate::input::Plan;
 use crate::job::Job;
 use crate::machine::Resources;
-use crate::report::{Summary, console};
+use crate::report::{StepTotals, Summary, console};
 use crate::spark;
 use crate::supervisor::Interrupts;
 
@@ -54,7 +57,7 @@ impl Request {
 }
 
 /// Runs `job`, and prints its summary.
-pub fn run(mut job: Job, request: &Request) -> Result<()> {
+pub fn run(job: Job, request: &Request) -> Result<()> {
     let started = Instant::now();
     if request.addition == Some(Addition::ReplacePartitions)
         && job.output.partition_by.is_empty()
@@ -64,27 +67,44 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
             .help("set `partition_by` in [output], or replace the whole result with --overwrite"));
     }
     let on_spark = request.spark.master.is_some();
-    let plan = if on_spark { spark::plan(&job)? } else { Plan::new(&job)? };
-    let inputs: Vec<_> = plan.files().iter().map(|file| file.path.clone()).collect();
     let local = if on_spark { &Resources::default() } else { &request.resources };
     local.check_temp()?;
+    let (mut chain, temp) = (Chain::new(job), local.temp.clone().unwrap_or_else(std::env::temp_dir));
+    let (plan, inputs) = chain.plan(if on_spark { spark::plan } else { Plan::new }, &temp)?;
 
     let interrupts = Interrupts::catch()?;
-    let committer = commit::begin(&mut job.output, request.existing(), &inputs, local.temp.as_deref())?;
-    let (output, settings) = (job.output.clone(), local.settings(committer.scratch()));
+    let committer = commit::begin(chain.output(), request.existing(), &inputs, local.temp.as_deref())?;
+    let (output, settings) = (chain.output().clone(), local.settings(committer.scratch()));
     if let Some(report) = &request.report {
         report_file::check(report, output.folder(), inputs.iter().chain([&request.job_file]))?;
     }
     let earlier = committer.earlier().filter(|_| request.addition.is_some());
-    let earlier = earlier.map(|folder| Earlier::open(folder, &mut job.output)).transpose()?.flatten();
+    let earlier = earlier.map(|folder| Earlier::open(folder, chain.output())).transpose()?.flatten();
 
-    let mut runner = Runner::new(request, settings);
+    let plan = RefCell::new(plan);
+    chain.bind(&plan, committer.scratch(), &settings.temp)?;
+
+    let scratch = committer.scratch().to_owned();
+    let mut runner = Runner::new(request, settings, &scratch);
+    let (mut steps, plan) = earlier_steps::run(&chain, plan.into_inner(), &mut runner)?;
+    let (last, last_started, addition) = (chain.last(), Instant::now(), request.addition.as_ref());
     let Prepared {
         finished: Finished { totals, reducers, files, columns, output: written, .. },
         sizes,
         changes,
-    } = steps::prepare(job, plan, &mut runner, &*committer, request.addition.as_ref(), earlier.as_ref())?;
-    let mut summary = Summary::new(totals, reducers, inputs.len(), &output.path, started.elapsed());
+    } = last_step::prepare(
+        chain.job(last),
+        plan,
+        &mut runner,
+        &*committer,
+        addition,
+        earlier.as_ref(),
+        &steps.rejects,
+    )
+    .map_err(|error| chain.blame(last, error))?;
+    let (name, sources) = (chain.name(last), chain.sources(last).collect());
+    steps.totals.push(StepTotals { name, sources, time: last_started.elapsed(), totals });
+    let mut summary = Summary::new(steps.totals, reducers, inputs.len(), &output.path, started.elapsed());
     if let Some(sizes) = sizes {
         summary = summary.with_dataset(if written.is_table() { columns } else { Vec::new() }, sizes, changes);
     }

@@ -1,9 +1,11 @@
 //! Runs one step of a job, in a worker process or on Spark.
 
 use std::cell::RefCell;
+use std::path::Path;
 
 use super::Request;
-use crate::commit::{self, Committer};
+use crate::chain;
+use crate::commit;
 use crate::engine::{self, Finished, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
@@ -16,13 +18,16 @@ pub struct Runner<'a> {
     request: &'a Request,
     /// What this machine's processes may use.
     pub settings: Settings,
+    scratch: &'a Path,
+    /// What the progress bar calls the step.
+    pub title: Option<String>,
     /// The latest worker process. It has finished, and frees its memory while the run goes on.
     finished: Option<WorkerProcess>,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(request: &'a Request, settings: Settings) -> Self {
-        Self { request, settings, finished: None }
+    pub fn new(request: &'a Request, settings: Settings, scratch: &'a Path) -> Self {
+        Self { request, settings, scratch, title: None, finished: None }
     }
 
     /// Waits until the latest step's memory is free again.
@@ -30,14 +35,19 @@ impl<'a> Runner<'a> {
         self.finished = None;
     }
 
-    /// Runs `job` into the committer's folder.
-    pub fn run(&mut self, job: Job, plan: Plan, committer: &dyn Committer) -> Result<Finished> {
+    /// Runs `job` into `folder`.
+    pub fn run(&mut self, job: Job, plan: Plan, folder: &Path) -> Result<Finished> {
         self.wait_for_memory();
         // Starting Spark for one task of a later step would take longer than the step.
-        let is_small = job.output.rewrites.is_some() && self.request.spark.fits_one_task(&plan);
+        let is_small = chain::reads_only_own_rows(&job) && self.request.spark.fits_one_task(&plan);
         let plan = RefCell::new(plan);
         let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
-        let options = Options { progress: true, line_finder: Some(&line_finder), ..Options::default() };
+        let options = Options {
+            progress: true,
+            title: self.title.as_deref(),
+            line_finder: Some(&line_finder),
+            ..Options::default()
+        };
         let (request, settings) = (self.request, &self.settings);
         if request.spark.master.is_some() && !is_small {
             let Resources { threads, memory, ref temp, no_combine } = request.resources;
@@ -45,7 +55,7 @@ impl<'a> Runner<'a> {
             let resources = TaskResources { threads, memory, temp, combine: !no_combine };
             let submission =
                 Submission { flags: &request.spark, job_file: &request.job_file, job, resources, settings };
-            return submission.run(&plan, committer, options);
+            return submission.run(&plan, folder, self.scratch, options);
         }
         let (finished, process) = supervisor::supervise_eagerly(options, || {
             if job.output.folder().is_none() {
@@ -54,7 +64,7 @@ impl<'a> Runner<'a> {
             let plan = &mut plan.borrow_mut();
             let program = Program::load(job, plan, &settings.temp)?;
             program.log_advice();
-            engine::run(&program, plan, settings, committer.folder(), &|error| supervisor::fail_now(error))
+            engine::run(&program, plan, settings, folder, &|error| supervisor::fail_now(error))
         })?;
         self.finished = Some(process);
         Ok(finished)

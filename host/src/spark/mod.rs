@@ -30,7 +30,6 @@ use self::application::{Application, Launcher};
 use self::attempts::Attempts;
 use self::bundle::Bundle;
 use self::task_plan::TaskPlan;
-use crate::commit::Committer;
 use crate::engine::{self, Ending, Finished, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
@@ -52,11 +51,17 @@ pub struct Submission<'a> {
 }
 
 impl Submission<'_> {
-    /// Runs the job into the committer's folder.
-    pub fn run(self, plan: &RefCell<Plan>, committer: &dyn Committer, options: Options) -> Result<Finished> {
+    /// Runs the job into `folder`. Every node must reach that and `scratch`.
+    pub fn run(
+        self,
+        plan: &RefCell<Plan>,
+        folder: &Path,
+        scratch: &Path,
+        options: Options,
+    ) -> Result<Finished> {
         let Self { flags, job_file, job, resources, settings } = self;
         let launcher = Launcher::new()?;
-        let attempts = Attempts::new(committer.scratch())?;
+        let attempts = Attempts::new(scratch)?;
         let (task_plan, ending) = supervise(options, || {
             let plan = &mut plan.borrow_mut();
             let program = Program::load(job.clone(), plan, &settings.temp)?;
@@ -83,8 +88,8 @@ impl Submission<'_> {
         let finished = supervise(options, || {
             let plan = plan.borrow();
             let kept = events::follow(&application, &attempts, &task_plan, &job, &plan)?;
-            let totals = attempts.gather(kept, committer.folder())?;
-            ending.finish(committer.folder(), &plan, totals, settings.threads)
+            let totals = attempts.gather(kept, folder)?;
+            ending.finish(folder, &plan, totals, settings.threads)
         })?;
         application.wait_for_exit();
         Ok(finished)

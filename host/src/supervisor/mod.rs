@@ -39,6 +39,8 @@ pub struct Options<'a> {
     pub time_limit: Option<Duration>,
     /// Whether to draw a progress bar, if standard error is a terminal.
     pub progress: bool,
+    /// What the bar says before the stage, such as the step.
+    pub title: Option<&'a str>,
     /// Lets a crash message give a record's line instead of its byte offset.
     pub line_finder: Option<LineFinder<'a>>,
 }
@@ -72,7 +74,7 @@ pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
 ) -> Result<(T, WorkerProcess)> {
     let interrupts = Interrupts::catch()?;
     monitor().reset();
-    let mut progress = progress::Progress::new(options.progress);
+    let mut progress = progress::Progress::new(options.progress, options.title);
     let (mut worker, pipe) = WorkerProcess::fork(|pipe| worker::serve(pipe, work))?;
     let mut messages = MessageReader { pipe: Some(pipe), bytes: Vec::new() };
     let mut stalls = stalls::StallDetector::new();

@@ -10,6 +10,7 @@ use crate::report::console;
 
 pub(super) struct Progress {
     enabled: bool,
+    title: String,
     started: Instant,
     /// The stage and total that the bar was made for.
     shown: Option<((Stage, u64), ProgressBar)>,
@@ -17,10 +18,11 @@ pub(super) struct Progress {
 
 impl Progress {
     /// Call this before the fork, so that the worker process knows to erase the bar before it logs.
-    pub fn new(wanted: bool) -> Self {
+    pub fn new(wanted: bool, title: Option<&str>) -> Self {
         let enabled = wanted && console::is_terminal() && log::log_enabled!(log::Level::Info);
         console::set_progress_shown(enabled);
-        Self { enabled, started: Instant::now(), shown: None }
+        let title = title.map(|title| format!("{title}: ")).unwrap_or_default();
+        Self { enabled, title, started: Instant::now(), shown: None }
     }
 
     pub fn draw(&mut self) {
@@ -29,7 +31,7 @@ impl Progress {
         }
         let (stage, done, total) = monitor().progress();
         self.shown.take_if(|(made_for, _)| *made_for != (stage, total));
-        let (_, bar) = self.shown.get_or_insert_with(|| ((stage, total), bar(stage, total)));
+        let (_, bar) = self.shown.get_or_insert_with(|| ((stage, total), bar(&self.title, stage, total)));
         bar.set_position(done);
         bar.tick();
     }
@@ -41,7 +43,7 @@ impl Drop for Progress {
     }
 }
 
-fn bar(stage: Stage, total: u64) -> ProgressBar {
+fn bar(title: &str, stage: Stage, total: u64) -> ProgressBar {
     let template = match (stage, total) {
         (Stage::Mapping, 0) => "{prefix:9} {spinner} {bytes}, {bytes_per_sec}",
         (Stage::Mapping, _) => "{prefix:9} {wide_bar} {percent:>3}% of {total_bytes}, {eta:>3} left",
@@ -51,6 +53,6 @@ fn bar(stage: Stage, total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the templates above are valid");
     ProgressBar::new(total)
         .with_style(style)
-        .with_prefix(format!("{stage:?}"))
+        .with_prefix(format!("{title}{stage:?}"))
         .with_finish(ProgressFinish::AndClear)
 }

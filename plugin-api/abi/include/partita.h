@@ -409,7 +409,7 @@ typedef struct partita_schema_calls {
 /* ---- The extension partita.table/1: what the host knows of a mapper's input as a table ----
  *
  * It builds on partita.schema/1. The host answers PARTITA_TABLE with its partita_table_host. A
- * component takes part through three more bits of partita_declaration.flags. */
+ * component takes part through four more bits of partita_declaration.flags. */
 
 #define PARTITA_TABLE "partita.table/1"
 
@@ -419,6 +419,9 @@ typedef struct partita_schema_calls {
 #define PARTITA_APPLIES_TYPES 2048 /* A mapper applies partita_table.types. */
 /* A reducer emits every record as it came and does nothing else, so the host need not call it. */
 #define PARTITA_COPIES 4096
+/* A partitioner or a reducer reads no columns of values but its partita_declaration.names. Such a
+ * partitioner gets a second trial, with the key's names. */
+#define PARTITA_READS_NAMED 8192
 
 /* Another bit of partita_column.flags: the first rows of this untyped column hold numbers or times,
  * so markers such as NA are null in it. */
@@ -445,6 +448,9 @@ typedef struct partita_table {
     const partita_schema *columns; /* The columns of an input of rows. */
     const partita_schema *folders; /* The columns of the name=value folders above the input's files. */
     const partita_schema *types;   /* The columns to which input.types gives a type. */
+    /* If it has columns, the job reads no others of a whole record. A name that starts with a slash is
+     * a JSON pointer. */
+    const partita_schema *needed;
     partita_bytes folder_row;      /* The row of the folders above the instance's file. */
     uint32_t format;
     uint32_t flags; /* PARTITA_MACHINE_WRITTEN, or 0. */

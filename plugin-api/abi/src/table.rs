@@ -20,6 +20,9 @@ pub mod declared {
     pub const APPLIES_TYPES: u32 = 2048;
     /// A reducer emits every record as it came and does nothing else, so the host need not call it.
     pub const COPIES: u32 = 4096;
+    /// A partitioner or a reducer reads no columns of values but its
+    /// [`names`](crate::schema::Declaration::names). Such a partitioner gets a second trial, with the key's names.
+    pub const READS_NAMED: u32 = 8192;
 }
 
 /// Another bit of [`Column::flags`](crate::schema::Column::flags): the first rows of this untyped column hold
@@ -61,6 +64,9 @@ pub struct Table {
     pub folders: *const Schema,
     /// The columns to which `input.types` gives a type.
     pub types: *const Schema,
+    /// If it has columns, the job reads no others of a whole record. A name that starts with a slash is a JSON
+    /// pointer.
+    pub needed: *const Schema,
     /// The row of the folders above the instance's file.
     pub folder_row: Bytes,
     /// A [`table_format`].

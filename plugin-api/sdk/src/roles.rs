@@ -68,6 +68,11 @@ pub trait Partitioner: Component {
     /// Called to place an emitted record. An answer outside `0..reducers` fails the job.
     fn partition(&self, key: Datum, value: Datum, reducers: u32) -> Result<i64>;
 
+    /// The same promise, where it depends on the options.
+    fn ignores_value(&self) -> bool {
+        Self::IGNORES_VALUE
+    }
+
     /// How many partitions it fills, if that does not depend on the reducer count. This is what
     /// `reducers = "auto"` becomes.
     fn partitions(&self) -> Option<u32> {

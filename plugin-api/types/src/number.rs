@@ -64,6 +64,12 @@ impl Short {
     }
 }
 
+/// Reads a number of up to eight bytes with no sign or exponent. It gives its digits, and how many follow the point.
+#[inline(always)]
+pub fn parse_short(text: &[u8]) -> Option<(u32, u8)> {
+    Short::parse(text).map(|short| (short.unscaled(), short.scale))
+}
+
 /// The number in `text` times ten to the power of `scale`, if that is whole and has at most 38 digits.
 #[inline(always)]
 pub fn unscaled(text: &[u8], scale: u8) -> Option<i128> {

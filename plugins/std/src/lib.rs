@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod columns;
+mod expressions;
 pub mod limits;
 mod mappers;
 mod number;
@@ -30,6 +31,7 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::partitioner::<partitioners::Spark>("spark"),
     Entry::partitioner::<partitioners::Iceberg>("iceberg"),
     Entry::partitioner::<partitioners::Redis>("redis"),
+    Entry::partitioner::<partitioners::Expr>("expr"),
     Entry::reducer::<reducers::Identity>("identity"),
     Entry::fold::<reducers::Count>("count"),
     Entry::reducer::<reducers::Distinct>("distinct"),
@@ -38,4 +40,6 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::fold::<reducers::Sum>("sum"),
     Entry::fold::<reducers::Stats>("stats"),
     Entry::reducer::<reducers::Join>("join"),
+    Entry::sometimes_fold::<reducers::Aggregate>("aggregate"),
+    Entry::reducer::<reducers::Window>("window"),
 );

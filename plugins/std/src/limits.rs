@@ -12,3 +12,5 @@ pub const MAX_JSON_COLUMNS: usize = 10_000;
 pub const MAX_REGEX_GROUPS: usize = 250;
 /// The most columns of a table.
 pub const MAX_COLUMNS: usize = 100_000;
+/// The most rows that `lag` looks back.
+pub const MAX_LAG: i64 = 10_000;

@@ -82,7 +82,8 @@ const SCHEMA_CONSTANTS: [(&str, i64); 35] = [
 ];
 
 /// The same for `partita.table/1`.
-const TABLE_CONSTANTS: [(&str, i64); 10] = [
+const TABLE_CONSTANTS: [(&str, i64); 11] = [
+    ("READS_NAMED", table::declared::READS_NAMED as _),
     ("READS_TABLES", table::declared::READS_TABLES as _),
     ("APPLIES_TYPES", table::declared::APPLIES_TYPES as _),
     ("COPIES", table::declared::COPIES as _),

@@ -4,20 +4,18 @@ use std::fs;
 
 use crate::support::{Sandbox, repository};
 
-/// Runs jobs in turn, in a copy of their folder.
-fn run(names: &[&str]) -> Sandbox {
+/// Runs a job in a copy of its folder.
+fn run(name: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     for (name, bytes) in sandbox.files(repository("jobs")) {
         sandbox.write(format!("jobs/{name}"), bytes);
     }
-    for name in names {
-        sandbox.partita(&["run", &format!("jobs/{name}.toml")]).succeeds();
-    }
+    sandbox.partita(&["run", &format!("jobs/{name}.toml")]).succeeds();
     sandbox
 }
 
 fn parts(name: &str) -> Vec<String> {
-    run(&[name]).parts(format!("out/{name}"))
+    run(name).parts(format!("out/{name}"))
 }
 
 /// Lines of an example's data, by number from 1.
@@ -51,7 +49,7 @@ fn the_cookbook_quotes_its_jobs_as_they_are() {
 
 #[test]
 fn dataset() {
-    let sandbox = run(&["dataset"]);
+    let sandbox = run("dataset");
     assert_eq!(sandbox.names("out/dataset/city=Oslo"), ["part-r-00000-00000.parquet"]);
     let shown = sandbox.partita(&["head", "out/dataset", "-n", "2"]).succeeds().stdout;
     let manual = fs::read_to_string(repository("docs/commands.md")).unwrap();
@@ -66,7 +64,7 @@ fn shards() {
 
 #[test]
 fn split_csv() {
-    let files = run(&["split-csv"]).files("out/split-csv");
+    let files = run("split-csv").files("out/split-csv");
     let piece = |city: &str, numbers| (format!("{city}/part-m-00000"), lines("orders.csv", numbers).into());
     let cities = [piece("Oslo", &[1, 2, 4, 5, 8]), piece("San%20José", &[1, 6]), piece("Zürich", &[1, 3, 7])];
     assert_eq!(files, cities.into_iter().chain([("_SUCCESS".into(), Vec::new())]).collect());
@@ -104,20 +102,13 @@ fn user_events() {
     );
 }
 
+/// `tests/sql` holds these jobs' rows to DuckDB's.
 #[test]
-fn top_urls() {
-    let sandbox = run(&["top-urls-1-count", "top-urls-2-rank"]);
-    assert_shown(
-        sandbox.parts("out/top-urls-2-rank"),
-        "2024-02-29\t/teapots\t1\n2024-03-01\t/kettles\t3\n2024-03-01\t/\t2\n2024-03-01\t/cart\t1\n\
-         2024-03-02\t/cart\t2\n2024-03-02\t/checkout\t1\n",
-    );
-    let top_one = ["run", "jobs/top-urls-2-rank.toml", "--set", "reducer.with.n=1", "--output", "top"];
-    sandbox.partita(&top_one).succeeds();
-    assert_eq!(
-        sandbox.parts("top"),
-        ["2024-02-29\t/teapots\t1\n2024-03-01\t/kettles\t3\n2024-03-02\t/cart\t2\n"]
-    );
+fn the_cookbook_shows_what_its_jobs_with_expressions_and_steps_write() {
+    for name in ["sessions", "top-urls", "median", "inverted-index", "top-products"] {
+        let written = parts(name).concat();
+        assert!(cookbook().contains(&format!("```text\n{written}```")), "the cookbook lacks:\n{written}");
+    }
 }
 
 #[test]

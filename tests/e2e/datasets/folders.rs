@@ -63,7 +63,7 @@ fn another_programs_folders_are_columns_and_files_may_differ_in_theirs() {
     sandbox
         .write("in/y=1/a.csv", "a,b\n1,2\n")
         .write("in/y=2/b.csv", "c,a\n3,4\n")
-        .write("in/y=NULL/c.csv", "b\n5\n");
+        .write("in/y=__HIVE_DEFAULT_PARTITION__/c.csv", "b\n5\n");
     assert_eq!(rows(&sandbox, "in"), "a,b,c,y\n1,2,,1\n4,,3,2\n,5,,\n");
 }
 

@@ -11,7 +11,7 @@ mod schema;
 mod statistics;
 mod values;
 
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -137,7 +137,20 @@ impl<W: Write + Send> Writer<W> {
     }
 
     /// Writes the footer, and gives the file back.
-    pub fn finish(self) -> Result<W> {
-        Ok(self.0.into_inner()?)
+    ///
+    /// The crate declares an order for floats that pyarrow and Spark do not know yet, and they would ignore those
+    /// columns' bounds. The orders end the footer, so the one that all know is written over them.
+    pub fn finish(self) -> Result<W>
+    where
+        W: Seek,
+    {
+        const TYPE_DEFINED_ORDER: [u8; 3] = [0x1c, 0, 0];
+        /// The footer's last byte, its length, and the magic bytes.
+        const AFTER_ORDERS: usize = 9;
+        let orders = TYPE_DEFINED_ORDER.repeat(self.0.schema_descr().num_columns());
+        let mut file = self.0.into_inner()?;
+        file.seek_relative(-((orders.len() + AFTER_ORDERS) as i64))?;
+        file.write_all(&orders)?;
+        Ok(file)
     }
 }

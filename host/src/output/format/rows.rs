@@ -17,7 +17,8 @@ pub struct WrappedText(pub Text);
 
 impl RowFormat for Rows {
     fn header(&self, table: &Table) -> Option<Vec<u8>> {
-        Some(row_file::header(&table.row_columns()))
+        // An input with no header or record has shown no columns.
+        Some(row_file::header(table.row_columns().iter().filter(|_| !table.value.provisional)))
     }
 
     fn append(

@@ -108,7 +108,7 @@ const fn fold_calls<T: Fold>() -> abi::ReducerCalls {
 }
 
 fn declare_partitioner<T: Partitioner>(partitioner: &T, instance: &mut abi::Instance) {
-    instance.flags = if T::IGNORES_VALUE { IGNORES_VALUE } else { 0 };
+    instance.flags = if partitioner.ignores_value() { IGNORES_VALUE } else { 0 };
     instance.partitions = partitioner.partitions().unwrap_or(0);
     instance.sample_size = partitioner.sample_size();
 }

@@ -102,6 +102,7 @@ impl Loans {
                 (declaration.reads_tables, table::declared::READS_TABLES),
                 (declaration.applies_types, table::declared::APPLIES_TYPES),
                 (declaration.copies, table::declared::COPIES),
+                (declaration.reads_named, table::declared::READS_NAMED),
             ]),
             delimiter: declaration.delimiter.unwrap_or(0),
         }
@@ -259,6 +260,7 @@ pub unsafe fn read_declaration(
             reads_tables: has(table::declared::READS_TABLES),
             applies_types: has(table::declared::APPLIES_TYPES),
             copies: has(table::declared::COPIES),
+            reads_named: has(table::declared::READS_NAMED),
             notes: raw.notes.get().map(<[u8]>::to_vec),
         })
     }

@@ -28,6 +28,7 @@ pub(super) fn lend(table: &Table, loans: &mut Loans) -> abi::Table {
         columns: loans.schemas([&table.columns]),
         folders: loans.schemas([&table.folders]),
         types: loans.schemas([&table.types]),
+        needed: loans.schemas([&table.needed]),
         folder_row: Bytes::new(&table.folder_row),
         format: to_number(&FORMATS, table.format),
         flags: if table.machine_written { MACHINE_WRITTEN } else { 0 },
@@ -44,6 +45,7 @@ pub(super) unsafe fn read(raw: &abi::Table) -> Table {
             columns: read_schema(&*raw.columns),
             folders: read_schema(&*raw.folders),
             types: read_schema(&*raw.types),
+            needed: read_schema(&*raw.needed),
             folder_row: datum(raw.folder_row).to_vec(),
             machine_written: raw.flags & MACHINE_WRITTEN != 0,
         }

@@ -58,9 +58,11 @@ pub struct Declaration {
     pub applies_types: bool,
     /// A reducer emits every record as it came and does nothing else, so the host need not call it.
     pub copies: bool,
+    /// A partitioner or a reducer reads no columns of values but its `names`, so mappers may leave out the rest.
+    pub reads_named: bool,
     /// The delimiter of the CSV that the mapper reads. Without one, the host finds each file's.
     pub delimiter: Option<u8>,
-    /// The columns that a mapper seeks by name, which help the host to find the delimiter.
+    /// The columns that it seeks by name. Those of a mapper help the host to find the delimiter.
     pub names: Vec<Vec<u8>>,
     /// Whether the host is to call the mapper's [`survey`](crate::Component::survey).
     pub surveys: bool,

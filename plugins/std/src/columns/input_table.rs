@@ -1,11 +1,12 @@
 //! Adds what the host knows of an input to what a mapper finds in its records: the columns of its folders,
-//! and the types that the job gives.
+//! and the types that the job gives. It adds the columns that the mapper computes too.
 
+use partita_expr::Name;
 use partita_sdk::schema::Table;
 use partita_sdk::{Column, Datum, Error, Result, Type, row};
 use partita_types::DataType;
 
-use super::{ColumnRef, ColumnSource, FoundColumn, Row};
+use super::{ColumnRef, ColumnSource, FoundColumn, Header, Names, Row};
 
 /// A mapper's source of columns, with the folders' columns after its own.
 pub struct InputTable<'a, S> {
@@ -13,6 +14,8 @@ pub struct InputTable<'a, S> {
     table: &'a Table,
     /// The folded name of each column that the job gives a type, with that type.
     stated: Vec<(Vec<u8>, DataType)>,
+    /// Each takes the place of any column with its name.
+    computed: Vec<FoundColumn>,
 }
 
 /// A column whose every field must be of the type that the job gives it.
@@ -26,7 +29,8 @@ pub struct TypeCheck {
 impl<'a, S: ColumnSource> InputTable<'a, S> {
     /// Also gives the checks that each record must pass.
     pub fn new(source: &'a mut S, table: &'a Table) -> Result<(Self, Vec<TypeCheck>)> {
-        let (mut this, mut checks) = (Self { source, table, stated: Vec::new() }, Vec::new());
+        let (mut this, mut checks) =
+            (Self { source, table, stated: Vec::new(), computed: Vec::new() }, Vec::new());
         for (column, data_type) in stated_types(table) {
             let found = this.find("types", &column)?;
             this.stated.push((Column::fold_name(&found.column.name), data_type.clone()));
@@ -60,8 +64,82 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         }
     }
 
+    /// The first slot after those of the folders.
+    pub fn first_free_slot(&self) -> usize {
+        Row::FIRST_ADDED + self.table.folders.columns.len()
+    }
+
+    /// Adds a computed column.
+    pub fn add(&mut self, found: FoundColumn) {
+        self.computed.push(found);
+    }
+
+    /// Whether it has computed columns.
+    pub fn computes(&self) -> bool {
+        !self.computed.is_empty()
+    }
+
+    /// As [`ColumnSource::fits_text`].
+    pub fn fits_text(&self) -> bool {
+        self.source.fits_text() && !self.computes()
+    }
+
+    fn added_names(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.folders().chain(self.computed.iter().cloned()).map(|found| found.column.name)
+    }
+
+    /// The names of the columns that are known.
+    pub fn names(&self) -> Vec<Vec<u8>> {
+        let own = if let Names::Listed(names) = self.source.names() { names } else { Vec::new() };
+        own.into_iter().chain(self.added_names()).collect()
+    }
+
+    /// Whether this is among its [`names`](Self::names).
+    pub fn lists(&self, name: &[u8]) -> bool {
+        Header::new(self.names()).has_name(name)
+    }
+
+    /// The column that has all of an expression's `name`, if there may be one.
+    pub fn find_name(&mut self, option: &str, name: &Name) -> Result<Option<FoundColumn>> {
+        let (dotted, added) = (name.dotted(), Header::new(self.added_names()));
+        let number = dotted.to_lowercase().strip_prefix("column").and_then(|number| number.parse().ok());
+        let column = match (self.source.names(), number.filter(|number| *number > 0)) {
+            _ if added.has_name(dotted.as_bytes()) => ColumnRef::Name(dotted),
+            _ if name.prefixes().any(|name| added.has_name(name.dotted().as_bytes())) => return Ok(None),
+            (Names::Pointers, _) => ColumnRef::Name(name.entry()),
+            (Names::Listed(names), _) if Header::new(names.clone()).has_name(dotted.as_bytes()) => {
+                ColumnRef::Name(dotted)
+            }
+            (_, Some(number)) => ColumnRef::Number(number),
+            (Names::Unknown, _) => ColumnRef::Name(dotted),
+            (Names::Listed(_), _) => return Ok(None),
+        };
+        self.find(option, &column).map(Some)
+    }
+
+    /// The columns of a whole record that the rest of the job reads, if it says which. If one is missing it gives
+    /// `None`, so that whoever names it gets all, and can tell the user the nearest.
+    pub fn needed(&mut self) -> Result<Option<Vec<FoundColumn>>> {
+        let mut needed = Vec::<FoundColumn>::new();
+        for column in &self.table.needed.columns {
+            let name = Name::of_entry(&String::from_utf8_lossy(&column.name));
+            let Some(found) =
+                name.prefixes().find_map(|name| self.find_name("value", &name).transpose()).transpose()?
+            else {
+                return Ok(None);
+            };
+            if !needed.iter().any(|known| known.column.name == found.column.name) {
+                needed.push(found);
+            }
+        }
+        Ok((!needed.is_empty()).then_some(needed))
+    }
+
     /// As [`ColumnSource::find`].
     pub fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
+        if let Some(computed) = self.computed.iter().find(|found| column.is_named(&found.column.name)) {
+            return Ok(computed.clone());
+        }
         let folder = self.folders().find(|found| column.is_named(&found.column.name));
         let found = folder.map_or_else(|| self.source.find(option, column), Ok)?;
         Ok(self.with_stated_type(found))
@@ -71,7 +149,15 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
     pub fn all(&mut self, read: bool) -> Vec<FoundColumn> {
         let folders: Vec<_> = self.folders().collect();
         let all = self.source.all(read).into_iter().chain(folders);
-        all.map(|found| self.with_stated_type(found)).collect()
+        let mut all = Vec::from_iter(all.map(|found| self.with_stated_type(found)));
+        for computed in self.computed.iter().filter(|_| read) {
+            let name = Column::fold_name(&computed.column.name);
+            match all.iter_mut().find(|found| Column::fold_name(&found.column.name) == name) {
+                Some(replaced) => *replaced = computed.clone(),
+                None => all.push(computed.clone()),
+            }
+        }
+        all
     }
 }
 

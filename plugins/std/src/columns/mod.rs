@@ -4,23 +4,28 @@
 //! input, which gives a [`Selection`]. For each record, the mapper fills a [`Row`] and the selection emits
 //! it. A *slot* is a field's index in that row.
 
+mod computed;
 mod guess;
 mod header;
 mod input_table;
 mod pick;
+mod picked;
 mod repeated;
 mod row;
 mod selection;
 mod sorting;
+mod source;
 mod spec;
 mod survey;
 mod table;
 mod time;
 
+pub use computed::{COLUMNS, WHERE};
 pub use header::Header;
 pub use repeated::RepeatedHeader;
 pub use row::Row;
-pub use selection::{ColumnSource, FoundColumn, Selection};
+pub use selection::Selection;
+pub use source::{ColumnSource, FoundColumn, Names};
 pub use spec::{ColumnChoice, ColumnRef, KEY, ORDER, VALUE};
 pub use survey::{Divider, TableSurvey};
 pub use table::TableFile;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+pub use partita_expr::Field;
 use partita_sdk::{Setup, row, scan};
 
 #[derive(Debug, Clone, Copy)]
@@ -20,23 +21,6 @@ impl Span {
 /// A field shorter than this is copied with one load.
 const SHORT: usize = 16;
 
-/// One field's value.
-#[derive(Debug, Clone, Copy)]
-pub struct Field<'a> {
-    pub text: &'a [u8],
-    /// Whether its source says that it is a string, so that it is not null even if it is empty.
-    pub is_string: bool,
-}
-
-impl Field<'_> {
-    pub const NULL: Self = Self { text: &[], is_string: false };
-
-    #[inline(always)]
-    pub fn is_null(self) -> bool {
-        self.text.is_empty() && !self.is_string
-    }
-}
-
 /// One record's fields, by slot. The mapper decides which column each slot holds. An empty field is null
 /// unless it was added as a string.
 #[derive(Debug, Default)]
@@ -50,8 +34,9 @@ pub struct Row {
     pub has_special: bool,
     /// Whether its source has types, so that `NaN` is a float and not a marker.
     pub is_typed: bool,
-    /// The fields that no record holds, from slot [`FIRST_ADDED`](Self::FIRST_ADDED) on.
-    added: Vec<Option<Vec<u8>>>,
+    /// The fields that no record holds, from slot [`FIRST_ADDED`](Self::FIRST_ADDED) on, and whether each is a
+    /// string.
+    added: Vec<(Vec<u8>, bool)>,
 }
 
 impl Row {
@@ -61,7 +46,10 @@ impl Row {
     /// An empty row for the instance's input.
     pub fn new(setup: &Setup) -> Self {
         let folder_row = setup.table().folder_row;
-        let added = scan::delimited(&folder_row, row::TAB).map(|field| row::read_field(field).map(Vec::from));
+        let added = scan::delimited(&folder_row, row::TAB).map(|field| match row::read_field(field) {
+            Some(text) => (text.to_vec(), text.is_empty()),
+            None => (Vec::new(), false),
+        });
         Self { nulls: setup.nulls(), added: added.collect(), ..Self::default() }
     }
 
@@ -69,8 +57,20 @@ impl Row {
     pub fn set_null(&mut self, slot: usize) {
         match self.spans.get_mut(slot) {
             Some(span) => (span.end, span.is_string) = (span.start, false),
-            None => self.added[slot - Self::FIRST_ADDED] = None,
+            None => self.added[slot - Self::FIRST_ADDED] = (Vec::new(), false),
         }
+    }
+
+    /// Sets a field that is not in the record. It takes `text`, and leaves other memory in its place.
+    #[inline]
+    pub fn set_added(&mut self, slot: usize, text: &mut Vec<u8>, is_string: bool) {
+        let index = slot - Self::FIRST_ADDED;
+        if index >= self.added.len() {
+            self.added.resize(index + 1, (Vec::new(), false));
+        }
+        self.has_special |= is_string && text.is_empty() || scan::contains(text, row::SPECIAL);
+        std::mem::swap(&mut self.added[index].0, text);
+        self.added[index].1 = is_string;
     }
 
     #[inline(always)]
@@ -170,8 +170,8 @@ impl Row {
 
     #[inline(never)]
     fn added(&self, slot: usize) -> Option<Field<'_>> {
-        let field = self.added.get(slot.checked_sub(Self::FIRST_ADDED)?)?;
-        Some(field.as_deref().map_or(Field::NULL, |text| Field { text, is_string: text.is_empty() }))
+        let (text, is_string) = self.added.get(slot.checked_sub(Self::FIRST_ADDED)?)?;
+        Some(Field { text, is_string: *is_string })
     }
 
     /// The record from the start of the field in `slot`.

@@ -1,69 +1,15 @@
 //! Binds a job's choice of columns to one input, declares their schemas, and emits each record.
 
 use partita_sdk::schema::Wants;
-use partita_sdk::{Column, Datum, Declaration, Form, Output, Result, Schema, Setup, Type, row};
-use partita_types::DataType;
+use partita_sdk::{Datum, Declaration, Form, Output, Result, Schema, Setup, row};
 
-use super::Row;
+use super::computed::{Computed, FILTERED_ROWS};
 use super::guess::GuessWatch;
 use super::input_table::{InputTable, TypeCheck};
 use super::pick::{Encoding, Pick, Picks};
-use super::sorting::Sorting;
-use super::spec::{ColumnChoice, ColumnEntry, ColumnRef, ReadAs};
-use super::time::TimeFormat;
-
-/// A column of the input, and the slot of the [`Row`] that holds it.
-pub struct FoundColumn {
-    pub slot: usize,
-    pub column: Column,
-}
-
-impl FoundColumn {
-    /// The slot of a column that the instance's file lacks.
-    pub const MISSING: usize = usize::MAX;
-}
-
-/// What a mapper knows of its input's columns. [`Selection::new`] asks it about those that the job needs.
-pub trait ColumnSource {
-    /// Finds `column`, and gives it a slot. `option` is the option that names it, for errors.
-    fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn>;
-
-    /// Every column of the input, for a whole record. Unless `read` is set, they need no slots.
-    fn all(&mut self, read: bool) -> Vec<FoundColumn>;
-
-    /// Whether it is known to have a column with this name.
-    fn has(&self, _name: &[u8]) -> bool {
-        false
-    }
-
-    /// Whether the mapper can give each record as the row of all its columns, at less cost than its fields.
-    fn records_are_rows(&self) -> bool {
-        false
-    }
-
-    /// The columns from this one to the last. Only a source that takes `..` is asked.
-    fn rest(&mut self, first: FoundColumn) -> Vec<FoundColumn> {
-        vec![first]
-    }
-
-    /// The header that the input would write over these columns, or with `None` over the whole record.
-    fn header(&self, columns: Option<&[FoundColumn]>) -> Vec<u8>;
-
-    /// Whether the text form writes its fields with no escapes.
-    fn is_verbatim(&self) -> bool {
-        false
-    }
-
-    /// Whether no field can hold a tab or be an empty string, so that the text form loses nothing.
-    fn fits_text(&self) -> bool {
-        false
-    }
-
-    /// Whether records may have any number of fields, which are the row's slots in order.
-    fn is_ragged(&self) -> bool {
-        false
-    }
-}
+use super::picked::{PickedColumns, bind_key, encoding};
+use super::spec::{ColumnChoice, ColumnEntry};
+use super::{ColumnSource, FoundColumn, Row};
 
 /// How the emitted value is made from a record.
 #[derive(Debug)]
@@ -86,6 +32,7 @@ pub struct Selection {
     scratch: Vec<u8>,
     type_checks: Vec<TypeCheck>,
     guesses: Vec<GuessWatch>,
+    computed: Option<Box<Computed>>,
     /// Whether a record needs more than its picks: it has checks, guesses or fields from elsewhere.
     needs_preparing: bool,
     /// Whether the fields from elsewhere may need escapes.
@@ -102,80 +49,18 @@ pub struct Selection {
     pub loses_extra_fields: bool,
 }
 
-/// The picks of one option, and the columns that they make.
-#[derive(Default)]
-struct PickedColumns {
-    picks: Vec<Pick>,
-    columns: Vec<Column>,
-}
-
-impl PickedColumns {
-    fn push(&mut self, entry: ColumnEntry, FoundColumn { slot, mut column }: FoundColumn, may_lack: bool) {
-        match entry.read_as {
-            ReadAs::Text | ReadAs::Rest | ReadAs::Typed(_) => {}
-            ReadAs::Number(_) if column.kind == Type::Number => {}
-            ReadAs::Number(_) => (column.kind, column.exact) = (Type::Number, None),
-            ReadAs::Time(_, kind) => (column.kind, column.exact) = (kind, None),
-        }
-        let has_markers =
-            if matches!(entry.read_as, ReadAs::Typed(_)) { column.null_markers } else { !column.no_markers };
-        self.picks.push(Pick { entry, slot, may_lack, has_markers });
-        self.columns.push(column);
-    }
-
-    fn of(
-        option: &str,
-        entries: &[ColumnEntry],
-        choice: &ColumnChoice,
-        source: &mut InputTable<impl ColumnSource>,
-    ) -> Result<Self> {
-        let mut picked = Self::default();
-        for entry in entries {
-            let (mut entry, found) = (entry.clone(), source.find(option, &entry.column)?);
-            let has_type = choice.for_any_table || found.column.exact.is_some();
-            let needs_type = option == "order" || option == "key" && found.column.null_markers;
-            if has_type && needs_type && matches!(entry.read_as, ReadAs::Text) {
-                entry.read_as = ReadAs::Typed(Sorting::of(&found.column));
-            }
-            picked.push(entry, found, choice.for_any_table);
-        }
-        Ok(picked)
-    }
-
-    /// A watch on each column whose markers are null on the strength of a guess.
-    fn guesses(&self) -> impl Iterator<Item = GuessWatch> {
-        let picks = self.picks.iter().zip(&self.columns);
-        let guessed =
-            picks.filter(|(pick, _)| pick.has_markers && matches!(pick.entry.read_as, ReadAs::Typed(_)));
-        guessed.map(|(pick, column)| GuessWatch::new(pick.slot, &column.name))
-    }
-
-    fn push_all(&mut self, columns: impl IntoIterator<Item = FoundColumn>) {
-        for found in columns {
-            self.push(ColumnEntry::text(ColumnRef::Number(found.slot.saturating_add(1))), found, true);
-        }
-    }
-}
-
-fn encoding(form: Form, columns: &[Column]) -> Encoding {
-    match form {
-        Form::Text => Encoding::Text,
-        _ if columns.iter().any(|column| column.kind == Type::Json) => Encoding::MarkedRow,
-        _ => Encoding::Row,
-    }
-}
-
 impl Selection {
     pub fn new(choice: &ColumnChoice, setup: &Setup, source: &mut impl ColumnSource) -> Result<Self> {
         let (is_verbatim, wants) = (source.is_verbatim(), setup.wants());
         let (mut input, type_checks) = InputTable::new(source, &choice.table)?;
         let source = &mut input;
+        let computed = Computed::new(&choice.formulas, source)?.map(Box::new);
         let key = PickedColumns::of("key", &choice.key, choice, source)?;
         let order = PickedColumns::of("order", &choice.order, choice, source)?;
         let mut guesses: Vec<_> = key.guesses().chain(order.guesses()).collect();
         guesses.sort_by_key(|guess| guess.slot);
         guesses.dedup_by_key(|guess| guess.slot);
-        let (key, key_schema) = bind_key(key, source.source);
+        let (key, key_schema) = bind_key(key, source);
         let adds_special = !row::is_plain(&choice.table.folder_row);
         let mut selection = Self {
             key: Picks::new(key.clone(), encoding(key_schema.form, &[]), true),
@@ -185,6 +70,7 @@ impl Selection {
             adds_special,
             type_checks,
             guesses,
+            computed,
             order_bytes: Vec::new(),
             scratch: Vec::new(),
             schemas: [key_schema, Schema { verbatim: is_verbatim, ..Schema::default() }],
@@ -196,7 +82,14 @@ impl Selection {
         match &choice.value {
             Some(entries) => selection.bind_chosen(entries, choice, wants, source)?,
             None if !(wants.text || wants.columns || wants.table) => {}
-            None if source.source.records_are_rows() && source.adds_nothing() && setup.nulls().is_empty() => {
+            None if let Some(needed) = source.needed()?.filter(|_| !wants.text) => {
+                selection.bind_needed(needed)
+            }
+            None if source.source.records_are_rows()
+                && source.adds_nothing()
+                && choice.formulas.is_empty()
+                && setup.nulls().is_empty() =>
+            {
                 let columns = source.all(false).into_iter().map(|found| found.column);
                 (selection.value, selection.schemas[1]) = (Value::Record, Schema::new(Form::Row, columns));
                 (selection.schemas[1].whole_record, selection.takes_rows, selection.loses_extra_fields) =
@@ -216,6 +109,14 @@ impl Selection {
         Ok(selection)
     }
 
+    /// Binds the value of a job that leaves out `value`, and reads only these columns of the whole record.
+    fn bind_needed(&mut self, needed: Vec<FoundColumn>) {
+        let mut picked = PickedColumns::default();
+        picked.push_all(needed);
+        self.value = Value::Picks(Picks::new(picked.picks, encoding(Form::Row, &picked.columns), false));
+        self.schemas[1] = Schema { whole_record: true, ..Schema::new(Form::Row, picked.columns) };
+    }
+
     /// Binds the value of a job that leaves out `value`, and so keeps the whole record.
     fn bind_whole(&mut self, key: &[Pick], wants: Wants, source: &mut InputTable<impl ColumnSource>) {
         let wants_rows = wants.columns || wants.table;
@@ -226,7 +127,7 @@ impl Selection {
         }
         (self.keeps_text, self.schemas[1].whole_record) = (wants.text, true);
         if wants_rows {
-            self.bind_rows(all, None, wants, source.source);
+            self.bind_rows(all, None, wants, source);
         } else {
             (self.value, self.schemas[1].columns) = (Value::Record, all.columns);
         }
@@ -243,14 +144,15 @@ impl Selection {
     ) -> Result {
         let wants_rows = wants.columns || wants.table;
         let chosen = PickedColumns::of("value", entries, choice, input)?;
-        let source = &mut *input.source;
         if !entries.iter().any(ColumnEntry::is_rest) {
-            let fits_text = source.fits_text() || source.is_verbatim() && !wants_rows;
+            let fits_text =
+                input.fits_text() || input.source.is_verbatim() && !wants_rows && !input.computes();
             let form = if fits_text { Form::Text } else { Form::Row };
             self.value = Value::Picks(Picks::new(chosen.picks, encoding(form, &chosen.columns), false));
             (self.schemas[1].form, self.schemas[1].columns) = (form, chosen.columns);
             return Ok(());
         }
+        let source = &mut *input.source;
         let (mut expanded, mut headers) = (PickedColumns::default(), Vec::new());
         for (pick, column) in chosen.picks.iter().zip(chosen.columns) {
             let found = FoundColumn { slot: pick.slot, column };
@@ -267,7 +169,7 @@ impl Selection {
         let text = Picks::new(chosen.picks, Encoding::Text, false);
         if wants_rows {
             let ends_in_rest = entries.iter().position(ColumnEntry::is_rest) == Some(entries.len() - 1);
-            self.bind_rows(expanded, Some((text, ends_in_rest.then_some(entries.len()))), wants, source);
+            self.bind_rows(expanded, Some((text, ends_in_rest.then_some(entries.len()))), wants, input);
         } else {
             (self.value, self.schemas[1].columns) = (Value::Picks(text), expanded.columns);
         }
@@ -282,10 +184,11 @@ impl Selection {
         mut picked: PickedColumns,
         chosen: Option<(Picks, Option<usize>)>,
         wants: Wants,
-        source: &impl ColumnSource,
+        source: &InputTable<impl ColumnSource>,
     ) {
+        let is_ragged = source.source.is_ragged() && !source.computes();
         let (text, entries) =
-            chosen.map_or((None, source.is_ragged().then_some(1)), |(text, entries)| (Some(text), entries));
+            chosen.map_or((None, is_ragged.then_some(1)), |(text, entries)| (Some(text), entries));
         let form = if source.fits_text() && !wants.text { Form::Text } else { Form::Row };
         let encoding = encoding(form, &picked.columns);
         self.reads_to_end = true;
@@ -328,6 +231,24 @@ impl Selection {
         if self.needs_preparing {
             self.prepare(record, row)?;
         }
+        if self.computed.is_some() {
+            return self.emit_computed(record, text, row, out);
+        }
+        self.emit_row(record, text, row, out)
+    }
+
+    #[inline(never)]
+    fn emit_computed(&mut self, record: &[u8], text: &[u8], row: &mut Row, out: &mut Output) -> Result {
+        let mut computed = self.computed.take();
+        let emitted = computed.iter_mut().try_for_each(|computed| {
+            computed.each_row(record, row, |row| self.emit_row(record, text, row, out))
+        });
+        self.computed = computed;
+        emitted
+    }
+
+    #[inline(always)]
+    fn emit_row(&mut self, record: &[u8], text: &[u8], row: &Row, out: &mut Output) -> Result {
         let key = self.key.extract(record, row)?;
         let value = match &mut self.value {
             Value::Record => Datum::new(text),
@@ -362,31 +283,9 @@ impl Selection {
 
     /// Ends a split.
     pub fn finish(&self, out: &mut Output) -> Result {
+        if let Some(computed) = self.computed.as_ref().filter(|computed| computed.filtered > 0) {
+            out.count(FILTERED_ROWS, computed.filtered)?;
+        }
         self.guesses.iter().try_for_each(|guess| guess.report(out))
     }
-}
-
-fn bind_key(key: PickedColumns, source: &mut impl ColumnSource) -> (Vec<Pick>, Schema) {
-    let PickedColumns { mut picks, mut columns } = key;
-    for (pick, column) in picks.iter_mut().zip(&mut columns) {
-        let data_type = DataType::of(column);
-        // These keys must sort as they do with an ending, and so have one spelling.
-        if let (ReadAs::Text, Some(DataType::Timestamp(..) | DataType::Int96)) =
-            (&pick.entry.read_as, &data_type)
-        {
-            pick.entry.read_as = ReadAs::Time(TimeFormat::iso().into(), Type::Time);
-        }
-        column.by_value = matches!(pick.entry.read_as, ReadAs::Number(_) | ReadAs::Time(..))
-            || data_type.is_some_and(|data_type| data_type.takes_markers());
-        column.descending = pick.entry.descending;
-        if pick.entry.is_rest() {
-            let rest = source.rest(FoundColumn { slot: pick.slot, column: column.clone() });
-            column.name = source.header(Some(&rest));
-        }
-    }
-    // The text form's last column takes all the rest, and so may hold tabs.
-    let rest_is_last = !picks.iter().rev().skip(1).any(|pick| pick.entry.is_rest());
-    let is_alone = source.is_verbatim() && picks.len() == 1;
-    let form = if is_alone || source.fits_text() && rest_is_last { Form::Text } else { Form::Row };
-    (picks, Schema { verbatim: source.is_verbatim(), ..Schema::new(form, columns) })
 }

@@ -6,6 +6,7 @@ use partita_sdk::schema::Table;
 use partita_sdk::{Column, Error, Opt, Result, Setup, Type};
 use serde::Deserialize;
 
+use super::computed::Formulas;
 use super::input_table::stated_types;
 use super::sorting::Sorting;
 use super::time::TimeFormat;
@@ -148,6 +149,7 @@ pub struct ColumnChoice {
     /// `None` for the whole record.
     pub(super) value: Option<Vec<ColumnEntry>>,
     pub(super) order: Vec<ColumnEntry>,
+    pub(super) formulas: Formulas,
     /// What the host knows of the input.
     pub table: Table,
     /// The columns that `input.types` names.
@@ -169,7 +171,8 @@ impl ColumnChoice {
         let (key, value, order) = (list("key")?, list("value")?, list("order")?);
         let (key, order, table) = (key.unwrap_or_default(), order.unwrap_or_default(), setup.table());
         let typed = stated_types(&table).map(|(column, _)| column).collect();
-        let choice = Self { key, value, order, table, typed, for_any_table: false };
+        let choice =
+            Self { key, value, order, formulas: Formulas::read(setup)?, table, typed, for_any_table: false };
         choice.check(|option, entry| {
             (entry.descending && option == "value").then_some(":desc belongs in `key` or `order`")
         })?;
@@ -234,13 +237,20 @@ impl ColumnChoice {
 
     /// Every column that the job names, and that must be found in the records.
     pub fn columns(&self) -> impl Iterator<Item = &ColumnRef> {
-        let is_folder = |column: &ColumnRef| {
+        let is_added = |column: &&ColumnRef| {
             self.table.folders.columns.iter().any(|folder| column.is_named(&folder.name))
+                || self.formulas.columns.iter().any(|formula| column.is_named(&formula.name()))
         };
         self.entries()
             .map(|(_, entry)| &entry.column)
             .chain(&self.typed)
-            .filter(move |column| !is_folder(column))
+            .filter(move |column| !is_added(column))
+    }
+
+    /// The names that the job's expressions use. Some may be no columns of the input.
+    pub fn names_in_expressions(&self) -> impl Iterator<Item = Vec<u8>> {
+        let needed = self.table.needed.columns.iter().map(|column| column.name.clone());
+        self.formulas.names().map(|name| name.dotted().into_bytes()).chain(needed)
     }
 }
 

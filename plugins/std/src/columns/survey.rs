@@ -58,6 +58,7 @@ impl Notes {
 #[derive(Debug)]
 pub struct TableSurvey {
     chosen: Vec<ColumnRef>,
+    in_expressions: Vec<Vec<u8>>,
     /// Whether the job needs the columns of every file, and not just those that it names.
     needs_all_files: bool,
     needs_width: bool,
@@ -80,6 +81,7 @@ impl TableSurvey {
         let is_whole = choice.is_whole() && (wants.text || wants.columns || wants.table);
         Self {
             chosen: choice.columns().cloned().collect(),
+            in_expressions: choice.names_in_expressions().collect(),
             needs_all_files: (is_whole || choice.for_any_table) && setup.has_header(),
             needs_width: is_whole || choice.has_rest() || choice.for_any_table,
             has_header: setup.has_header(),
@@ -99,7 +101,11 @@ impl TableSurvey {
 
     /// The columns that the job seeks by name.
     pub fn names(&self) -> Vec<Vec<u8>> {
-        self.chosen.iter().filter_map(|column| Some(column.name()?.into())).collect()
+        self.chosen
+            .iter()
+            .filter_map(|column| Some(column.name()?.into()))
+            .chain(self.in_expressions.clone())
+            .collect()
     }
 
     /// Looks at a file, and answers whether it needs the next.

@@ -4,7 +4,7 @@ use partita_sdk::{Column, Error, Result, Setup, Type};
 
 use super::header::{ENDINGS_HINT, file_error};
 use super::survey::Notes;
-use super::{ColumnChoice, ColumnRef, Divider, FoundColumn, Header, RepeatedHeader, numbered_name};
+use super::{ColumnChoice, ColumnRef, Divider, FoundColumn, Header, Names, RepeatedHeader, numbered_name};
 
 /// Finds columns in the instance's file, and names them as the input's first file does. The slot of a
 /// [`FoundColumn`] column is its index in the file.
@@ -76,6 +76,17 @@ impl TableFile {
         };
         let unknown = || Column::new(column.name().unwrap_or_default(), Type::Text);
         Ok(FoundColumn { slot, column: known.map_or_else(unknown, |index| self.column(index)) })
+    }
+
+    /// The names in the input's headers, once they have been seen.
+    pub fn names(&self) -> Names {
+        match self.columns.names() {
+            [] => Names::Unknown,
+            names if self.has_header => {
+                Names::Listed(names.iter().filter(|name| !name.is_empty()).cloned().collect())
+            }
+            _ => Names::Unknown,
+        }
     }
 
     /// Whether the input has a column with this name.

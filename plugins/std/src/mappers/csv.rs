@@ -8,8 +8,8 @@ use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 
 use crate::columns::{
-    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, ORDER, RepeatedHeader,
-    Row, Selection, TableFile, TableSurvey, VALUE,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, Names, ORDER,
+    RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
 };
 
 pub const DELIMITER: Opt =
@@ -125,6 +125,10 @@ impl ColumnSource for CsvSource<'_> {
         self.table.has(name)
     }
 
+    fn names(&self) -> Names {
+        self.table.names()
+    }
+
     fn header(&self, columns: Option<&[FoundColumn]>) -> Vec<u8> {
         let delimiter = self.table.delimiter.first().copied().unwrap_or(b',');
         self.table.header(columns, |name, text| partita_csv::write_field(name, delimiter, b'"', text))
@@ -137,6 +141,8 @@ impl Component for Csv {
         KEY,
         VALUE,
         ORDER,
+        COLUMNS,
+        WHERE,
         DELIMITER,
         Opt::boolean("trim", "whether spaces around a field without quotes are dropped (default: true)"),
     ];

@@ -7,8 +7,8 @@ use partita_sdk::schema::File;
 
 use super::is_blank;
 use crate::columns::{
-    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, ORDER, RepeatedHeader,
-    Row, Selection, TableFile, TableSurvey, VALUE,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, Names, ORDER,
+    RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
 };
 
 enum Delimiter {
@@ -99,6 +99,10 @@ impl ColumnSource for FieldsSource<'_> {
         self.table.rest(first)
     }
 
+    fn names(&self) -> Names {
+        self.table.names()
+    }
+
     fn header(&self, columns: Option<&[FoundColumn]>) -> Vec<u8> {
         self.table.header(columns, |name, text| text.extend_from_slice(name))
     }
@@ -156,6 +160,8 @@ impl Component for Fields {
         KEY,
         VALUE,
         ORDER,
+        COLUMNS,
+        WHERE,
         Opt::text("delimiter", "what stands between fields (default: any run of spaces and tabs)"),
     ];
     const USES_SCHEMA: bool = true;
@@ -229,5 +235,9 @@ impl Mapper for Fields {
         }
         let text = self.rewriter.as_mut().map_or(&*record, |rewriter| rewriter.rewrite(&record, row));
         self.selection.emit(&record, text, row, out)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result {
+        self.selection.finish(out)
     }
 }

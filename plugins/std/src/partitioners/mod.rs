@@ -1,5 +1,6 @@
-//! The partitioners. None of them reads the value.
+//! The partitioners. Only `expr` may read the value.
 
+mod expr;
 mod hadoop;
 mod hashes;
 mod key;
@@ -9,6 +10,7 @@ mod range;
 mod sorted;
 mod systems;
 
+pub use expr::Expr;
 pub use hadoop::Hash;
 pub use lookup::Lookup;
 pub use prefix::Prefix;

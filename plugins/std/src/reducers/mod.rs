@@ -1,5 +1,6 @@
 //! The reducers. None of them carries anything from key to key, or holds all of a large key.
 
+mod aggregate;
 mod cells;
 mod distinct;
 mod first_last;
@@ -10,12 +11,15 @@ mod simple;
 mod spool;
 mod totals;
 mod value_buffer;
+mod window;
 
+pub use aggregate::Aggregate;
 pub use distinct::Distinct;
 pub use first_last::{First, Last};
 pub use join::Join;
 pub use simple::{Count, Identity};
 pub use totals::{Stats, Sum};
+pub use window::Window;
 
 use partita_sdk::schema::ValueUse;
 use partita_sdk::{Declaration, Result, Setup};

@@ -19,7 +19,7 @@ pub struct Spool {
 }
 
 /// Values with their numbers, in the order in which they were added.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct List {
     /// The offset, length and checksum of each block in the file.
     blocks: Vec<(u64, usize, u32)>,

@@ -16,8 +16,8 @@ use self::pointers::{Pointers, Step};
 use self::survey::{JsonSurvey, Notes};
 use super::is_blank;
 use crate::columns::{
-    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, ORDER, Row, Selection, VALUE,
-    numbered_name,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, Names, ORDER, Row,
+    Selection, VALUE, WHERE, numbered_name,
 };
 use crate::limits::MAX_JSON_DEPTH;
 
@@ -109,6 +109,10 @@ impl ColumnSource for JsonSource {
         self.notes.columns.iter().any(|(member, _)| member.as_bytes() == name)
     }
 
+    fn names(&self) -> Names {
+        Names::Pointers
+    }
+
     fn header(&self, _columns: Option<&[FoundColumn]>) -> Vec<u8> {
         b"value".to_vec()
     }
@@ -121,8 +125,9 @@ impl Json {
         }
         let wants = setup.wants();
         let notes = setup.notes().map(serde_json::from_slice).transpose()?.unwrap_or_default();
-        let mut source =
-            JsonSource { notes, keeps_types: wants.types || choice.for_any_table, ..JsonSource::default() };
+        let keeps_types =
+            wants.types || choice.for_any_table || choice.names_in_expressions().next().is_some();
+        let mut source = JsonSource { notes, keeps_types, ..JsonSource::default() };
         let selection = Selection::new(choice, setup, &mut source)?;
         let mut survey = JsonSurvey::default();
         survey.unseen = source.chosen;
@@ -142,7 +147,7 @@ impl Json {
 
 impl Component for Json {
     const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
-    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER];
+    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER, COLUMNS, WHERE];
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
@@ -181,6 +186,10 @@ impl Mapper for Json {
             }
         }
         self.selection.emit(&record, &record, &mut self.row, out)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result {
+        self.selection.finish(out)
     }
 }
 

@@ -13,8 +13,8 @@ use regex::{CaptureLocations, Regex};
 use self::first_path::{FirstPath, UNSET};
 use super::is_blank;
 use crate::columns::{
-    BLANK_RECORDS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, ORDER, Row, Selection, VALUE,
-    numbered_name,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, Names, ORDER, Row,
+    Selection, VALUE, WHERE, numbered_name,
 };
 use crate::limits::MAX_REGEX_GROUPS;
 
@@ -101,6 +101,10 @@ impl ColumnSource for GroupSource<'_> {
         all
     }
 
+    fn names(&self) -> Names {
+        Names::Listed(self.regex.capture_names().flatten().map(Vec::from).collect())
+    }
+
     fn header(&self, _columns: Option<&[FoundColumn]>) -> Vec<u8> {
         self.header.unwrap_or(b"value").to_vec()
     }
@@ -113,6 +117,8 @@ impl Component for Pattern {
         KEY,
         VALUE,
         ORDER,
+        COLUMNS,
+        WHERE,
         Opt::boolean("skip_unmatched", "pass over a record with no match (default: reject it)"),
     ];
     const USES_SCHEMA: bool = true;
@@ -190,5 +196,9 @@ impl Mapper for Pattern {
             }
         }
         self.selection.emit(&record, &record, &mut self.row, out)
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result {
+        self.selection.finish(out)
     }
 }

@@ -9,7 +9,7 @@ use partita_sdk::schema::{File, TableFormat};
 use self::typed::TypedRows;
 use super::csv::{Csv, DELIMITER};
 use super::json::Json;
-use crate::columns::{ColumnChoice, ORDER, VALUE};
+use crate::columns::{COLUMNS, ColumnChoice, ORDER, VALUE, WHERE};
 
 pub enum Rows {
     Csv(Box<Csv>),
@@ -33,6 +33,8 @@ impl Component for Rows {
         Opt::list("key", "the key's columns; each may end in :number and :desc (default: none)"),
         VALUE,
         ORDER,
+        COLUMNS,
+        WHERE,
         DELIMITER,
         Opt::boolean("trim", "whether spaces around a CSV field without quotes are dropped (default: false)"),
     ];

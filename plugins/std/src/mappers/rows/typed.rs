@@ -7,7 +7,7 @@ use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::schema::TableFormat;
 use partita_sdk::{Column, Type};
 
-use crate::columns::{ColumnChoice, ColumnRef, ColumnSource, FoundColumn, Header, Row, Selection};
+use crate::columns::{ColumnChoice, ColumnRef, ColumnSource, FoundColumn, Header, Names, Row, Selection};
 
 pub struct TypedRows {
     selection: Selection,
@@ -16,6 +16,7 @@ pub struct TypedRows {
     /// How many of a record's first fields are looked at.
     width: usize,
     row: Row,
+    is_provisional: bool,
 }
 
 /// A column source whose slots are a record's fields in order.
@@ -35,7 +36,11 @@ impl RowsSource<'_> {
         let slot = self.present.partition_point(|present| *present < index);
         self.used.insert(index);
         self.width = self.width.max(if read { slot + 1 } else { 0 });
-        FoundColumn { slot, column: self.columns[index].clone() }
+        let column = self.columns[index].clone();
+        // An earlier step's numbers and times have no exact type, and still group by value.
+        let by_value =
+            column.exact.is_none() && matches!(column.kind, Type::Number | Type::Date | Type::Time);
+        FoundColumn { slot, column: Column { by_value, ..column } }
     }
 }
 
@@ -63,6 +68,14 @@ impl ColumnSource for RowsSource<'_> {
         self.header.has_name(name)
     }
 
+    fn names(&self) -> Names {
+        if self.is_provisional { Names::Unknown } else { Names::Listed(self.header.names().to_vec()) }
+    }
+
+    fn is_provisional(&self) -> bool {
+        self.is_provisional
+    }
+
     fn header(&self, _columns: Option<&[FoundColumn]>) -> Vec<u8> {
         Vec::new()
     }
@@ -79,7 +92,7 @@ impl TypedRows {
             columns,
             header: Header::new(columns.iter().map(|column| column.name.clone())),
             present: (0..columns.len()).collect(),
-            is_provisional: format == TableFormat::Lines,
+            is_provisional: format == TableFormat::Lines || format == TableFormat::Rows && columns.is_empty(),
             used: BTreeSet::new(),
             width: 0,
         };
@@ -92,11 +105,13 @@ impl TypedRows {
         let names = source.used.iter().map(|&index| columns[index].name.clone()).collect();
         let mut row = Row::new(setup);
         row.is_typed = true;
-        Ok(Self { selection, names, width: source.width, row })
+        Ok(Self { selection, names, width: source.width, row, is_provisional: source.is_provisional })
     }
 
     pub fn declare(&self) -> Result<Declaration> {
-        Ok(Declaration { names: self.names.clone(), ..self.selection.declaration() })
+        let mut declaration = Declaration { names: self.names.clone(), ..self.selection.declaration() };
+        declaration.value.iter_mut().for_each(|value| value.provisional = self.is_provisional);
+        Ok(declaration)
     }
 
     #[inline]

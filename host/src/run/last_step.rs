@@ -1,6 +1,7 @@
-//! Runs a job, and then whatever its files need to become a whole result.
+//! Runs the last step of a job, and then whatever its files need to become a whole result.
 
 use std::fs;
+use std::path::PathBuf;
 
 use super::runner::Runner;
 use crate::commit::Committer;
@@ -23,7 +24,8 @@ pub struct Prepared {
     pub changes: Option<Changes>,
 }
 
-/// Writes the whole result into the committer's folder, and prepares its commit.
+/// Writes the whole result into the committer's folder, and prepares its commit. `rejects` are the files
+/// of the records that earlier steps have rejected.
 pub fn prepare(
     job: Job,
     plan: Plan,
@@ -31,8 +33,9 @@ pub fn prepare(
     committer: &dyn Committer,
     addition: Option<&Addition>,
     earlier: Option<&Earlier>,
+    rejects: &[PathBuf],
 ) -> Result<Prepared> {
-    let mut finished = runner.run(job.clone(), plan, committer)?;
+    let mut finished = runner.run(job.clone(), plan, committer.folder())?;
     if finished.form == PartForm::Rows {
         finished = write_dataset(job, finished, runner, committer)?;
     }
@@ -45,6 +48,7 @@ pub fn prepare(
     let threads = runner.settings.writers(output);
     let (sizes, changes) = supervise(Options { progress: true, ..Options::default() }, || {
         monitor().begin(Stage::Finishing, 0);
+        super::earlier_steps::prepend_rejects(rejects, files.root())?;
         if output.format == OutputFormat::Parquet {
             dataset::convert_named_outputs(files, output, threads)?;
         }
@@ -93,7 +97,7 @@ fn write_dataset(
         ..job
     };
     let plan = Plan::of_inputs(&step.inputs)?;
-    let mut second = runner.run(step, plan, committer)?;
+    let mut second = runner.run(step, plan, committer.folder())?;
     row_files.iter().try_for_each(|file| fs::remove_file(file).cannot("remove", file))?;
     second.totals = first.totals.followed_by(second.totals);
     Ok(Finished {

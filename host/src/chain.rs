@@ -1,0 +1,205 @@
+//! The steps of a job, as jobs that pass rows through folders. A job with no `[[step]]` is a chain of one.
+//!
+//! Each step but the last writes [row files](crate::rows::row_file). If a mapper that knows nothing of tables
+//! reads them, it writes text with a header instead.
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::engine::{Components, Ending, Program};
+use crate::error::{Error, IoContext, Result};
+use crate::input::Plan;
+use crate::job::{Format, Header, Job, Output, OutputFormat};
+use crate::supervisor::{Options, supervise};
+use crate::text;
+
+#[derive(Clone)]
+pub struct Chain {
+    steps: Vec<Job>,
+    /// The folder that holds each step's own.
+    scratch: PathBuf,
+}
+
+impl Chain {
+    pub fn new(mut last: Job) -> Self {
+        let mut steps = std::mem::take(&mut last.earlier_steps);
+        for step in &mut steps {
+            let (path, place) = (last.output.path.clone(), last.output.place.clone());
+            step.output = Output { path, place, header: Header::Names, ..Output::default() };
+            (step.output.stated.format, step.output.stated.header) = (true, true);
+            step.output.set_format(OutputFormat::Rows, false);
+        }
+        steps.push(last);
+        Self { steps, scratch: PathBuf::new() }
+    }
+
+    /// The index of the last step.
+    pub fn last(&self) -> usize {
+        self.steps.len() - 1
+    }
+
+    /// The job's own output.
+    pub fn output(&mut self) -> &mut Output {
+        &mut self.steps.last_mut().expect("a chain has a step").output
+    }
+
+    /// What a step is called, unless it is the only one.
+    pub fn title(&self, index: usize) -> Option<String> {
+        let name =
+            self.steps[index].name.as_ref().map(|name| format!(" ({})", text::excerpt(name.as_bytes())));
+        (self.last() > 0).then(|| format!("step {}{}", index + 1, name.unwrap_or_default()))
+    }
+
+    pub fn name(&self, index: usize) -> Option<String> {
+        self.steps[index].name.clone()
+    }
+
+    /// Adds to an error the step that it has happened in.
+    pub fn blame(&self, index: usize, error: Error) -> Error {
+        match self.title(index) {
+            Some(title) => error.within(&title),
+            None => error,
+        }
+    }
+
+    /// A step with just those of its inputs that are files.
+    fn with_files_alone(&self, index: usize) -> Job {
+        let mut step = self.steps[index].clone();
+        step.inputs.retain(|input| input.step.is_none());
+        step
+    }
+
+    /// The earlier steps that this one reads, once for each input.
+    pub fn sources(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.steps[index].inputs.iter().filter_map(|input| input.step)
+    }
+
+    /// Whether a step after `index` reads the rows of `source`.
+    pub fn is_read_after(&self, source: usize, index: usize) -> bool {
+        (index + 1..self.steps.len()).any(|later| self.sources(later).any(|read| read == source))
+    }
+
+    /// The folder of a step's rows.
+    pub fn folder(&self, index: usize) -> PathBuf {
+        self.scratch.join(folder_name(index))
+    }
+
+    /// Makes that folder, and leaves it empty.
+    pub fn make_folder(&self, index: usize) -> Result<PathBuf> {
+        let folder = self.folder(index);
+        crate::disk::if_found(fs::remove_dir_all(&folder)).cannot("remove", &folder)?;
+        fs::create_dir(&folder).cannot("create", &folder).map(|()| folder)
+    }
+
+    /// Gives a step these rows, with their header, in place of running it.
+    pub fn stand_in(&self, index: usize, rows: &[u8]) -> Result<()> {
+        let file = self.make_folder(index)?.join("sample");
+        fs::write(&file, rows).cannot("write", &file)
+    }
+
+    /// A step as a job, which reads the folders of earlier ones.
+    pub fn job(&self, index: usize) -> Job {
+        let mut step = self.steps[index].clone();
+        for input in &mut step.inputs {
+            let Some(source) = input.step else { continue };
+            let is_text = self.steps[source].output.format == OutputFormat::Text;
+            (input.paths[0].written, input.paths[0].folder) =
+                (folder_name(source).into(), self.scratch.clone());
+            input.format = Some(if is_text { Format::Lines } else { Format::Rows });
+            (input.header, input.header_is_explicit) = (true, true);
+        }
+        step
+    }
+
+    /// Has every step accept the columns that it will get, and settles the steps' outputs. It leaves each earlier
+    /// step's folder in `scratch` with a header and no rows. `first` is the first step's plan.
+    pub fn bind(&mut self, first: &RefCell<Plan>, scratch: &Path, temp: &Path) -> Result<()> {
+        self.scratch = scratch.into();
+        if self.last() > 0 {
+            let bound = || self.clone().bind_steps(&mut first.borrow_mut(), temp);
+            let outputs = supervise(Options { progress: true, ..Options::default() }, bound)?;
+            self.steps.iter_mut().zip(outputs).for_each(|(step, output)| step.output = output);
+        }
+        Ok(())
+    }
+
+    fn bind_steps(mut self, first: &mut Plan, temp: &Path) -> Result<Vec<Output>> {
+        self.choose_forms()?;
+        for index in 0..self.steps.len() {
+            self.bind_step(index, first, temp).map_err(|error| self.blame(index, error))?;
+        }
+        Ok(self.steps.into_iter().map(|step| step.output).collect())
+    }
+
+    /// Has each step write what its readers' mappers take.
+    fn choose_forms(&mut self) -> Result<()> {
+        let mut takes_rows = vec![None; self.steps.len()];
+        for (index, step) in self.steps.iter().enumerate().skip(1) {
+            let components =
+                Components::load(self.job(index), None).map_err(|error| self.blame(index, error))?;
+            for (number, input) in step.inputs.iter().enumerate() {
+                let reads_tables = components.reads_tables(number);
+                if input
+                    .step
+                    .is_some_and(|source| *takes_rows[source].get_or_insert(reads_tables) != reads_tables)
+                {
+                    return Err(Error::usage(
+                        "a step's rows go either to std.rows or to mappers of text, not to both",
+                    )
+                    .at(&input.paths[0].place));
+                }
+            }
+        }
+        let as_text =
+            self.steps.iter_mut().zip(takes_rows).filter(|(_, takes_rows)| *takes_rows == Some(false));
+        as_text.for_each(|(step, _)| step.output.set_format(OutputFormat::Text, false));
+        Ok(())
+    }
+
+    fn bind_step(&mut self, index: usize, first: &mut Plan, temp: &Path) -> Result<()> {
+        let (job, mut own) = (self.job(index), None);
+        let plan = if index == 0 { first } else { own.insert(Plan::new(&job)?) };
+        let mut components = Components::load(job, Some(plan))?;
+        let notes = components.survey(plan, temp, u64::MAX)?;
+        if let Some(format) = components.table_format().filter(|_| index == 0) {
+            self.output().follow(format, plan.is_tsv(0));
+            self.output().stated.format = true;
+        }
+        let program = Program::new(components, notes)?;
+        match index == self.last() {
+            true => Ending::new(&program, plan).map(drop),
+            false => self.stand_in(index, &program.encoders(plan)?.1.main),
+        }
+    }
+
+    /// Lists the first step's input, and gives it with the files that all steps read. `list` makes a step's plan.
+    ///
+    /// Every step's input is looked at before it is run, so only the first may have a pipe, which is copied to `temp`.
+    pub fn plan(&self, list: impl Fn(&Job) -> Result<Plan>, temp: &Path) -> Result<(Plan, Vec<PathBuf>)> {
+        let mut first = list(&self.steps[0])?;
+        let mut paths = Vec::from_iter(first.files().iter().map(|file| file.path.clone()));
+        for index in 1..self.steps.len() {
+            let later = list(&self.with_files_alone(index))?;
+            if let Some(pipe) = later.files().iter().find(|file| file.is_pipe()) {
+                let error =
+                    Error::usage(format!("only the first step can read {}, which is a pipe", pipe.name));
+                return Err(self.blame(index, error));
+            }
+            paths.extend(later.files().iter().map(|file| file.path.clone()));
+        }
+        if self.last() > 0 {
+            first.spool(temp)?;
+        }
+        Ok((first, paths))
+    }
+}
+
+fn folder_name(index: usize) -> String {
+    format!("step-{}", index + 1)
+}
+
+/// Whether all that a job reads are files that this run has written.
+pub fn reads_only_own_rows(job: &Job) -> bool {
+    job.output.rewrites.is_some() || job.inputs.iter().all(|input| input.step.is_some())
+}

@@ -1,0 +1,106 @@
+//! An expression that is ready for rows.
+
+use partita_sdk::{Column, Result, Type as Kind};
+use partita_types::DataType;
+
+use crate::bind::{Typed, bind};
+use crate::cast::Target;
+use crate::{Arena, Field, Fields, Mistake, Scope, Small, Syntax, Type, Value, json};
+
+/// What the user of an expression needs it to give.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// Whatever fits in a field.
+    Any,
+    /// A value of this type.
+    Of(Type),
+    /// A number, or a condition that counts as 1 or 0.
+    Number,
+    /// Something with [elements](Expression::elements).
+    List,
+}
+
+/// A compiled expression.
+#[derive(Debug)]
+pub struct Expression(Typed);
+
+/// Binds `syntax` to the columns of `scope`.
+pub fn compile(syntax: &Syntax, wanted: Wanted, scope: &mut dyn Scope) -> Result<Expression, Mistake> {
+    let typed = bind(syntax, scope)?;
+    Ok(Expression(match (wanted, typed.own_type) {
+        (Wanted::Number, Type::Boolean) => typed.cast(Target::Number, Type::Number)?,
+        (Wanted::Number, _) => typed.asked(Type::Number)?,
+        (Wanted::Of(wanted), _) => typed.asked(wanted)?,
+        (Wanted::Any, Type::List) => typed.asked(Type::Text)?,
+        (Wanted::List, own) if !(own.is_text() || own == Type::List || own == Type::Null) => {
+            return Err(Mistake::at(&syntax.span, format_args!("this is {own}, and a list is needed here")));
+        }
+        (Wanted::Any | Wanted::List, _) => typed,
+    }))
+}
+
+impl Expression {
+    /// What it gives.
+    pub fn own_type(&self) -> Type {
+        self.0.own_type
+    }
+
+    /// The same expression, for a use that asks for this type.
+    pub fn asked(self, wanted: Type) -> Result<Self, Mistake> {
+        self.0.asked(wanted).map(Self)
+    }
+
+    /// Its value, if that is the same for every row.
+    pub fn constant(&self) -> Option<Value<'_>> {
+        self.0.node.constant()
+    }
+
+    /// A column for its values.
+    pub fn column(&self, name: &[u8]) -> Column {
+        by_value(match &self.0.column {
+            Some(column) => Column { name: name.into(), in_key: false, descending: false, ..column.clone() },
+            None => self.0.own_type.column(name),
+        })
+    }
+
+    /// A column for its [elements](Self::elements).
+    pub fn element_column(&self, name: &[u8]) -> Column {
+        by_value(match self.0.column.as_ref().and_then(DataType::of) {
+            Some(DataType::List(element)) => json::part_type(&element.data_type).column(name),
+            _ if self.0.own_type == Type::List => Type::Text.column(name),
+            _ => Type::Json.column(name),
+        })
+    }
+
+    /// Its value for one row. An error rejects the row.
+    #[inline(always)]
+    pub fn eval<'a>(&'a self, row: &(impl Fields<'a> + ?Sized), arena: &'a Arena) -> Result<Value<'a>> {
+        self.0.node.eval(row, arena)
+    }
+
+    /// Whether it is true for one row.
+    #[inline(always)]
+    pub fn holds<'a>(&'a self, row: &(impl Fields<'a> + ?Sized), arena: &'a Arena) -> Result<bool> {
+        self.0.node.holds(row, arena)
+    }
+
+    /// Its value for one row, if the fast path of arithmetic finds that.
+    #[inline(always)]
+    pub fn small<'a>(&self, row: &(impl Fields<'a> + ?Sized)) -> Option<Small> {
+        self.0.node.small(row).known()
+    }
+
+    /// The elements of its value for one row.
+    pub fn elements<'a>(
+        &'a self,
+        row: &(impl Fields<'a> + ?Sized),
+        arena: &'a Arena,
+    ) -> Result<Vec<Field<'a>>> {
+        json::elements(self.eval(row, arena)?, arena)
+    }
+}
+
+/// In a key, a computed number or time groups and sorts by its value.
+fn by_value(column: Column) -> Column {
+    Column { by_value: matches!(column.kind, Kind::Number | Kind::Date | Kind::Time), ..column }
+}

@@ -1,0 +1,108 @@
+//! Finds the columns of one option's entries, and settles how each is read.
+
+use partita_sdk::{Column, Form, Result, Schema, Type};
+use partita_types::DataType;
+
+use super::guess::GuessWatch;
+use super::input_table::InputTable;
+use super::pick::{Encoding, Pick};
+use super::sorting::Sorting;
+use super::spec::{ColumnChoice, ColumnEntry, ColumnRef, ReadAs};
+use super::time::TimeFormat;
+use super::{ColumnSource, FoundColumn};
+
+/// The picks of one option, and the columns that they make.
+#[derive(Default)]
+pub struct PickedColumns {
+    pub picks: Vec<Pick>,
+    pub columns: Vec<Column>,
+}
+
+impl PickedColumns {
+    pub fn push(
+        &mut self,
+        entry: ColumnEntry,
+        FoundColumn { slot, mut column }: FoundColumn,
+        may_lack: bool,
+    ) {
+        match entry.read_as {
+            ReadAs::Text | ReadAs::Rest | ReadAs::Typed(_) => {}
+            ReadAs::Number(_) if column.kind == Type::Number => {}
+            ReadAs::Number(_) => (column.kind, column.exact) = (Type::Number, None),
+            ReadAs::Time(_, kind) => (column.kind, column.exact) = (kind, None),
+        }
+        let has_markers =
+            if matches!(entry.read_as, ReadAs::Typed(_)) { column.null_markers } else { !column.no_markers };
+        self.picks.push(Pick { entry, slot, may_lack, has_markers });
+        self.columns.push(column);
+    }
+
+    pub fn of(
+        option: &str,
+        entries: &[ColumnEntry],
+        choice: &ColumnChoice,
+        source: &mut InputTable<impl ColumnSource>,
+    ) -> Result<Self> {
+        let mut picked = Self::default();
+        for entry in entries {
+            let (mut entry, found) = (entry.clone(), source.find(option, &entry.column)?);
+            let has_type = choice.for_any_table || found.column.exact.is_some() || found.column.by_value;
+            let needs_type = option == "order" || option == "key" && found.column.null_markers;
+            if has_type && needs_type && matches!(entry.read_as, ReadAs::Text) {
+                entry.read_as = ReadAs::Typed(Sorting::of(&found.column));
+            }
+            picked.push(entry, found, choice.for_any_table);
+        }
+        Ok(picked)
+    }
+
+    /// A watch on each column whose markers are null on the strength of a guess.
+    pub fn guesses(&self) -> impl Iterator<Item = GuessWatch> {
+        let picks = self.picks.iter().zip(&self.columns);
+        let guessed =
+            picks.filter(|(pick, _)| pick.has_markers && matches!(pick.entry.read_as, ReadAs::Typed(_)));
+        guessed.map(|(pick, column)| GuessWatch::new(pick.slot, &column.name))
+    }
+
+    pub fn push_all(&mut self, columns: impl IntoIterator<Item = FoundColumn>) {
+        for found in columns {
+            self.push(ColumnEntry::text(ColumnRef::Number(found.slot.saturating_add(1))), found, true);
+        }
+    }
+}
+
+pub fn encoding(form: Form, columns: &[Column]) -> Encoding {
+    match form {
+        Form::Text => Encoding::Text,
+        _ if columns.iter().any(|column| column.kind == Type::Json) => Encoding::MarkedRow,
+        _ => Encoding::Row,
+    }
+}
+
+pub fn bind_key(key: PickedColumns, input: &mut InputTable<impl ColumnSource>) -> (Vec<Pick>, Schema) {
+    let (fits_text, source) = (input.fits_text(), &mut *input.source);
+    let PickedColumns { mut picks, mut columns } = key;
+    for (pick, column) in picks.iter_mut().zip(&mut columns) {
+        let data_type = DataType::of(column);
+        // These keys must sort as they do with an ending, and so have one spelling.
+        let is_timestamp = match data_type {
+            None => column.by_value && column.kind == Type::Time,
+            _ => matches!(data_type, Some(DataType::Timestamp(..) | DataType::Int96)),
+        };
+        if is_timestamp && matches!(pick.entry.read_as, ReadAs::Text) {
+            pick.entry.read_as = ReadAs::Time(TimeFormat::iso().into(), Type::Time);
+        }
+        column.by_value |= matches!(pick.entry.read_as, ReadAs::Number(_) | ReadAs::Time(..))
+            || data_type.is_some_and(|data_type| data_type.takes_markers());
+        column.descending = pick.entry.descending;
+        if pick.entry.is_rest() {
+            let rest = source.rest(FoundColumn { slot: pick.slot, column: column.clone() });
+            column.name = source.header(Some(&rest));
+        }
+    }
+    // The text form's last column takes all the rest, and so may hold tabs.
+    let rest_is_last = !picks.iter().rev().skip(1).any(|pick| pick.entry.is_rest());
+    let is_alone = source.is_verbatim() && picks.len() == 1;
+    let form = if is_alone || fits_text && rest_is_last { Form::Text } else { Form::Row };
+    (picks, Schema { verbatim: source.is_verbatim(), ..Schema::new(form, columns) })
+}

@@ -1,0 +1,160 @@
+//! Compiles a call of an aggregate: what it takes of each row, and how its result follows from that.
+
+use std::cmp::Ordering;
+
+use partita_expr::{
+    Arena, Call, Expression, Field, Mistake, Scope, Small, Sum, Syntax, Type, Value, Wanted, compile,
+};
+use partita_sdk::{Column, Result};
+use partita_types::DataType;
+
+use super::accumulator::Accumulator;
+use crate::expressions::Formula;
+
+/// The aggregates that can take rows in any grouping, and that `std.window` has too.
+pub const MERGING: [&str; 5] = ["count", "sum", "avg", "min", "max"];
+const OTHERS: [&str; 5] = ["first", "last", "string_agg", "median", "quantile_cont"];
+
+pub fn is_aggregate(call: &Call) -> bool {
+    MERGING.iter().chain(&OTHERS).any(|name| *name == call.name)
+}
+
+/// Whether a call's result is the same if equal rows count once.
+pub fn ignores_repeats(call: &Call) -> bool {
+    call.is_distinct && call.name != "last" || matches!(&*call.name, "min" | "max" | "first")
+}
+
+/// Whether a call can be part of a fold. A merge knows only which state has the very first row.
+pub fn folds(call: &Call) -> bool {
+    match &*call.name {
+        "min" | "max" => true,
+        "first" => call.filter.is_none(),
+        name => MERGING.contains(&name) && !call.is_distinct,
+    }
+}
+
+/// What one or more calls take of each row.
+pub struct Intake {
+    pub accumulator: Accumulator,
+    /// `count(*)` has none.
+    argument: Option<Expression>,
+    filter: Option<Expression>,
+    pub is_distinct: bool,
+    /// Whether its values are sorted first, to find equal ones or quantiles.
+    pub sorts: bool,
+    /// An expression that has such a call, for errors.
+    pub formula: Formula,
+}
+
+/// How a call's result follows from its intake.
+pub enum Outcome {
+    Total,
+    Mean,
+    /// The packed share of the values that lie below it.
+    Quantile(Vec<u8>),
+}
+
+/// Compiles an aggregate of `formula`, whose arguments have the columns of `scope`.
+pub fn compile_call(
+    syntax: &Syntax,
+    formula: &Formula,
+    scope: &mut dyn Scope,
+) -> Result<(Intake, Outcome, Column), Mistake> {
+    let (call, arguments) = syntax.as_call().expect("only calls are aggregates");
+    let name = &*call.name;
+    let (counts, usage) = match name {
+        "count" if call.has_star && !call.is_distinct => (0..=0, "count(*)"),
+        "string_agg" => (1..=2, "string_agg(x, ', ')"),
+        "quantile_cont" => (2..=2, "quantile_cont(x, 0.9)"),
+        _ => (1..=1, &*format!("{name}(x)")),
+    };
+    if !counts.contains(&arguments.len()) {
+        return Err(Mistake::at(&syntax.span, format_args!("write it as in {usage}")));
+    }
+    let (accumulator, wanted, outcome) = match name {
+        "count" => (Accumulator::Count, Wanted::Any, Outcome::Total),
+        "sum" => (Accumulator::Sum, Wanted::Number, Outcome::Total),
+        "avg" => (Accumulator::Sum, Wanted::Number, Outcome::Mean),
+        "min" => (Accumulator::Extreme(Ordering::Less), Wanted::Any, Outcome::Total),
+        "max" => (Accumulator::Extreme(Ordering::Greater), Wanted::Any, Outcome::Total),
+        "first" => (Accumulator::First, Wanted::Any, Outcome::Total),
+        "last" => (Accumulator::Last, Wanted::Any, Outcome::Total),
+        "string_agg" => {
+            (Accumulator::Join(separator(arguments.get(1), scope)?), Wanted::Of(Type::Text), Outcome::Total)
+        }
+        _ => {
+            (Accumulator::Count, Wanted::Of(Type::Number), Outcome::Quantile(share(arguments.get(1), scope)?))
+        }
+    };
+    let argument = arguments.first().map(|argument| compile(argument, wanted, scope)).transpose()?;
+    let filter =
+        call.filter.as_ref().map(|filter| compile(filter, Wanted::Of(Type::Boolean), scope)).transpose()?;
+    let column = match (name, &argument) {
+        ("count", _) | (_, None) => DataType::Signed(64).column(""),
+        ("avg", _) => Type::Double.column(b""),
+        ("string_agg", _) => Type::Text.column(b""),
+        ("min" | "max" | "first" | "last", Some(argument)) => argument.column(b""),
+        (_, Some(argument)) => argument.own_type().column(b""),
+    };
+    if name == "last" && call.is_distinct {
+        return Err(Mistake::at(&syntax.span, "last() takes no DISTINCT"));
+    }
+    let is_distinct = call.is_distinct && !matches!(name, "min" | "max" | "first");
+    let sorts = is_distinct || matches!(outcome, Outcome::Quantile(_));
+    Ok((
+        Intake { accumulator, argument, filter, is_distinct, sorts, formula: formula.clone() },
+        outcome,
+        column,
+    ))
+}
+
+fn separator(argument: Option<&Syntax>, scope: &mut dyn Scope) -> Result<Vec<u8>, Mistake> {
+    let Some(argument) = argument else { return Ok(b",".into()) };
+    let separator = compile(argument, Wanted::Of(Type::Text), scope)?;
+    let text = separator.constant().and_then(|constant| constant.text());
+    text.map(Vec::from)
+        .ok_or_else(|| Mistake::at(&argument.span, "the separator is a constant in single quotes"))
+}
+
+fn share(argument: Option<&Syntax>, scope: &mut dyn Scope) -> Result<Vec<u8>, Mistake> {
+    let half = partita_expr::parse("0.5")?;
+    let argument = argument.unwrap_or(&half.syntax);
+    let (share, mut packed) = (compile(argument, Wanted::Of(Type::Number), scope)?, Vec::new());
+    let share = share.constant().filter(|share| (0.0..=1.0).contains(&share.double()));
+    share
+        .ok_or_else(|| Mistake::at(&argument.span, "the share is a constant from 0 to 1"))?
+        .pack(&mut packed);
+    Ok(packed)
+}
+
+impl Intake {
+    /// The number that it adds to a sum for this row, if the fast path finds that.
+    #[inline(always)]
+    pub fn small_summand(&self, row: &[Field]) -> Option<Small> {
+        let is_plain_sum = matches!(self.accumulator, Accumulator::Sum) && self.filter.is_none();
+        self.argument.as_ref().filter(|_| is_plain_sum)?.small(row)
+    }
+
+    /// What it takes of a row, unless its `FILTER` drops that.
+    #[inline(always)]
+    pub fn value<'a>(&'a self, row: &[Field<'a>], arena: &'a Arena) -> Result<Option<Value<'a>>> {
+        let blame = |error| self.formula.blame(error);
+        if let Some(filter) = &self.filter
+            && !filter.holds(row, arena).map_err(blame)?
+        {
+            return Ok(None);
+        }
+        match &self.argument {
+            Some(argument) => argument.eval(row, arena).map(Some).map_err(blame),
+            None => Ok(Some(Value::Boolean(true))),
+        }
+    }
+
+    /// The result of a call that is no quantile, from its accumulator's bytes.
+    pub fn result<'a>(&self, outcome: &Outcome, bytes: &'a [u8]) -> Result<Value<'a>> {
+        match outcome {
+            Outcome::Mean => Ok(Sum(bytes).mean()),
+            _ => self.accumulator.result(bytes).map_err(|error| self.formula.blame(error)),
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! `std.window` adds columns to each of a key's rows, from that row and those before it.
+
+use std::collections::VecDeque;
+
+use partita_expr::{
+    Arena, Expression, Field, Found, Mistake, Name, Scope, Syntax, Type, Value, Wanted, compile,
+};
+use partita_sdk::prelude::*;
+use partita_sdk::{Column, Form};
+use partita_types::DataType;
+
+use super::aggregate::calls::{Intake, MERGING, Outcome, compile_call};
+use crate::expressions::{Columns, Formula, read_fields, write_field};
+use crate::limits::MAX_LAG;
+
+/// How one more field of a row follows from those before it.
+enum Step {
+    Column(Expression),
+    RowNumber,
+    Rank,
+    /// The argument, how many rows back, and what stands in where there is no such row.
+    Lag(Expression, usize, Option<Expression>),
+    Running(Box<Intake>, Outcome),
+}
+
+/// What a step remembers of a key's earlier rows.
+#[derive(Default)]
+struct Memory {
+    accumulator: Vec<u8>,
+    packed_values: VecDeque<Vec<u8>>,
+}
+
+/// A row's fields are its value's, then its key's, and then one for each step.
+struct Compiler {
+    columns: Columns,
+    first_step: usize,
+    formula: Formula,
+    steps: Vec<(Step, Formula, Memory)>,
+}
+
+impl Compiler {
+    fn push(&mut self, step: Step) -> usize {
+        self.steps.push((step, self.formula.clone(), Memory::default()));
+        self.first_step + self.steps.len() - 1
+    }
+
+    fn lag(&mut self, arguments: &[Syntax]) -> Result<(Step, Column), Mistake> {
+        let mut distance = 1;
+        if let Some(written) = arguments.get(1) {
+            let constant = compile(written, Wanted::Of(Type::Number), self)?
+                .constant()
+                .and_then(|rows| rows.whole().ok());
+            let message = format_args!("how many rows back is a constant from 0 to {MAX_LAG}");
+            distance = constant
+                .filter(|rows| (0..=MAX_LAG).contains(rows))
+                .ok_or_else(|| Mistake::at(&written.span, message))?;
+        }
+        let mut argument = compile(&arguments[0], Wanted::Any, self)?;
+        let Some(written) = arguments.get(2) else {
+            let column = argument.column(b"");
+            return Ok((Step::Lag(argument, distance as usize, None), column));
+        };
+        let fallback = compile(written, Wanted::Any, self)?;
+        let common = argument.own_type().meet(fallback.own_type()).unwrap_or(argument.own_type());
+        argument = argument.asked(common)?;
+        Ok((Step::Lag(argument, distance as usize, Some(fallback.asked(common)?)), common.column(b"")))
+    }
+}
+
+impl Scope for Compiler {
+    fn column(&mut self, name: &Name) -> Result<Option<Found>> {
+        self.columns.column(name)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.columns.names()
+    }
+
+    fn call(&mut self, syntax: &Syntax) -> Result<Option<Found>, Mistake> {
+        let Some((call, arguments)) = syntax.as_call() else { return Ok(None) };
+        let is_plain = !(call.is_distinct || call.has_star || call.filter.is_some());
+        let (step, column) = match (&*call.name, arguments.len()) {
+            ("row_number", 0) if is_plain => (Step::RowNumber, DataType::Signed(64).column("")),
+            ("rank", 0) if is_plain => (Step::Rank, DataType::Signed(64).column("")),
+            ("lag", 1..=3) if is_plain => self.lag(arguments)?,
+            ("row_number" | "rank" | "lag", _) => {
+                return Err(Mistake::at(
+                    &syntax.span,
+                    "write row_number(), rank(), lag(x), lag(x, 2) or lag(x, 2, 0)",
+                ));
+            }
+            (name, _) if !MERGING.contains(&name) => return Ok(None),
+            _ if call.is_distinct => {
+                return Err(Mistake::at(&syntax.span, "a running aggregate takes no DISTINCT"));
+            }
+            _ => {
+                let (intake, outcome, column) = compile_call(syntax, &self.formula.clone(), self)?;
+                (Step::Running(intake.into(), outcome), column)
+            }
+        };
+        Ok(Some(Found { index: self.push(step), column }))
+    }
+}
+
+pub struct Window {
+    key: Schema,
+    value: Schema,
+    steps: Vec<(Step, Formula, Memory)>,
+    /// The columns that it writes, and the index of each one's field.
+    written: Schema,
+    indexes: Vec<usize>,
+    arena: Arena,
+    line: Vec<u8>,
+    previous_order: Vec<u8>,
+    buffers: [Vec<u8>; 2],
+}
+
+impl Component for Window {
+    const ABOUT: &str =
+        "Each of a key's rows in order, with more columns such as row_number, lag and running sums";
+    const OPTIONS: &[Opt] =
+        &[Opt::list("columns", r#"the columns to add, such as "lag(price) AS before""#).required()];
+    const USES_SCHEMA: bool = true;
+
+    fn new(setup: &Setup) -> Result<Self> {
+        let (formulas, key, value) =
+            (Formula::read_columns(setup)?, setup.key_schema()?, setup.value_schema()?);
+        let formula =
+            formulas.first().ok_or_else(|| Error::option("columns", "it needs at least one"))?.clone();
+        let (columns, first_step) = (Columns::of(&[&value, &key]), value.columns.len() + key.columns.len());
+        let mut compiler = Compiler { columns, first_step, formula, steps: Vec::new() };
+        let mut written = Schema { form: Form::Row, text_header: None, undeclared: false, ..value.clone() };
+        let mut indexes = Vec::from_iter(0..value.columns.len());
+        for formula in formulas.iter().filter(|_| !value.provisional) {
+            compiler.formula = formula.clone();
+            let expression = formula.compile(formula.syntax(), Wanted::Any, &mut compiler)?;
+            let column = expression.column(&formula.name());
+            let index = compiler.push(Step::Column(expression));
+            match compiler
+                .columns
+                .add(column.clone(), index)
+                .filter(|replaced| *replaced < value.columns.len())
+            {
+                Some(replaced) => (written.columns[replaced], indexes[replaced]) = (column, index),
+                None => {
+                    written.columns.push(column);
+                    indexes.push(index);
+                }
+            }
+        }
+        let (arena, line, previous_order, buffers) = Default::default();
+        Ok(Self { key, value, steps: compiler.steps, written, indexes, arena, line, previous_order, buffers })
+    }
+
+    fn declare(&self) -> Result<Declaration> {
+        Ok(Declaration { value: Some(self.written.clone()), ..Declaration::default() })
+    }
+}
+
+impl Step {
+    /// Its value for the row with this number and rank.
+    #[inline]
+    fn next<'a>(
+        &'a self,
+        (row, [number, rank]): (&[Field<'a>], [i64; 2]),
+        memory: &mut Memory,
+        (arena, buffers): (&'a Arena, &mut [Vec<u8>; 2]),
+        formula: &Formula,
+    ) -> Result<Value<'a>> {
+        let eval =
+            |expression: &'a Expression| expression.eval(row, arena).map_err(|error| formula.blame(error));
+        match self {
+            Self::Column(expression) => eval(expression),
+            Self::RowNumber => Ok(number.into()),
+            Self::Rank => Ok(rank.into()),
+            Self::Lag(argument, 0, _) => eval(argument),
+            Self::Lag(argument, distance, fallback) => {
+                let values = &mut memory.packed_values;
+                values.truncate(if number == 1 { 0 } else { *distance });
+                let mut oldest = if values.len() == *distance { values.pop_front() } else { None };
+                let earlier = oldest.as_ref().map(|packed| Value::unpack(arena.copy(packed)));
+                let packed = values.push_back_mut(oldest.take().unwrap_or_default());
+                packed.clear();
+                eval(argument)?.pack(packed);
+                earlier.map_or_else(|| fallback.as_ref().map_or(Ok(Value::Null), eval), Ok)
+            }
+            Self::Running(intake, outcome) => {
+                if number == 1 {
+                    intake.accumulator.clear(&mut memory.accumulator);
+                }
+                intake.accumulator.add(&mut memory.accumulator, intake.value(row, arena)?.as_ref(), buffers);
+                intake.result(outcome, arena.copy(&memory.accumulator))
+            }
+        }
+    }
+}
+
+impl Reducer for Window {
+    const STATELESS: bool = true;
+
+    fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result {
+        let (width, first_step) =
+            (self.value.columns.len(), self.value.columns.len() + self.key.columns.len());
+        let (mut number, mut rank) = (0, 0);
+        while let Some(value) = values.next()? {
+            number += 1;
+            if number == 1 || value.order != self.previous_order {
+                rank = number;
+                value.order.clone_into(&mut self.previous_order);
+            }
+            if self.value.written_fields(value.data).skip(width).any(|extra| !extra.is_empty()) {
+                return Err(Error::new(format_args!(
+                    "{} has more fields than the {width} columns of its input",
+                    value.data
+                )));
+            }
+            self.arena.reset();
+            let arena = &self.arena;
+            let fields = arena.list(first_step + self.steps.len(), |_| Field::NULL);
+            read_fields(&self.value, value.data, &mut fields[..width], arena);
+            read_fields(&self.key, key, &mut fields[width..first_step], arena);
+            for (index, (step, formula, memory)) in (first_step..).zip(&mut self.steps) {
+                fields[index] = step
+                    .next((fields, [number, rank]), memory, (arena, &mut self.buffers), formula)?
+                    .field(arena);
+            }
+            self.line.clear();
+            for (column, &index) in self.written.columns.iter().zip(&self.indexes) {
+                write_field(fields[index], column, &mut self.line);
+            }
+            out.emit(key, self.line.split_last().map(|(_, line)| line))?;
+        }
+        Ok(())
+    }
+}
