@@ -4,15 +4,24 @@
 //! reads them, it writes text with a header instead.
 
 use std::cell::RefCell;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
 
 use crate::engine::{Components, Ending, Program};
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
 use crate::job::{Format, Header, Job, Output, OutputFormat};
-use crate::supervisor::{Options, supervise};
+use crate::supervisor::{Interrupts, Options, supervise};
 use crate::text;
+
+/// The folder of the steps' rows. It is removed when this is dropped, after a signal too.
+pub struct Scratch {
+    _folder: TempDir,
+    _interrupts: Interrupts,
+}
 
 #[derive(Clone)]
 pub struct Chain {
@@ -112,16 +121,30 @@ impl Chain {
         step
     }
 
-    /// Has every step accept the columns that it will get, and settles the steps' outputs. It leaves each earlier
-    /// step's folder in `scratch` with a header and no rows. `first` is the first step's plan.
-    pub fn bind(&mut self, first: &RefCell<Plan>, scratch: &Path, temp: &Path) -> Result<()> {
-        self.scratch = scratch.into();
-        if self.last() > 0 {
-            let bound = || self.clone().bind_steps(&mut first.borrow_mut(), temp);
-            let outputs = supervise(Options { progress: true, ..Options::default() }, bound)?;
-            self.steps.iter_mut().zip(outputs).for_each(|(step, output)| step.output = output);
+    /// Has every step accept the columns that it will get, and settles the steps' outputs. `first` is the first
+    /// step's plan.
+    ///
+    /// It gives the new folder in which the steps have theirs, each with a header and no rows so far. That lies in
+    /// the result's own `scratch` if there is one, and else in `temp`, where only this user may read it.
+    pub fn bind(
+        &mut self,
+        first: &RefCell<Plan>,
+        scratch: Option<&Path>,
+        temp: &Path,
+    ) -> Result<Option<Scratch>> {
+        if self.last() == 0 {
+            return Ok(None);
         }
-        Ok(())
+        let (interrupts, parent) = (Interrupts::catch()?, scratch.unwrap_or(temp));
+        let permissions = Permissions::from_mode(if scratch.is_some() { 0o777 } else { 0o700 });
+        let folder =
+            tempfile::Builder::new().prefix("partita-steps-").permissions(permissions).tempdir_in(parent);
+        let folder = folder.cannot("create a folder in", parent)?;
+        self.scratch = std::path::absolute(folder.path()).cannot("find", folder.path())?;
+        let bound = || self.clone().bind_steps(&mut first.borrow_mut(), temp);
+        let outputs = supervise(Options { progress: true, ..Options::default() }, bound)?;
+        self.steps.iter_mut().zip(outputs).for_each(|(step, output)| step.output = output);
+        Ok(Some(Scratch { _folder: folder, _interrupts: interrupts }))
     }
 
     fn bind_steps(mut self, first: &mut Plan, temp: &Path) -> Result<Vec<Output>> {

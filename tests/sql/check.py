@@ -79,6 +79,18 @@ class Round:
             f"SELECT g, {', '.join(theirs for _, theirs in pairs)} FROM t GROUP BY g HAVING {having} ORDER BY g",
         )
 
+    def plain_sums(self):
+        """Jobs with only these aggregates take a path of their own."""
+        calls = ["count(*)", *(self.generator.plain_sum() for _ in range(5))]
+        return self.compare(
+            lambda named: (
+                "mapper.with.key = ['g:number']\n"
+                f"[reducer]\nuse = 'std.aggregate'\nwith.columns = {toml(named)}"
+            ),
+            calls,
+            f"SELECT g, {', '.join(calls)} FROM t GROUP BY g ORDER BY g",
+        )
+
     def windows(self):
         frame = "OVER (PARTITION BY g ORDER BY j, id ROWS UNBOUNDED PRECEDING)"
         calls = [
@@ -109,6 +121,7 @@ def main():
             for check, *arguments in [[own.expressions]] * 3 + [
                 [own.aggregates, True],
                 [own.aggregates, False],
+                [own.plain_sums],
                 [own.windows],
             ]:
                 try:

@@ -194,6 +194,11 @@ class Generator:
         call, rest = self.fill(form, "", 1), "" if folds else self.filtered("")
         return call + rest, f"{call[:-1]}{order}){rest}"
 
+    def plain_sum(self):
+        operands = self.chance.choices(["i", "j", "d", "1", "0.25"], k=4)
+        form = self.chance.choice(["{}", "{} * (1 - {})", "{} + {} * {}", "({} - {}) * ({} + {})"])
+        return f"{self.chance.choice(['sum', 'avg'])}({form.format(*operands)})"
+
     def window(self):
         forms = ["row_number()", "lag($any)", "lag($any, 2)", "lag($dec, 3, CAST(0 AS DECIMAL(18,3)))"]
         return self.merging() if self.chance.random() < 0.6 else self.fill(self.chance.choice(forms), "", 1)

@@ -7,24 +7,22 @@ mod key_counts;
 mod which;
 
 use std::cell::RefCell;
-use std::path::Path;
 
 use folders::FolderCounter;
 use forecast::Forecast;
-use tempfile::TempDir;
 pub use which::partitions_of;
 
 use crate::chain::Chain;
 use crate::commit::{Existing, Staging};
 use crate::engine::{self, DryRun, Ending, Program};
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::input::Plan;
 use crate::job::Job;
 use crate::machine::Resources;
 use crate::monitor::{Stage, monitor};
 use crate::report::console;
 use crate::rows::{KeyView, Viewer};
-use crate::supervisor::{self, Interrupts, Options};
+use crate::supervisor::{self, Options};
 
 /// This many records estimate each of a hundred even partitions to within a tenth of its size.
 const SAMPLE_RECORDS: u64 = 100_000;
@@ -35,8 +33,8 @@ pub fn check(job: Job, existing: Existing) -> Result<()> {
     let (plan, inputs) = chain.plan(Plan::new, &temp)?;
     // An unusable output is only a warning, because a job is often checked again after it has run.
     let output_error = Staging::preflight(chain.output(), existing, &inputs).err();
-    let (mut plan, scratch) = (RefCell::new(plan), Scratch::of(&chain)?);
-    chain.bind(&plan, scratch.path(), &temp)?;
+    let mut plan = RefCell::new(plan);
+    let _scratch = chain.bind(&plan, None, &temp)?;
     for index in 0..chain.last() {
         let forecast = check_step(&chain, index, &plan).and_then(Forecast::verdict);
         forecast.map_err(|error| chain.blame(index, error))?;
@@ -51,26 +49,6 @@ pub fn check(job: Job, existing: Existing) -> Result<()> {
         );
     }
     forecast.verdict().map_err(blame)
-}
-
-/// The folder in which steps pass samples on, if there are several. It is removed after a signal too.
-struct Scratch(Option<(TempDir, Interrupts)>);
-
-impl Scratch {
-    fn of(chain: &Chain) -> Result<Self> {
-        let make = || {
-            let interrupts = Interrupts::catch()?;
-            Ok((
-                TempDir::with_prefix("partita-").cannot("create a folder in", &std::env::temp_dir())?,
-                interrupts,
-            ))
-        };
-        (chain.last() > 0).then(make).transpose().map(Self)
-    }
-
-    fn path(&self) -> &Path {
-        self.0.as_ref().map_or(Path::new(""), |(folder, _)| folder.path())
-    }
 }
 
 /// Tries one step, and prints its forecast.

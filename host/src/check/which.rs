@@ -1,6 +1,5 @@
 //! Asks a job's partitioner about single keys, and gets the answers that a run would.
 
-use super::Scratch;
 use crate::chain::Chain;
 use crate::engine::{self, Components, Notes, Program, Sample};
 use crate::error::{Error, Result};
@@ -15,8 +14,7 @@ use crate::{rows, text};
 pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     let (mut chain, temp) = (Chain::new(job), std::env::temp_dir());
     let first = (chain.last() > 0).then(|| chain.plan(Plan::new, &temp)).transpose()?;
-    let scratch = Scratch::of(&chain)?;
-    first.map_or(Ok(()), |(plan, _)| chain.bind(&plan.into(), scratch.path(), &temp))?;
+    let _scratch = first.map(|(plan, _)| chain.bind(&plan.into(), None, &temp)).transpose()?;
     let job = chain.job(chain.last());
     supervisor::supervise(Options { progress: true, ..Options::default() }, || route(job, keys, value))
 }

@@ -100,7 +100,11 @@ impl Program {
         let routed = ValuePlan::together(&emitted_values, needs[0], true);
         let reduced = match &reducing {
             Some(declaration) if declaration.inputs_apart => ValuePlan::apart(&emitted_values, needs[1]),
-            _ => ValuePlan::together(&emitted_values, needs[1], false),
+            _ => ValuePlan::together(
+                &emitted_values,
+                needs[1],
+                reducing.as_ref().is_some_and(|own| own.reads_named),
+            ),
         };
         let with_schemas = |component: &Component, viewer, values: &ValuePlan| {
             let (key, values) = (KeyView::new(&keys, viewer).schema(), values.schemas.clone());

@@ -122,7 +122,8 @@ impl Plan {
 
     fn row_file_columns(&self, file: &InputFile) -> Result<Vec<Column>> {
         let header = Preview::open(self, file, None)?.preamble.header.clone();
-        let columns = header.and_then(|header| row_file::columns(&header));
+        // A step whose input has shown no columns writes no header.
+        let columns = header.map_or(Some(Vec::new()), |header| row_file::columns(&header));
         columns.ok_or_else(|| Error::failed(format!("{} changed during the run", file.name)))
     }
 

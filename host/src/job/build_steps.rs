@@ -32,7 +32,8 @@ pub(super) fn steps(root: &Node, tables: &Node, input: &Node, overrides: &Overri
             (own, 0) => inputs(own.unwrap_or(input), table, &steps, overrides)?,
             (Some(own), _) => inputs(own, table, &steps, &no_overrides)?,
             (None, count) => {
-                let defaults = rows_of(count - 1, table.place());
+                let max_bad_records = read(input, "max_bad_records", Node::count)?.unwrap_or(0);
+                let defaults = Input { max_bad_records, ..rows_of(count - 1, table.place()) };
                 vec![Input { mapper: read(table, "mapper", mapper)?.unwrap_or(defaults.mapper), ..defaults }]
             }
         };

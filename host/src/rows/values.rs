@@ -193,6 +193,7 @@ impl Union {
             ours.kind = if ours.kind == column.kind { ours.kind } else { Type::Text };
             ours.exact.take_if(|exact| Some(&*exact) != column.exact.as_ref());
             ours.no_markers &= column.no_markers;
+            ours.null_markers &= column.null_markers;
             place
         };
         columns.iter().map(place_of).collect()

@@ -82,7 +82,7 @@ pub fn run(job: Job, request: &Request) -> Result<()> {
     let earlier = earlier.map(|folder| Earlier::open(folder, chain.output())).transpose()?.flatten();
 
     let plan = RefCell::new(plan);
-    chain.bind(&plan, committer.scratch(), &settings.temp)?;
+    let rows_of_steps = chain.bind(&plan, output.folder().map(|_| committer.scratch()), &settings.temp)?;
 
     let scratch = committer.scratch().to_owned();
     let mut runner = Runner::new(request, settings, &scratch);
@@ -102,6 +102,7 @@ pub fn run(job: Job, request: &Request) -> Result<()> {
         &steps.rejects,
     )
     .map_err(|error| chain.blame(last, error))?;
+    drop(rows_of_steps);
     let (name, sources) = (chain.name(last), chain.sources(last).collect());
     steps.totals.push(StepTotals { name, sources, time: last_started.elapsed(), totals });
     let mut summary = Summary::new(steps.totals, reducers, inputs.len(), &output.path, started.elapsed());

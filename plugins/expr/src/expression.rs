@@ -5,7 +5,8 @@ use partita_types::DataType;
 
 use crate::bind::{Typed, bind};
 use crate::cast::Target;
-use crate::{Arena, Field, Fields, Mistake, Scope, Small, Syntax, Type, Value, json};
+use crate::node::Node;
+use crate::{Arena, Field, Fields, Mistake, Scope, Syntax, Type, Value, json};
 
 /// What the user of an expression needs it to give.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,10 +85,8 @@ impl Expression {
         self.0.node.holds(row, arena)
     }
 
-    /// Its value for one row, if the fast path of arithmetic finds that.
-    #[inline(always)]
-    pub fn small<'a>(&self, row: &(impl Fields<'a> + ?Sized)) -> Option<Small> {
-        self.0.node.small(row).known()
+    pub(crate) fn node(&self) -> &Node {
+        &self.0.node
     }
 
     /// The elements of its value for one row.

@@ -8,6 +8,7 @@
 
 mod arena;
 mod bind;
+mod calculator;
 mod cast;
 mod exact;
 mod expression;
@@ -27,6 +28,7 @@ mod value;
 
 pub use arena::Arena;
 pub use bind::{Found, Scope};
+pub use calculator::Calculator;
 pub use exact::Exact;
 pub use expression::{Expression, Wanted, compile};
 pub use mistake::Mistake;

@@ -151,11 +151,19 @@ impl Node {
     pub fn small<'a>(&self, row: &(impl Fields<'a> + ?Sized)) -> Small {
         match self {
             Self::Constant(value) => Small::of(value),
-            Self::NumberIn(index, _) | Self::Column(index, Reading { own_type: Type::Number, .. }) => {
-                Small::parse(row.field(*index).text)
-            }
             Self::Arithmetic(operator, operands) => Self::calculate_small(*operator, operands, row),
-            _ => Small::NONE,
+            _ => self.number_field().map_or(Small::NONE, |index| Small::parse(row.field(index).text)),
+        }
+    }
+
+    /// The index of its field, if it is one that is read as an exact number.
+    #[inline(always)]
+    pub fn number_field(&self) -> Option<usize> {
+        match self {
+            Self::NumberIn(index, _) | Self::Column(index, Reading { own_type: Type::Number, .. }) => {
+                Some(*index)
+            }
+            _ => None,
         }
     }
 

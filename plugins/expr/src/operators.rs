@@ -9,7 +9,7 @@ use crate::limits::MAX_DIGITS;
 use crate::value::compare_written;
 use crate::{Small, Value};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Arithmetic {
     Add,
     Subtract,

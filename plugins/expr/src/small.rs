@@ -21,6 +21,8 @@ pub struct Small {
 }
 
 impl Small {
+    /// The length of its bytes.
+    pub const LEN: usize = 9;
     /// Stands for whatever needs the general path: a null, an error, another type or a larger number.
     pub const NONE: Self = Self { units: 0, scale: MAX_SCALE + 1 };
 
@@ -72,10 +74,25 @@ impl Small {
         (self.scale <= MAX_SCALE).then_some(self)
     }
 
+    /// It as a value, if it is a number.
     #[inline(always)]
-    pub(crate) fn value(self) -> Option<Value<'static>> {
+    pub fn value(self) -> Option<Value<'static>> {
         self.known()
             .map(|Self { units, scale }| Value::Exact(Exact { units: units.into(), scale: scale as u8 }))
+    }
+
+    /// Its bytes, from which [`from_bytes`](Self::from_bytes) makes it again.
+    #[inline(always)]
+    pub fn to_bytes(self) -> [u8; Self::LEN] {
+        let mut bytes = [self.scale as u8; _];
+        bytes[..8].copy_from_slice(&self.units.to_le_bytes());
+        bytes
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) has given.
+    #[inline(always)]
+    pub fn from_bytes([units @ .., scale]: [u8; Self::LEN]) -> Self {
+        Self { units: i64::from_le_bytes(units), scale: scale.into() }
     }
 
     /// Adds `other` times `sign`.

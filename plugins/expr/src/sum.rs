@@ -57,14 +57,18 @@ impl Sum<'_> {
         }
     }
 
-    /// The length of the sum of one exact number.
-    pub const EXACT_LEN: usize = SHORT_LEN;
-
-    /// Writes the sum of one small number over zeros.
+    /// Adds a number to the bytes of a sum of decimals with as many places, and gives whether it has.
     #[inline(always)]
-    pub fn start_small(number: Small, zeros: &mut [u8; SHORT_LEN]) {
-        (zeros[0], zeros[FORM], zeros[EXPONENT]) = (1, DECIMAL, number.scale as u8);
-        zeros[UNITS..].copy_from_slice(&i128::from(number.units).to_le_bytes());
+    pub fn add_small(number: Small, sum: &mut [u8]) -> bool {
+        let Ok(sum) = <&mut [u8; SHORT_LEN]>::try_from(sum) else { return false };
+        let is_alike = sum[FORM] == DECIMAL && u32::from(sum[EXPONENT]) == number.scale;
+        let Some(units) = Sum(sum).units().checked_add(number.units.into()).filter(|_| is_alike) else {
+            return false;
+        };
+        let count = Sum(sum).count() + 1;
+        sum[..FORM].copy_from_slice(&count.to_le_bytes());
+        sum[UNITS..].copy_from_slice(&units.to_le_bytes());
+        true
     }
 
     fn start_double(double: f64, bytes: &mut Vec<u8>) {

@@ -11,7 +11,7 @@ fn aggregates_skip_nulls_and_may_be_used_by_later_columns_and_by_having() {
         "count(*) AS rows",
         "sum(price * count) AS total",
         "total / rows AS each",
-        "max(price) AS most",
+        "max(column3) AS most",
         "lower(city) AS name",
     ];
     let trial = Trial::new(&(reducing("aggregate", &columns) + BY_CITY), ORDERS);
@@ -105,4 +105,21 @@ fn an_empty_input_gives_no_rows() {
         let keys = reducing(name, &["sum(price) AS total"]) + BY_CITY + "output.header = false";
         assert_eq!(Trial::new(&keys, input).output(), "", "{name}");
     }
+}
+
+#[test]
+fn the_columns_of_several_inputs_meet_by_name_and_each_keeps_its_own_nulls() {
+    let trial = Trial::new("", "");
+    let job = |inputs: &str| reducing("aggregate", &["max(x) AS most", "count(x) AS n"]) + inputs;
+    trial.sandbox.write("a.csv", "x,y\n1,5\nNA,5\n").write("b.jsonl", "{\"y\":7,\"x\":2}\n");
+    trial.sandbox.write(
+        "job.toml",
+        job("input = [{ paths = 'b.jsonl' }, { paths = 'a.csv' }]\noutput.format = 'csv'"),
+    );
+    assert_eq!(trial.output(), "most,n\n2,2\n");
+    let listed = |value| format!("{{ paths = 'a.csv', mapper.with.value = {value} }}");
+    trial
+        .sandbox
+        .write("job.toml", job(&format!("input = [{}, {}]", listed("['x', 'y']"), listed("['y', 'x']"))));
+    assert_eq!(trial.output(), "most,n\n1,2\n");
 }

@@ -115,3 +115,32 @@ fn an_overflow_or_a_failed_cast_is_a_bad_record_that_leaves_no_rows() {
     assert_eq!(trial.parts(&["--set", "input.max_bad_records=2"]), ["a,n,square\n2,2,4\n"]);
     assert_eq!(trial.sandbox.read("out/_rejected").lines().count(), 2);
 }
+
+#[test]
+fn a_key_that_comes_from_json_is_written_as_json() {
+    let input = r#"{"tags":["a b","007"],"n":[1],"Name":"x","name":"y"}"#;
+    for (column, expected) in [
+        ("tags", "{\"k\":\"007\",\"count\":1}\n{\"k\":\"a b\",\"count\":1}\n"),
+        ("n", "{\"k\":1,\"count\":1}\n"),
+    ] {
+        let keys = format!(
+            "reducer = 'std.count'\nmapper.with = {{ columns = ['unnest({column}) AS k'], key = ['k'] }}"
+        );
+        assert_eq!(Trial::new(&keys, input).output(), expected);
+    }
+    let later = "step = [{}, { mapper.with.key = ['Name'], reducer = 'std.count' }]";
+    assert_eq!(Trial::new(later, input).output(), "{\"Name\":\"x\",\"count\":1}\n");
+    let replacing = "mapper.with.columns = ['upper(name) AS name']";
+    assert_eq!(Trial::new(replacing, input).output(), input.replace('y', "Y") + "\n");
+}
+
+#[test]
+fn a_marker_that_was_wrongly_taken_for_a_null_fails_the_job() {
+    let input = format!("code\n{}NA\nDE\n", "1\n".repeat(20_000));
+    let counting = super::reducing("aggregate", &["count(code)"]);
+    for keys in
+        ["mapper.with.where = \"code = 'NA'\"", &counting, &format!("{counting}mapper.with.value = ['code']")]
+    {
+        Trial::new(keys, &input).fails().says("column `code`").says("input.types");
+    }
+}

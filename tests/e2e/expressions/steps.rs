@@ -23,7 +23,9 @@ fn each_step_reads_the_one_before_and_the_summary_and_the_report_show_each() {
     assert_eq!((&report["steps"][0]["records_out"], &report["records_out"]), (&3.into(), &2.into()));
     assert_eq!(trial.sandbox.names(""), ["in", "job.toml", "out"]);
     assert_eq!(trial.parts(&["--reducers", "2", "--set", "step.1.reducers=1"]).len(), 2);
-    let piped = trial.sandbox.shell("cat in | partita run job.toml --input - -o -").succeeds();
+    trial.sandbox.write("temp/step-1/mine", "keep");
+    let script = "cat in | partita run job.toml --input - -o - --temp temp";
+    let piped = trial.sandbox.unchanged_by(|| trial.sandbox.shell(script)).succeeds();
     assert_eq!(piped.stdout, "city,item,count\nLima,pot,1\nOslo,tea,2\n");
 }
 
@@ -34,6 +36,11 @@ fn rows_keep_their_names_types_and_nulls() {
     let keys = "[[step]]\nmapper.with.columns = ['n + 0 AS n']\n[[step]]\nmapper.with.key = ['n']";
     assert_eq!(Trial::new(keys, "n,m\n10,a\n,b\n9,c\n").output(), "n,m\n9,c\n10,a\n,b\n");
     assert_eq!(Trial::new(&format!("output.header = false\n[[step]]\n{COUNT}{TOP}"), "").output(), "");
+}
+
+#[test]
+fn an_empty_file_of_json_lines_passes_through_steps() {
+    assert_eq!(Trial::new("input.format = 'jsonl'\nstep = [{}, {}]", "").output(), "");
 }
 
 #[test]
@@ -55,8 +62,7 @@ fn a_mapper_of_text_gets_the_lines_under_a_header() {
 
 #[test]
 fn the_rejects_of_every_step_are_listed_in_order() {
-    let keys = "input.max_bad_records = 1\n[[step]]\nname = 'a'\nmapper.with.where = 'n > 0'\n\
-                [[step]]\ninput = { step = 'a', max_bad_records = 1 }\nmapper.with.where = 'm > 0'";
+    let keys = "input.max_bad_records = 1\n[[step]]\nmapper.with.where = 'n > 0'\n[[step]]\nmapper.with.where = 'm > 0'";
     let trial = Trial::new(keys, "n,m\n1,x\ny,1\n1,1\n");
     trial.run(&[]).says("rejected  2 records");
     let rejected = trial.sandbox.read("out/_rejected");

@@ -4,6 +4,7 @@
 use partita_expr::{Arena, Expression, Field, Fields, Found, Mistake, Name, Scope, Type, Wanted};
 use partita_sdk::{Column, Error, Opt, Result, Setup};
 
+use super::guess::GuessWatch;
 use super::input_table::InputTable;
 use super::{ColumnSource, FoundColumn, Row};
 use crate::expressions::Formula;
@@ -73,6 +74,7 @@ struct MapperScope<'a, 't, S> {
     file_slot: usize,
     /// The slots that the latest expression reads.
     used: Vec<usize>,
+    guesses: &'a mut Vec<GuessWatch>,
 }
 
 impl<S: ColumnSource> Scope for MapperScope<'_, '_, S> {
@@ -82,6 +84,8 @@ impl<S: ColumnSource> Scope for MapperScope<'_, '_, S> {
             true => Some(FoundColumn { slot: self.file_slot, column: Type::Text.column(b"filename") }),
             false => self.input.find_name(self.option, name)?,
         };
+        let own = found.as_ref().filter(|found| found.slot < self.file_slot);
+        self.guesses.extend(own.and_then(|found| GuessWatch::for_expression(found.slot, &found.column)));
         self.used.extend(found.as_ref().map(|found| found.slot));
         Ok(found.map(|FoundColumn { slot, column }| Found { index: slot, column }))
     }
@@ -123,8 +127,12 @@ fn place(slots: &[usize], first_slot: usize, waiting: &mut [Waiting], steps: &mu
 }
 
 impl Computed {
-    /// Compiles the formulas, and adds their columns to `input`.
-    pub fn new(formulas: &Formulas, input: &mut InputTable<impl ColumnSource>) -> Result<Option<Self>> {
+    /// Compiles the formulas, and adds their columns to `input`, and a watch for each guess that they rely on.
+    pub fn new(
+        formulas: &Formulas,
+        input: &mut InputTable<impl ColumnSource>,
+        guesses: &mut Vec<GuessWatch>,
+    ) -> Result<Option<Self>> {
         let file_slot = input.first_free_slot();
         if formulas.is_empty() || input.source.is_provisional() {
             let untyped = |formula: &Formula| Column::new(formula.name(), partita_sdk::Type::Text);
@@ -134,7 +142,7 @@ impl Computed {
                 .for_each(|formula| input.add(FoundColumn { slot: file_slot, column: untyped(formula) }));
             return Ok(None);
         }
-        let mut scope = MapperScope { input, option: "columns", file_slot, used: Vec::new() };
+        let mut scope = MapperScope { input, option: "columns", file_slot, used: Vec::new(), guesses };
         let (mut waiting, mut steps, slots) = (Vec::<Waiting>::new(), Vec::new(), file_slot + 1..);
         for (slot, formula) in slots.clone().zip(&formulas.columns) {
             let (action, expression, column) = match formula.syntax().as_call() {

@@ -2,7 +2,7 @@
 //! is null there. The run then watches for rows that prove a guess wrong.
 
 use partita_sdk::abi::table::{MARKERS_COUNTER, TEXT_COUNTER};
-use partita_sdk::{Output, Result, row};
+use partita_sdk::{Column, Output, Result, row};
 use partita_types::Evidence;
 
 use super::Row;
@@ -25,21 +25,41 @@ pub struct GuessWatch {
     name: String,
     evidence: Evidence,
     markers: i64,
+    /// Whether only words count as text. That is much quicker, and enough where the column's type is not at stake.
+    seeks_words: bool,
+    /// Whether markers are made null in the row, since whoever gets the column cannot know of the guess.
+    pub clears_markers: bool,
 }
 
 impl GuessWatch {
     pub fn new(slot: usize, name: &[u8]) -> Self {
         let name = String::from_utf8_lossy(name);
         let name = name[..name.floor_char_boundary(NAME_BYTES)].into();
-        Self { slot, name, evidence: Evidence::default(), markers: 0 }
+        Self {
+            slot,
+            name,
+            evidence: Evidence::default(),
+            markers: 0,
+            seeks_words: false,
+            clears_markers: false,
+        }
     }
 
-    #[inline]
-    pub fn see(&mut self, record: &[u8], row: &Row) {
+    /// A watch on a column that an expression reads, if its markers are null by a guess.
+    pub fn for_expression(slot: usize, column: &Column) -> Option<Self> {
+        column.null_markers.then(|| Self { seeks_words: true, ..Self::new(slot, &column.name) })
+    }
+
+    #[inline(always)]
+    pub fn see(&mut self, record: &[u8], row: &mut Row) {
         match row.get(record, self.slot).map(|field| field.text) {
             None | Some([]) => {}
+            Some([b'0'..=b'9'] | [b'0'..=b'9' | b'-', .., b'0'..=b'9']) if self.seeks_words => {}
             Some(text @ [.., last]) if !last.is_ascii_digit() && row::is_null_marker(text) => {
-                self.markers += 1
+                self.markers += 1;
+                if self.clears_markers {
+                    row.set_null(self.slot);
+                }
             }
             Some(text) => self.evidence.add_text(text),
         }

@@ -84,6 +84,13 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         self.source.fits_text() && !self.computes()
     }
 
+    /// Whether two names are those of one column. In JSON, letter case matters.
+    fn is_same(&self, one: &[u8], other: &[u8]) -> bool {
+        one == other
+            || Column::fold_name(one) == Column::fold_name(other)
+                && !matches!(self.source.names(), Names::Pointers)
+    }
+
     fn added_names(&self) -> impl Iterator<Item = Vec<u8>> {
         self.folders().chain(self.computed.iter().cloned()).map(|found| found.column.name)
     }
@@ -123,11 +130,13 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         let mut needed = Vec::<FoundColumn>::new();
         for column in &self.table.needed.columns {
             let name = Name::of_entry(&String::from_utf8_lossy(&column.name));
-            let Some(found) =
-                name.prefixes().find_map(|name| self.find_name("value", &name).transpose()).transpose()?
-            else {
+            let find =
+                |name: Name| Some(self.find_name("value", &name).transpose()?.map(|found| (name, found)));
+            let Some((name, mut found)) = name.prefixes().find_map(find).transpose()? else {
                 return Ok(None);
             };
+            // A column that was named by its number is sought so again.
+            found.column.name = name.dotted().into();
             if !needed.iter().any(|known| known.column.name == found.column.name) {
                 needed.push(found);
             }
@@ -137,7 +146,10 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
 
     /// As [`ColumnSource::find`].
     pub fn find(&mut self, option: &str, column: &ColumnRef) -> Result<FoundColumn> {
-        if let Some(computed) = self.computed.iter().find(|found| column.is_named(&found.column.name)) {
+        let is_named = |found: &&FoundColumn| {
+            column.name().is_some_and(|name| self.is_same(name.as_bytes(), &found.column.name))
+        };
+        if let Some(computed) = self.computed.iter().find(is_named) {
             return Ok(computed.clone());
         }
         let folder = self.folders().find(|found| column.is_named(&found.column.name));
@@ -151,9 +163,10 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         let all = self.source.all(read).into_iter().chain(folders);
         let mut all = Vec::from_iter(all.map(|found| self.with_stated_type(found)));
         for computed in self.computed.iter().filter(|_| read) {
-            let name = Column::fold_name(&computed.column.name);
-            match all.iter_mut().find(|found| Column::fold_name(&found.column.name) == name) {
-                Some(replaced) => *replaced = computed.clone(),
+            let name = &computed.column.name;
+            let exact = all.iter().position(|found| found.column.name == *name);
+            match exact.or_else(|| all.iter().position(|found| self.is_same(&found.column.name, name))) {
+                Some(replaced) => all[replaced] = computed.clone(),
                 None => all.push(computed.clone()),
             }
         }

@@ -84,6 +84,10 @@ pub fn bind_key(key: PickedColumns, input: &mut InputTable<impl ColumnSource>) -
     let PickedColumns { mut picks, mut columns } = key;
     for (pick, column) in picks.iter_mut().zip(&mut columns) {
         let data_type = DataType::of(column);
+        // A key's field has no mark to tell a string from other JSON, so its type is inferred as that of text is.
+        if column.kind == Type::Json && data_type.is_none() {
+            *column = Column::new(std::mem::take(&mut column.name), Type::Text);
+        }
         // These keys must sort as they do with an ending, and so have one spelling.
         let is_timestamp = match data_type {
             None => column.by_value && column.kind == Type::Time,

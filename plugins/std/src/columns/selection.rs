@@ -54,19 +54,18 @@ impl Selection {
         let (is_verbatim, wants) = (source.is_verbatim(), setup.wants());
         let (mut input, type_checks) = InputTable::new(source, &choice.table)?;
         let source = &mut input;
-        let computed = Computed::new(&choice.formulas, source)?.map(Box::new);
+        let mut in_expressions = Vec::new();
+        let computed = Computed::new(&choice.formulas, source, &mut in_expressions)?.map(Box::new);
         let key = PickedColumns::of("key", &choice.key, choice, source)?;
         let order = PickedColumns::of("order", &choice.order, choice, source)?;
-        let mut guesses: Vec<_> = key.guesses().chain(order.guesses()).collect();
-        guesses.sort_by_key(|guess| guess.slot);
-        guesses.dedup_by_key(|guess| guess.slot);
+        let guesses = key.guesses().chain(order.guesses()).chain(in_expressions).collect();
         let (key, key_schema) = bind_key(key, source);
         let adds_special = !row::is_plain(&choice.table.folder_row);
         let mut selection = Self {
             key: Picks::new(key.clone(), encoding(key_schema.form, &[]), true),
             value: Value::Picks(Picks::new(Vec::new(), Encoding::Text, false)),
             order: order.picks,
-            needs_preparing: adds_special || !type_checks.is_empty() || !guesses.is_empty(),
+            needs_preparing: false,
             adds_special,
             type_checks,
             guesses,
@@ -106,11 +105,25 @@ impl Selection {
             }
             None => selection.bind_whole(&key, wants, source),
         }
+        // A computed column is watched through those that it reads, and the first watch on a column is the strictest.
+        selection.guesses.retain(|guess| guess.slot < source.first_free_slot());
+        selection.guesses.sort_by_key(|guess| guess.slot);
+        selection.guesses.dedup_by(|later, first| {
+            first.clears_markers |= later.slot == first.slot && later.clears_markers;
+            later.slot == first.slot
+        });
+        selection.needs_preparing =
+            adds_special || !selection.type_checks.is_empty() || !selection.guesses.is_empty();
         Ok(selection)
     }
 
     /// Binds the value of a job that leaves out `value`, and reads only these columns of the whole record.
     fn bind_needed(&mut self, needed: Vec<FoundColumn>) {
+        for found in &needed {
+            let mut watch = GuessWatch::for_expression(found.slot, &found.column);
+            watch.iter_mut().for_each(|watch| watch.clears_markers = true);
+            self.guesses.extend(watch);
+        }
         let mut picked = PickedColumns::default();
         picked.push_all(needed);
         self.value = Value::Picks(Picks::new(picked.picks, encoding(Form::Row, &picked.columns), false));
@@ -144,6 +157,8 @@ impl Selection {
     ) -> Result {
         let wants_rows = wants.columns || wants.table;
         let chosen = PickedColumns::of("value", entries, choice, input)?;
+        let read = chosen.picks.iter().zip(&chosen.columns).filter(|_| wants.columns);
+        self.guesses.extend(read.filter_map(|(pick, column)| GuessWatch::for_expression(pick.slot, column)));
         if !entries.iter().any(ColumnEntry::is_rest) {
             let fits_text =
                 input.fits_text() || input.source.is_verbatim() && !wants_rows && !input.computes();

@@ -136,6 +136,16 @@ impl Component for Window {
             let expression = formula.compile(formula.syntax(), Wanted::Any, &mut compiler)?;
             let column = expression.column(&formula.name());
             let index = compiler.push(Step::Column(expression));
+            if compiler
+                .columns
+                .find(&column.name)
+                .is_some_and(|known| (value.columns.len()..first_step).contains(&known.index))
+            {
+                return Err(Error::option(
+                    "columns",
+                    format_args!("{} is a column of the key", Datum::new(&column.name)),
+                ));
+            }
             match compiler
                 .columns
                 .add(column.clone(), index)

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use partita_expr::{
-    Arena, Call, Expression, Field, Mistake, Scope, Small, Sum, Syntax, Type, Value, Wanted, compile,
+    Arena, Call, Expression, Field, Mistake, Scope, Sum, Syntax, Type, Value, Wanted, compile,
 };
 use partita_sdk::{Column, Result};
 use partita_types::DataType;
@@ -37,8 +37,8 @@ pub fn folds(call: &Call) -> bool {
 pub struct Intake {
     pub accumulator: Accumulator,
     /// `count(*)` has none.
-    argument: Option<Expression>,
-    filter: Option<Expression>,
+    pub argument: Option<Expression>,
+    pub filter: Option<Expression>,
     pub is_distinct: bool,
     /// Whether its values are sorted first, to find equal ones or quantiles.
     pub sorts: bool,
@@ -128,13 +128,6 @@ fn share(argument: Option<&Syntax>, scope: &mut dyn Scope) -> Result<Vec<u8>, Mi
 }
 
 impl Intake {
-    /// The number that it adds to a sum for this row, if the fast path finds that.
-    #[inline(always)]
-    pub fn small_summand(&self, row: &[Field]) -> Option<Small> {
-        let is_plain_sum = matches!(self.accumulator, Accumulator::Sum) && self.filter.is_none();
-        self.argument.as_ref().filter(|_| is_plain_sum)?.small(row)
-    }
-
     /// What it takes of a row, unless its `FILTER` drops that.
     #[inline(always)]
     pub fn value<'a>(&'a self, row: &[Field<'a>], arena: &'a Arena) -> Result<Option<Value<'a>>> {

@@ -3,31 +3,34 @@
 
 pub(super) mod accumulator;
 pub(super) mod calls;
+mod plain_sums;
 mod plan;
 mod sorter;
+mod state;
 mod streaming;
 
 use std::cell::RefCell;
 
-use partita_expr::{Arena, Sum, Syntax};
+use partita_expr::{Arena, Syntax};
 use partita_sdk::prelude::*;
 use partita_sdk::schema::{Needed, ValueUse};
 use partita_sdk::{Column, Form, Type};
 
 use self::accumulator::Merge;
+use self::plain_sums::{MARK, PlainSums};
 use self::plan::Plan;
+use self::state::{LEN, cell_at, next_cell, push_cell, replace_cell};
 use self::streaming::Streaming;
 use crate::expressions::{Formula, needed_names};
 
 /// Starts a value that `accept` has turned into the state of its one row. A row has no line feed.
-const PACKED: &[u8] = b"\n\xff";
-/// In a state, each accumulator's bytes follow their length, which takes this many.
-const LEN: usize = size_of::<u32>();
+const PACKED: &[u8; 2] = b"\n\xff";
 
 pub struct Aggregate {
     plan: Plan,
     declaration: Declaration,
     folds: bool,
+    plain_sums: Option<PlainSums>,
     streaming: Streaming,
     arena: RefCell<Arena>,
     /// For the state of one row, and for a merge.
@@ -72,11 +75,12 @@ impl Component for Aggregate {
             names,
             ..Declaration::default()
         };
-        let streaming = Streaming::new(&plan, setup);
+        let (streaming, plain_sums) = (Streaming::new(&plan, setup), PlainSums::new(&plan).filter(|_| folds));
         Ok(Self {
             plan,
             declaration,
             folds,
+            plain_sums,
             streaming,
             arena: RefCell::default(),
             buffers: Default::default(),
@@ -89,9 +93,12 @@ impl Component for Aggregate {
 
     #[inline]
     fn accept(&self, value: Datum, _input: u32, packed: &mut Vec<u8>) -> Result<u64> {
-        if value.starts_with(PACKED) {
+        if value.starts_with(PACKED) || value.starts_with(MARK) {
             return Err(Error::reject("the value is not text"));
+        } else if self.plain_sums.as_ref().is_some_and(|sums| sums.pack(&self.plan, value, packed)) {
+            return Ok(0);
         }
+        packed.clear();
         packed.extend_from_slice(PACKED);
         self.start_row(value, packed)?;
         if !self.folds {
@@ -103,23 +110,14 @@ impl Component for Aggregate {
 
 impl Aggregate {
     /// Appends the state of one value.
-    #[inline(always)]
+    #[inline(never)]
     fn start_row(&self, value: Datum, state: &mut Vec<u8>) -> Result {
         let mut arena = self.arena.borrow_mut();
         arena.reset();
         let row = self.plan.row(value, &arena);
         for intake in &self.plan.intakes {
-            let start = state.len() + LEN;
-            if let Some(number) = intake.small_summand(row) {
-                state.extend_from_slice(&[0; LEN + Sum::EXACT_LEN]);
-                state[start - LEN] = Sum::EXACT_LEN as u8;
-                state.last_chunk_mut().into_iter().for_each(|cell| Sum::start_small(number, cell));
-                continue;
-            }
-            state.extend_from_slice(&[0; LEN]);
-            intake.accumulator.start(intake.value(row, &arena)?.as_ref(), state);
-            let len = (state.len() - start) as u32;
-            state[start - LEN..start].copy_from_slice(&len.to_le_bytes());
+            let value = intake.value(row, &arena)?;
+            push_cell(state, |cell| intake.accumulator.start(value.as_ref(), cell));
         }
         Ok(())
     }
@@ -136,43 +134,27 @@ impl Aggregate {
     #[inline(never)]
     fn start_unpacked<'a>(&self, value: Datum, state: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         state.clear();
-        self.start_row(value, state).map(|()| &state[..])
+        match self.plain_sums.as_ref().zip(value.strip_prefix(MARK)) {
+            Some((sums, numbers)) => sums.start(numbers, state),
+            None => self.start_row(value, state)?,
+        }
+        Ok(state)
     }
 
     #[inline(always)]
     fn merge_states(&self, earlier: &mut State, mut later: &[u8]) -> Result {
         let (mut scratch, mut at) = (self.buffers[1].borrow_mut(), 0);
         for intake in &self.plan.intakes {
-            let len = next_cell(&mut &earlier[at..]).len();
+            let cell = cell_at(earlier, at);
+            let len = cell.len();
             at += LEN;
-            match intake.accumulator.merge(&mut earlier[at..at + len], next_cell(&mut later), &mut scratch) {
+            match intake.accumulator.merge(cell, next_cell(&mut later), &mut scratch) {
                 Merge::Done => at += len,
                 Merge::Replace | Merge::Append => at = replace_cell(earlier, at..at + len, &scratch)?,
             }
         }
         Ok(())
     }
-}
-
-/// Takes one accumulator's bytes off the start of a state.
-#[inline(always)]
-fn next_cell<'a>(state: &mut &'a [u8]) -> &'a [u8] {
-    let (len, rest) = state.split_first_chunk().expect("a state has a cell for each accumulator");
-    let (cell, rest) = rest.split_at(u32::from_le_bytes(*len) as usize);
-    *state = rest;
-    cell
-}
-
-/// Puts `new` in the place of a cell, and gives where it now ends.
-#[inline(never)]
-fn replace_cell(state: &mut State, old: std::ops::Range<usize>, new: &[u8]) -> Result<usize> {
-    let (old_len, end) = (state.len(), old.start + new.len());
-    let new_len = old_len - old.len() + new.len();
-    state.resize(old_len.max(new_len))?;
-    state.copy_within(old.end..old_len, end);
-    state[old.start - LEN..old.start].copy_from_slice(&(new.len() as u32).to_le_bytes());
-    state[old.start..end].copy_from_slice(new);
-    state.resize(new_len).map(|()| end)
 }
 
 impl SometimesFold for Aggregate {
@@ -191,7 +173,10 @@ impl Fold for Aggregate {
 
     #[inline]
     fn add(&self, earlier: &mut State, value: Datum) -> Result {
-        self.with_state(value, |later| self.merge_states(earlier, later))
+        match self.plain_sums.as_ref().zip(value.strip_prefix(MARK)) {
+            Some((sums, numbers)) => sums.add(earlier, numbers),
+            None => self.with_state(value, |later| self.merge_states(earlier, later)),
+        }
     }
 
     fn merge(&self, earlier: &mut State, later: &State) -> Result {
