@@ -47,7 +47,7 @@ pub struct Program {
     pub notes: Notes,
     /// The schema of the mappers' keys, which also makes their sort keys.
     pub keys: Arc<Keys>,
-    /// What the part files are. In a [`PartForm::Dataset`], mapped records become rows with no reducer.
+    /// What the part files are. In a dataset, mapped records become rows with no reducer.
     pub form: PartForm,
     /// Whether some mapper reads any table.
     pub(super) reads_tables: bool,

@@ -165,6 +165,6 @@ pub enum Format {
     Jsonl,
     /// Each row of a Parquet file is a record.
     Parquet,
-    /// The lines of a [row file](crate::rows::row_file), which an earlier step wrote.
+    /// The lines of a row file, which an earlier step wrote.
     Rows,
 }
