@@ -183,6 +183,9 @@ fn std_passes() {
         "prefix.prefixes=['1', 'a']",
         "lookup.file=table.txt",
         "lookup.default=3",
+        "expr.partition=hash(key) % reducers",
+        "aggregate.columns=['count(*)', 'max(value)', 'sum(TRY_CAST(value AS DOUBLE))']",
+        "window.columns=['row_number()', 'lag(value)']",
     ];
     assert_sound(&sandbox, "std", &with).prints("reducer std.join");
 }

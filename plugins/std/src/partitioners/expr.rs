@@ -43,8 +43,9 @@ impl Component for Expr {
         let mut columns = Columns::of(&[&key, &value]);
         columns.add(DataType::Signed(64).column(REDUCERS), key.columns.len() + value.columns.len());
         let is_ready = !(key.provisional || value.provisional && !value_names.is_empty());
-        let expression =
-            is_ready.then(|| formula.compile(formula.syntax(), Wanted::Number, &mut columns)).transpose()?;
+        // Until the columns are known, a mistake may be none.
+        let compiled = formula.compile(formula.syntax(), Wanted::Number, &mut columns);
+        let expression = if is_ready { Some(compiled?) } else { compiled.ok() };
         if expression.as_ref().is_some_and(|expression| expression.own_type() == Type::Double) {
             let message =
                 "it gives a DOUBLE, and a partition is a whole number: divide with //, or CAST it AS INTEGER";
