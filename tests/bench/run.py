@@ -36,6 +36,7 @@ def arguments() -> argparse.Namespace:
         help=f"runs of each program (default: 3); {OFTEN} times as many where Partita is compared with itself",
     )
     add("--scale", type=float, default=1.0, help="multiplies the size of the inputs (default: 1)")
+    add("--skip", metavar="PREFIX", help="leave out the workloads whose names start so")
     add("--hadoop", action="store_true", help="also run Hadoop, and the example that only it is timed on")
     add(
         "--no-variants",
@@ -60,6 +61,8 @@ def arguments() -> argparse.Namespace:
 def chosen(options: argparse.Namespace) -> list[Workload]:
     workloads = []
     for workload in WORKLOADS:
+        if options.skip and workload.name.startswith(options.skip):
+            continue
         listed = workload.without_variants() if options.no_variants else workload.contenders
         contenders = tuple(each for each in listed if options.hadoop or each.program is not Program.HADOOP)
         if len(contenders) == 1 and workload.name in options.workloads:
