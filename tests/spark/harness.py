@@ -113,8 +113,12 @@ def contents(folder: Path) -> dict[str, bytes | str]:
 
 
 def figures(twin: Path) -> dict[str, object]:
-    report = json.loads(twin.with_suffix(".json").read_text())
-    return {name: value for name, value in report.items() if name not in INCIDENTAL}
+    """The report without what depends on the machine, in its steps too."""
+
+    def lasting(fields: dict[str, object]) -> dict[str, object]:
+        return {name: value for name, value in fields.items() if name not in INCIDENTAL}
+
+    return json.loads(twin.with_suffix(".json").read_text(), object_hook=lasting)
 
 
 def script(lines: int, keys: int = 5000) -> str:
