@@ -28,8 +28,8 @@ pub const MAX_NAMED_OUTPUTS: usize = 256;
 pub const MAX_NAME_LEN: usize = 128;
 /// The most keys in a partitioner's sample.
 pub const MAX_SAMPLE_KEYS: usize = 100_000;
-/// Keys in a sample are cut to this many bytes.
-pub const MAX_SAMPLE_KEY_LEN: usize = 256;
+/// The most bytes in the keys of that sample. With longer keys, it has fewer.
+pub const MAX_SAMPLE_BYTES: usize = 25 << 20;
 /// The longest header, in bytes. It is copied for each split, and divided into names.
 pub const MAX_HEADER_SIZE: u64 = 4 << 20;
 /// The most `[[step]]` tables of a job.

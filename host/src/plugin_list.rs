@@ -95,16 +95,15 @@ fn files(search: &SearchPath, name: Option<&str>) -> Result<Vec<(String, Option<
 
 /// Loads a plugin, unless it is shadowed. Only an interruption is an error.
 fn inspect(search: &SearchPath, name: &str, path: Option<&Path>) -> Result<Status> {
-    let used = if name == BUILT_IN { None } else { search.find(name).ok() };
+    let used = match (name != BUILT_IN).then(|| search.find(name)).transpose() {
+        Ok(used) => used,
+        Err(error) => return Ok(Status::Broken { reason: error.message.clone(), help: error.help.clone() }),
+    };
     if used.as_deref() != path {
         return Ok(Status::Shadowed { by: used.as_deref().map(text::path) });
     }
     let options = supervisor::Options { time_limit: Some(TIME_LIMIT), ..Default::default() };
-    let load = || {
-        // This keeps whatever a plugin prints out of the listing.
-        let _ = rustix::stdio::dup2_stdout(std::io::stderr());
-        Ok(path.map_or_else(Library::built_in, Library::load).map(|library| library.info.clone()))
-    };
+    let load = || Ok(path.map_or_else(Library::built_in, Library::load).map(|library| library.info.clone()));
     match supervisor::supervise(options, load) {
         Ok(Ok(info)) => Ok(Status::Ok(info)),
         Ok(Err(error)) => Ok(Status::Broken { reason: error.message.clone(), help: error.help.clone() }),

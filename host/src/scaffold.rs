@@ -1,6 +1,8 @@
-//! Makes a plugin project that builds and runs as it is, with no checkout of Partita.
+//! Makes a plugin project that builds and runs as it is, with no checkout of Partita, and keeps its copy of the
+//! plugin interface current.
 
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -31,6 +33,8 @@ const COMMON: Files = templates! {
     "README.md" from "common/README.md",
     "job.toml" from "common/job.toml",
     "data/visits.txt" from "common/visits.txt",
+    "rows.toml" from "common/rows.toml",
+    "data/orders.csv" from "common/orders.csv",
     ".gitignore" from "common/gitignore",
 };
 
@@ -39,14 +43,18 @@ const RUST: Files = templates! {
     "Cargo.toml" from "rust/manifest.toml",
     ".cargo/config.toml" from "rust/config.toml",
     "src/lib.rs" from "rust/lib.rs",
+    "src/by_column.rs" from "rust/by_column.rs",
 };
 
 const C: Files = templates! {
     "Makefile" from "c/Makefile",
     "plugin.c" from "c/plugin.c",
+    "by_column.c" from "c/by_column.c",
     "test.c" from "c/test.c",
 };
 
+/// The folder of a project that holds one of the next two.
+const VENDORED: &str = "partita";
 const SDK: Files = include!(concat!(env!("OUT_DIR"), "/plugin_api.rs"));
 const HEADER: Files = &[("partita.h", include_str!("../../plugin-api/abi/include/partita.h"))];
 
@@ -56,6 +64,10 @@ struct ProjectKind {
     /// The SDK or the header, which is copied unchanged into the project's `partita` folder.
     vendored: Files,
     source: &'static str,
+    /// The source of the partitioner that reads rows.
+    row_source: &'static str,
+    /// A line of the first partitioner.
+    breakpoint: &'static str,
     build: &'static str,
     test: &'static str,
     /// Where the build leaves the library.
@@ -66,6 +78,8 @@ const RUST_PROJECT: ProjectKind = ProjectKind {
     templates: RUST,
     vendored: SDK,
     source: "src/lib.rs",
+    row_source: "src/by_column.rs",
+    breakpoint: "src/lib.rs:16",
     build: "cargo build --release",
     test: "cargo test",
     library_folder: "target/release",
@@ -75,6 +89,8 @@ const C_PROJECT: ProjectKind = ProjectKind {
     templates: C,
     vendored: HEADER,
     source: "plugin.c",
+    row_source: "by_column.c",
+    breakpoint: "plugin.c:46",
     build: "make",
     test: "make test",
     library_folder: "build",
@@ -93,6 +109,9 @@ pub fn create(folder: PathBuf, language: Language) -> Result<()> {
     let placeholders = [
         ("@NAME@", name),
         ("@SOURCE@", project.source),
+        ("@ROW_SOURCE@", project.row_source),
+        ("@BREAKPOINT@", project.breakpoint),
+        ("@FOLDER@", project.library_folder),
         ("@BUILD@", project.build),
         ("@TEST@", project.test),
         ("@PLUGINS@", &plugin_folders.to_string()),
@@ -141,18 +160,51 @@ fn make_parents(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).cannot("make", parent))
 }
 
+fn write(path: &Path, contents: &str) -> Result<()> {
+    make_parents(path)?;
+    fs::write(path, contents).cannot("write", path)
+}
+
 fn write_project(folder: &Path, project: &ProjectKind, placeholders: &[(&str, &str)]) -> Result<()> {
-    let write = |path: PathBuf, contents: &str| {
-        make_parents(&path)?;
-        fs::write(&path, contents).cannot("write", &path)
-    };
     for (path, template) in COMMON.iter().chain(project.templates) {
         let filled =
             placeholders.iter().fold((*template).to_owned(), |text, (from, to)| text.replace(from, to));
-        write(folder.join(path), &filled)?;
+        write(&folder.join(path), &filled)?;
     }
-    project
-        .vendored
+    write_vendored(&folder.join(VENDORED), project.vendored)
+}
+
+fn write_vendored(folder: &Path, files: Files) -> Result<()> {
+    files.iter().try_for_each(|(path, contents)| write(&folder.join(path), contents))
+}
+
+/// Replaces the copy of the SDK or of the header in `project`. The old one is kept, since it may have been edited.
+pub fn upgrade(project: &Path) -> Result<()> {
+    let (folder, shown) = (project.join(VENDORED), text::path(&project.join(VENDORED)));
+    let files =
+        [SDK, HEADER].into_iter().find(|files| folder.join(files[0].0).is_file()).ok_or_else(|| {
+            Error::usage(format!("{shown} is no copy of the SDK or of partita.h"))
+                .help("name the folder that `partita new` made")
+        })?;
+    if files
         .iter()
-        .try_for_each(|(path, contents)| write(folder.join("partita").join(path), contents))
+        .all(|(path, contents)| fs::read(folder.join(path)).is_ok_and(|found| found == contents.as_bytes()))
+    {
+        log::info!("{shown} is up to date");
+        return Ok(());
+    }
+    let new = tempfile::Builder::new()
+        .prefix(".partita-")
+        .permissions(PermissionsExt::from_mode(0o777))
+        .tempdir_in(project);
+    let new = new.cannot("create a folder in", project)?;
+    write_vendored(new.path(), files)?;
+    let mut names = (1..).map(|number| project.join(format!("{VENDORED}.old{number}")));
+    let old = names.find(|name| name.symlink_metadata().is_err()).expect("some number is free");
+    fs::rename(&folder, &old).cannot("rename", &folder)?;
+    fs::rename(new.path(), &folder)
+        .inspect_err(|_| drop(fs::rename(&old, &folder)))
+        .cannot("replace", &folder)?;
+    log::info!("upgraded {shown}: build the plugin again; the old copy is in {}", text::path(&old));
+    Ok(())
 }

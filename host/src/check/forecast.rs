@@ -13,6 +13,8 @@ use crate::report::{Chart, PartitionSize, counted};
 
 /// A partition is skewed if it gets this many times the mean of the others.
 const SKEW: f64 = 3.0;
+/// Balancing is worth a note if the largest partition is this many times what it need be.
+const NEEDLESS: f64 = 1.25;
 
 /// The counts of a sample. It displays as the sizes to expect from the whole input.
 #[derive(Default, Serialize, Deserialize)]
@@ -32,6 +34,10 @@ pub struct Forecast {
     pub reducer_error: Option<Error>,
     pub partitions: Vec<PartitionSize>,
     pub heaviest: Vec<KeyCount>,
+    /// The most bytes of one key.
+    pub most_key_bytes: u64,
+    /// Whether the partitioner gives its partitions no meaning of their own, and does not look at the data.
+    only_spreads: bool,
     pub folders: Option<FolderForecast>,
 }
 
@@ -44,6 +50,7 @@ impl Forecast {
                 .inputs
                 .iter()
                 .fold(0, |sum, input| input.max_bad_records.saturating_add(sum)),
+            only_spreads: program.declared_partitions == 0 && program.sample_size == 0,
             partitions: vec![PartitionSize::default(); program.reducers as usize],
             ..Self::default()
         }
@@ -93,19 +100,29 @@ impl Forecast {
         // Chance alone makes few records uneven, so the excess must be six standard deviations.
         let (even, weight) = (self.mapped as f64 / count, largest.bytes as f64 / total.max(1) as f64);
         let beyond_chance = weight * self.mapped as f64 > even + 6.0 * (even.sqrt() + 1.0);
-        if !beyond_chance || largest.bytes as f64 <= SKEW * mean_of_others {
+        let (share, least) =
+            (percent(largest.bytes, total), percent(self.most_key_bytes, total).max(100.0 / count));
+        let balancing = (share > NEEDLESS * least)
+            .then(|| format!("the partitioner std.balanced would bring that down to about {least:.1}%"));
+        if !beyond_chance {
+            return;
+        } else if largest.bytes as f64 <= SKEW * mean_of_others {
+            if let Some(advice) = balancing.filter(|_| self.only_spreads) {
+                log::info!("partition {partition} gets {share:.1}% of the bytes; {advice}");
+            }
             return;
         }
         let dominant = |count: &&KeyCount| {
             count.partition == Some(partition as i64) && count.records * 2 > largest.records
         };
-        let advice = match self.heaviest.iter().find(dominant) {
-            Some(KeyCount { key, .. }) => {
+        let advice = match (self.heaviest.iter().find(dominant), balancing) {
+            (_, Some(advice)) => advice,
+            (Some(KeyCount { key, .. }), None) => {
                 format!("most of it has one key, {key}, so only a finer key can divide it")
             }
-            None => "std.hash or std.range would spread its keys".into(),
+            (None, None) => "only a finer key can divide it".into(),
         };
-        let (share, even) = (percent(largest.bytes, total), 100.0 / count);
+        let even = 100.0 / count;
         log::warn!(
             "skew: partition {partition} gets {share:.1}% of the bytes, and an even share is {even:.1}%; {advice}"
         );
@@ -150,7 +167,7 @@ impl fmt::Display for Forecast {
         if !self.heaviest.is_empty() {
             writeln!(f, "\nHeaviest keys:\n  {:>9} {:>14} {:>6} key", "partition", "records", "share")?;
         }
-        for KeyCount { key, records, partition } in &self.heaviest {
+        for KeyCount { key, records, partition, .. } in &self.heaviest {
             let partition = partition.map_or("several".into(), |partition| partition.to_string());
             let (expected, share) =
                 (HumanCount(self.scaled(*records)).to_string(), percent(*records, self.mapped));

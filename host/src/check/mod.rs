@@ -22,6 +22,7 @@ use crate::machine::Resources;
 use crate::monitor::{Stage, monitor};
 use crate::report::console;
 use crate::rows::{KeyView, Viewer};
+use crate::shuffle::Mapped;
 use crate::supervisor::{self, Options};
 
 /// This many records estimate each of a hundred even partitions to within a tenth of its size.
@@ -83,12 +84,12 @@ fn try_sample(chain: &Chain, index: usize, plan: &mut Plan) -> Result<Forecast> 
         }
         let answer = router.answer(record.key, record.routed_value)?;
         let key = view.of(record.key);
+        let bytes = Mapped { key, ..record }.weight();
         if let Some(size) =
             usize::try_from(answer).ok().and_then(|answer| forecast.partitions.get_mut(answer))
         {
             size.records += 1;
-            size.bytes +=
-                [key, record.value].into_iter().flatten().map(|part| part.len() as u64 + 1).sum::<u64>();
+            size.bytes += bytes;
             dry_run.add(record, input, answer as u32);
         } else {
             forecast.illegal += 1;
@@ -96,9 +97,11 @@ fn try_sample(chain: &Chain, index: usize, plan: &mut Plan) -> Result<Forecast> 
                 forecast.first_illegal = router.route(record.key, record.routed_value).err();
             }
         }
-        keys.add(key, answer);
+        keys.add(key, bytes, answer);
         Ok(())
     })?;
+    router.finish()?;
+    forecast.most_key_bytes = keys.most_bytes();
     // Among millions of rare keys, some recur in a partial sample by chance. Scaling up would make them
     // look heavy, so a key must then occur more often to be shown.
     forecast.heaviest = keys.heaviest(if coverage < 1.0 { 10 } else { 2 });

@@ -1,7 +1,7 @@
 //! Asks a job's partitioner about single keys, and gets the answers that a run would.
 
 use crate::chain::Chain;
-use crate::engine::{self, Components, Notes, Program, Sample};
+use crate::engine::{self, Components, Notes, Program};
 use crate::error::{Error, Result};
 use crate::input::Plan;
 use crate::job::Job;
@@ -42,7 +42,7 @@ fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     program.log_advice();
     let sample = plan
         .as_mut()
-        .map_or_else(|| Ok(Sample::default()), |plan| engine::sample(&program, plan, &settings))?;
+        .map_or_else(|| Ok(Default::default()), |plan| engine::sample(&program, plan, &settings))?;
     let mut router = program.router(&sample)?;
     // A partitioner takes the values of all inputs in one schema.
     let value = rows::from_text(&program.partitioner_values.schemas[0], value);

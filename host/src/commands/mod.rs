@@ -11,6 +11,7 @@ mod resources;
 mod run;
 mod split;
 mod table_args;
+mod upgrade;
 mod verify;
 mod which;
 
@@ -36,6 +37,9 @@ struct Cli {
     /// Show debug lines too; twice for trace lines
     #[arg(short, long, global = true, action = ArgAction::Count, display_order = 100)]
     verbose: u8,
+    /// Call plugins in this very process, loaded from their own files, so that a debugger can stop in them
+    #[arg(long, global = true, display_order = 100)]
+    debug: bool,
 }
 
 #[derive(Subcommand)]
@@ -54,6 +58,8 @@ enum Command {
     Plugins(plugins::Args),
     /// Make a plugin project, with a job and sample data
     New(new::Args),
+    /// Replace a plugin project's copy of the SDK or the C header with this version's
+    Upgrade(upgrade::Args),
     /// Test a compiled plugin against the contract
     Verify(verify::Args),
     /// Print a completion script for a shell
@@ -73,6 +79,9 @@ pub fn main() -> ExitCode {
         (_, 1) => LevelFilter::Debug,
         _ => LevelFilter::Trace,
     });
+    if cli.debug {
+        supervisor::start_debugging();
+    }
     let result = match cli.command {
         Command::Run(args) => run::run(args),
         Command::Split(args) => split::run(*args),
@@ -81,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Which(args) => which::run(args),
         Command::Plugins(args) => plugins::run(args),
         Command::New(args) => new::run(args),
+        Command::Upgrade(args) => upgrade::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Completions(args) => completions::run(args),
         Command::SparkTask(args) => spark::run_task(&args),

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 
 pub use staging::Staging;
 use standard_output::StandardOutput;
-pub use standard_output::divert_printing;
 
 use crate::error::{Error, Result};
 use crate::job::Output;

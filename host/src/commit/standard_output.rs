@@ -23,12 +23,6 @@ pub struct StandardOutput {
     compress: Option<Compression>,
 }
 
-/// Redirects this process's standard output to standard error, so that a plugin that prints cannot add to
-/// the records.
-pub fn divert_printing() -> Result<()> {
-    rustix::stdio::dup2_stdout(io::stderr()).cannot("redirect", Path::new("standard output"))
-}
-
 impl Committer for StandardOutput {
     fn folder(&self) -> &Path {
         self.folder.path()

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::input::{KnownColumns, Plan};
 use crate::job::{Format, Input, Job, OutputFormat, Reducers};
 use crate::limits::MAX_REDUCERS;
-use crate::plugin::{Component, Context, Instance, Plugins, Role, Schemas};
+use crate::plugin::{Component, Context, Instance, LibraryUsed, Plugins, Role, Schemas};
 use crate::rows::Need;
 
 /// What is known of each input before the run. With these notes, any process can build the same
@@ -39,6 +39,7 @@ pub struct Components {
     /// What the partitioner and the reducer declare. It is `None` for one that does not use the schema.
     pub(super) declarations: [Option<Declaration>; 2],
     takes_sample: bool,
+    plugins: Plugins,
 }
 
 impl Components {
@@ -109,6 +110,7 @@ impl Components {
             partitioner_need,
             declarations,
             takes_sample,
+            plugins,
         };
         for (table, traits) in
             this.job.inputs.iter_mut().zip(&this.traits).filter(|(_, traits)| !traits.reads_tables)
@@ -116,6 +118,11 @@ impl Components {
             table.format = table.format.or(traits.reads_csv.then_some(Format::Csv));
         }
         Ok(this)
+    }
+
+    /// The files that the plugins were loaded from. It notes those that shadow another.
+    pub(super) fn libraries(&self) -> Vec<LibraryUsed> {
+        self.plugins.libraries(self.mappers.iter().chain([&self.partitioner, &self.reducer]))
     }
 
     fn value_use(&self) -> Option<ValueUse> {

@@ -2,16 +2,17 @@
 //! each row to the shuffle under the key of its folder and file, and [`write`] then writes each key's rows.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use partita_sdk::{Datum, Pack};
 
-use super::{Execution, Sample, output_error};
+use super::{Execution, output_error};
 use crate::dataset::{FileFormat, Helpers, Intake, Layout, Numbering, Writer};
 use crate::error::{Error, Result};
 use crate::input::InputFile;
 use crate::monitor::{Stage, monitor};
-use crate::plugin::{Component, ValueSource};
+use crate::plugin::{Component, Sample, ValueSource};
 use crate::report::{DatasetTotals, Totals};
 use crate::rows::KeyView;
 use crate::shuffle::{Groups, Mapped, ReduceTask, Router, Shuffler, SortedRuns};
@@ -36,7 +37,7 @@ pub struct RowShuffler<'a> {
 }
 
 impl<'a> RowShuffler<'a> {
-    pub fn new(execution: &'a Execution<'a>, layout: &'a Layout, sample: &Sample) -> Result<Self> {
+    pub fn new(execution: &'a Execution<'a>, layout: &'a Layout, sample: &Arc<Sample>) -> Result<Self> {
         let program = execution.program;
         Ok(Self {
             execution,
@@ -88,8 +89,8 @@ impl<'a> RowShuffler<'a> {
         shuffler.push_to(partition, Mapped { key: Some(key), value: Some(row), routed_value: None, order })
     }
 
-    pub fn finish(self) -> DatasetTotals {
-        self.intake.totals
+    pub fn finish(self) -> Result<DatasetTotals> {
+        self.router.finish().map(|()| self.intake.totals)
     }
 }
 

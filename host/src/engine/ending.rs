@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::input::Plan;
 use crate::job::{Header, Output, Roll, StoredColumn};
 use crate::output::{FinishedFiles, Folder, Headers, PartForm};
+use crate::plugin::LibraryUsed;
 use crate::report::Totals;
 use crate::rows::row_file::as_header;
 
@@ -28,6 +29,7 @@ pub struct Finished {
     pub columns: Vec<StoredColumn>,
     /// Whether some mapper reads any table.
     pub reads_tables: bool,
+    pub libraries: Vec<LibraryUsed>,
 }
 
 /// All that the end of a run needs of its program. On Spark, another process than the tasks uses it.
@@ -42,6 +44,7 @@ pub struct Ending {
     #[serde(with = "as_header")]
     columns: Vec<Column>,
     reads_tables: bool,
+    libraries: Vec<LibraryUsed>,
 }
 
 impl Ending {
@@ -71,7 +74,16 @@ impl Ending {
             .transpose()?;
         let output = layout.as_ref().map_or(job.output, |layout| layout.output.clone());
         let (reducers, form, reads_tables) = (program.reducers, program.form, program.reads_tables);
-        Ok(Self { output, reducers, headers, form, layout, columns, reads_tables })
+        Ok(Self {
+            output,
+            reducers,
+            headers,
+            form,
+            layout,
+            columns,
+            reads_tables,
+            libraries: program.libraries.clone(),
+        })
     }
 
     /// The plan of the dataset, if the result is or will be one.
@@ -106,8 +118,8 @@ impl Ending {
             None => self.folder(folder).seal(plan, threads)?,
         };
         files.header_len = header_len;
-        let Self { output, reducers, form, reads_tables, .. } = self;
-        Ok(Finished { totals, reducers, files, output, form, columns, reads_tables })
+        let Self { output, reducers, form, reads_tables, libraries, .. } = self;
+        Ok(Finished { totals, reducers, files, output, form, columns, reads_tables, libraries })
     }
 }
 

@@ -1,17 +1,18 @@
 //! The map phase. Each worker takes splits until none is left, and sends the emitted records to the shuffle,
 //! or in a map-only job straight to the split's part.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::counters::Counters;
 use super::dataset_phase::RowShuffler;
 use super::map_task::{BadRecord, MapOutput, map_split};
-use super::{Execution, Sample, output_error};
+use super::{Execution, output_error};
 use crate::error::Result;
 use crate::input::{Reader, SplitQueue};
 use crate::monitor::{Activity, thread_monitor};
 use crate::output::{Chunk, Part, Rejects, Side};
-use crate::plugin::{Component, Context, Datum, Reducer};
+use crate::plugin::{Component, Context, Datum, Reducer, Sample};
 use crate::report::Totals;
 use crate::rows::KeyView;
 use crate::shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Mapped, Pruner, Shuffler};
@@ -23,7 +24,7 @@ const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
 pub fn map(
     execution: &Execution,
     queue: SplitQueue,
-    sample: &Sample,
+    sample: &Arc<Sample>,
     totals: &mut Totals,
 ) -> Result<Vec<Collected>> {
     let queue = &queue.with_decompressors(execution.budget.decompressors());
@@ -33,7 +34,7 @@ pub fn map(
         let mut rows =
             execution.layout().map(|layout| RowShuffler::new(execution, layout, sample)).transpose()?;
         let mut totals = map_splits(execution, queue, shuffler.as_mut(), rows.as_mut(), &rejected)?;
-        totals.dataset = rows.map(RowShuffler::finish).unwrap_or_default();
+        totals.dataset = rows.map(RowShuffler::finish).transpose()?.unwrap_or_default();
         Ok((totals, shuffler.map(Shuffler::finish).transpose()?))
     })?;
     let (worker_totals, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
@@ -54,7 +55,7 @@ fn combiner(execution: &Execution) -> Result<Option<Box<dyn Combiner>>> {
     }
 }
 
-fn shuffler(execution: &Execution, sample: &Sample, exchange: Exchange) -> Result<Option<Shuffler>> {
+fn shuffler(execution: &Execution, sample: &Arc<Sample>, exchange: Exchange) -> Result<Option<Shuffler>> {
     let program = execution.program;
     if program.partitions() == 0 {
         return Ok(None);
@@ -97,14 +98,16 @@ fn map_splits<'e>(
             execution,
         };
         results.shuffler.iter_mut().for_each(|shuffler| shuffler.begin_split(number));
-        let pending_folder = (results.most_rejected > 0).then_some(&*execution.settings.temp);
+        let (temp, survives_rejects) = (&*execution.settings.temp, results.most_rejected > 0);
         let nulls = match &mut rows {
             Some(rows) => {
                 rows.begin_split(number, file);
                 let mut output = RowResults { results: &mut results, rows };
-                map_split(execution.program, execution.plan, split, pending_folder, &mut output)?
+                map_split(execution.program, execution.plan, split, temp, survives_rejects, &mut output)?
             }
-            None => map_split(execution.program, execution.plan, split, pending_folder, &mut results)?,
+            None => {
+                map_split(execution.program, execution.plan, split, temp, survives_rejects, &mut results)?
+            }
         };
         results.finish(number)?;
         if nulls > 0 {

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use partita_abi::task::DEFERS_OUTPUT;
+
 use super::Program;
 use super::components::input_flags;
 use super::emit_check::EmitCheck;
@@ -94,13 +96,14 @@ impl BadRecord<'_> {
 
 /// Maps one split, and returns how many nulls the reducer will skip in its values.
 ///
-/// Give a `pending_folder` if the job goes on after a rejection. Each record's emits then wait until the
-/// mapper has accepted the record, and overflow into that folder.
+/// If the job `survives_rejects`, each record's emits wait until the mapper has accepted the record, and
+/// overflow into `temp`.
 pub fn map_split(
     program: &Program,
     plan: &Plan,
     mut split: Split,
-    pending_folder: Option<&Path>,
+    temp: &Path,
+    survives_rejects: bool,
     output: &mut impl MapOutput,
 ) -> Result<u64> {
     let (file, job) = (split.file(), &program.job);
@@ -113,11 +116,15 @@ pub fn map_split(
         machine_written: file.machine_written,
         input: file.input,
         reducers: program.reducers,
+        split: Some((file.path.as_os_str().as_encoded_bytes(), split.number())),
+        temp: Some(temp),
         ..Context::default()
     };
     let mut mapper = Mapper::new(component, &context)?;
-    let (mut emit_check, mut pending) =
-        (EmitCheck::new(program, file.input)?, pending_folder.map(PendingEmits::new));
+    let defers_output = mapper.instance().flags & DEFERS_OUTPUT != 0;
+    let mut emit_check = EmitCheck::new(program, file.input)?;
+    let mut pending = (survives_rejects && !defers_output).then(|| PendingEmits::new(temp));
+    let on_file = |fault: Fault| fault.explain(component, format_args!("on {}", file.name));
     let conversions = [&program.reducer_values, &program.partitioner_values]
         .map(|values| &values.conversions[file.input as usize]);
     let buffers = &mut Default::default();
@@ -127,6 +134,7 @@ pub fn map_split(
             let record =
                 BadRecord { text, offset, line: block.line_at(offset), file, plan, mapper: component };
             match fault {
+                _ if defers_output => Err(on_file(fault)),
                 Fault::Host(error) if error.is_of_row => {
                     Err(error.help.iter().fold(record.error("failed on", &error.message), Error::help))
                 }
@@ -174,8 +182,9 @@ pub fn map_split(
         conversions,
         buffers,
     })));
-    finished.map_err(|fault| {
-        emit_check.cause_of(fault).explain(component, format_args!("in its finish, in {}", file.name))
+    finished.map_err(|fault| match emit_check.cause_of(fault) {
+        cause if defers_output => on_file(cause),
+        cause => cause.explain(component, format_args!("in its finish, in {}", file.name)),
     })?;
     Ok(emit_check.nulls)
 }

@@ -28,7 +28,7 @@ pub use components::{Components, Notes};
 pub use dry_run::DryRun;
 pub use ending::{Ending, Finished};
 pub use map_phase::help_for_rejects;
-pub use program::{Program, Sample};
+pub use program::Program;
 pub use remote::{Pieces, RemoteTask};
 pub use sample::{map_first, map_sample, sample};
 

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use partita_abi::instance_flag;
+use partita_abi::task::DEFERS_OUTPUT;
 use partita_sdk::schema::{Needed, ValueUse};
 use partita_sdk::{Column, Schema, Type};
-use serde::{Deserialize, Serialize};
 
 use super::components::{Components, Notes, trial};
 use super::dataset_phase::DATASET_PARTITIONS;
@@ -17,15 +17,9 @@ use crate::input::Plan;
 use crate::job::{Header, Job, Output, OutputFormat, Write};
 use crate::limits::MAX_SAMPLE_KEYS;
 use crate::output::{Encoders, Headers, PartForm, Table};
-use crate::plugin::{Component, Schemas};
+use crate::plugin::{Component, LibraryUsed, Sample, Schemas};
 use crate::rows::{KeyView, Keys, Need, ValuePlan, Viewer};
 use crate::shuffle::Router;
-
-/// The sorted keys that a partitioner is shown first. They depend on the input and the mapper alone.
-#[derive(Debug, Default, Clone, Serialize, Deserialize)]
-pub struct Sample {
-    pub keys: Vec<Vec<u8>>,
-}
 
 /// A job that is ready to run.
 pub struct Program {
@@ -66,14 +60,19 @@ pub struct Program {
     /// The schemas of the keys and of the values that reach the output.
     written: [Schema; 2],
     reducer_flags: u32,
+    /// The files that its plugins were loaded from.
+    pub(super) libraries: Vec<LibraryUsed>,
+    /// Whether the reducer has a `finish` that is never called.
+    has_unused_finish: bool,
 }
 
 impl Program {
     /// Loads the job's components, and has them learn the columns of its input.
     pub fn load(job: Job, plan: &mut Plan, temp: &Path) -> Result<Self> {
         let mut components = Components::load(job, Some(plan))?;
+        let libraries = components.libraries();
         let notes = components.survey(plan, temp, u64::MAX)?;
-        Self::new(components, notes)
+        Ok(Self { libraries, ..Self::new(components, notes)? })
     }
 
     /// Has the mappers declare their columns, and the partitioner and the reducer accept them.
@@ -124,6 +123,13 @@ impl Program {
             declaration.as_ref().is_some_and(|declaration| declaration.value_use == ValueUse::PassesOn)
                 && job.output.write != Write::Key,
         ];
+        // Only a plugin's own reducer can unpack what its mapper has packed.
+        let never_unpacks = reducers == 0 || reducer.library().is_none();
+        let needs_text = [
+            never_unpacks && job.output.write != Write::Value,
+            passes_on[1] || never_unpacks && needs[1] != Need::Nothing && job.output.write != Write::Key,
+        ];
+        let mappers = mappers.iter().map(|mapper| mapper.needing_text(needs_text)).collect();
         let written = match &declaration {
             _ if reducers == 0 => [keys.schema.clone(), reduced.schemas[0].clone()],
             Some(declaration) => [
@@ -171,6 +177,8 @@ impl Program {
             viewers,
             written,
             reducer_flags: instance.flags,
+            libraries: Vec::new(),
+            has_unused_finish: reducers > 0 && instance.has_unused_finish(),
         })
     }
 
@@ -193,6 +201,12 @@ impl Program {
 
     /// Logs a note where the reducer count leaves a component unused or does not suit the partitioner.
     pub fn log_advice(&self) {
+        if self.has_unused_finish {
+            log::warn!(
+                "{} declares PARTITA_STATELESS, so its `finish` is not called: remove one of them",
+                self.reducer
+            );
+        }
         let (name, reducers, declared) = (self.partitioner.name(), self.reducers, self.declared_partitions);
         match reducers {
             0 => {
@@ -220,19 +234,19 @@ impl Program {
     }
 
     /// Creates an instance of the partitioner, and shows it `sample`.
-    pub fn router(&self, sample: &Sample) -> Result<Router> {
+    pub fn router(&self, sample: &Arc<Sample>) -> Result<Router> {
         Router::new(
             &self.partitioner,
             self.partitioner_view(),
             self.reducers,
             &self.job.reducers_place,
-            &sample.keys,
+            sample.clone(),
         )
     }
 
     /// A router that calls no partitioner, for a shuffle whose records come with their partitions.
     pub(super) fn no_router(&self) -> Result<Router> {
-        Router::new(&self.partitioner, self.partitioner_view(), 0, &self.job.reducers_place, &[])
+        Router::new(&self.partitioner, self.partitioner_view(), 0, &self.job.reducers_place, Arc::default())
     }
 
     /// A view that turns sort keys into the keys that the partitioner takes.
@@ -257,6 +271,11 @@ impl Program {
     /// Whether the job reduces with a fold.
     pub(super) fn folds(&self) -> bool {
         self.reducers > 0 && self.reducer_flags & instance_flag::FOLD != 0
+    }
+
+    /// Whether what the reducer emits for one key may stem from earlier ones.
+    pub(super) fn reducer_defers_output(&self) -> bool {
+        self.reducer_flags & DEFERS_OUTPUT != 0
     }
 
     /// Whether a partition may be divided into slices that different instances reduce.

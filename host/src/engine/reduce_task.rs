@@ -69,8 +69,16 @@ impl<'a> SliceReducer<'a> {
         };
         let mut reducer = (program.reducers > 0).then(|| Reducer::new(component, &context)).transpose()?;
         let (counters, append_at) = (Counters::default(), execution.budget.write);
-        let mut outlet =
-            Outlet::new(SliceSink { chunk, append_at, part, slice: 0, counters, named: 0, execution });
+        let mut outlet = Outlet::new(SliceSink {
+            chunk,
+            append_at,
+            part,
+            partition,
+            slice: 0,
+            counters,
+            named: 0,
+            execution,
+        });
 
         for Slice { slice, is_last, start, end } in slices {
             (outlet.sink.slice, outlet.sink.append_at) = (slice, append_at);
@@ -86,7 +94,8 @@ impl<'a> SliceReducer<'a> {
             }?;
             if let Some(stateful) = reducer.take_if(|_| !program.is_divisible()) {
                 outlet.sink.chunk.set_group(None, &[]);
-                let subject = format_args!("in its finish, in partition {partition}");
+                let when = if program.reducer_defers_output() { "" } else { "in its finish, " };
+                let subject = format_args!("{when}in partition {partition}");
                 stateful.finish(&mut outlet).map_err(|fault| fault.explain(component, subject))?;
             }
             let size = part.finish(slice, execution.thread_group, |part| {
@@ -117,7 +126,12 @@ fn each_group<'s, 'a>(
         if let Some(folders) = &mut folders {
             outlet.sink.chunk.set_group(key, folders.of(sort_key).unwrap_or_default());
         }
-        reduce(key, &mut values, outlet).map_err(|fault| fault.on_key(&execution.program.reducer, key))?;
+        reduce(key, &mut values, outlet).map_err(|fault| match execution.program {
+            program if program.reducer_defers_output() => {
+                fault.explain(&program.reducer, format_args!("in partition {}", outlet.sink.partition))
+            }
+            program => fault.on_key(&program.reducer, key),
+        })?;
         keys_left -= 1;
         if keys_left == 0 {
             keys_left = KEYS_PER_STEP;
@@ -158,6 +172,7 @@ struct SliceSink<'s, 'a> {
     /// The size of `chunk` at which to try writing it.
     append_at: usize,
     part: &'s SharedPart<'a>,
+    partition: u32,
     slice: usize,
     counters: Counters,
     named: u64,

@@ -4,10 +4,12 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::{Execution, Program, Sample, Settings, map_phase};
+use super::{Execution, Program, Settings, map_phase};
 use crate::error::Result;
 use crate::input::{Plan, SplitQueue};
+use crate::plugin::Sample;
 use crate::report::{DatasetTotals, Totals};
 use crate::shuffle::{Importer, SortedRuns};
 use crate::threads::ThreadGroup;
@@ -29,7 +31,7 @@ impl RemoteTask<'_> {
     pub fn map(
         self,
         splits: Range<u32>,
-        sample: &Sample,
+        sample: &Arc<Sample>,
         piece_size: usize,
         each: &mut dyn FnMut(u32, &[u8]) -> Result<()>,
     ) -> Result<Totals> {

@@ -1,15 +1,16 @@
 //! Maps a sample of records from all over the input. It writes no output and changes no counter.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::Settings;
 use super::map_task::{BadRecord, MapOutput, map_split};
-use super::program::{Program, Sample};
+use super::program::Program;
 use crate::error::{Error, Result};
 use crate::input::{Plan, Reader, SplitQueue};
-use crate::limits::MAX_SAMPLE_KEY_LEN;
+use crate::limits::MAX_SAMPLE_BYTES;
 use crate::monitor::{Stage, monitor};
-use crate::plugin::Datum;
+use crate::plugin::{Datum, Sample};
 use crate::shuffle::Mapped;
 
 const BLOCK_BYTES: usize = 256 << 10;
@@ -29,10 +30,9 @@ pub struct SampleCounts {
 }
 
 /// Takes the sample that the partitioner asks for, if it asks for one.
-pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result<Sample> {
-    let (size, mut keys, mut seen) = (program.sample_size, Vec::new(), 0);
-    if size == 0 {
-        return Ok(Sample { keys });
+pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result<Arc<Sample>> {
+    if program.sample_size == 0 {
+        return Ok(Arc::default());
     }
     monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
@@ -40,21 +40,41 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
     let level = log::max_level();
     log::set_max_level(if level >= log::Level::Debug { level } else { level.min(log::LevelFilter::Error) });
     let mut view = program.partitioner_view();
-    let mapped = map_sample(program, plan, size as u64, &settings.temp, &mut |record, _| {
-        let key = view.of(record.key).unwrap_or_default();
-        let key = &key[..key.len().min(MAX_SAMPLE_KEY_LEN)];
-        seen += 1;
-        // Reservoir sampling: each emitted key has the same chance to be kept.
-        if keys.len() < size {
-            keys.push(key.to_vec());
-        } else if let Some(replaced) = keys.get_mut((scramble(seen) % seen) as usize) {
-            key.clone_into(replaced);
-        }
+    let mut reservoir = Reservoir { size: program.sample_size, records: Vec::new(), key_bytes: 0, seen: 0 };
+    let mapped = map_sample(program, plan, program.sample_size as u64, &settings.temp, &mut |record, _| {
+        reservoir.offer(view.of(record.key).unwrap_or_default(), record.weight());
         Ok(())
     });
     log::set_max_level(level);
-    keys.sort_unstable();
-    mapped.map(|_| Sample { keys })
+    mapped.map(|_| Sample::of(reservoir.records).into())
+}
+
+/// Keeps the key and the weight of some records. Each that it is offered has the same chance.
+struct Reservoir {
+    /// How many it keeps. Long keys make it fewer.
+    size: usize,
+    records: Vec<(Vec<u8>, u64)>,
+    key_bytes: usize,
+    seen: u64,
+}
+
+impl Reservoir {
+    fn offer(&mut self, key: &[u8], weight: u64) {
+        self.seen += 1;
+        if self.records.len() < self.size {
+            self.records.push((key.to_vec(), weight));
+        } else if let Some(replaced) = self.records.get_mut((scramble(self.seen) % self.seen) as usize) {
+            self.key_bytes -= std::mem::replace(replaced, (key.to_vec(), weight)).0.len();
+        } else {
+            return;
+        }
+        self.key_bytes += key.len();
+        while self.key_bytes > MAX_SAMPLE_BYTES && self.records.len() > 1 {
+            let dropped = scramble(self.seen ^ self.key_bytes as u64) as usize % self.records.len();
+            self.key_bytes -= self.records.swap_remove(dropped).0.len();
+            self.size = self.records.len();
+        }
+    }
 }
 
 /// SplitMix64. It is spelled out because a job's output depends on it, and so it may never change.
@@ -100,7 +120,7 @@ fn map_queue(
     let mut sampler = Sampler { each, input: 0, enough, counts: SampleCounts::default() };
     while let Some(split) = reader.next_split()? {
         sampler.input = split.file().input;
-        let mapped = map_split(program, plan, split, Some(temp), &mut sampler);
+        let mapped = map_split(program, plan, split, temp, true, &mut sampler);
         // The sampler ends a split early with an error, which is not the job's fault.
         if sampler.counts.records_in >= enough {
             break;

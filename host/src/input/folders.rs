@@ -70,6 +70,7 @@ pub fn read(files: &mut [InputFile], table: &Input) -> Vec<Column> {
             |root: &Path| *results.entry(root.to_owned()).or_insert_with(|| root.join(SUCCESS).exists());
         file.machine_written = values(file).next().is_some() || root(file).is_some_and(is_result);
         fields.resize(columns.len(), None);
+        file.folder_row.clear();
         row::write(fields, &mut file.folder_row);
     }
     columns

@@ -63,8 +63,10 @@ pub(super) const OUTPUT: Keys = Keys {
         "sync",
     ],
 };
-const COMPONENT: Keys =
-    Keys { location: "under [mapper], [partitioner] or [reducer]", names: &["use", "with"] };
+const COMPONENT: Keys = Keys {
+    location: "under [mapper], [partitioner] or [reducer]",
+    names: &["use", "with", "version", "sha256"],
+};
 
 pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
     check_keys(root, &TOP)?;
@@ -175,13 +177,22 @@ fn component(node: &Node) -> Result<ComponentUse> {
         plugin: plugin.into(),
         component: component.into(),
         options: options(node)?,
+        version: read(node, "version", Node::text)?.map(String::from),
+        sha256: read(node, "sha256", sha256)?,
         place: Some(name.place()),
     })
 }
 
+fn sha256(node: &Node) -> Result<String> {
+    let hash =
+        node.text().ok().filter(|hash| hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    hash.map(str::to_ascii_lowercase)
+        .ok_or_else(|| node.expected("64 hexadecimal digits in quotes, as a run's summary shows them"))
+}
+
 /// Reads a mapper, whose table may give the default one its options.
 pub(super) fn mapper(node: &Node) -> Result<ComponentUse> {
-    if node.text().is_ok() || node.get("use").is_some() {
+    if node.text().is_ok() || ["use", "version", "sha256"].iter().any(|key| node.get(key).is_some()) {
         return component(node);
     }
     check_keys(node, &COMPONENT)?;

@@ -44,11 +44,14 @@ pub enum Reducers {
 }
 
 /// A component that the job names in `use`, with its options from `with`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ComponentUse {
     pub plugin: String,
     pub component: String,
     pub options: Vec<JobOption>,
+    /// The version and the hash that the plugin must have, if the job pins them.
+    pub version: Option<String>,
+    pub sha256: Option<String>,
     /// Where `use` was written, or `None` for a default component.
     pub place: Option<Place>,
 }
@@ -102,7 +105,7 @@ pub struct Input {
 impl ComponentUse {
     /// A component of `std` that a job gets by default.
     pub fn built_in(component: &str) -> Self {
-        Self { plugin: "std".into(), component: component.into(), options: Vec::new(), place: None }
+        Self { plugin: "std".into(), component: component.into(), ..Self::default() }
     }
 }
 

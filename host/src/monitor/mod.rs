@@ -17,6 +17,8 @@ use crate::limits::MAX_THREADS;
 
 const THREADS: usize = MAX_THREADS + 8;
 const LABELS: usize = 256;
+/// The most frames of a backtrace.
+pub const FRAMES: usize = 24;
 
 /// The contents of the shared memory. All zeros is a valid, empty monitor.
 #[repr(C)]
@@ -27,6 +29,9 @@ pub struct Monitor {
     label_count: AtomicU32,
     labels: [Text; LABELS],
     threads: [ThreadMonitor; THREADS],
+    frame_count: AtomicU32,
+    /// The stack of a thread that has crashed: an offset in a library, and that library's file.
+    frames: [(AtomicU64, Text); FRAMES],
 }
 
 /// The stage that a run has reached.
@@ -91,10 +96,25 @@ impl Monitor {
         self.threads.iter().enumerate().filter_map(|(i, slot)| slot.active_call(i, self)).collect()
     }
 
+    /// Adds a frame to the backtrace. It is safe to call in a signal handler.
+    pub fn note_frame(&self, library: &str, offset: u64) {
+        if let Some(frame) = self.frames.get(self.frame_count.fetch_add(1, Relaxed) as usize) {
+            frame.0.store(offset, Relaxed);
+            frame.1.set(library);
+        }
+    }
+
+    /// Each frame's library and offset, innermost first.
+    pub fn backtrace(&self) -> Vec<(String, u64)> {
+        let frames = self.frames.iter().take(self.frame_count.load(Relaxed) as usize);
+        frames.map(|(offset, library)| (library.get(), offset.load(Relaxed))).collect()
+    }
+
     /// Forgets an earlier worker process, before the next starts.
     pub fn reset(&self) {
         self.begin(Stage::Starting, 0);
         self.label_count.store(0, Relaxed);
+        self.frame_count.store(0, Relaxed);
         self.threads.iter().for_each(ThreadMonitor::release);
     }
 }

@@ -86,11 +86,14 @@ pub fn thread_monitor() -> &'static ThreadMonitor {
     })
 }
 
-/// Marks this thread as the one that is taking the process down. Safe in a signal handler.
-pub fn note_crash() {
-    if let Some(slot) = CURRENT.get() {
-        slot.crashed.store(true, Relaxed);
-    }
+/// Marks this thread as the one that is taking the process down, and tells whether it is the first to be in a plugin
+/// as it does. Safe in a signal handler.
+pub fn note_crash() -> bool {
+    static HAS_CRASHED: AtomicBool = AtomicBool::new(false);
+    let Some(slot) = CURRENT.get() else { return false };
+    let is_first = slot.activity.load(Relaxed) != Activity::HOST.0 && !HAS_CRASHED.swap(true, Relaxed);
+    slot.crashed.store(true, Relaxed);
+    is_first
 }
 
 impl ThreadMonitor {

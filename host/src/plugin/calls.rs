@@ -8,10 +8,11 @@
 use std::ffi::c_void;
 use std::fmt::Display;
 
+use partita_abi::sample::WeightedKey;
 use partita_abi::{self as abi, Bytes, status};
 
 use super::outlet::{Datum, Outlet, Sink};
-use super::{Component, Context, Instance, Role, host};
+use super::{Component, Context, Instance, Role, Sample, barrier, host};
 use crate::error::{Error, Result};
 use crate::monitor::{Activity, Call, ThreadMonitor, thread_monitor};
 use crate::text;
@@ -76,18 +77,24 @@ pub(super) struct Callee {
     pub instance: Instance,
     pub thread_monitor: &'static ThreadMonitor,
     pub working: Activity,
+    /// Whether its library can throw a C++ exception.
+    pub throws: bool,
 }
 
 impl Callee {
     pub fn new(component: &Component, role: Role, context: &Context, call: Call) -> Result<Self> {
         assert!(component.role() == role);
         let working = Activity::new(component.label(), call);
-        Ok(Self { instance: component.create(context)?, thread_monitor: thread_monitor(), working })
+        let throws = component.0.library.throws;
+        Ok(Self { instance: component.create(context)?, thread_monitor: thread_monitor(), working, throws })
     }
 
     #[inline(always)]
     pub fn call(&self, call: impl FnOnce(*mut c_void) -> i32) -> i32 {
-        self.thread_monitor.during(self.working, || call(self.instance.this))
+        let this = self.instance.this;
+        self.thread_monitor.during(self.working, || {
+            if self.throws { barrier::behind(move || call(this)) } else { call(this) }
+        })
     }
 
     pub fn finish(
@@ -96,10 +103,11 @@ impl Callee {
         outlet: &mut Outlet<impl Sink>,
     ) -> Result<(), Fault> {
         let Some(finish) = finish else { return Ok(()) };
-        let finishing = Activity::new(self.instance.component.label(), Call::Finish);
         // SAFETY: the instance is alive, on its own thread, and the outlet outlasts the call.
-        let status =
-            self.thread_monitor.during(finishing, || unsafe { finish(self.instance.this, outlet.as_abi()) });
+        let status = self
+            .instance
+            .component
+            .during(Call::Finish, || unsafe { finish(self.instance.this, outlet.as_abi()) });
         Fault::check(status, &mut outlet.error)
     }
 }
@@ -115,6 +123,10 @@ impl Mapper {
         let callee = Callee::new(component, Role::Mapper, context, Call::Record)?;
         // SAFETY: a mapper has this table, for as long as the process lives.
         Ok(Self { calls: unsafe { &*callee.instance.table.mapper }, callee })
+    }
+
+    pub fn instance(&self) -> &Instance {
+        &self.callee.instance
     }
 
     /// Maps the record at `offset`, which it notes on the monitor.
@@ -150,17 +162,29 @@ impl Partitioner {
         &self.callee.instance
     }
 
-    /// Hands over the sorted sample, if it asked for one.
-    pub fn sample(&mut self, keys: &[impl AsRef<[u8]>]) -> Result<(), Fault> {
-        let Callee { instance, thread_monitor, .. } = &self.callee;
-        let Some(sample) = self.calls.sample.filter(|_| instance.sample_size > 0) else { return Ok(()) };
-        let keys: Vec<Bytes> = keys.iter().map(|key| Bytes::new(key.as_ref())).collect();
-        let setup = Activity::new(instance.component.label(), Call::Setup);
+    /// Hands over the sample, if it asked for one.
+    pub fn sample(&mut self, sample: &Sample) -> Result<(), Fault> {
+        let instance = &self.callee.instance;
+        if instance.sample_size == 0 {
+            return Ok(());
+        }
+        let keys = sample.0.iter().map(|one| WeightedKey {
+            key: Bytes::new(&one.key),
+            records: one.records,
+            bytes: one.bytes,
+        });
+        let weighted = instance.sample_calls().and_then(|calls| calls.sample);
         // SAFETY: the instance is alive, on its own thread, and the keys outlast the call.
-        Fault::check(
-            thread_monitor.during(setup, || unsafe { sample(instance.this, keys.as_ptr(), keys.len()) }),
-            &mut None,
-        )
+        let status = instance.component.during(Call::Setup, || unsafe {
+            if let Some(sample) = weighted {
+                let keys = Vec::from_iter(keys);
+                return sample(instance.this, keys.as_ptr(), keys.len());
+            }
+            let keys =
+                Vec::from_iter(keys.flat_map(|one| std::iter::repeat_n(one.key, one.records as usize)));
+            self.calls.sample.expect(CHECKED)(instance.this, keys.as_ptr(), keys.len())
+        });
+        Fault::check(status, &mut None)
     }
 
     /// Returns the partitioner's answer, without checking its range.
@@ -170,8 +194,9 @@ impl Partitioner {
         let (key, value) = (Bytes::optional(key), Bytes::optional(value));
         // This is out of range, so a plugin that forgets to answer is caught.
         let mut answer = -1;
+        let room = &raw mut answer;
         // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
-        let status = self.callee.call(|this| unsafe { partition(this, key, value, reducers, &mut answer) });
+        let status = self.callee.call(move |this| unsafe { partition(this, key, value, reducers, room) });
         Fault::check(status, &mut None).map(|()| answer)
     }
 }

@@ -102,6 +102,7 @@ unsafe fn option(info: &abi::OptionInfo) -> Result<OptionInfo, String> {
         option_kind::LIST => OptionKind::List,
         option_kind::TABLE => OptionKind::Table,
         option_kind::FILE => OptionKind::File,
+        abi::task::OPTION_FILES => OptionKind::Files,
         other => return Err(format!("the option `{name}` has the unknown kind {other}")),
     };
     Ok(OptionInfo { name, kind, required: info.required != 0, about })

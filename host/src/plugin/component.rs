@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::host::Failure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
-use super::{Library, Role, Schemas, offer, placed};
+use super::{Library, Role, Schemas, barrier, offer, placed};
 use crate::error::{Error, Place, Result};
 use crate::job::ComponentUse;
-use crate::monitor::{Label, monitor};
+use crate::monitor::{Activity, Call, Label, monitor, thread_monitor};
 use crate::text;
 
 /// What every instance is told of its job.
@@ -32,6 +32,8 @@ pub(super) struct Binding {
     pub index: usize,
     pub options: OptionTree,
     pub surroundings: Surroundings,
+    /// It is equal for bindings whose instances share their side data.
+    pub side_data_owner: String,
     name: String,
     label: Label,
     files: Vec<FileOption>,
@@ -49,15 +51,23 @@ impl Component {
         let name = text::printable(format!("{}.{}", used.plugin, used.component));
         let index = find(library, used, &name, role).map_err(|error| placed(error, used.place.as_ref()))?;
         let checked = options::check(&name, &library.info.components[index].options, used)?;
-        let files = checked.iter().filter_map(|(name, value)| match value {
-            Checked::File(path) => Some(FileOption { name: (*name).to_owned(), path: path.clone() }),
-            _ => None,
+        let files = checked.iter().flat_map(|(name, value)| {
+            let file =
+                |entry, path: &PathBuf| FileOption { name: (*name).to_owned(), entry, path: path.clone() };
+            match value {
+                Checked::File(path) => vec![file(None, path)],
+                Checked::Files(files) => {
+                    files.iter().map(|(entry, path)| file(Some(entry.clone()), path)).collect()
+                }
+                _ => Vec::new(),
+            }
         });
         Ok(Self(
             Arc::new(Binding {
                 library,
                 index,
                 options: OptionTree::new(&checked),
+                side_data_owner: format!("{library:p} {index} {checked:?}"),
                 surroundings,
                 label: monitor().label(&format!("{role} {name}")),
                 name,
@@ -71,6 +81,11 @@ impl Component {
     /// The same component, whose instances are told of these schemas.
     pub fn with(&self, schemas: Schemas) -> Self {
         Self(self.0.clone(), Arc::new(schemas))
+    }
+
+    /// The same mapper, whose instances are told whether their keys and their values must be text.
+    pub fn needing_text(&self, needs_text: [bool; 2]) -> Self {
+        self.with(Schemas { needs_text, ..(*self.1).clone() })
     }
 
     /// Its full name, such as "phone.prefix", printable.
@@ -96,6 +111,16 @@ impl Component {
     /// Its plugin's file; `None` for the built-in plugin.
     pub fn library(&self) -> Option<&Path> {
         self.0.library.path.as_deref()
+    }
+
+    /// The SHA-256 of that file as it was loaded.
+    pub fn sha256(&self) -> &str {
+        &self.0.library.sha256
+    }
+
+    /// Makes a call that is not on a hot path, and shows it on the monitor.
+    pub(super) fn during<T>(&self, call: Call, work: impl FnOnce() -> T) -> T {
+        thread_monitor().during(Activity::new(self.label(), call), || barrier::behind(work))
     }
 
     /// The files that its options name.

@@ -14,6 +14,9 @@ use crate::text;
 /// Stands for the message of a plugin that failed without one.
 pub const NO_REASON: &str = "it gave no reason";
 
+/// How a plugin that was built before `partita.task/1` logs a panic in its `Drop`, which must fail the job too.
+const DROP_PANIC: &[u8] = b"while an instance was dropped, it ";
+
 /// A plugin's message is truncated to this many bytes, since it may quote a whole record.
 const MESSAGE_BYTES: usize = 2000;
 
@@ -56,6 +59,10 @@ impl Failure {
     /// Returns this thread's last failure, and clears it.
     pub fn take() -> Self {
         FAILURE.take()
+    }
+
+    pub fn is_reported(&self) -> bool {
+        self.message.is_some()
     }
 
     /// The message, printable, with its line ends kept.
@@ -103,6 +110,9 @@ unsafe extern "C" fn log(host: *const Host, level: u32, message: Bytes) {
         log_level::DEBUG => Level::Debug,
         _ => Level::Trace,
     };
+    if let Some(panic) = message.strip_prefix(DROP_PANIC).filter(|_| level == Level::Error) {
+        return record(Failure { message: Some(shortened(panic)), ..Failure::default() });
+    }
     let Some(host) = host.filter(|_| level <= log::max_level()) else { return };
     let message = shortened(message);
     if IN_SETUP.get()

@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 use object::{Architecture, FileKind, NameOrOrdinal, Object, ObjectKind, ObjectSegment, ReadCache, ReadRef};
 use partita_abi::{ENTRY_SYMBOL, VERSION};
 use rustix::fs::{MemfdFlags, memfd_create};
+use sha2::{Digest, Sha256};
+
+use crate::supervisor;
 
 /// Set to 1, it loads libraries from their own files, where debuggers and profilers can find their symbols.
 pub(super) const IN_PLACE_VARIABLE: &str = "PARTITA_LOAD_IN_PLACE";
@@ -43,8 +46,13 @@ impl Refusal {
     }
 }
 
-/// Checks the library at `path`, and gives `load` the path of a private copy of it.
-pub(super) fn with_checked_copy<T>(path: &Path, load: impl FnOnce(&Path) -> T) -> Result<T, Refusal> {
+/// Checks the library at `path`, and gives `load` the path of a private copy of it, with its SHA-256. No code of a
+/// file that has another hash than the `pinned` one runs.
+pub(super) fn with_checked_copy<T>(
+    path: &Path,
+    pinned: Option<&str>,
+    load: impl FnOnce(&Path, String) -> T,
+) -> Result<T, Refusal> {
     let mut bytes = Vec::new();
     open(path)
         .and_then(|mut file| file.read_to_end(&mut bytes))
@@ -54,13 +62,25 @@ pub(super) fn with_checked_copy<T>(path: &Path, load: impl FnOnce(&Path) -> T) -
     {
         return Err(versions.first().map_or_else(Refusal::no_entry, |&other| Refusal::other_version(other)));
     }
-    if std::env::var_os(IN_PLACE_VARIABLE).is_some_and(|value| value == "1") {
-        return Ok(load(path));
+    let sha256: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    check_pin(&sha256, pinned)?;
+    if supervisor::is_debugging() || std::env::var_os(IN_PLACE_VARIABLE).is_some_and(|value| value == "1") {
+        return Ok(load(path, sha256));
     }
-    with_copy(&bytes, load).map_err(|cause| {
+    with_copy(path, &bytes, |copy| load(copy, sha256)).map_err(|cause| {
         let help = format!("with {IN_PLACE_VARIABLE}=1 the file itself is loaded");
         Refusal::new(format!("cannot make a private copy of it: {cause}"), help)
     })
+}
+
+pub(super) fn check_pin(sha256: &str, pinned: Option<&str>) -> Result<(), Refusal> {
+    match pinned.filter(|pinned| *pinned != sha256) {
+        Some(pinned) => Err(Refusal::new(
+            format!("its SHA-256 is {sha256}, but the job pins {pinned}"),
+            "put the right file first with --plugins, or change `sha256`",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Whether `path` is a sound library that has nothing to do with Partita, or the linker script that
@@ -132,8 +152,12 @@ fn entry_versions<'a>(file: &object::File<'a, impl ReadRef<'a>>) -> Option<Vec<u
 }
 
 /// Gives `load` the path of a copy in memory, which needs no folder that allows both writing and running.
-fn with_copy<T>(bytes: &[u8], load: impl FnOnce(&Path) -> T) -> io::Result<T> {
-    let mut copy = fs::File::from(memfd_create("partita-plugin", MemfdFlags::CLOEXEC)?);
+/// The copy is named after the `original`, so that a backtrace can find its symbols.
+fn with_copy<T>(original: &Path, bytes: &[u8], load: impl FnOnce(&Path) -> T) -> io::Result<T> {
+    const LONGEST_NAME: usize = 240;
+    let name = original.as_os_str().as_encoded_bytes();
+    let name = &name[name.len().saturating_sub(LONGEST_NAME)..];
+    let mut copy = fs::File::from(memfd_create(name, MemfdFlags::CLOEXEC)?);
     copy.write_all(bytes)?;
     // The copy is never closed. The linker knows libraries by path, and would mistake a later copy with the
     // same descriptor number for this one.

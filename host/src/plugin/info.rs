@@ -49,6 +49,8 @@ pub enum OptionKind {
     Table,
     /// The path of a file, relative to the job.
     File,
+    /// A list of such paths, or a table of names and paths.
+    Files,
 }
 
 impl fmt::Display for OptionKind {
@@ -89,6 +91,15 @@ pub struct PluginInfo {
     /// One line on what it is for.
     pub about: String,
     pub components: Vec<ComponentInfo>,
+}
+
+/// The file that a run has loaded for a plugin. Its texts are printable.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LibraryUsed {
+    pub name: String,
+    pub path: String,
+    pub version: String,
+    pub sha256: String,
 }
 
 impl PluginInfo {

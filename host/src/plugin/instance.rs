@@ -3,15 +3,28 @@
 
 use std::ffi::c_void;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::OnceLock;
 
+use partita_abi::sample::{self, SampleCalls};
+use partita_abi::task::DEFERS_OUTPUT;
 use partita_abi::{self as abi, Bytes, instance_flag, status};
 use partita_sdk::raw_schema::ExtendedSetup;
+use partita_sdk::raw_task::Task;
 use partita_sdk::schema::{File, Surroundings, Table};
 
 use super::host::{self, Failure};
-use super::{Component, Role};
+use super::{Component, Role, side_data};
 use crate::error::{Error, Result};
-use crate::monitor::{Activity, Call, thread_monitor};
+use crate::monitor::{Call, thread_monitor};
+use crate::supervisor;
+
+/// The first failure of a `destroy`, which has no caller to tell.
+static DESTROY_FAILURE: OnceLock<Error> = OnceLock::new();
+
+/// Fails if an instance of this process has failed as it was destroyed.
+pub fn check_destroyed() -> Result<()> {
+    DESTROY_FAILURE.get().cloned().map_or(Ok(()), Err)
+}
 
 /// What one instance is made for. The fields are those of [`partita_abi::Setup`].
 #[derive(Debug, Clone, Copy, Default)]
@@ -30,7 +43,9 @@ pub struct Context<'a> {
     pub partition: u32,
     /// How many reducers the job has.
     pub reducers: u32,
-    /// A reducer's folder for temporary files.
+    /// The absolute path or the URL of a mapper's file, and the number of its split.
+    pub split: Option<(&'a [u8], u32)>,
+    /// The folder for temporary files.
     pub temp: Option<&'a std::path::Path>,
 }
 
@@ -49,6 +64,8 @@ pub struct Instance {
 
 impl Component {
     pub fn create(&self, context: &Context<'_>) -> Result<Instance> {
+        check_destroyed()?;
+        supervisor::prepare_thread_for_crashes();
         let binding = &*self.0;
         let setup = abi::Setup {
             host: binding.library.host.table(),
@@ -72,15 +89,22 @@ impl Component {
             file: context.file,
             nulls: &schemas.nulls,
             notes: schemas.notes.as_deref(),
+            task: Task {
+                path: context.split.map(|(path, _)| path),
+                split: context.split.map_or(0, |(_, number)| number),
+                needs_text: if self.role() == Role::Reducer { [true; 2] } else { schemas.needs_text },
+            },
             temp: context.temp,
             wants: schemas.wants,
         };
         let sort_key = |text: &[u8]| schemas.sort_key(text);
-        let setup = ExtendedSetup::new(setup, &given, &sort_key);
+        let share =
+            |name: &[u8], load: &mut dyn FnMut() -> _| side_data::share(&binding.side_data_owner, name, load);
+        let setup = ExtendedSetup::new(setup, &given, &sort_key, &share);
         let table = &binding.library.tables.0[binding.index];
         let create = table.create.expect("checked when the plugin was loaded");
         let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
-        let status = thread_monitor().during(Activity::new(self.label(), Call::Setup), || {
+        let status = self.during(Call::Setup, || {
             thread_monitor().tick();
             // SAFETY: all that `setup` points at outlives the call, and `made` is zeroed as the ABI says.
             host::in_setup(|| unsafe { create(setup.as_raw(), &mut made) })
@@ -89,9 +113,9 @@ impl Component {
             return Err(self.setup_error(&Failure::take()));
         }
         let (known_flags, partitions, sample_size) = match self.role() {
-            Role::Mapper => (0, 0, 0),
+            Role::Mapper => (DEFERS_OUTPUT, 0, 0),
             Role::Partitioner => (instance_flag::IGNORES_VALUE, made.partitions, made.sample_size),
-            Role::Reducer => (instance_flag::STATELESS | instance_flag::FOLD, 0, 0),
+            Role::Reducer => (instance_flag::STATELESS | instance_flag::FOLD | DEFERS_OUTPUT, 0, 0),
         };
         let (this, flags) = (made.this, made.flags & known_flags);
         let instance = Instance { this, table, component: self.clone(), flags, partitions, sample_size };
@@ -104,11 +128,43 @@ impl Component {
 }
 
 impl Instance {
+    /// The component's side of an extension.
+    ///
+    /// # Safety
+    /// `T` is the struct of the extension with this name.
+    pub(super) unsafe fn extension<T>(&self, name: &str) -> Option<&'static T> {
+        let extension = self.table.extension?;
+        // SAFETY: a component answers with null, or with the struct for as long as the process lives.
+        self.component
+            .during(Call::Setup, || unsafe { extension(Bytes::new(name.as_bytes())).cast::<T>().as_ref() })
+    }
+
+    pub(super) fn sample_calls(&self) -> Option<&'static SampleCalls> {
+        // SAFETY: this is that extension's struct.
+        unsafe { self.extension(sample::NAME) }
+    }
+
+    /// Whether it has a `finish` that is never called. The SDK's reducers all have one, and declare that they are
+    /// stateless only if it does nothing.
+    pub fn has_unused_finish(&self) -> bool {
+        // SAFETY: it is null or was checked when the plugin was loaded, and lives as long as the process.
+        let has_finish = unsafe { self.table.reducer.as_ref() }.is_some_and(|calls| calls.finish.is_some());
+        let library = self.component.0.library;
+        has_finish
+            && self.flags & instance_flag::STATELESS != 0
+            && library.path.is_some()
+            && !library.has_layout
+    }
+
     /// A call that the instance needs and lacks, and why it needs it.
     fn missing_call(&self) -> Option<(&'static str, &'static str)> {
         // SAFETY: each is null or was checked when the plugin was loaded, and lives as long as the process.
         match unsafe { (self.table.partitioner.as_ref(), self.table.reducer.as_ref()) } {
-            (Some(calls), _) if self.sample_size > 0 && calls.sample.is_none() => {
+            (Some(calls), _)
+                if self.sample_size > 0
+                    && calls.sample.is_none()
+                    && self.sample_calls().and_then(|calls| calls.sample).is_none() =>
+            {
                 Some(("sample", "asks for a sample"))
             }
             (_, Some(calls)) if self.flags & instance_flag::FOLD != 0 => {
@@ -123,11 +179,15 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        if let Some(destroy) = self.table.destroy {
-            // SAFETY: `this` came from a successful `create` on this thread, and this is its last call.
-            thread_monitor().during(Activity::new(self.component.label(), Call::Finish), || unsafe {
-                destroy(self.this)
-            });
+        let Some(destroy) = self.table.destroy else { return };
+        Failure::take();
+        // SAFETY: `this` came from a successful `create` on this thread, and this is its last call.
+        self.component.during(Call::Finish, || unsafe { destroy(self.this) });
+        let failure = Failure::take();
+        if failure.is_reported() {
+            let message =
+                format!("{} failed as an instance was dropped: {}", self.component, failure.lines());
+            DESTROY_FAILURE.get_or_init(|| Error::failed(message));
         }
     }
 }

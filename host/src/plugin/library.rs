@@ -10,11 +10,11 @@ use abi_stable::abi_stability::check_layout_compatibility;
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 use partita_abi::{ENTRY_SYMBOL, Entry, LAYOUT_SYMBOL, LayoutEntry};
 
-use super::PluginInfo;
 use super::catalog::{self, Tables};
 use super::host::{self, PluginHost};
 use super::image::{self, IN_PLACE_VARIABLE, Refusal};
 use super::names::{BUILT_IN, plugin_name};
+use super::{PluginInfo, barrier};
 use crate::error::{Error, IoContext, Result};
 use crate::monitor::{Activity, Call, monitor, thread_monitor};
 use crate::text;
@@ -32,45 +32,73 @@ pub struct Library {
     pub info: PluginInfo,
     /// Whether it exports a Rust layout. If it does, that layout has passed the check.
     pub has_layout: bool,
+    /// The hash of its file, in hexadecimal; empty for the built-in one.
+    pub sha256: String,
+    /// Whether it is linked with a C++ runtime.
+    pub(super) throws: bool,
     pub(super) tables: Tables,
     pub(super) host: &'static PluginHost,
+}
+
+/// A library that the linker has loaded, before its entry function is called.
+struct Opened {
+    entry: Entry,
+    has_layout: bool,
+    throws: bool,
+    sha256: String,
 }
 
 impl Library {
     /// The plugin that is linked in.
     pub fn built_in() -> Result<&'static Self> {
-        Self::once(BUILT_IN, None, || Ok((partita_std::ENTRY, false)))
+        let opened =
+            Opened { entry: partita_std::ENTRY, has_layout: false, throws: false, sha256: String::new() };
+        Self::once(BUILT_IN, None, None, || Ok(opened))
     }
 
     /// The plugin in this file.
     pub fn load(path: &Path) -> Result<&'static Self> {
+        Self::load_pinned(path, None)
+    }
+
+    /// The same, unless the file has another SHA-256 than the `pinned` one.
+    pub fn load_pinned(path: &Path, pinned: Option<&str>) -> Result<&'static Self> {
+        // Standard output is for records, reports and answers, which nothing that a plugin prints may join.
+        rustix::stdio::dup2_stdout(std::io::stderr()).cannot("redirect", Path::new("standard output"))?;
         let path = std::path::absolute(path).cannot("find", path)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = text::printable(plugin_name(&path).unwrap_or(&stem));
-        Self::once(&name, Some(&path), || image::with_checked_copy(&path, open)?)
+        Self::once(&name, Some(&path), pinned, || image::with_checked_copy(&path, pinned, open)?)
     }
 
     fn once(
         name: &str,
         path: Option<&Path>,
-        open: impl FnOnce() -> Result<(Entry, bool), Refusal>,
+        pinned: Option<&str>,
+        open: impl FnOnce() -> Result<Opened, Refusal>,
     ) -> Result<&'static Self> {
         static LOADED: Mutex<Vec<&'static Library>> = Mutex::new(Vec::new());
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(library) = loaded.iter().find(|library| library.path.as_deref() == path) {
-            return Ok(library);
-        }
         let label = format!("plugin {}", path.map_or_else(|| name.to_owned(), text::path));
+        let refuse = |no: Refusal| Error::failed(format!("cannot load {label}: {}", no.cause)).help(no.help);
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&library) = loaded.iter().find(|library| library.path.as_deref() == path) {
+            return image::check_pin(&library.sha256, pinned).map(|()| library).map_err(refuse);
+        }
+        let load = || barrier::behind(|| Self::enter(name, path, open()?));
         let library = thread_monitor()
-            .during(Activity::new(monitor().label(&label), Call::Load), || Self::enter(name, path, open()?))
-            .map_err(|no| Error::failed(format!("cannot load {label}: {}", no.cause)).help(no.help))?;
+            .during(Activity::new(monitor().label(&label), Call::Load), load)
+            .map_err(refuse)?;
         log::debug!("loaded {label}, version {}", library.info.version);
         let library = &*Box::leak(Box::new(library));
         loaded.push(library);
         Ok(library)
     }
 
-    fn enter(name: &str, path: Option<&Path>, (entry, has_layout): (Entry, bool)) -> Result<Self, Refusal> {
+    fn enter(
+        name: &str,
+        path: Option<&Path>,
+        Opened { entry, has_layout, throws, sha256 }: Opened,
+    ) -> Result<Self, Refusal> {
         let host = PluginHost::leak(name);
         // SAFETY: the ABI gives the entry symbol this type, and the host lives as long as the process.
         let table = unsafe { entry(host.table()) };
@@ -81,12 +109,11 @@ impl Library {
         // SAFETY: the table is what an entry function returned.
         let (info, tables) = unsafe { catalog::read(table) }?;
         let (name, path) = (name.to_owned(), path.map(Path::to_path_buf));
-        Ok(Self { name, path, info, has_layout, tables, host })
+        Ok(Self { name, path, info, has_layout, sha256, throws, tables, host })
     }
 }
 
-/// Gives the library's entry function, and whether it had a layout to check.
-fn open(file: &Path) -> Result<(Entry, bool), Refusal> {
+fn open(file: &Path, sha256: String) -> Result<Opened, Refusal> {
     // SAFETY: this runs the library's initialisers. A plugin is native code that the user chose to
     // trust. Binding now finds an undefined symbol here, where lazy binding dies at its first call.
     let opened = unsafe { unix::Library::open(Some(file), RTLD_NOW | RTLD_LOCAL) };
@@ -104,7 +131,9 @@ fn open(file: &Path) -> Result<(Entry, bool), Refusal> {
             layout_refusal(&first_difference(&report))
         })?;
     }
-    Ok((entry, layout.is_some()))
+    // SAFETY: the symbol is only looked for.
+    let throws = unsafe { library.get::<*const ()>("__cxa_throw") }.is_ok();
+    Ok(Opened { entry, has_layout: layout.is_some(), throws, sha256 })
 }
 
 fn linker_refusal(file: &Path, error: &libloading::Error) -> Refusal {

@@ -8,7 +8,24 @@ pub const BUILT_IN: &str = "std";
 
 /// The name that a job calls the library at `path`, if its file is named as a plugin's is.
 pub fn plugin_name(path: &Path) -> Option<&str> {
-    let stem = path.file_name()?.to_str()?.strip_suffix(DLL_SUFFIX)?;
-    let name = stem.strip_prefix(DLL_PREFIX).filter(|name| !name.is_empty()).unwrap_or(stem);
-    (!name.is_empty() && !name.starts_with('.')).then_some(name)
+    name_and_version(path).map(|(name, _)| name)
+}
+
+/// That name, and the version in a file's name such as `libmine-0.1.0.so` or `libmine.so.1`.
+pub(super) fn name_and_version(path: &Path) -> Option<(&str, Option<&str>)> {
+    let is_version = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    let (stem, after) = path.file_name()?.to_str()?.rsplit_once(DLL_SUFFIX)?;
+    let stem = stem.strip_prefix(DLL_PREFIX).filter(|name| !name.is_empty()).unwrap_or(stem);
+    let (name, version) = match (stem.split_once('.'), after.strip_prefix('.')) {
+        (None, Some(version)) if is_version(version) => (stem, Some(version)),
+        _ if !after.is_empty() => return None,
+        // A job cannot name a plugin that has a dot, so such a name is free to mean this.
+        (Some((start, _)), _)
+            if let Some((name, _)) = start.rsplit_once('-').filter(|(_, major)| is_version(major)) =>
+        {
+            (name, Some(&stem[name.len() + 1..]))
+        }
+        _ => (stem, None),
+    };
+    (!name.is_empty() && !name.starts_with('.')).then_some((name, version))
 }

@@ -38,6 +38,14 @@ impl OptionTree {
                 Checked::AsWritten(value) => tree.node(value),
                 Checked::Float(number) => tree.node(&Value::Float(*number)),
                 Checked::File(path) => tree.text(option_kind::FILE, path.as_os_str().as_bytes()),
+                Checked::Files(files) => {
+                    let entries = files.iter().map(|(name, path)| {
+                        let node = tree.text(option_kind::FILE, path.as_os_str().as_bytes());
+                        tree.named(name, node)
+                    });
+                    let entries = entries.collect();
+                    tree.parent(option_kind::TABLE, entries)
+                }
             };
             tree.named(name, node)
         });

@@ -16,15 +16,19 @@ use crate::text;
 pub struct FileOption {
     /// The option's key.
     pub name: String,
+    /// The file's name in an option of several files.
+    pub entry: Option<String>,
     /// The file, absolute.
     pub path: PathBuf,
 }
 
 /// An option's value, as the component will get it.
+#[derive(Debug)]
 pub(super) enum Checked<'a> {
     AsWritten(&'a Value),
     Float(f64),
     File(PathBuf),
+    Files(Vec<(String, PathBuf)>),
 }
 
 /// Checks the options of `used`, and returns them in the job's order. `component` is the name for messages.
@@ -58,6 +62,14 @@ pub(super) fn check<'a>(
 
 fn check_value<'a>(component: &str, info: &OptionInfo, given: &'a JobOption) -> Result<Checked<'a>> {
     let name = &info.name;
+    let file = |written: &str| {
+        let path = given.folder.join(written);
+        readable_file(&path).map_err(|cause| {
+            let path = text::path(&path);
+            Error::usage(format!("cannot read {path}, the `{name}` of `{component}`: {cause}"))
+                .help(format!("a relative path starts from {}", text::path(&given.folder)))
+        })
+    };
     match (info.kind, &given.value) {
         (OptionKind::Any, _)
         | (OptionKind::Boolean, Value::Boolean(_))
@@ -67,13 +79,23 @@ fn check_value<'a>(component: &str, info: &OptionInfo, given: &'a JobOption) -> 
         | (OptionKind::List, Value::Array(_))
         | (OptionKind::Table, Value::Table(_)) => Ok(Checked::AsWritten(&given.value)),
         (OptionKind::Float, Value::Integer(whole)) => Ok(Checked::Float(*whole as f64)),
-        (OptionKind::File, Value::String(written)) => {
-            let path = given.folder.join(written);
-            readable_file(&path).map(Checked::File).map_err(|cause| {
-                let path = text::path(&path);
-                Error::usage(format!("cannot read {path}, the `{name}` of `{component}`: {cause}"))
-                    .help(format!("a relative path starts from {}", text::path(&given.folder)))
-            })
+        (OptionKind::File, Value::String(written)) => file(written).map(Checked::File),
+        (OptionKind::Files, value) if let Some(entries) = named_files(value) => {
+            let mut files = Vec::new();
+            for (entry, written) in entries {
+                let path = file(written)?;
+                if ["", ".", ".."].contains(&entry)
+                    || entry.contains(['/', '\0'])
+                    || files.iter().any(|(taken, _)| taken == entry)
+                {
+                    let entry = text::printable(entry);
+                    return Err(Error::usage(format!(
+                        "in the `{name}` of `{component}`, `{entry}` is taken or is no name for a file"
+                    )));
+                }
+                files.push((entry.to_owned(), path));
+            }
+            Ok(Checked::Files(files))
         }
         (wanted, value) => {
             let written = text::excerpt(value.to_string().as_bytes());
@@ -87,6 +109,17 @@ fn check_value<'a>(component: &str, info: &OptionInfo, given: &'a JobOption) -> 
             let message = format!("`{name}` of `{component}` must be {}, not {written}", phrase(wanted));
             Err(Error::usage(message).help(format!("write it as in `{name} = {mended}`")))
         }
+    }
+}
+
+/// The name and the path of each file in a list or a table, if it holds nothing but paths.
+fn named_files(value: &Value) -> Option<Vec<(&str, &str)>> {
+    match value {
+        Value::Array(paths) => {
+            paths.iter().map(|path| Some((path.as_str()?.rsplit('/').next()?, path.as_str()?))).collect()
+        }
+        Value::Table(table) => table.iter().map(|(name, path)| Some((&**name, path.as_str()?))).collect(),
+        _ => None,
     }
 }
 
@@ -110,6 +143,7 @@ fn phrase(kind: OptionKind) -> &'static str {
         OptionKind::List => "a list",
         OptionKind::Table => "a table",
         OptionKind::File => "a file's path",
+        OptionKind::Files => "a list of files, or a table of names and files",
     }
 }
 
@@ -123,5 +157,6 @@ fn example(kind: OptionKind) -> &'static str {
         OptionKind::List => "[...]",
         OptionKind::Table => "{ ... }",
         OptionKind::File => "\"FILE\"",
+        OptionKind::Files => "[\"FILE\"]",
     }
 }

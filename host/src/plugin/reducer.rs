@@ -105,10 +105,11 @@ impl Reducer {
         call_on_state(&self.callee, call, overflow, lend, later)
     }
 
-    /// Prepares for many calls of the fold's `add` in a row, or returns `None` if it has no `add`.
+    /// Prepares for many calls of the fold's `add` in a row, or returns `None` if it has no `add` or its
+    /// calls need a barrier.
     #[inline(always)]
     pub fn adder<'a>(&'a mut self, overflow: &'a mut StateBuffer) -> Option<Adder<'a>> {
-        let (add, callee) = (self.calls.add?, &self.callee);
+        let (add, callee) = (self.calls.add.filter(|_| !self.callee.throws)?, &self.callee);
         let before = callee.thread_monitor.enter(callee.working);
         Some(Adder { add, this: callee.instance.this, callee, before, loan: Loan::new(overflow) })
     }
@@ -127,6 +128,11 @@ impl Reducer {
     pub fn finish(self, outlet: &mut Outlet<impl Sink>) -> Result<(), Fault> {
         let stateful = self.instance().flags & instance_flag::STATELESS == 0;
         self.callee.finish(self.calls.finish.filter(|_| stateful), outlet)
+    }
+
+    /// Calls `finish` even on a stateless reducer, to see what a job would miss.
+    pub fn finish_anyway(self, outlet: &mut Outlet<impl Sink>) -> Result<(), Fault> {
+        self.callee.finish(self.calls.finish, outlet)
     }
 }
 

@@ -13,22 +13,19 @@ use super::host::{self, Failure};
 use super::outlet::{Datum, Inlet, ValueSource};
 use super::{Component, Context, Instance, Role};
 use crate::error::{Error, Result};
-use crate::monitor::{Activity, Call, thread_monitor};
+use crate::monitor::Call;
 
 impl Instance {
     fn schema_calls(&self) -> Option<&'static SchemaCalls> {
-        let setup = Activity::new(self.component.label(), Call::Setup);
-        // SAFETY: a component answers this name with null, or with this struct for as long as the process lives.
-        thread_monitor().during(setup, || unsafe {
-            (self.table.extension?)(Bytes::new(NAME.as_bytes())).cast::<SchemaCalls>().as_ref()
-        })
+        // SAFETY: this is that extension's struct.
+        unsafe { self.extension(NAME) }
     }
 
     /// Returns what the instance declares, or `None` if its component does not use the schema.
     pub fn declare(&self) -> Result<Option<Declaration>> {
         let Some(calls) = self.schema_calls() else { return Ok(None) };
         let declare = calls.declare.ok_or_else(|| self.lacks("declare"))?;
-        let declaration = thread_monitor().during(Activity::new(self.component.label(), Call::Setup), || {
+        let declaration = self.component.during(Call::Setup, || {
             // SAFETY: the instance is alive and on its own thread, and what it declares lasts until its next call.
             host::in_setup(|| unsafe { raw_schema::read_declaration(|raw| declare(self.this, raw)) })
         });
@@ -40,7 +37,7 @@ impl Instance {
         let survey =
             self.schema_calls().and_then(|calls| calls.survey).ok_or_else(|| self.lacks("survey"))?;
         let (file, mut inlet) = (raw_schema::lend_file(file), Inlet::new(records));
-        let answer = thread_monitor().during(Activity::new(self.component.label(), Call::Setup), || {
+        let answer = self.component.during(Call::Setup, || {
             // SAFETY: the instance is alive, on its own thread, and the arguments outlast the call.
             host::in_setup(|| unsafe { survey(self.this, &file, inlet.as_abi()) })
         });

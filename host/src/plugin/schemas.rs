@@ -9,6 +9,7 @@ use crate::rows::Keys;
 
 /// What `partita.schema/1` tells every instance of a component. The default is for a trial that is made
 /// before the job's columns are known.
+#[derive(Clone)]
 pub struct Schemas {
     /// The keys that it gets.
     pub key: Schema,
@@ -16,6 +17,8 @@ pub struct Schemas {
     pub values: Vec<Schema>,
     /// What the job does with values.
     pub wants: Wants,
+    /// Whether a mapper's keys and its values, in that order, are taken as text.
+    pub needs_text: [bool; 2],
     /// A mapper's `input.null`.
     pub nulls: Vec<String>,
     /// A mapper's input as a table.
@@ -31,7 +34,16 @@ impl Default for Schemas {
         let [key, value] =
             ["key", "value"].map(|name| Schema { provisional: true, ..Schema::undeclared(name) });
         let wants = Wants { text: true, ..Wants::default() };
-        Self { key, values: vec![value], wants, nulls: Vec::new(), table: None, notes: None, keys: None }
+        Self {
+            key,
+            values: vec![value],
+            wants,
+            needs_text: [false; 2],
+            nulls: Vec::new(),
+            table: None,
+            notes: None,
+            keys: None,
+        }
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::is_unrelated_library;
-use super::names::{BUILT_IN, plugin_name};
+use super::names::{BUILT_IN, name_and_version, plugin_name};
 use crate::error::{Error, Result};
-use crate::text;
+use crate::{disk, text};
 
 /// The folders that plugins are looked for in. The first that has a name wins.
 pub struct SearchPath {
@@ -37,34 +37,68 @@ impl SearchPath {
 
     /// The file that a job gets for this plugin name.
     pub fn find(&self, name: &str) -> Result<PathBuf> {
+        self.find_version(name, None)
+    }
+
+    /// The same for a job that may pin a `version`, which picks among files with versions in their names.
+    pub fn find_version(&self, name: &str, version: Option<&str>) -> Result<PathBuf> {
         if name.contains('/') {
             let message = format!("`{}` is a path, not a plugin's name", text::printable(name));
             return Err(Error::usage(message).help("put its folder in `plugins = [...]` or `--plugins`"));
         }
-        self.files_named(name).next().ok_or_else(|| self.missing(name))
+        let version_of = |path: &Path| Some(name_and_version(path)?.1?.to_owned());
+        if let Some(pinned) =
+            version.and_then(|_| self.files_named(name).find(|path| version_of(path).as_deref() == version))
+        {
+            return Ok(pinned);
+        }
+        let mut files = self.files_named(name);
+        let first = files.next().ok_or_else(|| self.missing(name))?;
+        let is_rival = |other: &PathBuf| other.parent() == first.parent() && !is_same_file(other, &first);
+        match version_of(&first).and_then(|_| files.find(is_rival)) {
+            Some(other) => Err(Error::usage(format!(
+                "the plugin `{}` may be {} or {}",
+                text::printable(name),
+                text::path(&first),
+                text::path(&other)
+            ))
+            .help("choose one with `version` beside `use`, or remove the others")),
+            None => Ok(first),
+        }
     }
 
-    /// Every file with this plugin name, in the order of the search.
+    /// Tells the user of each other file with this plugin name, since the one that is `used` may be stale.
+    pub fn note_shadowed(&self, name: &str, used: &Path) {
+        let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+        for other in self.files_named(name).filter(|other| !is_same_file(other, used)) {
+            let age = if modified(&other) > modified(used) { ", which is newer" } else { "" };
+            let (name, used, other) = (text::printable(name), text::path(used), text::path(&other));
+            log::info!("the plugin `{name}` is {used}; it shadows {other}{age}");
+        }
+    }
+
+    /// Every file with this plugin name, in the order of the search. Those with a version in their name come last.
     pub fn files_named(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let spellings = [name.to_owned(), name.replace('-', "_")];
+        let versioned = self.folders.iter().flat_map(|folder| sorted_files(folder)).filter(move |path| {
+            name_and_version(path).is_some_and(|(found, version)| {
+                version.is_some() && spellings.iter().any(|name| name == found)
+            })
+        });
         let files = file_names(name);
         let paths = self
             .folders
             .iter()
             .flat_map(move |folder| files.clone().into_iter().map(|file| folder.join(file)));
         // A dangling link is found and then refused, so that an older copy is never loaded in its place.
-        paths.filter(|path| path.symlink_metadata().is_ok())
+        paths.filter(|path| path.symlink_metadata().is_ok()).chain(versioned)
     }
 
     /// Every file that is or may be a plugin, with its name: by folder, then by file name.
     pub fn candidates(&self) -> Vec<(String, PathBuf)> {
-        let mut found = Vec::new();
-        for entries in self.folders.iter().filter_map(|folder| fs::read_dir(folder).ok()) {
-            let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-            paths.sort();
-            let named = paths.into_iter().filter_map(|path| Some((plugin_name(&path)?.to_owned(), path)));
-            found.extend(named.filter(|(_, path)| !is_unrelated_library(path)));
-        }
-        found
+        let paths = self.folders.iter().flat_map(|folder| sorted_files(folder));
+        let named = paths.filter_map(|path| Some((plugin_name(&path)?.to_owned(), path)));
+        named.filter(|(_, path)| !is_unrelated_library(path)).collect()
     }
 
     fn missing(&self, name: &str) -> Error {
@@ -85,6 +119,19 @@ impl SearchPath {
             None => "build it, and name its folder in `plugins = [...]` or with `--plugins`".to_owned(),
         })
     }
+}
+
+/// The entries of a folder that are named as a plugin is.
+fn sorted_files(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: Vec<_> = paths.filter(|path| plugin_name(path).is_some()).collect();
+    paths.sort();
+    paths
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one == other
+        || matches!([one, other].map(fs::metadata), [Ok(one), Ok(other)] if disk::is_same_file(&one, &other))
 }
 
 /// Cargo writes a package's hyphens as underscores in its library's name.

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::steps::{self, StepFigures, StepTotals};
 use super::{Changes, Chart, DatasetSizes, PartitionSize, counted};
 use crate::job::{Output, StoredColumn};
+use crate::plugin::LibraryUsed;
 use crate::text;
 
 /// The report's version. It rises only if a field is removed or changes its meaning, not if one is added.
@@ -41,6 +42,7 @@ pub struct Summary {
     merge_passes: u64,
     counters: BTreeMap<String, i64>,
     partitions: Vec<PartitionSize>,
+    pub plugins: Vec<LibraryUsed>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     steps: Vec<StepFigures>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -89,6 +91,7 @@ impl Summary {
             merge_passes: totals.merge_passes,
             partitions: (0..reducers).map(size).collect(),
             counters: totals.counters,
+            plugins: Vec::new(),
             steps: figures,
             columns: Vec::new(),
             dataset: None,
@@ -181,6 +184,13 @@ impl fmt::Display for Summary {
                 let (spills, bytes) = (HumanCount(spills), ByteSize(self.spilled_bytes));
                 writeln!(f, "  spills    {spills}, {bytes}, extra merge passes: {}", self.merge_passes)?;
             }
+        }
+        for LibraryUsed { name, path, version, sha256 } in &self.plugins {
+            writeln!(
+                f,
+                "  plugin    {}, {path}\n            SHA-256 {sha256}",
+                format!("{name} {version}").trim_end()
+            )?;
         }
         for (name, amount) in &self.counters {
             let sign = if *amount < 0 { "-" } else { "" };

@@ -106,6 +106,7 @@ pub fn run(job: Job, request: &Request) -> Result<()> {
     let (name, sources) = (chain.name(last), chain.sources(last).collect());
     steps.totals.push(StepTotals { name, sources, time: last_started.elapsed(), totals });
     let mut summary = Summary::new(steps.totals, reducers, inputs.len(), &output.path, started.elapsed());
+    summary.plugins = std::mem::take(&mut runner.libraries);
     if let Some(sizes) = sizes {
         summary = summary.with_dataset(if written.is_table() { columns } else { Vec::new() }, sizes, changes);
     }

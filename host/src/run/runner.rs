@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::Request;
 use crate::chain;
-use crate::commit;
 use crate::engine::{self, Finished, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
 use crate::job::Job;
 use crate::machine::Resources;
+use crate::plugin::LibraryUsed;
 use crate::spark::{Submission, TaskResources};
 use crate::supervisor::{self, Options, WorkerProcess};
 
@@ -23,11 +23,13 @@ pub struct Runner<'a> {
     pub title: Option<String>,
     /// The latest worker process. It has finished, and frees its memory while the run goes on.
     finished: Option<WorkerProcess>,
+    /// The libraries that the steps so far have loaded.
+    pub libraries: Vec<LibraryUsed>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(request: &'a Request, settings: Settings, scratch: &'a Path) -> Self {
-        Self { request, settings, scratch, title: None, finished: None }
+        Self { request, settings, scratch, title: None, finished: None, libraries: Vec::new() }
     }
 
     /// Waits until the latest step's memory is free again.
@@ -37,6 +39,16 @@ impl<'a> Runner<'a> {
 
     /// Runs `job` into `folder`.
     pub fn run(&mut self, job: Job, plan: Plan, folder: &Path) -> Result<Finished> {
+        let finished = self.run_anywhere(job, plan, folder)?;
+        for library in &finished.libraries {
+            if !self.libraries.contains(library) {
+                self.libraries.push(library.clone());
+            }
+        }
+        Ok(finished)
+    }
+
+    fn run_anywhere(&mut self, job: Job, plan: Plan, folder: &Path) -> Result<Finished> {
         self.wait_for_memory();
         // Starting Spark for one task of a later step would take longer than the step.
         let is_small = chain::reads_only_own_rows(&job) && self.request.spark.fits_one_task(&plan);
@@ -58,15 +70,12 @@ impl<'a> Runner<'a> {
             return submission.run(&plan, folder, self.scratch, options);
         }
         let (finished, process) = supervisor::supervise_eagerly(options, || {
-            if job.output.folder().is_none() {
-                commit::divert_printing()?;
-            }
             let plan = &mut plan.borrow_mut();
             let program = Program::load(job, plan, &settings.temp)?;
             program.log_advice();
             engine::run(&program, plan, settings, folder, &|error| supervisor::fail_now(error))
         })?;
-        self.finished = Some(process);
+        self.finished = process;
         Ok(finished)
     }
 }

@@ -75,7 +75,8 @@ impl Collector {
 
     pub(super) fn collect(&mut self, batch: &Batch) -> Result<()> {
         let (records, count) = (batch.records(), batch.count());
-        if !(self.combines() && self.pacing.wants(count)) {
+        let is_useful = self.combiner.as_ref().is_some_and(|combiner| !combiner.is_wasteful(&self.store));
+        if !(is_useful && self.pacing.wants(count)) {
             let combiner_bytes = self.combiner.as_ref().map_or(0, |combiner| combiner.memory());
             if !self.store.fits(records.len(), count, combiner_bytes) {
                 self.spill()?;
@@ -135,6 +136,7 @@ impl Collector {
 
     pub(super) fn finish(mut self) -> Result<Collected> {
         let entries = self.sort()?;
+        self.router.finish()?;
         Ok(Collected { store: self.store, entries, spill_writer: self.spill_writer, runs: self.runs })
     }
 }

@@ -26,6 +26,11 @@ pub trait Combiner {
     /// and calls again with the same `progress`.
     fn combine(&mut self, store: &mut Store, batch: &Batch, progress: &mut Progress) -> Result<bool>;
 
+    /// Whether it has been seen to make records larger, so that the rest should bypass it.
+    fn is_wasteful(&self, _store: &Store) -> bool {
+        false
+    }
+
     /// Whether it combines only records with equal values, which must then meet on one worker.
     fn groups_by_value(&self) -> bool {
         false
@@ -66,5 +71,25 @@ impl Pacing {
         }
         self.tried += records;
         true
+    }
+}
+
+/// Keeps combining from costing more bytes than it saves, as it would where a state is far larger than a record and
+/// keys seldom repeat. A state costs first and saves later, so some debt is allowed.
+#[derive(Default)]
+pub struct Ledger {
+    /// The bytes of all records that have come.
+    pub offered: usize,
+    /// The bytes that the store has grown by for them.
+    pub stored: usize,
+}
+
+impl Ledger {
+    /// Whether the store has grown by more than the records themselves, and `times` the debt that is allowed.
+    #[inline]
+    pub fn is_overdrawn(&self, store: &Store, times: usize) -> bool {
+        const FIRST_DEBT: usize = 4 << 20;
+        let allowed = (store.budget() / 16).min(FIRST_DEBT + 2 * self.offered);
+        self.stored > self.offered + times * allowed
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::batch::Batch;
 use super::bytes::{self, PADDING};
-use super::combiner::{Combiner, Progress};
+use super::combiner::{Combiner, Ledger, Progress};
 use super::cpu::{BURST, prefetch_close, prefetch_span};
 use super::index::Index;
 use super::record::{HEADER, Header, Record, SHORT_KEY, tag};
@@ -21,6 +21,7 @@ pub struct FoldCombiner {
     reducer: Reducer,
     index: Index,
     scratch: StateBuffer,
+    ledger: Ledger,
     thread_monitor: &'static ThreadMonitor,
 }
 
@@ -29,12 +30,18 @@ impl Combiner for FoldCombiner {
         self.index.bytes()
     }
 
+    /// New keys get no states by then, so a debt this deep comes from states that grow faster than their records.
+    fn is_wasteful(&self, store: &Store) -> bool {
+        self.ledger.is_overdrawn(store, 2)
+    }
+
     fn reset(&mut self, memory: usize) -> Result<()> {
         self.index = Index::new(memory)?;
         Ok(())
     }
 
     fn combine(&mut self, store: &mut Store, batch: &Batch, progress: &mut Progress) -> Result<bool> {
+        self.ledger.offered += if progress.record == 0 { batch.records().len() } else { 0 };
         while progress.record < batch.count() {
             let guesses = self.guess(store, batch, progress.record);
             if !self.combine_burst(store, batch, progress, &guesses)? {
@@ -51,6 +58,7 @@ impl FoldCombiner {
             reducer,
             index: Index::new(0)?,
             scratch: StateBuffer::default(),
+            ledger: Ledger::default(),
             thread_monitor: thread_monitor(),
         })
     }
@@ -144,17 +152,20 @@ impl FoldCombiner {
         record.note(self.thread_monitor);
         let (slot, found) =
             self.index.find(hash, |offset| Record::at(&store.arena, offset).same_group(record));
+        let before = store.bytes();
         let placed = match found {
+            None if self.ledger.is_overdrawn(store, 1) => store.push(record).map(|_| None)?,
             None => {
                 self.start(record)?;
-                store.push_state(record, self.scratch.bytes())?
+                Some(store.push_state(record, self.scratch.bytes())?)
             }
-            Some(offset) => match self.update(store, offset, record, folded)? {
-                Some(moved) => moved,
-                None => return Ok(true),
-            },
+            Some(offset) => self.update(store, offset, record, folded)?,
         };
-        self.index.set(slot, hash, placed);
+        if store.bytes() == before {
+            return Ok(true);
+        }
+        self.ledger.stored += store.bytes() - before;
+        placed.into_iter().for_each(|placed| self.index.set(slot, hash, placed));
         self.index.make_room(store, 0)
     }
 

@@ -11,6 +11,7 @@
 //! Every record carries its position in the input, and is sorted by partition, key, order and then
 //! position. That order is total, so it does not matter which worker a record went to, or when.
 
+mod audit;
 mod batch;
 mod boundary;
 mod budget;

@@ -1,10 +1,14 @@
-//! Calls the partitioner, and fails the job if it answers with a partition that does not exist.
+//! Calls the partitioner, and fails the job if it answers with a partition that does not exist, or gives two
+//! answers to one question.
+
+use std::sync::Arc;
 
 use partita_abi::instance_flag;
 
+use super::audit::{Answered, Audit};
 use crate::error::{Error, Place, Result};
 use crate::monitor::{ThreadMonitor, thread_monitor};
-use crate::plugin::{Component, Context, Datum, Partitioner};
+use crate::plugin::{Component, Context, Datum, Partitioner, Sample};
 use crate::rows::KeyView;
 use crate::text;
 
@@ -14,6 +18,8 @@ pub struct Router {
     partitioner: Option<Partitioner>,
     /// Turns a sort key into the key that the partitioner takes.
     view: KeyView,
+    sample: Arc<Sample>,
+    audit: Audit,
     reads_value: bool,
     reducers: u32,
     reducers_place: Place,
@@ -27,21 +33,16 @@ impl Router {
         view: KeyView,
         reducers: u32,
         place: &Place,
-        sample: &[Vec<u8>],
+        sample: Arc<Sample>,
     ) -> Result<Self> {
-        let mut partitioner = None;
-        if reducers > 1 {
-            let created = Partitioner::new(component, &Context { reducers, ..Context::default() })?;
-            partitioner
-                .insert(created)
-                .sample(sample)
-                .map_err(|fault| fault.explain(component, "on its sample"))?;
-        }
+        let partitioner = (reducers > 1).then(|| create(component, reducers, &sample)).transpose()?;
         let reads_value =
             partitioner.as_ref().is_some_and(|p| p.instance().flags & instance_flag::IGNORES_VALUE == 0);
         Ok(Self {
             partitioner,
             view,
+            sample,
+            audit: Audit::default(),
             reads_value,
             reducers,
             reducers_place: place.clone(),
@@ -82,15 +83,59 @@ impl Router {
 
     #[inline(always)]
     fn ask(&mut self, key: Datum, value: Datum) -> Result<i64> {
-        let Some(partitioner) = &mut self.partitioner else { return Ok(0) };
         // A partitioner that says it ignores values never sees one, so combining cannot change its answer.
         let value = value.filter(|_| self.reads_value);
+        let answer = self.call(key, value)?;
+        if self.audit.is_due() {
+            self.cross_check(key, value, answer)?;
+        }
+        Ok(answer)
+    }
+
+    #[inline(always)]
+    fn call(&mut self, key: Datum, value: Datum) -> Result<i64> {
+        let Some(partitioner) = &mut self.partitioner else { return Ok(0) };
         match partitioner.partition(self.view.of(key), value, self.reducers) {
             Ok(answer) => Ok(answer),
             Err(fault) => {
                 Err(fault.on_key(&partitioner.instance().component, self.view.shown(key).as_deref()))
             }
         }
+    }
+
+    /// Asks the latest question again, and then an earlier one.
+    #[cold]
+    #[inline(never)]
+    fn cross_check(&mut self, key: Datum, value: Datum, answer: i64) -> Result<()> {
+        self.confirm(key, value, answer, "when it was asked again")?;
+        let earlier = self.audit.note(key, value, answer);
+        earlier.map_or(Ok(()), |earlier| self.confirm_noted(&earlier, "after other keys"))
+    }
+
+    /// Ends the routing. A new instance must give the answers that this one gave, as those of other threads must.
+    pub fn finish(mut self) -> Result<()> {
+        let answers = std::mem::take(&mut self.audit).into_answers();
+        let Some(old) = self.partitioner.take().filter(|_| !answers.is_empty()) else { return Ok(()) };
+        let component = old.instance().component.clone();
+        drop(old);
+        self.partitioner = Some(create(&component, self.reducers, &self.sample)?);
+        answers.iter().rev().try_for_each(|earlier| self.confirm_noted(earlier, "from another instance"))
+    }
+
+    fn confirm_noted(&mut self, earlier: &Answered, how: &str) -> Result<()> {
+        self.thread_monitor.note_key(earlier.key.as_deref().unwrap_or_default());
+        self.confirm(earlier.key.as_deref(), earlier.value.as_deref(), earlier.answer, how)
+    }
+
+    fn confirm(&mut self, key: Datum, value: Datum, first: i64, how: &str) -> Result<()> {
+        let second = self.call(key, value)?;
+        let Some(partitioner) = self.partitioner.as_ref().filter(|_| second != first) else { return Ok(()) };
+        let key = self
+            .view
+            .shown(key)
+            .map_or("the absent key".into(), |key| format!("the key `{}`", text::excerpt(&key)));
+        Err(Error::failed(format!("{} gave {key} partition {first}, and then partition {second} {how}", partitioner.instance().component))
+            .help("an answer must depend only on the key, the value, the options and the sample; for files of equal rows, set `shards` in [output]"))
     }
 
     #[cold]
@@ -120,4 +165,10 @@ impl Router {
             error.at(&self.reducers_place).help(cure)
         }
     }
+}
+
+fn create(component: &Component, reducers: u32, sample: &Sample) -> Result<Partitioner> {
+    let mut partitioner = Partitioner::new(component, &Context { reducers, ..Context::default() })?;
+    partitioner.sample(sample).map_err(|fault| fault.explain(component, "on its sample"))?;
+    Ok(partitioner)
 }

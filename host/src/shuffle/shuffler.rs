@@ -28,6 +28,13 @@ pub struct Mapped<'a> {
     pub order: &'a [u8],
 }
 
+impl Mapped<'_> {
+    /// The size of its key and its value, with a byte after each.
+    pub fn weight(&self) -> u64 {
+        [self.key, self.value].into_iter().flatten().map(|part| part.len() as u64 + 1).sum()
+    }
+}
+
 /// Batches records for their workers, and collects the batches that come to this one.
 pub struct Shuffler {
     batches: Vec<Batch>,

@@ -10,15 +10,17 @@ use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::task_plan::TaskPlan;
-use crate::engine::{Notes, Program, Sample, Settings};
+use crate::engine::{Notes, Program, Settings};
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
 use crate::job::{ComponentUse, Job};
 use crate::limits::MAX_THREADS;
+use crate::plugin::Sample;
 
 /// `driver.py` spells this name too.
 const BINARY: &str = "partita-binary";
@@ -64,7 +66,7 @@ pub struct Bundle<'a, P = Plan> {
     job: String,
     pub plan: P,
     pub notes: Notes,
-    pub sample: Sample,
+    pub sample: Arc<Sample>,
     pub task_plan: Cow<'a, TaskPlan>,
     pub resources: TaskResources,
     /// The shared folder in which each attempt makes its own.
@@ -80,7 +82,7 @@ impl Bundle<'_> {
         bundle_folder: &Path,
         program: &Program,
         plan: &Plan,
-        sample: Sample,
+        sample: Arc<Sample>,
         task_plan: &TaskPlan,
         resources: &TaskResources,
         attempts: &Path,
@@ -92,20 +94,28 @@ impl Bundle<'_> {
         let components = program.mappers.iter().chain([&program.partitioner, &program.reducer]);
         for (component, used) in components.zip(uses(&mut job)) {
             if let Some(library) = component.library() {
+                // A library that is rebuilt before it is copied must not stand in for the one that was loaded.
+                used.sha256 = Some(component.sha256().into());
                 let link = Path::new(PLUGINS).join(library.file_name().unwrap_or_default());
                 if !files.iter().any(|(_, known)| *known == link) {
                     files.push((library.into(), link));
                 }
             }
-            for file in component.files() {
-                let known = files.iter().position(|(path, _)| *path == file.path).unwrap_or_else(|| {
-                    let folder = PathBuf::from(format!("partita-option-{}", files.len()));
-                    files.push((file.path.clone(), folder.join(file.path.file_name().unwrap_or_default())));
-                    files.len() - 1
-                });
-                for option in used.options.iter_mut().filter(|option| option.name == file.name) {
-                    option.value = files[known].1.to_string_lossy().into_owned().into();
-                    option.folder = PathBuf::new();
+            for option in &mut used.options {
+                let folder = format!("partita-option-{}", files.len());
+                let mut entries = toml::Table::new();
+                for file in component.files().iter().filter(|file| file.name == option.name) {
+                    let name = file.entry.as_deref().map_or_else(
+                        || file.path.file_name().unwrap_or_default().to_string_lossy(),
+                        Cow::from,
+                    );
+                    let link = format!("{folder}/{name}");
+                    files.push((file.path.clone(), link.clone().into()));
+                    entries.extend(file.entry.clone().map(|entry| (entry, link.clone().into())));
+                    (option.value, option.folder) = (link.into(), PathBuf::new());
+                }
+                if !entries.is_empty() {
+                    option.value = entries.into();
                 }
             }
         }

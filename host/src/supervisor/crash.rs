@@ -15,7 +15,42 @@ type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 /// access was a stack overflow.
 static STACK_CHECK: OnceLock<Handler> = OnceLock::new();
 
+/// The runtime's own stack for signals is too small to take a backtrace on.
+const SIGNAL_STACK_SIZE: usize = 128 << 10;
+
+/// A thread's stack for signal handlers.
+struct SignalStack(Vec<u8>);
+
+impl SignalStack {
+    fn install(&mut self, flags: c_int) {
+        let stack =
+            libc::stack_t { ss_sp: self.0.as_mut_ptr().cast(), ss_flags: flags, ss_size: SIGNAL_STACK_SIZE };
+        // SAFETY: the memory has this size, and is taken out of use again before it is freed.
+        unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
+    }
+}
+
+impl Drop for SignalStack {
+    fn drop(&mut self) {
+        self.install(libc::SS_DISABLE);
+    }
+}
+
+/// Call it on each thread before that calls a plugin.
+pub fn prepare_thread_for_crashes() {
+    thread_local! {
+        static STACK: SignalStack = {
+            let mut stack = SignalStack(Vec::with_capacity(SIGNAL_STACK_SIZE));
+            stack.install(0);
+            stack
+        };
+    }
+    STACK.with(|_| ());
+}
+
 pub(super) fn install_hooks() {
+    prepare_thread_for_crashes();
+    super::backtrace::addresses();
     for signal in [SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS] {
         // SAFETY: zeros are a valid `sigaction`, the handler is safe in a signal, and an earlier
         // handler with `SA_SIGINFO` has the type `Handler`.
@@ -42,7 +77,9 @@ extern "C" fn on_exit() {
 }
 
 extern "C" fn on_fatal_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    monitor::note_crash();
+    if monitor::note_crash() {
+        super::backtrace::note();
+    }
     // SAFETY: each call is safe in a signal handler, and the process is about to die.
     unsafe {
         libc::signal(SIGABRT, libc::SIG_DFL);

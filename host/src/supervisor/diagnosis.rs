@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use super::backtrace;
 use super::signals::{self, STOP_SIGNALS};
 use crate::error::Error;
 use crate::monitor::{ActiveCall, monitor};
@@ -28,8 +29,15 @@ pub(super) fn explain_exit(
     };
     let active_calls = monitor().active_calls();
     if let Some(culprit) = active_calls.iter().find(|call| call.crashed) {
-        return Error::failed(format!("{} {how_it_ended} {}", culprit.label, describe(culprit)))
-            .help("this is a fault in the plugin; with --threads 1 it is easiest to follow in a debugger");
+        return Error::failed(format!(
+            "{} {how_it_ended} {}{}",
+            culprit.label,
+            describe(culprit),
+            backtrace::lines()
+        ))
+        .help(
+            "this is a fault in the plugin; to follow it in a debugger, run `gdb --args partita ... --debug`",
+        );
     }
     let suspects = active_calls.iter().take(SUSPECTS_SHOWN);
     let suspects = suspects.map(|call| format!("\n{} was running {}", call.label, describe(call)));

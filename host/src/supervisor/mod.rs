@@ -4,8 +4,10 @@
 //! worker process and watches it: the [`monitor`](crate::monitor) shows what each thread is doing, and a
 //! pipe brings back the result. The worker process never outlives its supervisor.
 
+mod backtrace;
 mod crash;
 mod diagnosis;
+mod in_process;
 mod process;
 mod progress;
 mod signals;
@@ -16,6 +18,8 @@ use std::io::{PipeReader, Read};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use crash::prepare_thread_for_crashes;
+pub use in_process::{is_debugging, start_debugging};
 pub use process::WorkerProcess;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
@@ -71,7 +75,10 @@ pub fn supervise<T: Serialize + DeserializeOwned>(
 pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
     options: Options,
     work: impl FnOnce() -> Result<T>,
-) -> Result<(T, WorkerProcess)> {
+) -> Result<(T, Option<WorkerProcess>)> {
+    if is_debugging() {
+        return in_process::run(work).map(|result| (result, None));
+    }
     let interrupts = Interrupts::catch()?;
     monitor().reset();
     let mut progress = progress::Progress::new(options.progress, options.title);
@@ -85,7 +92,7 @@ pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
         // This comes before the read, so that nothing that the process wrote before it died is missed.
         let exit_status = worker.try_wait();
         match messages.receive(if exit_status.is_some() { Duration::ZERO } else { TICK })? {
-            Some(Message::Done(result)) => return Ok((result, worker)),
+            Some(Message::Done(result)) => return Ok((result, Some(worker))),
             Some(Message::Failed(error)) => return Err(error),
             Some(Message::Panicked(why)) => return Err(diagnosis::explain_panic(&why, describe)),
             Some(Message::BadAccess) => bad_access = true,

@@ -87,6 +87,12 @@ pub(super) fn make_fatal() {
     FATAL.store(true, SeqCst);
 }
 
+/// Runs `work`, which nothing else could interrupt, with stop signals fatal.
+pub(super) fn while_fatal<T>(work: impl FnOnce() -> T) -> T {
+    let _restore = Interrupts { were_fatal: FATAL.swap(true, SeqCst) };
+    work()
+}
+
 /// Ends this process by a signal that was caught, so that a calling shell knows to stop its script too.
 pub fn die_of(signal: c_int) -> ! {
     // SAFETY: a default disposition runs no code.

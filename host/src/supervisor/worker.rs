@@ -9,6 +9,7 @@ use signal_hook::low_level::exit;
 use super::{Message, crash, process, signals};
 use crate::error::{Error, Result};
 use crate::monitor;
+use crate::plugin::check_destroyed;
 use crate::text;
 
 static PIPE: OnceLock<PipeWriter> = OnceLock::new();
@@ -28,7 +29,7 @@ pub(super) fn serve<T: Serialize>(pipe: PipeWriter, work: impl FnOnce() -> Resul
         let why = text::printable(panic.payload_as_str().unwrap_or("no message")) + &place;
         send_and_exit(&Message::<()>::Panicked(why))
     }));
-    match work() {
+    match work().and_then(|result| check_destroyed().map(|()| result)) {
         Ok(result) => {
             process::flush_plugin_output();
             send_and_exit(&Message::Done(result))
@@ -38,8 +39,11 @@ pub(super) fn serve<T: Serialize>(pipe: PipeWriter, work: impl FnOnce() -> Resul
 }
 
 /// Ends the worker process with this error. Any thread may call it, even while others are stuck.
-pub fn fail_now(error: &Error) -> ! {
-    send_and_exit(&Message::<()>::Failed(error.clone()))
+/// Without a worker process it returns, and the error takes its usual way.
+pub fn fail_now(error: &Error) {
+    if PIPE.get().is_some() {
+        send_and_exit(&Message::<()>::Failed(error.clone()))
+    }
 }
 
 fn send_and_exit<T: Serialize>(message: &Message<T>) -> ! {

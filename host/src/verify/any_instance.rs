@@ -8,9 +8,10 @@ use super::reply::refusal;
 use super::samples::{Case, OwnedDatum};
 use super::subject::Subject;
 use crate::error::Result;
-use crate::limits::{MAX_SAMPLE_KEY_LEN, MAX_SAMPLE_KEYS};
+use crate::limits::MAX_SAMPLE_KEYS;
 use crate::plugin::{
-    Datum, Fault, Mapper, Operand, Outlet, Partitioner, Reducer, Role, Sink, StateBuffer, Value, ValueSource,
+    Datum, Fault, Mapper, Operand, Outlet, Partitioner, Reducer, Role, Sample, Sink, StateBuffer, Value,
+    ValueSource,
 };
 
 pub enum AnyInstance {
@@ -44,11 +45,14 @@ impl AnyInstance {
             Role::Partitioner => {
                 let mut partitioner = Partitioner::new(component, context)?;
                 let wanted = (partitioner.instance().sample_size as usize).min(MAX_SAMPLE_KEYS);
-                let keys = sampled.iter().filter_map(|case| case.key.as_deref());
-                let keys = keys.step_by(sampled.len().div_ceil(wanted.max(1)).max(1)).take(wanted);
-                let mut keys: Vec<_> = keys.map(|key| &key[..key.len().min(MAX_SAMPLE_KEY_LEN)]).collect();
-                keys.sort_unstable();
-                if let Err(fault) = partitioner.sample(&keys) {
+                let records = sampled.iter().filter_map(|case| {
+                    let (key, value) =
+                        (case.key.clone()?, case.values.first()?.as_deref().unwrap_or_default());
+                    let bytes = (key.len() + value.len() + 2) as u64;
+                    Some((key, bytes))
+                });
+                let records = records.step_by(sampled.len().div_ceil(wanted.max(1)).max(1)).take(wanted);
+                if let Err(fault) = partitioner.sample(&Sample::of(records.collect())) {
                     let reason = refusal(fault, "on its sample")?;
                     return Err(
                         Status::Skipped.because(format!("it refused its sample: {reason}; try --keys"))

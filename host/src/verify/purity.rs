@@ -55,7 +55,8 @@ pub fn move_addresses() {
     }
 }
 
-/// The `stateless` check: each key gets the same output from an instance that has seen no other.
+/// The `stateless` check: each key gets the same output from an instance that has seen no other, and nothing
+/// waits for a finish.
 pub fn stateless(subject: &Subject) -> Step<Outcome> {
     let together = subject.transcript()?;
     let accepted = |index: usize| !matches!(together[index], Reply::Refusal(_));
@@ -70,7 +71,10 @@ pub fn stateless(subject: &Subject) -> Step<Outcome> {
             compared += 1;
         }
     }
+    let last_output = reused.finish_anyway()?;
     Ok(match compared {
+        _ if last_output != Reply::Output(String::new()) => Status::Failed
+            .because(format!("its finish gives {last_output}, but a stateless reducer gets no finish")),
         ..2 => Status::Skipped.because("it accepted only one key; give it others with --keys"),
         _ => Status::Passed.because(format!("{compared} keys, the same alone as after others")),
     })

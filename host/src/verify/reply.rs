@@ -40,6 +40,9 @@ pub fn refusal(fault: Fault, when: impl fmt::Display) -> Step<String> {
             panic if panic.starts_with("panicked") => {
                 Err(Status::Crashed.because(format!("{when}, it {panic}")))
             }
+            misuse if misuse.starts_with(partita_sdk::Error::MISUSE) => {
+                Err(Status::Failed.because(format!("{when}, {misuse}")))
+            }
             reason => Ok(reason.to_owned()),
         },
     }

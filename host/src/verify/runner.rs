@@ -91,6 +91,21 @@ impl<'a> Runner<'a> {
             }
             Some(AnyInstance::Partitioner(..)) | None => Ok(()),
         };
+        self.last_reply(result)
+    }
+
+    /// Ends a stateless reducer with the `finish` that no job calls.
+    pub fn finish_anyway(&mut self) -> Step<Reply> {
+        let result = match self.instance.take() {
+            Some(AnyInstance::Reducer(reducer) | AnyInstance::Fold(reducer, _)) => {
+                reducer.finish_anyway(&mut self.outlet)
+            }
+            _ => Ok(()),
+        };
+        self.last_reply(result)
+    }
+
+    fn last_reply(&mut self, result: Result<(), Fault>) -> Step<Reply> {
         let output = std::mem::take(&mut self.outlet.sink.text);
         result
             .map(|()| Reply::Output(output))

@@ -30,7 +30,10 @@ impl<'a> Session<'a> {
         let is_path = given.as_os_str().as_bytes().contains(&b'/') || given.extension().is_some();
         let path = match given.to_str() {
             Some(BUILT_IN) => None,
-            Some(name) if !is_path => Some(SearchPath::new(&request.plugins).find(name)?),
+            Some(name) if !is_path => {
+                let search = SearchPath::new(&request.plugins);
+                Some(search.find(name).inspect(|path| search.note_shadowed(name, path))?)
+            }
             _ => Some(existing(given)?),
         };
         Ok(Self { request, path })
@@ -172,8 +175,6 @@ impl<'a> Session<'a> {
         let options = supervisor::Options { time_limit: Some(limit), ..Default::default() };
         let started = Instant::now();
         let work = || {
-            // This keeps whatever a plugin prints out of the findings.
-            let _ = rustix::stdio::dup2_stdout(std::io::stderr());
             // A plugin's log lines would repeat for each check, so they are shown only with -v.
             if log::max_level() < log::LevelFilter::Debug {
                 log::set_max_level(log::LevelFilter::Off);

@@ -52,7 +52,7 @@ impl Candidate {
         let folder = std::env::current_dir().cannot("find", Path::new("the working folder"))?;
         let candidates = info.components.iter().map(|component| {
             let (plugin, role, component) = (plugin.to_owned(), component.role, component.name.clone());
-            let used = ComponentUse { plugin, component, options: Vec::new(), place: None };
+            let used = ComponentUse { plugin, component, ..ComponentUse::default() };
             Self { path: path.map(Path::to_path_buf), folder: folder.clone(), role, used }
         });
         let mut candidates: Vec<_> = candidates.collect();

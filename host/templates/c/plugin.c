@@ -61,6 +61,23 @@ static const partita_option_info options[] = {{
 
 static const partita_partitioner_calls calls = {.partition = partition};
 
+/* These three are in by_column.c. */
+int32_t by_column_create(const partita_setup *, partita_instance *);
+int32_t by_column_partition(void *, partita_bytes, partita_bytes, uint32_t, int64_t *);
+const void *by_column_extension(partita_bytes);
+
+static const partita_option_info column_options[] = {{
+    .name = PARTITA_LITERAL("column"),
+    .about = PARTITA_LITERAL("the column's name; default `country`"),
+    .kind = PARTITA_OPTION_TEXT,
+}, {
+    .name = PARTITA_LITERAL("home"),
+    .about = PARTITA_LITERAL("the text to look for; default `NO`"),
+    .kind = PARTITA_OPTION_TEXT,
+}};
+
+static const partita_partitioner_calls column_calls = {.partition = by_column_partition};
+
 static const partita_component components[] = {{
     .name = PARTITA_LITERAL("by-suffix"),
     .about = PARTITA_LITERAL("A partition for each suffix; other keys go to the last"),
@@ -69,6 +86,15 @@ static const partita_component components[] = {{
     .create = create,
     .destroy = free,
     .partitioner = &calls,
+}, {
+    .name = PARTITA_LITERAL("by-column"),
+    .about = PARTITA_LITERAL("Rows that have a given text in a column to partition 0, the rest to 1"),
+    .options = column_options,
+    .option_count = PARTITA_COUNT(column_options),
+    .create = by_column_create,
+    .destroy = free,
+    .extension = by_column_extension,
+    .partitioner = &column_calls,
 }};
 
 const partita_plugin *partita_plugin_v1(const partita_host *host) {

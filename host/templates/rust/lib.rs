@@ -1,5 +1,6 @@
+mod by_column;
 use partita_sdk::prelude::*;
-export!(Entry::partitioner::<BySuffix>("by-suffix"));
+export!(Entry::partitioner::<BySuffix>("by-suffix"), by_column::ENTRY);
 
 struct BySuffix(Vec<String>);
 impl Component for BySuffix {
@@ -9,7 +10,6 @@ impl Component for BySuffix {
         setup.option_or("suffixes", Vec::new()).map(Self)
     }
 }
-
 impl Partitioner for BySuffix {
     const IGNORES_VALUE: bool = true;
     fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {

@@ -351,7 +351,7 @@ typedef struct partita_schema_setup {
     const partita_bytes *nulls;   /* For a mapper, the entries of input.null. */
     size_t null_count;
     partita_bytes notes; /* For a mapper, what its survey noted; absent until there has been one. */
-    partita_bytes temp;  /* For a reducer, the folder for its temporary files; absent if there is none. */
+    partita_bytes temp;  /* A mapper's or a reducer's folder for temporary files, or absent. */
     uint32_t wants;      /* PARTITA_WANTS_ bits. */
 } partita_schema_setup;
 
@@ -462,6 +462,67 @@ typedef struct partita_table_host {
     const partita_table *(*table)(const partita_setup *setup);
 } partita_table_host;
 
+/* ---- The extension partita.task/1: an instance's task, shared data, and lists of files ----
+ *
+ * The host answers PARTITA_TASK with its partita_task_host. Under such a host, a call of fail during
+ * destroy fails the job. */
+
+#define PARTITA_TASK "partita.task/1"
+
+/* Another bit of partita_instance.flags: what a mapper or a reducer emits during a call may stem from
+ * earlier ones. No failure is then blamed on the record or the key at hand. */
+#define PARTITA_DEFERS_OUTPUT 8
+
+/* Another kind of option: a list of files, or a table of names and files. It arrives as a table whose
+ * entries are of the kind PARTITA_OPTION_FILE. A file of a list has its own name there. */
+#define PARTITA_OPTION_FILES 8
+
+#define PARTITA_KEYS_ARE_TEXT 1   /* Emitted keys are written or read as text, so none may be binary. */
+#define PARTITA_VALUES_ARE_TEXT 2 /* The same holds for emitted values. */
+
+/* What an instance works on. It lives as long as the setup. */
+typedef struct partita_task {
+    partita_bytes path; /* For a mapper, the absolute path or the URL of its split's file; else absent. */
+    uint32_t split;     /* For a mapper, its split's number. They rise in input order, with gaps. */
+    uint32_t flags;     /* The two bits above. Unknown ones are to be ignored. */
+} partita_task;
+
+/* Loads data that instances share. */
+typedef struct partita_loader {
+    void *context; /* The plugin's own pointer, handed to load. */
+    /* Stores a pointer to the data, which must live as long as the process and be safe to read on any
+     * thread. */
+    int32_t (*load)(void *context, const void **data);
+} partita_loader;
+
+/* The host's functions. Call them only during create, with the same pointer that it was given. */
+typedef struct partita_task_host {
+    const partita_task *(*task)(const partita_setup *setup);
+    /* Stores the data that this process has under name for this component and these options. If there
+     * is none yet, it calls the loader on this thread while other instances wait, and returns the
+     * loader's status. */
+    int32_t (*share)(const partita_setup *setup, partita_bytes name, const partita_loader *loader,
+                     const void **data);
+} partita_task_host;
+
+/* ---- The extension partita.sample/1: a partitioner's sample, with the weight of each key ----
+ *
+ * A partitioner takes part by answering PARTITA_SAMPLE with its partita_sample_calls. */
+
+#define PARTITA_SAMPLE "partita.sample/1"
+
+typedef struct partita_weighted_key {
+    partita_bytes key; /* The whole key. An absent one is empty here. */
+    uint64_t records;  /* How many of the sample's records have it. */
+    uint64_t bytes;    /* The size of those records' keys and values. */
+} partita_weighted_key;
+
+typedef struct partita_sample_calls {
+    /* Called in place of partita_partitioner_calls.sample, which may then be null. The keys are sorted,
+     * and differ from each other. */
+    int32_t (*sample)(void *self, const partita_weighted_key *keys, size_t count);
+} partita_sample_calls;
+
 /* ---- Conveniences, which are compiled into the plugin and are no part of the interface ---- */
 
 /* Initialises a partita_bytes in a table with a string literal. */
@@ -525,6 +586,17 @@ static inline int32_t partita_state_set(partita_state *state, const void *data, 
 static inline const partita_schema_setup *partita_schemas(const partita_setup *setup) {
     const void *found = setup->host->extension(setup->host, partita_text(PARTITA_SCHEMA));
     return found ? ((const partita_schema_host *)found)->setup(setup) : NULL;
+}
+
+/* Gets data that all instances share, and has load make it if this is the first. Under a host that lacks
+ * partita.task/1, every instance loads its own. Call it during create. */
+static inline int32_t partita_side_data(const partita_setup *setup, const char *name,
+                                        int32_t (*load)(void *context, const void **data), void *context,
+                                        const void **data) {
+    const void *found = setup->host->extension(setup->host, partita_text(PARTITA_TASK));
+    partita_loader loader = {context, load};
+    if (!found) return load(context, data);
+    return ((const partita_task_host *)found)->share(setup, partita_text(name), &loader, data);
 }
 
 /* The index of the column with exactly this name, or column_count if there is none. */

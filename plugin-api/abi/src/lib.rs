@@ -22,8 +22,10 @@ mod component;
 mod data;
 mod host;
 mod options;
+pub mod sample;
 pub mod schema;
 pub mod table;
+pub mod task;
 
 pub use component::{
     Component, Instance, MapperCalls, PartitionerCalls, Plugin, ReducerCalls, Setup, instance_flag,

@@ -162,7 +162,7 @@ pub struct SchemaSetup {
     pub null_count: usize,
     /// For a mapper, what its survey noted; absent until there has been one.
     pub notes: Bytes,
-    /// For a reducer, the folder for its temporary files; absent if the host has none to offer.
+    /// For a mapper or a reducer, the folder for its temporary files; absent if the host has none to offer.
     pub temp: Bytes,
     /// [`wants`] bits.
     pub wants: u32,

@@ -132,6 +132,18 @@ pub struct Value<'a> {
     pub input: u32,
 }
 
+/// One key of a partitioner's sample.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct WeightedKey<'a> {
+    /// The whole key. An absent one is empty here.
+    pub key: Datum<'a>,
+    /// How many of the sample's records have it.
+    pub records: u64,
+    /// The size of those records' keys and values.
+    pub bytes: u64,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

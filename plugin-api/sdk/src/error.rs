@@ -7,7 +7,7 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// A failure for the user to read. The host adds the component and the record or key.
 ///
-/// `?` turns any standard error into one that fails the job.
+/// `?` turns any standard error, a `Box<dyn Error>`, an `anyhow::Error` or a text into one that fails the job.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error(Box<(Cause, String)>);
 
@@ -64,6 +64,15 @@ impl Error {
         &self.0.1
     }
 
+    /// How the message of a mistake in the use of the SDK starts, by which `partita verify` knows one.
+    #[doc(hidden)]
+    pub const MISUSE: &str = "a mistake in the plugin: ";
+
+    #[cold]
+    pub(crate) fn misuse(message: impl Display) -> Self {
+        Self::new(format_args!("{}{message}", Self::MISUSE))
+    }
+
     #[cold]
     pub(crate) fn host() -> Self {
         Self::with(Cause::Host, &"the host stopped the job")
@@ -86,11 +95,12 @@ impl Display for Error {
     }
 }
 
-impl<E: std::error::Error> From<E> for Error {
+impl<'a, E: Into<Box<dyn std::error::Error + 'a>>> From<E> for Error {
     #[cold]
     fn from(error: E) -> Self {
-        let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        Self::new(chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        let error = error.into();
+        let causes = std::iter::successors(error.source(), |cause| cause.source());
+        Self::new(causes.fold(error.to_string(), |message, cause| format!("{message}: {cause}")))
     }
 }
 

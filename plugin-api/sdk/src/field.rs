@@ -17,6 +17,10 @@ use crate::{Datum, Record};
 /// | [`Absent`], `None` | absent; in a tuple, empty |
 /// | [`Packed`](crate::Packed) | binary, for a reducer to [`unpack`](crate::unpack) |
 pub trait Field {
+    /// Whether it is or holds a [`Packed`](crate::Packed) value.
+    #[doc(hidden)]
+    const IS_PACKED: bool = false;
+
     /// Appends its bytes to `buffer`.
     fn write(&self, buffer: &mut Vec<u8>);
 
@@ -65,6 +69,8 @@ lend_without_copy! {
 }
 
 impl<T: Field + ?Sized> Field for &T {
+    const IS_PACKED: bool = T::IS_PACKED;
+
     #[inline]
     fn write(&self, buffer: &mut Vec<u8>) {
         T::write(self, buffer);
@@ -77,6 +83,8 @@ impl<T: Field + ?Sized> Field for &T {
 }
 
 impl<T: Field> Field for Option<T> {
+    const IS_PACKED: bool = T::IS_PACKED;
+
     #[inline]
     fn write(&self, buffer: &mut Vec<u8>) {
         if let Some(field) = self {
@@ -126,6 +134,8 @@ displayed!(f32, f64, char, fmt::Arguments<'_>);
 macro_rules! tuples {
     ($(($($part:ident $index:tt),*))*) => {$(
         impl<A: Field, $($part: Field),*> Field for (A, $($part),*) {
+            const IS_PACKED: bool = A::IS_PACKED $(|| $part::IS_PACKED)*;
+
             #[inline]
             fn write(&self, buffer: &mut Vec<u8>) {
                 self.0.write(buffer);

@@ -40,8 +40,8 @@ pub mod testing;
 
 pub use boundary::{Entry, Output, Setup, State, Values};
 #[doc(hidden)]
-pub use boundary::{Table, schema as raw_schema};
-pub use data::{Datum, Record, Value};
+pub use boundary::{Table, schema as raw_schema, task as raw_task};
+pub use data::{Datum, Record, Value, WeightedKey};
 pub use error::{Error, Result};
 pub use field::{Absent, Field};
 pub use log;
@@ -55,11 +55,27 @@ pub use schema::{Column, ColumnReader, Declaration, Form, Schema, Type};
 pub mod prelude {
     pub use crate::{
         Absent, ColumnReader, Component, Datum, Declaration, Desc, Entry, Error, Fold, Mapper, Opt, Output,
-        Packed, Partitioner, Record, Reducer, Result, Schema, Setup, SometimesFold, State, Values, export,
-        log, scan, unpack,
+        Packed, Partitioner, Record, Reducer, Result, Schema, Setup, SometimesFold, State, Values,
+        WeightedKey, export, log, scan, unpack,
     };
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/plugin-guide.md")]
 struct Guide;
+
+/// A handle cannot be moved, so it cannot outlive its call.
+///
+/// ```compile_fail,E0277
+/// fn swap(one: &mut partita_sdk::State, other: &mut partita_sdk::State) {
+///     std::mem::swap(one, other);
+/// }
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn swap(one: &mut partita_sdk::Values, other: &mut partita_sdk::Values) {
+///     std::mem::swap(one, other);
+/// }
+/// ```
+#[cfg(doctest)]
+struct Soundness;

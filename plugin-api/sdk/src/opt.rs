@@ -39,6 +39,12 @@ impl Opt {
         file: FILE,
     }
 
+    /// Files, named relative to the job: a list, or a table of names and files. Read it as a
+    /// `BTreeMap<String, PathBuf>`, in which a file of a list has its own name.
+    pub const fn files(name: &'static str, about: &'static str) -> Self {
+        Self(OptionInfo { kind: partita_abi::task::OPTION_FILES, ..Self::any(name, about).0 })
+    }
+
     /// Makes the host refuse a job that does not give it.
     pub const fn required(mut self) -> Self {
         self.0.required = 1;

@@ -3,7 +3,7 @@
 //! An error or a panic in any method fails the job, except where a method may reject a record.
 
 use crate::schema::File;
-use crate::{Datum, Declaration, Opt, Output, Record, Result, Setup, State, Values};
+use crate::{Datum, Declaration, Opt, Output, Record, Result, Setup, State, Values, WeightedKey};
 
 /// What every mapper, partitioner and reducer has: a description, options and a constructor.
 ///
@@ -18,6 +18,10 @@ pub trait Component: Sized + 'static {
     /// Whether it takes keys and values as [rows of named columns](crate::schema), and not as text.
     /// The last three methods are called only if it does.
     const USES_SCHEMA: bool = false;
+
+    /// Whether what a mapper or a reducer emits during a call may stem from earlier ones, as where another
+    /// process does its work. No failure is then blamed on the record or the key at hand.
+    const DEFERS_OUTPUT: bool = false;
 
     /// Makes an instance. The first is a [trial](Setup::is_trial), made before any input is read.
     fn new(setup: &Setup) -> Result<Self>;
@@ -85,9 +89,16 @@ pub trait Partitioner: Component {
     }
 
     /// Called before any record, unless [`sample_size`](Self::sample_size) is 0. The keys are
-    /// sorted, may repeat, may be fewer than asked for, and may be cut short if very long.
+    /// whole and sorted, may repeat, and may be fewer than asked for.
     fn sample(&mut self, _keys: &[Datum]) -> Result {
         Ok(())
+    }
+
+    /// The same sample, with each key once and with its weight. Implement either this or
+    /// [`sample`](Self::sample).
+    fn weighted_sample(&mut self, keys: &[WeightedKey]) -> Result {
+        let repeated = keys.iter().flat_map(|one| std::iter::repeat_n(one.key, one.records as usize));
+        self.sample(&Vec::from_iter(repeated))
     }
 }
 
@@ -95,15 +106,16 @@ pub trait Partitioner: Component {
 /// unsigned byte order.
 pub trait Reducer: Component {
     /// Promises to carry nothing from key to key, which lets several cores share a partition.
-    /// [`finish`](Self::finish) is then not called.
+    /// It has no effect on a reducer with a [`finish`](Self::finish) of its own. To find that out, `finish` is
+    /// called once on a spare instance, whose output is thrown away.
     const STATELESS: bool = false;
 
     /// Called for each key. It need not read every value.
     fn reduce(&mut self, key: Datum, values: &mut Values, out: &mut Output) -> Result;
 
     /// Called after the partition's last key, even if it had none.
-    fn finish(&mut self, _out: &mut Output) -> Result {
-        Ok(())
+    fn finish(&mut self, out: &mut Output) -> Result {
+        out.finish_by_default::<Self>()
     }
 }
 
@@ -136,9 +148,9 @@ pub trait Fold: Component {
     /// Called for each key of the partition in order, with the state of all its values.
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result;
 
-    /// Called after the partition's last key, even if it had none, unless the fold is stateless.
-    fn finish(&mut self, _out: &mut Output) -> Result {
-        Ok(())
+    /// Called after the partition's last key, even if it had none.
+    fn finish(&mut self, out: &mut Output) -> Result {
+        out.finish_by_default::<Self>()
     }
 }
 

@@ -27,6 +27,7 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::partitioner::<partitioners::Prefix>("prefix"),
     Entry::partitioner::<partitioners::Lookup>("lookup"),
     Entry::partitioner::<partitioners::Range>("range"),
+    Entry::partitioner::<partitioners::Balanced>("balanced"),
     Entry::partitioner::<partitioners::Kafka>("kafka"),
     Entry::partitioner::<partitioners::Spark>("spark"),
     Entry::partitioner::<partitioners::Iceberg>("iceberg"),

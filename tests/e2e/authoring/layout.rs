@@ -9,7 +9,8 @@ use abi_stable::StableAbi;
 use abi_stable::type_layout::{ReprAttr, TLField, TLFunction, TypeLayout};
 use partita_abi::schema::{self, column_flag, column_type, declared, file_flag, form, schema_flag, wants};
 use partita_abi::table::{self, table_format};
-use partita_abi::{VERSION, instance_flag, log_level, option_kind, setup_flag, status};
+use partita_abi::task::{self, task_flag};
+use partita_abi::{VERSION, instance_flag, log_level, option_kind, sample, setup_flag, status};
 
 use super::{STRICT, here};
 use crate::support::{Run, Sandbox, repository};
@@ -96,12 +97,20 @@ const TABLE_CONSTANTS: [(&str, i64); 11] = [
     ("MACHINE_WRITTEN", table::MACHINE_WRITTEN as _),
 ];
 
+/// The same for `partita.task/1`.
+const TASK_CONSTANTS: [(&str, i64); 4] = [
+    ("DEFERS_OUTPUT", task::DEFERS_OUTPUT as _),
+    ("OPTION_FILES", task::OPTION_FILES as _),
+    ("KEYS_ARE_TEXT", task_flag::KEYS_ARE_TEXT as _),
+    ("VALUES_ARE_TEXT", task_flag::VALUES_ARE_TEXT as _),
+];
+
 /// How much of the interface a header has.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Extent {
     Version1,
     WithSchema,
-    WithTable,
+    Whole,
 }
 
 fn fields(layout: &TypeLayout) -> impl Iterator<Item = TLField> + use<> {
@@ -119,7 +128,9 @@ fn result(function: &TLFunction) -> &'static TypeLayout {
 /// Every struct of the interface, by name.
 fn structs(extent: Extent) -> BTreeMap<&'static str, &'static TypeLayout> {
     let (mut found, mut pending) = (BTreeMap::new(), vec![partita_abi::layout()]);
-    pending.extend((extent >= Extent::WithTable).then_some(table::TableHost::LAYOUT));
+    if extent >= Extent::Whole {
+        pending.extend([table::TableHost::LAYOUT, task::TaskHost::LAYOUT, sample::SampleCalls::LAYOUT]);
+    }
     if extent >= Extent::WithSchema {
         pending.extend([schema::SchemaHost::LAYOUT, schema::SchemaCalls::LAYOUT]);
     }
@@ -189,7 +200,8 @@ fn c_field_type(field: &TLField) -> String {
 /// C that compiles only if the header agrees with Rust in every size, offset, type and constant.
 fn assertions(extent: Extent) -> String {
     let constants = CONSTANTS.iter().chain(SCHEMA_CONSTANTS.iter().filter(|_| extent >= Extent::WithSchema));
-    let constants = constants.chain(TABLE_CONSTANTS.iter().filter(|_| extent >= Extent::WithTable));
+    let constants =
+        constants.chain(TABLE_CONSTANTS.iter().chain(&TASK_CONSTANTS).filter(|_| extent >= Extent::Whole));
     let mut facts: Vec<_> = constants.map(|(name, value)| format!("PARTITA_{name} == {value}")).collect();
     for layout in structs(extent).values() {
         let name = c_type(layout);
@@ -219,7 +231,7 @@ fn read(path: &Path) -> String {
 #[test]
 fn the_header_and_its_frozen_copies_agree_with_rust() {
     for (path, extent) in [
-        (repository("plugin-api/abi/include/partita.h"), Extent::WithTable),
+        (repository("plugin-api/abi/include/partita.h"), Extent::Whole),
         (here("schema1/partita.h"), Extent::WithSchema),
         (here("v1/partita.h"), Extent::Version1),
     ] {

@@ -21,6 +21,34 @@ fn a_c_project_runs_in_three_commands() {
 }
 
 #[test]
+fn a_c_project_reads_a_column_in_a_job_and_under_split() {
+    let sandbox = Sandbox::new();
+    sandbox.partita(&["new", "mine", "--lang", "c"]).succeeds();
+    let readme = sandbox.read("mine/README.md");
+    let split = readme.split('`').find(|code| code.starts_with("partita split")).unwrap();
+    sandbox.shell(&format!("cd mine && make && partita run rows.toml && {split}")).succeeds();
+    let rows = ["1,\"Berg, Kari\",NO\n3,\"Lund, Ola\",NO\n", "2,\"Quispe, Ana\",PE\n4,Unknown,\n"];
+    for folder in ["mine/out-rows", "mine/out-split"] {
+        assert_eq!(sandbox.parts(folder), rows.map(|rows| format!("id,customer,country\n{rows}")));
+    }
+}
+
+#[test]
+fn an_upgrade_replaces_the_interface_and_keeps_the_old_copy() {
+    for (language, edited) in [("rust", "sdk/src/lib.rs"), ("c", "partita.h")] {
+        let sandbox = Sandbox::new();
+        sandbox.partita(&["new", "mine", "--lang", language]).succeeds();
+        sandbox.unchanged_by(|| sandbox.partita(&["upgrade", "mine"])).succeeds().says("is up to date");
+        let current = sandbox.files("mine/partita");
+        sandbox.write(format!("mine/partita/{edited}"), "older").write("mine/partita/gone.rs", "");
+        sandbox.shell("cd mine && partita upgrade").succeeds().says("partita.old1");
+        assert_eq!(sandbox.files("mine/partita"), current);
+        assert_eq!(sandbox.read(format!("mine/partita.old1/{edited}")), "older");
+        sandbox.fails_cleanly(&["upgrade"], 2).says("is no copy of the SDK");
+    }
+}
+
+#[test]
 fn a_rust_project_carries_the_whole_sdk() {
     let sandbox = Sandbox::new();
     sandbox.partita(&["new", "mine"]).succeeds().says("cargo build --release");

@@ -2,6 +2,7 @@
 
 mod binding;
 mod listing;
+mod pins;
 mod refusals;
 mod search;
 mod verify;

@@ -14,7 +14,7 @@ use super::schema::{Loans, read_file};
 use super::{datum, items};
 use crate::{
     Component, Declaration, Fold, Mapper, Output, Partitioner, Record, Reducer, Result, Setup, SometimesFold,
-    State, Values,
+    State, Values, WeightedKey,
 };
 
 /// What `this` points at. It is aligned to a cache line, so that one thread's writes do not slow another.
@@ -34,7 +34,7 @@ struct InstanceData<T> {
 pub(super) unsafe fn create<T: Component>(
     setup: *const abi::Setup,
     instance: *mut abi::Instance,
-    declare: fn(&T, &mut abi::Instance),
+    declare: fn(&T, &Setup, &mut abi::Instance) -> Result,
 ) -> i32 {
     CATCHES_PANICS.set(true);
     // SAFETY: the host keeps both structs valid until `create` returns, and `T::new` cannot keep `setup`.
@@ -42,10 +42,11 @@ pub(super) unsafe fn create<T: Component>(
         unsafe { ((*setup).host, Setup::new(setup, T::USES_SCHEMA), &mut *instance) };
     let created = catch(|| {
         let component = T::new(&setup)?;
-        declare(&component, instance);
+        declare(&component, &setup, instance)?;
+        instance.flags |= if T::DEFERS_OUTPUT { abi::task::DEFERS_OUTPUT } else { 0 };
         instance.this = Box::into_raw(Box::new(InstanceData {
             component,
-            scratch: Scratch::default(),
+            scratch: Scratch::new(setup.task().needs_text),
             host,
             declared: None,
         }))
@@ -59,12 +60,14 @@ pub(super) unsafe fn create<T: Component>(
 pub(super) unsafe extern "C" fn destroy<T>(this: *mut c_void) {
     // SAFETY: `this` is the box that `create` leaked, and this is the instance's last call.
     let data = unsafe { Box::from_raw(this.cast::<InstanceData<T>>()) };
+    let host = data.host;
     let dropped = catch(|| {
         drop(data);
         Ok(())
     });
     if let Err(error) = dropped {
-        log::error!("while an instance was dropped, it {error}");
+        // SAFETY: `host` made this instance, and so is the one that is calling it.
+        unsafe { report(host, error, false) };
     }
 }
 
@@ -93,7 +96,19 @@ pub(super) unsafe extern "C" fn extension<T: Component>(name: Bytes) -> *const c
     };
     // SAFETY: the host keeps `name` valid until this call returns.
     let is_schema = *unsafe { datum(name) } == *abi::schema::NAME.as_bytes();
-    if is_schema { std::ptr::from_ref(calls).cast() } else { std::ptr::null() }
+    if is_schema && T::USES_SCHEMA { std::ptr::from_ref(calls).cast() } else { std::ptr::null() }
+}
+
+pub(super) unsafe extern "C" fn partitioner_extension<T: Partitioner>(name: Bytes) -> *const c_void {
+    let calls = const { &abi::sample::SampleCalls { sample: Some(weighted_sample::<T>) } };
+    // SAFETY: the host keeps `name` valid until this call returns.
+    unsafe {
+        if *datum(name) == *abi::sample::NAME.as_bytes() {
+            std::ptr::from_ref(calls).cast()
+        } else {
+            extension::<T>(name)
+        }
+    }
 }
 
 unsafe extern "C" fn declare<T: Component>(this: *mut c_void, raw: *mut abi::schema::Declaration) -> i32 {
@@ -124,7 +139,7 @@ unsafe extern "C" fn survey<T: Component>(
     let status = unsafe {
         call(this, |mapper: &mut T, _| {
             mapper
-                .survey(&read_file(&*file), &mut Values::new(records))
+                .survey(&read_file(&*file), Values::new(&mut { records }))
                 .map(|answer| wants_next_file = answer)
         })
     };
@@ -169,8 +184,14 @@ callbacks! {
         partitioner.sample(&items(keys, count).iter().map(|&key| datum(key)).collect::<Vec<_>>())
     }
 
+    weighted_sample<Partitioner>(partitioner, _, keys: *const abi::sample::WeightedKey, count: usize) {
+        let keys = items(keys, count).iter();
+        let keys = keys.map(|one| WeightedKey { key: datum(one.key), records: one.records, bytes: one.bytes });
+        partitioner.weighted_sample(&Vec::from_iter(keys))
+    }
+
     reduce<Reducer>(reducer, scratch, key: Bytes, values: *mut abi::Values, out: *mut abi::Output) {
-        reducer.reduce(datum(key), &mut Values::new(values), &mut Output::new(out, scratch))
+        reducer.reduce(datum(key), Values::new(&mut { values }), &mut Output::new(out, scratch))
     }
 
     finish_reducer<Reducer>(reducer, scratch, out: *mut abi::Output) {
@@ -178,15 +199,15 @@ callbacks! {
     }
 
     start<Fold>(fold, _, state: *mut abi::State, value: Bytes) {
-        fold.start(&mut State::new(state), datum(value))
+        fold.start(State::new(&mut { state }), datum(value))
     }
 
     add<Fold>(fold, _, earlier: *mut abi::State, value: Bytes) {
-        fold.add(&mut State::new(earlier), datum(value))
+        fold.add(State::new(&mut { earlier }), datum(value))
     }
 
     merge<Fold>(fold, _, earlier: *mut abi::State, later: Bytes) {
-        State::view(&datum(later), |later| fold.merge(&mut State::new(earlier), later))
+        State::view(&datum(later), |later| fold.merge(State::new(&mut { earlier }), later))
     }
 
     output<Fold>(fold, scratch, key: Bytes, state: Bytes, out: *mut abi::Output) {

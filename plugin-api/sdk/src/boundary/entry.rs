@@ -5,8 +5,8 @@ use std::ptr::null;
 use partita_abi::instance_flag::{FOLD, IGNORES_VALUE, STATELESS};
 use partita_abi::{self as abi, Bytes};
 
-use super::calls;
-use crate::{Component, Fold, Mapper, Partitioner, Reducer, SometimesFold};
+use super::{calls, finish};
+use crate::{Component, Fold, Mapper, Partitioner, Reducer, Result, Setup, SometimesFold};
 
 /// A component, its role and its name, for [`export!`](crate::export). The name is what follows the
 /// dot in `use = "PLUGIN.COMPONENT"`.
@@ -31,7 +31,7 @@ impl Entry {
         let mapper = const {
             &abi::MapperCalls { map: Some(calls::map::<T>), finish: Some(calls::finish_mapper::<T>) }
         };
-        Self(abi::Component { mapper, ..entry!(name, T: Mapper, |_, _| {}) })
+        Self(abi::Component { mapper, ..entry!(name, T: Mapper, |_, _, _| Ok(())) })
     }
 
     /// Lists the [`Partitioner`] `T` under `name`.
@@ -42,7 +42,8 @@ impl Entry {
                 sample: Some(calls::sample::<T>),
             }
         };
-        Self(abi::Component { partitioner, ..entry!(name, T: Partitioner, declare_partitioner) })
+        let extension = Some(calls::partitioner_extension::<T> as _);
+        Self(abi::Component { partitioner, extension, ..entry!(name, T: Partitioner, declare_partitioner) })
     }
 
     /// Lists the [`Reducer`] `T` under `name`.
@@ -107,20 +108,33 @@ const fn fold_calls<T: Fold>() -> abi::ReducerCalls {
     }
 }
 
-fn declare_partitioner<T: Partitioner>(partitioner: &T, instance: &mut abi::Instance) {
+fn declare_partitioner<T: Partitioner>(partitioner: &T, _: &Setup, instance: &mut abi::Instance) -> Result {
     instance.flags = if partitioner.ignores_value() { IGNORES_VALUE } else { 0 };
     instance.partitions = partitioner.partitions().unwrap_or(0);
     instance.sample_size = partitioner.sample_size();
+    Ok(())
 }
 
-fn declare_reducer<T: Reducer>(_: &T, instance: &mut abi::Instance) {
-    instance.flags = if T::STATELESS { STATELESS } else { 0 };
+fn declare_reducer<T: Reducer>(_: &T, setup: &Setup, instance: &mut abi::Instance) -> Result {
+    let is_stateless = T::STATELESS && !finish::is_own(setup, false, T::finish)?;
+    instance.flags = if is_stateless { STATELESS } else { 0 };
+    Ok(())
 }
 
-fn declare_fold<T: Fold>(_: &T, instance: &mut abi::Instance) {
-    instance.flags = if T::STATELESS { FOLD | STATELESS } else { FOLD };
+fn declare_fold<T: Fold>(_: &T, setup: &Setup, instance: &mut abi::Instance) -> Result {
+    let is_stateless = T::STATELESS && !finish::is_own(setup, true, T::finish)?;
+    instance.flags = if is_stateless { FOLD | STATELESS } else { FOLD };
+    Ok(())
 }
 
-fn declare_sometimes_fold<T: SometimesFold>(reducer: &T, instance: &mut abi::Instance) {
-    if reducer.folds() { declare_fold(reducer, instance) } else { declare_reducer(reducer, instance) }
+fn declare_sometimes_fold<T: SometimesFold>(
+    reducer: &T,
+    setup: &Setup,
+    instance: &mut abi::Instance,
+) -> Result {
+    if reducer.folds() {
+        declare_fold(reducer, setup, instance)
+    } else {
+        declare_reducer(reducer, setup, instance)
+    }
 }

@@ -1,13 +1,15 @@
 //! Connects safe components to the C interface.
 //!
 //! The host calls into [`calls`] and [`library`]. The handles here wrap its pointers for the length of one
-//! call, and a component only ever borrows them. No panic unwinds into the host.
+//! call, and a component only ever borrows them. One that has no lifetime is unsized, so that safe code cannot
+//! swap it with another call's. No panic unwinds into the host.
 
 #![allow(unsafe_code)]
 
 mod calls;
 mod entry;
 mod failure;
+mod finish;
 mod library;
 mod mock_host;
 mod output;
@@ -15,6 +17,7 @@ pub mod schema;
 mod setup;
 mod state;
 mod table;
+pub mod task;
 mod values;
 
 pub use entry::Entry;
@@ -43,6 +46,12 @@ unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
     // SAFETY: the caller promises `count` items. An empty array is handled apart, as C may pass null for
     // it.
     if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
+}
+
+/// Points at `raw` as at a handle that has it as its first field, and ends in an empty slice.
+#[inline(always)]
+fn unsized_handle<T>(raw: &mut *mut T) -> *mut [()] {
+    std::ptr::slice_from_raw_parts_mut(std::ptr::from_mut(raw).cast(), 0)
 }
 
 /// Turns a host function's status into a result. The host already knows why it failed.

@@ -10,6 +10,7 @@ use partita_abi::schema::{
 };
 use partita_abi::table::{self, NULL_MARKERS};
 
+use super::task::{self, Sharer};
 use super::{datum, items};
 use crate::schema::{CsvFile, File, Needed, Surroundings, ValueUse, Wants};
 use crate::{Column, Declaration, Form, Schema, Type};
@@ -273,6 +274,8 @@ pub struct ExtendedSetup<'a> {
     setup: partita_abi::Setup,
     schemas: abi::SchemaSetup,
     pub(super) table: Option<table::Table>,
+    pub(super) task: partita_abi::task::Task,
+    pub(super) share: Sharer<'a>,
     sort_key: SortKeyMaker<'a>,
     latest_key: std::cell::RefCell<Option<Vec<u8>>>,
     _loans: Loans,
@@ -289,16 +292,32 @@ pub fn extension(name: &[u8]) -> *const std::ffi::c_void {
     match str::from_utf8(name) {
         Ok(abi::NAME) => (&raw const HOST).cast(),
         Ok(table::NAME) => (&raw const super::table::HOST).cast(),
+        Ok(partita_abi::task::NAME) => (&raw const task::HOST).cast(),
         _ => null(),
     }
 }
 
 impl<'a> ExtendedSetup<'a> {
-    /// Adds the schemas in `given` to `setup`. `sort_key` answers a partitioner's requests for sort keys.
-    pub fn new(setup: partita_abi::Setup, given: &Surroundings<'a>, sort_key: SortKeyMaker<'a>) -> Self {
+    /// Adds the schemas in `given` to `setup`. `sort_key` answers a partitioner's requests for sort keys,
+    /// and `share` those for shared data.
+    pub fn new(
+        setup: partita_abi::Setup,
+        given: &Surroundings<'a>,
+        sort_key: SortKeyMaker<'a>,
+        share: Sharer<'a>,
+    ) -> Self {
         let mut loans = Loans::default();
         let table = given.table.map(|table| super::table::lend(table, &mut loans));
-        Self { setup, schemas: loans.setup(given), table, sort_key, latest_key: None.into(), _loans: loans }
+        Self {
+            setup,
+            schemas: loans.setup(given),
+            table,
+            task: task::lend(given.task),
+            share,
+            sort_key,
+            latest_key: None.into(),
+            _loans: loans,
+        }
     }
 
     /// The pointer to pass to `create`. It is valid while `self` stays where it is.

@@ -3,13 +3,16 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use partita_abi::schema::{SchemaHost, SchemaSetup};
 use partita_abi::table::TableHost;
+use partita_abi::task::TaskHost;
 use partita_abi::{self as abi, Bytes, option_kind, setup_flag, status};
 use serde::de::DeserializeOwned;
 
 use super::schema::{read_file, read_schema, read_wants};
+use super::task::{self, Task};
 use super::{datum, items};
 use crate::options::Node;
 use crate::schema::{CsvFile, Table, Wants};
@@ -106,6 +109,49 @@ impl<'a> Setup<'a> {
     pub fn reducers(&self) -> u32 {
         self.raw.reducers
     }
+
+    /// For a mapper, the absolute path or the URL of its split's file.
+    pub fn path(&self) -> Option<&'a OsStr> {
+        self.task().path.map(OsStr::from_bytes)
+    }
+
+    /// For a mapper, its split's number. Numbers rise in input order, and may have gaps.
+    pub fn split(&self) -> u32 {
+        self.task().split
+    }
+
+    /// Data that is slow to load, such as a large table. `load` runs once in each process for this `name`, and
+    /// all instances of the component that have the same options share its result.
+    pub fn side_data<T: Send + Sync + 'static>(
+        &self,
+        name: &str,
+        load: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let Some(host) = self.task_host() else { return load().map(Arc::new) };
+        let mut load = Some(load);
+        let mut load = || Ok(Arc::new(load.take().expect("the host calls a loader once")()?) as _);
+        // SAFETY: `create` is running, and this is its host.
+        let shared = unsafe { task::shared(host, self.pointer, name, &mut load) }?;
+        shared.downcast().map_err(|_| Error::misuse(format_args!("the side data {name:?} has two types")))
+    }
+
+    pub(super) fn task(&self) -> Task<'a> {
+        // SAFETY: `create` is running, and the task lives as long as its setup.
+        self.task_host().map_or_else(Task::default, |host| unsafe { task::read(&*(host.task)(self.pointer)) })
+    }
+
+    fn task_host(&self) -> Option<&'static TaskHost> {
+        // SAFETY: the host answers this name with this struct.
+        unsafe { self.extension(abi::task::NAME) }
+    }
+
+    /// # Safety
+    /// `T` is the struct of the extension with this name.
+    unsafe fn extension<T>(&self, name: &str) -> Option<&'static T> {
+        let host = self.raw.host;
+        // SAFETY: the host and its extensions live as long as the process.
+        unsafe { ((*host).extension)(host, Bytes::new(name.as_bytes())).cast::<T>().as_ref() }
+    }
 }
 
 /// These methods are for a component that [uses the schema](crate::Component::USES_SCHEMA). Under a host
@@ -143,11 +189,10 @@ impl<'a> Setup<'a> {
 
     /// For a mapper, its input as a table. It is empty under a host that lacks `partita.table/1`.
     pub fn table(&self) -> Table {
-        let (host, name) = (self.raw.host, Bytes::new(abi::table::NAME.as_bytes()));
         // SAFETY: the host answers this name with this struct or null. `create` is running, so the table is
         // valid while it is copied.
         unsafe {
-            let tables = ((*host).extension)(host, name).cast::<TableHost>().as_ref();
+            let tables = self.extension::<TableHost>(abi::table::NAME);
             let table = tables.and_then(|tables| (tables.table)(self.pointer).as_ref());
             table.map(|table| super::table::read(table)).unwrap_or_default()
         }
@@ -166,10 +211,9 @@ impl<'a> Setup<'a> {
         unsafe { self.schemas()?.notes.get() }
     }
 
-    /// For a reducer that [uses the schema](crate::Component::USES_SCHEMA), the folder for its temporary
-    /// files: that of `--temp`, or else one beside the output. Other instances get the system's.
+    /// The folder for the temporary files of a mapper or a reducer: that of `--temp`, or else one beside the
+    /// output. Other instances get the system's.
     pub fn temp_folder(&self) -> std::path::PathBuf {
-        use std::os::unix::ffi::OsStrExt;
         // SAFETY: the host keeps these bytes valid for the length of `create`, and they are copied.
         let folder = self.schemas().and_then(|schemas| unsafe { schemas.temp.get() });
         folder.map_or_else(std::env::temp_dir, |folder| std::ffi::OsStr::from_bytes(folder).into())
@@ -201,9 +245,8 @@ impl<'a> Setup<'a> {
     }
 
     fn schema_host(&self) -> Option<&'static SchemaHost> {
-        let (host, name) = (self.raw.host, Bytes::new(abi::schema::NAME.as_bytes()));
-        // SAFETY: the host lives as long as the process, and answers this name with this struct or null.
-        unsafe { ((*host).extension)(host, name).cast::<SchemaHost>().as_ref() }
+        // SAFETY: the host answers this name with this struct.
+        unsafe { self.extension(abi::schema::NAME) }
     }
 }
 

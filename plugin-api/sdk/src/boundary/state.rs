@@ -5,36 +5,46 @@ use std::ops::{Deref, DerefMut};
 
 use partita_abi::{self as abi, status};
 
-use super::host_result;
+use super::{host_result, unsized_handle};
 use crate::pack::take_all;
 use crate::{Error, Pack, Result, Unpack};
 
 /// What a [`Fold`](crate::Fold) knows of some of a key's values: plain bytes, which the host owns
 /// and may move or write to disk between calls.
 ///
-/// Use it through [`get`](Self::get) and [`set`](Self::set), or as the bytes that it derefs to.
+/// Use it either through [`get`](Self::get) and [`set`](Self::set), or as the bytes that it derefs to.
+#[repr(C)]
 pub struct State {
     raw: *mut abi::State,
+    _unsized: [()],
+}
+
+/// The bytes that end a state of this type.
+const fn type_tag(shape: u32) -> [u8; 2] {
+    ((shape ^ shape >> 16) as u16).to_le_bytes()
 }
 
 impl State {
     /// # Safety
     /// `raw` follows the interface's rules, and nothing else uses it while the result lives.
     #[inline(always)]
-    pub(super) unsafe fn new(raw: *mut abi::State) -> Self {
-        Self { raw }
+    pub(super) unsafe fn new(raw: &mut *mut abi::State) -> &mut Self {
+        // SAFETY: the handle is that pointer and nothing more.
+        unsafe { &mut *(unsized_handle(raw) as *mut Self) }
     }
 
-    /// Reads what [`set`](Self::set) wrote, as the same type.
+    /// Reads what [`set`](Self::set) wrote. Any other type than that one is an error.
     #[inline(always)]
     pub fn get<'a, T: Unpack<'a>>(&'a self) -> Result<T> {
-        take_all(self).ok_or_else(|| wrong_type(self.len(), std::any::type_name::<T>()))
+        let value = self.split_last_chunk().filter(|(_, tag)| **tag == const { type_tag(T::SHAPE) });
+        value.and_then(|(bytes, _)| take_all(bytes)).ok_or_else(|| wrong_type(std::any::type_name::<T>()))
     }
 
-    /// Replaces the state with a number, a text or a tuple of them.
+    /// Replaces the state with a value, followed by two bytes that tell its type.
     #[inline(always)]
-    pub fn set(&mut self, value: impl Pack) -> Result {
-        let len = value.packed_len();
+    pub fn set<T: Pack>(&mut self, value: T) -> Result {
+        let tag = const { type_tag(T::SHAPE) };
+        let len = value.packed_len() + tag.len();
         if len != self.len() {
             self.reserve(len)?;
             // SAFETY: `reserve` made room for `len` bytes, and the zeroing initialises them. For a type of
@@ -44,7 +54,9 @@ impl State {
                 (*self.raw).len = len;
             }
         }
-        value.pack(&mut &mut **self);
+        let (mut space, end) = self.split_last_chunk_mut().expect("it has room for the tag");
+        *end = tag;
+        value.pack(&mut space);
         Ok(())
     }
 
@@ -101,7 +113,8 @@ impl State {
         }
         let len = bytes.len();
         let mut raw = abi::State { data: bytes.as_ptr().cast_mut(), len, capacity: len, reserve: refuse };
-        reader(&Self { raw: &raw mut raw })
+        // SAFETY: `raw` describes `bytes`, and a shared reference cannot change them.
+        unsafe { reader(Self::new(&mut &raw mut raw)) }
     }
 
     /// Lends an empty state, whose memory this thread reuses.
@@ -112,15 +125,16 @@ impl State {
         }
         let mut spare = SPARE.take().unwrap_or_default();
         spare.raw.len = 0;
-        let result = body(&mut Self { raw: spare.as_raw() });
+        // SAFETY: the spare state is out of its cell, so nothing else uses it.
+        let result = unsafe { body(State::new(&mut spare.as_raw())) };
         SPARE.set(Some(spare));
         result
     }
 }
 
 #[cold]
-fn wrong_type(len: usize, wanted: &str) -> Error {
-    Error::new(format_args!("a state of {len} bytes is not a {wanted}: `get` the type that was `set`"))
+fn wrong_type(wanted: &str) -> Error {
+    Error::misuse(format_args!("the state is not a {wanted}: `get` the type that was `set`"))
 }
 
 impl Deref for State {

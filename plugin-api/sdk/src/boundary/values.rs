@@ -2,22 +2,25 @@
 
 use partita_abi::{self as abi, Bytes, status};
 
-use super::{datum, host_result};
+use super::{datum, host_result, unsized_handle};
 use crate::{Error, Result, Value};
 
 /// A key's values, by their order bytes and then in input order. There is at least one.
 ///
 /// They stream, from disk if need be, so each one lives only until the next is asked for.
+#[repr(C)]
 pub struct Values {
     raw: *mut abi::Values,
+    _unsized: [()],
 }
 
 impl Values {
     /// # Safety
     /// `raw` is what the host gave to the running callback, and the handle does not outlive it.
     #[inline(always)]
-    pub(super) unsafe fn new(raw: *mut abi::Values) -> Self {
-        Self { raw }
+    pub(super) unsafe fn new(raw: &mut *mut abi::Values) -> &mut Self {
+        // SAFETY: the handle is that pointer and nothing more.
+        unsafe { &mut *(unsized_handle(raw) as *mut Self) }
     }
 
     /// The next value, as in `while let Some(value) = values.next()?`.

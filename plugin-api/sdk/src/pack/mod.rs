@@ -1,12 +1,13 @@
-//! Binary forms of numbers, text and tuples: a compact one to read back, and one that sorts.
+//! Binary forms of numbers, text, tuples and lists: a compact one to read back, and one that sorts.
 
+mod lists;
 mod scalars;
 mod text;
 mod tuples;
 
 use crate::{Datum, Error, Field, Result};
 
-/// Integers, floats, `bool`, bytes, text, [`Desc`] and tuples of them: what can be
+/// Integers, floats, `bool`, bytes, text, and [`Desc`], `Option`, tuples, arrays and vectors of them: what can be
 /// [`Packed`], kept in a fold's [`State`](crate::State), or given as a record's
 /// [order](crate::Output::emit_ordered).
 pub trait Pack {
@@ -23,6 +24,16 @@ pub trait Pack {
     /// several in a row compare as a tuple. Floats run from minus infinity to NaN, with both zeros
     /// equal.
     fn write_order(&self, order: &mut Vec<u8>);
+
+    /// A list of them as bytes, if they are bytes. Such a list has the forms of a text.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn as_bytes_of(_list: &[Self]) -> Option<&[u8]>
+    where
+        Self: Sized,
+    {
+        None
+    }
 }
 
 /// A type that can be read back from its compact form. Bytes and text borrow from it.
@@ -67,6 +78,8 @@ impl<T: Pack> Packed<T> {
 }
 
 impl<T: Pack> Field for Packed<T> {
+    const IS_PACKED: bool = true;
+
     fn write(&self, buffer: &mut Vec<u8>) {
         let start = buffer.len();
         buffer.resize(start + TAG_LEN + self.0.packed_len(), 0);

@@ -4,7 +4,7 @@
 use super::{Pack, Unpack, put};
 
 macro_rules! numbers {
-    ($($type:ty, $shape:literal, |$number:ident| $ordered:expr;)*) => {$(
+    ($($type:ty, $shape:literal, |$number:ident| $ordered:expr $(, $more:item)?;)*) => {$(
         impl Pack for $type {
             const SHAPE: u32 = $shape;
 
@@ -23,6 +23,8 @@ macro_rules! numbers {
                 let $number = *self;
                 order.extend_from_slice(&$ordered.to_be_bytes());
             }
+
+            $($more)?
         }
 
         impl Unpack<'_> for $type {
@@ -37,7 +39,7 @@ macro_rules! numbers {
 }
 
 numbers! {
-    u8, 1, |number| number;
+    u8, 1, |number| number, #[inline(always)] fn as_bytes_of(list: &[u8]) -> Option<&[u8]> { Some(list) };
     u16, 2, |number| number;
     u32, 3, |number| number;
     u64, 4, |number| number;

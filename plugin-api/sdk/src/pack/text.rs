@@ -9,9 +9,37 @@ use crate::{Datum, Record};
 
 const LONG: u8 = 0xff;
 
-#[inline]
-fn length_prefix(datum: Datum) -> u64 {
-    datum.optional().map_or(0, |bytes| bytes.len() as u64 + 1)
+/// The length of a text or a list, or `None` for the absent text.
+#[derive(Clone, Copy)]
+pub(super) struct Length(pub Option<usize>);
+
+impl Length {
+    #[inline]
+    fn number(self) -> u64 {
+        self.0.map_or(0, |len| len as u64 + 1)
+    }
+
+    #[inline]
+    pub fn packed_len(self) -> usize {
+        if self.number() < LONG.into() { 1 } else { 9 }
+    }
+
+    #[inline]
+    pub fn pack(self, space: &mut &mut [u8]) {
+        match self.number() {
+            short if short < LONG.into() => (short as u8).pack(space),
+            long => (LONG, long).pack(space),
+        }
+    }
+
+    #[inline]
+    pub fn take(bytes: &mut &[u8]) -> Option<Self> {
+        let number = match u8::take(bytes)? {
+            LONG => u64::take(bytes)?,
+            short => short.into(),
+        };
+        Some(Self(usize::try_from(number).ok()?.checked_sub(1)))
+    }
 }
 
 impl Pack for Datum<'_> {
@@ -19,15 +47,12 @@ impl Pack for Datum<'_> {
 
     #[inline]
     fn packed_len(&self) -> usize {
-        self.len() + if length_prefix(*self) < LONG.into() { 1 } else { 9 }
+        Length(self.optional().map(<[u8]>::len)).packed_len() + self.len()
     }
 
     #[inline]
     fn pack(&self, space: &mut &mut [u8]) {
-        match length_prefix(*self) {
-            short if short < LONG.into() => (short as u8).pack(space),
-            long => (LONG, long).pack(space),
-        }
+        Length(self.optional().map(<[u8]>::len)).pack(space);
         put(space, self);
     }
 
@@ -46,11 +71,7 @@ impl Pack for Datum<'_> {
 impl<'a> Unpack<'a> for Datum<'a> {
     #[inline]
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
-        let length_prefix = match u8::take(bytes)? {
-            LONG => u64::take(bytes)?,
-            short => short.into(),
-        };
-        match usize::try_from(length_prefix).ok()?.checked_sub(1) {
+        match Length::take(bytes)?.0 {
             Some(len) => bytes.split_off(..len).map(Self::new),
             None => Some(Self::ABSENT),
         }
@@ -80,7 +101,7 @@ macro_rules! as_datum {
     )*};
 }
 
-as_datum!([u8], Vec<u8>, str, String, Record<'_>);
+as_datum!(str, String, Record<'_>);
 
 impl<'a> Unpack<'a> for &'a [u8] {
     #[inline]
@@ -93,5 +114,11 @@ impl<'a> Unpack<'a> for &'a str {
     #[inline]
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
         str::from_utf8(Unpack::take(bytes)?).ok()
+    }
+}
+
+impl Unpack<'_> for String {
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        <&str>::take(bytes).map(Self::from)
     }
 }

@@ -4,7 +4,7 @@ use super::{Pack, Unpack};
 
 /// Hashes the parts' shapes. The result differs for any two tuples of up to four numbers or texts, and for
 /// nearly all others.
-const fn shape(parts: &[u32]) -> u32 {
+pub(super) const fn shape(parts: &[u32]) -> u32 {
     let (mut shape, mut index) = (0_u32, 0);
     while index < parts.len() {
         shape = shape.wrapping_mul(31).wrapping_add(parts[index]);

@@ -72,7 +72,9 @@ pub struct Surroundings<'a> {
     pub nulls: &'a [String],
     /// What a mapper's survey noted.
     pub notes: Option<&'a [u8]>,
-    /// A reducer's folder for temporary files.
+    /// The instance's task.
+    pub task: crate::raw_task::Task<'a>,
+    /// The folder for temporary files.
     pub temp: Option<&'a std::path::Path>,
     /// What the job does with values.
     pub wants: Wants,

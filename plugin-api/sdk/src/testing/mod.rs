@@ -32,7 +32,7 @@ use partita_abi::{instance_flag, setup_flag};
 use crate::boundary::{Instance, InstanceConfig};
 use crate::{
     Column, Component, Datum, Entry, Error, Field, Fold, Form, Mapper, Partitioner, Reducer, Result, Schema,
-    Type,
+    Type, WeightedKey,
 };
 
 /// The part of a job that one component sees. It starts with no options and one reducer.
@@ -227,14 +227,28 @@ pub struct Router {
 }
 
 impl Router {
-    /// Gives the partitioner these keys as its sample, sorted as the host would sort them.
-    pub fn sample(mut self, keys: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
+    /// Gives the partitioner these keys as its sample. Each weighs as much as it is long.
+    pub fn sample(self, keys: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
+        self.weighted_sample(keys.into_iter().map(|key| (key.as_ref().to_vec(), key.as_ref().len() as u64)))
+    }
+
+    /// Gives the partitioner a sample of records, each as its key and its size in bytes.
+    pub fn weighted_sample(
+        mut self,
+        records: impl IntoIterator<Item = (impl AsRef<[u8]>, u64)>,
+    ) -> Result<Self> {
         if self.instance.declared().sample_size == 0 {
             return Err(Error::new("the partitioner would get no sample, since its sample_size is 0"));
         }
-        let mut keys: Vec<_> = keys.into_iter().map(|key| key.as_ref().to_vec()).collect();
-        keys.sort();
-        self.instance.sample(&keys)?;
+        let mut records: Vec<_> =
+            records.into_iter().map(|(key, bytes)| (key.as_ref().to_vec(), bytes)).collect();
+        records.sort();
+        let keys = records.chunk_by(|one, other| one.0 == other.0).map(|same| WeightedKey {
+            key: Datum::new(&same[0].0),
+            records: same.len() as u64,
+            bytes: same.iter().map(|(_, bytes)| bytes).sum(),
+        });
+        self.instance.sample(&Vec::from_iter(keys))?;
         Ok(self)
     }
 

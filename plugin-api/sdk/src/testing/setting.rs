@@ -77,7 +77,9 @@ pub(super) fn checked(described: &[Opt], given: &[(String, Setting)]) -> Result<
             opt.ok_or_else(|| Error::option(name, format!("`{name}` is not in the component's OPTIONS")))?;
         let value = match (opt.kind(), value) {
             (option_kind::FLOAT, Setting::Integer(whole)) => Setting::Float(*whole as f64),
-            (option_kind::ANY, _) | (option_kind::FILE, Setting::Text(_)) => value.clone(),
+            (option_kind::ANY, _)
+            | (option_kind::FILE, Setting::Text(_))
+            | (partita_abi::task::OPTION_FILES, Setting::Table(_)) => value.clone(),
             (kind, _) if kind == value.kind() => value.clone(),
             _ => return Err(Error::option(name, format!("{value:?} is not of the kind that OPTIONS gives"))),
         };

@@ -65,3 +65,34 @@ fn any_other_value_is_refused() {
     let with_text = packed((7_u8, "y".repeat(300)));
     assert!((0..with_text.len()).all(|len| Packed::<(u8, &str)>::read(&with_text[..len]).is_none()));
 }
+
+#[test]
+fn lists_and_options_are_read_back_and_sort_as_they_compare() {
+    type Nested = (Vec<Option<i16>>, [u8; 2], Option<String>, Vec<Vec<u8>>);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut nested = || -> Nested {
+        let numbers = (0..random.usize(..3)).map(|_| random.bool().then(|| random.i16(-1..2))).collect();
+        let lists = (0..random.usize(..3)).map(|_| vec![0; random.usize(..2) * 300]).collect();
+        (numbers, [random.u8(..2), 0], random.bool().then(|| "a".repeat(random.usize(..2))), lists)
+    };
+    let order = |value: &Nested| {
+        let mut order = Vec::new();
+        value.write_order(&mut order);
+        order
+    };
+    for (one, other) in (0..2000).map(|_| (nested(), nested())) {
+        assert_eq!(order(&one).cmp(&order(&other)), one.cmp(&other));
+        let mut packed = Vec::new();
+        Packed(&one).write(&mut packed);
+        assert_eq!(Packed::<Nested>::read(&packed), Some(one));
+        assert_eq!(Packed::<Nested>::read(&packed[..packed.len() - 1]), None);
+    }
+}
+
+#[test]
+fn a_list_is_not_read_as_one_of_another_type_or_length() {
+    let mut packed = Vec::new();
+    Packed(vec![1_u32, 2]).write(&mut packed);
+    assert_eq!(Packed::read(&packed), Some([1_u32, 2]));
+    assert_eq!((Packed::<Vec<i32>>::read(&packed), Packed::<[u32; 3]>::read(&packed)), (None, None));
+}

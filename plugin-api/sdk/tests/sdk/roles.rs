@@ -179,3 +179,16 @@ fn a_partitioner_gets_its_sample_sorted_and_must_stay_in_range() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn the_question_mark_takes_boxed_errors_and_texts() {
+    fn message<E>(error: E) -> String
+    where
+        Error: From<E>,
+    {
+        Error::from(error).to_string()
+    }
+    assert_eq!(message(Box::<dyn std::error::Error>::from("boxed")), "boxed");
+    assert_eq!([message("borrowed"), message(String::from("owned"))], ["borrowed", "owned"]);
+    assert_eq!(message("x".parse::<u8>().unwrap_err()), "invalid digit found in string");
+}

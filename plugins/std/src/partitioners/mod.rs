@@ -1,5 +1,6 @@
 //! The partitioners. Only `expr` may read the value.
 
+mod balanced;
 mod expr;
 mod hadoop;
 mod hashes;
@@ -10,6 +11,7 @@ mod range;
 mod sorted;
 mod systems;
 
+pub use balanced::Balanced;
 pub use expr::Expr;
 pub use hadoop::Hash;
 pub use lookup::Lookup;

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use partita_sdk::prelude::*;
@@ -62,5 +63,46 @@ component!(FirstField: "Panics on a blank record");
 impl Mapper for FirstField {
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
         out.emit(scan::fields(&record).next().expect("a field"), record)
+    }
+}
+
+component!(PanicsInDrop: "Panics as it is dropped");
+
+impl Mapper for PanicsInDrop {
+    fn map(&mut self, record: Record, out: &mut Output) -> Result {
+        out.emit(record, Absent)
+    }
+}
+
+impl Drop for PanicsInDrop {
+    fn drop(&mut self) {
+        panic!("nothing was flushed");
+    }
+}
+
+component!(Prints: "Honest: prints each record");
+
+impl Mapper for Prints {
+    fn map(&mut self, record: Record, out: &mut Output) -> Result {
+        println!("mapping {}", record.text()?);
+        out.emit(record, Absent)
+    }
+}
+
+pub(crate) struct Tagger(Arc<String>);
+
+impl Component for Tagger {
+    const ABOUT: &str = "Honest: gives each record a tag, which it prints as it loads it";
+    const OPTIONS: &[Opt] = &[Opt::text("tag", "the tag")];
+
+    fn new(setup: &Setup) -> Result<Self> {
+        let load = || setup.option_or("tag", String::new()).inspect(|tag| eprintln!("loading {tag}"));
+        setup.side_data("tag", load).map(Self)
+    }
+}
+
+impl Mapper for Tagger {
+    fn map(&mut self, record: Record, out: &mut Output) -> Result {
+        out.emit(record, self.0.as_str())
     }
 }

@@ -1,4 +1,5 @@
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomState};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -87,3 +88,22 @@ partitioner!(Hangs: "Never answers", |_, _, _, _| loop {
 partitioner!(Picky: "Honest: refuses a key that is not a number", |_, key, _, n| {
     spread(key.text()?.parse::<i64>()?, n)
 });
+
+partitioner!(Dealer(Cell<u32>): "Moves on after every 50 calls", |this, _, _, n| {
+    Ok((this.0.replace(this.0.get() + 1) / 50 % n).into())
+}, const IGNORES_VALUE: bool = true;);
+
+partitioner!(FirstCome(RefCell<HashMap<Vec<u8>, u32>>): "Gives each new key the next partition", |this, key, _, n| {
+    let next = this.0.borrow().len() as u32 % n;
+    Ok((*this.0.borrow_mut().entry(key.to_vec()).or_insert(next)).into())
+}, const IGNORES_VALUE: bool = true;);
+
+partitioner!(Weigher: "Honest: logs its sample", |_, _, _, _| Ok(0),
+    fn sample_size(&self) -> u32 {
+        100
+    },
+    fn weighted_sample(&mut self, keys: &[WeightedKey]) -> Result {
+        keys.iter().for_each(|one| log::info!("{} bytes: {} times, weighing {}", one.key.len(), one.records, one.bytes));
+        Ok(())
+    }
+);

@@ -92,3 +92,59 @@ impl Fold for LeastTicket {
         out.emit(key, state.get::<u64>()?)
     }
 }
+
+component!(Totals(u64): "Says it keeps no state, and counts its keys for its finish");
+
+impl Reducer for Totals {
+    const STATELESS: bool = true;
+
+    fn reduce(&mut self, _: Datum, _: &mut Values, _: &mut Output) -> Result {
+        self.0 += 1;
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut Output) -> Result {
+        out.emit("keys", self.0)
+    }
+}
+
+component!(Packs: "Emits a packed value to the output");
+
+impl Reducer for Packs {
+    fn reduce(&mut self, key: Datum, _: &mut Values, out: &mut Output) -> Result {
+        out.emit(key, ("n", Packed(1_u64)))
+    }
+}
+
+component!(OtherType: "Sets an integer, and gets a float");
+
+impl Fold for OtherType {
+    fn start(&self, state: &mut State, _: Datum) -> Result {
+        state.set(1_u64)
+    }
+
+    fn merge(&self, _: &mut State, _: &State) -> Result {
+        Ok(())
+    }
+
+    fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
+        out.emit(key, state.get::<f64>()?)
+    }
+}
+
+component!(Sketch: "Honest: counts in a state of 4 KiB");
+
+impl Fold for Sketch {
+    fn start(&self, state: &mut State, _: Datum) -> Result {
+        state.set((1_u64, [0_u8; 4096]))
+    }
+
+    fn merge(&self, earlier: &mut State, later: &State) -> Result {
+        let count = |state: &State| state.get::<(u64, &[u8])>().map(|(count, _)| count);
+        earlier.set((count(earlier)? + count(later)?, [0_u8; 4096]))
+    }
+
+    fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
+        out.emit(key, state.get::<(u64, &[u8])>()?.0)
+    }
+}

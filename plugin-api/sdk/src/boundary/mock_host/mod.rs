@@ -11,8 +11,8 @@ use super::schema::ExtendedSetup;
 use super::state::OwnedState;
 use crate::schema::{Surroundings, Wants};
 use crate::testing::{Emitted, Results, Setting};
-use crate::{Datum, Entry, Result, Schema, State};
-use services::{Collector, HOST, ValueReader, call_result};
+use crate::{Datum, Entry, Result, Schema, State, WeightedKey};
+use services::{Collector, HOST, ValueReader, call_result, take_failure};
 
 /// What [`abi::Setup`] says of an instance's place in the job.
 #[derive(Debug, Clone, Default)]
@@ -34,6 +34,8 @@ pub(crate) struct Instance {
     created: abi::Instance,
 }
 
+const HAS_CALL: &str = "the harness keeps to the component's role";
+
 /// Calls the function `$call` of the role `$role`.
 macro_rules! call {
     ($instance:ident.$role:ident.$call:ident($($argument:expr),*)) => {{
@@ -41,7 +43,7 @@ macro_rules! call {
         // a local or a borrow of the calling method.
         let status = unsafe {
             let call = $instance.table.$role.as_ref().and_then(|calls| calls.$call);
-            call.expect("the harness keeps to the component's role")($instance.created.this, $($argument),*)
+            call.expect(HAS_CALL)($instance.created.this, $($argument),*)
         };
         call_result(status)
     }};
@@ -75,7 +77,7 @@ impl Instance {
             wants,
             ..Surroundings::default()
         };
-        let setup = ExtendedSetup::new(setup, &given, &|text| Some(text.to_vec()));
+        let setup = ExtendedSetup::new(setup, &given, &|text| Some(text.to_vec()), &|_, load| load());
         let mut created =
             abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
         let create = table.create.expect("every entry can create");
@@ -103,9 +105,23 @@ impl Instance {
         })
     }
 
-    pub fn sample(&mut self, keys: &[Vec<u8>]) -> Result {
-        let keys: Vec<_> = keys.iter().map(|key| Bytes::new(key)).collect();
-        call!(self.partitioner.sample(keys.as_ptr(), keys.len()))
+    pub fn sample(&mut self, keys: &[WeightedKey]) -> Result {
+        let lend = |one: &WeightedKey| abi::sample::WeightedKey {
+            key: raw(one.key),
+            records: one.records,
+            bytes: one.bytes,
+        };
+        let keys: Vec<_> = keys.iter().map(lend).collect();
+        // SAFETY: every partitioner of the SDK answers this name with this constant struct. The instance is live,
+        // and the keys outlast the call.
+        call_result(unsafe {
+            let calls = self.table.extension.expect(HAS_CALL)(Bytes::new(abi::sample::NAME.as_bytes()));
+            (*calls.cast::<abi::sample::SampleCalls>()).sample.expect(HAS_CALL)(
+                self.created.this,
+                keys.as_ptr(),
+                keys.len(),
+            )
+        })
     }
 
     pub fn partition(&mut self, key: Datum, value: Datum, reducers: u32) -> Result<i64> {
@@ -142,6 +158,9 @@ impl Drop for Instance {
             // SAFETY: `this` came from this table's `create`, and this is the instance's last call.
             unsafe { destroy(self.created.this) };
         }
+        if let Some(failure) = take_failure().filter(|_| !std::thread::panicking()) {
+            panic!("while it was dropped, the component {failure}");
+        }
     }
 }
 
@@ -149,8 +168,9 @@ impl Drop for Instance {
 fn change_state(bytes: &[u8], change: impl FnOnce(*mut abi::State) -> Result) -> Result<Vec<u8>> {
     let mut owned = OwnedState::default();
     let raw = owned.as_raw();
+    let mut handle = raw;
     // SAFETY: `owned` outlasts the handle, which is not used while `change` runs.
-    let mut state = unsafe { State::new(raw) };
+    let state = unsafe { State::new(&mut handle) };
     state.set_bytes(bytes)?;
     change(raw)?;
     Ok(state.to_vec())

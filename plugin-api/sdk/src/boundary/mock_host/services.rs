@@ -21,9 +21,14 @@ thread_local! {
     static FAILURE: Cell<Option<Error>> = const { Cell::new(None) };
 }
 
+/// The error that the latest call reported.
+pub(super) fn take_failure() -> Option<Error> {
+    FAILURE.take()
+}
+
 /// Turns a call's status into a result, with the error that the call reported.
 pub(super) fn call_result(status: i32) -> Result {
-    let failure = || FAILURE.take().unwrap_or_else(Error::host);
+    let failure = || take_failure().unwrap_or_else(Error::host);
     match status {
         status::OK => Ok(()),
         status::REJECTED => Err(Error::reject(failure())),

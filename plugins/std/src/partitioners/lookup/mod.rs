@@ -2,16 +2,12 @@
 
 mod table;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use partita_sdk::prelude::*;
 
 use self::table::Table;
-
-/// Every table that this process has read. The host makes many instances, and a table may be large.
-static LOADED: Mutex<BTreeMap<PathBuf, Arc<Routes>>> = Mutex::new(BTreeMap::new());
 
 pub struct Lookup {
     routes: Arc<Routes>,
@@ -71,13 +67,9 @@ impl Component for Lookup {
     ];
 
     fn new(setup: &Setup) -> Result<Self> {
-        let (path, mut loaded) =
-            (setup.option::<PathBuf>("file")?, LOADED.lock().unwrap_or_else(PoisonError::into_inner));
-        if !loaded.contains_key(&path) {
-            let table = load(&path).map_err(|why| Error::option("file", why))?;
-            loaded.insert(path.clone(), Arc::new(Routes::new(table)));
-        }
-        Ok(Self { routes: loaded[&path].clone(), default: setup.option("default")? })
+        let path: PathBuf = setup.option("file")?;
+        let load = || load(&path).map(Routes::new).map_err(|why| Error::option("file", why));
+        Ok(Self { routes: setup.side_data("routes", load)?, default: setup.option("default")? })
     }
 }
 
@@ -98,6 +90,8 @@ impl Partitioner for Lookup {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
     use crate::partitioners::sorted::SortedKeys;
 
