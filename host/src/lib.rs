@@ -30,6 +30,7 @@ mod run;
 mod scaffold;
 mod shuffle;
 mod spark;
+mod streaming;
 mod supervisor;
 mod text;
 mod threads;
@@ -48,5 +49,6 @@ pub mod fuzzing {
     pub use crate::output::hive;
     pub use crate::report::Totals;
     pub use crate::shuffle::{Budget, Importer, SortedRuns};
+    pub use crate::streaming::{command_words, list_entries};
     pub use crate::threads::ThreadGroup;
 }

@@ -62,7 +62,8 @@ pub fn print(name: Option<&str>, folders: &[PathBuf], as_json: bool) -> Result<(
         });
     }
     if let (Some((_, Some(component))), Status::Ok(info)) = (wanted, &mut plugins[0].status) {
-        info.components = vec![info.component(component)?.clone()];
+        info.component(component)?;
+        info.components.retain(|one| one.name == component);
     }
     let listing =
         Listing { folders: search.folders().iter().map(|path| text::path(path)).collect(), plugins };

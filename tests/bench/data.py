@@ -157,6 +157,7 @@ def access_log(rng: Generator, scale: float) -> Frames:
 
 TABLES: dict[str, Callable[[Generator, float], Frames]] = {
     "calls.tsv": calls,
+    "few-words.txt": lambda rng, scale: words(rng, scale / 5),
     "words.txt": words,
     "records.tsv": records,
     "records-1x.tsv": lambda rng, scale: records(rng, scale / 5),

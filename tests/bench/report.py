@@ -6,7 +6,7 @@ from html import escape
 
 from measure import Result, Timing
 from memory import Memory
-from workloads import BASELINE, DATASETS, EVERYDAY, OFTEN, ONE_THREAD, SCALING, UNCOMBINED, Program
+from workloads import BASELINE, BUILT_IN, DATASETS, EVERYDAY, OFTEN, ONE_THREAD, SCALING, UNCOMBINED, Program
 
 Rows = list[list[str]]
 
@@ -16,6 +16,7 @@ COLOURS = {
     Program.POLARS: "#8c959f",
     Program.CLICKHOUSE: "#bc4c00",
     Program.GNU_SORT: "#57606a",
+    Program.PIPELINE: "#57606a",
 }
 
 
@@ -58,7 +59,7 @@ def dataset_rows(results: list[Result]) -> Rows:
 def other_rows(results: list[Result]) -> Rows:
     rows = [["Run", "Partita", "Compared"]]
     for result in results:
-        for variant in (ONE_THREAD, UNCOMBINED, BASELINE):
+        for variant in (ONE_THREAD, UNCOMBINED, BUILT_IN, BASELINE):
             if timing := result.named(f"Partita, {variant}"):
                 factor = timing.median / result.partita.median
                 rows.append([f"{result.name}, {variant}", cell(timing), f"{factor:.2f} times as long"])

@@ -13,6 +13,7 @@ class Program(Enum):
     POLARS = "Polars"
     CLICKHOUSE = "ClickHouse"
     GNU_SORT = "GNU sort"
+    PIPELINE = "Shell pipeline"
     HADOOP = "Hadoop"
 
 
@@ -58,6 +59,7 @@ OFTEN = 5
 BASELINE = "baseline"
 ONE_THREAD = "1 thread"
 UNCOMBINED = "no combining in 128 MiB"
+BUILT_IN = "built-in sort"
 SCALING = ("sort-1x", "sort-10x")
 EXAMPLE = "jobs/data/calls.txt"
 
@@ -192,6 +194,19 @@ WORKLOADS = [
         polars("tpch_q1", Match.ROUNDED),
     ),
     *DATASETS,
+    workload(
+        "script-cat",
+        "records.tsv",
+        partita("tests/bench/jobs/cat"),
+        partita("jobs/sort", variant=BUILT_IN),
+        Contender(Program.PIPELINE, ("cat", "cat"), Match.JOINED),
+    ),
+    workload(
+        "script-words",
+        "few-words.txt",
+        partita("jobs/script-count"),
+        Contender(Program.PIPELINE, ("python3 scripts/map.py", "python3 scripts/reduce.py")),
+    ),
     workload("url-keys", "urls.tsv", *SUM),
     workload("distinct-keys", "distinct.tsv", *SUM),
     workload("hot-key", "skewed.tsv", *SUM),

@@ -10,5 +10,6 @@ mod input;
 mod loading;
 mod output;
 mod rows;
+mod scripts;
 mod spark;
 mod support;

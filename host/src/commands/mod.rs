@@ -10,6 +10,7 @@ mod plugins;
 mod resources;
 mod run;
 mod split;
+mod streaming;
 mod table_args;
 mod upgrade;
 mod verify;
@@ -48,6 +49,8 @@ enum Command {
     Run(run::Args),
     /// Divide a table into folders and files, with no job file
     Split(Box<split::Args>),
+    /// Run scripts with the command line of Hadoop Streaming
+    Streaming(Box<streaming::Args>),
     /// Show the columns, types and first rows of a table
     Head(head::Args),
     /// Validate a job, and foretell its partitions from a sample; writes nothing
@@ -72,7 +75,8 @@ enum Command {
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
     supervisor::survive_file_size_limit();
-    let cli = Cli::try_parse().unwrap_or_else(|error| exit_with_usage(&error));
+    let cli = Cli::try_parse_from(crate::streaming::with_long_flags(std::env::args_os()))
+        .unwrap_or_else(|error| exit_with_usage(&error));
     console::start_logging(match (cli.quiet, cli.verbose) {
         (true, _) => LevelFilter::Error,
         (_, 0) => LevelFilter::Info,
@@ -85,6 +89,7 @@ pub fn main() -> ExitCode {
     let result = match cli.command {
         Command::Run(args) => run::run(args),
         Command::Split(args) => split::run(*args),
+        Command::Streaming(args) => streaming::run(*args),
         Command::Head(args) => head::run(args),
         Command::Check(args) => check::run(args),
         Command::Which(args) => which::run(args),

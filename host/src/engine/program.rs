@@ -95,7 +95,11 @@ impl Program {
             }),
             if reducing.is_some() { Viewer::Row } else { Viewer::Text },
         ];
-        let keys = Arc::new(Keys::new(&emitted_keys, reducing.is_none())?);
+        let keys = Keys::new(&emitted_keys, reducing.is_none())?;
+        let keys = Arc::new(match job.comparator.as_ref().filter(|_| reducers > 0) {
+            Some((comparator, place)) => keys.sorted_by(comparator).map_err(|error| error.at(place))?,
+            None => keys,
+        });
         let routed = ValuePlan::together(&emitted_values, needs[0], true);
         let reduced = match &reducing {
             Some(declaration) if declaration.inputs_apart => ValuePlan::apart(&emitted_values, needs[1]),

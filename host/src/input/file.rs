@@ -22,6 +22,9 @@ use crate::text;
 /// The advice for an input with too many splits.
 pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";
 
+/// The size of a split that holds any file.
+const ENDLESS_SPLIT: u64 = 1 << 60;
+
 /// One file of the input, and how to read it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct InputFile {
@@ -70,7 +73,9 @@ impl InputFile {
     /// Checks that a file can be read, and notes how it is stored.
     pub(super) fn inspect(listed: Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
         let Input { skip_lines, header, split_size, max_record_size, .. } = *table;
-        let encoding = table.encoding.clone();
+        let is_one_split = !table.split_compressed && Compression::of(&listed.path).is_some();
+        let (split_size, encoding) =
+            (if is_one_split { ENDLESS_SPLIT } else { split_size }, table.encoding.clone());
         let mut file = Self {
             index,
             name: if listed.path == Path::new(STANDARD_INPUT) {

@@ -1,13 +1,14 @@
 //! Turns a job's tree into a [`Job`]: checks every key, and fills in the defaults. An unknown key is an
 //! error.
 
+use partita_std::KeyFields;
 use partita_types::DataType;
 
 use super::build_output::output;
 use super::build_steps;
 use super::tree::{Content, Node};
 use super::{ComponentUse, Format, Input, InputPath, Job, JobOption, Overrides, Reducers};
-use crate::error::{Error, Result};
+use crate::error::{Error, Place, Result};
 use crate::limits::{MAX_RECORD_SIZE, MAX_REDUCERS, MAX_SPLIT_SIZE};
 use crate::text;
 
@@ -19,11 +20,21 @@ pub(super) struct Keys {
 
 const TOP: Keys = Keys {
     location: "at the top of the file, before any [table]",
-    names: &["reducers", "plugins", "input", "mapper", "partitioner", "reducer", "step", "output"],
+    names: &[
+        "reducers",
+        "plugins",
+        "input",
+        "mapper",
+        "partitioner",
+        "comparator",
+        "reducer",
+        "step",
+        "output",
+    ],
 };
 pub(super) const STEP: Keys = Keys {
     location: "under [[step]]",
-    names: &["name", "reducers", "input", "mapper", "partitioner", "reducer"],
+    names: &["name", "reducers", "input", "mapper", "partitioner", "comparator", "reducer"],
 };
 const INPUT: Keys = Keys {
     location: "under [input]",
@@ -40,6 +51,7 @@ const INPUT: Keys = Keys {
         "encoding",
         "max_bad_records",
         "split_size",
+        "split_compressed",
         "max_record_size",
         "mapper",
     ],
@@ -59,10 +71,12 @@ pub(super) const OUTPUT: Keys = Keys {
         "max_size",
         "shards",
         "skip_empty",
+        "short_names",
         "compress",
         "sync",
     ],
 };
+const COMPARATOR: Keys = Keys { location: "under [comparator]", names: &["keys", "separator"] };
 const COMPONENT: Keys = Keys {
     location: "under [mapper], [partitioner] or [reducer]",
     names: &["use", "with", "version", "sha256"],
@@ -99,6 +113,7 @@ pub(super) fn step(table: &Node, inputs: Vec<Input>) -> Result<Job> {
         plugin_folders: Vec::new(),
         partitioner: read(table, "partitioner", component)?.unwrap_or_else(|| ComponentUse::built_in("hash")),
         reducer: read(table, "reducer", component)?.unwrap_or_else(|| ComponentUse::built_in("identity")),
+        comparator: read(table, "comparator", comparator)?,
         output: Default::default(),
         inputs,
         name: read(table, "name", Node::text)?.map(String::from),
@@ -150,6 +165,15 @@ fn reducers(node: &Node) -> Result<Reducers> {
                 .expected(&format!("a whole number from 0 to {MAX_REDUCERS} without quotes, or \"auto\"")))
         }
     }
+}
+
+fn comparator(table: &Node) -> Result<(KeyFields, Place)> {
+    check_keys(table, &COMPARATOR)?;
+    let keys = table
+        .get("keys")
+        .ok_or_else(|| table.error("[comparator] has no `keys`").help("add keys = \"-k1,1 -k2,2nr\""))?;
+    let fields = KeyFields::parse(keys.text()?, read(table, "separator", Node::text)?.unwrap_or("\t"));
+    Ok((fields.map_err(|why| keys.error(text::printable(why)))?, keys.place()))
 }
 
 /// Reads a component, given as a table of `use` and `with`, or as just the text of `use`.
@@ -284,6 +308,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
         max_bad_records: read(table, "max_bad_records", Node::count)?.unwrap_or(0),
         split_size: read(table, "split_size", |node| node.size(1..=MAX_SPLIT_SIZE))?
             .unwrap_or(defaults.split_size),
+        split_compressed: read(table, "split_compressed", Node::boolean)?.unwrap_or(true),
         max_record_size: read(table, "max_record_size", |node| node.size(1..=MAX_RECORD_SIZE))?
             .unwrap_or(defaults.max_record_size),
         mapper,

@@ -39,6 +39,7 @@ pub(super) fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
             shards: read(table, "shards", |node| node.count_in(1..=MAX_SHARDS))?,
         },
         skip_empty: read(table, "skip_empty", Node::boolean)?.unwrap_or(false),
+        short_names: read(table, "short_names", Node::boolean)?.unwrap_or(false),
         sync: read(table, "sync", Node::boolean)?.unwrap_or(true),
         ..Output::default()
     };
@@ -67,6 +68,12 @@ fn check_layout(table: &Node, output: &Output) -> Result<()> {
             output.by_key && has_folders,
             "and `partition_by` both make folders",
             "choose one of them",
+        ),
+        (
+            "short_names",
+            output.short_names && (output.by_key || output.asks_for_dataset()),
+            "is for plain part files, and not for folders, Parquet or files that roll",
+            "pass --set output.short_names=false",
         ),
         (
             "shards",

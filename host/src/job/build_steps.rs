@@ -8,7 +8,7 @@ use crate::limits::MAX_STEPS;
 use crate::text;
 
 /// The keys that each step has for itself.
-const OWN_KEYS: [&str; 4] = ["reducers", "mapper", "partitioner", "reducer"];
+const OWN_KEYS: [&str; 5] = ["reducers", "mapper", "partitioner", "comparator", "reducer"];
 /// The keys of an input that say how files are written.
 const FILE_KEYS: [&str; 7] = ["paths", "format", "quote", "escape", "skip_lines", "header", "encoding"];
 

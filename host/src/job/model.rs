@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use partita_std::KeyFields;
 use partita_types::DataType;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,8 @@ pub struct Job {
     pub partitioner: ComponentUse,
     /// The job's reducer, or `std.identity` by default.
     pub reducer: ComponentUse,
+    /// How keys are sorted, if not by their bytes or their types, and where that was written.
+    pub comparator: Option<(KeyFields, Place)>,
     /// Where and how the result is written.
     pub output: Output,
     /// The step's `name`.
@@ -96,6 +99,8 @@ pub struct Input {
     pub max_bad_records: u64,
     /// How many bytes of text one mapper instance serves.
     pub split_size: u64,
+    /// Whether a compressed file is divided into splits too.
+    pub split_compressed: bool,
     /// The longest record, in bytes.
     pub max_record_size: u64,
     /// The input's own mapper, or else the job's.
@@ -127,6 +132,7 @@ impl Input {
             encoding: None,
             max_bad_records: 0,
             split_size: Self::DEFAULT_SPLIT_SIZE,
+            split_compressed: true,
             max_record_size: Self::DEFAULT_MAX_RECORD_SIZE,
             mapper: ComponentUse::built_in("rows"),
         }

@@ -37,6 +37,8 @@ pub struct Output {
     pub roll: Roll,
     /// Whether part files with no records are left out.
     pub skip_empty: bool,
+    /// Whether part files are named as Hadoop Streaming names them.
+    pub short_names: bool,
     /// Whether the result is on disk before the commit.
     pub sync: bool,
     /// If the run adds to an earlier result, that result's columns. They are empty if it has none.

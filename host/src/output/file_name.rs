@@ -28,6 +28,8 @@ pub enum Side {
     Map,
     /// A reducer: `NAME-r-NNNNN`.
     Reduce,
+    /// Either, in a short name: `part-NNNNN`.
+    Unstated,
 }
 
 /// A number in a name, which is padded with zeros.
@@ -98,6 +100,9 @@ impl<'a> FileName<'a> {
             COMPRESSIONS.iter().find_map(|(ending, _)| Some((name.strip_suffix(ending)?, *ending)))?;
         let (name, extension) =
             EXTENSIONS.iter().find_map(|(ending, _)| Some((name.strip_suffix(ending)?, *ending)))?;
+        if let Some(number) = name.strip_prefix("part-").and_then(Number::parse) {
+            return Some(Self { number, extension, compression, ..Self::part(Side::Unstated, 0) });
+        }
         let without_sequence = |name: &'a str, sequence| {
             let (rest, numbers) = name.rsplit_once('-')?;
             let (stem, side) = match rest.rsplit_once('-')? {
@@ -117,8 +122,12 @@ impl<'a> FileName<'a> {
 
 impl fmt::Display for FileName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let side = if self.side == Side::Map { 'm' } else { 'r' };
-        write!(f, "{}-{side}-{}{}", self.stem, self.number, batch_tag(self.batch))?;
+        let side = match self.side {
+            Side::Map => "-m",
+            Side::Unstated if self.batch == 0 && self.sequence.is_none() => "",
+            Side::Reduce | Side::Unstated => "-r",
+        };
+        write!(f, "{}{side}-{}{}", self.stem, self.number, batch_tag(self.batch))?;
         self.sequence.iter().try_for_each(|sequence| write!(f, "-{sequence}"))?;
         write!(f, "{}{}", self.extension, self.compression)
     }
@@ -174,6 +183,7 @@ mod tests {
     #[test]
     fn names_sort_in_the_order_of_their_rows_and_parse_back() {
         let names = [
+            "part-00000.gz",
             "part-r-00000-00000.csv.gz",
             "part-r-00000-00001.csv.gz",
             "part-r-00000.csv",

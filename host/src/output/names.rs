@@ -114,6 +114,7 @@ fn dash_of_file_name(key: &[u8]) -> Option<usize> {
     let key = str::from_utf8(key).ok().filter(|key| key.len() <= MAX_KEY_FOLDER_LEN)?;
     let dash = key.rfind('-')?;
     FileName::parse(&key.to_ascii_lowercase())
+        .filter(|name| name.side != Side::Unstated)
         .filter(|name| name.extension.is_empty() && name.batch == 0 && name.sequence.is_none())
         .map(|_| dash)
 }
@@ -126,7 +127,8 @@ mod tests {
 
     #[test]
     fn the_names_of_keys_never_change() {
-        let names: [(&[u8], &str); 14] = [
+        let names: [(&[u8], &str); 15] = [
+            (b"part-00000", "part-00000"),
             (b"", "%empty"),
             (b"%none", "%25none"),
             (b"../x", "%2E.%2Fx"),

@@ -52,7 +52,13 @@ impl Folder {
     /// Gives each file of records its final number.
     fn renumber(&self, names: &[String]) -> Result<()> {
         let rename = |(old, new): (&str, String)| {
-            let (old, new) = (self.path.join(old), self.path.join(new));
+            let is_shortened = |name: &FileName| {
+                self.output.short_names && self.form == PartForm::Final && name.stem == PART
+            };
+            let short = FileName::parse(&new)
+                .filter(is_shortened)
+                .map(|name| FileName { side: Side::Unstated, ..name }.to_string());
+            let (old, new) = (self.path.join(old), self.path.join(short.unwrap_or(new)));
             if new != old {
                 fs::rename(&old, &new).cannot("rename", &old)?;
             }
@@ -71,7 +77,7 @@ pub(super) fn dense_names(names: &[String]) -> impl Iterator<Item = (&str, Strin
     let mut splits: Vec<u32> = mapped.map(|(file, _)| file.number.value).collect();
     splits.dedup();
     files.into_iter().map(move |(file, name)| {
-        if file.side == Side::Reduce {
+        if file.side != Side::Map {
             return (name.as_str(), name.clone());
         }
         let number = Number::among(

@@ -61,7 +61,11 @@ unsafe fn contents(table: &'static abi::Plugin) -> Result<(PluginInfo, Tables), 
             let name = name(table.name, &format!("the name of component {index}"))?;
             components.push(component(&name, table).map_err(|fault| format!("in `{name}`, {fault}"))?);
         }
-        distinct(components.iter().map(|component| &component.name), "components")?;
+        // A job asks for a name in a role, so a mapper and a reducer may share one.
+        for role in [Role::Mapper, Role::Partitioner, Role::Reducer] {
+            let of_role = components.iter().filter(|component| component.role == role);
+            distinct(of_role.map(|component| &component.name), "components")?;
+        }
         let (version, about) = (line(table.version, "`version`")?, line(table.about, "`about`")?);
         Ok((PluginInfo { version, about, components }, Tables(tables)))
     }

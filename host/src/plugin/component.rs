@@ -164,7 +164,8 @@ fn find(library: &'static Library, used: &ComponentUse, name: &str, role: Role) 
     let fitting = library.info.components.iter().filter(|info| info.role == role);
     let fitting: Vec<_> = fitting.map(|info| info.name.as_str()).collect();
     let (plugin, roles) = (text::printable(&used.plugin), format!("{role}s"));
-    match library.info.components.iter().enumerate().find(|(_, info)| info.name == used.component) {
+    let named = library.info.components.iter().enumerate().filter(|(_, info)| info.name == used.component);
+    match named.min_by_key(|(_, info)| info.role != role) {
         Some((index, info)) if info.role == role => Ok(index),
         Some((_, info)) => {
             let others = match fitting.join("`, `") {

@@ -2,13 +2,15 @@
 //!
 //! A text key is its own sort key. In a key with a number, a time or a descending column, each field is
 //! replaced with bytes that sort as its value does, and from which its one plain spelling can be restored. So
-//! equal keys form one group however they were written, and the shuffle still compares only bytes.
+//! equal keys form one group however they were written, and the shuffle still compares only bytes. Under a
+//! comparator, a sort key is the comparator's bytes, the key, and the length of the former.
 
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Column, Datum, Form, Schema, Type, scan};
+use partita_std::KeyFields;
 use partita_types::{NULL_ORDER, Written};
 
-use super::{append_text_as_row, from_text};
+use super::{append_text_as_row, from_text, own_bytes};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -25,6 +27,7 @@ pub struct Keys {
     needs_rows: Vec<bool>,
     /// Whether the empty string and the null are one key, as they are in the text form.
     merges_empty: bool,
+    comparator: Option<KeyFields>,
 }
 
 fn is_number(column: &Column) -> bool {
@@ -70,8 +73,20 @@ impl Keys {
             only_nulls_differ: !schema.columns.iter().any(|column| is_number(column) || column.descending),
             needs_rows: inputs.iter().map(|input| has_rows && input.form == Form::Text).collect(),
             merges_empty: as_text && has_rows,
+            comparator: None,
             schema,
         })
+    }
+
+    /// The same keys, sorted by a comparator. Those that it holds equal stay apart, in the order of their bytes.
+    pub fn sorted_by(self, comparator: &KeyFields) -> Result<Self> {
+        if self.is_typed {
+            return Err(Error::usage(
+                "the key's columns have an order of their own, so it takes no comparator",
+            )
+            .help("end the columns in :number or :desc instead"));
+        }
+        Ok(Self { is_typed: true, only_nulls_differ: false, comparator: Some(comparator.clone()), ..self })
     }
 
     /// Whether each key that this input emits is its own sort key.
@@ -123,6 +138,13 @@ impl Keys {
     }
 
     fn write_typed(&self, key: &[u8], sorted: &mut Vec<u8>) -> Result<(), String> {
+        if let Some(comparator) = &self.comparator {
+            comparator.write_order(own_bytes(&self.schema, key, &mut Vec::new()), sorted);
+            let order_len = u32::try_from(sorted.len()).map_err(|_| "the key is too long to compare")?;
+            sorted.extend_from_slice(key);
+            sorted.extend(order_len.to_be_bytes());
+            return Ok(());
+        }
         let mut fields = self.schema.written_fields(Datum::new(key));
         for (index, column) in self.schema.columns.iter().enumerate() {
             let (field, start) = (fields.next().unwrap_or_default(), sorted.len());
@@ -156,6 +178,9 @@ impl Keys {
     pub fn key<'a>(&self, sort_key: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
         if !self.is_typed {
             return sort_key;
+        } else if self.comparator.is_some() {
+            let (rest, order_len) = sort_key.split_last_chunk().expect("the sort key ends in a length");
+            return &rest[u32::from_be_bytes(*order_len) as usize..];
         }
         buffer.clear();
         self.read_typed(sort_key, buffer).expect("the sort key was made from a key of this schema");

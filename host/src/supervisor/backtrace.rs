@@ -54,8 +54,10 @@ pub(super) fn note() {
 
 /// A line for each frame that was noted, each after a line end.
 pub(super) fn lines() -> String {
-    let mut lines = String::new();
-    for frames in monitor().backtrace().chunk_by(|one, other| one.0 == other.0) {
+    let (mut lines, mut frames) = (String::new(), monitor().backtrace());
+    // The system's frames through which the plugin was reached say nothing about it.
+    while frames.pop_if(|(file, _)| file.contains("/libc.so") || file.contains("/ld-")).is_some() {}
+    for frames in frames.chunk_by(|one, other| one.0 == other.0) {
         let library = Path::new(&frames[0].0);
         let (symbols, name) = (Loader::new(library).ok(), library.file_name().unwrap_or_default().display());
         for (_, offset) in frames {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use partita_abi::task::DEFERS_OUTPUT;
+
 use super::any_instance::{AnyInstance, CaseValues};
 use super::check::{Status, Step};
 use super::guard_page::GuardedBuffer;
@@ -68,7 +70,10 @@ impl<'a> Runner<'a> {
         let values = CaseValues::new(case, self.subject.declared.inputs, Some(&mut self.guards.1));
         let pairs_before = self.outlet.sink.pairs.len();
         let result = instance.call(key, values, &mut self.outlet);
-        let output = std::mem::take(&mut self.outlet.sink.text);
+        // Output that may come during any later call is judged as a whole, with that of the finish.
+        let is_deferred = self.subject.declared.flags & DEFERS_OUTPUT != 0;
+        let output =
+            if is_deferred { Default::default() } else { std::mem::take(&mut self.outlet.sink.text) };
         match result {
             Ok(answer) => Ok(answer.map_or(Reply::Output(output), Reply::Partition)),
             Err(fault) => {

@@ -6,13 +6,17 @@
 #![forbid(unsafe_code)]
 
 mod columns;
+mod exec;
 mod expressions;
+mod key_fields;
 pub mod limits;
 mod mappers;
 mod number;
 mod partitioners;
 mod reducers;
 
+pub use exec::LineEnds;
+pub use key_fields::KeyFields;
 use partita_sdk::{Entry, linked};
 
 /// The plugin's entry function.
@@ -23,7 +27,9 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::mapper::<mappers::Json>("json"),
     Entry::mapper::<mappers::Pattern>("regex"),
     Entry::mapper::<mappers::Words>("words"),
+    Entry::mapper::<exec::MapScript>("exec"),
     Entry::partitioner::<partitioners::Hash>("hash"),
+    Entry::partitioner::<partitioners::ByKeyFields>("key-fields"),
     Entry::partitioner::<partitioners::Prefix>("prefix"),
     Entry::partitioner::<partitioners::Lookup>("lookup"),
     Entry::partitioner::<partitioners::Range>("range"),
@@ -43,4 +49,5 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::reducer::<reducers::Join>("join"),
     Entry::sometimes_fold::<reducers::Aggregate>("aggregate"),
     Entry::reducer::<reducers::Window>("window"),
+    Entry::reducer::<exec::ReduceScript>("exec"),
 );

@@ -14,3 +14,5 @@ pub const MAX_REGEX_GROUPS: usize = 250;
 pub const MAX_COLUMNS: usize = 100_000;
 /// The most rows that `lag` looks back.
 pub const MAX_LAG: i64 = 10_000;
+/// The most bytes in a line that a script writes.
+pub const MAX_SCRIPT_LINE: usize = 256 << 20;

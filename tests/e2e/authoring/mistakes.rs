@@ -67,7 +67,7 @@ fn a_state_is_not_read_as_another_type() {
 
 #[test]
 fn a_packed_value_never_reaches_a_file() {
-    let call = "1\t13726230503\t10.0.0.1\texample.org\t24\t27\t200\n";
+    let call = "13726230503\t10.0.0.1\t24\t27\t200\n";
     for rest in ["", "reducers = 0", "reducer = 'std.first'", "output.format = 'csv'"] {
         Trial::new(&format!("mapper = 'phone.traffic'\n{rest}"), call)
             .fails()

@@ -44,7 +44,7 @@ fn skew_is_traced_to_one_key_or_to_the_partitioner() {
     let sandbox = sandbox();
     let spread: String = (0..1000).map(|n| format!("{n:04} x\n")).collect();
     sandbox.write("in.txt", &spread);
-    check(&sandbox, &[]).succeeds().says("skew: partition 0 gets 100.0%").says("std.hash");
+    check(&sandbox, &[]).succeeds().says("skew: partition 0 gets 100.0%").says("std.balanced");
     let hashed = ["--set", "partitioner=std.hash", "--reducers", "8"];
     check(&sandbox, &hashed).succeeds().never_says("skew");
     check(&sandbox, &["--set", "partitioner=std.hash", "--reducers", "5000"]).succeeds().never_says("skew");

@@ -26,7 +26,10 @@ fn the_summary_has_the_figures_and_a_bar_for_each_partition() {
           2              1        5 B  29.4% █████████████
           3              0        0 B   0.0%
 ";
-    assert_eq!((rest, &*run.stdout), (expected, ""));
+    // The tests of pins check the lines about the plugin's file.
+    let rest =
+        rest.split_inclusive('\n').filter(|line| !line.contains("  plugin  ") && !line.contains("SHA-256"));
+    assert_eq!((&*String::from_iter(rest), &*run.stdout), (expected, ""));
 }
 
 #[test]
@@ -50,8 +53,9 @@ fn the_report_has_the_same_figures_as_json() {
         .succeeds();
     let mut report: Value = serde_json::from_str(&sandbox.read("new/run.json")).unwrap();
     assert!(report["seconds"].take().as_f64().unwrap() > 0.0);
+    assert_eq!(report["plugins"].take()[0]["name"], "faulty");
     let expected = json!({
-        "format": 1, "version": env!("CARGO_PKG_VERSION"), "output": sandbox.path("new/out"), "seconds": null,
+        "plugins": null, "format": 1, "version": env!("CARGO_PKG_VERSION"), "output": sandbox.path("new/out"), "seconds": null,
         "reducers": 3, "files_in": 1, "bytes_in": 22, "records_in": 3, "records_rejected": 0,
         "records_mapped": 3, "records_out": 2, "bytes_out": 17, "records_named": 0,
         "spills": 0, "spilled_bytes": 0, "merge_passes": 0, "counters": { "faulty.lines": 1 },

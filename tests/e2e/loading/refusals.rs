@@ -124,7 +124,7 @@ fn malformed_tables() {
         ("-DSPOIL=plugin.component_count = -1", "`components` has the impossible length"),
         ("-DSPOIL=components[0].name.len = 0", "the name of component 0 is empty"),
         ("-DSPOIL=components[0].name.len++", "is not printable"),
-        ("-DSPOIL=components[1].name = components[0].name", "two components are named `options`"),
+        ("-DSPOIL=components[1] = components[0]", "two components are named `options`"),
         ("-DSPOIL=components[0].create = NULL", "in `options`, `create` is null"),
         ("-DSPOIL=components[0].mapper = NULL", "exactly one of"),
         ("-DSPOIL=components[0].partitioner = components[1].partitioner", "exactly one of"),

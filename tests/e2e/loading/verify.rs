@@ -183,6 +183,8 @@ fn std_passes() {
         "prefix.prefixes=['1', 'a']",
         "lookup.file=table.txt",
         "lookup.default=3",
+        "key-fields.keys=-k1,2",
+        "exec.command=['cat']",
         "expr.partition=hash(key) % reducers",
         "aggregate.columns=['count(*)', 'max(value)', 'sum(TRY_CAST(value AS DOUBLE))']",
         "window.columns=['row_number()', 'lag(value)']",

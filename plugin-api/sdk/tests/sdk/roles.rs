@@ -64,10 +64,6 @@ impl Fold for Longest {
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
         out.emit(key, &**state)
     }
-
-    fn finish(&mut self, _: &mut Output) -> Result {
-        Err(Error::new("a stateless fold is not finished"))
-    }
 }
 
 impl Fold for Last {
@@ -98,7 +94,8 @@ impl Fold for Lengths {
     }
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
-        out.emit(key, state.get::<u32>()?.swap_bytes())
+        let counts = state[..].try_into().or_else(|_| state.get::<u32>().map(u32::to_le_bytes))?;
+        out.emit(key, u32::from_be_bytes(counts))
     }
 }
 
@@ -156,11 +153,11 @@ fn a_state_grows_and_add_has_a_default() {
 }
 
 #[test]
-fn a_state_grows_with_zeros_and_is_read_whole_or_not_at_all() {
+fn a_state_grows_with_zeros_and_its_bytes_are_of_no_type() {
     let counted = Harness::new().fold::<Lengths>([("k", "a"), ("k", "abc"), ("k", "b"), ("k", "xyz")]);
     assert_eq!(counted.unwrap().lines(), [format!("k\t{}", 0x00_02_00_02)]);
     let error = Harness::new().fold::<Lengths>([("k", "abcd")]).unwrap_err();
-    assert!(error.message().starts_with("a state of 5 bytes is not a u32"), "{error}");
+    assert!(error.message().contains("the state is not a u32"), "{error}");
 }
 
 #[test]

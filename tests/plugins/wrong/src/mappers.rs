@@ -70,7 +70,7 @@ component!(PanicsInDrop: "Panics as it is dropped");
 
 impl Mapper for PanicsInDrop {
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
-        out.emit(record, Absent)
+        out.emit(record, 1)
     }
 }
 
@@ -85,7 +85,7 @@ component!(Prints: "Honest: prints each record");
 impl Mapper for Prints {
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
         println!("mapping {}", record.text()?);
-        out.emit(record, Absent)
+        out.emit(record, 1)
     }
 }
 

@@ -136,12 +136,12 @@ component!(Sketch: "Honest: counts in a state of 4 KiB");
 
 impl Fold for Sketch {
     fn start(&self, state: &mut State, _: Datum) -> Result {
-        state.set((1_u64, [0_u8; 4096]))
+        state.set((1_u64, &[0_u8; 4096][..]))
     }
 
     fn merge(&self, earlier: &mut State, later: &State) -> Result {
         let count = |state: &State| state.get::<(u64, &[u8])>().map(|(count, _)| count);
-        earlier.set((count(earlier)? + count(later)?, [0_u8; 4096]))
+        earlier.set((count(earlier)? + count(later)?, &[0_u8; 4096][..]))
     }
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {

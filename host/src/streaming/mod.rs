@@ -1,0 +1,238 @@
+//! Builds a job from the command line of Hadoop Streaming.
+
+mod settings;
+mod words;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use settings::Settings;
+use toml::{Table, Value};
+pub use words::{command_words, list_entries};
+
+use crate::error::{Error, Result};
+use crate::job::{FlagJob, Overrides};
+use crate::text;
+
+/// A block of HDFS, which is what one mapper gets there. Scripts that drop their first line rely on that.
+const SPLIT_SIZE: i64 = 128 << 20;
+
+/// Hadoop Streaming's flags.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Hadoop Streaming's flags, which take one dash or two")]
+pub struct HadoopFlags {
+    /// The mapper's command
+    #[arg(long, value_name = "COMMAND")]
+    mapper: String,
+    /// The reducer's command; NONE makes a map-only job [default: records are only sorted]
+    #[arg(long, value_name = "COMMAND")]
+    reducer: Option<String>,
+    /// A command that reduces each mapper's output early
+    #[arg(long, value_name = "COMMAND")]
+    combiner: Option<String>,
+    /// Hadoop's KeyFieldBasedPartitioner or HashPartitioner, or a PLUGIN.COMPONENT
+    #[arg(long, value_name = "CLASS")]
+    partitioner: Option<String>,
+    /// How many reducers there are [default: 1]
+    #[arg(long = "numReduceTasks", value_name = "N")]
+    reduce_tasks: Option<u32>,
+    /// Put these files in the scripts' folder, with commas between them; FILE#NAME renames one
+    #[arg(long, value_name = "FILES", visible_alias = "file", alias = "cacheFile", num_args = 1..)]
+    files: Vec<String>,
+    /// Give the scripts an environment variable. Repeatable
+    #[arg(long, value_name = "NAME=VALUE")]
+    cmdenv: Vec<String>,
+    /// Set a property of the job. Repeatable
+    #[arg(short = 'D', long = "jobconf", value_name = "NAME=VALUE")]
+    properties: Vec<String>,
+    /// Leave out part files with no records
+    #[arg(long = "lazyOutput")]
+    lazy_output: bool,
+    #[arg(long, hide = true)]
+    inputformat: Option<String>,
+    #[arg(long, hide = true)]
+    outputformat: Option<String>,
+    #[arg(long, hide = true)]
+    io: Option<String>,
+    #[arg(long, hide = true, aliases = ["jt", "mapdebug", "reducedebug"], num_args = 1)]
+    libjars: Vec<String>,
+}
+
+/// Doubles the dash of Hadoop's flags, if these are the arguments of `partita streaming`.
+pub fn with_long_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut arguments: Vec<_> = arguments.collect();
+    let command = arguments.iter().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    if command.is_some_and(|command| command == "streaming") {
+        for argument in &mut arguments {
+            let name = argument.to_str().and_then(|word| word.strip_prefix('-')).unwrap_or_default();
+            if name.len() > 1 && name.bytes().all(|byte| byte.is_ascii_alphabetic()) && name != "vv" {
+                *argument = format!("--{name}").into();
+            }
+        }
+    }
+    arguments
+}
+
+/// The last part of a class's name, if it is one of Hadoop's own.
+fn hadoop_class(name: &str) -> Option<&str> {
+    name.strip_prefix("org.apache.hadoop.")?.rsplit('.').next()
+}
+
+fn unsupported(flag: &str, value: &str, help: &str) -> Error {
+    Error::usage(format!("{flag} {} is not supported", text::excerpt(value.as_bytes()))).help(help)
+}
+
+/// The words of a script's command.
+fn command(flag: &str, written: &str) -> Result<Vec<String>> {
+    if hadoop_class(written).is_some() || written == "aggregate" {
+        let help =
+            "Partita runs no Java: give a script, or use --print-job and name a component such as std.sum";
+        return Err(unsupported(flag, written, help));
+    }
+    Ok(command_words(written))
+}
+
+/// A path that may be written as a `file:` URL.
+fn local_path(written: &str) -> &str {
+    let path = written.strip_prefix("file://").or_else(|| written.strip_prefix("file:"));
+    path.filter(|path| path.starts_with('/')).unwrap_or(written)
+}
+
+impl HadoopFlags {
+    /// The job that the flags describe. The paths of `overrides` are read as Hadoop reads them.
+    pub fn job(&self, overrides: &mut Overrides) -> Result<FlagJob> {
+        let entries = |path: PathBuf| match path.to_str().filter(|_| !path.exists()) {
+            Some(list) => list_entries(list).map(|entry| local_path(entry).into()).collect(),
+            None => vec![path],
+        };
+        overrides.input = std::mem::take(&mut overrides.input).into_iter().flat_map(entries).collect();
+        overrides.output = overrides
+            .output
+            .take()
+            .map(|path| path.to_str().map_or(path.clone(), |path| local_path(path).into()));
+        self.check_formats()?;
+        let (mut job, mut settings) = (FlagJob::new()?, Settings::parse(&self.properties)?);
+        job.set("input.format", "lines", "streaming", "")?;
+        job.set("input.split_size", SPLIT_SIZE, "streaming", "")?;
+        job.set("input.split_compressed", false, "streaming", "")?;
+        job.set("output.short_names", true, "streaming", "")?;
+        if self.lazy_output {
+            job.set("output.skip_empty", true, "-lazyOutput", "")?;
+        }
+        settings.apply_to_files(&mut job)?;
+        let reducers = settings.number("mapreduce.job.reduces")?;
+        let is_map_only = self.reducer.as_deref() == Some("NONE");
+        let reducers = if is_map_only { Some(0) } else { self.reduce_tasks.map(i64::from).or(reducers) };
+        reducers
+            .iter()
+            .try_for_each(|count| job.set("reducers", *count, "-numReduceTasks", &count.to_string()))?;
+        let comparator = settings.comparator()?;
+        if let Some(comparator) = &comparator {
+            job.set("comparator", comparator.clone(), "-D", comparator["keys"].as_str().unwrap_or_default())?;
+        }
+        self.add_partitioner(&mut job, &mut settings)?;
+        self.add_scripts(&mut job, &mut settings, comparator)?;
+        settings.judge_the_rest()?;
+        Ok(job)
+    }
+
+    fn check_formats(&self) -> Result<()> {
+        let help = "scripts read and write lines of text";
+        for (flag, given, class) in [
+            ("-inputformat", &self.inputformat, "TextInputFormat"),
+            ("-outputformat", &self.outputformat, "TextOutputFormat"),
+        ] {
+            if let Some(other) = given.as_deref().filter(|name| hadoop_class(name).unwrap_or(name) != class) {
+                return Err(unsupported(flag, other, help));
+            }
+        }
+        if !self.libjars.is_empty() {
+            log::info!(
+                "passed over, since they only serve Hadoop: -libjars, -jt, -mapdebug and -reducedebug"
+            );
+        }
+        self.io.iter().find(|io| *io != "text").map_or(Ok(()), |io| Err(unsupported("-io", io, help)))
+    }
+
+    fn add_partitioner(&self, job: &mut FlagJob, settings: &mut Settings) -> Result<()> {
+        let (class, options) = (settings.take("mapred.partitioner.class"), settings.key_fields()?);
+        let Some(written) = self.partitioner.clone().or(class) else { return Ok(()) };
+        match hadoop_class(&written).unwrap_or(&written) {
+            "HashPartitioner" => Ok(()),
+            "KeyFieldBasedPartitioner" => {
+                job.set("partitioner.use", "std.key-fields", "-partitioner", &written)?;
+                let keys = options.get("keys").and_then(Value::as_str).unwrap_or_default().to_owned();
+                job.set("partitioner.with", options, "-D", &keys)
+            }
+            _ if written.matches('.').count() == 1 => {
+                job.set_text("partitioner.use", "-partitioner", &written)
+            }
+            _ => Err(unsupported(
+                "-partitioner",
+                &written,
+                "give KeyFieldBasedPartitioner, or a PLUGIN.COMPONENT that `partita plugins` lists",
+            )),
+        }
+    }
+
+    fn add_scripts(
+        &self,
+        job: &mut FlagJob,
+        settings: &mut Settings,
+        comparator: Option<Table>,
+    ) -> Result<()> {
+        let (mut mapper, reducer) = (settings.line_format("map")?, settings.line_format("reduce")?);
+        if let Some(written) = &self.combiner {
+            // Hadoop runs a combiner as it runs a reducer.
+            let mut combiner = reducer.clone();
+            combiner.insert("command".into(), command("-combiner", written)?.into());
+            combiner.extend(comparator.map(|comparator| ("comparator".into(), comparator.into())));
+            mapper.insert("combiner".into(), combiner.into());
+        }
+        let ignores_status = settings.switch("stream.non.zero.exit.is.failure")? == Some(false);
+        let (files, environment) = (self.files()?, self.environment(settings)?);
+        let is_script =
+            |written: &&String| *written != "NONE" && hadoop_class(written) != Some("IdentityReducer");
+        for (role, written, mut options) in [
+            ("mapper", Some(&self.mapper), mapper),
+            ("reducer", self.reducer.as_ref().filter(is_script), reducer),
+        ] {
+            let Some(written) = written else { continue };
+            let flag = format!("-{role}");
+            options.insert("command".into(), command(&flag, written)?.into());
+            options.extend(ignores_status.then(|| ("ignore_status".into(), true.into())));
+            options.extend((!environment.is_empty()).then(|| ("env".into(), environment.clone().into())));
+            job.set(&format!("{role}.use"), "std.exec", &flag, written)?;
+            job.set(&format!("{role}.with"), options, &flag, written)?;
+            if !files.is_empty() {
+                job.set(&format!("{role}.with.files"), files.clone(), "-files", &self.files.join(","))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each file under the name that the scripts know it by.
+    fn files(&self) -> Result<Table> {
+        let mut files = Table::new();
+        for entry in self.files.iter().flat_map(|list| list.split(',')).map(local_path) {
+            let (path, name) =
+                entry.rsplit_once('#').unwrap_or((entry, entry.rsplit('/').next().unwrap_or(entry)));
+            if files.insert(name.into(), path.into()).is_some_and(|other| other != path.into()) {
+                return Err(Error::usage(format!("two files are named `{}`", text::printable(name)))
+                    .help("rename one with FILE#NAME"));
+            }
+        }
+        Ok(files)
+    }
+
+    fn environment(&self, settings: &Settings) -> Result<Table> {
+        let mut environment = settings.environment();
+        for variable in &self.cmdenv {
+            let (name, value) = variable
+                .split_once('=')
+                .ok_or_else(|| Error::usage("-cmdenv needs a name, `=` and a value"))?;
+            environment.insert(name.into(), value.into());
+        }
+        Ok(environment)
+    }
+}

@@ -1,0 +1,246 @@
+//! The properties that `-D` sets. Each either shapes the job, only tunes Hadoop, is the user's own, or is refused.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use toml::Table;
+
+use super::hadoop_class;
+use crate::error::{Error, Result};
+use crate::job::FlagJob;
+use crate::text;
+
+/// Hadoop's older names, each with today's.
+const RENAMED: &[(&str, &str)] = &[
+    ("map.output.key.field.separator", KEY_FIELD_SEPARATOR),
+    ("mapred.job.name", "mapreduce.job.name"),
+    ("mapred.max.split.size", "mapreduce.input.fileinputformat.split.maxsize"),
+    ("mapred.min.split.size", "mapreduce.input.fileinputformat.split.minsize"),
+    ("mapred.output.compress", "mapreduce.output.fileoutputformat.compress"),
+    ("mapred.output.compression.codec", "mapreduce.output.fileoutputformat.compress.codec"),
+    ("mapred.output.compression.type", "mapreduce.output.fileoutputformat.compress.type"),
+    ("mapred.output.key.comparator.class", "mapreduce.job.output.key.comparator.class"),
+    ("mapred.reduce.tasks", "mapreduce.job.reduces"),
+    ("mapred.text.key.comparator.options", "mapreduce.partition.keycomparator.options"),
+    ("mapred.text.key.partitioner.options", "mapreduce.partition.keypartitioner.options"),
+    ("mapred.textoutputformat.separator", "mapreduce.output.textoutputformat.separator"),
+];
+const KEY_FIELD_SEPARATOR: &str = "mapreduce.map.output.key.field.separator";
+
+/// How the names of Hadoop's own properties start. Any other is for the user's scripts.
+const HADOOP: &[&str] =
+    &["mapreduce.", "mapred.", "stream.", "fs.", "io.", "hadoop.", "textinputformat.", "key.value."];
+/// How the names start that change where and how fast Hadoop works, but not what it writes.
+const TUNING_STARTS: &[&str] = &[
+    "dfs.",
+    "ipc.",
+    "yarn.",
+    "io.sort.",
+    "io.file.",
+    "hadoop.tmp.",
+    "mapred.child.",
+    "mapred.compress.map.",
+    "mapred.job.priority",
+    "mapred.job.queue.",
+    "mapred.map.output.compress",
+    "mapred.map.tasks",
+    "mapred.reduce.slowstart.",
+    "mapred.reduce.parallel.",
+    "mapreduce.am.",
+    "mapreduce.client.",
+    "mapreduce.cluster.",
+    "mapreduce.fileoutputcommitter.algorithm.",
+    "mapreduce.framework.name",
+    "mapreduce.input.fileinputformat.input.dir.recursive",
+    "mapreduce.job.acl-",
+    "mapreduce.job.counters.",
+    "mapreduce.job.jvm.",
+    "mapreduce.job.maps",
+    "mapreduce.job.name",
+    "mapreduce.job.priority",
+    "mapreduce.job.queuename",
+    "mapreduce.job.reduce.slowstart.",
+    "mapreduce.job.running.",
+    "mapreduce.job.tags",
+    "mapreduce.job.ubertask.",
+    "mapreduce.map.output.compress",
+    "mapreduce.map.sort.",
+    "mapreduce.output.fileoutputformat.compress.type",
+    "mapreduce.reduce.input.buffer.",
+    "mapreduce.reduce.merge.",
+    "mapreduce.reduce.shuffle.",
+    "mapreduce.task.io.",
+    "mapreduce.task.profile",
+    "stream.jobconf.truncate.",
+];
+const TUNING_ENDS: &[&str] = &[
+    ".memory.mb",
+    ".java.opts",
+    ".cpu.vcores",
+    ".speculative",
+    ".speculative.execution",
+    ".maxattempts",
+    ".max.attempts",
+    ".timeout",
+    ".log.level",
+    ".tasks.maximum",
+];
+
+pub struct Settings {
+    /// Each value under today's name.
+    values: BTreeMap<String, String>,
+    /// The names that have shaped the job.
+    taken: BTreeSet<String>,
+}
+
+fn refused(name: &str, why: &str) -> Error {
+    Error::usage(format!("-D {}: {why}", text::printable(name)))
+}
+
+fn is_tuning(name: &str) -> bool {
+    TUNING_STARTS.iter().any(|start| name.starts_with(start))
+        || is_hadoops(name) && TUNING_ENDS.iter().any(|end| name.ends_with(end))
+}
+
+fn is_hadoops(name: &str) -> bool {
+    HADOOP.iter().any(|start| name.starts_with(start))
+}
+
+impl Settings {
+    pub fn parse(properties: &[String]) -> Result<Self> {
+        let mut values = BTreeMap::new();
+        for property in properties {
+            let (name, value) =
+                property.split_once('=').ok_or_else(|| refused(property, "it needs `=` and a value"))?;
+            let name =
+                RENAMED.iter().find(|(old, _)| *old == name.trim()).map_or(name.trim(), |(_, new)| new);
+            values.insert(name.into(), value.into());
+        }
+        Ok(Self { values, taken: BTreeSet::new() })
+    }
+
+    pub fn take(&mut self, name: &str) -> Option<String> {
+        self.taken.insert(name.into());
+        self.values.get(name).cloned()
+    }
+
+    pub fn number(&mut self, name: &str) -> Result<Option<i64>> {
+        self.take(name)
+            .map(|value| value.trim().parse().map_err(|_| refused(name, "it must be a whole number")))
+            .transpose()
+    }
+
+    pub fn switch(&mut self, name: &str) -> Result<Option<bool>> {
+        let parse = |value: String| {
+            value.trim().to_ascii_lowercase().parse().map_err(|_| refused(name, "it must be true or false"))
+        };
+        self.take(name).map(parse).transpose()
+    }
+
+    /// Sets the keys of `[input]` and `[output]`.
+    pub fn apply_to_files(&mut self, job: &mut FlagJob) -> Result<()> {
+        // The least size wins, as in Hadoop, where a huge one keeps files whole.
+        let [most, least] = ["maxsize", "minsize"]
+            .map(|end| self.number(&format!("mapreduce.input.fileinputformat.split.{end}")));
+        let (most, least) = (most?, least?);
+        if most.or(least).is_some() {
+            let size = most.unwrap_or(i64::MAX).min(super::SPLIT_SIZE).max(least.unwrap_or(1));
+            job.set("input.split_size", size, "-D", &size.to_string())?;
+        }
+        if let Some(separator) = self.take("mapreduce.output.textoutputformat.separator") {
+            job.set_text("output.separator", "-D", &separator)?;
+        }
+        let name = "mapreduce.output.fileoutputformat.compress.codec";
+        let class = self.take(name).unwrap_or_default();
+        if self.switch("mapreduce.output.fileoutputformat.compress")? == Some(true) {
+            let codec = match hadoop_class(class.trim()) {
+                Some("GzipCodec") => "gzip",
+                Some("ZStandardCodec") => "zstd",
+                _ => {
+                    return Err(refused(
+                        name,
+                        "it must be org.apache.hadoop.io.compress.GzipCodec or ZStandardCodec",
+                    ));
+                }
+            };
+            job.set("output.compress", codec, "-D", &class)?;
+        }
+        Ok(())
+    }
+
+    /// The `[comparator]` table, if keys are not sorted by their bytes.
+    pub fn comparator(&mut self) -> Result<Option<Table>> {
+        let name = "mapreduce.job.output.key.comparator.class";
+        let keys = self.take("mapreduce.partition.keycomparator.options");
+        match self.take(name) {
+            Some(class) if hadoop_class(class.trim()) == Some("KeyFieldBasedComparator") => {
+                Ok(keys.map(|keys| self.fields(Some(keys))))
+            }
+            Some(_) => Err(refused(name, "only KeyFieldBasedComparator is supported")),
+            None => {
+                keys.inspect(|_| {
+                    log::warn!("as in Hadoop, the comparator's options do nothing without -D {name}")
+                });
+                Ok(None)
+            }
+        }
+    }
+
+    /// The options of `std.key-fields`.
+    pub fn key_fields(&mut self) -> Result<Table> {
+        let keys = self.take("mapreduce.partition.keypartitioner.options");
+        let first_fields = self.number("num.key.fields.for.partition")?;
+        Ok(self.fields(
+            first_fields.map(|count| if count > 0 { format!("-k1,{count}") } else { String::new() }).or(keys),
+        ))
+    }
+
+    fn fields(&mut self, keys: Option<String>) -> Table {
+        let entries = [("keys", keys), ("separator", self.take(KEY_FIELD_SEPARATOR))];
+        entries.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
+    }
+
+    /// The options of `std.exec` that say how the lines of the `map` or the `reduce` side are divided.
+    pub fn line_format(&mut self, side: &str) -> Result<Table> {
+        let mut options = Table::new();
+        options.extend(
+            self.take(&format!("stream.{side}.output.field.separator"))
+                .map(|text| ("separator".into(), text.into())),
+        );
+        options.extend(
+            self.number(&format!("stream.num.{side}.output.key.fields"))?
+                .map(|count| ("key_fields".into(), count.into())),
+        );
+        // A mapper of text gets no key, so its input has no separator.
+        let input_separator =
+            self.take(&format!("stream.{side}.input.field.separator")).filter(|_| side == "reduce");
+        options.extend(input_separator.map(|text| ("input_separator".into(), text.into())));
+        Ok(options)
+    }
+
+    /// Every property as scripts see it, under both of its names. `std.exec` knows the true number of reducers.
+    pub fn environment(&self) -> Table {
+        let given = self.values.iter().filter(|(name, _)| *name != "mapreduce.job.reduces");
+        let variables = given.flat_map(|(name, value)| {
+            let names =
+                RENAMED.iter().filter(move |(_, new)| new == name).map(|(old, _)| *old).chain([&**name]);
+            names.map(|name| (name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"), value.as_str().into()))
+        });
+        variables.collect()
+    }
+
+    /// Refuses any of Hadoop's properties that has not been taken and might change the result.
+    pub fn judge_the_rest(&self) -> Result<()> {
+        let rest = self.values.keys().map(String::as_str).filter(|name| !self.taken.contains(*name));
+        let (tuning, others): (Vec<_>, Vec<_>) = rest.partition(|name| is_tuning(name));
+        if let Some(name) = others.into_iter().find(|name| is_hadoops(name)) {
+            let help = match text::nearest(name, self.taken.iter().map(String::as_str)) {
+                Some(nearest) => format!("did you mean {nearest}?"),
+                None => "leave it out; if only your scripts read it, pass it with -cmdenv".into(),
+            };
+            return Err(refused(name, "it is not supported, and might change the result").help(help));
+        } else if !tuning.is_empty() {
+            log::info!("passed over, since they only tune Hadoop: {}", text::printable(tuning.join(", ")));
+        }
+        Ok(())
+    }
+}
