@@ -13,7 +13,8 @@ use tempfile::TempDir;
 use crate::engine::{Components, Ending, Program};
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
-use crate::job::{Format, Header, Job, Output, OutputFormat};
+use crate::job::{Format, Header, Input, Job, Output, OutputFormat};
+use crate::objects::Location;
 use crate::supervisor::{Interrupts, Options, supervise};
 use crate::text;
 
@@ -35,7 +36,8 @@ impl Chain {
         let mut steps = std::mem::take(&mut last.earlier_steps);
         for step in &mut steps {
             let (path, place) = (last.output.path.clone(), last.output.place.clone());
-            step.output = Output { path, place, header: Header::Names, ..Output::default() };
+            step.output =
+                Output { path, place, header: Header::Names, feeds_a_step: true, ..Output::default() };
             (step.output.stated.format, step.output.stated.header) = (true, true);
             step.output.set_format(OutputFormat::Rows, false);
         }
@@ -215,6 +217,19 @@ impl Chain {
             first.spool(temp)?;
         }
         Ok((first, paths))
+    }
+}
+
+/// Lists a job's input for the supervising process. Where that may take requests to an object store, a child makes them.
+pub fn plan_of(job: &Job) -> Result<Plan> {
+    let has_objects = |input: &Input| {
+        input.is_own && job.output.location().is_some()
+            || input.paths.iter().any(|entry| Location::of(&entry.written).is_some())
+    };
+    if job.inputs.iter().any(has_objects) {
+        supervise(Options::default(), || Plan::new(job))
+    } else {
+        Plan::new(job)
     }
 }
 

@@ -54,6 +54,20 @@ pub fn case_collision(name: &str, other: &str) -> Error {
         .help("write to a disk that tells upper case from lower, or give the keys or names one case")
 }
 
+/// Tries a removal for a moment while it is held up by files that were just closed. NFS and FUSE keep those under hidden
+/// names, until they have heard that no process has them open.
+pub fn once_closed(mut remove: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    for milliseconds in [1, 4, 15, 60, 250, 1000, 2000] {
+        match remove() {
+            Err(e) if matches!(e.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::ResourceBusy) => {
+                std::thread::sleep(std::time::Duration::from_millis(milliseconds));
+            }
+            ended => return ended,
+        }
+    }
+    remove()
+}
+
 /// Turns "no such file" into `None`.
 pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

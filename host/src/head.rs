@@ -6,6 +6,7 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::scan;
 use unicode_width::UnicodeWidthStr;
 
+use crate::chain;
 use crate::dataset::{Intake, Layout, Numbering};
 use crate::engine::{self, Components, Program};
 use crate::error::Result;
@@ -22,7 +23,7 @@ const WIDEST_CELL: usize = 60;
 
 /// Prints the table that `job` reads, with up to `rows` of its rows.
 pub fn print(job: Job, rows: usize) -> Result<()> {
-    let mut plan = Plan::new(&job)?;
+    let mut plan = chain::plan_of(&job)?;
     console::print(supervisor::supervise(Options::default(), || describe(job, &mut plan, rows))?)
 }
 

@@ -21,6 +21,7 @@ mod job;
 pub mod limits;
 mod machine;
 mod monitor;
+mod objects;
 mod output;
 mod plugin;
 mod plugin_list;

@@ -37,7 +37,7 @@ impl Resources {
         let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
         let settings = Settings {
             threads: self.threads.unwrap_or_else(cores),
-            memory: self.memory.unwrap_or_else(default_memory),
+            memory: within_address_limit(self.memory.unwrap_or_else(default_memory)),
             temp: self.temp.clone().unwrap_or_else(|| scratch.into()),
             combine: !self.no_combine,
         };
@@ -51,6 +51,12 @@ fn default_memory() -> u64 {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limit = cgroup_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX);
     (physical_memory().min(limit) / 2).max(MIN_MEMORY)
+}
+
+/// Lowers a budget to what fits in `ulimit -v`. That also counts stacks, libraries and room that is only reserved.
+pub fn within_address_limit(memory: u64) -> u64 {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::As).current;
+    limit.map_or(memory, |limit| memory.min((limit / 4).max(MIN_MEMORY)))
 }
 
 fn physical_memory() -> u64 {

@@ -46,7 +46,10 @@ impl From<io::Error> for Error {
 
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
-        if let Error::Io(cause) = error { cause } else { Self::other(error) }
+        match error {
+            Error::Io(cause) if cause.raw_os_error().is_some() => cause,
+            _ => Self::other(error),
+        }
     }
 }
 

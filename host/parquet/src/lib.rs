@@ -13,7 +13,7 @@ mod tree;
 mod write;
 
 pub use error::{Error, Result, is_catching_panics};
-pub use read::{MAX_FOOTER_SIZE, Reader, RowGroupSpan, Rows, Spelling};
+pub use read::{MAX_FOOTER_SIZE, RandomAccess, Reader, RowGroupSpan, Rows, Spelling, fetching_error};
 pub use write::{Codec, Column, Encoder, RowGroup, Table, Writer};
 
 /// The bytes that a Parquet file starts and ends with.

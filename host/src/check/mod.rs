@@ -12,8 +12,8 @@ use folders::FolderCounter;
 use forecast::Forecast;
 pub use which::partitions_of;
 
-use crate::chain::Chain;
-use crate::commit::{Existing, Staging};
+use crate::chain::{self, Chain};
+use crate::commit::{self, Existing};
 use crate::engine::{self, DryRun, Ending, Program};
 use crate::error::Result;
 use crate::input::Plan;
@@ -31,15 +31,15 @@ const SAMPLE_RECORDS: u64 = 100_000;
 /// Prints what a sample says about the job. Fails if the sample proves that a run would fail.
 pub fn check(job: Job, existing: Existing) -> Result<()> {
     let (mut chain, temp) = (Chain::new(job), std::env::temp_dir());
-    let (plan, inputs) = chain.plan(Plan::new, &temp)?;
+    let (plan, inputs) = chain.plan(chain::plan_of, &temp)?;
     // An unusable output is only a warning, because a job is often checked again after it has run.
-    let output_error = Staging::preflight(chain.output(), existing, &inputs).err();
+    let output_error = commit::preflight(chain.output(), existing, &inputs).err();
     let mut plan = RefCell::new(plan);
     let _scratch = chain.bind(&plan, None, &temp)?;
     for index in 0..chain.last() {
         let forecast = check_step(&chain, index, &plan).and_then(Forecast::verdict);
         forecast.map_err(|error| chain.blame(index, error))?;
-        plan = Plan::new(&chain.job(index + 1))?.into();
+        plan = chain::plan_of(&chain.job(index + 1))?.into();
     }
     let blame = |error| chain.blame(chain.last(), error);
     let forecast = check_step(&chain, chain.last(), &plan).map_err(blame)?;

@@ -1,9 +1,8 @@
 //! Asks a job's partitioner about single keys, and gets the answers that a run would.
 
-use crate::chain::Chain;
+use crate::chain::{self, Chain};
 use crate::engine::{self, Components, Notes, Program};
 use crate::error::{Error, Result};
-use crate::input::Plan;
 use crate::job::Job;
 use crate::machine::Resources;
 use crate::supervisor::{self, Options};
@@ -13,7 +12,7 @@ use crate::{rows, text};
 /// paired with `value`. Among steps, it asks the last.
 pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     let (mut chain, temp) = (Chain::new(job), std::env::temp_dir());
-    let first = (chain.last() > 0).then(|| chain.plan(Plan::new, &temp)).transpose()?;
+    let first = (chain.last() > 0).then(|| chain.plan(chain::plan_of, &temp)).transpose()?;
     let _scratch = first.map(|(plan, _)| chain.bind(&plan.into(), None, &temp)).transpose()?;
     let job = chain.job(chain.last());
     supervisor::supervise(Options { progress: true, ..Options::default() }, || route(job, keys, value))
@@ -21,7 +20,7 @@ pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Resul
 
 fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     // The input need not exist, unless the partitioner's answers depend on it.
-    let listed = Plan::new(&job);
+    let listed = chain::plan_of(&job);
     let mut components = Components::load(job, listed.as_ref().ok())?;
     let settings = Resources::default().settings(&std::env::temp_dir());
     let mut plan = components.partitioner_needs_input().then_some(listed).transpose()?;

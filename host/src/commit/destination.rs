@@ -5,9 +5,12 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+
 use super::Existing;
-use crate::disk::{self, Entry};
-use crate::error::{IoContext, Result};
+use crate::disk;
+use crate::error::{Error, IoContext, Result};
+use crate::job::Output;
 use crate::output::hive;
 use crate::output::names::{self, FileName, MANIFEST, PART, SUCCESS};
 use crate::text;
@@ -24,25 +27,46 @@ pub(super) enum Occupant {
     },
 }
 
-/// Classifies what is at `path`. A link is not followed.
+/// What is at an output path, as far as its replacement depends on it.
+pub(super) trait Found {
+    fn is_folder(&self) -> bool;
+    fn is_mount_point(&self) -> Result<bool>;
+    /// One of the job's `inputs` that lies in it.
+    fn input_inside<'a>(&self, inputs: &'a [PathBuf]) -> Result<Option<&'a PathBuf>>;
+    /// Says why it is not an earlier result. Gives `None` if it is empty, or holds `_SUCCESS` and nothing that a run would not
+    /// write.
+    fn why_not_a_result(&self) -> Result<Option<String>>;
+}
+
+/// Classifies what is at `path` on a disk. A link is not followed.
 pub(super) fn inspect(path: &Path, existing: Existing, inputs: &[PathBuf]) -> Result<Occupant> {
     let Some(found) = disk::look_at(path)? else { return Ok(Occupant::Nothing) };
+    classify(&OnDisk(path, found), path, existing, inputs)
+}
+
+/// Classifies what has been `found` at `path`.
+pub(super) fn classify(
+    found: &dyn Found,
+    path: &Path,
+    existing: Existing,
+    inputs: &[PathBuf],
+) -> Result<Occupant> {
     let shown = text::path(path);
     let elsewhere = "choose another output folder, or remove this one yourself";
     let (flag, verb) =
         if let Existing::AddTo(flag) = existing { (flag, "add to") } else { ("--overwrite", "replace") };
-    let (problem, help) = if !found.is_dir() {
+    let (problem, help) = if !found.is_folder() {
         (format!("the output {shown} already exists, and is not a folder"), "choose another output folder")
     } else if existing == Existing::Refuse {
         let help = "pass --overwrite to replace an earlier result or --append to add to it, or choose another output folder";
         (format!("the output folder {shown} already exists"), help)
-    } else if is_mount_point(path, &found)? {
+    } else if found.is_mount_point()? {
         (format!("{flag} cannot {verb} {shown}: it is a mount point"), "write to a new folder inside it")
-    } else if let Some(input) = input_inside(&found, inputs)? {
+    } else if let Some(input) = found.input_inside(inputs)? {
         let input = text::path(input);
         let problem = format!("{flag} will not {verb} {shown}: it holds {input}, an input of this job");
         (problem, "choose another output folder")
-    } else if let Some(reason) = why_not_a_result(path)? {
+    } else if let Some(reason) = found.why_not_a_result()? {
         (format!("{flag} will not {verb} {shown}: it is not an earlier result, since {reason}"), elsewhere)
     } else {
         return Ok(Occupant::Replaceable);
@@ -50,9 +74,39 @@ pub(super) fn inspect(path: &Path, existing: Existing, inputs: &[PathBuf]) -> Re
     Ok(Occupant::Obstacle { problem, help })
 }
 
-fn is_mount_point(path: &Path, found: &Metadata) -> Result<bool> {
-    let parent = path.parent().unwrap_or(path);
-    Ok(fs::metadata(parent).cannot("look at", parent)?.dev() != found.dev())
+impl Occupant {
+    /// Fails if it is an obstacle to a run that has yet to start.
+    pub fn check(self, output: &Output) -> Result<()> {
+        match self {
+            Self::Obstacle { problem, help } => Err(Error::usage(problem).at(&output.place).help(help)),
+            Self::Nothing | Self::Replaceable => Ok(()),
+        }
+    }
+}
+
+struct OnDisk<'a>(&'a Path, Metadata);
+
+impl Found for OnDisk<'_> {
+    fn is_folder(&self) -> bool {
+        self.1.is_dir()
+    }
+
+    fn is_mount_point(&self) -> Result<bool> {
+        // A folder that is bound from the same disk has the device of its parent.
+        let attributes = statx(CWD, self.0, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty())
+            .map(|found| found.stx_attributes);
+        let parent = self.0.parent().unwrap_or(self.0);
+        Ok(attributes.is_ok_and(|attributes| attributes.contains(StatxAttributes::MOUNT_ROOT))
+            || fs::metadata(parent).cannot("look at", parent)?.dev() != self.1.dev())
+    }
+
+    fn input_inside<'a>(&self, inputs: &'a [PathBuf]) -> Result<Option<&'a PathBuf>> {
+        input_inside(&self.1, inputs)
+    }
+
+    fn why_not_a_result(&self) -> Result<Option<String>> {
+        why_not_a_result(self.0)
+    }
 }
 
 /// Finds an input that lies inside `folder`. Folders are compared by inode, since links, mounts and
@@ -71,8 +125,6 @@ fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Result<Option<&
     Ok(None)
 }
 
-/// Says why `folder` is not an earlier result. Gives `None` if it is empty, or holds `_SUCCESS` and nothing
-/// that a run would not write.
 fn why_not_a_result(folder: &Path) -> Result<Option<String>> {
     let (mut is_empty, mut has_success) = (true, false);
     for entry in disk::list(folder)? {
@@ -80,12 +132,7 @@ fn why_not_a_result(folder: &Path) -> Result<Option<String>> {
         let foreign = if entry.kind.is_dir() {
             foreign_entry_in_folder(folder, &entry.name)?
         } else {
-            let is_ours = |name: &str| {
-                [SUCCESS, MANIFEST].contains(&name)
-                    || names::batch_of_rejects(name).is_some()
-                    || FileName::parse(name).is_some()
-            };
-            (!is_file_of_result(&entry, is_ours)).then(|| entry.name.clone())
+            (!(entry.kind.is_file() && is_name_in_result(&entry.name, true))).then(|| entry.name.clone())
         };
         if let Some(foreign) = foreign {
             return Ok(Some(format!("it holds `{}`", text::printable(foreign))));
@@ -106,8 +153,7 @@ fn foreign_entry_in_folder(parent: &Path, name: &str) -> Result<Option<String>> 
         {
             foreign_entry_in_folder(&folder, &entry.name)?
         } else {
-            let is_ours =
-                is_file_of_result(&entry, |name| FileName::parse(name).is_some_and(|file| file.stem == PART));
+            let is_ours = entry.kind.is_file() && is_name_in_result(&entry.name, false);
             (!is_ours).then_some(entry.name)
         };
         if let Some(foreign) = foreign {
@@ -118,8 +164,11 @@ fn foreign_entry_in_folder(parent: &Path, name: &str) -> Result<Option<String>> 
     Ok(is_empty.then(|| name.to_owned()))
 }
 
-/// Hadoop's `.NAME.crc` beside a result's file also counts, as does the Finder's `.DS_Store`.
-fn is_file_of_result(entry: &Entry, is_ours: impl Fn(&str) -> bool) -> bool {
-    let checksummed = entry.name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
-    entry.kind.is_file() && (is_ours(checksummed.unwrap_or(&entry.name)) || entry.name == ".DS_Store")
+/// Whether a result may have a file of this name at its top, or else in one of its folders. Hadoop's `.NAME.crc` beside such a
+/// file also counts, as does the Finder's `.DS_Store`.
+pub(super) fn is_name_in_result(name: &str, is_at_top: bool) -> bool {
+    let own = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
+    name == ".DS_Store"
+        || FileName::parse(own).is_some_and(|file| is_at_top || file.stem == PART)
+        || is_at_top && ([SUCCESS, MANIFEST].contains(&own) || names::batch_of_rejects(own).is_some())
 }

@@ -10,8 +10,10 @@ use std::{process, thread};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
+use super::holder::Holder;
+use super::lock_chain;
 use crate::disk;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::supervisor::Interrupts;
 use crate::text;
 
@@ -21,17 +23,22 @@ const LOCK_FILE: &str = "lock";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_AFTER: Duration = Duration::from_millis(5);
 
-/// A folder that this run alone may use. The kernel releases the lock however the run ends, so whatever is
-/// found in the folder was left by a dead run.
+/// A folder that this run alone may use. Whatever it finds in there was left by a dead run.
 pub(super) struct LockedFolder {
     pub path: PathBuf,
-    _lock: File,
+    lock: Option<Lock>,
+}
+
+enum Lock {
+    Kernel(File),
+    /// The file system has no `flock`.
+    Chain,
 }
 
 enum LockResult {
-    Acquired(File),
-    /// Another run has the lock. Its process is known only if it is alive on this machine.
-    Busy(Option<Pid>),
+    Acquired(Lock),
+    /// Another run has the lock. It is described only if it is known to be alive, or is on another machine.
+    Busy(Option<String>),
     /// The last holder removed the folder meanwhile.
     Vanished,
 }
@@ -40,16 +47,16 @@ impl LockedFolder {
     /// Makes or takes over the folder at `path`. `destination` is the output, for the error message. A run that
     /// `waits` takes its turn after the one that has the folder.
     pub fn claim(path: PathBuf, destination: &Path, waits: bool) -> Result<Self> {
-        let (deadline, mut is_told) = (Instant::now() + LOCK_TIMEOUT, false);
+        let (deadline, mut is_told, own) = (Instant::now() + LOCK_TIMEOUT, false, Holder::new());
         loop {
             let is_new = disk::make_folder(&path).cannot("create", &path)?;
-            let result = try_lock(&path).inspect_err(|_| {
+            let result = try_lock(&path, &own).inspect_err(|_| {
                 if is_new {
-                    let _ = remove(&path);
+                    let _ = remove(&path, None);
                 }
             });
             let holder = match result.cannot("lock", &path)? {
-                LockResult::Acquired(lock) => return Ok(Self { path, _lock: lock }),
+                LockResult::Acquired(lock) => return Ok(Self { path, lock: Some(lock) }),
                 _ if waits => {
                     if !std::mem::replace(&mut is_told, true) {
                         log::info!("waiting for another run that is writing to {}", text::path(destination));
@@ -58,25 +65,28 @@ impl LockedFolder {
                     thread::sleep(10 * RETRY_AFTER);
                     continue;
                 }
-                LockResult::Busy(Some(pid)) => format!(" (process {})", pid.as_raw_nonzero()),
+                LockResult::Busy(Some(holder)) => holder,
                 _ if Instant::now() > deadline => String::new(),
                 LockResult::Busy(None) | LockResult::Vanished => {
                     thread::sleep(RETRY_AFTER);
                     continue;
                 }
             };
-            let message = format!("another run{holder} is writing to {}", text::path(destination));
-            return Err(Error::failed(message).help("wait for it to end, or choose another output folder"));
+            let error = super::another_run(&holder, destination);
+            return Err(match lock_chain::is_used(&path) {
+                true => error.help(format!("wait for it to end; if it was killed, start again on its machine, or remove the files `holder*` in {}", text::path(&path))),
+                false => error,
+            });
         }
     }
 
     /// Removes the folder, which must hold nothing but the lock.
-    pub fn remove(&self) -> Result<()> {
-        remove(&self.path).cannot("remove", &self.path)
+    pub fn remove(&mut self) -> Result<()> {
+        remove(&self.path, self.lock.take()).cannot("remove", &self.path)
     }
 }
 
-fn try_lock(folder: &Path) -> io::Result<LockResult> {
+fn try_lock(folder: &Path, own: &Holder) -> io::Result<LockResult> {
     // A link is refused, because clearing the folder through it would delete someone else's files.
     if disk::if_found(fs::symlink_metadata(folder))?.is_some_and(|found| !found.is_dir()) {
         return Err(ErrorKind::NotADirectory.into());
@@ -88,6 +98,14 @@ fn try_lock(folder: &Path) -> io::Result<LockResult> {
     match file.try_lock() {
         Ok(()) => {}
         Err(TryLockError::WouldBlock) => return Ok(LockResult::Busy(live_holder(file))),
+        Err(TryLockError::Error(error))
+            if matches!(Errno::from_io_error(&error), Some(Errno::NOLCK | Errno::NOSYS | Errno::NOTSUP)) =>
+        {
+            let busy = |holder: Option<Holder>| LockResult::Busy(holder.map(|holder| holder.describe()));
+            return Ok(
+                lock_chain::try_lock(folder, own)?.map_or_else(busy, |()| LockResult::Acquired(Lock::Chain))
+            );
+        }
         Err(TryLockError::Error(error)) => return Err(error),
     }
     let locked = file.metadata()?;
@@ -96,19 +114,30 @@ fn try_lock(folder: &Path) -> io::Result<LockResult> {
     }
     // The process id is only a hint, and a full disk must not stop this run from clearing what fills it.
     let _ = file.write_all_at(format!("{:<10}\n", process::id()).as_bytes(), 0);
-    Ok(LockResult::Acquired(file))
+    Ok(LockResult::Acquired(Lock::Kernel(file)))
 }
 
-fn live_holder(lock: File) -> Option<Pid> {
+fn live_holder(lock: File) -> Option<String> {
     let pid = Pid::from_raw(io::read_to_string(lock).ok()?.trim().parse::<i32>().ok()?.max(0))?;
-    (test_kill_process(pid) != Err(Errno::SRCH)).then_some(pid)
+    (test_kill_process(pid) != Err(Errno::SRCH)).then(|| format!(" (process {})", pid.as_raw_nonzero()))
 }
 
-fn remove(folder: &Path) -> io::Result<()> {
+fn remove(folder: &Path, lock: Option<Lock>) -> io::Result<()> {
     disk::if_found(fs::remove_file(folder.join(LOCK_FILE)))?;
-    match disk::if_found(fs::remove_dir(folder)) {
-        // The next run has already made its own lock file here.
-        Err(e) if e.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
-        removed => removed.map(drop),
+    match lock {
+        // NFS and FUSE keep a file that is open under a hidden name, so it is closed before its folder goes.
+        Some(Lock::Kernel(file)) => drop(file),
+        Some(Lock::Chain) => lock_chain::release(folder)?,
+        None => {}
     }
+    disk::once_closed(|| match disk::if_found(fs::remove_dir(folder)) {
+        // The next run has already made its own lock here.
+        Err(e)
+            if e.kind() == ErrorKind::DirectoryNotEmpty
+                && (folder.join(LOCK_FILE).exists() || lock_chain::is_used(folder)) =>
+        {
+            Ok(())
+        }
+        removed => removed.map(drop),
+    })
 }

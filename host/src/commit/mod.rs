@@ -3,19 +3,25 @@
 //! The engine writes files into a local folder, and knows nothing of where they end up. A [`Committer`]
 //! provides that folder and then publishes what is in it. There is one for each kind of destination.
 
+mod bucket;
 mod destination;
+mod holder;
 mod lock;
+mod lock_chain;
 mod staging;
 mod standard_output;
 
 use std::path::{Path, PathBuf};
 
-pub use staging::Staging;
+use bucket::BucketStaging;
+pub use bucket::{Parcel, Workspace};
+use staging::Staging;
 use standard_output::StandardOutput;
 
 use crate::error::{Error, Result};
 use crate::job::Output;
 use crate::output::FinishedFiles;
+use crate::text;
 
 /// One run's claim on a destination. [`begin`] makes it in the supervising process, before any record
 /// is read. Dropping it without a commit removes all that the run wrote.
@@ -31,11 +37,16 @@ pub trait Committer {
         None
     }
 
+    /// Where other machines leave their files, if they cannot write in [`scratch`](Self::scratch).
+    fn workspace(&self) -> Option<Workspace> {
+        None
+    }
+
     /// Does the slow part of the commit, such as syncing, without showing anything to a reader.
     ///
-    /// The worker process calls it once, after the last file is finished, so it may use threads and a
-    /// signal can end it at any point. An error fails the run.
-    fn prepare(&self, files: &FinishedFiles) -> Result<()>;
+    /// The worker process calls it once, after the last file is finished, so it may use threads and this
+    /// much `memory`, and a signal can end it at any point. An error fails the run.
+    fn prepare(&self, files: &FinishedFiles, memory: u64) -> Result<()>;
 
     /// Shows the result to readers. The supervising process calls it once, after `prepare` has
     /// succeeded. After an error, a destination that can be restored is as it was.
@@ -68,13 +79,30 @@ pub fn begin(
     inputs: &[PathBuf],
     temp: Option<&Path>,
 ) -> Result<Box<dyn Committer>> {
+    let temp = temp.map_or_else(std::env::temp_dir, Path::to_owned);
     Ok(match output.folder() {
+        Some(_) if let Some(location) = output.location() => {
+            Box::new(BucketStaging::begin(location, output, existing, inputs, &temp)?)
+        }
         Some(_) => Box::new(Staging::begin(output, existing, inputs)?),
         None if let Existing::AddTo(flag) = existing => {
             return Err(Error::usage(format!("{flag} needs a folder to add to")).at(&output.place));
         }
-        None => {
-            Box::new(StandardOutput::begin(output, temp.map_or_else(std::env::temp_dir, Path::to_owned))?)
-        }
+        None => Box::new(StandardOutput::begin(output, temp)?),
     })
+}
+
+/// Gives the error that [`begin`] would most likely give, and writes nothing.
+pub fn preflight(output: &Output, existing: Existing, inputs: &[PathBuf]) -> Result<()> {
+    match (output.location(), output.folder()) {
+        (Some(location), _) => BucketStaging::preflight(&location, output, existing, inputs),
+        (None, Some(_)) => Staging::preflight(output, existing, inputs),
+        (None, None) => Ok(()),
+    }
+}
+
+/// The error for an output that the run which `holder` describes has claimed.
+fn another_run(holder: &str, output: &Path) -> Error {
+    Error::failed(format!("another run{holder} is writing to {}", text::path(output)))
+        .help("wait for it to end, or choose another output folder")
 }

@@ -60,20 +60,33 @@ impl Staging {
             parents,
         };
         staging.clear()?;
-        check_occupant(staging.occupant()?, output)?;
+        staging.occupant()?.check(output)?;
         for folder in [&staging.result, &staging.scratch] {
             fs::create_dir(folder).cannot("create", folder)?;
+        }
+        if existing != Existing::Refuse && staging.is_in_lower_layer() {
+            let problem = format!(
+                "{} cannot be replaced: it is in a lower layer of an overlay, such as a container's image",
+                text::path(&staging.destination)
+            );
+            let help = "remove it first or write elsewhere; to add to it, replace it with a copy of itself";
+            Occupant::Obstacle { problem, help }.check(output)?;
         }
         Ok(staging)
     }
 
+    /// Whether overlayfs will refuse to move the destination. A rename onto a folder that is not empty can never succeed, and
+    /// its error tells.
+    fn is_in_lower_layer(&self) -> bool {
+        rustix::fs::statfs(&self.locked.path).is_ok_and(|found| found.f_type == libc::OVERLAYFS_SUPER_MAGIC)
+            && fs::rename(&self.destination, &self.locked.path)
+                .is_err_and(|cause| cause.kind() == io::ErrorKind::CrossesDevices)
+    }
+
     /// Gives the error that [`begin`](Self::begin) would most likely give, and writes nothing.
     pub fn preflight(output: &job::Output, existing: Existing, inputs: &[PathBuf]) -> Result<()> {
-        if output.folder().is_none() {
-            return Ok(());
-        }
         let (parent, name) = resolve(output)?;
-        check_occupant(destination::inspect(&parent.join(name), existing, inputs)?, output)?;
+        destination::inspect(&parent.join(name), existing, inputs)?.check(output)?;
         let nearest = parent.ancestors().find(|folder| folder.exists()).unwrap_or(&parent);
         access(nearest, Access::WRITE_OK | Access::EXEC_OK).cannot("create a folder in", nearest)
     }
@@ -143,7 +156,8 @@ impl Staging {
                 .cannot("put back the earlier result", &self.earlier)?;
         }
         for folder in [&self.earlier, &self.result, &self.scratch] {
-            disk::if_found(fs::remove_dir_all(folder)).cannot("remove", folder)?;
+            disk::once_closed(|| disk::if_found(fs::remove_dir_all(folder)).map(drop))
+                .cannot("remove", folder)?;
         }
         Ok(())
     }
@@ -162,7 +176,7 @@ impl Committer for Staging {
         Some(&self.destination)
     }
 
-    fn prepare(&self, files: &FinishedFiles) -> Result<()> {
+    fn prepare(&self, files: &FinishedFiles, _memory: u64) -> Result<()> {
         if !self.sync {
             return Ok(());
         }
@@ -190,13 +204,6 @@ fn rename_if_able(from: &Path, to: &Path, how: RenameFlags) -> io::Result<bool> 
     match renameat_with(CWD, from, CWD, to, how) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
         renamed => Ok(renamed.map(|()| true)?),
-    }
-}
-
-fn check_occupant(occupant: Occupant, output: &job::Output) -> Result<()> {
-    match occupant {
-        Occupant::Obstacle { problem, help } => Err(Error::usage(problem).at(&output.place).help(help)),
-        Occupant::Nothing | Occupant::Replaceable => Ok(()),
     }
 }
 

@@ -33,7 +33,7 @@ impl Committer for StandardOutput {
     }
 
     /// Refuses named outputs, whose records would be lost.
-    fn prepare(&self, files: &FinishedFiles) -> Result<()> {
+    fn prepare(&self, files: &FinishedFiles, _memory: u64) -> Result<()> {
         let names = files.top_level()?.into_iter().filter_map(|file| match file.contents {
             Contents::Named(name) => Some(text::printable(name)),
             _ => None,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use partita_sdk::Column;
+use serde::{Deserialize, Serialize};
 
 use super::rewrite::OldFile;
 use crate::error::{Error, Result};
@@ -12,6 +13,7 @@ use crate::output::{Batch, Contents, FinishedFiles, Manifest};
 use crate::{disk, text};
 
 /// A result that `--append` or `--replace-partitions` adds to. The run has its lock.
+#[derive(Serialize, Deserialize)]
 pub struct Earlier {
     pub(super) files: FinishedFiles,
     pub(super) manifest: Manifest,
@@ -31,7 +33,7 @@ impl Earlier {
             None => infer_manifest(&files, output)?,
         };
         follow(&manifest, output).map_err(|(what, stored)| {
-            let shown = text::path(folder);
+            let shown = text::path(&output.path);
             Error::usage(format!("the job's {what} is not that of the result in {shown}, which is {stored}"))
                 .at(&output.place)
                 .help("write it as the result has it, or replace the whole result with --overwrite")

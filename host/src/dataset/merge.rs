@@ -138,7 +138,9 @@ impl Merge<'_> {
         self.files.for_each_folder(&mut |folder, files| {
             for file in files.iter().filter(|file| matches!(file.contents, Contents::Part(_))) {
                 let old = earlier.files.root().join(folder).join(file.path.file_name().unwrap_or_default());
-                are_same = are_same && old.exists() && OldFile::has_same_text(&file.path, &old)?;
+                are_same = are_same
+                    && crate::disk::look_at(&old)?.is_some()
+                    && OldFile::has_same_text(&file.path, &old)?;
             }
             Ok(())
         })?;

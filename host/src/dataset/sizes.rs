@@ -1,9 +1,9 @@
 //! Measures the folders and files of a finished dataset, for the summary.
 
 use std::cmp::Reverse;
-use std::fs;
 
-use crate::error::{IoContext, Result};
+use crate::error::Result;
+use crate::objects::StandIn;
 use crate::output::{Contents, FinishedFiles};
 use crate::report::{DatasetSizes, FolderSize, Spread};
 use crate::text;
@@ -16,7 +16,7 @@ pub fn measure(files: &FinishedFiles) -> Result<DatasetSizes> {
     files.for_each_folder(&mut |folder, files| {
         let before = file_sizes.len();
         for file in files.iter().filter(|file| matches!(file.contents, Contents::Part(_))) {
-            file_sizes.push(fs::metadata(&file.path).cannot("look at", &file.path)?.len());
+            file_sizes.push(StandIn::size_of(&file.path)?);
         }
         let own = &file_sizes[before..];
         if !own.is_empty() && !folder.as_os_str().is_empty() {

@@ -37,6 +37,7 @@ use crate::error::{Error, Result};
 use crate::input::{Plan, SplitQueue};
 use crate::job::Output;
 use crate::monitor::{Stage, monitor};
+use crate::objects;
 use crate::output::{Encoders, Folder, PartForm};
 use crate::plugin::Component;
 use crate::report::{DatasetTotals, Totals};
@@ -116,9 +117,12 @@ impl<'a> Execution<'a> {
         } else {
             0
         };
+        let reads_objects = plan.files().iter().any(|file| file.object.is_some());
+        let memory = settings.memory
+            - if reads_objects { objects::reserve_memory(settings.memory, settings.threads) } else { 0 };
         let budget = match std::env::var(TINY_BUDGET).ok().and_then(|bytes| bytes.parse().ok()) {
             Some(bytes) => Budget::exactly(bytes, settings.threads),
-            None => Budget::new(settings.memory - for_writers.min(settings.memory / 2), settings.threads),
+            None => Budget::new(memory - for_writers.min(settings.memory / 2), settings.threads),
         };
         let (folder, encoders) = (ending.folder(folder), program.encoders(plan)?.0);
         Ok(Self { program, plan, settings, thread_group, budget, writers, ending, folder, encoders })

@@ -1,6 +1,6 @@
 //! Runs the map phase or the reduce phase alone, for a scheduler that carries the sorted runs between them.
 //!
-//! Both write into a folder that they leave unsealed.
+//! Both write into a folder, whose files they compress but do not number.
 
 use std::ops::Range;
 use std::path::Path;
@@ -41,7 +41,7 @@ impl RemoteTask<'_> {
             SortedRuns::gather(collected, &execution.budget, self.thread_group, &mut totals)?
                 .export(piece_size, each)?;
         }
-        Ok(totals)
+        execution.folder.compress_rest(execution.budget.workers).map(|()| totals)
     }
 
     /// Reduces `partitions` from all their pieces. The pieces may come in any order, but are merged fastest
@@ -56,7 +56,7 @@ impl RemoteTask<'_> {
         let runs =
             SortedRuns::gather(vec![importer.finish()?], &execution.budget, self.thread_group, &mut totals)?;
         execution.reduce(&runs, partitions, &pieces.seen(), &mut totals)?;
-        Ok(totals)
+        execution.folder.compress_rest(execution.budget.workers).map(|()| totals)
     }
 }
 

@@ -1,9 +1,7 @@
 //! Divides a file's text into blocks of whole records, and refuses a record that is too long or leaves a
 //! quote open.
 
-use std::fs::File;
 use std::ops::Range;
-use std::sync::Arc;
 
 use bytesize::ByteSize;
 use partita_csv::Quotes;
@@ -13,7 +11,7 @@ use super::ends::{self, EndSearch};
 use super::file::InputFile;
 use super::lines::LineCounter;
 use super::sample::Windows;
-use super::stored::{self, Source};
+use super::stored::{self, Handle, Source};
 use crate::error::{Error, Result};
 
 /// How far to read past a limit, in the hope of finding the end of the record that crosses it.
@@ -31,6 +29,8 @@ pub struct TextCursor {
     text_ended: bool,
     /// The quotes inside which a line end ends no record.
     pub quotes: Option<Quotes>,
+    /// Whether it has failed on a record that is too long or leaves a quote open.
+    pub met_endless_record: bool,
 }
 
 impl TextCursor {
@@ -42,7 +42,30 @@ impl TextCursor {
 
     /// A cursor on `text`, which starts with the record at `offset`.
     pub fn at(text: Source, offset: u64) -> Self {
-        Self { text, offset, lines: None, ahead: Vec::new(), text_ended: false, quotes: None }
+        Self {
+            text,
+            offset,
+            lines: None,
+            ahead: Vec::new(),
+            text_ended: false,
+            quotes: None,
+            met_endless_record: false,
+        }
+    }
+
+    /// As [`at`](Self::at), for a mere guess at where a record starts. Its errors do not read the file to find their line.
+    pub fn guessing(text: Source, offset: u64, quotes: Option<Quotes>) -> Self {
+        Self { lines: Some(LineCounter::START), quotes, ..Self::at(text, offset) }
+    }
+
+    /// Passes over the records that start before `offset`.
+    pub fn skip_to(&mut self, file: &InputFile, offset: u64, buffer: &mut Buffer) -> Result<()> {
+        while self.offset < offset
+            && self.read(file, offset, buffer).inspect_err(|_| buffer.discard())?.is_some()
+        {
+            buffer.discard();
+        }
+        Ok(())
     }
 
     /// Whether there are known to be no more records.
@@ -50,10 +73,17 @@ impl TextCursor {
         self.text_ended && self.ahead.is_empty()
     }
 
-    /// Jumps to the first line that starts in `from..limit` of a file that is not a stream, or to
-    /// `limit` or beyond if none does. A long line that starts earlier is never held in memory.
-    fn jump(&mut self, file: &InputFile, handle: &Arc<File>, from: u64, limit: u64) -> Result<()> {
-        *self = Self::at(file.text_from(handle, from - 1), from - 1);
+    /// Jumps to the first line that starts from `expected.start` on and before `limit`, in text that is stored as it is, or
+    /// to `limit` or beyond if none does. A long line that starts earlier is never held in memory.
+    pub fn jump(
+        &mut self,
+        file: &InputFile,
+        handle: &Handle,
+        expected: Range<u64>,
+        limit: u64,
+    ) -> Result<()> {
+        let before = expected.start - 1;
+        *self = Self::at(file.text_from(handle, before..expected.end), before);
         let mut len = OVERSHOOT;
         while self.offset < limit && !self.text_ended {
             let mut filled = self.ahead.len();
@@ -83,7 +113,7 @@ impl TextCursor {
         file: &InputFile,
         span: &Range<u64>,
         windows: Windows,
-        handle: Option<&Arc<File>>,
+        handle: Option<&Handle>,
         buffer: &mut Buffer,
     ) -> Result<bool> {
         while !self.is_at_end() {
@@ -96,7 +126,7 @@ impl TextCursor {
                 buffer.keep(block_info);
                 return Ok(self.offset < span.end && !self.is_at_end());
             } else if let Some(handle) = handle {
-                self.jump(file, handle, window.start, span.end)?;
+                self.jump(file, handle, window.start..limit, span.end)?;
             } else {
                 self.read(file, window.start, buffer)?;
                 buffer.discard();
@@ -209,7 +239,8 @@ impl TextCursor {
         }
     }
 
-    fn too_long(&self, file: &InputFile, passed: &[u8], in_quotes: bool) -> Error {
+    fn too_long(&mut self, file: &InputFile, passed: &[u8], in_quotes: bool) -> Error {
+        self.met_endless_record = true;
         let (place, longest) = (self.place(file, passed), ByteSize(file.rules.max_record_size));
         let error = Error::failed(format!("{place}: the record is longer than max_record_size ({longest})"));
         error.help(match in_quotes {
@@ -218,7 +249,8 @@ impl TextCursor {
         })
     }
 
-    fn unclosed_quote(&self, file: &InputFile) -> Error {
+    fn unclosed_quote(&mut self, file: &InputFile) -> Error {
+        self.met_endless_record = true;
         Error::failed(format!("{}: the record opens a quote that is never closed", self.place(file, &[])))
             .help("close the quote; if \\\" stands for a quote, set `escape = \"\\\\\"`, and if quotes are ordinary text in this file, set `quote = \"\"` in [input]")
     }

@@ -1,11 +1,12 @@
 //! Describes one input file, and opens it. A file that was replaced after planning is refused.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use partita_parquet::RandomAccess;
 use serde::{Deserialize, Serialize};
 
 use super::compression::Compression;
@@ -14,9 +15,10 @@ use super::decode::{self, MARK_BYTES};
 use super::lines::LineCounter;
 use super::listing::{Listed, STANDARD_INPUT};
 use super::non_text;
-use super::stored::{self, ByteCounter, Counted, FileRange, Identity, Pipe, PipeReader, Source};
+use super::stored::{self, ByteCounter, Counted, FileRange, Handle, Identity, Pipe, PipeReader, Source};
 use crate::error::{Error, IoContext, Result};
 use crate::job::{Format, Input};
+use crate::objects::{self, Object};
 use crate::text;
 
 /// The advice for an input with too many splits.
@@ -30,11 +32,13 @@ const ENDLESS_SPLIT: u64 = 1 << 60;
 pub struct InputFile {
     /// Its index among all the job's files.
     pub index: usize,
-    /// Its absolute path, or `-`.
+    /// Its absolute path, its URL, or `-`.
     #[serde(with = "crate::disk::any_path")]
     pub path: PathBuf,
     /// Its path as the job names it, printable.
     pub name: String,
+    /// The object that holds its bytes, unless a disk or a pipe does.
+    pub object: Option<Object>,
     /// Which `[[input]]` it belongs to, from 0.
     pub input: u32,
     /// The numbers set aside for its splits.
@@ -71,7 +75,7 @@ pub struct Rules {
 
 impl InputFile {
     /// Checks that a file can be read, and notes how it is stored.
-    pub(super) fn inspect(listed: Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
+    pub(super) fn inspect(listed: &Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
         let Input { skip_lines, header, split_size, max_record_size, .. } = *table;
         let is_one_split = !table.split_compressed && Compression::of(&listed.path).is_some();
         let (split_size, encoding) =
@@ -84,7 +88,8 @@ impl InputFile {
                 text::path(&listed.name)
             },
             named_folders: listed.name.components().count().saturating_sub(1),
-            path: listed.path,
+            path: listed.path.clone(),
+            object: listed.object.clone(),
             folder_row: Vec::new(),
             machine_written: false,
             is_parquet: false,
@@ -104,17 +109,30 @@ impl InputFile {
             pipe: Arc::default(),
             spool: None,
         };
-        if listed.is_regular {
-            let measured = File::open(&file.path).and_then(|handle| file.measure(&handle, table.format));
-            measured.map_err(|cause| file.unreadable(cause, None))?;
-        }
+        let measured = match &listed.object {
+            Some(object) => file.measure(&*objects::open(object), object.size, table.format),
+            None if listed.is_regular => {
+                File::open(&file.path).and_then(|handle| file.measure_file(&handle, table.format))
+            }
+            None => Ok(()),
+        };
+        measured.map_err(|cause| file.unreadable(cause, None))?;
         Ok(file)
     }
 
-    fn measure(&mut self, mut handle: &File, format: Option<Format>) -> io::Result<()> {
-        let len = handle.metadata()?.len();
+    fn measure_file(&mut self, handle: &File, format: Option<Format>) -> io::Result<()> {
+        self.measure(handle, handle.metadata()?.len(), format)?;
+        self.identity = self.stored_len.map(|len| Identity::of(handle, len)).transpose()?;
+        Ok(())
+    }
+
+    fn measure(&mut self, bytes: &dyn RandomAccess, len: u64, format: Option<Format>) -> io::Result<()> {
         let (mut head, mut head_len) = ([0; MARK_BYTES], 0);
-        stored::fill(&mut handle, &mut head, &mut head_len)?;
+        while head_len < MARK_BYTES
+            && let count @ 1.. = bytes.read_from(&mut head[head_len..], head_len as u64)?
+        {
+            head_len += count;
+        }
         // Files that the kernel makes up, as under /proc, claim to be empty: read them as pipes.
         if len < head_len as u64 {
             return Ok(());
@@ -124,7 +142,6 @@ impl InputFile {
             && Compression::of(&self.path).is_none()
             && non_text::format_of(&self.path, &head[..head_len]).is_none();
         self.stored_len = Some(len);
-        self.identity = Some(Identity::of(handle, len)?);
         self.is_parquet =
             format.is_none_or(|format| format == Format::Parquet) && non_text::is_parquet(&head[..head_len]);
         self.text_start = if self.is_parquet { Some(0) } else { is_text.then_some(mark as u64) };
@@ -201,7 +218,7 @@ impl InputFile {
         let action = format!("copy {} to a temporary file in", self.name);
         let mut copy = tempfile::tempfile_in(temp).cannot(&action, temp)?;
         io::copy(&mut io::BufReader::with_capacity(64 << 10, bytes), &mut copy).cannot(&action, temp)?;
-        copy.rewind().and_then(|()| self.measure(&copy, Some(format))).cannot(&action, temp)?;
+        self.measure_file(&copy, Some(format)).cannot(&action, temp)?;
         self.spool = Some(Arc::new(copy));
         self.pipe = Arc::default();
         match self.split_count() {
@@ -223,11 +240,12 @@ impl InputFile {
     }
 
     /// Opens a file that is not a pipe.
-    pub(super) fn open(&self) -> Result<Arc<File>> {
-        match &self.spool {
-            Some(spool) => Ok(spool.clone()),
-            None => self.reopen().map(Arc::new).map_err(|cause| self.unreadable(cause, None)),
-        }
+    pub(super) fn open(&self) -> Result<Handle> {
+        Ok(match (&self.spool, &self.object) {
+            (Some(spool), _) => spool.clone(),
+            (None, Some(object)) => objects::open(object),
+            (None, None) => Arc::new(self.reopen().map_err(|cause| self.unreadable(cause, None))?),
+        })
     }
 
     fn reopen(&self) -> io::Result<File> {
@@ -239,14 +257,20 @@ impl InputFile {
         Ok(handle)
     }
 
-    fn range(&self, file: Arc<File>, position: u64) -> FileRange {
-        FileRange { file, position, len: self.stored_len.unwrap_or(0), is_text: self.text_start.is_some() }
+    fn range(&self, file: Handle, expected: Range<u64>) -> FileRange {
+        let (position, len) = (expected.start, self.stored_len.unwrap_or(0));
+        FileRange {
+            file: file.for_reader(position..expected.end.min(len), 1),
+            position,
+            len,
+            is_text: self.text_start.is_some(),
+        }
     }
 
-    /// The text from `offset` on, of a file whose text is stored as it is.
-    pub(super) fn text_from(&self, handle: &Arc<File>, offset: u64) -> Source {
-        let position = self.text_start.unwrap_or(0) + offset;
-        Box::new(self.range(handle.clone(), position))
+    /// The text from the start of `expected` on, of a file whose text is stored as it is. Most likely no more is read.
+    pub(super) fn text_from(&self, handle: &Handle, expected: Range<u64>) -> Source {
+        let start = self.text_start.unwrap_or(0);
+        Box::new(self.range(handle.clone(), start + expected.start..expected.end.saturating_add(start)))
     }
 
     /// The whole text of any file. With `peek`, a pipe keeps what is read for its next reader.
@@ -272,7 +296,7 @@ impl InputFile {
 
     fn stored(&self, bytes_read: &ByteCounter, peek: bool) -> Result<Source> {
         Ok(match self.stored_len {
-            Some(_) => Box::new(Counted(self.range(self.open()?, 0), bytes_read.clone())),
+            Some(_) => Box::new(Counted(self.range(self.open()?, 0..0), bytes_read.clone())),
             None => Box::new(Counted(self.pipe_reader(peek), bytes_read.clone())),
         })
     }
@@ -308,6 +332,7 @@ impl InputFile {
             io::ErrorKind::InvalidData => {
                 failed(&message).help("set `encoding` in [input] to the encoding that the file was saved in")
             }
+            io::ErrorKind::TimedOut => failed(&message).transient(),
             _ if cause.raw_os_error().is_some() => failed(&message).transient(),
             _ => failed(&message),
         }

@@ -8,7 +8,9 @@ use partita_sdk::{Column, Type, row};
 use partita_types::{DataType, Evidence};
 
 use super::file::InputFile;
+use crate::error::Result;
 use crate::job::Input;
+use crate::objects::{self, Location};
 use crate::output::names::SUCCESS;
 use crate::output::{Manifest, hive};
 
@@ -28,7 +30,7 @@ fn root(file: &InputFile) -> Option<&Path> {
 
 /// Gives each file the row of its folders, and returns their columns. It also notes which files a program
 /// wrote.
-pub fn read(files: &mut [InputFile], table: &Input) -> Vec<Column> {
+pub fn read(files: &mut [InputFile], table: &Input) -> Result<Vec<Column>> {
     let (mut names, mut rows) = (Vec::<Vec<u8>>::new(), Vec::new());
     for file in &*files {
         let mut fields = vec![None; names.len()];
@@ -43,7 +45,11 @@ pub fn read(files: &mut [InputFile], table: &Input) -> Vec<Column> {
     // Another program may have a file of this name, and the folders can be read without it.
     let first_root = files.iter().find(|file| values(file).next().is_some()).and_then(root);
     let is_one_result = files.iter().all(|file| root(file) == first_root);
-    let stored = first_root.filter(|_| is_one_result).and_then(|root| Manifest::read(root).ok()?);
+    let stored = match first_root.filter(|_| is_one_result).map(|root| (root, Manifest::read(root))) {
+        // A store that does not answer must not change the columns' types.
+        Some((root, Err(error))) if error.transient && Location::of(root).is_some() => return Err(error),
+        found => found.and_then(|(_, manifest)| manifest.ok()?),
+    };
     let column = |(index, name): (usize, Vec<u8>)| {
         let fields = || rows.iter().filter_map(|fields| fields.get(index)?.as_deref());
         let stored = stored
@@ -66,12 +72,16 @@ pub fn read(files: &mut [InputFile], table: &Input) -> Vec<Column> {
     let columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
     let mut results = HashMap::new();
     for (file, mut fields) in files.iter_mut().zip(rows) {
-        let is_result =
-            |root: &Path| *results.entry(root.to_owned()).or_insert_with(|| root.join(SUCCESS).exists());
-        file.machine_written = values(file).next().is_some() || root(file).is_some_and(is_result);
+        file.machine_written = values(file).count() > 0;
+        if let Some(root) = root(file).filter(|_| !file.machine_written).map(Path::to_owned) {
+            if !results.contains_key(&root) {
+                results.insert(root.clone(), objects::exists(&root.join(SUCCESS))?);
+            }
+            file.machine_written = results[&root];
+        }
         fields.resize(columns.len(), None);
         file.folder_row.clear();
         row::write(fields, &mut file.folder_row);
     }
-    columns
+    Ok(columns)
 }

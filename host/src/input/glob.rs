@@ -53,18 +53,31 @@ impl Glob {
 
     /// Whether the glob would search the folder that has this path relative to its root.
     pub fn enters(&self, folder: &Path) -> bool {
-        enters(&self.parts, &folder.iter().collect::<Vec<_>>())
+        reaches(&self.parts, &Vec::from_iter(folder), true)
+    }
+
+    /// Whether it finds the file that has this path relative to its root.
+    pub fn matches(&self, file: &Path) -> bool {
+        reaches(&self.parts, &Vec::from_iter(file), false)
+    }
+
+    /// How every path that it finds starts, relative to its root.
+    pub fn start(&self) -> &str {
+        if let Some(Part::Pattern(pattern)) = self.parts.first() { &pattern.start } else { "" }
     }
 }
 
-fn enters(parts: &[Part], folder: &[&OsStr]) -> bool {
-    let Some((name, deeper)) = folder.split_first() else { return true };
+/// Whether `parts` lead to `path` or to a folder above it. One that `may_go_on` need not have ended there.
+fn reaches(parts: &[Part], path: &[&OsStr], may_go_on: bool) -> bool {
+    let Some((name, deeper)) = path.split_first() else {
+        return may_go_on || parts.is_empty();
+    };
     match parts {
-        [] => !folder.iter().any(|name| is_passed_over(name)),
-        [Part::Name(part), rest @ ..] => part == name && enters(rest, deeper),
-        [Part::Pattern(pattern), rest @ ..] => pattern.matches(name) && enters(rest, deeper),
+        [] => !path.iter().any(|name| is_passed_over(name)),
+        [Part::Name(part), rest @ ..] => part == name && reaches(rest, deeper, may_go_on),
+        [Part::Pattern(pattern), rest @ ..] => pattern.matches(name) && reaches(rest, deeper, may_go_on),
         [Part::AnyFolders, rest @ ..] => {
-            enters(rest, folder) || !is_passed_over(name) && enters(parts, deeper)
+            reaches(rest, path, may_go_on) || !is_passed_over(name) && reaches(parts, deeper, may_go_on)
         }
     }
 }
@@ -73,6 +86,8 @@ fn enters(parts: &[Part], folder: &[&OsStr]) -> bool {
 pub struct Pattern {
     regex: Regex,
     asks_for_hidden: bool,
+    /// What stands before its first wildcard.
+    start: String,
 }
 
 impl Pattern {
@@ -84,7 +99,8 @@ impl Pattern {
         let glob = GlobBuilder::new(&String::from_utf8_lossy(&escaped)).backslash_escape(false).build();
         let glob = glob.map_err(|fault| fault.kind().to_string())?;
         let regex = Regex::new(&over_characters(glob.regex())).map_err(|fault| fault.to_string())?;
-        Ok(Self { regex, asks_for_hidden: is_passed_over(part) })
+        let start = part.to_string_lossy().split(['*', '?', '[']).next().unwrap_or_default().into();
+        Ok(Self { regex, asks_for_hidden: is_passed_over(part), start })
     }
 
     pub fn matches(&self, name: &OsStr) -> bool {

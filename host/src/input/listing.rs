@@ -10,32 +10,40 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::glob::{self, Glob, Part, is_passed_over};
-use super::overlap;
+use super::{object_listing, overlap};
 use crate::error::{Error, IoContext, Result};
-use crate::job::InputPath;
+use crate::job::{Input, InputPath};
+use crate::objects::{self, Object, StandIn};
 use crate::output::names::SUCCESS;
 use crate::report::counted;
-use crate::text;
+use crate::{disk, text};
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
 /// A file that a job names.
 pub struct Listed {
-    /// Its absolute path.
+    /// Its absolute path, or its URL.
     pub path: PathBuf,
     /// Its path as the job would write it.
     pub name: PathBuf,
     /// It is false for a pipe or a device.
     pub is_regular: bool,
+    /// The object that holds its bytes, unless a disk does.
+    pub object: Option<Object>,
 }
 
 /// The files of one `[input]` table, each once, in the order in which they are read. `output` is the
 /// folder that the job writes.
-pub fn list(paths: &[InputPath], output: Option<&Path>) -> Result<Vec<Listed>> {
+pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
     let (mut files, mut repeats, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    for entry in paths {
-        for file in list_entry(entry, output)? {
+    for entry in &table.paths {
+        let listed = match objects::locate(&entry.written, "input", &entry.place)? {
+            _ if table.is_own => list_own(entry)?,
+            Some(location) => object_listing::list(entry, &location, output)?,
+            None => list_entry(entry, output)?,
+        };
+        for file in listed {
             // Standard input and other pipes without a name have no real path.
             let real = file.path.is_absolute().then(|| file.path.canonicalize().ok()).flatten();
             if seen.insert(real.unwrap_or_else(|| file.path.clone())) {
@@ -57,7 +65,12 @@ pub fn list(paths: &[InputPath], output: Option<&Path>) -> Result<Vec<Listed>> {
 fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     let written = &entry.written;
     if written == Path::new(STANDARD_INPUT) {
-        return Ok(vec![Listed { path: written.clone(), name: written.clone(), is_regular: false }]);
+        return Ok(vec![Listed {
+            path: written.clone(),
+            name: written.clone(),
+            is_regular: false,
+            object: None,
+        }]);
     }
     let mut walk = Walk { base: &entry.folder, names: Vec::new(), saw_result: false };
     let kind = walk.kind_of(written)?;
@@ -67,16 +80,17 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
         output.map_or(Ok(()), |output| overlap::refuse(entry, &glob, &walk.names[known..], output))?;
         Ok(!walk.names.is_empty() || walk.saw_result)
     };
-    let invalid = |fault: String| {
-        let (written, fault) = (text::path(written), text::printable(fault));
-        Error::usage(format!("the input {written} is neither a file nor a valid glob: {fault}"))
-            .at(&entry.place)
-    };
+    let invalid = |fault| invalid_glob(entry, fault);
     match kind {
         Some(kind) if kind.is_dir() => _ = find(Glob::literal(written))?,
         Some(kind) => {
             let path = entry.folder.join(written);
-            return Ok(vec![Listed { path, name: written.clone(), is_regular: kind.is_file() }]);
+            return Ok(vec![Listed {
+                path,
+                name: written.clone(),
+                is_regular: kind.is_file(),
+                object: None,
+            }]);
         }
         None => {
             // A name that holds literal braces wins over the alternatives that the braces could stand for.
@@ -94,17 +108,41 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     }
     // An earlier job's result may rightly have no part files.
     if walk.names.is_empty() && !walk.saw_result {
-        return Err(Error::usage(format!("the input {} matches no file", text::path(written)))
-            .at(&entry.place)
-            .help(format!(
-                "looked for {}, passing over names that start with `_` or `.`",
-                text::path(&entry.folder.join(written))
-            )));
+        return Err(no_match(entry));
     }
     walk.names.sort_unstable();
     walk.names.dedup();
-    let listed = |name| Listed { path: entry.folder.join(&name), name, is_regular: true };
+    let listed = |name| Listed { path: entry.folder.join(&name), name, is_regular: true, object: None };
     Ok(walk.names.into_iter().map(listed).collect())
+}
+
+/// A file that a run has written, or those in one of its folders. Each may be a stand-in.
+fn list_own(entry: &InputPath) -> Result<Vec<Listed>> {
+    let (path, mut names) = (entry.resolve(&entry.written), vec![entry.written.clone()]);
+    if path.is_dir() {
+        names = disk::list(&path)?.map(|file| Ok(entry.written.join(file?.name))).collect::<Result<_>>()?;
+        names.retain(|name| !name.file_name().is_some_and(is_passed_over));
+        names.sort_unstable();
+    }
+    let listed = |name: PathBuf| {
+        let path = entry.resolve(&name);
+        let object =
+            if let Some(StandIn::Object(object)) = StandIn::at(&path)? { Some(object) } else { None };
+        Ok(Listed { path, name, is_regular: true, object })
+    };
+    names.into_iter().map(listed).collect()
+}
+
+pub(super) fn invalid_glob(entry: &InputPath, fault: String) -> Error {
+    let (written, fault) = (text::path(&entry.written), text::printable(fault));
+    Error::usage(format!("the input {written} is neither a file nor a valid glob: {fault}")).at(&entry.place)
+}
+
+pub(super) fn no_match(entry: &InputPath) -> Error {
+    let looked = text::path(&entry.resolve(&entry.written));
+    Error::usage(format!("the input {} matches no file", text::path(&entry.written)))
+        .at(&entry.place)
+        .help(format!("looked for {looked}, passing over names that start with `_` or `.`"))
 }
 
 fn missing(entry: &InputPath) -> Error {

@@ -8,12 +8,12 @@ use crate::disk::real_path;
 use crate::error::{Error, Result};
 use crate::job::InputPath;
 use crate::output::names::SUCCESS;
-use crate::text;
+use crate::{objects, text};
 
 /// Refuses an entry if the `names` that its `glob` found hold both data and an earlier result, and the glob
 /// would find `output` too.
 pub fn refuse(entry: &InputPath, glob: &Glob, names: &[PathBuf], output: &Path) -> Result<()> {
-    let root = entry.folder.join(&glob.root);
+    let root = entry.resolve(&glob.root);
     let enters = |root: &Path, output: &Path| output.strip_prefix(root).is_ok_and(|rest| glob.enters(rest));
     // A link may lead into the root, or out of it.
     if !enters(&root, output) && !enters(&real_path(&root), &real_path(output)) {
@@ -23,9 +23,14 @@ pub fn refuse(entry: &InputPath, glob: &Glob, names: &[PathBuf], output: &Path) 
     let (mut results, mut data) = (Vec::new(), Vec::new());
     for name in names {
         // The root was asked for by name, so its own files are data even if a job wrote them.
-        let mut folders = name.ancestors().take_while(|folder| *folder != glob.root).skip(1);
-        let is_marked = |folder: &Path| entry.folder.join(folder).join(SUCCESS).exists();
-        match folders.find(|folder| *marked.entry(*folder).or_insert_with(|| is_marked(folder))) {
+        let mut result = None;
+        for folder in name.ancestors().take_while(|folder| *folder != glob.root).skip(1) {
+            if !marked.contains_key(folder) {
+                marked.insert(folder, objects::exists(&entry.resolve(folder).join(SUCCESS))?);
+            }
+            result = result.or(marked[folder].then_some(folder));
+        }
+        match result {
             Some(result) => results.push(result),
             None => data.push(name),
         }

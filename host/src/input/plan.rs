@@ -11,13 +11,13 @@ use super::csv_rules::CsvRules;
 use super::file::{InputFile, RAISE_SPLIT_SIZE};
 use super::format::Selection;
 use super::format::parquet::Projection;
-use super::listing::{self, STANDARD_INPUT};
+use super::listing::{self, Listed, STANDARD_INPUT};
 use super::preamble::Preview;
 use super::sample::{self, Windows};
 use super::table::format_by_name;
 use crate::error::{Error, Result};
 use crate::job::{Input, Job};
-use crate::text;
+use crate::{objects, text};
 
 /// Every file of a job's input. Split numbers rise in input order, with gaps, and depend on the
 /// input alone.
@@ -55,9 +55,13 @@ impl Plan {
         }
         let mut files = Vec::new();
         for (input, table) in (0..).zip(inputs) {
-            for listed in listing::list(&table.paths, output)? {
-                files.push(InputFile::inspect(listed, files.len(), input, table)?);
-            }
+            let listed: Vec<_> = (files.len()..).zip(listing::list(table, output)?).collect();
+            let inspect =
+                |(index, listed): &(usize, Listed)| InputFile::inspect(listed, *index, input, table);
+            files.extend(match listed.iter().any(|(_, listed)| listed.object.is_some()) {
+                true => objects::each(&listed, inspect)?,
+                false => listed.iter().map(inspect).collect::<Result<_>>()?,
+            });
         }
         let end = number_splits(&mut files)?;
         let first_file = |input| files.get(files.partition_point(|file| file.input < input));
@@ -105,6 +109,11 @@ impl Plan {
             let is_tsv = format_by_name(&file.path).is_some_and(|(_, is_tsv)| is_tsv);
             file.rules.csv = rules.map(|rules| rules.for_file(is_tsv));
         }
+    }
+
+    /// Has other machines read these objects in place of the files with these indexes, which they are copies of.
+    pub fn read_copies(&mut self, copies: impl IntoIterator<Item = (usize, objects::Object)>) {
+        copies.into_iter().for_each(|(index, object)| self.files[index].object = Some(object));
     }
 
     /// The size of the files as stored. A pipe counts only once it is spooled.
@@ -176,7 +185,8 @@ impl Plan {
         file.lines_at(&[offset]).ok()?.pop()
     }
 
-    /// All split numbers, grouped into tasks of about `bytes` as stored. A stream is never divided.
+    /// All split numbers, grouped into tasks of about `bytes` as stored. Only text that is stored as it
+    /// is can be divided.
     pub fn tasks(&self, bytes: u64) -> Vec<Range<u32>> {
         let mut tasks = Vec::new();
         let (mut start, mut end, mut size) = (0, 0, 0);
@@ -185,7 +195,7 @@ impl Plan {
             while end < file.splits.end {
                 let mut splits = u64::from(file.splits.end - end);
                 let mut taken = left;
-                if !file.is_stream() {
+                if file.text_start.is_some() {
                     splits = splits.min((bytes - size).div_ceil(file.rules.split_size).max(1));
                     taken = taken.min(splits * file.rules.split_size);
                 }

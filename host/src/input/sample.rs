@@ -131,7 +131,7 @@ struct Probe {
 
 impl Probe {
     fn within(file: &InputFile, offset: u64) -> Option<Self> {
-        Self::read(file.text_from(&file.open().ok()?, offset), PROBE_BYTES)
+        Self::read(file.text_from(&file.open().ok()?, offset..offset + PROBE_BYTES), PROBE_BYTES)
     }
 
     fn of_parquet(file: &InputFile) -> Option<Self> {

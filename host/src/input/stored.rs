@@ -17,6 +17,9 @@ const PEEKED_IN_MEMORY: usize = 1 << 20;
 /// Any source of bytes.
 pub type Source = Box<dyn Read + Send>;
 
+/// An open file or object.
+pub type Handle = Arc<dyn partita_parquet::RandomAccess>;
+
 /// Tells the file that was planned from one that has replaced it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Identity {
@@ -51,7 +54,7 @@ fn shrank(len: u64) -> io::Error {
 /// Reads an open file up to the length that it had when the job was planned.
 pub struct FileRange {
     /// The file, which other threads may be reading elsewhere.
-    pub file: Arc<File>,
+    pub file: Handle,
     /// The next byte to read.
     pub position: u64,
     /// Where to stop.
@@ -64,7 +67,7 @@ impl FileRange {
     /// Fails if the file has grown, unless its planned bytes are known to end with a whole line.
     fn check_end(&self) -> io::Result<()> {
         let mut around = [0; 2];
-        let has_grown = self.len > 0 && self.file.read_at(&mut around, self.len - 1)? == 2;
+        let has_grown = self.len > 0 && self.file.read_from(&mut around, self.len - 1)? == 2;
         if !has_grown || self.is_text && b"\n\r".contains(&around[0]) {
             return Ok(());
         }
@@ -84,7 +87,7 @@ impl Read for FileRange {
         } else if wanted == 0 {
             return Ok(0);
         }
-        let count = self.file.read_at(&mut into[..wanted], self.position)?;
+        let count = self.file.read_from(&mut into[..wanted], self.position)?;
         if count == 0 {
             return Err(shrank(self.len));
         }

@@ -104,7 +104,7 @@ impl Plan {
     ) -> Result<KnownColumns> {
         let files = self.files_of_mut(input);
         files.iter_mut().for_each(|file| file.rules.header = table.header);
-        let folders = if has_folders { folders::read(files, table) } else { Vec::new() };
+        let folders = if has_folders { folders::read(files, table)? } else { Vec::new() };
         let own = match table.format {
             Some(Format::Parquet) => {
                 files.iter_mut().try_for_each(|file| file.prepare_as_parquet(temp))?;

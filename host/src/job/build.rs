@@ -294,6 +294,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
     Ok(Input {
         paths: defaults.paths,
         step: defaults.step,
+        is_own: defaults.is_own,
         format: read(table, "format", |node| node.choice(&formats))?,
         quote,
         quote_is_explicit: stated_quote.is_some(),

@@ -6,6 +6,7 @@ use super::tree::Node;
 use super::{Codec, Header, Output, OutputFormat, Overrides, Roll, Write};
 use crate::error::Result;
 use crate::limits::{MAX_PARTITION_COLUMNS, MAX_SHARDS};
+use crate::objects;
 
 pub(super) fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
     check_keys(table, &OUTPUT)?;
@@ -15,6 +16,7 @@ pub(super) fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
             .error("the job names no output")
             .help("add path = \"FOLDER\" under [output], or pass --output FOLDER")
     })?;
+    let path = objects::locate(&path, "output", &place)?.map_or(path, |location| location.path());
     let writes = [("both", Write::Both), ("key", Write::Key), ("value", Write::Value)];
     let codecs =
         [("gzip", Codec::Gzip), ("zstd", Codec::Zstd), ("snappy", Codec::Snappy), ("none", Codec::None)];

@@ -1,6 +1,6 @@
 //! A job, with its defaults filled in and its paths resolved.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use partita_std::KeyFields;
 use partita_types::DataType;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Output;
 use crate::error::Place;
 use crate::limits::MAX_RECORD_SIZE;
+use crate::objects::Location;
 
 /// Everything that decides a run's output. A job with `[[step]]` tables is its last step, and holds the others.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,6 +76,8 @@ pub struct Input {
     pub paths: Vec<InputPath>,
     /// The index of the earlier step whose rows it reads. Until they are written, its one path only has a place.
     pub step: Option<usize>,
+    /// Whether its files are in a run's own folders, where they may be stand-ins for objects.
+    pub is_own: bool,
     /// What its records are. If the job does not say, that follows from the mapper and the files.
     pub format: Option<Format>,
     /// The CSV quote character, or `None` if quotes are ordinary text.
@@ -120,6 +123,7 @@ impl Input {
         Self {
             paths,
             step: None,
+            is_own: false,
             format: None,
             quote: Some(b'"'),
             quote_is_explicit: false,
@@ -142,7 +146,13 @@ impl Input {
     pub fn of_own_files(files: impl IntoIterator<Item = PathBuf>, format: Format) -> Self {
         let entry = |written| InputPath { written, folder: PathBuf::new(), place: Place::default() };
         let defaults = Self::new(files.into_iter().map(entry).collect());
-        Self { format: Some(format), header_is_explicit: true, max_record_size: MAX_RECORD_SIZE, ..defaults }
+        Self {
+            is_own: true,
+            format: Some(format),
+            header_is_explicit: true,
+            max_record_size: MAX_RECORD_SIZE,
+            ..defaults
+        }
     }
 
     /// A split this size is small enough to keep every core busy to the end, and large enough that a
@@ -154,11 +164,18 @@ impl Input {
 /// One entry of `paths`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct InputPath {
-    /// The entry as written: a file, a folder, a glob or `-`.
+    /// The entry as written: a file, a folder, a glob, a URL or `-`.
     pub written: PathBuf,
     /// The absolute folder that it is relative to. It is never read as a glob.
     pub folder: PathBuf,
     pub place: Place,
+}
+
+impl InputPath {
+    /// The absolute path or the URL of something that this entry has found by this `name`.
+    pub fn resolve(&self, name: &Path) -> PathBuf {
+        if Location::of(&self.written).is_some() { name.into() } else { self.folder.join(name) }
+    }
 }
 
 /// What the records of an input are.

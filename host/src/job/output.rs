@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Format;
 use crate::error::{Error, Place, Result};
+use crate::objects::Location;
 
 /// The `[output]` table.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Output {
-    /// The result's folder, absolute; or `-` for standard output.
+    /// The result's folder, absolute or as a URL; or `-` for standard output.
     #[serde(with = "crate::disk::any_path")]
     pub path: PathBuf,
     /// Where `path` was written.
@@ -43,6 +44,8 @@ pub struct Output {
     pub sync: bool,
     /// If the run adds to an earlier result, that result's columns. They are empty if it has none.
     pub earlier_columns: Option<Vec<StoredColumn>>,
+    /// Whether a later step reads these files, which are no part of the result.
+    pub feeds_a_step: bool,
     /// Set in a step that turns the row files below this folder into a dataset. The rows of each keep its folder
     /// and its number.
     pub rewrites: Option<PathBuf>,
@@ -86,6 +89,11 @@ impl Output {
     /// The result's folder, or `None` if the records go to standard output.
     pub fn folder(&self) -> Option<&Path> {
         (self.path.as_os_str() != Self::STANDARD).then_some(&self.path)
+    }
+
+    /// The result's folder, if that is in an object store.
+    pub fn location(&self) -> Option<Location> {
+        Location::of(&self.path)
     }
 
     /// Sets the format, and with it the defaults of the keys that the job has not set.

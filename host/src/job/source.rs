@@ -101,8 +101,10 @@ impl Source {
         folder.join(path).components().collect()
     }
 
-    /// As [`resolve`](Self::resolve), except that `-` stays as it is.
+    /// As [`resolve`](Self::resolve), except that `-` and a URL stay as they are.
     pub fn resolve_output(&self, path: &Path) -> PathBuf {
-        if path.as_os_str() == super::Output::STANDARD { path.into() } else { self.resolve(path) }
+        let is_url = path.iter().next().is_some_and(|scheme| scheme.as_encoded_bytes().ends_with(b":"))
+            && path.to_string_lossy().contains("://");
+        if is_url || path.as_os_str() == super::Output::STANDARD { path.into() } else { self.resolve(path) }
     }
 }

@@ -50,6 +50,8 @@ pub enum Stage {
     Writing,
     /// Compressing and syncing.
     Finishing,
+    /// Sending the files to an object store.
+    Uploading,
 }
 
 /// A component's or a library's name, as an index into the monitor's labels.
@@ -72,7 +74,7 @@ impl Monitor {
     /// Gives the stage, the units of work done in it, and their total.
     pub fn progress(&self) -> (Stage, u64, u64) {
         use Stage::*;
-        let stages = [Starting, Sampling, Mapping, Merging, Reducing, Writing, Finishing];
+        let stages = [Starting, Sampling, Mapping, Merging, Reducing, Writing, Finishing, Uploading];
         let stage = stages[self.stage.load(Relaxed) as usize % stages.len()];
         (stage, self.done.load(Relaxed), self.total.load(Relaxed))
     }

@@ -1,7 +1,6 @@
 //! The `_manifest.json` of a dataset: its layout, its columns, and the batches that it is made of. Later runs
 //! read it, so fields may be added but none may change its meaning.
 
-use std::fs;
 use std::io::Write;
 use std::path::Path;
 
@@ -66,7 +65,7 @@ impl Manifest {
     /// Reads the manifest of the result in `folder`, if it has one.
     pub fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(MANIFEST);
-        let Some(bytes) = disk::if_found(fs::read(&path)).cannot("read", &path)? else { return Ok(None) };
+        let Some(bytes) = crate::objects::read(&path)? else { return Ok(None) };
         let reason = match serde_json::from_slice::<Self>(&bytes) {
             Ok(manifest) if manifest.partita_manifest == VERSION => return Ok(Some(manifest)),
             Ok(_) => "a later version of Partita wrote it".into(),

@@ -4,7 +4,7 @@
 use std::fs;
 
 use super::names::{FileName, Number, PART};
-use super::{Contents, FinishedFile, FinishedFiles, Folder, Part, PartForm, Side, compress, rejects};
+use super::{FinishedFile, FinishedFiles, Folder, Part, PartForm, Side, compress, rejects};
 use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::input::Plan;
@@ -28,20 +28,22 @@ impl Folder {
             names = self.file_names()?;
         }
         self.renumber(&names)?;
-        let files = FinishedFiles::of(&self.path);
-        let Some(format) = self.output.compression() else { return Ok(files) };
-        // The part files at the top were compressed as they were written, and so are all those of a dataset.
-        let is_compressed = |file: &FinishedFile| {
-            matches!(file.contents, Contents::Part(_))
-                && (self.form != PartForm::Final || file.path.parent() == Some(&self.path))
+        self.compress_rest(threads).map(|()| FinishedFiles::of(&self.path))
+    }
+
+    /// Compresses the files of records that were written plain because they had to be reopened.
+    pub fn compress_rest(&self, threads: usize) -> Result<()> {
+        let Some(format) = self.output.compression() else { return Ok(()) };
+        let is_due = |file: &&FinishedFile| {
+            let name = file.path.file_name().and_then(|name| FileName::parse(name.to_str()?));
+            name.is_some_and(|name| {
+                name.compression.is_empty() && (self.form == PartForm::Final || name.stem != PART)
+            })
         };
-        files.for_each_list(|list, _| {
-            let records =
-                list.iter().filter(|file| file.contents != Contents::Rejected && !is_compressed(file));
-            let paths: Vec<_> = records.map(|file| file.path.clone()).collect();
+        FinishedFiles::of(&self.path).for_each_list(|list, _| {
+            let paths: Vec<_> = list.iter().filter(is_due).map(|file| file.path.clone()).collect();
             compress::replace_all(&paths, format, threads).map(drop)
-        })?;
-        Ok(files)
+        })
     }
 
     fn file_names(&self) -> Result<Vec<String>> {

@@ -85,7 +85,9 @@ struct Logger;
 
 impl log::Log for Logger {
     fn enabled(&self, metadata: &log::Metadata) -> bool {
+        // What libraries log is of no use to the user, and might hold a request with its credentials.
         metadata.level() <= log::max_level()
+            && ["partita", "plugin::"].iter().any(|own| metadata.target().starts_with(own))
     }
 
     fn log(&self, record: &log::Record) {

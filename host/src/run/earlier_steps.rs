@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::runner::Runner;
-use crate::chain::Chain;
+use crate::chain::{self, Chain};
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
@@ -27,7 +27,7 @@ pub fn run(chain: &Chain, mut plan: Plan, runner: &mut Runner) -> Result<(Earlie
     let mut earlier = EarlierSteps::default();
     for index in 0..chain.last() {
         earlier.run_step(chain, index, plan, runner).map_err(|error| chain.blame(index, error))?;
-        plan = Plan::new(&chain.job(index + 1)).map_err(|error| chain.blame(index + 1, error))?;
+        plan = chain::plan_of(&chain.job(index + 1)).map_err(|error| chain.blame(index + 1, error))?;
     }
     runner.title = chain.title(chain.last());
     Ok((earlier, plan))

@@ -42,7 +42,7 @@ pub fn prepare(
     let Finished { output, files, columns, totals, form, reads_tables, .. } = &finished;
     let is_dataset =
         output.asks_for_dataset() || *reads_tables && *form != PartForm::Final && output.folder().is_some();
-    if is_dataset {
+    if is_dataset || output.location().is_some() {
         runner.wait_for_memory();
     }
     let threads = runner.settings.writers(output);
@@ -58,7 +58,7 @@ pub fn prepare(
             None if is_dataset => merge.alone().map(|()| None)?,
             None => None,
         };
-        committer.prepare(files)?;
+        committer.prepare(files, runner.settings.memory)?;
         let is_measured = is_dataset || *reads_tables && output.folder().is_some();
         Ok((is_measured.then(|| dataset::measure(files)).transpose()?, changes))
     })?;
@@ -96,7 +96,7 @@ fn write_dataset(
         },
         ..job
     };
-    let plan = Plan::of_inputs(&step.inputs)?;
+    let plan = crate::chain::plan_of(&step)?;
     let mut second = runner.run(step, plan, committer.folder())?;
     row_files.iter().try_for_each(|file| fs::remove_file(file).cannot("remove", file))?;
     second.totals = first.totals.followed_by(second.totals);

@@ -10,23 +10,22 @@ mod report_file;
 mod runner;
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use self::last_step::Prepared;
 use self::report_file::Draft;
 use self::runner::Runner;
-use crate::chain::Chain;
+use crate::chain::{self, Chain};
 use crate::commit::{self, Delivery, Existing};
 use crate::dataset::{Addition, Earlier};
 use crate::engine::Finished;
 use crate::error::{Error, Result};
-use crate::input::Plan;
-use crate::job::Job;
+use crate::job::{Job, Output};
 use crate::machine::Resources;
 use crate::report::{StepTotals, Summary, console};
 use crate::spark;
-use crate::supervisor::Interrupts;
+use crate::supervisor::{Interrupts, Options, supervise};
 
 /// How to run a job. None of it changes the rows that are written.
 pub struct Request {
@@ -70,7 +69,7 @@ pub fn run(job: Job, request: &Request) -> Result<()> {
     let local = if on_spark { &Resources::default() } else { &request.resources };
     local.check_temp()?;
     let (mut chain, temp) = (Chain::new(job), local.temp.clone().unwrap_or_else(std::env::temp_dir));
-    let (plan, inputs) = chain.plan(if on_spark { spark::plan } else { Plan::new }, &temp)?;
+    let (plan, inputs) = chain.plan(if on_spark { spark::plan } else { chain::plan_of }, &temp)?;
 
     let interrupts = Interrupts::catch()?;
     let committer = commit::begin(chain.output(), request.existing(), &inputs, local.temp.as_deref())?;
@@ -79,13 +78,13 @@ pub fn run(job: Job, request: &Request) -> Result<()> {
         report_file::check(report, output.folder(), inputs.iter().chain([&request.job_file]))?;
     }
     let earlier = committer.earlier().filter(|_| request.addition.is_some());
-    let earlier = earlier.map(|folder| Earlier::open(folder, chain.output())).transpose()?.flatten();
+    let earlier = earlier.map(|folder| open_earlier(folder, chain.output())).transpose()?.flatten();
 
     let plan = RefCell::new(plan);
     let rows_of_steps = chain.bind(&plan, output.folder().map(|_| committer.scratch()), &settings.temp)?;
 
     let scratch = committer.scratch().to_owned();
-    let mut runner = Runner::new(request, settings, &scratch);
+    let mut runner = Runner::new(request, settings, &scratch, committer.workspace());
     let (mut steps, plan) = earlier_steps::run(&chain, plan.into_inner(), &mut runner)?;
     let (last, last_started, addition) = (chain.last(), Instant::now(), request.addition.as_ref());
     let Prepared {
@@ -113,9 +112,10 @@ pub fn run(job: Job, request: &Request) -> Result<()> {
     let draft = request.report.as_ref().map(|path| Draft::write(path, &summary.json(), output.sync));
     let draft = draft.transpose()?.flatten();
     interrupts.check()?;
+    // A worker process that still has its spills open would keep NFS from removing their folder.
+    drop(runner);
     let delivery = committer.commit(&files)?;
     let is_reported = draft.is_some_and(Draft::move_in);
-    drop(runner);
     interrupts.succeed();
 
     if delivery == Delivery::Whole && log::log_enabled!(log::Level::Info) {
@@ -125,4 +125,13 @@ pub fn run(job: Job, request: &Request) -> Result<()> {
         report_file::write_in_place(report, &summary.json());
     }
     Ok(())
+}
+
+/// Opens the result that a run adds to. That may read objects, so a child does it.
+fn open_earlier(folder: &Path, output: &mut Output) -> Result<Option<Earlier>> {
+    let mut adjusted = output.clone();
+    let earlier;
+    (earlier, *output) =
+        supervise(Options::default(), || Ok((Earlier::open(folder, &mut adjusted)?, adjusted)))?;
+    Ok(earlier)
 }

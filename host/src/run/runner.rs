@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Request;
 use crate::chain;
+use crate::commit::Workspace;
 use crate::engine::{self, Finished, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
@@ -19,6 +20,8 @@ pub struct Runner<'a> {
     /// What this machine's processes may use.
     pub settings: Settings,
     scratch: &'a Path,
+    /// Where tasks on Spark leave their files, unless they share `scratch`.
+    workspace: Option<Workspace>,
     /// What the progress bar calls the step.
     pub title: Option<String>,
     /// The latest worker process. It has finished, and frees its memory while the run goes on.
@@ -28,8 +31,13 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(request: &'a Request, settings: Settings, scratch: &'a Path) -> Self {
-        Self { request, settings, scratch, title: None, finished: None, libraries: Vec::new() }
+    pub fn new(
+        request: &'a Request,
+        settings: Settings,
+        scratch: &'a Path,
+        workspace: Option<Workspace>,
+    ) -> Self {
+        Self { request, settings, scratch, workspace, title: None, finished: None, libraries: Vec::new() }
     }
 
     /// Waits until the latest step's memory is free again.
@@ -65,8 +73,14 @@ impl<'a> Runner<'a> {
             let Resources { threads, memory, ref temp, no_combine } = request.resources;
             let temp = temp.as_deref().and_then(|temp| std::path::absolute(temp).ok());
             let resources = TaskResources { threads, memory, temp, combine: !no_combine };
-            let submission =
-                Submission { flags: &request.spark, job_file: &request.job_file, job, resources, settings };
+            let submission = Submission {
+                flags: &request.spark,
+                job_file: &request.job_file,
+                job,
+                resources,
+                settings,
+                workspace: self.workspace.as_ref(),
+            };
             return submission.run(&plan, folder, self.scratch, options);
         }
         let (finished, process) = supervisor::supervise_eagerly(options, || {

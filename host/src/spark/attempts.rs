@@ -1,44 +1,81 @@
-//! The attempts' folders, on the file system that all nodes share. No two attempts write to one file, and
-//! nothing reaches the result until the job has succeeded.
+//! Where attempts leave their files: on a file system that all nodes share, or in an object store. No two attempts write to
+//! one file, and nothing reaches the result until the job has succeeded.
 
 use std::ffi::OsStr;
 use std::fs::{self, DirEntry, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::outcome::{Attempt, TaskTotals};
-use crate::disk;
+use crate::commit::{Parcel, Workspace};
 use crate::error::{IoContext, Result};
+use crate::input::Plan;
+use crate::job::Job;
 use crate::monitor::{Stage, monitor};
 use crate::report::{Totals, console};
-use crate::text;
+use crate::{disk, objects, text};
 
-/// The folder of all attempts of one run. Dropping it shuts out those that are still running.
+/// The place that all attempts of one application can reach.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum SharedPlace {
+    Folder(PathBuf),
+    Bucket(Workspace),
+}
+
+/// The folder of all attempts of one application. Dropping it shuts out those that are still running.
 pub struct Attempts {
     folder: PathBuf,
+    pub place: SharedPlace,
 }
 
 impl Attempts {
     /// Makes the folder under a random name, so that a killed run's tasks cannot write into the next run.
-    pub fn new(scratch: &Path) -> Result<Self> {
+    pub fn new(scratch: &Path, workspace: Option<&Workspace>) -> Result<Self> {
         let made = tempfile::Builder::new().prefix("attempts-").tempdir_in(scratch);
-        Ok(Self { folder: made.cannot("create a folder in", scratch)?.keep() })
+        let folder = made.cannot("create a folder in", scratch)?.keep();
+        let place = match workspace {
+            Some(workspace) => {
+                SharedPlace::Bucket(workspace.join(&folder.file_name().unwrap_or_default().to_string_lossy()))
+            }
+            None => SharedPlace::Folder(folder.clone()),
+        };
+        Ok(Self { folder, place })
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    /// Lets tasks read the rows that an earlier step has left on this machine's own disk.
+    pub fn share_own_input(&self, job: &Job, plan: &mut Plan, memory: u64) -> Result<()> {
+        let SharedPlace::Bucket(workspace) = &self.place else { return Ok(()) };
+        let local = plan
+            .files()
+            .iter()
+            .filter(|file| job.inputs[file.input as usize].is_own && file.object.is_none());
+        let (indexes, paths): (Vec<_>, _) = local.map(|file| (file.index, file.path.clone())).unzip();
+        plan.read_copies(indexes.into_iter().zip(Parcel(workspace.join("input")).stage(paths, memory)?));
+        Ok(())
     }
 
     pub fn of(&self, attempt: Attempt) -> AttemptFolder {
         AttemptFolder::new(&self.folder, attempt)
     }
 
+    /// The folder of an attempt that has succeeded. For one that has written to a bucket, this fills it.
+    pub fn receive(&self, attempt: Attempt) -> Result<PathBuf> {
+        let files = self.of(attempt).files;
+        if let SharedPlace::Bucket(workspace) = &self.place {
+            Parcel(workspace.join(&attempt.to_string())).receive(&files)?;
+        }
+        Ok(files)
+    }
+
     /// Moves the files of the `kept` attempts into `result`, and adds up their figures.
     pub fn gather(&self, kept: Vec<(Attempt, TaskTotals)>, result: &Path) -> Result<Totals> {
         monitor().begin(Stage::Finishing, kept.len() as u64);
         let mut totals = Totals::default();
-        for (attempt, task) in kept {
-            move_into(&self.of(attempt).files, result)?;
+        let folders = objects::each(&kept, |(attempt, _)| self.receive(*attempt))?;
+        for (folder, (_, task)) in folders.iter().zip(kept) {
+            move_into(folder, result)?;
             totals.add(task.totals);
             monitor().advance(1);
         }
@@ -108,9 +145,12 @@ impl AttemptFolder {
         File::options().append(true).create(true).open(&self.log).cannot("create", &self.log)
     }
 
-    /// Repeats the log on standard error. An attempt that could not start has none.
-    pub fn show_log(&self) {
-        let Ok(log) = File::open(&self.log) else { return };
+    /// Repeats the attempt's log on standard error: that in this folder, or else the one that it has `sent`.
+    pub fn show_log(&self, sent: &str) {
+        let log: Box<dyn io::Read> = match File::open(&self.log) {
+            Ok(file) => Box::new(file),
+            Err(_) => Box::new(sent.as_bytes()),
+        };
         for line in BufReader::new(log).split(b'\n').map_while(io::Result::ok) {
             console::tell(&(text::printable(line) + "\n"));
         }

@@ -14,12 +14,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::attempts::SharedPlace;
 use super::task_plan::TaskPlan;
 use crate::engine::{Notes, Program, Settings};
 use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
 use crate::job::{ComponentUse, Job};
 use crate::limits::MAX_THREADS;
+use crate::machine;
 use crate::plugin::Sample;
 
 /// `driver.py` spells this name too.
@@ -52,7 +54,7 @@ impl TaskResources {
     pub(super) fn settings(&self, cores: usize, local_folder: &Path) -> Settings {
         Settings {
             threads: self.threads.unwrap_or(cores).clamp(1, MAX_THREADS),
-            memory: self.memory(cores.max(1)),
+            memory: machine::within_address_limit(self.memory(cores.max(1))),
             temp: self.temp.clone().unwrap_or_else(|| local_folder.into()),
             combine: self.combine,
         }
@@ -69,8 +71,10 @@ pub struct Bundle<'a, P = Plan> {
     pub sample: Arc<Sample>,
     pub task_plan: Cow<'a, TaskPlan>,
     pub resources: TaskResources,
-    /// The shared folder in which each attempt makes its own.
-    pub attempts: PathBuf,
+    /// The place in which each attempt makes a folder of its own.
+    pub attempts: SharedPlace,
+    /// How the submitter reaches S3. Credentials are not among these.
+    pub s3: partita_s3::Settings,
     pub log_level: String,
     /// The path of each shipped file's link, indexed by the file's number.
     links: Vec<OsString>,
@@ -85,7 +89,7 @@ impl Bundle<'_> {
         sample: Arc<Sample>,
         task_plan: &TaskPlan,
         resources: &TaskResources,
-        attempts: &Path,
+        attempts: &SharedPlace,
     ) -> Result<()> {
         let binary = std::env::current_exe().cannot("find", Path::new("this program"))?;
         fs::copy(&binary, bundle_folder.join(BINARY)).cannot("copy for Spark", &binary)?;
@@ -129,7 +133,8 @@ impl Bundle<'_> {
             sample,
             task_plan: Cow::Borrowed(task_plan),
             resources: resources.clone(),
-            attempts: attempts.into(),
+            attempts: attempts.clone(),
+            s3: partita_s3::Settings::current(),
             log_level: log::max_level().to_string(),
             links: files.into_iter().map(|(_, link)| link.into()).collect(),
         };

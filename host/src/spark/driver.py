@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import resource
 import select
 import shutil
 import struct
@@ -29,8 +30,8 @@ BINARY = "partita-binary"
 # Marks a report in the text of an exception, which is all that Spark keeps of a failed task.
 REPORT_PREFIX = "partita report: "
 IDLE_SECONDS = 30
-# Memory beyond the tasks' budgets: Spark's least overhead, and each task's Python worker and plugins.
-EXECUTOR_MIB, WORKER_MIB = 384, 128
+# Memory beyond a task's budget, for its Python worker and its plugins.
+WORKER_MIB = 128
 
 
 class Task:
@@ -44,7 +45,10 @@ class Task:
         numbers = map(str, [number, attempt, int(context.cpus())])
         command = [f"{shipped}/{BINARY}", "spark-task", phase, *numbers, shipped, disks[attempt % len(disks)]]
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
+        # `spark.executor.pyspark.memory` limits address space, of which each arena of malloc reserves much.
+        is_limited = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+        environment = {"MALLOC_ARENA_MAX": "1", **os.environ} if is_limited else None
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
         self.input = cast(IO[bytes], self.process.stdin)
         self.output = cast(IO[bytes], self.process.stdout)
 
@@ -64,7 +68,7 @@ class Task:
         return stderr
 
 
-class ReportForwarder(AccumulatorParam[list[str]]):
+class ReportForwarder(AccumulatorParam["list[str]"]):
     """An accumulator that sends each report to the submitting process as soon as its attempt ends."""
 
     def __init__(self, events: int) -> None:
@@ -133,18 +137,35 @@ def run_tasks(context: SparkContext, maps: int, reduces: int, events: int) -> li
     return frames.mapPartitionsWithIndex(reduce_task).collect()
 
 
+def mebibytes(size: str) -> int:
+    """Reads a size as Spark does for memory, where a bare number counts mebibytes."""
+    number = size.strip().lower().rstrip("bkmgtp")
+    unit = size.strip().lower()[len(number) :][:1] or "m"
+    return int(number) << 10 * "bkmgtp".index(unit) >> 20
+
+
+def usual_overhead(conf: SparkConf) -> int:
+    """The mebibytes that Spark would give an executor beyond its heap, which the JVM itself needs."""
+    on_kubernetes = conf.get("spark.master", "").startswith("k8s")
+    factor = float(conf.get("spark.kubernetes.memoryOverheadFactor", "0.4")) if on_kubernetes else 0.1
+    least = mebibytes(conf.get("spark.executor.minMemoryOverhead", "384m"))
+    return max(least, int(factor * mebibytes(conf.get("spark.executor.memory", "1g"))))
+
+
 def configuration(mib_per_task: int, mib_per_core: int) -> SparkConf:
     """Gives the user's settings, with Partita's defaults for the rest."""
+    # The user's settings are in the JVM, and a SparkConf that is made before it is reached has none.
+    SparkContext._ensure_initialized()
     conf = SparkConf()
     task_cores = max(1, int(float(conf.get("spark.task.cpus", "1"))))
     tasks = max(1, int(conf.get("spark.executor.cores", "1")) // task_cores)
     native = tasks * (mib_per_task + task_cores * mib_per_core + WORKER_MIB)
     if not conf.contains("spark.executor.memoryOverheadFactor"):
-        conf.setIfMissing("spark.executor.memoryOverhead", f"{EXECUTOR_MIB + native}m")
+        conf.setIfMissing("spark.executor.memoryOverhead", f"{usual_overhead(conf) + native}m")
     java_options = "spark.executor.defaultJavaOptions"
     conf.set(java_options, f"-XX:TieredStopAtLevel=1 {conf.get(java_options, '')}")
     conf.setIfMissing("spark.ui.enabled", "false")
-    # Waiting for a particular node gains nothing, since the input is on a shared file system.
+    # Waiting for a particular node gains nothing, since the input is as near to one as to another.
     conf.setIfMissing("spark.locality.wait", "0")
     return conf
 

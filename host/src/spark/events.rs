@@ -73,10 +73,13 @@ struct Follower<'a> {
 
 impl Follower<'_> {
     /// Counts a report, once for each task however many arrive. A failed attempt gives its error.
-    fn accept(&mut self, AttemptReport { attempt, outcome }: AttemptReport) -> Result<(Attempt, TaskTotals)> {
-        let task = outcome.inspect_err(|_| self.attempts.of(attempt).show_log())?;
+    fn accept(
+        &mut self,
+        AttemptReport { attempt, outcome, log }: AttemptReport,
+    ) -> Result<(Attempt, TaskTotals)> {
+        let task = outcome.inspect_err(|_| self.attempts.of(attempt).show_log(&log))?;
         if self.ended.insert((attempt.phase, attempt.task)) {
-            self.attempts.of(attempt).show_log();
+            self.attempts.of(attempt).show_log(&log);
             log::debug!("attempt {attempt} has ended");
             self.show_progress();
             self.count_rejects(attempt, &task.totals.rejected)?;
@@ -117,7 +120,7 @@ impl Follower<'_> {
 
     /// Describes the first record of `input` that the attempt rejected, as the end of a sentence.
     fn example_reject(&self, attempt: Attempt, input: u32) -> Option<String> {
-        let files = self.attempts.of(attempt).files;
+        let files = self.attempts.receive(attempt).ok()?;
         let output = Output { codec: Codec::None, sync: false, ..self.job.output.clone() };
         Folder::new(&files, &output, Default::default(), PartForm::Dataset).seal(self.plan, 1).ok()?;
         let mut lines =

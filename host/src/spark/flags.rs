@@ -6,12 +6,13 @@ use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::task_plan::TASK_SIZE;
-use crate::error::{Error, Place, Result};
+use crate::chain;
+use crate::error::{Error, Result};
 use crate::input::Plan;
 use crate::job::Job;
 
 const NEEDS_SHARED_FILES: &str =
-    "on Spark, input and output are files on a file system that every node has mounted";
+    "on Spark, input and output are in S3, or on a file system that every node has mounted";
 
 /// The flags of `partita run` that concern Spark.
 #[derive(clap::Args)]
@@ -56,33 +57,13 @@ fn task_size(text: &str) -> Result<u64, &'static str> {
 
 /// Lists the job's input, and refuses files that not every node could reach.
 pub fn plan(job: &Job) -> Result<Plan> {
-    refuse_urls(job)?;
     if job.output.folder().is_none() {
         return Err(Error::usage("Spark's tasks cannot write to standard output")
             .at(&job.output.place)
             .help(format!("{NEEDS_SHARED_FILES}: name a folder there")));
     }
-    let plan = Plan::new(job)?;
+    let plan = chain::plan_of(job)?;
     refuse_pipes(&plan).map(|()| plan)
-}
-
-fn refuse_urls(job: &Job) -> Result<()> {
-    let refuse = |what: &str, place: &Place| {
-        Err(Error::usage(format!("the {what} is a URL, which Partita cannot use"))
-            .at(place)
-            .help(format!("{NEEDS_SHARED_FILES}: give its path there")))
-    };
-    for entry in job.inputs.iter().flat_map(|input| &input.paths) {
-        if entry.written.to_string_lossy().contains("://") {
-            return refuse("input", &entry.place);
-        }
-    }
-    // The output's path has been normalised, so only its place still has both slashes.
-    let place = &job.output.place;
-    match place.text.get(place.span.clone()) {
-        Some(written) if written.contains("://") => refuse("output", place),
-        _ => Ok(()),
-    }
 }
 
 fn refuse_pipes(plan: &Plan) -> Result<()> {

@@ -133,7 +133,9 @@ mod tests {
         let mut sender = Sender::new(&mut sent);
         pieces.iter().for_each(|(task, piece)| sender.piece(*task, piece).unwrap());
         let attempt = Attempt { phase: Phase::Map, task: 7, number: 9 };
-        sender.finish(1..2, &AttemptReport { attempt, outcome: Ok(TaskTotals::default()) }).unwrap();
+        sender
+            .finish(1..2, &AttemptReport { attempt, outcome: Ok(TaskTotals::default()), log: String::new() })
+            .unwrap();
         let (mut rest, mut frames) = (&sent[..], Vec::new());
         while let Some((task, after)) = rest.split_first_chunk() {
             let frame;

@@ -30,6 +30,7 @@ use self::application::{Application, Launcher};
 use self::attempts::Attempts;
 use self::bundle::Bundle;
 use self::task_plan::TaskPlan;
+use crate::commit::Workspace;
 use crate::engine::{self, Ending, Finished, Program, Settings};
 use crate::error::Result;
 use crate::input::Plan;
@@ -48,10 +49,12 @@ pub struct Submission<'a> {
     pub resources: TaskResources,
     /// What this process may use, to sample and to seal.
     pub settings: &'a Settings,
+    /// Where tasks leave their files, if the output is in an object store.
+    pub workspace: Option<&'a Workspace>,
 }
 
 impl Submission<'_> {
-    /// Runs the job into `folder`. Every node must reach that and `scratch`.
+    /// Runs the job into `folder`. Unless there is a workspace, every node must reach `scratch`.
     pub fn run(
         self,
         plan: &RefCell<Plan>,
@@ -59,9 +62,9 @@ impl Submission<'_> {
         scratch: &Path,
         options: Options,
     ) -> Result<Finished> {
-        let Self { flags, job_file, job, resources, settings } = self;
+        let Self { flags, job_file, job, resources, settings, workspace } = self;
         let launcher = Launcher::new()?;
-        let attempts = Attempts::new(scratch)?;
+        let attempts = Attempts::new(scratch, workspace)?;
         let (task_plan, ending) = supervise(options, || {
             let plan = &mut plan.borrow_mut();
             let program = Program::load(job.clone(), plan, &settings.temp)?;
@@ -69,6 +72,7 @@ impl Submission<'_> {
             flags::refuse_copies(plan)?;
             let ending = Ending::new(&program, plan)?;
             let sample = engine::sample(&program, plan, settings)?;
+            attempts.share_own_input(&program.job, plan, settings.memory)?;
             let task_plan = TaskPlan::new(plan, program.partitions(), flags.task_size);
             Bundle::pack(
                 &launcher.bundle_folder(),
@@ -77,7 +81,7 @@ impl Submission<'_> {
                 sample,
                 &task_plan,
                 &resources,
-                attempts.folder(),
+                &attempts.place,
             )?;
             Ok((task_plan, ending))
         })?;

@@ -37,6 +37,8 @@ impl fmt::Display for Attempt {
 pub struct AttemptReport {
     pub attempt: Attempt,
     pub outcome: Result<TaskTotals>,
+    /// The end of what it has logged, if it shares no folder with the submitting process.
+    pub log: String,
 }
 
 /// What a successful attempt counted.

@@ -5,24 +5,31 @@
 //! a failure, and any other status asks Spark to try again. The task stops if its input is closed.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+use tempfile::TempDir;
 
-use super::attempts::AttemptFolder;
+use super::attempts::{AttemptFolder, SharedPlace};
 use super::bundle::Bundle;
 use super::frame::{PIECE_SIZE, Receiver, Sender};
 use super::outcome::{Attempt, AttemptReport, Phase, TaskTotals};
+use crate::commit::Parcel;
 use crate::engine::{Components, Pieces, Program, RemoteTask};
 use crate::error::{Error, IoContext, Kind, Result};
-use crate::output::PartForm;
+use crate::job::OutputFormat;
+use crate::output::names::{FileName, extension};
+use crate::output::{PartForm, Side};
 use crate::report::DatasetTotals;
-use crate::supervisor::{Options, fail_now, supervise};
+use crate::supervisor::{Interrupts, Options, fail_now, supervise};
 use crate::threads::ThreadGroup;
+
+/// How much of the end of its log an attempt sends with its report.
+const SENT_LOG_BYTES: i64 = 32 << 10;
 
 /// What the driver's code on an executor tells a task.
 #[derive(clap::Args)]
@@ -41,14 +48,15 @@ pub struct TaskArgs {
 pub fn run_task(args: &TaskArgs) -> Result<()> {
     let streams = Path::new("the task's standard streams");
     let [input, output, mut report_stream] = take_standard_streams().cannot("set up", streams)?;
-    let outcome = attempt(args, &input, &output).map_err(|error| match error.kind {
+    let mut log = String::new();
+    let outcome = attempt(args, &input, &output, &mut log).map_err(|error| match error.kind {
         // The signal was meant for the executor, not for the run.
         Kind::Interrupted(_) => Error::failed(format!("a task was {error}")).transient(),
         _ => error,
     });
     drop((input, output));
     let exit_result = outcome.as_ref().err().filter(|error| error.transient).cloned().map_or(Ok(()), Err);
-    let report = serde_json::to_vec(&AttemptReport { attempt: args.attempt, outcome });
+    let report = serde_json::to_vec(&AttemptReport { attempt: args.attempt, outcome, log });
     report_stream.write_all(&report.cannot("write to", streams)?).cannot("write to", streams)?;
     exit_result
 }
@@ -68,11 +76,48 @@ fn print_to(file: &File) -> io::Result<()> {
     Ok(dup2_stdout(file).and_then(|()| dup2_stderr(file))?)
 }
 
-fn attempt(args: &TaskArgs, input: &File, output: &File) -> Result<TaskTotals> {
+/// Runs the attempt. If it shares no folder with the submitting process, the end of its log goes to `sent_log`.
+fn attempt(args: &TaskArgs, input: &File, output: &File, sent_log: &mut String) -> Result<TaskTotals> {
     let bundle = Bundle::read(&args.shipped)?;
     log::set_max_level(bundle.log_level.parse().unwrap_or(log::LevelFilter::Info));
+    partita_s3::adopt_settings(bundle.s3.clone());
+    if let SharedPlace::Folder(shared) = &bundle.attempts {
+        return attempt_in(&AttemptFolder::new(shared, args.attempt), args, &bundle, input, output);
+    }
+    let (temp, _interrupts) = (bundle.resources.settings(args.cores, &args.local).temp, Interrupts::catch()?);
+    let own = TempDir::with_prefix_in("partita-task-", &temp).cannot("create a folder in", &temp)?;
+    let folder = AttemptFolder::new(own.path(), args.attempt);
+    let outcome = attempt_in(&folder, args, &bundle, input, output);
+    let mut end = Vec::new();
+    if let Ok(mut log) = File::open(&folder.log) {
+        // Seeking fails in a log that is shorter, which is then read whole.
+        let _ = log.seek(SeekFrom::End(-SENT_LOG_BYTES));
+        let _ = log.read_to_end(&mut end);
+    }
+    *sent_log = String::from_utf8_lossy(&end).into();
+    outcome
+}
+
+/// Whether a task's file has the name that it will have in the result. Sealing numbers the files of splits, and steps, appends
+/// and Parquet's named outputs all rename theirs.
+fn has_final_name(program: &Program, name: &str) -> bool {
+    let (output, (folder, file)) = (&program.job.output, name.rsplit_once('/').unwrap_or(("", name)));
+    let is_renamed = output.feeds_a_step || output.earlier_columns.is_some() || output.short_names;
+    let is_settled = |file: FileName| {
+        file.extension != extension(OutputFormat::Rows, false)
+            && (file.side == Side::Reduce || !folder.is_empty())
+    };
+    !is_renamed && FileName::parse(file).is_some_and(is_settled)
+}
+
+fn attempt_in(
+    folder: &AttemptFolder,
+    args: &TaskArgs,
+    bundle: &Bundle,
+    input: &File,
+    output: &File,
+) -> Result<TaskTotals> {
     let job = bundle.unpack(&args.shipped)?;
-    let folder = AttemptFolder::new(&bundle.attempts, args.attempt);
     let log = folder.create()?;
     print_to(&log).cannot("write", &folder.log)?;
     let line_finder = |file: &str, offset| bundle.plan.find_line(file, offset);
@@ -90,10 +135,15 @@ fn attempt(args: &TaskArgs, input: &File, output: &File) -> Result<TaskTotals> {
             folder: &folder.files,
             thread_group: &thread_group,
         };
-        match args.attempt.phase {
-            Phase::Map => map(task, &bundle, args.attempt, output),
-            Phase::Reduce => reduce(task, &bundle, args.attempt, input),
+        let totals = match args.attempt.phase {
+            Phase::Map => map(task, bundle, args.attempt, output),
+            Phase::Reduce => reduce(task, bundle, args.attempt, input),
+        }?;
+        if let SharedPlace::Bucket(workspace) = &bundle.attempts {
+            let parcel = Parcel(workspace.join(&args.attempt.to_string()));
+            parcel.send(&folder.files, |name| has_final_name(&program, name), settings.memory)?;
         }
+        Ok(totals)
     })
 }
 
@@ -111,7 +161,7 @@ fn stop_when_closed(input: &File) -> io::Result<()> {
 fn map(task: RemoteTask, bundle: &Bundle, attempt: Attempt, output: &File) -> Result<TaskTotals> {
     let task_plan = &bundle.task_plan;
     let splits = task_plan.maps.get(attempt.task as usize).ok_or_else(|| unknown(attempt))?;
-    let files = task.plan.files().iter();
+    let files = task.plan.files().iter().filter(|file| file.object.is_none());
     for file in files.filter(|file| file.splits.start < splits.end && splits.start < file.splits.end) {
         let opened = File::open(&file.path).cannot("read", &file.path);
         opened.map_err(|error| error.help("every node must have the input's file system at this path"))?;
@@ -124,6 +174,7 @@ fn map(task: RemoteTask, bundle: &Bundle, attempt: Attempt, output: &File) -> Re
     let report = AttemptReport {
         attempt,
         outcome: Ok(TaskTotals { totals, shuffled_bytes, map_reports: Vec::new() }),
+        log: String::new(),
     };
     // The report also goes to one reduce task, whose own report shows which map attempt Spark kept.
     // Every task that writes a dataset needs what all its rows have shown.

@@ -7,6 +7,7 @@
 mod backtrace;
 mod crash;
 mod diagnosis;
+mod helper;
 mod in_process;
 mod process;
 mod progress;
@@ -19,6 +20,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use crash::prepare_thread_for_crashes;
+pub use helper::{in_background, undisturbed};
 pub use in_process::{is_debugging, start_debugging};
 pub use process::WorkerProcess;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -115,7 +117,7 @@ pub fn supervise_eagerly<T: Serialize + DeserializeOwned>(
 /// What a plugin was working on, as a phrase.
 fn describe(call: &ActiveCall, line_finder: Option<LineFinder>) -> String {
     if let CallTarget::Record { file, offset } = &call.target
-        && let Some(line) = line_finder.and_then(|find| find(file, *offset))
+        && let Some(line) = line_finder.and_then(|find| undisturbed(|| Ok(find(file, *offset))).ok()?)
     {
         return format!("on line {line} of {file}");
     }

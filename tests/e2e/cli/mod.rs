@@ -7,6 +7,7 @@ mod limits;
 mod signals;
 mod summary;
 mod terminal;
+mod urls;
 mod usage;
 mod which;
 

@@ -7,6 +7,7 @@ mod files;
 mod io_faults;
 #[cfg(target_env = "gnu")]
 mod kills;
+mod mounts;
 mod named;
 mod overwrite;
 mod rejects;

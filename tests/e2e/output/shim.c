@@ -9,13 +9,15 @@
  *   SHIM_DO      how: an errno; "kill", SIGKILL to the first process; "flip", one bit written wrong
  *   SHIM_STICKY  every later counted call goes wrong too
  *   SHIM_LOG     a file that gets "CALL PATH" for each counted call, after "!" if it went wrong
- *   SHIM_DISK    "plain", a disk without renameat2's flags, or "case-blind"
+ *   SHIM_DISK    "plain", a disk without renameat2's flags, "case-blind", "no-flock", or "nfs", on which a
+ *                folder cannot be removed while the run has a deleted file of it open
  */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -126,13 +128,10 @@ ON_FILE(ssize_t, pread64, "read", (int fd, void *to, size_t len, off64_t offset)
 ON_FILE(int, fsync, "sync", (int fd), fd)
 ON_FILE(int, fdatasync, "sync", (int fd), fd)
 ON_FILE(int, syncfs, "sync", (int fd), fd)
-ON_FILE(int, flock, "lock", (int fd, int how), fd, how)
 ON_FILE(int, ftruncate64, "truncate", (int fd, off64_t len), fd, len)
 ON_PATH(mkdir, "mkdir", (const char *path, mode_t mode), SPELLED(path), mode)
-ON_PATH(rmdir, "remove", (const char *path), path)
 ON_PATH(unlink, "remove", (const char *path), path)
 ON_PATH(rename, "rename", (const char *path, const char *to), path, to)
-WRAP(int, -1, unlinkat, "remove", fd, path, (int fd, const char *path, int flags), fd, path, flags)
 WRAP(int, -1, statx, "stat", fd, path, (int fd, const char *path, int flags, unsigned mask, struct statx *to),
      fd, SPELLED(path), flags, mask, to)
 WRAP(char *, NULL, realpath, "stat", AT_FDCWD, path, (const char *path, char *to), path, to)
@@ -198,4 +197,39 @@ int renameat2(int fd, const char *path, int to_fd, const char *to, unsigned flag
         return -1;
     }
     return judge("rename", fd, path) == FAIL ? -1 : REAL(renameat2)(fd, path, to_fd, to, flags);
+}
+
+int flock(int fd, int how) {
+    if (strcmp(disk, "no-flock") == 0) {
+        errno = ENOLCK;
+        return -1;
+    }
+    return judge("lock", fd, "") == FAIL ? -1 : REAL(flock)(fd, how);
+}
+
+/* Whether NFS would still keep a file in this folder under a hidden name. It then sets errno. */
+static int holds_open_file(int fd, const char *name) {
+    char folder[2 * PATH_MAX], target[PATH_MAX];
+    glob_t links;
+    int found = 0;
+    if (!count || strcmp(disk, "nfs") != 0 || glob("/proc/[0-9]*/fd/*", 0, NULL, &links) != 0) return 0;
+    locate(fd, name, folder);
+    strcat(folder, "/");
+    for (size_t index = 0; index < links.gl_pathc; index++) {
+        ssize_t len = readlink(links.gl_pathv[index], target, sizeof target - 1);
+        target[len < 0 ? 0 : len] = 0;
+        found |= strncmp(target, folder, strlen(folder)) == 0 && ends_with(target, "(deleted)");
+    }
+    globfree(&links);
+    errno = ENOTEMPTY;
+    return found;
+}
+
+int rmdir(const char *path) {
+    return judge("remove", AT_FDCWD, path) == FAIL || holds_open_file(AT_FDCWD, path) ? -1 : REAL(rmdir)(path);
+}
+
+int unlinkat(int fd, const char *path, int flags) {
+    int is_held = (flags & AT_REMOVEDIR) && holds_open_file(fd, path);
+    return judge("remove", fd, path) == FAIL || is_held ? -1 : REAL(unlinkat)(fd, path, flags);
 }

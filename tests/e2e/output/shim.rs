@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::process::Command;
 
 use super::{OVERWRITE, RUN};
 use crate::support::{Run, Sandbox, repository};
@@ -38,19 +39,20 @@ impl Shim {
         Self { budget, ..self }
     }
 
-    /// Runs `partita ARGS` with so little memory that it spills. The settings are those of `shim.c`, without `SHIM_`.
-    pub fn run(&self, sandbox: &Sandbox, args: &[&str], settings: &[(&str, &str)]) -> Trace {
-        let root = root(sandbox);
-        let log = tempfile::NamedTempFile::new().unwrap();
+    /// `partita ARGS` with so little memory that it spills. The settings are those of `shim.c`, without `SHIM_`.
+    pub fn command(&self, sandbox: &Sandbox, args: &[&str], settings: &[(&str, &str)]) -> Command {
         let mut command = sandbox.command(args);
-        command
-            .env("LD_PRELOAD", self.home.path("shim.so"))
-            .env("SHIM_ROOT", &root)
-            .env("SHIM_LOG", log.path());
+        command.env("LD_PRELOAD", self.home.path("shim.so")).env("SHIM_ROOT", root(sandbox));
         command.envs(settings.iter().map(|(name, value)| (format!("SHIM_{name}"), value)));
         // Copying the plugin would be most of the cost of these many short runs.
-        command.env("PARTITA_LOAD_IN_PLACE", "1");
-        let run = Run::of(command.env("PARTITA_TINY_BUDGET", self.budget.to_string()));
+        command.env("PARTITA_LOAD_IN_PLACE", "1").env("PARTITA_TINY_BUDGET", self.budget.to_string());
+        command
+    }
+
+    /// Runs that command.
+    pub fn run(&self, sandbox: &Sandbox, args: &[&str], settings: &[(&str, &str)]) -> Trace {
+        let (root, log) = (root(sandbox), tempfile::NamedTempFile::new().unwrap());
+        let run = Run::of(self.command(sandbox, args, settings).env("SHIM_LOG", log.path()));
         let log = fs::read_to_string(log).unwrap().replace(&root, ".");
         let fault = log.lines().find_map(|line| line.strip_prefix('!')).map(String::from);
         Trace { run, calls: log.lines().map(String::from).collect(), fault }

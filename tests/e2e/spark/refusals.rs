@@ -42,9 +42,9 @@ fn input_that_only_this_process_can_read_is_refused() {
 }
 
 #[test]
-fn urls_are_refused() {
+fn urls_of_other_stores_are_refused() {
     refused(&["--input", "hdfs://name.invalid/calls"]).says("the input is a URL").says("hdfs://name.invalid");
-    refused(&["--output", "s3a://bucket/out"]).says("the output is a URL");
+    refused(&["--output", "gs://bucket/out"]).says("the output is a URL");
     refused(&["--set", "output.path=file:///out"]).says("the output is a URL");
 }
 

@@ -51,6 +51,29 @@ fn tasks_that_run_twice_count_once_in_every_shape_of_job() {
 }
 
 #[test]
+fn one_csv_file_is_divided_among_tasks() {
+    for field in ["plain", "\"two\n1,lines\"", "\",\n\"\"\n\""] {
+        let rows: String = (0..1500).map(|n| format!("{},{field}\n", n % 7)).collect();
+        let sandbox =
+            job("reducers = 2\nmapper.with.key = ['k']\ninput.quote = '\"'", format!("k,text\n{rows}"));
+        same_as_locally(&sandbox, |spark| assert!(spark.maps > 3));
+    }
+}
+
+#[test]
+fn tasks_compress_every_file_themselves() {
+    let settings =
+        "mapper = 'probe.script'\ninput.max_bad_records = 20\noutput.by_key = true\noutput.compress = 'gzip'";
+    let sandbox = job(settings, script());
+    let mut spark = Spark::submit(&sandbox, &[]);
+    let frames = spark.map(0).frames;
+    spark.reduce(0, &frames);
+    let mut names = Vec::from_iter(sandbox.files(".out.partita").into_keys());
+    names.retain(|name| name.contains("-m-0") || name.contains("-r-0"));
+    assert!(names.len() > 31 && names.iter().all(|name| name.ends_with(".gz")), "{names:?}");
+}
+
+#[test]
 fn an_empty_input_and_a_header_alone_give_what_they_do_locally() {
     for reducers in [0, 2] {
         let settings = format!("mapper = 'std.words'\nreducers = {reducers}");

@@ -102,6 +102,12 @@ impl Sandbox {
         command.current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("PARTITA_PLUGIN_PATH", plugin_folder()).env("XDG_DATA_HOME", self.path(".data"));
         command.env_remove("RUST_BACKTRACE");
+        // No test may reach the user's own buckets, or the machine's metadata service.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_"))
+        {
+            command.env_remove(name);
+        }
+        command.env("AWS_EC2_METADATA_DISABLED", "true");
         command
     }
 

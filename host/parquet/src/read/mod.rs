@@ -5,10 +5,9 @@ mod leaf;
 mod nested;
 mod pages;
 mod rows;
+mod source;
 
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use parquet::file::metadata::{
@@ -17,6 +16,7 @@ use parquet::file::metadata::{
 };
 use partita_types::DataType;
 pub use rows::{Rows, Spelling};
+pub use source::{RandomAccess, fetching_error};
 
 use crate::error::catching;
 use crate::tree::Node;
@@ -29,7 +29,7 @@ const TAIL: u64 = 8;
 
 /// An open file. Any number of threads may read its row groups at once.
 pub struct Reader {
-    file: Arc<File>,
+    file: Arc<dyn RandomAccess>,
     metadata: ParquetMetaData,
     /// Each top-level column's tree or why it has none, and the index of its first leaf in the file.
     columns: Vec<(Result<Node, String>, usize)>,
@@ -47,8 +47,8 @@ pub struct RowGroupSpan {
 
 impl Reader {
     /// Reads the footer of a file of `len` bytes.
-    pub fn open(file: Arc<File>, len: u64) -> Result<Self> {
-        let footer = read_footer(&file, len)?;
+    pub fn open(file: Arc<dyn RandomAccess>, len: u64) -> Result<Self> {
+        let footer = read_footer(&*file, len)?;
         let options = ParquetMetaDataOptions::new()
             .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
             .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
@@ -83,11 +83,11 @@ impl Reader {
     }
 }
 
-fn read_footer(file: &File, len: u64) -> Result<Vec<u8>> {
+fn read_footer(file: &dyn RandomAccess, len: u64) -> Result<Vec<u8>> {
     let (mut head, mut tail) = ([0; 4], [[0; 4]; 2]);
     if len >= 4 + TAIL {
-        file.read_exact_at(&mut head, 0)?;
-        file.read_exact_at(tail.as_flattened_mut(), len - TAIL)?;
+        file.fill_from(&mut head, 0)?;
+        file.fill_from(tail.as_flattened_mut(), len - TAIL)?;
     }
     let refuse = |reason: &str| Err(Error::Refused(reason.into()));
     let footer_len = u64::from(u32::from_le_bytes(tail[0]));
@@ -102,7 +102,7 @@ fn read_footer(file: &File, len: u64) -> Result<Vec<u8>> {
         }
         (MAGIC, MAGIC) => {
             let mut footer = vec![0; footer_len as usize];
-            file.read_exact_at(&mut footer, len - TAIL - footer_len)?;
+            file.fill_from(&mut footer, len - TAIL - footer_len)?;
             Ok(footer)
         }
         (MAGIC, _) => {

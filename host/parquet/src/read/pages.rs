@@ -2,9 +2,7 @@
 //! the claims are checked here first.
 
 use std::cell::RefCell;
-use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -16,6 +14,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::RandomAccess;
 use crate::Error;
 
 /// In Thrift's compact protocol, this byte starts the next field of a struct if that is a 32-bit number.
@@ -27,7 +26,7 @@ const BEST_SNAPPY_RATIO: u64 = 32;
 /// The bytes of a file, and the limits on the pages of one of its chunks.
 #[derive(Clone)]
 struct Chunk {
-    file: Arc<File>,
+    file: Arc<dyn RandomAccess>,
     end: u64,
     best_ratio: u64,
     largest_page: u64,
@@ -50,7 +49,7 @@ impl ChunkReader for Chunk {
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         let mut bytes = vec![0; length];
-        self.file.read_exact_at(&mut bytes, start)?;
+        self.file.fill_from(&mut bytes, start)?;
         Ok(bytes.into())
     }
 }
@@ -64,7 +63,7 @@ struct Header {
 
 impl Read for Header {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = self.chunk.file.read_at(into, self.position)?;
+        let count = self.chunk.file.read_from(into, self.position)?;
         if !std::mem::replace(&mut self.is_checked, true) {
             self.check(&into[..count]).map_err(io::Error::from)?;
         }
@@ -132,8 +131,13 @@ pub struct Pages {
 }
 
 impl Pages {
-    /// Opens a chunk that lies inside `file`.
-    pub fn open(file: &Arc<File>, metadata: &ColumnChunkMetaData, largest_page: u64) -> Result<Self> {
+    /// Opens a chunk that lies inside `file`, as one of so many `columns` that are read together.
+    pub fn open(
+        file: &Arc<dyn RandomAccess>,
+        metadata: &ColumnChunkMetaData,
+        columns: usize,
+        largest_page: u64,
+    ) -> Result<Self> {
         let dictionary = metadata.dictionary_page_offset().filter(|offset| *offset != 0);
         let best_ratio = match metadata.compression() {
             Compression::SNAPPY => BEST_SNAPPY_RATIO,
@@ -147,7 +151,7 @@ impl Pages {
             (builder.set_dictionary_page_offset(dictionary).build()?, Arc::default());
         let (start, len) = metadata.byte_range();
         let chunk = Chunk {
-            file: file.clone(),
+            file: file.clone().for_reader(start..start + len, columns),
             end: start + len,
             best_ratio,
             largest_page,

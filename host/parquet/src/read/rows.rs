@@ -73,7 +73,7 @@ impl Reader {
             let chunk = &chunks[index];
             let decoded = (chunk.num_values() as u64).saturating_mul(VALUE_BYTES);
             bytes = bytes.saturating_add(decoded).saturating_add(chunk.uncompressed_size() as u64);
-            Ok(Pages::open(&self.file, chunk, 2 * longest.max(1 << 20))?)
+            Ok(Pages::open(&self.file, chunk, columns.len(), 2 * longest.max(1 << 20))?)
         };
         let leaf = |index: usize, pages, data_type| {
             Leaf::new(get_column_reader(chunks[index].column_descr_ptr(), Box::new(pages)), data_type)

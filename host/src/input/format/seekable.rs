@@ -1,7 +1,6 @@
 //! Lines in a file that is neither compressed nor decoded. Each reader jumps to its own split, so all can
 //! read at once.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,11 +9,13 @@ use crate::error::Result;
 use crate::input::buffer::Buffer;
 use crate::input::cursor::TextCursor;
 use crate::input::preamble::Preamble;
+use crate::input::sample::Windows;
+use crate::input::stored::Handle;
 use crate::monitor::monitor;
 
 pub struct Seekable<'f> {
     selection: Selection<'f>,
-    handle: Arc<File>,
+    handle: Handle,
     preamble: Arc<Preamble>,
     /// Where the first record after the header starts.
     first_record: u64,
@@ -23,7 +24,7 @@ pub struct Seekable<'f> {
 impl<'f> Seekable<'f> {
     pub fn open(selection: Selection<'f>, buffer: &mut Buffer) -> Result<Self> {
         let (file, handle) = (selection.file, selection.file.open()?);
-        let mut cursor = TextCursor::at_start(file, file.text_from(&handle, 0));
+        let mut cursor = TextCursor::at_start(file, file.text_from(&handle, 0..0));
         let preamble = Arc::new(Preamble::read(&mut cursor, file, buffer)?);
         Ok(Self { selection, handle, preamble, first_record: cursor.offset })
     }
@@ -40,7 +41,11 @@ impl<'f> OpenFile<'f> for Seekable<'f> {
         let len = file.text_len().unwrap_or(0);
         let byte_order_mark = if index == 0 { file.text_start.unwrap_or(0) } else { 0 };
         monitor().advance(byte_order_mark + span.end.min(len) - span.start.min(len));
-        let cursor = TextCursor::at(file.text_from(&self.handle, self.first_record), self.first_record);
+        // Any other split jumps away from here before it reads.
+        let is_read =
+            span.contains(&self.first_record) && matches!(self.selection.windows, Windows::Everything);
+        let text = file.text_from(&self.handle, self.first_record..if is_read { span.end } else { 0 });
+        let cursor = TextCursor::at(text, self.first_record);
         let split =
             SeekableSplit { selection: self.selection.clone(), handle: self.handle.clone(), cursor, span };
         Some(NextSplit { index, blocks: Some(Box::new(split)) })
@@ -49,7 +54,7 @@ impl<'f> OpenFile<'f> for Seekable<'f> {
 
 struct SeekableSplit<'f> {
     selection: Selection<'f>,
-    handle: Arc<File>,
+    handle: Handle,
     cursor: TextCursor,
     /// The offsets at which its records start.
     span: Range<u64>,

@@ -1,5 +1,5 @@
 //! Text that must be read from its start: a pipe, a compressed or decoded file, or CSV, whose quoted
-//! fields may hold line ends.
+//! fields may hold line ends. A task on Spark may start in the middle of the last kind.
 //!
 //! A stream has no thread of its own. A reader locks it, reads a whole split into its buffer, and
 //! unlocks it before mapping, so that the next reader inflates or reads while this one maps.
@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::input::buffer::Buffer;
 use crate::input::cursor::TextCursor;
 use crate::input::preamble::Preamble;
+use crate::input::record_start;
 use crate::input::stored::ByteCounter;
 use crate::monitor::monitor;
 
@@ -30,6 +31,9 @@ impl<'f> Stream<'f> {
         let mut cursor =
             TextCursor::at_start(file, file.text_on_threads(&stored_bytes_read, false, selection.threads)?);
         let preamble = Arc::new(Preamble::read(&mut cursor, file, buffer)?);
+        if selection.splits.start > 0 {
+            record_start::advance(&mut cursor, file, selection.splits.start * file.rules.split_size, buffer)?;
+        }
         Ok(Self { selection, cursor, preamble, stored_bytes_read, span: 0..0 })
     }
 }
@@ -46,6 +50,10 @@ impl<'f> OpenFile<'f> for Stream<'f> {
         }
         let size = self.selection.file.rules.split_size;
         let index = self.cursor.offset.max(self.span.end) / size;
+        // A file of unknown length goes on, so that running out of numbers is an error.
+        if self.selection.file.text_start.is_some() && index >= self.selection.splits.end {
+            return None;
+        }
         self.span = index * size..(index + 1) * size;
         Some(NextSplit { index, blocks: None })
     }

@@ -117,6 +117,11 @@ fn any_text_gives_the_models_records_in_any_form_at_any_setting() {
             Err(start) => {
                 let message = drain(&SplitQueue::all(&plan), block, stream).unwrap_err().to_string();
                 assert!(message.starts_with(&start), "seed {seed}: {message} for {start}");
+                let mut tasks = plan.tasks(random.u64(1..2000)).into_iter();
+                assert!(
+                    tasks.any(|task| drain(&SplitQueue::task(&plan, task), block, stream).is_err()),
+                    "seed {seed}"
+                );
                 refused += 1;
             }
         }

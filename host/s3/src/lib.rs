@@ -1,0 +1,23 @@
+//! Blocking calls to S3, over the `object_store` crate. It stays in this package, so that a change to the engine does not
+//! compile it again.
+//!
+//! The first call starts threads, so a process that will fork must leave every call to a child.
+//!
+//! Each call is retried while its failure may pass. An error's kind is `NotFound` for a missing object or upload,
+//! `AlreadyExists` for a condition that did not hold, and `TimedOut` once the retries are used up. No error holds a secret.
+
+#![forbid(unsafe_code)]
+
+mod bucket;
+mod failure;
+mod location;
+mod objects;
+mod read_ahead;
+mod settings;
+mod uploads;
+
+pub use location::Location;
+pub use objects::{Condition, Object};
+pub use read_ahead::ReadAhead;
+pub use settings::{Settings, adopt_settings};
+pub use uploads::{LARGEST_PART, MOST_PARTS, Upload};

@@ -1,0 +1,62 @@
+//! A run's folder inside its output. It holds the objects that pass from one machine to another, and the key of every upload
+//! before that is started. So whichever run comes to clear it can abort them all.
+
+use partita_s3::Condition;
+use serde::{Deserialize, Serialize};
+
+use super::lease::{LOCK, Lease};
+use crate::commit::holder::Holder;
+use crate::error::{IoContext, Result};
+use crate::objects::{self, JOURNAL, Location, WORKSPACE};
+
+/// The ending of an object that lists the keys of uploads.
+const ANNOUNCEMENT: &str = ".uploads";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Workspace {
+    pub(super) output: Location,
+    pub(super) folder: Location,
+}
+
+impl Workspace {
+    pub(super) fn of(lease: &Lease) -> Self {
+        Self { output: lease.output.clone(), folder: lease.output.join(WORKSPACE).join(&lease.holder.name()) }
+    }
+
+    /// A folder in this one. Each process that writes needs its own.
+    pub fn join(&self, name: &str) -> Self {
+        Self { output: self.output.clone(), folder: self.folder.join(name) }
+    }
+
+    /// Notes that uploads to these keys are about to start, and gives a mark that no other uploads have.
+    pub(super) fn announce(&self, keys: &[&str]) -> Result<String> {
+        let mark = Holder::new().name();
+        let (location, text) = (self.folder.join(&format!("{mark}{ANNOUNCEMENT}")), serde_json::to_vec(keys));
+        location
+            .write(text.expect("strings always serialize"), Condition::Always)
+            .cannot("write", &location.path())
+            .map(|_| mark)
+    }
+}
+
+/// Aborts the unfinished uploads of all runs to an output, and deletes their folders.
+pub(super) fn clear(lease: &Lease) -> Result<()> {
+    let root = lease.output.join(WORKSPACE);
+    let mut left = root.list("").cannot("list", &root.path())?;
+    left.retain(|object| !matches!(object.location.name_in(&root), Some(LOCK | JOURNAL)));
+    let announcements: Vec<_> =
+        left.iter().filter(|object| object.location.key.ends_with(ANNOUNCEMENT)).collect();
+    let keys = objects::each(&announcements, |object| {
+        let text = objects::read(&object.location.path())?.unwrap_or_default();
+        Ok(serde_json::from_slice::<Vec<String>>(&text).unwrap_or_default())
+    })?;
+    let mut targets: Vec<_> = keys.into_iter().flatten().map(|key| root.with_key(key)).collect();
+    targets.retain(|target| target.name_in(&lease.output).is_some());
+    targets.sort();
+    targets.dedup();
+    objects::each(&targets, |target| {
+        lease.check().and_then(|()| target.abort_uploads().cannot("abort the uploads of", &target.path()))
+    })?;
+    objects::each(&left, |object| object.location.delete().cannot("remove", &object.location.path()))
+        .map(drop)
+}

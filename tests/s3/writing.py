@@ -1,0 +1,85 @@
+"""Checks of a bucket as output."""
+
+import gzip
+
+import pyarrow.dataset
+import pyarrow.fs
+from example_jobs import copy_jobs
+from server import KEY, SECRET, files
+from trial import expect, expect_same
+
+
+def example_jobs(trial):
+    copy_jobs(trial.folder / "bucket", trial.server, trial.bucket)
+    for name in copy_jobs(trial.folder):
+        for job in (f"jobs/{name}.toml", f"bucket/jobs/{name}.toml"):
+            trial.run(f"run {job}")
+        expect_same(trial.objects(f"out/{name}"), files(trial.folder / "out" / name), name)
+    trial.expect_tidy()
+    trial.run("check bucket/jobs/sort.toml", says="already exists")
+
+
+def appends_and_layouts(trial):
+    """In each format: a repeat, a named batch, a type that widens, replaced folders, and a smaller result over it all."""
+    trial.write_sales("1.csv", ["a b", "北/+%", "c=d:e", ""])
+    trial.write_sales("2.csv", ["a b", "x"])
+    trial.write_sales("3.csv", ["x", "y"], amount="{}.5")
+    for form in ["parquet", "csv --compress gzip", "jsonl"]:
+        split = f"split --by day --max-rows 500 --format {form} -o @/out"
+        trial.both(f"{split} @/1.csv --overwrite")
+        trial.run(f"{split} @/1.csv --append", 1, "these same rows")
+        for flags in [
+            "@/2.csv --append --batch b",
+            "@/3.csv --append --batch b",
+            "@/2.csv --replace-partitions",
+        ]:
+            trial.both(f"{split} {flags}")
+        if form == "parquet":
+            store = pyarrow.fs.S3FileSystem(
+                access_key=KEY, secret_key=SECRET, endpoint_override=trial.server.url, region="us-east-1"
+            )
+            found, expected = (
+                pyarrow.dataset.dataset(path, filesystem=system, partitioning="hive").to_table()
+                for path, system in [(f"{trial.bucket}/out", store), (trial.folder / "out", None)]
+            )
+            expect(
+                found.equals(expected)
+                and set(found["day"].to_pylist()) == {"a b", "北/+%", "c=d:e", None, "x", "y"},
+                "pyarrow's rows",
+            )
+            trial.both("split @/out --format jsonl -o @/again", "again")
+    trial.both("split @/1.csv -o @/out --overwrite")
+    trial.both("split @/2.csv -o @/out --append")
+    trial.both("streaming -input @/2.csv -output @/out -mapper cat -numReduceTasks 9 --overwrite")
+
+
+def refusals(trial):
+    trial.write("in/a.csv.gz", gzip.compress(b"k\n1\n"))
+    split = "split @/in -o @/out"
+    trial.run(split)
+    trial.run(split, 2, "already exists")
+    trial.run("split @/out -o @/out --overwrite", 2, "an input of this job")
+    trial.run("split @/in -o @/in/a.csv.gz --overwrite", 2, "is not a folder")
+    trial.run("split @/in -o @/in/first")
+    trial.run("split @/in -o @/in/second", 2, "mixes data with a result")
+    trial.server.put(trial.bucket, "out/notes.txt", b"mine")
+    before, split = trial.objects(), "split @/in/a.csv.gz -o @/out"
+    trial.run(f"{split} --overwrite", 2, "it holds `notes.txt`")
+    for flags in ["s3://no-such-bucket/in -o @/out", "@/in/a.csv.gz -o s3://no-such-bucket/out"]:
+        trial.run(f"split {flags}", 1, "the bucket does not exist")
+    said = trial.run(
+        f"{split} -vv",
+        1,
+        "access is denied",
+        AWS_SECRET_ACCESS_KEY="wrong-secret",
+        AWS_SESSION_TOKEN="a-token",
+    )
+    expect("wrong-secret" not in said and "a-token" not in said, said)
+    trial.run(split, 1, "access is denied", AWS_SKIP_SIGNATURE="true")
+    trial.run(split, 1, "there are no credentials", AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="")
+    expect_same(trial.objects(), before, "after refusals")
+    trial.run("split @/in/a.csv.gz -o @/other -vv --report -", says=f'"output": "s3://{trial.bucket}/other"')
+    trial.expect_tidy()
+
+
+CHECKS = [example_jobs, appends_and_layouts, refusals]
