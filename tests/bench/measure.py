@@ -93,8 +93,8 @@ def command(contender: Contender, tools: Tools, sources: list[Path], scratch: Pa
             return ["env", "LC_ALL=C", "sort", *flags, "-o", output / "part-r-00000", source]
         case Program.PIPELINE:
             sort = f'LC_ALL=C sort --buffer-size=4G --parallel={cores()} --temporary-directory="$3"'
-            script = f'cd "$4" && cat "$1" | {first} | {sort} | {rest[0]} > "$2"'
-            return ["sh", "-c", script, "sh", source, output / "part-r-00000", scratch, REPOSITORY / "jobs"]
+            line = f'cd "$4" && cat "$1" | {first} | {sort} | {rest[0]} > "$2"'
+            return ["sh", "-c", line, "sh", source, output / "part-r-00000", scratch, REPOSITORY / "jobs"]
         case Program.HADOOP:
             java = ["java", "-Xmx4g", "-cp", str(tools.hadoop_classpath)]
             return [*java, "HadoopJobs", first, source, output, scratch]

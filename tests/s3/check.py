@@ -37,38 +37,38 @@ def main():
     options = parser.parse_args()
     if unknown := [name for name in options.checks if name not in CHECKS]:
         parser.error(f"there is no check {unknown[0]}")
-    failed = []
-    with (
-        tempfile.TemporaryDirectory(prefix="partita-s3-check-") as name,
-        server.running(Path(name, "server")) as store,
-    ):
+    chosen, failed = options.checks or CHECKS, []
 
-        def run(check):
+    def run(names, store, folder):
+        for name in names:
             started = time.monotonic()
             try:
-                CHECKS[check](
+                CHECKS[name](
                     Trial(
                         options.partita,
                         store,
-                        check,
-                        Path(name, check),
+                        name,
+                        folder / name,
                         random.Random(options.seed),
                         options.kills,
                     )
                 )
-                print(f"ok {check} ({time.monotonic() - started:.0f} s)", flush=True)
+                print(f"ok {name} ({time.monotonic() - started:.0f} s)", flush=True)
             except Failure as failure:
-                print(f"FAILED {check}: {failure}", flush=True)
-                failed.append(check)
+                print(f"FAILED {name}: {failure}", flush=True)
+                failed.append(name)
 
-        chosen = options.checks or CHECKS
-        with ThreadPoolExecutor() as pool:
-            patient = [pool.submit(run, check) for check in chosen if CHECKS[check] in faults.PATIENT_CHECKS]
-            for check in chosen:
-                if CHECKS[check] not in faults.PATIENT_CHECKS:
-                    run(check)
-            for future in patient:
-                future.result()
+    # The checks that mostly wait run beside the rest, on a server of their own, since each counts a server's uploads.
+    patient = [name for name in chosen if CHECKS[name] in faults.PATIENT_CHECKS]
+    with (
+        tempfile.TemporaryDirectory(prefix="partita-s3-check-") as folder,
+        server.running(Path(folder, "first")) as first,
+        server.running(Path(folder, "second")) as second,
+        ThreadPoolExecutor() as pool,
+    ):
+        waiting = pool.submit(run, patient, second, Path(folder))
+        run([name for name in chosen if name not in patient], first, Path(folder))
+        waiting.result()
     if failed:
         sys.exit(f"error: these checks failed: {', '.join(failed)}")
 

@@ -155,7 +155,7 @@ def lost_uploads(trial):
     change.restore()
     with proxy(trial.server, lambda *request: DENY if is_completion(*request) else PASS) as failing:
         trial.run(f"{NEW} --overwrite", 1, through=failing)
-    expect(trial.server.unfinished_uploads(trial.bucket), "the checks cannot see unfinished uploads")
+    expect(trial.server.unfinished_uploads(), "the checks cannot see unfinished uploads")
     upload = json.loads(trial.objects()["_partita/commit"])["uploads"][0]
     trial.server.client.abort_multipart_upload(
         Bucket=trial.bucket, Key=upload["location"]["key"], UploadId=upload["id"]

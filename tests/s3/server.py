@@ -1,5 +1,6 @@
 """A real S3 server on loopback: MinIO, with dummy keys."""
 
+import glob
 import os
 import shutil
 import socket
@@ -44,7 +45,7 @@ class Server:
 
     @cached_property
     def client(self):
-        return boto3.client("s3", config=Config(max_pool_connections=16))
+        return boto3.Session().client("s3", endpoint_url=self.url, config=Config(max_pool_connections=16))
 
     def keys(self, bucket, prefix=""):
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
@@ -65,13 +66,9 @@ class Server:
         for name, contents in files(folder).items():
             self.put(bucket, f"{prefix}/{name}", contents)
 
-    def unfinished_uploads(self, bucket):
-        """As the server's own disk has them, since its API lists those of one key at a time."""
-        found = []
-        for path in self.data.glob(".minio.sys/multipart/*/*/xl.meta"):
-            with suppress(FileNotFoundError):
-                found += [path] if f"{bucket}/".encode() in path.read_bytes() else []
-        return found
+    def unfinished_uploads(self):
+        """In all buckets, as the server's own disk has them. Its API lists those of one key at a time."""
+        return glob.glob(f"{self.data}/.minio.sys/multipart/*/*/xl.meta")
 
 
 def files(folder):

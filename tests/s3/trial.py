@@ -41,9 +41,7 @@ class Trial:
 
     def start(self, command, through=None, launcher=(), **environment):
         """`@` in the command stands for the bucket."""
-        environment |= {"TMPDIR": str(self.folder / "temp")} | (
-            {"AWS_ENDPOINT_URL": through.url} if through else {}
-        )
+        environment |= {"TMPDIR": str(self.folder / "temp"), "AWS_ENDPOINT_URL": (through or self.server).url}
         words = [word.replace("@", f"s3://{self.bucket}") for word in shlex.split(command)]
         pipes = {
             "stdin": subprocess.DEVNULL,
@@ -109,7 +107,7 @@ class Trial:
     def expect_tidy(self, folder="out"):
         left = (
             self.server.keys(self.bucket, f"{folder}/_partita")
-            + self.server.unfinished_uploads(self.bucket)
+            + self.server.unfinished_uploads()
             + os.listdir(self.folder / "temp")
         )
         expect(not left, f"these were left: {left[:5]}")

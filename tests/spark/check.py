@@ -1,24 +1,27 @@
 #!/usr/bin/env python3
 """Starts a Spark cluster on loopback, checks `partita run --spark` against local runs, and stops it.
 
-It needs Linux, Python 3.11, Java 17, pyarrow, and pyspark's commands on PATH.
+It needs Linux, Python 3.11, Java 17, pyarrow, boto3, and pyspark's commands and `minio` on PATH.
 """
 
 import argparse
 import json
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import cluster
 import datasets
 from cluster import Process, wait_for
 from harness import Failure, Harness, Run, contents, expect, script
+from s3 import server
+from s3.example_jobs import copy_jobs
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SMALL_TASKS = ("--spark-task-size", "600KiB")
@@ -36,17 +39,25 @@ def write_job(harness: Harness, settings: str, lines: int = 100_000, keys: int =
     harness.write("job.toml", f'mapper = "probe.script"\n{common}\n{settings}\n')
 
 
+def compare_example_jobs(harness: Harness, names: list[str]) -> None:
+    for name in names:
+        print(f"  {name}", flush=True)
+        # With several inputs or files, each is a task, and so is each partition.
+        said = harness.compare(f"jobs/{name}.toml", "--spark-task-size", "200")
+        expect("org.apache" not in said and " INFO " not in said, f"Spark's log was shown:\n{said}")
+
+
 @check
 def example_jobs(harness: Harness) -> None:
-    for twin in harness.twins:
-        shutil.copytree(REPOSITORY / "jobs", twin / "jobs")
-    jobs = sorted((REPOSITORY / "jobs").rglob("*.toml"))
-    expect(jobs, "there are no jobs")
-    for job in jobs:
-        print(f"  {job.relative_to(REPOSITORY)}", flush=True)
-        # With several inputs or files, each is a task, and so is each partition.
-        said = harness.compare(str(job.relative_to(REPOSITORY)), "--spark-task-size", "200")
-        expect("org.apache" not in said and " INFO " not in said, f"Spark's log was shown:\n{said}")
+    names, _ = map(copy_jobs, harness.twins)
+    compare_example_jobs(harness, names[:: harness.stride])
+
+
+@check
+def example_jobs_in_s3(harness: Harness) -> None:
+    copy_jobs(harness.twins[0])
+    names = copy_jobs(harness.twins[1], harness.store, harness.make_bucket())
+    compare_example_jobs(harness, names[1 % harness.stride :: harness.stride])
 
 
 @check
@@ -122,9 +133,8 @@ def write_long_job(harness: Harness) -> None:
     write_job(harness, 'reducers = 12\nreducer = "probe.list"', lines=900_000)
 
 
-def lose_an_executor(harness: Harness, phase: str) -> None:
-    write_long_job(harness)
-    with harness.compared("job.toml", "--spark-task-size", "2MiB", "-v") as run:
+def lose_an_executor(harness: Harness, phase: str, *flags: str, both: Sequence[str] = ()) -> str:
+    with harness.compared("job.toml", "--spark-task-size", "2MiB", "-v", *flags, both=both) as run:
         executor, task = hold_a_task(harness, run, phase)
         executor.signal(signal.SIGKILL)
         task[0].signal(signal.SIGCONT)
@@ -132,16 +142,86 @@ def lose_an_executor(harness: Harness, phase: str) -> None:
     expect("ExecutorLostFailure" in run.said(), "Spark lost no task")
     if phase == "reduce":
         expect("Resubmitting" in run.said(), "Spark did not map again")
+    return run.said()
 
 
 @check
 def executor_killed_while_mapping(harness: Harness) -> None:
+    write_long_job(harness)
     lose_an_executor(harness, "map")
 
 
 @check
 def executor_killed_while_reducing(harness: Harness) -> None:
+    write_long_job(harness)
     lose_an_executor(harness, "reduce")
+
+
+@check
+def executor_killed_in_s3(harness: Harness) -> None:
+    """With named outputs and rejects. Map tasks that run twice send their files twice, and no secret travels."""
+    write_long_job(harness)
+    bucket = harness.make_bucket()
+    harness.store.put(bucket, "input", (harness.twins[0] / "input").read_bytes())
+    both = ["--input", f"s3://{bucket}/input", "--set", "output.compress=zstd"]
+    said = lose_an_executor(
+        harness, "reduce", "-o", f"s3://{bucket}/out", "--spark-conf", "spark.logConf=true", both=both
+    )
+    search = ["grep", "-rlF", server.SECRET, harness.folder.parent / "cluster"]
+    expect(server.SECRET not in said and subprocess.call(search) == 1, "the secret key has travelled")
+
+
+@check
+def steps_and_appends_in_s3(harness: Harness) -> None:
+    """A small step runs on the submitter, and tasks then read its rows. The server copies the files of an append."""
+    datasets.write_sales(harness, "in", 20_000, range(3))
+    job = """
+        input.paths = "in"
+        output = { path = "out", format = "parquet", partition_by = ["day"] }
+        [[step]]
+        mapper.with = { key = ["shop"], value = ["amount"] }
+        reducer = "std.sum"
+        [[step]]
+        name = "rich"
+        mapper.with = { where = "amount > 30000", columns = ["amount AS total"], key = ["shop"], value = ["total"] }
+        [[step]]
+        reducer = "std.join"
+        input = [
+            { paths = "in", mapper.with = { key = ["shop"], value = ["day"] } },
+            { step = "rich", mapper.with = { key = ["shop"], value = ["total"] } },
+        ]
+    """
+    harness.write("job.toml", job)
+    output = ("-o", f"s3://{harness.make_bucket()}/out")
+    for flags in ((), output):
+        with harness.started(harness.twins[0], "job.toml", *flags) as run:
+            run.ends_with(0)
+    harness.compare("job.toml", *output, "--spark-task-size", "100KiB", both=["--append", "--batch", "again"])
+
+
+@check
+def settings(harness: Harness) -> None:
+    """The user's settings win, and Partita's overhead comes on top of Spark's own."""
+    write_job(harness, 'reducers = 2\nreducer = "probe.list"')
+    given = {
+        "spark.executor.memoryOverhead": "12g",
+        "spark.locality.wait": "1s",
+        "spark.ui.enabled": "FALSE",
+        "spark.executor.pyspark.memory": "512m",
+        "spark.executor.defaultJavaOptions": "-Dmine=1",
+    }
+    large = {"spark.master": "local[2]", "spark.executor.memory": "20g", "spark.executor.cores": "2"}
+    for conf, expected in [
+        (given, given | {"spark.executor.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -Dmine=1"}),
+        (large, {"spark.executor.memoryOverhead": f"{2048 + 2 * (512 + 128)}m", "spark.ui.enabled": "false"}),
+    ]:
+        flags = ["--spark", conf.pop("spark.master")] if "spark.master" in conf else []
+        flags += [
+            f"--spark-conf={name}={value}" for name, value in (conf | {"spark.logConf": "true"}).items()
+        ]
+        said = harness.compare("job.toml", "-v", *flags, both=["--overwrite"])
+        for name, value in expected.items():
+            expect(f"\n{name}={value}\n" in said, f"{name} is not {value}:\n{said[:6000]}")
 
 
 @check
@@ -229,6 +309,9 @@ def main() -> None:
     parser.add_argument(
         "--test-plugins", type=Path, help="a folder with probe and faulty (default: build them)"
     )
+    parser.add_argument(
+        "--stride", type=int, default=1, help="run only every so many example jobs on each kind of storage"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.checks if name not in CHECKS]:
         parser.error(f"there is no check {unknown[0]}")
@@ -236,12 +319,13 @@ def main() -> None:
     failed = []
     with (
         tempfile.TemporaryDirectory(prefix="partita-check-", ignore_cleanup_errors=True) as folder,
+        server.running(Path(folder, "s3")) as store,
         cluster.running(Path(folder, "cluster"), quick_start=True) as spark,
     ):
         for name in options.checks or CHECKS:
             started = time.monotonic()
             try:
-                CHECKS[name](Harness(partita, plugins, spark, Path(folder, name)))
+                CHECKS[name](Harness(partita, plugins, spark, Path(folder, name), store, options.stride))
                 print(f"ok {name} ({time.monotonic() - started:.0f} s)", flush=True)
             except (Failure, TimeoutError) as failure:
                 print(f"FAILED {name}: {failure}", flush=True)

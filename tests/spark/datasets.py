@@ -11,15 +11,15 @@ from harness import Harness, contents, expect
 
 
 def write_sales(harness: Harness, folder: str, count: int, days: range, last_amount: str = "7") -> None:
-    """In four files, because Spark never divides a CSV. Every amount but the last is an integer."""
+    """In two files, which tasks divide. Every amount but the last is an integer."""
     rng = random.Random(count)
     rows = [
         f"{rng.choice(days)},s{rng.randrange(300)},{rng.randrange(-50, 1000)},{rng.choice(['', 'é', n])}\n"
         for n in range(count)
     ]
     rows[-1] = f"{days[-1]},s0,{last_amount},last\n"
-    for number, start in enumerate(range(0, count, count // 4)):
-        text = "".join(rows[start : start + count // 4])
+    for number, start in enumerate(range(0, count, count // 2)):
+        text = "".join(rows[start : start + count // 2])
         harness.write(f"{folder}/{number}.csv", "day,shop,amount,note\n" + text)
 
 

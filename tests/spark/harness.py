@@ -1,7 +1,9 @@
 """Runs a job locally and on the cluster, and compares what the two runs leave."""
 
 import json
+import os
 import random
+import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cluster import PATIENCE_SECONDS, Cluster
+from s3.server import Server
 
 # What the report may say differently: they depend on time, place and memory.
 INCIDENTAL = ("seconds", "output", "spills", "spilled_bytes", "merge_passes")
@@ -47,10 +50,26 @@ class Harness:
     test_plugins: Path
     cluster: Cluster
     folder: Path
+    store: Server
+    # Which of the example jobs to run: every so many, from this one on.
+    stride: int
 
     @property
     def twins(self) -> tuple[Path, Path]:
         return self.folder / "local", self.folder / "spark"
+
+    def make_bucket(self) -> str:
+        """What the run on Spark leaves in its folder `out` then counts as if it were in that twin."""
+        self.store.client.create_bucket(Bucket=self.folder.name)
+        return self.folder.name
+
+    def fetch_bucket(self) -> None:
+        if self.folder.name in [bucket["Name"] for bucket in self.store.client.list_buckets()["Buckets"]]:
+            expect(not self.store.unfinished_uploads(), "uploads were left unfinished")
+            shutil.rmtree(self.twins[1] / "out", ignore_errors=True)
+            for name, data in self.store.files(self.folder.name, "out").items():
+                (self.twins[1] / "out" / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.twins[1] / "out" / name).write_bytes(data)
 
     def write(self, name: str, text: str) -> None:
         for twin in self.twins:
@@ -62,7 +81,7 @@ class Harness:
         """In the twin `spark`, the job runs on the cluster."""
         plugins = ["--plugins", str(self.partita.parent), "--plugins", str(self.test_plugins)]
         command = [str(self.partita), "run", job, *plugins, "--report", f"../{twin.name}.json", *flags]
-        if twin.name == "spark":
+        if twin.name == "spark" and "--spark" not in flags:
             command += ["--spark", self.cluster.url]
         log = twin.with_suffix(".log")
         with log.open("wb") as out:
@@ -84,7 +103,12 @@ class Harness:
         with self.started(spark, job, *both, *spark_flags) as run:
             yield run
             run.ends_with(0)
-        ours, theirs = contents(local), contents(spark)
+        self.fetch_bucket()
+        ours, theirs = contents(local / "out"), contents(spark / "out")
+        expect(
+            ours and sorted(os.listdir(local)) == sorted(os.listdir(spark)),
+            f"{job}: it left {os.listdir(spark)}",
+        )
         wrong = sorted(name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name))
         expect(not wrong, f"{job}: these differ from the local run's: {wrong[:10]}")
         expected, found = figures(local), figures(spark)

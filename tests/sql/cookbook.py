@@ -35,7 +35,7 @@ QUERIES = {
         FROM (SELECT *, epoch(time - lag(time) OVER (PARTITION BY user ORDER BY time, n)) AS pause FROM log)
         ORDER BY user, time, n""",
     "inverted-index": f"""SELECT word, count(*), string_agg(DISTINCT filename, ' ' ORDER BY filename)
-        FROM (SELECT unnest(regexp_extract_all(lower(line), '\\pL+')) AS word, filename FROM {LINES.format("data/notes/*")})
+        FROM (SELECT unnest(regexp_extract_all(lower(line), '\\pL+')) AS word, parse_filename(filename) AS filename FROM {LINES.format("data/notes/*")})
         GROUP BY word ORDER BY word""",
     "median": "SELECT city, count(*), median(total), count(DISTINCT product) FROM orders GROUP BY city ORDER BY city",
 }
