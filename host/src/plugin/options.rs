@@ -84,8 +84,8 @@ fn check_value<'a>(component: &str, info: &OptionInfo, given: &'a JobOption) -> 
             let mut files = Vec::new();
             for (entry, written) in entries {
                 let path = file(written)?;
-                if ["", ".", ".."].contains(&entry)
-                    || entry.contains(['/', '\0'])
+                if entry.split('/').any(|part| ["", ".", ".."].contains(&part))
+                    || entry.contains('\0')
                     || files.iter().any(|(taken, _)| taken == entry)
                 {
                     let entry = text::printable(entry);

@@ -153,7 +153,7 @@ impl Bundle<'_> {
         for (number, link) in self.links.iter().enumerate() {
             let link = shipped.join(link);
             let made = fs::create_dir_all(link.parent().unwrap_or(shipped))
-                .and_then(|()| symlink(Path::new("..").join(shipped_name(number)), &link));
+                .and_then(|()| symlink(shipped.join(shipped_name(number)), &link));
             match made {
                 // Another task of this executor came first.
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}

@@ -4,13 +4,14 @@ mod settings;
 mod words;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use settings::Settings;
 use toml::{Table, Value};
+use walkdir::WalkDir;
 pub use words::{command_words, list_entries};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::job::{FlagJob, Overrides};
 use crate::text;
 
@@ -52,6 +53,8 @@ pub struct HadoopFlags {
     inputformat: Option<String>,
     #[arg(long, hide = true)]
     outputformat: Option<String>,
+    #[arg(long, hide = true, value_parser = ["local", "file:///"])]
+    fs: Option<String>,
     #[arg(long, hide = true)]
     io: Option<String>,
     #[arg(long, hide = true, aliases = ["jt", "mapdebug", "reducedebug"], num_args = 1)]
@@ -75,7 +78,8 @@ pub fn with_long_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsStrin
 
 /// The last part of a class's name, if it is one of Hadoop's own.
 fn hadoop_class(name: &str) -> Option<&str> {
-    name.strip_prefix("org.apache.hadoop.")?.rsplit('.').next()
+    let is_short = ["IdentityMapper", "IdentityReducer", "KeyFieldBasedComparator"].contains(&name);
+    if is_short { Some(name) } else { name.strip_prefix("org.apache.hadoop.")?.rsplit('.').next() }
 }
 
 fn unsupported(flag: &str, value: &str, help: &str) -> Error {
@@ -85,8 +89,7 @@ fn unsupported(flag: &str, value: &str, help: &str) -> Error {
 /// The words of a script's command.
 fn command(flag: &str, written: &str) -> Result<Vec<String>> {
     if hadoop_class(written).is_some() || written == "aggregate" {
-        let help =
-            "Partita runs no Java: give a script, or use --print-job and name a component such as std.sum";
+        let help = "Partita runs no Java: give a script, such as `cat`, or write a job with a component such as std.sum";
         return Err(unsupported(flag, written, help));
     }
     Ok(command_words(written))
@@ -96,6 +99,23 @@ fn command(flag: &str, written: &str) -> Result<Vec<String>> {
 fn local_path(written: &str) -> &str {
     let path = written.strip_prefix("file://").or_else(|| written.strip_prefix("file:"));
     path.filter(|path| path.starts_with('/')).unwrap_or(written)
+}
+
+/// The name and the path of a file, or of each file in a folder.
+fn files_below(name: &str, path: &str) -> Result<Vec<(String, String)>> {
+    if !Path::new(path).is_dir() {
+        return Ok(vec![(name.into(), path.into())]);
+    }
+    let entries = WalkDir::new(path)
+        .follow_links(true)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()
+        .cannot("list", path.as_ref())?;
+    let paths = entries
+        .iter()
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(|entry| entry.path().to_string_lossy());
+    Ok(paths.map(|file| (format!("{name}{}", &file[path.len()..]), file.into())).collect())
 }
 
 impl HadoopFlags {
@@ -122,10 +142,12 @@ impl HadoopFlags {
         settings.apply_to_files(&mut job)?;
         let reducers = settings.number("mapreduce.job.reduces")?;
         let is_map_only = self.reducer.as_deref() == Some("NONE");
-        let reducers = if is_map_only { Some(0) } else { self.reduce_tasks.map(i64::from).or(reducers) };
-        reducers
-            .iter()
-            .try_for_each(|count| job.set("reducers", *count, "-numReduceTasks", &count.to_string()))?;
+        let (flag, count) = match self.reduce_tasks {
+            _ if is_map_only => ("-reducer", Some(0)),
+            Some(count) => ("-numReduceTasks", Some(count.into())),
+            None => ("-D", reducers),
+        };
+        count.iter().try_for_each(|count| job.set("reducers", *count, flag, &count.to_string()))?;
         let comparator = settings.comparator()?;
         if let Some(comparator) = &comparator {
             job.set("comparator", comparator.clone(), "-D", comparator["keys"].as_str().unwrap_or_default())?;
@@ -204,9 +226,8 @@ impl HadoopFlags {
             options.extend((!environment.is_empty()).then(|| ("env".into(), environment.clone().into())));
             job.set(&format!("{role}.use"), "std.exec", &flag, written)?;
             job.set(&format!("{role}.with"), options, &flag, written)?;
-            if !files.is_empty() {
-                job.set(&format!("{role}.with.files"), files.clone(), "-files", &self.files.join(","))?;
-            }
+            // Even with no files, that gives each script a folder of its own, as Hadoop does.
+            job.set(&format!("{role}.with.files"), files.clone(), "-files", &self.files.join(","))?;
         }
         Ok(())
     }
@@ -215,11 +236,14 @@ impl HadoopFlags {
     fn files(&self) -> Result<Table> {
         let mut files = Table::new();
         for entry in self.files.iter().flat_map(|list| list.split(',')).map(local_path) {
+            let entry = entry.trim_end_matches('/');
             let (path, name) =
                 entry.rsplit_once('#').unwrap_or((entry, entry.rsplit('/').next().unwrap_or(entry)));
-            if files.insert(name.into(), path.into()).is_some_and(|other| other != path.into()) {
-                return Err(Error::usage(format!("two files are named `{}`", text::printable(name)))
-                    .help("rename one with FILE#NAME"));
+            for (name, path) in files_below(name, path)? {
+                if files.insert(name.clone(), path.clone().into()).is_some_and(|other| other != path.into()) {
+                    return Err(Error::usage(format!("two files are named `{}`", text::printable(name)))
+                        .help("rename one with FILE#NAME"));
+                }
             }
         }
         Ok(files)

@@ -37,7 +37,24 @@ const TUNING_STARTS: &[&str] = &[
     "io.sort.",
     "io.file.",
     "hadoop.tmp.",
+    "fs.permissions.",
     "mapred.child.",
+    "mapred.create.symlink",
+    "mapred.fairscheduler.",
+    "mapred.input.dir.recursive",
+    "mapred.job.map.",
+    "mapred.job.reduce.",
+    "mapred.job.reuse.",
+    "mapred.job.shuffle.",
+    "mapred.job.tracker",
+    "mapred.queue.",
+    "mapreduce.job.queue.",
+    "mapreduce.job.split.metainfo.",
+    "mapreduce.job.user.classpath.",
+    "mapreduce.jobtracker.",
+    "stream.memory.limit",
+    // Only Hadoop's newer input formats obey this one, and Streaming uses the older.
+    "mapreduce.input.fileinputformat.split.maxsize",
     "mapred.compress.map.",
     "mapred.job.priority",
     "mapred.job.queue.",
@@ -83,6 +100,17 @@ const TUNING_ENDS: &[&str] = &[
     ".timeout",
     ".log.level",
     ".tasks.maximum",
+];
+
+/// Properties that may be set to what Partita does anyway.
+const DEFAULTS: &[(&str, &str)] = &[
+    ("fs.default.name", "file:///"),
+    ("fs.defaultFS", "file:///"),
+    ("stream.map.input", "text"),
+    ("stream.map.input.ignoreKey", "true"),
+    ("stream.map.output", "text"),
+    ("stream.reduce.input", "text"),
+    ("stream.reduce.output", "text"),
 ];
 
 pub struct Settings {
@@ -138,13 +166,8 @@ impl Settings {
 
     /// Sets the keys of `[input]` and `[output]`.
     pub fn apply_to_files(&mut self, job: &mut FlagJob) -> Result<()> {
-        // The least size wins, as in Hadoop, where a huge one keeps files whole.
-        let [most, least] = ["maxsize", "minsize"]
-            .map(|end| self.number(&format!("mapreduce.input.fileinputformat.split.{end}")));
-        let (most, least) = (most?, least?);
-        if most.or(least).is_some() {
-            let size = most.unwrap_or(i64::MAX).min(super::SPLIT_SIZE).max(least.unwrap_or(1));
-            job.set("input.split_size", size, "-D", &size.to_string())?;
+        if let Some(least) = self.number("mapreduce.input.fileinputformat.split.minsize")? {
+            job.set("input.split_size", least.max(super::SPLIT_SIZE), "-D", &least.to_string())?;
         }
         if let Some(separator) = self.take("mapreduce.output.textoutputformat.separator") {
             job.set_text("output.separator", "-D", &separator)?;
@@ -230,10 +253,14 @@ impl Settings {
 
     /// Refuses any of Hadoop's properties that has not been taken and might change the result.
     pub fn judge_the_rest(&self) -> Result<()> {
-        let rest = self.values.keys().map(String::as_str).filter(|name| !self.taken.contains(*name));
+        let rest = self
+            .values
+            .iter()
+            .filter(|(name, value)| !self.taken.contains(*name) && !DEFAULTS.contains(&(name, value)));
+        let rest = rest.map(|(name, _)| name.as_str());
         let (tuning, others): (Vec<_>, Vec<_>) = rest.partition(|name| is_tuning(name));
         if let Some(name) = others.into_iter().find(|name| is_hadoops(name)) {
-            let help = match text::nearest(name, self.taken.iter().map(String::as_str)) {
+            let help = match self.taken.iter().find(|known| strsim::levenshtein(known, name) <= 2) {
                 Some(nearest) => format!("did you mean {nearest}?"),
                 None => "leave it out; if only your scripts read it, pass it with -cmdenv".into(),
             };

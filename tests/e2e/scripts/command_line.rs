@@ -50,9 +50,21 @@ fn scripts_get_files_settings_and_variables() {
 }
 
 #[test]
+fn scripts_do_not_share_scratch_files() {
+    let sandbox = sandbox();
+    sandbox.write("tmp", "mine").write("lib/deep/tool", "sort tmp");
+    sandbox.write("map", "cat > tmp; sleep 0.2; sh lib/deep/tool");
+    let flags = "-files map,lib -mapper map -combiner ./copy -file copy -reducer IdentityReducer --threads 2 -D stream.map.output=text";
+    sandbox.shell("cat /bin/cat > copy").succeeds();
+    streaming(&sandbox, flags).succeeds();
+    assert_eq!(sandbox.parts("out"), ["11.11.4.1\t\n11.12.1.1\t\n11.12.1.2\t\n11.14.2.10\t\n11.14.2.3\t\n"]);
+    assert_eq!(sandbox.read("tmp"), "mine");
+}
+
+#[test]
 fn a_compressed_file_has_one_mapper() {
     let sandbox = sandbox();
-    let flags = "-mapper 'wc -l' -numReduceTasks 0 -D mapred.max.split.size=20";
+    let flags = "-mapper 'wc -l' -numReduceTasks 0 -D mapred.max.split.size=1 --set input.split_size=20";
     sandbox.shell(&format!("gzip -k a && partita streaming -input a.gz a -output out {flags}")).succeeds();
     assert_eq!(sandbox.parts("out"), ["3\t\n", "2\t\n", "1\t\n"]);
 }

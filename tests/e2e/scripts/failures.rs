@@ -29,6 +29,8 @@ fn a_script_that_cannot_start_is_named() {
     let interpreted = trial("['map.py']");
     interpreted.sandbox.write("map.py", "#!/no/python\n");
     interpreted.fails().says("there is no /no/python");
+    interpreted.sandbox.write("map.py", "#!/bin/sh\r\ncat\r\n");
+    interpreted.fails().says("as on Windows");
 }
 
 #[test]
@@ -63,7 +65,7 @@ fn wait_for_end(sandbox: &Sandbox, id_file: &str) {
 
 #[test]
 fn what_a_script_leaves_running_is_ended() {
-    for redirection in ["", ">&-"] {
+    for redirection in [">&-", ">&- 2>&-"] {
         let trial = Trial::new(
             &shell("mapper", &format!("sleep 1000 {redirection} & echo $! > id; cat"), ""),
             "a\t1\n",
@@ -74,10 +76,22 @@ fn what_a_script_leaves_running_is_ended() {
 }
 
 #[test]
+fn the_output_of_a_scripts_child_is_never_lost_in_silence() {
+    let trial = |script| Trial::new(&shell("mapper", script, ""), "a\n");
+    assert_eq!(trial("(sleep 3; echo late) &").output(), "late\t\n");
+    trial("(sleep 0.2; echo reporter:counter:g,n,1 >&2) >&- &").run(&[]).says("std.g.n = 1");
+    trial("sleep 1000 & cat").fails().says("has held its standard output in silence");
+}
+
+#[test]
 fn no_process_outlives_a_job_that_is_stopped() {
     let script = "trap '' INT TERM HUP; sleep 1000 & echo $! > child; echo $$ > script; echo ready >&2; wait";
-    for signal in [Signal::INT, Signal::KILL] {
-        let trial = Trial::new(&shell("mapper", script, ""), "a\n");
+    // `timeout` makes a process group of its own.
+    for (signal, wrapper) in [(Signal::INT, ""), (Signal::KILL, ""), (Signal::KILL, "'timeout', '1000',")] {
+        let trial = Trial::new(
+            &using("mapper", "exec", &format!("command = [{wrapper} 'sh', '-c', {script:?}]")),
+            "a\n",
+        );
         let mut running = Running::start(&mut trial.sandbox.command(RUN));
         running.wait_for("ready");
         running.signal(signal);

@@ -74,7 +74,13 @@ fn a_record_never_reaches_a_shell() {
 
 #[test]
 fn a_script_runs_however_it_was_saved() {
-    for script in ["#!/bin/sh\ncat", "cat\n", "\u{feff}#! /usr/bin/env sh\r\ncat", "#!/bin/sed -f\ns/x/y/"] {
+    for script in [
+        "#!/bin/sh\ncat",
+        "cat\n",
+        "\u{feff}#! /usr/bin/env sh\ncat",
+        "#!/bin/sed -f\r\n",
+        "#!/bin/sed -f\ns/x/y/",
+    ] {
         let trial = Trial::new(&using("mapper", "exec", "command = ['my map.sh']"), "a\t1\n");
         trial.sandbox.write("my map.sh", script);
         assert_eq!(trial.output(), "a\t1\n", "{script:?}");
@@ -82,8 +88,10 @@ fn a_script_runs_however_it_was_saved() {
 }
 
 #[test]
-fn files_appear_beside_those_of_the_job() {
-    let trial = Trial::new(&shell("mapper", "cat near list", "files = { list = 'far/away' }"), "a\n");
+fn with_files_a_script_has_a_folder_of_copies() {
+    let options = "command = ['sh', 'bin/map', 'near'], files = { 'in/list' = 'far/away' }";
+    let trial = Trial::new(&using("mapper", "exec", options), "a\n");
+    trial.sandbox.write("bin/map", "cat $1 in/list; echo more >> in/list; test ! -e job.toml");
     trial.sandbox.write("near", "n\t1\n").write("far/away", "f\t2\n").write("temp/kept", "");
     assert_eq!(trial.parts(&["--temp", "temp"]), ["f\t2\nn\t1\n"]);
     assert_eq!(

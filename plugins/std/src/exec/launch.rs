@@ -2,24 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
-use partita_sdk::prelude::*;
+use partita_sdk::{Error, Result, Setup};
 
 use super::environment::{Environment, Task};
 use super::script::Script;
 
 const SHELL: &str = "/bin/sh";
-/// What the leader of a script's process group runs. Its input ends when this process closes it or dies, even of
-/// SIGKILL. It then removes the folder that it was given, if any, and kills the group.
-const GUARD: &str =
-    r#"trap '' HUP INT TERM; read -r line; [ -z "$1" ] || command -p rm -rf -- "$1"; kill -s KILL 0"#;
+/// What the leader of a script's process group runs. It is told the script's id, and later that the script has been reaped.
+/// Its input ends when this process closes it or dies, even of SIGKILL. It then kills any group that a running script has
+/// made for itself, as `timeout` does, removes the folder that it was given, and kills its own group.
+const GUARD: &str = r#"trap '' HUP INT TERM
+read -r script; read -r reaped || kill -s KILL -- "-$script"; read -r end
+[ -z "$1" ] || command -p rm -rf -- "$1"; kill -s KILL 0"#;
+/// A file up to this size is copied for each script. A larger one is linked.
+const LARGEST_COPY: u64 = 16 << 20;
 /// Linux reads no more of a `#!` line.
 const FIRST_LINE: u64 = 256;
 
@@ -35,13 +40,26 @@ pub fn check_command(command: &[String]) -> Result<(), &'static str> {
 pub struct Launcher {
     pub environment: Environment,
     job_folder: PathBuf,
-    files: BTreeMap<String, PathBuf>,
+    /// With these, even if there are none, each script gets a folder of its own.
+    files: Option<BTreeMap<String, PathBuf>>,
     temp: PathBuf,
     ignores_status: bool,
 }
 
 /// The leader of a script's process group. Dropping it ends every process in the group.
 pub struct Guard(Child);
+
+impl Guard {
+    fn tell(&mut self, line: impl std::fmt::Display) {
+        // A guard that a script has killed needs no news.
+        let _ = self.0.stdin.as_mut().map(|input| input.write_all(format!("{line}\n").as_bytes()));
+    }
+
+    /// Says that the script's id may now be another process's.
+    pub fn note_reaped(&mut self) {
+        self.tell("reaped");
+    }
+}
 
 impl Drop for Guard {
     fn drop(&mut self) {
@@ -55,7 +73,7 @@ impl Launcher {
         Ok(Self {
             environment: Environment::new(setup, task)?,
             job_folder: setup.job_folder().into(),
-            files: setup.option_or("files", BTreeMap::new())?,
+            files: setup.option("files")?,
             temp: std::path::absolute(setup.temp_folder())?,
             ignores_status: setup.option_or("ignore_status", false)?,
         })
@@ -69,20 +87,19 @@ impl Launcher {
     }
 
     fn spawn(&self, command: &[String]) -> io::Result<(Child, Guard)> {
-        let is_in_place = |(name, path): (&String, &PathBuf)| self.job_folder.join(name) == *path;
-        let own_folder = match self.job_folder.is_dir() && self.files.iter().all(is_in_place) {
-            true => None,
-            false => Some(tempfile::TempDir::with_prefix_in("partita-script-", &self.temp)?),
-        };
+        let is_shared = self.files.is_none() && self.job_folder.is_dir();
+        let own_folder = (!is_shared)
+            .then(|| tempfile::TempDir::with_prefix_in("partita-script-", &self.temp))
+            .transpose()?;
         let mut guard = Command::new(SHELL);
         guard.args(["-c", GUARD, "partita-guard"]).args(own_folder.as_ref().map(|folder| folder.path()));
         guard.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let guard = Guard(guard.spawn()?);
+        let mut guard = Guard(guard.spawn()?);
         let folder = match own_folder {
-            Some(folder) => self.fill(folder.keep())?,
+            Some(folder) => self.fill(folder.keep(), command)?,
             None => self.job_folder.clone(),
         };
-        let words = program_words(&command[0], &folder)?;
+        let words = program_words(&command[0], [&folder, &self.job_folder])?;
         let mut script = Command::new(&words[0]);
         script
             .args(&words[1..])
@@ -91,59 +108,83 @@ impl Launcher {
             .env("PWD", &folder)
             .envs(&self.environment.0);
         script.process_group(guard.0.id().cast_signed());
-        let child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let child = spawn_copied(script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
         let missing = |cause: io::Error| match cause.kind() {
             io::ErrorKind::NotFound => {
                 io::Error::other(format!("there is no {} in the job's folder or on PATH", words[0].display()))
             }
             _ => cause,
         };
-        Ok((child.map_err(missing)?, guard))
+        let child = child.map_err(missing)?;
+        guard.tell(child.id());
+        Ok((child, guard))
     }
 
-    /// Fills a new folder with links to the script's files, and to whatever else the job's folder has.
-    fn fill(&self, folder: PathBuf) -> io::Result<PathBuf> {
-        for (name, path) in &self.files {
-            // Python looks for modules beside a symbolic link's target, so a hard link is better.
-            fs::hard_link(path.canonicalize()?, folder.join(name))
-                .or_else(|_| symlink(path, folder.join(name)))?;
+    /// Fills a new folder with the script's files, and with links to whatever else of the job's folder its `command` names.
+    fn fill(&self, folder: PathBuf, command: &[String]) -> io::Result<PathBuf> {
+        for (name, path) in self.files.iter().flatten() {
+            let (target, size) = (folder.join(name), fs::metadata(path)?.len());
+            fs::create_dir_all(target.parent().unwrap_or(&folder))?;
+            if size > LARGEST_COPY && folder.join(&command[0]) != target {
+                symlink(path, target)?;
+            } else {
+                fs::copy(path, &target)
+                    .and_then(|_| fs::set_permissions(target, Permissions::from_mode(0o700)))?;
+            }
         }
-        for entry in fs::read_dir(&self.job_folder).into_iter().flatten() {
-            let entry = entry?;
-            if entry.file_name().to_str().is_none_or(|name| !self.files.contains_key(name)) {
-                symlink(entry.path(), folder.join(entry.file_name()))?;
+        for word in command.iter().filter(|word| self.job_folder.join(word).is_file()) {
+            if let Some(Component::Normal(name)) =
+                Path::new(word).components().find(|part| *part != Component::CurDir)
+                && !folder.join(name).exists()
+            {
+                symlink(self.job_folder.join(name), folder.join(name))?;
             }
         }
         Ok(folder)
     }
 }
 
-/// The words that start `program`. As in Hadoop, a file in `folder` comes before one on PATH, and a script need not be
-/// executable. Its first line is read here, so that it may also have been saved on Windows.
-fn program_words(program: &str, folder: &Path) -> io::Result<Vec<OsString>> {
-    let path = folder.join(program);
-    if !path.is_file() {
-        return Ok(vec![program.into()]);
+/// Starts a command. A program that has just been copied is busy until other threads' children have closed their view of it.
+fn spawn_copied(command: &mut Command) -> io::Result<Child> {
+    for _ in 0..100 {
+        match command.spawn() {
+            Err(cause) if cause.kind() == io::ErrorKind::ExecutableFileBusy => {
+                std::thread::sleep(Duration::from_millis(10))
+            }
+            ended => return ended,
+        }
     }
+    command.spawn()
+}
+
+/// The words that start `program`. As in Hadoop, a file in the `folders` comes before one on PATH, and a script need not be
+/// executable. Its first line is read here, so that it may have a byte-order mark or end in CRLF.
+fn program_words(program: &str, folders: [&Path; 2]) -> io::Result<Vec<OsString>> {
+    let Some(path) = folders.into_iter().map(|folder| folder.join(program)).find(|path| path.is_file())
+    else {
+        return Ok(vec![program.into()]);
+    };
     let mut start = Vec::new();
     File::open(&path)?.take(FIRST_LINE).read_to_end(&mut start)?;
     let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start);
     let first_line = text.split(|byte| b"\n\r".contains(byte)).next().unwrap_or_default();
+    let is_marked = program.contains(['.', '/']) || fs::metadata(&path)?.permissions().mode() & 0o111 != 0;
     let mut words: Vec<OsString> = match first_line.strip_prefix(b"#!").map(<[u8]>::trim_ascii) {
         Some(line) if !line.is_empty() => {
             let words = line.splitn(2, u8::is_ascii_whitespace);
             words.map(|word| OsStr::from_bytes(word.trim_ascii()).into()).collect()
         }
         _ if start.contains(&0) => Vec::new(),
-        _ if Path::new(program).is_absolute()
-            || fs::metadata(&path)?.permissions().mode() & 0o111 != 0
-            || program.contains('.') =>
-        {
-            vec![SHELL.into()]
-        }
+        _ if is_marked => vec![SHELL.into()],
         // A file of data that happens to be named `sort` is no program.
         _ => return Ok(vec![program.into()]),
     };
+    if text.get(first_line.len()) == Some(&b'\r') && words.iter().any(|word| word.as_bytes().ends_with(b"sh"))
+    {
+        return Err(io::Error::other(
+            "its lines end in CR, as on Windows, and a shell reads only those that end in LF",
+        ));
+    }
     words.push(path.into());
     Ok(words)
 }

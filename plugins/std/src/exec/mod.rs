@@ -19,7 +19,8 @@ use partita_sdk::prelude::*;
 use script::Script;
 
 const COMMAND: Opt = Opt::list("command", "the program and its arguments; no shell reads them").required();
-const FILES: Opt = Opt::files("files", "files that the script finds in its folder, on any machine");
+const FILES: Opt =
+    Opt::files("files", "files for a folder that each script then has to itself, on any machine");
 const ENV: Opt = Opt::table("env", "variables for the script's environment");
 const SEPARATOR: Opt =
     Opt::text("separator", "what stands between the fields that the script writes; default a tab");

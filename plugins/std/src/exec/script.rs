@@ -19,7 +19,10 @@ use crate::limits::MAX_SCRIPT_LINE;
 const PIECE: usize = 128 << 10;
 /// How often to ask whether a silent script has exited.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-/// How long what a script has left running may stay silent before it is ended.
+/// How long a script's children may hold its standard output in silence once it has exited. Then the job fails, since records
+/// may be missing.
+const OUTPUT_PATIENCE: Duration = Duration::from_secs(10);
+/// How long they may go on with only its other pipes. Then they are ended.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Takes each line of a script's standard output.
@@ -30,6 +33,8 @@ pub struct Script {
     /// Its command, for messages.
     name: String,
     child: Child,
+    /// How it has ended, once it has.
+    status: Option<ExitStatus>,
     guard: Option<Guard>,
     ignores_status: bool,
     /// Each pipe is `None` once it is closed.
@@ -51,6 +56,7 @@ impl Script {
             output: child.stdout.take(),
             errors: child.stderr.take(),
             child,
+            status: None,
             guard: Some(guard),
             ignores_status,
             unsent: Vec::new(),
@@ -101,17 +107,21 @@ impl Script {
             self.input.take_if(|_| is_sent && is_last);
             let has_output = self.read_output(out, &mut sink)?;
             let has_errors = self.read_errors(out)?;
-            let status = match self.pipes() {
-                [None, None, None] if is_last => Some(self.child.wait()?),
-                _ => self.child.try_wait()?,
-            };
-            if status.is_none() || written > 0 || has_output {
+            if self.status.is_none() {
+                let has_no_pipes = is_last && matches!(self.pipes(), [None, None, None]);
+                self.status = if has_no_pipes { Some(self.child.wait()?) } else { self.child.try_wait()? };
+                self.status.and(self.guard.as_mut()).into_iter().for_each(Guard::note_reaped);
+                last_sign = Instant::now();
+            } else if written > 0 || has_output || has_errors && self.output.is_some() {
                 last_sign = Instant::now();
             }
-            if let Some(status) = status {
-                let is_done = self.input.is_none() && self.output.is_none();
-                if is_done || !self.is_success(status) || last_sign.elapsed() > GRACE {
-                    self.end(status, out, &mut sink)?;
+            if let Some(status) = self.status {
+                let patience = if self.output.is_some() { OUTPUT_PATIENCE } else { GRACE };
+                if matches!(self.pipes(), [None, None, None])
+                    || !self.is_success(status)
+                    || last_sign.elapsed() > patience
+                {
+                    self.end(status, out)?;
                     break;
                 }
             }
@@ -171,7 +181,7 @@ impl Script {
     }
 
     /// Ends what a script that has exited has left running, and reads what is still in its pipes.
-    fn end(&mut self, status: ExitStatus, out: &mut Output, sink: &mut impl LineSink) -> Result {
+    fn end(&mut self, status: ExitStatus, out: &mut Output) -> Result {
         (self.input, self.guard) = (None, None);
         // A process that has left the group may go on writing, so this reads no more than a pipe can hold.
         for _ in 0..16 {
@@ -179,13 +189,12 @@ impl Script {
         }
         self.errors = None;
         self.standard_error.add(&[], out)?;
-        if self.is_success(status) {
-            if self.output.take().is_some() {
-                log::warn!("{} has exited, so the processes that it left running were ended", self.name);
-            }
-            return self.lines.add(&[], |line| sink(line, out));
-        }
         let how = match status.signal() {
+            _ if self.is_success(status) && self.output.is_none() => return Ok(()),
+            _ if self.is_success(status) => format!(
+                "has exited, but a process that it started has held its standard output in silence for {} s: wait for that process, or send its output elsewhere",
+                OUTPUT_PATIENCE.as_secs()
+            ),
             Some(_) => format!("was killed by {}", status.to_string().replacen(':', "", 1)),
             None => format!("exited with status {}", status.code().unwrap_or_default()),
         };
