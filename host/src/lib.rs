@@ -50,6 +50,7 @@ pub mod fuzzing {
     pub use crate::output::hive;
     pub use crate::report::Totals;
     pub use crate::shuffle::{Budget, Importer, SortedRuns};
-    pub use crate::streaming::{command_words, list_entries};
+    pub use crate::streaming::command_words;
+    pub use crate::text::list_entries;
     pub use crate::threads::ThreadGroup;
 }

@@ -53,6 +53,20 @@ pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, name)| name)
 }
 
+/// The entries of a list between commas. A comma in these `brackets` divides nothing.
+pub fn list_entries(list: &str, brackets: [char; 2]) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    list.split(move |c| {
+        depth += i32::from(c == brackets[0]) - i32::from(c == brackets[1]);
+        c == ',' && depth <= 0
+    })
+}
+
+/// A value of the host's own types as one line of JSON.
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("numbers and strings always serialize")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import faults
@@ -58,17 +59,16 @@ def main():
                 print(f"FAILED {name}: {failure}", flush=True)
                 failed.append(name)
 
-    # The checks that mostly wait run beside the rest, on a server of their own, since each counts a server's uploads.
+    # The checks that mostly wait run beside the rest, each on a server of its own, since a check counts a server's uploads.
     patient = [name for name in chosen if CHECKS[name] in faults.PATIENT_CHECKS]
     with (
         tempfile.TemporaryDirectory(prefix="partita-s3-check-") as folder,
-        server.running(Path(folder, "first")) as first,
-        server.running(Path(folder, "second")) as second,
-        ThreadPoolExecutor() as pool,
+        ExitStack() as servers,
+        ThreadPoolExecutor(len(patient) + 1) as pool,
     ):
-        waiting = pool.submit(run, patient, second, Path(folder))
-        run([name for name in chosen if name not in patient], first, Path(folder))
-        waiting.result()
+        groups = [[name] for name in patient] + [[name for name in chosen if name not in patient]]
+        stores = [servers.enter_context(server.running(Path(folder, str(n)))) for n in range(len(groups))]
+        list(pool.map(run, groups, stores, [Path(folder)] * len(groups)))
     if failed:
         sys.exit(f"error: these checks failed: {', '.join(failed)}")
 

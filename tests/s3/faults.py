@@ -49,6 +49,8 @@ class Change:
         expect(has_begun or "_SUCCESS" in seen, "the old result is lost")
         if has_begun:
             self.trial.run("head @/out", 1, "is not whole")
+            part = self.trial.chance.choice(["day=*", "day=3", next(name for name in seen if "=" in name)])
+            self.trial.run(f"head '@/out/{part}'", 1, "is not whole")
         self.trial.run(NEW, 2, "already exists")
         expect_same(self.trial.objects(), self.new[mode] if has_begun else seen, "after the next run")
         self.trial.expect_tidy()
@@ -149,6 +151,45 @@ def an_outage(trial):
     expect(change.judge("--append") == "finished by the next run", "the commit had not begun")
 
 
+def a_silent_server(trial):
+    """It holds up neither a run that is interrupted twice, nor a commit past the end of its claim."""
+    change, released = Change(trial), threading.Event()
+
+    def stall(is_due, then):
+        silent = threading.Event()
+
+        def fate(number, request):
+            if not silent.is_set() and not is_due(number, request):
+                return PASS
+            silent.set()
+            released.wait()
+            return CUT_REQUEST
+
+        change.restore()
+        released.clear()
+        with proxy(trial.server, fate) as stalling:
+            process = trial.start(f"{NEW} --overwrite", through=stalling)
+            try:
+                expect(silent.wait(60), "the request never came")
+                then(process)
+            finally:
+                released.set()
+        return change.judge("--overwrite")
+
+    def interrupt_twice(process):
+        process.terminate()
+        expect(any("interrupt again" in line for line in process.stdout), "it has not offered to stop")
+        process.terminate()
+        trial.wait(process, -signal.SIGTERM)
+
+    expect(stall(is_part, interrupt_twice) == "the old result", "the old result is gone")
+    outcome = stall(
+        lambda _, request: request.startswith("DELETE") and request.endswith("_SUCCESS"),
+        lambda process: trial.wait(process, 1, "after 30 s, the server does not answer"),
+    )
+    expect(outcome == "finished by the next run", outcome)
+
+
 def lost_uploads(trial):
     """A bucket's rule has aborted the uploads of a commit that was cut off."""
     change = Change(trial)
@@ -195,4 +236,4 @@ def two_runs(trial):
 
 CHECKS = [kills, bad_network, failures_and_signals, lost_uploads]
 # These mostly wait.
-PATIENT_CHECKS = [an_outage, two_runs]
+PATIENT_CHECKS = [an_outage, a_silent_server, two_runs]

@@ -4,6 +4,7 @@ import http.client
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 # What may become of a request. After the last two, the server has carried it out.
@@ -15,6 +16,8 @@ PASS, BUSY, DENY, CUT_REQUEST, LOSE_RESPONSE, CUT_RESPONSE = (
     "lose response",
     "cut response",
 )
+# The answer about an empty object, for a key at which MinIO could hold none beside a folder.
+EMPTY = "empty"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -42,6 +45,12 @@ class Handler(BaseHTTPRequestHandler):
                 int(fate),
                 [("Content-Length", len(text))],
                 b"" if self.command == "HEAD" else text,
+            )
+        elif fate == EMPTY:
+            status, headers, text = (
+                200,
+                [("Content-Length", 0), ("ETag", '"0"'), ("Last-Modified", formatdate(usegmt=True))],
+                b"",
             )
         else:
             connection = http.client.HTTPConnection("127.0.0.1", self.server.target)

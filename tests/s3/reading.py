@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet
-from proxy import PASS, proxy
+from proxy import EMPTY, PASS, proxy
 from trial import expect
 
 
@@ -48,6 +48,27 @@ def paths_and_globs(trial):
     expect(trial.run(f"run job.toml --input s3a://{trial.bucket}/in/a-b -o - -q") == "a-b/5.txt\n", "s3a")
     for path in ["in/a/1", "in/void", "in/*.csv"]:
         trial.run(f"run job.toml --input '@/{path}' -o -", 2, "matches no file")
+
+
+def an_object_beside_a_folder(trial):
+    """A closing slash means the folder, and an empty object hides none."""
+    trial.write("in/a.csv", b"k\n1\n")
+    bare = f"HEAD /{trial.bucket}/in"
+    with proxy(trial.server, lambda _, request: EMPTY if request == bare else PASS) as marked:
+        trial.run("head @/in/", says="int64", through=marked)
+        expect(bare not in marked.requests, "it has looked for an object named as the folder")
+        trial.run("head @/in", says="int64", through=marked)
+    trial.write("empty.csv", b"")
+    trial.run("split @/empty.csv @/in/a.csv -o -", says="1")
+
+
+def which_samples_objects(trial):
+    trial.write("in/a.csv", b"k\n" + b"".join(b"%03d\n" % number for number in range(400)))
+    (trial.folder / "job.toml").write_text(
+        "reducers = 4\npartitioner = 'std.range'\nmapper.with.key = ['k']\noutput.path = 'out'"
+    )
+    found, expected = (trial.run(f"which job.toml 350 --input {root}in") for root in ("@/", ""))
+    expect(found == expected, f"`which` gives {found}")
 
 
 def only_needed_columns_are_fetched(trial):
@@ -121,6 +142,8 @@ def a_large_object(trial):
 
 CHECKS = [
     paths_and_globs,
+    an_object_beside_a_folder,
+    which_samples_objects,
     only_needed_columns_are_fetched,
     a_change_during_the_run_fails_it,
     many_objects,

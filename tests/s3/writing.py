@@ -1,10 +1,13 @@
 """Checks of a bucket as output."""
 
 import gzip
+import json
+from urllib.parse import unquote
 
 import pyarrow.dataset
 import pyarrow.fs
 from example_jobs import copy_jobs
+from proxy import DENY, PASS, proxy
 from server import KEY, SECRET, files
 from trial import expect, expect_same
 
@@ -82,4 +85,31 @@ def refusals(trial):
     trial.expect_tidy()
 
 
-CHECKS = [example_jobs, appends_and_layouts, refusals]
+def narrow_permissions(trial):
+    """Keys that reach only the folders of the job are enough, and so are none in a public bucket."""
+    trial.write("team/in/a.csv", b"k\n1\n")
+
+    def fate(_, request):
+        return PASS if any(f"team/{name}/" in unquote(request) for name in ("in", "out")) else DENY
+
+    with proxy(trial.server, fate) as guarded:
+        trial.run("split @/team/in -o @/team/out", through=guarded)
+    trial.expect_tidy("team/out")
+    resources = [f"arn:aws:s3:::{trial.bucket}{keys}" for keys in ("", "/*")]
+    anyone = {"Effect": "Allow", "Principal": "*", "Action": "s3:*", "Resource": resources}
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [anyone]})
+    trial.server.client.put_bucket_policy(Bucket=trial.bucket, Policy=policy)
+    with proxy(trial.server, lambda *_: DENY) as metadata:
+        keyless = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
+        trial.run(
+            "split @/team/in -o @/out",
+            AWS_SKIP_SIGNATURE="true",
+            AWS_METADATA_ENDPOINT=metadata.url,
+            **keyless,
+        )
+    expect(not metadata.requests, "it has asked for a role")
+    expect_same(trial.objects(), trial.objects("team/out"), "without keys")
+    trial.expect_tidy()
+
+
+CHECKS = [example_jobs, appends_and_layouts, refusals, narrow_permissions]

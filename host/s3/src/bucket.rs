@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::Location;
-use crate::failure::{Failure, retrying};
+use crate::failure::{BRIEF, Failure, KEY_RULE, LENGTHY, retrying};
 use crate::settings::{Configuration, no_credentials};
 
 /// These threads only copy and decrypt, so a few serve many workers.
@@ -71,7 +71,15 @@ impl Bucket {
         &self,
         request: impl FnMut() -> F,
     ) -> io::Result<T> {
-        self.runtime.block_on(retrying(request))
+        self.runtime.block_on(retrying(BRIEF, request))
+    }
+
+    /// The same for one that may rightly take minutes.
+    pub fn lengthy_call<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        request: impl FnMut() -> F,
+    ) -> io::Result<T> {
+        self.runtime.block_on(retrying(LENGTHY, request))
     }
 
     /// The URL at which the server has `path`.
@@ -108,8 +116,7 @@ impl Bucket {
 impl Location {
     /// Its bucket's client, and its key as that takes it.
     pub(crate) fn reach(&self) -> io::Result<(&'static Bucket, Path)> {
-        let path = Path::parse(&self.key)
-            .map_err(|_| io::Error::other("a key may hold no `//`, `.`, `..` or control character"))?;
+        let path = Path::parse(&self.key).map_err(|_| io::Error::other(KEY_RULE))?;
         Ok((Bucket::of(self)?, path))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use object_store::RetryError;
 use object_store::client::HttpError;
@@ -12,6 +12,12 @@ use serde::Deserialize;
 const RETRIES: u32 = 10;
 const FIRST_WAIT: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// The longest that a call takes with all its retries, unless it carries a file's data or completes an upload.
+pub const BRIEF: Duration = Duration::from_secs(30);
+/// The same for those that do.
+pub(crate) const LENGTHY: Duration = Duration::from_secs(900);
+
+pub(crate) const KEY_RULE: &str = "a key may hold no `//`, `.`, `..` or control character";
 
 /// The body of a refusal. Its other fields may repeat the request, with its token, so they are never read.
 #[derive(Default, Deserialize)]
@@ -31,7 +37,11 @@ impl Failure {
 
     pub fn of_response(status: u16, body: &str) -> Self {
         let Refusal { code, message } = quick_xml::de::from_str(body).unwrap_or_default();
-        let said = if code.is_empty() { format!("status {status}") } else { format!("{code}: {message}") };
+        let said = if code.is_empty() {
+            format!("status {status}")
+        } else {
+            without_controls(&format!("{code}: {message}"))
+        };
         let (kind, why) = match (status, &*code) {
             (_, "NoSuchBucket") => (ErrorKind::Other, "the bucket does not exist".into()),
             (404, _) => (ErrorKind::NotFound, "it does not exist".into()),
@@ -50,6 +60,14 @@ impl Failure {
         };
         Self(io::Error::new(kind, why))
     }
+}
+
+/// What a server says may end up on a terminal.
+fn without_controls(text: &str) -> String {
+    let escaped = |letter: char| {
+        if letter.is_control() { letter.escape_default().collect() } else { String::from(letter) }
+    };
+    text.chars().map(escaped).collect()
 }
 
 fn causes<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
@@ -78,8 +96,11 @@ impl From<object_store::Error> for Failure {
             Self::of_connection(connection)
         } else if request.is_some() {
             Self(io::Error::other("the bucket is in another region; set AWS_REGION to that"))
+        } else if let object_store::Error::InvalidPath { source } = error {
+            let key = without_controls(&source.to_string());
+            Self(io::Error::other(format!("{KEY_RULE}, but one here does ({key})")))
         } else {
-            Self(io::Error::other(error.to_string()))
+            Self(io::Error::other(without_controls(&error.to_string())))
         }
     }
 }
@@ -90,29 +111,56 @@ impl From<io::Error> for Failure {
     }
 }
 
-/// Makes a request until it succeeds, fails for good, or has been tried often enough.
+/// Makes a request until it succeeds, fails for good, has been tried often enough, or has taken `limit`.
 pub(crate) async fn retrying<T, F: Future<Output = Result<T, Failure>>>(
+    limit: Duration,
     mut request: impl FnMut() -> F,
 ) -> io::Result<T> {
-    for retries in 0.. {
-        match request().await {
-            Err(Failure(error)) if error.kind() == ErrorKind::TimedOut && retries < RETRIES => {
-                log::debug!("trying S3 again, since {error}");
-                let wait = (FIRST_WAIT * (1 << retries)).min(LONGEST_WAIT);
-                tokio::time::sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-            }
-            Err(Failure(error)) if error.kind() == ErrorKind::TimedOut => {
-                return Err(io::Error::new(ErrorKind::TimedOut, format!("after {RETRIES} retries, {error}")));
-            }
+    // This clock also runs while the machine sleeps, so no try starts late after that.
+    let started = SystemTime::now();
+    let time_left = || limit.saturating_sub(started.elapsed().unwrap_or_default());
+    let mut retries = 0;
+    loop {
+        // One dead connection must not use up all the time.
+        let allowed = if retries == 0 { limit / 3 } else { time_left() };
+        let silent = |_| Err(Failure::passing("the server does not answer"));
+        let error = match tokio::time::timeout(allowed, request()).await.unwrap_or_else(silent) {
+            Err(Failure(error)) if error.kind() == ErrorKind::TimedOut => error,
             ended => return ended.map_err(|failure| failure.0),
-        }
+        };
+        let spent = if retries == RETRIES {
+            format!("{RETRIES} retries")
+        } else {
+            log::debug!("trying S3 again, since {error}");
+            let wait = (FIRST_WAIT * (1 << retries)).min(LONGEST_WAIT).mul_f64(0.5 + fastrand::f64() / 2.0);
+            tokio::time::sleep(wait.min(time_left())).await;
+            if !time_left().is_zero() {
+                retries += 1;
+                continue;
+            }
+            format!("{} s", limit.as_secs())
+        };
+        return Err(io::Error::new(ErrorKind::TimedOut, format!("after {spent}, {error}")));
     }
-    unreachable!("the retries are counted")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_try_starts_or_lasts_past_the_limit() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        let (limit, mut tries) = (Duration::from_millis(30), 0);
+        let silent = runtime.block_on(retrying(limit, std::future::pending::<Result<(), Failure>>));
+        assert!(silent.unwrap_err().to_string().ends_with("the server does not answer"));
+        let stalled = runtime.block_on(retrying(limit, || {
+            tries += 1;
+            std::thread::sleep(limit);
+            std::future::ready(Err::<(), _>(Failure::passing("busy")))
+        }));
+        assert_eq!((stalled.unwrap_err().kind(), tries), (ErrorKind::TimedOut, 1));
+    }
 
     #[test]
     fn a_refusal_does_not_repeat_the_request() {

@@ -16,6 +16,7 @@ mod read_ahead;
 mod settings;
 mod uploads;
 
+pub use failure::BRIEF;
 pub use location::Location;
 pub use objects::{Condition, Object};
 pub use read_ahead::ReadAhead;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Location;
 use crate::bucket::Bucket;
-use crate::failure::retrying;
+use crate::failure::{BRIEF, retrying};
 
 /// How many empty objects of a listing are looked at together.
 const CHECKS_AT_ONCE: usize = 32;
@@ -66,8 +66,8 @@ impl Location {
             // The marker of a folder, `a/`, is listed as `a`, which may not exist or be another object.
             let confirm = |meta: ObjectMeta| async move {
                 let found = || async { Ok(bucket.store.head(&meta.location).await?) };
-                let is_real =
-                    meta.size > 0 || if_found(retrying(found).await)?.is_some_and(|found| found.size == 0);
+                let is_real = meta.size > 0
+                    || if_found(retrying(BRIEF, found).await)?.is_some_and(|found| found.size == 0);
                 is_real.then(|| self.described(meta)).transpose()
             };
             let confirmed = stream::iter(page.result.objects).map(confirm).buffered(CHECKS_AT_ONCE);

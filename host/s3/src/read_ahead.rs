@@ -10,7 +10,7 @@ use object_store::{GetOptions, ObjectStore};
 use tokio::task::JoinHandle;
 
 use crate::Object;
-use crate::failure::{Failure, retrying};
+use crate::failure::{Failure, LENGTHY, retrying};
 
 /// The least that is worth a request. So much is also fetched past the expected end, where a record may end.
 const LEAST: u64 = 16 << 10;
@@ -142,7 +142,7 @@ impl Object {
                     Err(Failure::passing("a response was cut short"))
                 }
             };
-            retrying(request).await.map_err(|error| match error.kind() {
+            retrying(LENGTHY, request).await.map_err(|error| match error.kind() {
                 ErrorKind::NotFound | ErrorKind::AlreadyExists => {
                     io::Error::other("it was replaced or deleted while the job ran")
                 }

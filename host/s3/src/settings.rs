@@ -1,37 +1,37 @@
 //! Reads AWS's environment variables into a client's configuration.
 
 use std::io;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
-use object_store::{Certificate, ClientOptions, RetryConfig};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
+use object_store::{Certificate, ClientOptions, RetryConfig, StaticCredentialProvider};
 use serde::{Deserialize, Serialize};
 
-/// The variables that hold no secret, and mean the same on any machine.
-const SHAREABLE: [&str; 10] = [
-    "AWS_ENDPOINT",
-    "AWS_ENDPOINT_URL",
-    "AWS_ENDPOINT_URL_S3",
-    "AWS_DEFAULT_REGION",
-    "AWS_REGION",
-    "AWS_VIRTUAL_HOSTED_STYLE_REQUEST",
-    "AWS_SKIP_SIGNATURE",
-    "AWS_EC2_METADATA_DISABLED",
-    "AWS_SERVER_SIDE_ENCRYPTION",
-    "AWS_SSE_KMS_KEY_ID",
+/// The names of one setting, the strongest first.
+type Names = &'static [&'static str];
+
+const ENDPOINT: Names = &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
+const REGION: Names = &["AWS_REGION", "AWS_DEFAULT_REGION"];
+/// The settings that hold no secret, and mean the same on any machine.
+const SHAREABLE: [Names; 6] = [
+    ENDPOINT,
+    REGION,
+    &["AWS_VIRTUAL_HOSTED_STYLE_REQUEST"],
+    &["AWS_SKIP_SIGNATURE"],
+    &["AWS_SERVER_SIDE_ENCRYPTION"],
+    &["AWS_SSE_KMS_KEY_ID"],
 ];
-/// Any one of these says where credentials come from, or that none are needed.
-const CREDENTIAL_SOURCES: [&str; 5] = [
-    "AWS_ACCESS_KEY_ID",
-    "AWS_WEB_IDENTITY_TOKEN_FILE",
-    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-    "AWS_METADATA_ENDPOINT",
+/// Each of these says where credentials come from, if all its variables are set. With none, the instance's role is asked for.
+const CREDENTIAL_SOURCES: [&[&str]; 5] = [
+    &["AWS_ACCESS_KEY_ID"],
+    &["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"],
+    &["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"],
+    &["AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"],
+    &["AWS_METADATA_ENDPOINT"],
 ];
-/// How long a server may be silent, and how long a whole request may take.
+/// How long a server may be silent.
 const SILENCE: Duration = Duration::from_secs(120);
-const LONGEST_REQUEST: Duration = Duration::from_secs(900);
 
 static ADOPTED: OnceLock<Settings> = OnceLock::new();
 
@@ -42,23 +42,40 @@ pub struct Settings(Vec<(String, String)>);
 impl Settings {
     /// Those of this process. An endpoint with a password in it is left out.
     pub fn current() -> Self {
-        let values = SHAREABLE.iter().filter_map(|name| Some((name.to_string(), variable(name)?)));
+        let values =
+            SHAREABLE.into_iter().flatten().filter_map(|name| Some((name.to_string(), variable(name)?)));
         Self(values.filter(|(_, value)| !value.contains('@')).collect())
     }
 }
 
 /// Uses another machine's settings wherever this process has none of its own.
-pub fn adopt_settings(settings: Settings) {
+pub fn adopt_settings(mut settings: Settings) {
+    for names in SHAREABLE {
+        if names.iter().any(|name| own_variable(name).is_some()) {
+            settings.0.retain(|(name, _)| !names.contains(&name.as_str()));
+        }
+    }
     let _ = ADOPTED.set(settings);
 }
 
+fn own_variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 fn variable(name: &str) -> Option<String> {
-    let adopted = || Some(ADOPTED.get()?.0.iter().find(|(known, _)| known == name)?.1.clone());
-    std::env::var(name).ok().filter(|value| !value.is_empty()).or_else(adopted)
+    own_variable(name).or_else(|| Some(ADOPTED.get()?.0.iter().find(|(known, _)| known == name)?.1.clone()))
+}
+
+fn setting(names: Names) -> Option<String> {
+    names.iter().find_map(|name| variable(name))
 }
 
 fn is_on(name: &str) -> bool {
     variable(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+}
+
+fn has_credential_source(is_set: impl Fn(&str) -> bool) -> bool {
+    CREDENTIAL_SOURCES.into_iter().any(|names| names.iter().all(|name| is_set(name)))
 }
 
 pub(crate) fn no_credentials(why: &str) -> io::Error {
@@ -78,8 +95,7 @@ pub(crate) struct Configuration {
 
 impl Configuration {
     pub fn of(bucket: &str) -> io::Result<Self> {
-        let endpoint =
-            ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].into_iter().find_map(variable);
+        let endpoint = setting(ENDPOINT);
         let is_sound = |url: &url::Url| {
             matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
         };
@@ -94,7 +110,7 @@ impl Configuration {
         // A machine's own role is for AWS, and is not offered to any other server.
         let is_aws =
             url.as_ref().is_none_or(|url| url.domain().is_some_and(|host| host.ends_with(".amazonaws.com")));
-        let has_source = CREDENTIAL_SOURCES.into_iter().any(|name| variable(name).is_some());
+        let has_source = has_credential_source(|name| variable(name).is_some());
         if is_signed
             && !has_source
             && (!is_aws || is_on("AWS_EC2_METADATA_DISABLED") || variable("AWS_PROFILE").is_some())
@@ -102,10 +118,8 @@ impl Configuration {
             return Err(no_credentials(""));
         }
         let is_plain = url.is_some_and(|url| url.scheme() == "http");
-        let mut client = ClientOptions::new()
-            .with_allow_http(is_plain)
-            .with_read_timeout(SILENCE)
-            .with_timeout(LONGEST_REQUEST);
+        let mut client =
+            ClientOptions::new().with_allow_http(is_plain).with_read_timeout(SILENCE).with_timeout_disabled();
         if is_plain && variable("AWS_WEB_IDENTITY_TOKEN_FILE").is_none() {
             client = client.with_no_system_certificates(true);
         } else if let Some(path) = variable("AWS_CA_BUNDLE") {
@@ -117,7 +131,7 @@ impl Configuration {
         let mut builder = AmazonS3Builder::new();
         let names = std::env::vars_os()
             .filter_map(|(name, _)| name.into_string().ok())
-            .chain(SHAREABLE.map(String::from));
+            .chain(SHAREABLE.into_iter().flatten().map(ToString::to_string));
         for name in names.filter(|name| name.starts_with("AWS_")) {
             if let (Ok(key), Some(value)) =
                 (name.to_ascii_lowercase().parse::<AmazonS3ConfigKey>(), variable(&name))
@@ -125,10 +139,13 @@ impl Configuration {
                 builder = builder.with_config(key, value);
             }
         }
-        let region = variable("AWS_REGION")
-            .or_else(|| variable("AWS_DEFAULT_REGION"))
-            .unwrap_or_else(|| "us-east-1".into());
+        let region = setting(REGION).unwrap_or_else(|| "us-east-1".into());
         builder = endpoint.into_iter().fold(builder, AmazonS3Builder::with_endpoint);
+        if !is_signed {
+            // Making a URL takes credentials, even where none are sent, and must not go looking for a role.
+            let none = AwsCredential { key_id: String::new(), secret_key: String::new(), token: None };
+            builder = builder.with_credentials(Arc::new(StaticCredentialProvider::new(none)));
+        }
         // This package retries, since it also covers a response that is cut short.
         let builder = builder.with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() });
         let builder = builder
@@ -137,5 +154,17 @@ impl Configuration {
             .with_region(&region)
             .with_client_options(client.clone());
         Ok(Self { builder, client, region, is_signed })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_source_of_credentials_is_none() {
+        let has = |set: &[&str]| has_credential_source(|name| set.contains(&name));
+        assert!(has(&["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"]));
+        assert!(!has(&["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI"]));
     }
 }

@@ -63,7 +63,7 @@ impl Upload {
     /// Sends the part with this index, and gives its entry of `parts`.
     pub fn send_part(&self, index: usize, bytes: Vec<u8>) -> io::Result<String> {
         let ((bucket, path), bytes) = (self.location.reach()?, Bytes::from(bytes));
-        bucket.call(|| async {
+        bucket.lengthy_call(|| async {
             Ok(bucket.store.put_part(&path, &self.id, index, bytes.clone().into()).await?.content_id)
         })
     }
@@ -81,7 +81,7 @@ impl Upload {
         if bytes != (0..source.size) {
             headers.push(("x-amz-copy-source-range", format!("bytes={}-{}", bytes.start, bytes.end - 1)));
         }
-        bucket.call(|| async {
+        bucket.lengthy_call(|| async {
             let mut url = bucket.url(&path).await?;
             url.query_pairs_mut()
                 .append_pair("partNumber", &(index + 1).to_string())
@@ -94,8 +94,8 @@ impl Upload {
     pub fn complete(&self) -> io::Result<()> {
         let (bucket, path) = self.location.reach()?;
         let parts = || self.parts.iter().map(|part| PartId { content_id: part.clone() }).collect();
-        let Err(error) =
-            bucket.call(|| async { Ok(bucket.store.complete_multipart(&path, &self.id, parts()).await?) })
+        let Err(error) = bucket
+            .lengthy_call(|| async { Ok(bucket.store.complete_multipart(&path, &self.id, parts()).await?) })
         else {
             return Ok(());
         };

@@ -3,6 +3,7 @@
 use crate::chain::{self, Chain};
 use crate::engine::{self, Components, Notes, Program};
 use crate::error::{Error, Result};
+use crate::input::Plan;
 use crate::job::Job;
 use crate::machine::Resources;
 use crate::supervisor::{self, Options};
@@ -20,7 +21,7 @@ pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Resul
 
 fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     // The input need not exist, unless the partitioner's answers depend on it.
-    let listed = chain::plan_of(&job);
+    let listed = Plan::new(&job);
     let mut components = Components::load(job, listed.as_ref().ok())?;
     let settings = Resources::default().settings(&std::env::temp_dir());
     let mut plan = components.partitioner_needs_input().then_some(listed).transpose()?;

@@ -5,6 +5,7 @@ use super::table_args::TableArgs;
 use crate::error::{Error, Result};
 use crate::job::{FlagJob, Overrides, Reducers};
 use crate::report::console;
+use crate::text;
 use crate::{check, run};
 
 #[derive(clap::Args)]
@@ -65,15 +66,6 @@ pub struct Args {
     run: RunArgs,
 }
 
-/// The entries of a list between commas. A comma in brackets, as in `:number(1,234.5)`, divides nothing.
-fn entries(list: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    list.split(move |c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        c == ',' && depth <= 0
-    })
-}
-
 impl Args {
     fn job(&self) -> Result<FlagJob> {
         let mut job = self.table.job()?;
@@ -84,7 +76,8 @@ impl Args {
         ];
         for (key, flag, lists) in lists.into_iter().filter(|(.., lists)| !lists.is_empty()) {
             let list = lists.join(",");
-            job.set(key, Vec::from_iter(entries(&list)), flag, &list)?;
+            // A type may hold a comma, as `:number(1,234.5)` does.
+            job.set(key, Vec::from_iter(text::list_entries(&list, ['(', ')'])), flag, &list)?;
         }
         if !self.column.is_empty() {
             job.set("mapper.with.columns", self.column.clone(), "--column", &self.column.join(", "))?;

@@ -1,6 +1,7 @@
 //! Lists the objects that an `s3://` entry of `paths` names, by the rules for files.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::glob::{self, Glob};
@@ -8,13 +9,20 @@ use super::listing::{self, Listed};
 use super::overlap;
 use crate::error::{Error, IoContext, Result};
 use crate::job::InputPath;
-use crate::objects::{JOURNAL, Location, Object, WORKSPACE};
+use crate::objects::{self, JOURNAL, Location, Object, WORKSPACE};
 use crate::output::names::SUCCESS;
 use crate::text;
 
 /// The objects of `entry`, which names `location`. `output` is the folder that the job writes.
 pub fn list(entry: &InputPath, location: &Location, output: Option<&Path>) -> Result<Vec<Listed>> {
-    let mut search = Search { entry, bucket: location, output, objects: BTreeMap::new(), saw_result: false };
+    let mut search = Search {
+        entry,
+        bucket: location,
+        output,
+        objects: BTreeMap::new(),
+        saw_result: false,
+        refusal: None,
+    };
     let key = Path::new(&location.key);
     // A name that exists is never a glob, and braces give a choice only if nothing has them in its name.
     search.add(Glob::literal(key))?;
@@ -28,7 +36,7 @@ pub fn list(entry: &InputPath, location: &Location, output: Option<&Path>) -> Re
         }
     }
     if search.is_fruitless() {
-        return Err(listing::no_match(entry));
+        return Err(search.refusal.unwrap_or_else(|| listing::no_match(entry)));
     }
     let listed = |(path, object): (PathBuf, _)| Listed {
         name: path.clone(),
@@ -47,6 +55,8 @@ struct Search<'a> {
     objects: BTreeMap<PathBuf, Object>,
     /// Whether some folder held `_SUCCESS`, and so is an earlier job's result.
     saw_result: bool,
+    /// Why an object of the entry's very name could not be looked at.
+    refusal: Option<Error>,
 }
 
 impl Search<'_> {
@@ -57,21 +67,32 @@ impl Search<'_> {
     fn add(&mut self, mut glob: Glob) -> Result<()> {
         let root = self.bucket.with_key(glob.root.to_string_lossy());
         glob.root = root.path();
-        // A listing tells a missing bucket from denied access, so it has the last word on a failure.
-        let exact = (glob.parts.is_empty() && !root.key.is_empty()).then(|| root.find()).transpose();
-        match exact {
-            Ok(Some(Some(object))) => {
-                self.objects.insert(glob.root, object);
-                return Ok(());
+        let may_be_object = glob.parts.is_empty()
+            && !root.key.is_empty()
+            && !self.entry.written.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let exact = match if may_be_object { root.find() } else { Ok(None) } {
+            // A listing tells a missing bucket from denied access, so it has the first word on a failure.
+            Err(cause) if cause.kind() != ErrorKind::TimedOut => {
+                self.refusal = Err::<(), _>(cause).cannot("read", &glob.root).err();
+                None
             }
-            Err(cause) if cause.kind() != std::io::ErrorKind::PermissionDenied => {
-                return Err(cause).cannot("read", &glob.root);
-            }
-            _ => {}
+            found => found.cannot("read", &glob.root)?,
+        };
+        let known = self.objects.len();
+        // Some programs mark a folder with an empty object of its name.
+        if exact.as_ref().is_none_or(|object| object.size == 0) {
+            self.add_below(&root, &glob)?;
         }
+        if let Some(object) = exact.filter(|_| self.objects.len() == known) {
+            self.objects.insert(glob.root, object);
+        }
+        if self.objects.len() > known { refuse_part_of_unfinished(&root) } else { Ok(()) }
+    }
+
+    fn add_below(&mut self, root: &Location, glob: &Glob) -> Result<()> {
         let mut names = Vec::new();
         for object in root.list(glob.start()).cannot("list", &glob.root)? {
-            let name = Path::new(object.location.name_in(&root).unwrap_or_default());
+            let name = Path::new(object.location.name_in(root).unwrap_or_default());
             let enters =
                 |levels_up| name.ancestors().nth(levels_up).is_some_and(|folder| glob.enters(folder));
             if name.ends_with(Path::new(WORKSPACE).join(JOURNAL)) && enters(2) {
@@ -85,8 +106,20 @@ impl Search<'_> {
                 self.objects.insert(object.location.path(), object);
             }
         }
-        self.output.map_or(Ok(()), |output| overlap::refuse(self.entry, &glob, &names, output))
+        self.output.map_or(Ok(()), |output| overlap::refuse(self.entry, glob, &names, output))
     }
+}
+
+/// A listing of part of a result, such as `out/day=1` or `out/part-*`, does not show its journal.
+fn refuse_part_of_unfinished(root: &Location) -> Result<()> {
+    let folders = Path::new(&root.key).ancestors().filter(|folder| !folder.as_os_str().is_empty());
+    let journals =
+        folders.map(|folder| root.with_key(folder.to_string_lossy()).join(WORKSPACE).join(JOURNAL));
+    let refuse = |journal: &Location| match objects::seems_to_exist(journal)? {
+        true => Err(unfinished(&journal.path())),
+        false => Ok(()),
+    };
+    objects::each(&Vec::from_iter(journals), refuse).map(drop)
 }
 
 fn unfinished(journal: &Path) -> Error {

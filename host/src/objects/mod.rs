@@ -7,6 +7,7 @@ mod reading;
 mod stand_in;
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -42,6 +43,14 @@ pub fn locate(path: &Path, what: &str, place: &Place) -> Result<Option<Location>
 pub fn exists(path: &Path) -> Result<bool> {
     Location::of(path)
         .map_or_else(|| Ok(path.exists()), |location| Ok(location.find().cannot("look at", path)?.is_some()))
+}
+
+/// Whether there is an object at a key that a user's permissions need not cover, as when they end at the folder of that name.
+pub fn seems_to_exist(location: &Location) -> Result<bool> {
+    match location.find() {
+        Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Ok(false),
+        found => Ok(found.cannot("look at", &location.path())?.is_some()),
+    }
 }
 
 /// The bytes of a small file or object, if there is one.

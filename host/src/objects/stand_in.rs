@@ -10,8 +10,8 @@ use std::path::Path;
 use partita_s3::{Location, Object};
 use serde::{Deserialize, Serialize};
 
-use crate::disk;
 use crate::error::{IoContext, Result};
+use crate::{disk, text};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum StandIn {
@@ -24,7 +24,7 @@ pub enum StandIn {
 impl StandIn {
     /// Makes it at `path`, with any missing folders.
     pub fn place(&self, path: &Path) -> Result<()> {
-        let target = serde_json::to_string(self).expect("numbers and strings always serialize");
+        let target = text::json(self);
         let made = path.parent().map_or(Ok(()), fs::create_dir_all);
         made.and_then(|()| std::os::unix::fs::symlink(target, path)).cannot("create", path)
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use settings::Settings;
 use toml::{Table, Value};
 use walkdir::WalkDir;
-pub use words::{command_words, list_entries};
+pub use words::command_words;
 
 use crate::error::{Error, IoContext, Result};
 use crate::job::{FlagJob, Overrides};
@@ -122,7 +122,9 @@ impl HadoopFlags {
     /// The job that the flags describe. The paths of `overrides` are read as Hadoop reads them.
     pub fn job(&self, overrides: &mut Overrides) -> Result<FlagJob> {
         let entries = |path: PathBuf| match path.to_str().filter(|_| !path.exists()) {
-            Some(list) => list_entries(list).map(|entry| local_path(entry).into()).collect(),
+            Some(list) => {
+                text::list_entries(list, ['{', '}']).map(|entry| local_path(entry).into()).collect()
+            }
             None => vec![path],
         };
         overrides.input = std::mem::take(&mut overrides.input).into_iter().flat_map(entries).collect();

@@ -12,15 +12,6 @@ pub fn command_words(command: &str) -> Vec<String> {
     command.split(ends_word).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
-/// The paths in a list between commas. A comma in the braces of a glob divides nothing.
-pub fn list_entries(list: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    list.split(move |c| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        c == ',' && depth <= 0
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: (&str, &str, &[u8], &[u8])| {
         assert!(one == other || !one.starts_with(&other));
     }
     assert_eq!(command_words(text).concat().replace([' ', '"', '\''], ""), text.replace([' ', '"', '\''], ""));
-    assert_eq!(Vec::from_iter(list_entries(text)).join(","), text);
+    assert_eq!(Vec::from_iter(list_entries(text, ['{', '}'])).join(","), text);
     let lines = |pieces: &[&[u8]]| {
         let (mut ends, mut lines) = (LineEnds::default(), Vec::new());
         for piece in pieces.iter().filter(|piece| !piece.is_empty()).chain([&&[][..]]) {

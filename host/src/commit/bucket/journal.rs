@@ -68,32 +68,26 @@ impl Journal {
 
     /// Writes the journal, and carries it out.
     pub fn commit(&self, lease: &Lease) -> Result<()> {
-        let (location, text) = (
-            location_in(&lease.output),
-            serde_json::to_vec(self).expect("numbers and strings always serialize"),
-        );
+        let (location, json) = (location_in(&lease.output), text::json(self));
         lease.check()?;
-        let written = location.write(text, Condition::Always).cannot("write", &location.path());
+        let written = location.write(json, Condition::Always).cannot("write", &location.path());
         written.and_then(|_| self.carry_out(lease)).map_err(|error| {
             error.help("the commit may have begun, and then the next run to this output finishes it before it does anything else")
         })
     }
 
     fn carry_out(&self, lease: &Lease) -> Result<()> {
-        let delete = |location: &Location| {
-            lease.check().and_then(|()| location.delete().cannot("remove", &location.path()))
-        };
         let marker = lease.output.join(SUCCESS);
-        delete(&marker)?;
+        lease.delete(&marker)?;
         objects::each(&self.uploads, |upload| match lease.check().map(|()| upload.complete())? {
             Err(cause) if cause.kind() == ErrorKind::NotFound => {
                 Err(Error::failed(format!("the upload of {} is gone", text::path(&upload.location.path()))))
             }
             completed => completed.cannot("complete", &upload.location.path()),
         })?;
-        objects::each(&self.outdated, |name| delete(&lease.output.join(name)))?;
+        objects::each(&self.outdated, |name| lease.delete(&lease.output.join(name)))?;
         lease.check()?;
         marker.write("", Condition::Always).cannot("write", &marker.path())?;
-        delete(&location_in(&lease.output))
+        lease.delete(&location_in(&lease.output))
     }
 }

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use partita_s3::Condition;
 use serde::{Deserialize, Serialize};
@@ -18,8 +18,11 @@ use crate::text;
 
 pub(super) const LOCK: &str = "lock";
 const RENEW_AFTER: Duration = Duration::from_secs(3);
-/// It is well over the time for which a request is retried, so a holder's last one has ended by then.
-const EXPIRES_AFTER: Duration = Duration::from_secs(60);
+/// A renewal that has taken longer does not count.
+const SLOWEST_RENEWAL: Duration = Duration::from_secs(15);
+/// A holder's last request has ended well before then, since it follows a renewal and is brief.
+const EXPIRES_AFTER: Duration =
+    SLOWEST_RENEWAL.saturating_add(partita_s3::BRIEF).saturating_add(Duration::from_secs(15));
 const LOOK_AFTER: Duration = Duration::from_millis(250);
 
 #[derive(Serialize, Deserialize)]
@@ -33,8 +36,8 @@ struct Lock {
 pub(super) struct Lease {
     pub output: Location,
     pub holder: Holder,
-    /// When this process last set out to renew it, and then succeeded.
-    renewed: Arc<Mutex<Option<Instant>>>,
+    /// When this process last set out to renew it, and then succeeded, by a clock that also runs while the machine sleeps.
+    renewed: Arc<Mutex<Option<SystemTime>>>,
 }
 
 impl Lease {
@@ -53,8 +56,7 @@ impl Lease {
     }
 
     fn write(&self, renewals: u64, condition: Condition) -> Result<bool> {
-        let lock = serde_json::to_vec(&Lock { holder: self.holder.clone(), renewals })
-            .expect("numbers and strings always serialize");
+        let lock = text::json(&Lock { holder: self.holder.clone(), renewals });
         self.location().write(lock, condition).cannot("write to", &self.output.path())
     }
 
@@ -93,13 +95,15 @@ impl Lease {
     /// Renews the lease, and tells whether this run still has it.
     pub fn is_held(&self) -> Result<bool> {
         let mut renewed = self.renewed.lock().unwrap_or_else(PoisonError::into_inner);
-        while renewed.is_none_or(|renewed| renewed.elapsed() >= RENEW_AFTER) {
-            let started = Instant::now();
+        let mut oldest = RENEW_AFTER;
+        while renewed.and_then(|renewed| renewed.elapsed().ok()).is_none_or(|age| age >= oldest) {
+            let started = SystemTime::now();
             match self.read()? {
                 // Another process of this run may renew it at the same moment.
                 Some((object, Some(lock))) if lock.holder == self.holder => {
                     *renewed =
                         self.write(lock.renewals + 1, Condition::Unchanged(&object))?.then_some(started);
+                    oldest = SLOWEST_RENEWAL;
                 }
                 _ => return Ok(false),
             }
@@ -128,8 +132,13 @@ impl Lease {
         }
     }
 
-    pub fn release(&self) -> Result<()> {
+    /// Deletes an object of the output, unless another run has taken over.
+    pub fn delete(&self, location: &Location) -> Result<()> {
         self.check()?;
-        self.location().delete().cannot("remove", &self.location().path())
+        location.delete().cannot("remove", &location.path())
+    }
+
+    pub fn release(&self) -> Result<()> {
+        self.delete(&self.location())
     }
 }

@@ -195,7 +195,7 @@ impl Committer for BucketStaging {
         let of_tasks =
             objects::each(&Vec::from_iter(waiting), |(receipt, wanted)| parcel::uploads_in(receipt, wanted))?;
         uploads.extend(of_tasks.into_iter().flatten());
-        let draft = serde_json::to_vec(&(uploads, kept)).expect("numbers and strings always serialize");
+        let draft = text::json(&(uploads, kept));
         fs::write(self.draft(), draft).cannot("write", &self.draft())
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::commit::Existing;
 use crate::commit::destination::{self, Found, Occupant};
 use crate::error::{IoContext, Result};
-use crate::objects::{JOURNAL, Location, Object, WORKSPACE};
+use crate::objects::{self, JOURNAL, Location, Object, WORKSPACE};
 use crate::output::hive;
 use crate::output::names::SUCCESS;
 use crate::text;
@@ -34,7 +34,7 @@ impl InBucket {
                 _ => _ = found.objects.insert(name, object),
             }
         }
-        found.is_object = output.find().cannot("look at", &found.output)?.is_some();
+        found.is_object = objects::seems_to_exist(output)?;
         Ok(found)
     }
 

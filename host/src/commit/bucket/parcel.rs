@@ -46,10 +46,9 @@ impl Parcel {
             let (_, source) = sources.push_mut((self.0.output.join(&name), Source::File(path)));
             files.push((name, StandIn::Upload { receipt: receipt.clone(), index, size: source.size()? }));
         }
-        let text =
-            serde_json::to_vec(&Receipt { files, uploads: transfer::upload(&self.0, &sources, memory)? });
+        let uploads = transfer::upload(&self.0, &sources, memory)?;
         receipt
-            .write(text.expect("numbers and strings always serialize"), Condition::Always)
+            .write(text::json(&Receipt { files, uploads }), Condition::Always)
             .cannot("write", &receipt.path())
             .map(drop)
     }

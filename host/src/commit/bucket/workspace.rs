@@ -8,6 +8,7 @@ use super::lease::{LOCK, Lease};
 use crate::commit::holder::Holder;
 use crate::error::{IoContext, Result};
 use crate::objects::{self, JOURNAL, Location, WORKSPACE};
+use crate::text;
 
 /// The ending of an object that lists the keys of uploads.
 const ANNOUNCEMENT: &str = ".uploads";
@@ -31,11 +32,9 @@ impl Workspace {
     /// Notes that uploads to these keys are about to start, and gives a mark that no other uploads have.
     pub(super) fn announce(&self, keys: &[&str]) -> Result<String> {
         let mark = Holder::new().name();
-        let (location, text) = (self.folder.join(&format!("{mark}{ANNOUNCEMENT}")), serde_json::to_vec(keys));
-        location
-            .write(text.expect("strings always serialize"), Condition::Always)
-            .cannot("write", &location.path())
-            .map(|_| mark)
+        let location = self.folder.join(&format!("{mark}{ANNOUNCEMENT}"));
+        location.write(text::json(&keys), Condition::Always).cannot("write", &location.path())?;
+        Ok(mark)
     }
 }
 
@@ -57,6 +56,5 @@ pub(super) fn clear(lease: &Lease) -> Result<()> {
     objects::each(&targets, |target| {
         lease.check().and_then(|()| target.abort_uploads().cannot("abort the uploads of", &target.path()))
     })?;
-    objects::each(&left, |object| object.location.delete().cannot("remove", &object.location.path()))
-        .map(drop)
+    objects::each(&left, |object| lease.delete(&object.location)).map(drop)
 }
