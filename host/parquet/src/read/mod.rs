@@ -1,6 +1,7 @@
 //! Opens a Parquet file, and checks that its footer fits it.
 
 mod cells;
+mod decompress;
 mod leaf;
 mod nested;
 mod pages;

@@ -1,8 +1,7 @@
 //! Hands the `parquet` crate the pages of one column chunk. The crate allocates whatever a page claims, so
 //! the claims are checked here first.
 
-use std::cell::RefCell;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -15,6 +14,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::RandomAccess;
+use super::decompress::Decompressor;
 use crate::Error;
 
 /// In Thrift's compact protocol, this byte starts the next field of a struct if that is a 32-bit number.
@@ -96,37 +96,15 @@ fn varint(bytes: &mut &[u8]) -> Option<u64> {
     Some(bytes.split_off(..len)?.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
 }
 
-/// Decompresses a page of zstd. The crate would keep a context for each column, which wide tables cannot afford.
-fn decompress(page: &mut Page, claimed_len: usize) -> Result<()> {
-    thread_local! {
-        static CONTEXT: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
-    }
-    let (bytes, levels_len) = match page {
-        Page::DataPageV2 { is_compressed: false, .. } => return Ok(()),
-        Page::DataPageV2 { buf, rep_levels_byte_len, def_levels_byte_len, .. } => {
-            (buf, *rep_levels_byte_len as usize + *def_levels_byte_len as usize)
-        }
-        Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0),
-    };
-    let wrong_size = || ParquetError::General("a page does not have the size that it claims".into());
-    let (levels, compressed) = bytes.split_at_checked(levels_len).ok_or_else(wrong_size)?;
-    let mut plain = io::Cursor::new(Vec::with_capacity(claimed_len));
-    plain.write_all(levels)?;
-    if claimed_len > levels_len {
-        CONTEXT.with_borrow_mut(|context| context.decompress_to_buffer(compressed, &mut plain))?;
-    }
-    *bytes = plain.into_inner().into();
-    if bytes.len() == claimed_len { Ok(()) } else { Err(wrong_size()) }
-}
-
 /// The pages of a chunk, whose counts of values are checked.
 pub struct Pages {
     pages: SerializedPageReader<Chunk>,
     /// Whether its values have repetition levels, and definition levels.
     has_levels: [bool; 2],
     values_left: u64,
-    /// Set for zstd, which is decompressed here.
-    claimed_len: Option<Arc<AtomicU64>>,
+    /// Set unless the crate decompresses the pages.
+    decompressor: Option<Decompressor>,
+    claimed_len: Arc<AtomicU64>,
     largest_page: u64,
 }
 
@@ -144,8 +122,8 @@ impl Pages {
             Compression::ZSTD(_) | Compression::BROTLI(_) => u64::MAX,
             _ => BEST_RATIO,
         };
-        let is_zstd = matches!(metadata.compression(), Compression::ZSTD(_));
-        let left_to_crate = if is_zstd { Compression::UNCOMPRESSED } else { metadata.compression() };
+        let decompressor = Decompressor::of(metadata.compression());
+        let left_to_crate = decompressor.map_or(metadata.compression(), |_| Compression::UNCOMPRESSED);
         let builder = metadata.clone().into_builder().set_compression(left_to_crate);
         let (metadata, claimed_len) =
             (builder.set_dictionary_page_offset(dictionary).build()?, Arc::default());
@@ -162,7 +140,8 @@ impl Pages {
             pages: SerializedPageReader::new(chunk.into(), &metadata, 0, None)?,
             has_levels: [column.max_rep_level() > 0, column.max_def_level() > 0],
             values_left: metadata.num_values() as u64,
-            claimed_len: is_zstd.then_some(claimed_len),
+            decompressor,
+            claimed_len,
             largest_page,
         })
     }
@@ -213,7 +192,9 @@ impl Iterator for Pages {
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         while let Some(mut page) = self.pages.get_next_page()? {
-            self.claimed_len.iter().try_for_each(|len| decompress(&mut page, len.load(Relaxed) as usize))?;
+            if let Some(decompressor) = self.decompressor {
+                decompressor.decompress(&mut page, self.claimed_len.load(Relaxed) as usize)?;
+            }
             self.check(&page).map_err(|error| ParquetError::from(io::Error::from(error)))?;
             // pyarrow can write a page with no values, which the crate would take for the chunk's end.
             if page.is_dictionary_page() || page.num_values() > 0 {
