@@ -150,17 +150,13 @@ impl Components {
         }
     }
 
-    /// The columns of values that the partitioner and the reducer read, or none unless both say.
-    fn needed_columns(&self) -> Vec<Column> {
+    /// The columns of values that the partitioner and the reducer name, and whether they read no others.
+    fn needed_columns(&self) -> (Schema, bool) {
         let readers = self.declarations.iter().zip(self.needs()).filter(|(_, need)| *need != Need::Nothing);
-        let named = readers
-            .map(|(declaration, _)| declaration.as_ref().filter(|declaration| declaration.reads_named));
-        let names = named
-            .collect::<Option<Vec<_>>>()
-            .into_iter()
-            .flatten()
-            .flat_map(|declaration| &declaration.names);
-        names.map(|name| Column::new(name.clone(), Type::Text)).collect()
+        let readers = Vec::from_iter(readers.map(|(declaration, _)| declaration.as_ref()));
+        let names = readers.iter().flatten().flat_map(|declaration| &declaration.names);
+        let needed = Schema::new(Form::Row, names.map(|name| Column::new(name.clone(), Type::Text)));
+        (needed, readers.iter().all(|reader| reader.is_some_and(|declaration| declaration.reads_named)))
     }
 
     /// Whether the partitioner's answers depend on the input, through its sample, its columns or
@@ -180,8 +176,9 @@ impl Components {
     ) -> Result<(Component, Instance, Option<Declaration>)> {
         let InputNotes { columns, survey: notes } = notes.0.get(input as usize).cloned().unwrap_or_default();
         let (is_surveyed, nulls) = (notes.is_some(), self.job.inputs[input as usize].nulls.clone());
-        let needed = Schema::new(Form::Row, self.needed_columns());
-        let table = Some(Table { needed, ..table_of(&self.job.inputs[input as usize], columns) });
+        let (needed, needs_no_others) = self.needed_columns();
+        let table =
+            Some(Table { needed, needs_no_others, ..table_of(&self.job.inputs[input as usize], columns) });
         let schemas = Schemas { wants: self.wants(), nulls, table, notes, ..Schemas::default() };
         let mapper = self.mappers[input as usize].with(schemas);
         let instance = mapper.create(&mapper_trial(&self.job, input, self.reducers))?;

@@ -442,18 +442,20 @@ typedef struct partita_schema_calls {
 
 /* A program wrote the file. Each record is a row, even one that is blank or looks like the header. */
 #define PARTITA_MACHINE_WRITTEN 1
+/* The job reads no columns of a whole record but those in partita_table.needed. */
+#define PARTITA_NEEDS_NO_OTHERS 2
 
 /* A mapper's input. It lives as long as the setup, and none of its pointers is null. */
 typedef struct partita_table {
     const partita_schema *columns; /* The columns of an input of rows. */
     const partita_schema *folders; /* The columns of the name=value folders above the input's files. */
     const partita_schema *types;   /* The columns to which input.types gives a type. */
-    /* If it has columns, the job reads no others of a whole record. A name that starts with a slash is
-     * a JSON pointer. */
+    /* The columns of a whole record that the partitioner and the reducer name. A name that starts with
+     * a slash is a JSON pointer. */
     const partita_schema *needed;
     partita_bytes folder_row;      /* The row of the folders above the instance's file. */
     uint32_t format;
-    uint32_t flags; /* PARTITA_MACHINE_WRITTEN, or 0. */
+    uint32_t flags; /* The two bits above. */
 } partita_table;
 
 /* The host's function. Call it only during create, with the same pointer that it was given. */

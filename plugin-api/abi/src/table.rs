@@ -53,6 +53,8 @@ pub mod table_format {
 /// The bit of [`Table::flags`] for a file that a program wrote. Each of its records is a row, even one that
 /// is blank or looks like the header.
 pub const MACHINE_WRITTEN: u32 = 1;
+/// The bit of [`Table::flags`] for a job that reads no columns of a whole record but the [needed](Table::needed) ones.
+pub const NEEDS_NO_OTHERS: u32 = 2;
 
 /// A mapper's input. It lives as long as the setup, and none of its pointers is null.
 #[repr(C)]
@@ -64,14 +66,14 @@ pub struct Table {
     pub folders: *const Schema,
     /// The columns to which `input.types` gives a type.
     pub types: *const Schema,
-    /// If it has columns, the job reads no others of a whole record. A name that starts with a slash is a JSON
-    /// pointer.
+    /// The columns of a whole record that the partitioner and the reducer name. A name that starts with a slash
+    /// is a JSON pointer.
     pub needed: *const Schema,
     /// The row of the folders above the instance's file.
     pub folder_row: Bytes,
     /// A [`table_format`].
     pub format: u32,
-    /// [`MACHINE_WRITTEN`], or 0.
+    /// The bits [`MACHINE_WRITTEN`] and [`NEEDS_NO_OTHERS`].
     pub flags: u32,
 }
 

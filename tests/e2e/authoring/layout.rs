@@ -83,7 +83,7 @@ const SCHEMA_CONSTANTS: [(&str, i64); 35] = [
 ];
 
 /// The same for `partita.table/1`.
-const TABLE_CONSTANTS: [(&str, i64); 11] = [
+const TABLE_CONSTANTS: [(&str, i64); 12] = [
     ("READS_NAMED", table::declared::READS_NAMED as _),
     ("READS_TABLES", table::declared::READS_TABLES as _),
     ("APPLIES_TYPES", table::declared::APPLIES_TYPES as _),
@@ -95,6 +95,7 @@ const TABLE_CONSTANTS: [(&str, i64); 11] = [
     ("FORMAT_ROWS", table_format::ROWS as _),
     ("FORMAT_CHOSEN_ROWS", table_format::CHOSEN_ROWS as _),
     ("MACHINE_WRITTEN", table::MACHINE_WRITTEN as _),
+    ("NEEDS_NO_OTHERS", table::NEEDS_NO_OTHERS as _),
 ];
 
 /// The same for `partita.task/1`.

@@ -138,9 +138,16 @@ fn a_key_that_comes_from_json_is_written_as_json() {
 fn a_marker_that_was_wrongly_taken_for_a_null_fails_the_job() {
     let input = format!("code\n{}NA\nDE\n", "1\n".repeat(20_000));
     let counting = super::reducing("aggregate", &["count(code)"]);
-    for keys in
-        ["mapper.with.where = \"code = 'NA'\"", &counting, &format!("{counting}mapper.with.value = ['code']")]
-    {
+    let routing = "reducers = 2\npartitioner = { use = 'std.expr', with.partition = 'CASE WHEN code IS NULL THEN 0 ELSE 1 END' }";
+    for keys in [
+        "mapper.with.where = \"code = 'NA'\"",
+        &counting,
+        &format!("{counting}mapper.with.value = ['code']"),
+        &super::reducing("window", &["count(CODE) AS n"]),
+        &format!("{routing}\nmapper.with.key = []"),
+    ] {
         Trial::new(keys, &input).fails().says("column `code`").says("input.types");
     }
+    let unread = super::reducing("window", &["row_number() AS n"]);
+    assert!(Trial::new(&unread, &input).output().ends_with("NA,20001\nDE,20002\n"));
 }

@@ -34,7 +34,7 @@ pub(super) fn from_number<T: Copy + Default>(table: &[(T, u32)], number: u32) ->
     table.iter().find(|(_, known)| *known == number).map(|(found, _)| *found).unwrap_or_default()
 }
 
-fn bits<const N: usize>(flags: [(bool, u32); N]) -> u32 {
+pub(super) fn bits<const N: usize>(flags: [(bool, u32); N]) -> u32 {
     flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()
 }
 

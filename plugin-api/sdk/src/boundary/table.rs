@@ -1,10 +1,10 @@
 //! Converts between the safe [`Table`] and the C struct of the extension `partita.table/1`.
 
 use partita_abi::Bytes;
-use partita_abi::table::{self as abi, MACHINE_WRITTEN, table_format};
+use partita_abi::table::{self as abi, MACHINE_WRITTEN, NEEDS_NO_OTHERS, table_format};
 
 use super::datum;
-use super::schema::{ExtendedSetup, Loans, from_number, read_schema, to_number};
+use super::schema::{ExtendedSetup, Loans, bits, from_number, read_schema, to_number};
 use crate::schema::{Table, TableFormat};
 
 const FORMATS: [(TableFormat, u32); 5] = [
@@ -31,7 +31,7 @@ pub(super) fn lend(table: &Table, loans: &mut Loans) -> abi::Table {
         needed: loans.schemas([&table.needed]),
         folder_row: Bytes::new(&table.folder_row),
         format: to_number(&FORMATS, table.format),
-        flags: if table.machine_written { MACHINE_WRITTEN } else { 0 },
+        flags: bits([(table.machine_written, MACHINE_WRITTEN), (table.needs_no_others, NEEDS_NO_OTHERS)]),
     }
 }
 
@@ -46,6 +46,7 @@ pub(super) unsafe fn read(raw: &abi::Table) -> Table {
             folders: read_schema(&*raw.folders),
             types: read_schema(&*raw.types),
             needed: read_schema(&*raw.needed),
+            needs_no_others: raw.flags & NEEDS_NO_OTHERS != 0,
             folder_row: datum(raw.folder_row).to_vec(),
             machine_written: raw.flags & MACHINE_WRITTEN != 0,
         }

@@ -30,9 +30,11 @@ pub struct Table {
     pub folders: Schema,
     /// The columns to which `input.types` gives a type.
     pub types: Schema,
-    /// If it has columns, the job reads no others of a whole record. A name that starts with a slash is a JSON
-    /// pointer.
+    /// The columns of a whole record that the partitioner and the reducer name. A name that starts with a slash
+    /// is a JSON pointer.
     pub needed: Schema,
+    /// Whether the job reads only those.
+    pub needs_no_others: bool,
     /// The row of the folders above the instance's file.
     pub folder_row: Vec<u8>,
     /// Whether a program wrote that file, so that each record is a row, even one that is blank or looks like

@@ -6,6 +6,7 @@ use partita_sdk::schema::Table;
 use partita_sdk::{Column, Datum, Error, Result, Type, row};
 use partita_types::DataType;
 
+use super::guess::GuessWatch;
 use super::{ColumnRef, ColumnSource, FoundColumn, Header, Names, Row};
 
 /// A mapper's source of columns, with the folders' columns after its own.
@@ -128,7 +129,7 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
     /// `None`, so that whoever names it gets all, and can tell the user the nearest.
     pub fn needed(&mut self) -> Result<Option<Vec<FoundColumn>>> {
         let mut needed = Vec::<FoundColumn>::new();
-        for column in &self.table.needed.columns {
+        for column in self.table.needed.columns.iter().filter(|_| self.table.needs_no_others) {
             let name = Name::of_entry(&String::from_utf8_lossy(&column.name));
             let find =
                 |name: Name| Some(self.find_name("value", &name).transpose()?.map(|found| (name, found)));
@@ -142,6 +143,25 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
             }
         }
         Ok((!needed.is_empty()).then_some(needed))
+    }
+
+    /// A watch on each guessed column of a whole record that the rest of the job names.
+    pub fn needed_guesses(&mut self) -> Result<Vec<GuessWatch>> {
+        let mut guesses = Vec::new();
+        if self.table.needed.columns.is_empty() {
+            return Ok(guesses);
+        }
+        let guessed = self.all(false).into_iter().filter(|found| found.column.null_markers);
+        let guessed = Header::new(guessed.map(|found| found.column.name));
+        for column in &self.table.needed.columns {
+            let name = Name::of_entry(&String::from_utf8_lossy(&column.name));
+            if guessed.has_name(name.dotted().as_bytes())
+                && let Some(found) = self.find_name("value", &name)?
+            {
+                guesses.extend(GuessWatch::for_expression(found.slot, &found.column));
+            }
+        }
+        Ok(guesses)
     }
 
     /// As [`ColumnSource::find`].

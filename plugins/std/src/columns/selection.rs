@@ -105,6 +105,9 @@ impl Selection {
             }
             None => selection.bind_whole(&key, wants, source),
         }
+        if choice.for_any_table && choice.value.is_none() && !choice.table.needs_no_others {
+            selection.guesses.extend(source.needed_guesses()?);
+        }
         // A computed column is watched through those that it reads, and the first watch on a column is the strictest.
         selection.guesses.retain(|guess| guess.slot < source.first_free_slot());
         selection.guesses.sort_by_key(|guess| guess.slot);

@@ -10,7 +10,7 @@ use partita_sdk::{Column, Form};
 use partita_types::DataType;
 
 use super::aggregate::calls::{Intake, MERGING, Outcome, compile_call};
-use crate::expressions::{Columns, Formula, read_fields, write_field};
+use crate::expressions::{Columns, Formula, needed_names, read_fields, write_field};
 use crate::limits::MAX_LAG;
 
 /// How one more field of a row follows from those before it.
@@ -109,6 +109,8 @@ pub struct Window {
     /// The columns that it writes, and the index of each one's field.
     written: Schema,
     indexes: Vec<usize>,
+    /// The columns that its expressions name.
+    names: Vec<Vec<u8>>,
     arena: Arena,
     line: Vec<u8>,
     previous_order: Vec<u8>,
@@ -159,11 +161,27 @@ impl Component for Window {
             }
         }
         let (arena, line, previous_order, buffers) = Default::default();
-        Ok(Self { key, value, steps: compiler.steps, written, indexes, arena, line, previous_order, buffers })
+        let names = needed_names(formulas.iter().flat_map(|formula| formula.syntax().columns()));
+        Ok(Self {
+            key,
+            value,
+            steps: compiler.steps,
+            written,
+            indexes,
+            names,
+            arena,
+            line,
+            previous_order,
+            buffers,
+        })
     }
 
     fn declare(&self) -> Result<Declaration> {
-        Ok(Declaration { value: Some(self.written.clone()), ..Declaration::default() })
+        Ok(Declaration {
+            value: Some(self.written.clone()),
+            names: self.names.clone(),
+            ..Declaration::default()
+        })
     }
 }
 
