@@ -98,7 +98,12 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
         (None, Some(new)) => new.beside(old_type),
         (None, None) => old_type.widen(new_type),
     };
-    match (data_type, output.format) {
+    // Parquet has not kept whether a number was spelled `1.10` or `1.1`, which would be two strings.
+    let respells = |wider: &DataType| {
+        output.format == OutputFormat::Parquet
+            && matches!((old_type, wider), (DataType::Float(_) | DataType::Decimal(..), DataType::String))
+    };
+    match (data_type.filter(|wider| !respells(wider)), output.format) {
         (Some(data_type), _) => Ok(StoredColumn { data_type: Some(data_type), evidence, ..new }),
         (None, OutputFormat::Parquet) => {
             let [name, old_type, new_type] = [new.name, old_type.to_string(), new_type.to_string()]

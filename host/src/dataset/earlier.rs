@@ -122,6 +122,7 @@ fn infer_manifest(files: &FinishedFiles, output: &Output) -> Result<Manifest> {
                 name: String::from_utf8_lossy(&name).into(),
                 data_type: None,
                 evidence: None,
+                null_markers: None,
             };
             (like.separator, columns) =
                 (char::from(delimiter).into(), names.into_iter().map(column).collect());

@@ -3,7 +3,7 @@
 
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Type, scan};
-use partita_types::DataType;
+use partita_types::{DataType, number, parse_boolean};
 use twox_hash::XxHash3_64;
 
 use super::Layout;
@@ -20,6 +20,8 @@ struct FolderColumn {
     /// Whether it holds numbers or times, among which markers are null and outer spaces mean nothing.
     takes_markers: bool,
     is_timestamp: bool,
+    /// Its type, if that has one spelling for values that text spells in several ways.
+    respelled: Option<DataType>,
     /// A value of up to this many bytes fits in a folder's name, however it is escaped.
     surely_short: usize,
 }
@@ -48,6 +50,16 @@ impl<'l> Intake<'l> {
                 field,
                 takes_markers: column.null_markers,
                 is_timestamp: matches!(DataType::of(column), Some(DataType::Timestamp(..) | DataType::Int96)),
+                respelled: DataType::of(column).filter(|exact| {
+                    matches!(
+                        exact,
+                        DataType::Signed(_)
+                            | DataType::Unsigned(_)
+                            | DataType::Decimal(..=38, _)
+                            | DataType::Float(64)
+                            | DataType::Boolean
+                    )
+                }),
                 surely_short: (MAX_FOLDER_LEN / 3).saturating_sub(column.name.len() + 1),
             }
         };
@@ -113,6 +125,9 @@ impl<'l> Intake<'l> {
         } else if value.len() > column.surely_short {
             check_length(&self.layout.output.partition_by[index], value)?;
         }
+        if column.respelled.as_ref().and_then(|exact| write_plainly(exact, value, &mut self.key)).is_some() {
+            return Ok(());
+        }
         let start = self.key.len();
         row::write_field(value, &mut self.key);
         // Hive and Spark know a timestamp only with a space in it.
@@ -138,6 +153,23 @@ impl<'l> Intake<'l> {
         }
         Ok(())
     }
+}
+
+/// Appends a number or a boolean as it is read from Parquet, so that `01` and `1` have one folder.
+fn write_plainly(exact: &DataType, value: &[u8], key: &mut Vec<u8>) -> Option<()> {
+    match *exact {
+        DataType::Boolean => key.extend_from_slice(if parse_boolean(value)? { b"true" } else { b"false" }),
+        DataType::Float(_) => number::write_float(number::parse_float::<f64>(value)?, key),
+        _ => {
+            let scale = if let DataType::Decimal(_, scale) = *exact { scale } else { 0 };
+            let unscaled = number::unscaled(value, scale)?;
+            match i64::try_from(unscaled) {
+                Ok(small) => number::write_decimal(small, scale, key),
+                Err(_) => number::write_scaled(&unscaled.to_string(), scale, key),
+            }
+        }
+    }
+    Some(())
 }
 
 #[cold]

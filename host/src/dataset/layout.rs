@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use partita_sdk::row::{self, TAB};
-use partita_sdk::{Column, scan};
-use partita_types::Evidence;
+use partita_sdk::{Column, Type, scan};
+use partita_types::{DataType, Evidence};
 use serde::{Deserialize, Serialize};
 
 use super::FileFormat;
@@ -49,7 +49,7 @@ pub struct Layout {
 
 impl Layout {
     /// The layout of a job whose rows have these columns.
-    pub fn new(job: &Job, columns: Vec<Column>, numbering: Numbering) -> Result<Self> {
+    pub fn new(job: &Job, mut columns: Vec<Column>, numbering: Numbering) -> Result<Self> {
         let mut output = job.output.clone();
         let names = columns::result_names(&columns, output.earlier_columns.as_deref().unwrap_or_default());
         if let Some(column) =
@@ -63,11 +63,18 @@ impl Layout {
         }
         let mut partition_fields = Vec::new();
         // An input with no header or record has no columns to look in.
-        for name in output.partition_by.iter_mut().filter(|_| !columns.is_empty()) {
+        for name in output.partition_by.iter_mut().filter(|_| !names.is_empty()) {
             let field = find(name, &names, &partition_fields)
                 .map_err(|error| error.at(&job.output.partition_place))?;
             name.clone_from(&names[field]);
             partition_fields.push(field);
+            // One batch's rows must not move a marker to another folder than the earlier rows gave it.
+            let column = &mut columns[field];
+            let earlier = output.earlier_columns.iter().flatten().find(|earlier| earlier.name == *name);
+            if column.kind == Type::Text && !column.no_markers && DataType::of(column).is_none() {
+                column.null_markers =
+                    earlier.and_then(|earlier| earlier.null_markers).unwrap_or(column.null_markers);
+            }
         }
         if !partition_fields.is_empty()
             && partition_fields.len() == columns.len()
@@ -138,8 +145,15 @@ impl Layout {
                 Inference::Unneeded => (None, None),
                 _ => (Some(seen.data_type()), Some(seen.join(Evidence::default()))),
             };
-            let (stored, source) =
-                (StoredColumn { name: name.clone(), data_type, evidence }, Some((field, column.clone())));
+            let takes_markers = data_type
+                .as_ref()
+                .filter(|_| evidence.is_none())
+                .map_or(column.null_markers && !seen.has_text(), DataType::takes_markers);
+            let null_markers = self.partition_fields.contains(&field).then_some(takes_markers);
+            let (stored, source) = (
+                StoredColumn { name: name.clone(), data_type, evidence, null_markers },
+                Some((field, column.clone())),
+            );
             match indexes.get(name) {
                 Some(&index) => {
                     all[index] = ResultColumn {

@@ -220,6 +220,7 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
                 name: String::from_utf8_lossy(&column.name).into(),
                 data_type: None,
                 evidence: None,
+                null_markers: None,
             };
             ResultColumn { stored, source: Some((field, column)) }
         };

@@ -102,6 +102,7 @@ impl Ending {
             name: String::from_utf8_lossy(&column.name).into(),
             data_type: DataType::of(column),
             evidence: None,
+            null_markers: None,
         };
         let mut columns: Vec<_> =
             self.columns.iter().filter(|_| self.output.is_table()).map(stored).collect();

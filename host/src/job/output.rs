@@ -80,6 +80,9 @@ pub struct StoredColumn {
     /// What its fields have been, if its type was inferred from them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    /// For a column of the folders, whether a marker such as `NA` goes to the folder of nulls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub null_markers: Option<bool>,
 }
 
 impl Output {

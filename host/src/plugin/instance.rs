@@ -98,8 +98,11 @@ impl Component {
             wants: schemas.wants,
         };
         let sort_key = |text: &[u8]| schemas.sort_key(text);
-        let share =
-            |name: &[u8], load: &mut dyn FnMut() -> _| side_data::share(&binding.side_data_owner, name, load);
+        // A table may depend on the reducer count, which differs in a trial for `auto` and in `verify`.
+        let reducers = setup.reducers;
+        let share = |name: &[u8], load: &mut dyn FnMut() -> _| {
+            side_data::share(&format!("{} {reducers}", binding.side_data_owner), name, load)
+        };
         let setup = ExtendedSetup::new(setup, &given, &sort_key, &share);
         let table = &binding.library.tables.0[binding.index];
         let create = table.create.expect("checked when the plugin was loaded");

@@ -41,7 +41,15 @@ pub fn across_instances(subject: &Subject) -> Step<Outcome> {
 
 /// The second half of the `across-processes` check.
 pub fn across_processes(subject: &Subject, first: &[Reply]) -> Step<Outcome> {
-    compare(subject, first, &Runner::new(subject).replies()?, "in another process")?;
+    if subject.role() == Role::Partitioner {
+        // State that all instances share shows only when the keys first come in another order.
+        let mut runner = Runner::new(subject);
+        for (index, case) in subject.cases.iter().enumerate().rev() {
+            expect_same(subject, index, &first[index], &runner.run(case)?, "in another process")?;
+        }
+    } else {
+        compare(subject, first, &Runner::new(subject).replies()?, "in another process")?;
+    }
     Ok(passed(subject, first, "in two processes"))
 }
 

@@ -23,3 +23,11 @@ fn other_options_get_other_data() {
     assert_eq!(trial.run(&[]).stderr.matches("loading").count(), 2);
     assert_eq!(trial.output(), "a\tx\na\ty\na\tx\n");
 }
+
+#[test]
+fn a_trial_for_auto_does_not_lend_its_data_to_the_run() {
+    let job =
+        "reducers = 'auto'\nmapper = { use = 'wrong.tagger', with.tag = 'x' }\npartitioner = 'wrong.ring'";
+    let trial = Trial::new(job, "c\nb\na\nd\n");
+    assert_eq!(trial.output(), "d\tx\na\tx\nb\tx\nc\tx\n");
+}

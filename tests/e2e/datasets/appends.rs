@@ -160,3 +160,50 @@ fn the_first_manifest_format_is_read() {
     add(&sandbox, "k,v\nb,1\n", "--append --batch monday");
     assert_files(&sandbox, "out", &[("k=b/part-r-00000.jsonl", "{\"v\":\"1\"}\n")]);
 }
+
+#[test]
+fn a_marker_keeps_the_folder_that_earlier_runs_gave_it() {
+    for format in ["csv", "parquet"] {
+        for (first, second, expected) in [
+            ("k,v\nEU,a\nNA,b\n,z\n", "k,v\nNA,c\n5,d\n", "v,k\na,EU\nc,NA\nd,5\nz,\n"),
+            ("k,v\n1,a\nNA,b\n", "k,v\nNA,c\n", "v,k\na,1\nc,\n"),
+        ] {
+            let sandbox = Sandbox::new();
+            add(&sandbox, first, &format!("--format {format}"));
+            add(&sandbox, second, "--replace-partitions");
+            assert_eq!(rows(&sandbox, "out --order-by v"), expected);
+        }
+    }
+}
+
+#[test]
+fn equal_values_of_a_stated_type_share_a_folder() {
+    for (kind, first, second) in [
+        ("int32", "01", "1"),
+        ("boolean", "TRUE", "true"),
+        ("double", "2", "2.0"),
+        ("decimal(4,2)", "1.5", "1.50"),
+    ] {
+        let sandbox = Sandbox::new();
+        add(&sandbox, &format!("k,v\n{first},a\n"), &format!("--type k={kind} --format parquet"));
+        add(&sandbox, &format!("k,v\n{second},b\n"), &format!("--type k={kind} --replace-partitions"));
+        assert_eq!(rows(&sandbox, "out"), format!("v,k\nb,{second}\n"));
+    }
+}
+
+#[test]
+fn stored_fractions_become_text_only_on_request() {
+    let sandbox = Sandbox::new();
+    add(&sandbox, "k,v\na,1.10\n", "--format parquet");
+    sandbox.write("in.csv", "k,v\na,2.0.1\n");
+    split_fails(&sandbox, "in.csv --by k -o out --append", 1).says("`v` is double").says("input.types");
+    split(&sandbox, "in.csv --by k -o out --append --type v=string");
+    assert_eq!(rows(&sandbox, "out"), "v,k\n1.1,a\n2.0.1,a\n");
+}
+
+#[test]
+fn a_row_of_one_null_is_read_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "a\n1\n\"\"\n3\n");
+    assert_eq!(rows(&sandbox, "in.csv"), "a\n1\n\"\"\n3\n");
+}

@@ -51,7 +51,7 @@ fn range_finds_illegal_answers() {
 
 #[test]
 fn across_instances_finds_hidden_state() {
-    assert_wrong("round-robin", &["across-instances failed"], "after other keys");
+    assert_wrong("round-robin", &["across-instances failed", "across-processes failed"], "after other keys");
     assert_wrong("salted", &["across-instances failed", "across-processes failed"], "from another instance");
     assert_wrong("shared-counter", &["across-instances failed"], "from another instance");
 }
@@ -59,6 +59,7 @@ fn across_instances_finds_hidden_state() {
 #[test]
 fn across_processes_finds_what_one_process_hides() {
     assert_wrong("by-process", &["across-processes failed"], "in another process");
+    assert_wrong("shared-first-come", &["across-processes failed"], "in another process");
     assert_wrong("by-address", &["across-processes failed"], "in another process");
 }
 

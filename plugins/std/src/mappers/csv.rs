@@ -35,6 +35,8 @@ pub struct Csv {
     format_is_csv: bool,
     /// Whether a record of empty fields is a row of nulls, and not blank.
     keeps_empty_rows: bool,
+    /// Whether `""` is a row, as it is in a table of one column, where an empty line would be none.
+    keeps_lone_null: bool,
     row: Row,
     options: Options,
     survey: TableSurvey,
@@ -251,6 +253,7 @@ impl Csv {
             selection,
             repeated_header: table.repeated_header().filter(|_| !choice.table.machine_written),
             keeps_empty_rows: choice.table.machine_written,
+            keeps_lone_null: choice.for_any_table && header_width == 1,
             rewriter,
             format_is_csv: setup.is_csv(),
             row: Row::new(setup),
@@ -273,7 +276,8 @@ impl Csv {
     #[inline(never)]
     fn check(&mut self, record: &[u8]) -> Result<bool> {
         self.splitter.split(record).map_err(|malformed| self.reject_malformed(malformed))?;
-        let is_row = self.keeps_empty_rows && self.splitter.count() == self.header_width;
+        let is_row = self.keeps_empty_rows && self.splitter.count() == self.header_width
+            || self.keeps_lone_null && record == br#""""#;
         if !is_row && (self.splitter.is_empty_from(record, 0) || super::is_blank(record)) {
             return Ok(false);
         }

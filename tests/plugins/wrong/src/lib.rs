@@ -30,6 +30,8 @@ export!(
     Entry::partitioner::<Picky>("picky"),
     Entry::partitioner::<Dealer>("dealer"),
     Entry::partitioner::<FirstCome>("first-come"),
+    Entry::partitioner::<SharedFirstCome>("shared-first-come"),
+    Entry::partitioner::<Ring>("ring"),
     Entry::partitioner::<Weigher>("weigher"),
     Entry::mapper::<PanicsInDrop>("panics-in-drop"),
     Entry::mapper::<Prints>("prints"),

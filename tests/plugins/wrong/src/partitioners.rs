@@ -2,6 +2,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomState};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use partita_sdk::prelude::*;
 
@@ -107,3 +108,31 @@ partitioner!(Weigher: "Honest: logs its sample", |_, _, _, _| Ok(0),
         Ok(())
     }
 );
+
+partitioner!(SharedFirstCome: "Deals each key that is new to the process to the next partition", |_, key, _, n| {
+    static DEALT: LazyLock<Mutex<HashMap<Vec<u8>, u32>>> = LazyLock::new(Mutex::default);
+    let mut dealt = DEALT.lock().unwrap();
+    let next = dealt.len() as u32;
+    Ok((*dealt.entry(key.to_vec()).or_insert(next) % n).into())
+});
+
+pub(crate) struct Ring(Arc<Vec<u32>>);
+
+impl Component for Ring {
+    const ABOUT: &str = "Honest: looks up a key's first byte in side data that depends on the reducer count";
+
+    fn new(setup: &Setup) -> Result<Self> {
+        let ring = || Ok(Vec::from_iter((0..256).map(|byte| byte % setup.reducers().clamp(1, 4))));
+        setup.side_data("ring", ring).map(Self)
+    }
+}
+
+impl Partitioner for Ring {
+    fn partitions(&self) -> Option<u32> {
+        Some(4)
+    }
+
+    fn partition(&self, key: Datum, _: Datum, _: u32) -> Result<i64> {
+        Ok(self.0[usize::from(key.first().copied().unwrap_or(0))].into())
+    }
+}
