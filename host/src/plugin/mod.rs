@@ -25,6 +25,7 @@ mod search;
 mod side_data;
 mod state;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 pub use calls::{Fault, Mapper, Partitioner};
@@ -50,17 +51,28 @@ use crate::text;
 /// The plugins that a job can name.
 pub struct Plugins {
     search: SearchPath,
+    /// The library that each plugin's first component came from.
+    bound: HashMap<String, &'static Library>,
 }
 
 impl Plugins {
     /// Looks in `folders` first, and then in the usual places.
     pub fn new(folders: &[PathBuf]) -> Self {
-        Self { search: SearchPath::new(folders) }
+        Self { search: SearchPath::new(folders), bound: HashMap::new() }
     }
 
     /// Finds and loads the plugin that `used` names, and checks the component's role and options.
     pub fn bind(&mut self, job: &Job, used: &ComponentUse, role: Role) -> Result<Component> {
         let library = self.load(used).map_err(|error| placed(error, used.place.as_ref()))?;
+        let first = *self.bound.entry(used.plugin.clone()).or_insert(library);
+        if first.sha256 != library.sha256 {
+            let [one, other] =
+                [first, library].map(|library| library.path.as_deref().map(text::path).unwrap_or_default());
+            let error =
+                Error::usage(format!("the job would use two builds of one plugin, {one} and {other}"))
+                    .help("give each of its components the same `version`");
+            return Err(placed(error, used.place.as_ref()));
+        }
         let surroundings = Surroundings { folder: job.folder.clone(), input_count: job.inputs.len() as u32 };
         Component::bind(library, used, role, surroundings)
     }

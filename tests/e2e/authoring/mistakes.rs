@@ -47,6 +47,12 @@ fn a_rust_reducer_gets_its_finish_even_if_it_says_that_it_is_stateless() {
 }
 
 #[test]
+fn the_spare_instance_that_shows_a_finish_is_gone_before_the_real_one_is_made() {
+    let trial = Trial::new("mapper = 'std.words'\nreducer = 'wrong.exclusive'", "a\n");
+    assert_eq!(trial.parts(&["--threads", "1"]), ["a\t1\n"]);
+}
+
+#[test]
 fn a_c_reducer_is_told_that_it_gets_no_finish() {
     let trial = with_c_plugin("mapper = 'std.words'\nreducer = 'mine.trailer'", "a\n", &[]);
     trial.run(&[]).says("so its `finish` is not called");
@@ -109,4 +115,13 @@ fn large_states_are_combined_only_while_that_saves_bytes() {
     let plain = spilled(150_000, &["--no-combine"]);
     assert!(plain > 0 && spilled(150_000, &[]) < plain * 3 / 2);
     assert_eq!(spilled(300, &[]), 0);
+}
+
+#[test]
+fn a_pin_on_one_component_does_not_mix_two_builds() {
+    let job = "mapper = 'mine.shared'\nreducer = { use = 'mine.trailer', version = '0.1.0' }";
+    let (trial, source) =
+        (with_c_plugin(job, "a\n", &[]), crate::support::repository("tests/plugins/c/extended.c"));
+    trial.sandbox.compile_plugin("mine-0.1.0", source, &["-DVERSION=\"0.1.0\""]);
+    trial.is_refused().says("two builds of one plugin").says("libmine-0.1.0.so");
 }

@@ -8,6 +8,10 @@
 #include <stdexcept>
 #endif
 
+#ifndef VERSION
+#define VERSION "1.2.3"
+#endif
+
 static const partita_host *the_host;
 
 static int32_t load(void *context, const void **data) {
@@ -96,7 +100,7 @@ static const partita_component components[] = {
 
 const partita_plugin *partita_plugin_v1(const partita_host *host) {
     static const partita_plugin plugin = {
-        PARTITA_ABI_VERSION, PARTITA_LITERAL("1.2.3"), PARTITA_LITERAL(""), components, PARTITA_COUNT(components), NULL, 0};
+        PARTITA_ABI_VERSION, PARTITA_LITERAL(VERSION), PARTITA_LITERAL(""), components, PARTITA_COUNT(components), NULL, 0};
     the_host = host;
     return &plugin;
 }

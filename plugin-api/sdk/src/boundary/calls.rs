@@ -27,13 +27,15 @@ struct InstanceData<T> {
     declared: Option<Box<(Declaration, Loans)>>,
 }
 
-/// Makes an instance of `T`. `declare` fills in the flags and counts of its role.
+/// Makes an instance of `T`. `declare` fills in the flags and counts of its role. `probe` comes first, so that any spare
+/// instance that `declare` relies on is gone before the real one takes what it needs, such as a file.
 ///
 /// # Safety
 /// The host passed both pointers to the running `create`.
 pub(super) unsafe fn create<T: Component>(
     setup: *const abi::Setup,
     instance: *mut abi::Instance,
+    probe: fn(&Setup) -> Result<bool>,
     declare: fn(&T, &Setup, &mut abi::Instance) -> Result,
 ) -> i32 {
     CATCHES_PANICS.set(true);
@@ -41,6 +43,7 @@ pub(super) unsafe fn create<T: Component>(
     let (host, setup, instance) =
         unsafe { ((*setup).host, Setup::new(setup, T::USES_SCHEMA), &mut *instance) };
     let created = catch(|| {
+        probe(&setup)?;
         let component = T::new(&setup)?;
         declare(&component, &setup, instance)?;
         instance.flags |= if T::DEFERS_OUTPUT { abi::task::DEFERS_OUTPUT } else { 0 };

@@ -16,10 +16,10 @@ pub struct Entry(pub(super) abi::Component);
 
 /// The entry of `$type`, whose `create` fills in the instance's declarations with `$declare`.
 macro_rules! entry {
-    ($name:ident, $type:ident: $role:ident, $declare:expr) => {{
+    ($name:ident, $type:ident: $role:ident, $probe:expr, $declare:expr) => {{
         unsafe extern "C" fn create<T: $role>(setup: *const abi::Setup, instance: *mut abi::Instance) -> i32 {
             // SAFETY: only the host calls this, with a setup and an instance that are valid for the call.
-            unsafe { calls::create::<T>(setup, instance, $declare) }
+            unsafe { calls::create::<T>(setup, instance, $probe, $declare) }
         }
         abi::Component { create: Some(create::<$type>), ..without_role::<$type>($name) }
     }};
@@ -31,7 +31,7 @@ impl Entry {
         let mapper = const {
             &abi::MapperCalls { map: Some(calls::map::<T>), finish: Some(calls::finish_mapper::<T>) }
         };
-        Self(abi::Component { mapper, ..entry!(name, T: Mapper, |_, _, _| Ok(())) })
+        Self(abi::Component { mapper, ..entry!(name, T: Mapper, |_| Ok(false), |_, _, _| Ok(())) })
     }
 
     /// Lists the [`Partitioner`] `T` under `name`.
@@ -43,7 +43,11 @@ impl Entry {
             }
         };
         let extension = Some(calls::partitioner_extension::<T> as _);
-        Self(abi::Component { partitioner, extension, ..entry!(name, T: Partitioner, declare_partitioner) })
+        Self(abi::Component {
+            partitioner,
+            extension,
+            ..entry!(name, T: Partitioner, |_| Ok(false), declare_partitioner)
+        })
     }
 
     /// Lists the [`Reducer`] `T` under `name`.
@@ -58,13 +62,16 @@ impl Entry {
                 output: None,
             }
         };
-        Self(abi::Component { reducer, ..entry!(name, T: Reducer, declare_reducer) })
+        Self(abi::Component {
+            reducer,
+            ..entry!(name, T: Reducer, is_stateless_reducer::<T>, declare_reducer)
+        })
     }
 
     /// Lists the [`Fold`] `T` under `name`. A job uses it as its reducer.
     pub const fn fold<T: Fold>(name: &'static str) -> Self {
         let reducer = const { &fold_calls::<T>() };
-        Self(abi::Component { reducer, ..entry!(name, T: Fold, declare_fold) })
+        Self(abi::Component { reducer, ..entry!(name, T: Fold, is_stateless_fold::<T>, declare_fold) })
     }
 
     /// Lists a reducer whose options decide whether it is a fold. See [`SometimesFold`].
@@ -76,7 +83,10 @@ impl Entry {
                 ..fold_calls::<T>()
             }
         };
-        Self(abi::Component { reducer, ..entry!(name, T: SometimesFold, declare_sometimes_fold) })
+        Self(abi::Component {
+            reducer,
+            ..entry!(name, T: SometimesFold, |_| Ok(false), declare_sometimes_fold)
+        })
     }
 }
 
@@ -115,15 +125,21 @@ fn declare_partitioner<T: Partitioner>(partitioner: &T, _: &Setup, instance: &mu
     Ok(())
 }
 
+fn is_stateless_reducer<T: Reducer>(setup: &Setup) -> Result<bool> {
+    Ok(T::STATELESS && !finish::is_own(setup, false, T::finish)?)
+}
+
+fn is_stateless_fold<T: Fold>(setup: &Setup) -> Result<bool> {
+    Ok(T::STATELESS && !finish::is_own(setup, true, T::finish)?)
+}
+
 fn declare_reducer<T: Reducer>(_: &T, setup: &Setup, instance: &mut abi::Instance) -> Result {
-    let is_stateless = T::STATELESS && !finish::is_own(setup, false, T::finish)?;
-    instance.flags = if is_stateless { STATELESS } else { 0 };
+    instance.flags = if is_stateless_reducer::<T>(setup)? { STATELESS } else { 0 };
     Ok(())
 }
 
 fn declare_fold<T: Fold>(_: &T, setup: &Setup, instance: &mut abi::Instance) -> Result {
-    let is_stateless = T::STATELESS && !finish::is_own(setup, true, T::finish)?;
-    instance.flags = if is_stateless { FOLD | STATELESS } else { FOLD };
+    instance.flags = if is_stateless_fold::<T>(setup)? { FOLD | STATELESS } else { FOLD };
     Ok(())
 }
 

@@ -37,6 +37,7 @@ export!(
     Entry::mapper::<Prints>("prints"),
     Entry::mapper::<Tagger>("tagger"),
     Entry::reducer::<Totals>("totals"),
+    Entry::reducer::<Exclusive>("exclusive"),
     Entry::reducer::<Packs>("packs"),
     Entry::fold::<OtherType>("other-type"),
     Entry::fold::<Sketch>("sketch"),

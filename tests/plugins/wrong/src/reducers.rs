@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use partita_sdk::prelude::*;
 
 use crate::component;
@@ -146,5 +148,34 @@ impl Fold for Sketch {
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
         out.emit(key, state.get::<(u64, &[u8])>()?.0)
+    }
+}
+
+static EXCLUSIVE_IS_MADE: AtomicBool = AtomicBool::new(false);
+
+pub(crate) struct Exclusive;
+
+impl Component for Exclusive {
+    const ABOUT: &str = "Honest: holds something that only one instance can have at a time";
+
+    fn new(_: &Setup) -> Result<Self> {
+        match EXCLUSIVE_IS_MADE.swap(true, SeqCst) {
+            true => Err(Error::new("another instance has it")),
+            false => Ok(Self),
+        }
+    }
+}
+
+impl Drop for Exclusive {
+    fn drop(&mut self) {
+        EXCLUSIVE_IS_MADE.store(false, SeqCst);
+    }
+}
+
+impl Reducer for Exclusive {
+    const STATELESS: bool = true;
+
+    fn reduce(&mut self, key: Datum, _: &mut Values, out: &mut Output) -> Result {
+        out.emit(key, 1)
     }
 }
