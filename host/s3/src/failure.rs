@@ -35,6 +35,11 @@ impl Failure {
         Self(io::Error::new(ErrorKind::TimedOut, why.into()))
     }
 
+    fn of_connection(error: &HttpError) -> Self {
+        let cause = causes(error).last().map(ToString::to_string).unwrap_or_default();
+        Self::passing(format!("the connection to the server failed ({cause})"))
+    }
+
     pub fn of_response(status: u16, body: &str) -> Self {
         let Refusal { code, message } = quick_xml::de::from_str(body).unwrap_or_default();
         let said = if code.is_empty() {
@@ -77,13 +82,6 @@ fn causes<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn
 impl From<HttpError> for Failure {
     fn from(error: HttpError) -> Self {
         Self::of_connection(&error)
-    }
-}
-
-impl Failure {
-    fn of_connection(error: &HttpError) -> Self {
-        let cause = causes(error).last().map(ToString::to_string).unwrap_or_default();
-        Self::passing(format!("the connection to the server failed ({cause})"))
     }
 }
 

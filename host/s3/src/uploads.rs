@@ -50,6 +50,11 @@ struct ListedUpload {
     upload_id: String,
 }
 
+/// Text for a query or a header, in which S3 does not take a plus sign for a space.
+fn percent_encoded(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
 impl Upload {
     /// Starts one with no parts. `mark` tells it from any other that may be completed at this place.
     pub fn start(location: Location, mark: &str) -> io::Result<Self> {
@@ -71,12 +76,8 @@ impl Upload {
     /// The same for a part that the server copies from an object in the same bucket.
     pub fn copy_part(&self, index: usize, source: &Object, bytes: Range<u64>) -> io::Result<String> {
         let ((bucket, path), (_, source_path)) = (self.location.reach()?, source.location.reach()?);
-        // In this header a plus sign would stand for a space.
-        let key = source_path
-            .parts()
-            .map(|part| url::form_urlencoded::byte_serialize(part.as_ref().as_bytes()).collect::<String>());
-        let name =
-            format!("{}/{}", source.location.bucket, Vec::from_iter(key).join("/").replace('+', "%20"));
+        let key = Vec::from_iter(source_path.parts().map(|part| percent_encoded(part.as_ref()))).join("/");
+        let name = format!("{}/{key}", source.location.bucket);
         let mut headers = vec![("x-amz-copy-source", name)];
         if bytes != (0..source.size) {
             headers.push(("x-amz-copy-source-range", format!("bytes={}-{}", bytes.start, bytes.end - 1)));
@@ -119,8 +120,7 @@ impl Location {
         let (bucket, path) = self.reach()?;
         let unfinished: Unfinished = bucket.call(|| async {
             let mut url = bucket.url(&"".into()).await?;
-            let key: String = url::form_urlencoded::byte_serialize(self.key.as_bytes()).collect();
-            url.set_query(Some(&format!("uploads=&prefix={}", key.replace('+', "%20"))));
+            url.set_query(Some(&format!("uploads=&prefix={}", percent_encoded(&self.key))));
             bucket.send(Method::GET, url, &[]).await
         })?;
         for ListedUpload { upload_id, .. } in unfinished.upload.iter().filter(|upload| upload.key == self.key)

@@ -162,11 +162,7 @@ fn write_plainly(exact: &DataType, value: &[u8], key: &mut Vec<u8>) -> Option<()
         DataType::Float(_) => number::write_float(number::parse_float::<f64>(value)?, key),
         _ => {
             let scale = if let DataType::Decimal(_, scale) = *exact { scale } else { 0 };
-            let unscaled = number::unscaled(value, scale)?;
-            match i64::try_from(unscaled) {
-                Ok(small) => number::write_decimal(small, scale, key),
-                Err(_) => number::write_scaled(&unscaled.to_string(), scale, key),
-            }
+            number::write_wide_decimal(number::unscaled(value, scale)?, scale, key);
         }
     }
     Some(())

@@ -113,8 +113,7 @@ impl Search<'_> {
 /// A listing of part of a result, such as `out/day=1` or `out/part-*`, does not show its journal.
 fn refuse_part_of_unfinished(root: &Location) -> Result<()> {
     let folders = Path::new(&root.key).ancestors().filter(|folder| !folder.as_os_str().is_empty());
-    let journals =
-        folders.map(|folder| root.with_key(folder.to_string_lossy()).join(WORKSPACE).join(JOURNAL));
+    let journals = folders.map(|folder| objects::journal_in(&root.with_key(folder.to_string_lossy())));
     let refuse = |journal: &Location| match objects::seems_to_exist(journal)? {
         true => Err(unfinished(&journal.path())),
         false => Ok(()),

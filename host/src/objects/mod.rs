@@ -25,6 +25,11 @@ pub const WORKSPACE: &str = "_partita";
 /// The object in that folder that exists while a result is being replaced.
 pub const JOURNAL: &str = "commit";
 
+/// Where the journal of a commit to `result` is.
+pub fn journal_in(result: &Location) -> Location {
+    result.join(WORKSPACE).join(JOURNAL)
+}
+
 /// The place that a job's path names, or `None` if that is on a disk. Any other URL is an error.
 pub fn locate(path: &Path, what: &str, place: &Place) -> Result<Option<Location>> {
     let is_scheme =

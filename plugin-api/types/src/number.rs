@@ -160,6 +160,15 @@ pub(crate) fn eight_digits(number: u32) -> u64 {
     tens | (pairs - 10 * tens) << 8
 }
 
+/// As [`write_decimal`], for a number that may need more than 64 bits.
+#[inline]
+pub fn write_wide_decimal(unscaled: i128, scale: u8, text: &mut Vec<u8>) {
+    match i64::try_from(unscaled) {
+        Ok(unscaled) => write_decimal(unscaled, scale, text),
+        Err(_) => write_scaled(itoa::Buffer::new().format(unscaled), scale, text),
+    }
+}
+
 /// As [`write_decimal`], from the text of a whole number of any size.
 #[inline(never)]
 pub fn write_scaled(unscaled: &str, scale: u8, text: &mut Vec<u8>) {

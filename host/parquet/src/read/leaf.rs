@@ -187,10 +187,7 @@ fn spell_decimal(value: &[u8], scale: u8, text: &mut Vec<u8>) -> Result<()> {
         [first, ref rest @ ..] if value.len() <= size_of::<i128>() => {
             let whole =
                 rest.iter().fold(i128::from(first.cast_signed()), |high, &low| high << 8 | i128::from(low));
-            match i64::try_from(whole) {
-                Ok(whole) => number::write_decimal(whole, scale, text),
-                Err(_) => number::write_scaled(itoa::Buffer::new().format(whole), scale, text),
-            }
+            number::write_wide_decimal(whole, scale, text);
         }
         [_, ..] if value.len() <= LONGEST_DECIMAL => {
             number::write_scaled(&BigInt::from_signed_bytes_be(value).to_string(), scale, text);

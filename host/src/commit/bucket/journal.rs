@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::lease::Lease;
 use crate::commit::Existing;
 use crate::error::{Error, IoContext, Result};
-use crate::objects::{self, JOURNAL, Location, WORKSPACE};
+use crate::objects::{self, Location, journal_in};
 use crate::output::names::SUCCESS;
 use crate::text;
 
@@ -23,18 +23,14 @@ pub(super) struct Journal {
     outdated: Vec<String>,
 }
 
-fn location_in(output: &Location) -> Location {
-    output.join(WORKSPACE).join(JOURNAL)
-}
-
 /// Whether a commit to `output` has begun and not ended.
 pub(super) fn exists(output: &Location) -> Result<bool> {
-    objects::exists(&location_in(output).path())
+    objects::exists(&journal_in(output).path())
 }
 
 /// Finishes the commit of a run that was cut off, if there is one. One that cannot be finished may only be overwritten.
 pub(super) fn recover(lease: &Lease, existing: Existing) -> Result<()> {
-    let (path, output) = (location_in(&lease.output).path(), text::path(&lease.output.path()));
+    let (path, output) = (journal_in(&lease.output).path(), text::path(&lease.output.path()));
     let Some(bytes) = objects::read(&path)? else { return Ok(()) };
     let is_sound = |journal: &Journal| {
         journal.partita_commit == VERSION
@@ -68,7 +64,7 @@ impl Journal {
 
     /// Writes the journal, and carries it out.
     pub fn commit(&self, lease: &Lease) -> Result<()> {
-        let (location, json) = (location_in(&lease.output), text::json(self));
+        let (location, json) = (journal_in(&lease.output), text::json(self));
         lease.check()?;
         let written = location.write(json, Condition::Always).cannot("write", &location.path());
         written.and_then(|_| self.carry_out(lease)).map_err(|error| {
@@ -88,6 +84,6 @@ impl Journal {
         objects::each(&self.outdated, |name| lease.delete(&lease.output.join(name)))?;
         lease.check()?;
         marker.write("", Condition::Always).cannot("write", &marker.path())?;
-        lease.delete(&location_in(&lease.output))
+        lease.delete(&journal_in(&lease.output))
     }
 }
