@@ -2,8 +2,7 @@
 
 use std::fmt::Write;
 
-use partita_sdk::row::{self, TAB};
-use partita_sdk::scan;
+use partita_table::{Arena, DataType, Field, packed};
 use unicode_width::UnicodeWidthStr;
 
 use crate::chain;
@@ -35,7 +34,8 @@ fn describe(mut job: Job, plan: &mut Plan, wanted: usize) -> Result<String> {
     let mut components = Components::load(job, Some(plan))?;
     let notes = components.survey(plan, &temp, records)?;
     let program = Program::new(components, notes)?;
-    let layout = Layout::new(&program.job, program.row_columns(), Numbering::None, &[])?;
+    let layout = Layout::new(&program.job, program.row_columns(), Numbering::None, true)?;
+    let own_types = Vec::from_iter(program.row_columns().iter().map(DataType::of_fields));
     let (mut intake, mut rows, mut seen) = (Intake::new(&layout), Vec::new(), 0);
     let (encoders, mut view, [buffer, scratch]) =
         (program.encoders(plan)?.0, program.reducer_view(), &mut Default::default() as &mut [Vec<u8>; 2]);
@@ -44,7 +44,8 @@ fn describe(mut job: Job, plan: &mut Plan, wanted: usize) -> Result<String> {
         let Some(row) = row.filter(|_| seen < records) else { return Ok(()) };
         seen += 1;
         if rows.len() < wanted {
-            rows.push(scan::delimited(row, TAB).map(cell).collect());
+            let mut fields = row;
+            rows.push(own_types.iter().map(|own| cell(packed::take(&mut fields), own)).collect());
         }
         intake.take(row, 0).map(drop)
     })?;
@@ -74,11 +75,12 @@ fn describe(mut job: Job, plan: &mut Plan, wanted: usize) -> Result<String> {
     Ok(shown)
 }
 
-fn cell(written: &[u8]) -> String {
-    match row::read_field(written) {
-        None => "null".into(),
-        Some(field) if field.is_empty() || *field == *b"null" => format!("\"{}\"", text::printable(field)),
-        Some(field) => cut(&text::printable(&field[..field.len().min(4 * WIDEST_CELL + 4)])),
+fn cell(field: Field, data_type: &DataType) -> String {
+    let arena = Arena::default();
+    match field.to_text(data_type, &arena).bytes {
+        _ if field.is_null() => "null".into(),
+        own @ (b"" | b"null") => format!("\"{}\"", text::printable(own)),
+        own => cut(&text::printable(&own[..own.len().min(4 * WIDEST_CELL + 4)])),
     }
 }
 

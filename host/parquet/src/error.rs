@@ -6,7 +6,6 @@ use std::{fmt, io};
 
 use arrow_schema::ArrowError;
 use parquet::errors::ParquetError;
-use partita_table::TextError;
 
 /// The result of reading or writing.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -74,15 +73,6 @@ impl From<ParquetError> for Error {
 impl From<ArrowError> for Error {
     fn from(cause: ArrowError) -> Self {
         Self::Damaged(cause.to_string())
-    }
-}
-
-impl From<TextError> for Error {
-    fn from(cause: TextError) -> Self {
-        match cause {
-            TextError::TooLong => Self::TooLarge(cause.to_string()),
-            TextError::NoTimeOfDay(_) => Self::Damaged(cause.to_string()),
-        }
     }
 }
 

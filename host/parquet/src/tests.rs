@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use partita_table::{Batch, Physical, TextForm, TextWriter, Unpacker, arrow_type, pack};
+use partita_table::{Arena, Array, Batch, TextForm, packed};
 
 use crate::*;
 
@@ -38,32 +38,36 @@ const COLUMNS: &[(&str, [&str; 4])] = &[
 ];
 
 fn table(codec: Codec) -> Table {
-    table_of(Source::Field, codec)
-}
-
-fn table_of(source: fn(usize) -> Source, codec: Codec) -> Table {
     let column = |(field, (name, _)): (usize, &(&str, _))| Column {
         name: format!("c{field}"),
         data_type: name.parse().unwrap(),
-        source: source(field),
+        field: Some(field),
+        own_type: name.parse().unwrap(),
         holds_json: true,
-        holds_floats: true,
     };
-    Table::new(
-        COLUMNS.iter().enumerate().map(column).collect(),
-        COLUMNS.len(),
-        codec,
-        &Annotations::default(),
-    )
-    .unwrap()
+    Table::new(COLUMNS.iter().enumerate().map(column).collect(), codec, &Annotations::default()).unwrap()
 }
 
 fn rows() -> Vec<String> {
     (0..4).map(|row| Vec::from_iter(COLUMNS.iter().map(|(_, fields)| fields[row])).join("\t")).collect()
 }
 
+fn pack_text(row: &String, bytes: &mut Vec<u8>) {
+    row.split('\t')
+        .for_each(|written| packed::push_written(partita_sdk::Form::Row, written.as_bytes(), bytes));
+}
+
+fn encoded<T>(table: &Table, rows: &[T], pack: impl Fn(&T, &mut Vec<u8>)) -> Result<RowGroup> {
+    let (mut bytes, mut ends) = (Vec::new(), vec![0]);
+    for row in rows {
+        pack(row, &mut bytes);
+        ends.push(bytes.len());
+    }
+    Encoder::new(table).encode(&bytes, ends.array_windows().map(|[start, end]| &bytes[*start..*end]))
+}
+
 fn written(table: &Table, rows: &[String], groups: usize) -> Vec<u8> {
-    let group = Encoder::new(table).encode((rows.join("\n") + "\n").as_bytes(), [].into_iter()).unwrap();
+    let group = encoded(table, rows, pack_text).unwrap();
     file_of(table, &group, groups)
 }
 
@@ -94,41 +98,25 @@ fn read(bytes: &[u8]) -> Result<(Vec<String>, String)> {
     let (mut types, mut text) = (Vec::new(), Vec::new());
     for batch in batches(bytes)? {
         types = batch.types.iter().map(ToString::to_string).collect();
-        let mut writer = TextWriter::new(&vec![true; types.len()], TextForm::Row, 1 << 20, batch.rows());
-        writer.write(&batch, 0..batch.rows(), usize::MAX, &mut text)?;
+        batch.write_lines(TextForm::Row, 1 << 20, &mut text).unwrap();
     }
     Ok((types, String::from_utf8_lossy(&text).into()))
 }
 
 #[test]
-fn any_rows_of_every_type_come_back_from_packed_arrays() {
+fn any_rows_of_every_type_come_back_from_packed_rows() {
     let (rows, mut random) =
         (Vec::from_iter(rows().into_iter().cycle().take(40)), fastrand::Rng::with_seed(1));
     let batch = batches(&written(&table(Codec::None), &rows, 1)).unwrap().remove(0);
-    let mut unpackers =
-        Vec::from_iter(batch.types.iter().map(|data_type| Unpacker::new(&arrow_type(data_type))));
+    let (table, arena) = (table(Codec::None), Arena::default());
+    let arrays = Vec::from_iter(batch.arrays.iter().map(|array| Array::of_arrow(array.clone(), &arena)));
     for _ in 0..50 {
-        let mut expected = Vec::new();
-        for _ in 0..random.usize(1..6) {
-            let starts = Vec::from_iter((0..random.usize(1..4)).map(|_| random.usize(..35)));
-            let runs = Vec::from_iter(starts.into_iter().map(|start| start..start + random.usize(1..6)));
-            let (mut packed, before) = (Vec::new(), expected.len());
-            expected
-                .extend(runs.iter().flat_map(|run| rows[run.clone()].iter().map(|row| format!("{row}\n"))));
-            batch.columns.iter().for_each(|column| pack(column, &runs, &mut packed));
-            let mut rest = &packed[..];
-            unpackers
-                .iter_mut()
-                .for_each(|unpacker| unpacker.append(expected.len() - before, &mut rest).unwrap());
-            assert!(rest.is_empty());
-        }
-        let arrays = Vec::from_iter(unpackers.iter_mut().map(|unpacker| Physical::of(&unpacker.finish())));
-        let (table, wanted) =
-            (table_of(Source::Array, Codec::None), random.usize(..expected.len())..expected.len());
-        let lines = "\n".repeat(wanted.len());
+        let chosen = Vec::from_iter((0..random.usize(1..30)).map(|_| random.usize(..rows.len())));
         let group =
-            Encoder::new(&table).encode(lines.as_bytes(), [(&*arrays, wanted.clone())].into_iter()).unwrap();
-        assert_eq!(read(&file_of(&table, &group, 1)).unwrap().1, expected[wanted].concat());
+            encoded(&table, &chosen, |row, bytes| arrays.iter().for_each(|array| array.pack(*row, bytes)))
+                .unwrap();
+        let expected = String::from_iter(chosen.iter().map(|row| format!("{}\n", rows[*row])));
+        assert_eq!(read(&file_of(&table, &group, 1)).unwrap().1, expected);
     }
 }
 
@@ -165,8 +153,8 @@ fn runs_repeats_and_nulls_in_any_mix_come_back() {
 
 #[test]
 fn a_field_that_its_type_does_not_hold_is_refused() {
-    let row = format!("\t\t128{}\n", "\t".repeat(COLUMNS.len() - 3));
-    let error = Encoder::new(&table(Codec::None)).encode(row.as_bytes(), [].into_iter()).err().unwrap();
+    let row = format!("\t\t128{}", "\t".repeat(COLUMNS.len() - 3));
+    let error = encoded(&table(Codec::None), &[row], pack_text).err().unwrap();
     assert_eq!(error.to_string(), r#"in the column "c2", "128" is not of the type int8"#);
 }
 

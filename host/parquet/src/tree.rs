@@ -7,7 +7,7 @@ use parquet::basic::{
     ConvertedType, EdgeInterpolationAlgorithm as Edges, LogicalType, Repetition, TimeUnit, Type as Physical,
 };
 use parquet::schema::types::Type;
-use partita_types::{DataType, MAX_NESTING, MAX_PRECISION, Member, Unit};
+use partita_table::{DataType, MAX_NESTING, MAX_PRECISION, Member, Unit};
 
 /// A column, or a part of a nested one.
 #[derive(Debug, Clone)]

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use partita_sdk::{Column, Type};
-use partita_types::{DECIMAL_DIGITS, DataType, Evidence, Unit};
+use partita_table::{DECIMAL_DIGITS, DataType, Evidence, Unit};
 
 use crate::error::{Error, Result};
 use crate::job::{Output, OutputFormat, StoredColumn};

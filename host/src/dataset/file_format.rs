@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use partita_parquet::{self as parquet, Annotations, RowGroup, Source};
+use partita_parquet::{self as parquet, Annotations, RowGroup};
 use partita_sdk::row::TAB;
 use partita_sdk::{Column, Form, Schema, Type};
-use partita_types::DataType;
+use partita_table::DataType;
 
 use super::ResultColumn;
 use super::block::RowBlock;
@@ -28,8 +28,6 @@ pub struct FileFormat {
     /// The ending of the files' names, and what compression adds to it.
     pub(super) endings: (&'static str, &'static str),
     width: usize,
-    /// The types of the carried columns.
-    pub(super) carried: Vec<DataType>,
 }
 
 pub(super) enum Kind {
@@ -64,9 +62,8 @@ pub(super) fn parquet_error(cause: parquet::Error) -> Error {
 }
 
 impl FileFormat {
-    /// The format of files that have all `columns` but those of the folders. The rows' columns with the
-    /// `carried` indexes come as arrays.
-    pub fn new(output: &Output, columns: &[ResultColumn], carried: &[usize]) -> Result<Self> {
+    /// The format of files that have all `columns` but those of the folders. Its rows are packed for Parquet, and else in the row form.
+    pub fn new(output: &Output, columns: &[ResultColumn]) -> Result<Self> {
         let is_written = |column: &&ResultColumn| {
             output.keep_partition_columns || !output.partition_by.contains(&column.stored.name)
         };
@@ -74,19 +71,13 @@ impl FileFormat {
         let width = columns.iter().filter(|column| column.source.is_some()).count();
         let kind = match output.format {
             OutputFormat::Parquet => {
-                let table = parquet_table(output, &written, width, carried)?;
+                let table = parquet_table(output, &written)?;
                 let empty_size = table.empty_size().map_err(parquet_error)?;
                 Kind::Parquet(table.into(), empty_size)
             }
             _ => Kind::Lines(Lines::new(output, &written, width)?.into()),
         };
-        let mut types = vec![DataType::Null; carried.len()];
-        for (field, column) in columns.iter().filter_map(|column| column.source.as_ref()) {
-            if let (Ok(index), Some(data_type)) = (carried.binary_search(field), DataType::of(column)) {
-                types[index] = data_type;
-            }
-        }
-        Ok(Self { kind, endings: names::endings(output), width: columns.len(), carried: types })
+        Ok(Self { kind, endings: names::endings(output), width: columns.len() })
     }
 
     /// The format of files with this one's header, whose rows each have one field that is a finished line.
@@ -145,20 +136,13 @@ fn holds_floats(column: &Column) -> bool {
     matches!(DataType::of(column), Some(DataType::Float(_)))
 }
 
-fn parquet_table(
-    output: &Output,
-    written: &[&ResultColumn],
-    width: usize,
-    carried: &[usize],
-) -> Result<parquet::Table> {
+fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::Table> {
     let column = |ResultColumn { stored, source }: &&ResultColumn| parquet::Column {
         name: stored.name.clone(),
         data_type: stored.data_type.clone().unwrap_or(DataType::String),
-        source: source.as_ref().map_or(Source::Missing, |(field, _)| {
-            carried.binary_search(field).map_or(Source::Field(*field), Source::Array)
-        }),
+        field: source.as_ref().map(|(field, _)| *field),
+        own_type: source.as_ref().map_or(DataType::Null, |(_, column)| DataType::of_fields(column)),
         holds_json: source.as_ref().is_some_and(|(_, column)| column.kind == Type::Json),
-        holds_floats: source.as_ref().is_some_and(|(_, column)| holds_floats(column)),
     };
     let codec = match output.codec {
         Codec::None => parquet::Codec::None,
@@ -169,7 +153,6 @@ fn parquet_table(
     let none = Annotations::default();
     parquet::Table::new(
         written.iter().map(column).collect(),
-        width,
         codec,
         output.annotations.as_ref().unwrap_or(&none),
     )
@@ -289,9 +272,7 @@ impl BlockEncoder<'_> {
         match self {
             Self::Lines(lines, buffers) => lines.encode(block.rows(indexes), starts_file, buffers),
             Self::Parquet(encoder) => {
-                let group = encoder
-                    .encode(block.lines(indexes.clone()), block.parts_of(indexes))
-                    .map_err(parquet_error)?;
+                let group = encoder.encode(block.bytes(), block.rows(indexes)).map_err(parquet_error)?;
                 Ok(Encoded { plain_len: group.size(), body: Body::RowGroup(group) })
             }
         }

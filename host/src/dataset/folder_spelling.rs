@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use partita_types::untyped::write_identity;
+use partita_table::untyped::write_identity;
 
 use crate::output::hive;
 

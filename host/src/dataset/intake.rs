@@ -1,9 +1,9 @@
 //! Takes the rows of a dataset before the shuffle. It gives each the key of its folder and file, and gathers
 //! the evidence for the columns' types.
 
-use partita_sdk::row::{self, STRING_MARK, TAB};
-use partita_sdk::{Type, scan};
-use partita_types::{DataType, number, parse_boolean, time};
+use partita_sdk::row::{self, TAB};
+use partita_sdk::{Form, Type};
+use partita_table::{Arena, DataType, Encoding, Field, number, packed, parse_boolean, time};
 use twox_hash::XxHash3_64;
 
 use super::Layout;
@@ -18,6 +18,7 @@ use crate::text;
 /// A column of `partition_by`.
 struct FolderColumn<'l> {
     field: usize,
+    data_type: DataType,
     stored: FolderSpelling<'l>,
     /// Whether it holds numbers or times, among which markers are null and outer spaces mean nothing.
     takes_markers: bool,
@@ -33,7 +34,10 @@ pub struct Intake<'l> {
     layout: &'l Layout,
     /// The fields whose types are still open, and how to judge each.
     judged: Vec<(usize, Inference)>,
-    fields: FieldIndex,
+    /// How many of a row's first fields are looked at.
+    width: usize,
+    index: FieldIndex,
+    arena: Arena,
     /// Those of them that are keys or folders, which a type must not merge.
     distinct: Vec<usize>,
     folder_columns: Vec<FolderColumn<'l>>,
@@ -52,6 +56,7 @@ impl<'l> Intake<'l> {
             }
             FolderColumn {
                 field,
+                data_type: DataType::of_fields(column),
                 stored: layout.stored_folders(index).map(FolderSpelling::new).unwrap_or_default(),
                 takes_markers: column.null_markers,
                 is_timestamp: column.kind == Type::Time,
@@ -79,12 +84,15 @@ impl<'l> Intake<'l> {
         let distinct = (0..inferences.len()).filter(is_distinct).collect();
         let is_judged =
             |(_, inference): &(_, _)| !matches!(inference, Inference::Known(_) | Inference::Unneeded);
-        let judged = inferences.into_iter().enumerate().filter(is_judged).collect();
+        let judged: Vec<_> = inferences.into_iter().enumerate().filter(is_judged).collect();
+        let looked_at = judged.iter().map(|(field, _)| field).chain(&layout.partition_fields);
         Self {
             layout,
+            width: looked_at.max().map_or(0, |last| last + 1),
             judged,
             distinct,
-            fields: FieldIndex::default(),
+            index: FieldIndex::default(),
+            arena: Arena::default(),
             folder_columns,
             key: Vec::new(),
             totals,
@@ -94,63 +102,77 @@ impl<'l> Intake<'l> {
     /// Takes a row that has this [number](super::Numbering), and gives its key in the shuffle.
     #[inline]
     pub fn take(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
-        if self.layout.carried.is_empty() {
-            self.totals.hash_sum = self.totals.hash_sum.wrapping_add(XxHash3_64::oneshot(row));
-        } else {
+        let mut arena = std::mem::take(&mut self.arena);
+        arena.reset();
+        let fields = arena.list(self.width, |_| Field::NULL);
+        if self.layout.is_packed {
+            let mut rest = row;
+            fields.iter_mut().for_each(|field| *field = packed::take(&mut rest));
             self.totals.lacks_hashes = true;
-        }
-        if self.layout.output.is_typed() && !row.is_ascii() && str::from_utf8(row).is_err() {
             self.check_text(row)?;
+        } else {
+            self.read_text(row, fields, &arena)?;
         }
-        if !self.judged.is_empty() || !self.folder_columns.is_empty() {
-            self.fields.index(row);
-            self.judge(row);
-        }
+        self.judge(row, fields);
         self.key.clear();
         for index in 0..self.folder_columns.len() {
             self.key.extend((index > 0).then_some(TAB));
-            self.add_folder(index, row)?;
+            let FolderColumn { field, data_type, .. } = &self.folder_columns[index];
+            let value = fields[*field].to_text(data_type, &arena);
+            if !value.is_null() {
+                self.add_folder(index, value.bytes)?;
+            }
         }
         if self.layout.has_numbers() {
             self.key.extend_from_slice(&number.to_be_bytes());
         }
+        self.arena = arena;
         Ok(&self.key)
     }
 
+    /// Fills in those `fields` that are looked at, from a row in the row form.
     #[inline(always)]
-    fn judge(&mut self, row: &[u8]) {
-        for &index in &self.distinct {
-            let field = &row[self.fields.span(index..index + 1)];
-            self.totals.spellings[index].add(field.strip_prefix(&[STRING_MARK]).unwrap_or(field));
+    fn read_text<'a>(&mut self, row: &'a [u8], fields: &mut [Field<'a>], arena: &'a Arena) -> Result<()> {
+        self.totals.hash_sum = self.totals.hash_sum.wrapping_add(XxHash3_64::oneshot(row));
+        if self.layout.output.is_typed() && !row.is_ascii() && str::from_utf8(row).is_err() {
+            let mut packed = Vec::new();
+            packed::push_all(
+                &partita_sdk::Schema::new(Form::Row, []),
+                partita_sdk::Datum::new(row),
+                &mut packed,
+            );
+            self.check_text(&packed)?;
         }
+        if self.width > 0 {
+            self.index.index(row);
+        }
+        for &field in self.judged.iter().map(|(field, _)| field).chain(&self.layout.partition_fields) {
+            fields[field] = Field::of_written(Form::Row, &row[self.index.span(field..field + 1)], arena);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn judge(&mut self, row: &[u8], fields: &[Field]) {
+        self.distinct.iter().for_each(|&index| self.totals.spellings[index].add(fields[index].bytes));
         for (index, inference) in &self.judged {
-            let (span, evidence) = (self.fields.span(*index..index + 1), &mut self.totals.evidence[*index]);
-            if !matches!(inference, Inference::FromJson | Inference::FromStrings)
-                && evidence.add_usual(row, span.clone())
-            {
-                continue;
-            }
-            match (inference, &row[span]) {
-                (_, []) => {}
-                (_, [STRING_MARK, string @ ..]) | (Inference::FromStrings, string) => {
-                    evidence.add_string(string)
-                }
-                (Inference::FromJson, field) => evidence.add_json(field),
-                (Inference::FromNumbers, field) => evidence.add_number(field),
-                (_, field @ (br"\\N" | br"\\n")) => evidence.add_text(&field[1..]),
-                (_, field) => evidence.add_text(field),
+            let (Field { bytes, encoding }, evidence) = (fields[*index], &mut self.totals.evidence[*index]);
+            match (inference, encoding) {
+                (_, Encoding::Null) => {}
+                (_, Encoding::String) | (Inference::FromStrings, _) => evidence.add_string(bytes),
+                (Inference::FromJson, _) => evidence.add_json(bytes),
+                _ if evidence.add_usual(bytes, row) => {}
+                (Inference::FromNumbers, _) => evidence.add_number(bytes),
+                _ => evidence.add_text(bytes),
             }
         }
     }
 
     /// Adds a folder's value to the key, spelled so that rows of one folder have one key.
     #[inline(always)]
-    fn add_folder(&mut self, index: usize, row: &[u8]) -> Result<()> {
+    fn add_folder(&mut self, index: usize, value: &[u8]) -> Result<()> {
         let column = &mut self.folder_columns[index];
-        let Some(value) = row::read_field(&row[self.fields.span(column.field..column.field + 1)]) else {
-            return Ok(());
-        };
-        let value = if column.takes_markers { value.trim_ascii() } else { &value };
+        let value = if column.takes_markers { value.trim_ascii() } else { value };
         if column.takes_markers && !value.last().is_some_and(u8::is_ascii_digit) && row::is_null_marker(value)
         {
             self.totals.guessed_folders.insert(column.field);
@@ -191,19 +213,17 @@ impl<'l> Intake<'l> {
         Ok(())
     }
 
-    /// Refuses a row in which a column of text is not UTF-8.
-    #[cold]
+    /// Refuses a packed row in which a column of text is not UTF-8, if the output needs that.
+    #[inline(always)]
     fn check_text(&self, row: &[u8]) -> Result<()> {
-        for (column, field) in self.layout.columns.iter().zip(scan::delimited(row, TAB)) {
-            let is_binary =
-                || column.kind == Type::Text && DataType::of(column).is_some_and(|exact| exact.is_binary());
-            if str::from_utf8(field).is_err() && !is_binary() {
-                let (name, field) = (text::excerpt(&column.name), text::excerpt(field));
-                return Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text"))
-                    .help("set `encoding` in [input] to the encoding that the file was saved in"));
-            }
-        }
-        Ok(())
+        let Layout { columns, output, .. } = self.layout;
+        let is_text = |index| {
+            output.is_typed() && columns.get(index).is_some_and(|own| !DataType::of_fields(own).is_binary())
+        };
+        let Some((index, field)) = packed::find_not_utf8(row, is_text) else { return Ok(()) };
+        let (name, field) = (text::excerpt(&columns[index].name), text::excerpt(field));
+        Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text"))
+            .help("set `encoding` in [input] to the encoding that the file was saved in"))
     }
 }
 

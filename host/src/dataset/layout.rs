@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Type, scan};
-use partita_types::{DataType, Evidence};
+use partita_table::{DataType, Evidence};
 use serde::{Deserialize, Serialize};
 
 use super::FileFormat;
@@ -45,13 +45,13 @@ pub struct Layout {
     /// The index of each column of `partition_by` among them.
     pub(super) partition_fields: Vec<usize>,
     pub numbering: Numbering,
-    /// The indexes of the [carried](super::chunk) columns among them.
-    pub carried: Vec<usize>,
+    /// Whether the rows are packed, and not in the row form.
+    pub is_packed: bool,
 }
 
 impl Layout {
     /// The layout of a job whose rows have these columns.
-    pub fn new(job: &Job, mut columns: Vec<Column>, numbering: Numbering, carried: &[usize]) -> Result<Self> {
+    pub fn new(job: &Job, mut columns: Vec<Column>, numbering: Numbering, is_packed: bool) -> Result<Self> {
         let mut output = job.output.clone();
         let names = columns::result_names(&columns, output.earlier_columns.as_deref().unwrap_or_default());
         if let Some(column) =
@@ -98,7 +98,7 @@ impl Layout {
                 (column.data_type, column.evidence) = (Some(data_type.clone()), None);
             }
         }
-        Ok(Self { output, columns, names, partition_fields, numbering, carried: carried.into() })
+        Ok(Self { output, columns, names, partition_fields, numbering, is_packed })
     }
 
     /// The numbers and times in the earlier result's folders for this entry of `partition_by`, unless the column is text.
@@ -201,7 +201,7 @@ impl Layout {
             Numbering::Files(files) => files.len() as u32,
             Numbering::Splits | Numbering::None => totals.partitions.is_empty().into(),
         };
-        let format = FileFormat::new(&self.output, &self.result_columns(&totals.dataset)?, &[])?;
+        let format = FileFormat::new(&self.output, &self.result_columns(&totals.dataset)?)?;
         for (_, name, partition) in (0..count).map(|number| self.place(&number.to_be_bytes())) {
             if !totals.partitions.contains_key(&partition) {
                 Series::new(&format, root.into(), name, self.output.roll, 0).finish(&mut format.encoder())?;

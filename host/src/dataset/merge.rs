@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use partita_sdk::Type;
-use partita_types::DataType;
+use partita_table::DataType;
 
 use super::Earlier;
 use super::rewrite::{self, OldFile, OldSeries};

@@ -23,7 +23,7 @@ mod series;
 mod sizes;
 mod writer;
 
-pub use chunk::{Chunk, Chunker};
+pub use chunk::{Chunker, rows_of};
 pub use columns::{ResultColumn, needs_inference};
 pub use earlier::Earlier;
 pub use file_format::FileFormat;

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use partita_csv::{CsvFile, Splitter};
 use partita_parquet::Annotations;
 use partita_sdk::row::{self, TAB};
-use partita_sdk::{Column, Declaration, Type};
-use partita_types::DataType;
+use partita_sdk::{Column, Declaration, Form, Type, scan};
+use partita_table::{DataType, packed};
 use serde_json::value::RawValue;
 use twox_hash::XxHash3_64;
 
@@ -189,7 +189,7 @@ pub fn update(
         if let Some(annotations) = &mut output.annotations {
             *annotations = annotations.with_keys_of(OldFile::annotations(&series.files[0])?);
         }
-        let format = FileFormat::new(&output, &result_columns, &[])?;
+        let format = FileFormat::new(&output, &result_columns)?;
         if has_fields_to_add { format.for_finished_lines() } else { Ok(format) }
     };
     let added = output.separator.repeat(columns.len() - earlier.columns.len());
@@ -197,7 +197,9 @@ pub fn update(
         match output.format {
             OutputFormat::Jsonl => return row_of_json(record, columns, row),
             _ if has_fields_to_add => row::write_field(&[record, added.as_bytes()].concat(), row),
-            _ => row.extend_from_slice(record),
+            _ => {
+                scan::delimited(record, TAB).for_each(|written| packed::push_written(Form::Row, written, row))
+            }
         }
         Some(())
     };
@@ -244,12 +246,11 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
         let format = FileFormat::new(
             &Output { partition_by: Vec::new(), annotations: None, ..output.clone() },
             &Vec::from_iter(columns),
-            &[],
         )?;
         let series =
             OldSeries { files: vec![path.clone()], target: files.root().into(), roll: Roll::default() };
         series.write(&format, open, |record, row| {
-            row.extend_from_slice(record);
+            row::append_value(record, row);
             Some(())
         })?;
         fs::remove_file(path).cannot("remove", path)

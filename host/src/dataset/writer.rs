@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::block::RowBlock;
-use super::chunk::{Chunk, Gatherer};
 use super::file_format::{BlockEncoder, Encoded, ROW_GROUP_MEMORY};
 use super::series::Series;
 use super::{FileFormat, Layout};
@@ -45,8 +44,6 @@ pub struct Writer<'f> {
     encoder: BlockEncoder<'f>,
     helpers: Helpers,
     block: RowBlock,
-    /// The carried columns of the block's last rows.
-    gatherer: Gatherer,
     spare: Vec<RowBlock>,
     /// The blocks that are cut and not yet written, in order.
     pending: VecDeque<Receiver<Outcome>>,
@@ -58,17 +55,7 @@ pub struct Writer<'f> {
 impl<'f> Writer<'f> {
     pub fn new(format: &'f FileFormat, helpers: Helpers) -> Self {
         let (block, spare, pending) = Default::default();
-        Self {
-            format,
-            encoder: format.encoder(),
-            helpers,
-            block,
-            gatherer: Gatherer::new(&format.carried),
-            spare,
-            pending,
-            file: 0,
-            rows_before: 0,
-        }
+        Self { format, encoder: format.encoder(), helpers, block, spare, pending, file: 0, rows_before: 0 }
     }
 
     /// Makes the folder of the rows with this key, and gives their series and its partition. Only shards need
@@ -88,47 +75,7 @@ impl<'f> Writer<'f> {
     #[inline(always)]
     pub fn push(&mut self, row: &[u8], series: &mut Series) -> Result<bool> {
         self.block.push(row);
-        self.end_block_if_due(series)
-    }
-
-    /// The same for the rows of a chunk.
-    #[inline]
-    pub fn push_chunk(&mut self, chunk: &Chunk, series: &mut Series) -> Result<bool> {
-        if chunk.rows as u64 > self.rows_to_file_end(series) {
-            return self.push_divided(chunk, series).map(|()| true);
-        }
-        self.gatherer.append(chunk)?;
-        self.block.push_lines(chunk.lines, chunk.rows);
-        self.block.carried_bytes += chunk.packed.len();
-        self.end_block_if_due(series)
-    }
-
-    /// Adds a chunk in which a file ends. It gets arrays of its own, so that the next block keeps no large ones alive.
-    #[cold]
-    fn push_divided(&mut self, chunk: &Chunk, series: &mut Series) -> Result<()> {
-        self.block.parts.extend(self.gatherer.finish());
-        self.gatherer.append(chunk)?;
-        let Some((arrays, mut rows)) = self.gatherer.finish() else { return Ok(()) };
-        let mut lines = chunk.lines.split(|byte| *byte == b'\n');
-        while !rows.is_empty() {
-            let count = self.rows_to_file_end(series).min(rows.len() as u64) as usize;
-            lines.by_ref().take(count).for_each(|line| self.block.push(line));
-            self.block.parts.push((arrays.clone(), rows.start..rows.start + count));
-            self.block.carried_bytes += chunk.packed.len() * count / chunk.rows;
-            rows.start += count;
-            self.end_block_if_due(series)?;
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn rows_to_file_end(&self, series: &Series) -> u64 {
-        series.most_rows(self.file) - self.rows_before - self.block.count() as u64
-    }
-
-    #[inline(always)]
-    fn end_block_if_due(&mut self, series: &mut Series) -> Result<bool> {
-        let ends_file = self.rows_to_file_end(series) == 0;
+        let ends_file = self.rows_before + self.block.count() as u64 == series.most_rows(self.file);
         if !ends_file && !self.format.is_full(&self.block) {
             return Ok(false);
         }
@@ -142,7 +89,6 @@ impl<'f> Writer<'f> {
     #[inline(never)]
     fn end_block(&mut self, series: &mut Series, wants_help: bool) -> Result<()> {
         let mut block = std::mem::take(&mut self.block);
-        block.parts.extend(self.gatherer.finish());
         block.starts_file = self.rows_before == 0;
         self.rows_before += block.count() as u64;
         let (reply, outcome) = bounded(1);

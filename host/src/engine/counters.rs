@@ -1,7 +1,6 @@
 //! Adds up the counters that plugins keep, within the limits on their names and their number.
 
 use foldhash::HashMap;
-use partita_abi::table::{MARKERS_COUNTER, TEXT_COUNTER};
 
 use crate::error::{Error, Result};
 use crate::limits::{MAX_COUNTERS, MAX_NAME_LEN};
@@ -40,15 +39,8 @@ impl Counters {
     }
 }
 
-/// Checks the counters of a whole run. Together they may show that a mapper has guessed wrong.
+/// Checks the counters of a whole run.
 pub fn check(totals: &Totals) -> Result<()> {
-    for name in totals.counters.keys() {
-        if let Some((plugin, column)) = name.split_once(&format!(".{MARKERS_COUNTER}"))
-            && totals.counters.contains_key(&format!("{plugin}.{TEXT_COUNTER}{column}"))
-        {
-            return Err(Error::wrong_guess(column));
-        }
-    }
     check_count(totals.counters.len())
 }
 

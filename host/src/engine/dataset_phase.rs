@@ -6,20 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use partita_sdk::{Datum, Pack};
-use partita_table::Batch;
 
 use super::{Execution, output_error};
-use crate::dataset::{Chunk, Chunker, FileFormat, Helpers, Intake, Layout, Numbering, Writer};
+use crate::dataset::{Chunker, FileFormat, Helpers, Intake, Layout, Numbering, Writer, rows_of};
 use crate::error::{Error, Result};
 use crate::input::InputFile;
 use crate::monitor::{Stage, monitor};
-use crate::plugin::{Component, Sample, ValueSource};
+use crate::plugin::{Component, Sample, Value, ValueSource};
 use crate::report::{DatasetTotals, Totals};
 use crate::rows::KeyView;
 use crate::shuffle::{Groups, Mapped, ReduceTask, Router, Shuffler, SortedRuns};
 
 /// How many partitions the shuffle of a dataset has. They only spread its folders over workers and tasks.
 pub const DATASET_PARTITIONS: u32 = 1024;
+
+/// Rows that wait for their chunks are best kept in the processor's caches.
+const MOST_WAITING_BYTES: usize = 4 << 20;
 
 /// Turns one worker's mapped records into the rows of a dataset.
 pub struct RowShuffler<'a> {
@@ -32,11 +34,7 @@ pub struct RowShuffler<'a> {
     number: u32,
     /// Whether the job's keys sort the rows of a file.
     sorts_by_key: bool,
-    /// It is set if some columns are carried.
-    chunker: Option<Chunker<'a>>,
-    /// The index in its batch of the block's first record, and the index in the block of the one at hand.
-    first_record: usize,
-    pub record: usize,
+    chunker: Chunker,
     /// How many rows the split has made.
     count: u64,
     row: Vec<u8>,
@@ -55,9 +53,7 @@ impl<'a> RowShuffler<'a> {
             view: program.reducer_view(),
             number: 0,
             sorts_by_key: program.reducers > 0 && !program.keys.schema.columns.is_empty(),
-            chunker: (!layout.carried.is_empty()).then(|| Chunker::new(&layout.carried)),
-            first_record: 0,
-            record: 0,
+            chunker: Chunker::new(execution.budget.waiting_output.min(MOST_WAITING_BYTES)),
             count: 0,
             row: Vec::new(),
             order: Vec::new(),
@@ -73,16 +69,11 @@ impl<'a> RowShuffler<'a> {
         };
     }
 
-    /// Tells how many rows the split has made.
-    pub fn end_split(&mut self) -> u64 {
-        std::mem::take(&mut self.count)
-    }
-
-    /// Goes on to the block whose records start at this index of a batch. The split's end has none.
-    pub fn enter(&mut self, batch: Option<&(Arc<Batch>, usize)>, shuffler: &mut Shuffler) -> Result<()> {
-        self.first_record = batch.map_or(0, |(_, first)| *first);
-        let Some(chunker) = &mut self.chunker else { return Ok(()) };
-        chunker.enter(batch.map(|(batch, _)| batch), |key, chunk| send(key, chunk, &[], shuffler))
+    /// Sends the rows that wait, and tells how many the split has made.
+    pub fn end_split(&mut self, shuffler: &mut Shuffler) -> Result<u64> {
+        self.chunker
+            .flush(|key, chunk| send(key, chunk, &[], shuffler))
+            .map(|()| std::mem::take(&mut self.count))
     }
 
     /// Takes a record that `mapper` has emitted.
@@ -109,14 +100,9 @@ impl<'a> RowShuffler<'a> {
             order = &self.order;
         }
         self.count += 1;
-        let index = self.first_record + self.record;
-        match &mut self.chunker {
-            None => send(key, row, order, shuffler),
-            Some(chunker) if !order.is_empty() => send(key, chunker.alone(row, index), order, shuffler),
-            Some(chunker) => {
-                chunker.push(key, row, index);
-                Ok(())
-            }
+        match order {
+            [] => self.chunker.push(key, row, |key, chunk| send(key, chunk, &[], shuffler)),
+            _ => send(key, row, order, shuffler),
         }
     }
 
@@ -125,7 +111,7 @@ impl<'a> RowShuffler<'a> {
     }
 }
 
-/// Sends a row or a chunk to the shuffle.
+/// Sends a row that has an order to the shuffle, or else a chunk.
 #[inline(always)]
 fn send(key: &[u8], rows: &[u8], order: &[u8], shuffler: &mut Shuffler) -> Result<()> {
     // Every process must choose alike, so the hash has no seed.
@@ -142,7 +128,7 @@ pub fn write(
     partitions: Range<u32>,
 ) -> Result<Totals> {
     monitor().begin(Stage::Writing, runs.records());
-    let format = FileFormat::new(&layout.output, &layout.result_columns(seen)?, &layout.carried)?;
+    let format = FileFormat::new(&layout.output, &layout.result_columns(seen)?)?;
     let ranges: Vec<_> = runs.tasks(partitions, true).iter().flat_map(ReduceTask::ranges).collect();
     let (reclaimer, next) = (runs.reclaimer(ranges.iter().cloned()), AtomicUsize::new(0));
     let helpers = Helpers::new(runs.readers().min(execution.writers));
@@ -169,26 +155,23 @@ fn write_groups<'f>(
     writer: &mut Writer<'f>,
     totals: &mut Totals,
 ) -> Result<()> {
-    let has_chunks = !layout.carried.is_empty();
     while let Some((key, mut values)) = groups.next_group()? {
         let mut row_count = 0;
         if layout.output.roll.shards.is_some() {
-            while let Some(value) = values.next()? {
+            while let Some(Value { data, order, .. }) = values.next()? {
                 row_count +=
-                    if has_chunks { Chunk::of(value.data.unwrap_or_default())?.rows as u64 } else { 1 };
+                    if order.is_empty() { rows_of(data.unwrap_or_default()).count() as u64 } else { 1 };
             }
             values.rewind()?;
         }
         let (mut series, partition) =
             writer.begin(layout, &execution.folder, key.unwrap_or_default(), row_count)?;
         let mut unreported = 0;
-        while let Some(value) = values.next()? {
+        while let Some(Value { data, order, .. }) = values.next()? {
+            let (data, mut has_ended_block) = (data.unwrap_or_default(), false);
+            let mut push = |row| writer.push(row, &mut series).map(|has_ended| has_ended_block |= has_ended);
+            if order.is_empty() { rows_of(data).try_for_each(push) } else { push(data) }?;
             unreported += 1;
-            let value = value.data.unwrap_or_default();
-            let has_ended_block = match has_chunks {
-                true => writer.push_chunk(&Chunk::of(value)?, &mut series)?,
-                false => writer.push(value, &mut series)?,
-            };
             if has_ended_block {
                 monitor().advance(std::mem::take(&mut unreported));
                 execution.thread_group.check()?;

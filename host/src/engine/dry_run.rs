@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use partita_sdk::row;
+
 use super::{Program, output_error};
 use crate::error::{Error, Result};
 use crate::monitor::thread_monitor;
@@ -152,11 +154,12 @@ impl Sink for Discard<'_> {
         self.took(pushed)?;
         match self.program.form {
             PartForm::Final if !self.shows_lines => Ok(()),
-            _ => self
-                .encoders
-                .main
-                .row(key, value, &mut Vec::new(), &mut Vec::new())?
-                .map_or(Ok(()), &mut self.each_row),
+            form => match self.encoders.main.row(key, value, &mut Vec::new(), &mut Vec::new())? {
+                Some(line) if form == PartForm::Rows => {
+                    (self.each_row)(&row::read_field(line).unwrap_or_default())
+                }
+                row => row.map_or(Ok(()), &mut self.each_row),
+            },
         }
     }
 

@@ -2,10 +2,11 @@
 //! lets the error name the input record that it came from.
 
 use partita_sdk::Column;
-use partita_types::DataType;
+use partita_table::{DataType, packed};
 
 use super::Program;
 use crate::error::{Error, Result};
+use crate::job::Format;
 use crate::plugin::{Acceptor, Context, Datum, Fault, Sink};
 use crate::rows::{Conversion, Keys};
 
@@ -14,14 +15,16 @@ pub struct EmitCheck<'a> {
     keys: &'a Keys,
     input: u32,
     converts_keys: bool,
-    conversion: &'a Conversion,
+    /// The reducer's conversion of values, and then the partitioner's.
+    conversions: [&'a Conversion; 2],
     acceptor: Option<Acceptor>,
-    /// Whether a value may be replaced by the acceptor's packed form, since nothing else reads it.
-    may_pack: bool,
-    /// Whether the key and the value, in that order, reach an output that can hold only UTF-8.
+    /// Whether a value is replaced by what the acceptor has taken or made of it, since nothing else reads it.
+    replaces_values: bool,
+    /// Whether the key and the value, in that order, reach an output that can hold only UTF-8, and may be something else.
     need_utf8: [bool; 2],
+    is_packed: bool,
     key_buffers: [Vec<u8>; 2],
-    value_buffer: Vec<u8>,
+    value_buffers: [Vec<u8>; 3],
     /// How many nulls the reducer will skip in the values so far.
     pub nulls: u64,
     /// Why the latest record was refused. The mapper itself sees only that its emit failed.
@@ -31,31 +34,35 @@ pub struct EmitCheck<'a> {
 impl<'a> EmitCheck<'a> {
     pub fn new(program: &'a Program, input: u32) -> Result<Self> {
         let context = Context { reducers: program.reducers, ..Context::default() };
-        let conversion = &program.reducer_values.conversions[input as usize];
+        let conversions = [&program.reducer_values, &program.partitioner_values]
+            .map(|plan| &plan.conversions[input as usize]);
         let is_binary = |column: &Column| DataType::of(column).is_some_and(|exact| exact.is_binary());
         let is_all_text = program.job.output.is_typed() && !program.row_columns().iter().any(is_binary);
+        let is_checked = program.job.inputs[input as usize].format == Some(Format::Parquet)
+            && program.packs[input as usize];
         Ok(Self {
             keys: &program.keys,
             input,
             converts_keys: !program.keys.are_sort_keys(input),
-            conversion,
+            conversions,
             acceptor: program.checks_values.then(|| Acceptor::new(&program.reducer, &context)).transpose()?,
-            may_pack: conversion.keeps()
-                && program.partitioner_values.conversions[input as usize].is_dropping(),
-            need_utf8: program.passes_on.map(|passes_on| passes_on && is_all_text),
+            replaces_values: program.checks_values && conversions[1].is_dropping(),
+            need_utf8: program.passes_on.map(|passes_on| passes_on && is_all_text && !is_checked),
+            is_packed: program.packs[input as usize],
             key_buffers: Default::default(),
-            value_buffer: Vec::new(),
+            value_buffers: Default::default(),
             nulls: 0,
             refusal: None,
         })
     }
 
     /// Returns a sink that checks each record, and passes those that it accepts on to `sink`.
+    #[inline(always)]
     pub fn before<S: Sink>(&mut self, sink: S) -> Checked<'_, 'a, S> {
         let is_pass_through = !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2];
         Checked {
             is_pass_through,
-            is_quick: is_pass_through && self.conversion.is_optional(),
+            is_quick: is_pass_through && self.conversions[0].is_optional(),
             emit_check: self,
             sink,
         }
@@ -66,35 +73,93 @@ impl<'a> EmitCheck<'a> {
         self.refusal.take().unwrap_or(fault)
     }
 
+    /// The conversions that a value needs after this check: the reducer's, if any is left, and the partitioner's.
+    pub fn conversions(&self) -> [Option<&'a Conversion>; 2] {
+        [Some(self.conversions[0]).filter(|_| !self.replaces_values), Some(self.conversions[1])]
+    }
+
+    /// The sort key of a key, or why it is refused.
+    #[inline(always)]
+    fn convert_key<'k>(
+        keys: Option<(&Keys, u32)>,
+        needs_utf8: bool,
+        key: Datum<'k>,
+        buffers: &'k mut [Vec<u8>; 2],
+    ) -> Result<Datum<'k>, Fault> {
+        match (key, keys) {
+            (Some(key), _) if needs_utf8 && !is_utf8(key) => Err(not_utf8()),
+            (Some(key), Some((keys, input))) => {
+                keys.sort_key(input, key, buffers).map(Some).map_err(|reason| Fault::Rejected(reason.into()))
+            }
+            _ => Ok(key),
+        }
+    }
+
+    /// The sort key of a key, unless it would be refused.
+    #[inline(always)]
+    pub fn try_sort_key<'k>(&'k mut self, key: Datum<'k>) -> Option<Datum<'k>> {
+        Self::convert_key(
+            self.converts_keys.then_some((self.keys, self.input)),
+            self.need_utf8[0],
+            key,
+            &mut self.key_buffers,
+        )
+        .ok()
+    }
+
+    /// The sort key of a record whose value needs no check.
+    #[inline(always)]
+    pub fn sort_key<'k>(&'k mut self, key: Datum<'k>) -> Result<Datum<'k>> {
+        Self::convert_key(
+            self.converts_keys.then_some((self.keys, self.input)),
+            self.need_utf8[0],
+            key,
+            &mut self.key_buffers,
+        )
+        .map_err(|fault| refuse(&mut self.refusal, fault))
+    }
+
     #[inline(always)]
     fn pass(&mut self, key: Datum, value: Datum, order: &[u8], sink: &mut impl Sink) -> Result<()> {
-        let refuse = |refusal: &mut Option<Fault>, fault| {
-            refusal.get_or_insert(fault);
-            Error::failed("the record is refused")
-        };
-        let is_utf8 = |(part, is_needed): (Datum, bool)| {
-            !is_needed || part.is_none_or(|part| part.is_ascii() || str::from_utf8(part).is_ok())
-        };
-        if self.need_utf8 != [false; 2] && ![key, value].into_iter().zip(self.need_utf8).all(is_utf8) {
-            let reason = "the output cannot hold it, since it is not UTF-8 text; set input.encoding if the file is in another one";
-            return Err(refuse(&mut self.refusal, Fault::Rejected(reason.into())));
-        }
         let mut value = value;
-        if let Some(acceptor) = &mut self.acceptor {
-            let converted = self.conversion.apply(value, &mut self.value_buffer);
-            let packed = acceptor.accept(converted, self.input, &mut self.nulls);
-            value =
-                packed.map_err(|fault| refuse(&mut self.refusal, fault))?.filter(|_| self.may_pack).or(value);
-        }
-        let key = match key {
-            Some(key) if self.converts_keys => {
-                let sort_key = self.keys.sort_key(self.input, key, &mut self.key_buffers);
-                Some(sort_key.map_err(|reason| refuse(&mut self.refusal, Fault::Rejected(reason.into())))?)
-            }
-            _ => key,
+        let is_text = |value| {
+            if self.is_packed { packed::find_not_utf8(value, |_| true).is_none() } else { is_utf8(value) }
         };
-        sink.emit(key, value, order)
+        if self.need_utf8[1] && !value.is_none_or(is_text) {
+            return Err(refuse(&mut self.refusal, not_utf8()));
+        }
+        if let Some(acceptor) = &mut self.acceptor {
+            let converted = self.conversions[0].apply(value, &mut self.value_buffers);
+            let state = acceptor
+                .accept(converted, self.input, &mut self.nulls)
+                .map_err(|fault| refuse(&mut self.refusal, fault))?;
+            value = if self.replaces_values { state.or(converted) } else { value };
+        }
+        let key = Self::convert_key(
+            self.converts_keys.then_some((self.keys, self.input)),
+            self.need_utf8[0],
+            key,
+            &mut self.key_buffers,
+        );
+        sink.emit(key.map_err(|fault| refuse(&mut self.refusal, fault))?, value, order)
     }
+}
+
+#[inline(always)]
+fn is_utf8(text: &[u8]) -> bool {
+    text.is_ascii() || str::from_utf8(text).is_ok()
+}
+
+#[cold]
+fn not_utf8() -> Fault {
+    Fault::Rejected("the output cannot hold it, since it is not UTF-8 text; set input.encoding if the file is in another one".into())
+}
+
+/// Keeps the first reason for a refusal, and gives the error that the mapper sees.
+#[cold]
+fn refuse(refusal: &mut Option<Fault>, fault: Fault) -> Error {
+    refusal.get_or_insert(fault);
+    Error::failed("the record is refused")
 }
 
 /// A sink behind an [`EmitCheck`].

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use partita_sdk::Column;
-use partita_types::DataType;
+use partita_table::DataType;
 use serde::{Deserialize, Serialize};
 
 use super::{Program, counters};
 use crate::dataset::{FileFormat, Layout, Numbering};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::{Header, Output, Roll, StoredColumn};
+use crate::job::{Header, Output, OutputFormat, Roll, StoredColumn};
 use crate::output::{FinishedFiles, Folder, Headers, PartForm};
 use crate::plugin::LibraryUsed;
 use crate::report::Totals;
@@ -69,8 +69,9 @@ impl Ending {
             None if gathers => Numbering::None,
             None => Numbering::Splits,
         };
+        let is_packed = program.form == PartForm::Rows || job.output.format == OutputFormat::Parquet;
         let layout = (program.form != PartForm::Final)
-            .then(|| Layout::new(&job, columns.clone(), numbering, plan.carried()))
+            .then(|| Layout::new(&job, columns.clone(), numbering, is_packed))
             .transpose()?;
         let output = layout.as_ref().map_or(job.output, |layout| layout.output.clone());
         let (reducers, form, reads_tables) = (program.reducers, program.form, program.reads_tables);
@@ -97,6 +98,9 @@ impl Ending {
 
     /// Seals `folder`, into which the run has written `totals`.
     pub fn finish(self, folder: &Path, plan: &Plan, totals: Totals, threads: usize) -> Result<Finished> {
+        if let Some(column) = totals.with_markers.intersection(&totals.with_words).next() {
+            return Err(Error::wrong_guess(column));
+        }
         counters::check(&totals)?;
         let stored = |column: &Column| StoredColumn {
             name: String::from_utf8_lossy(&column.name).into(),
@@ -110,7 +114,7 @@ impl Ending {
         if let Some(layout) = self.layout.as_ref().filter(|_| self.form == PartForm::Dataset) {
             layout.add_empty_files(folder, &totals)?;
             let result_columns = layout.result_columns(&totals.dataset)?;
-            header_len = FileFormat::new(&self.output, &result_columns, &[])?.header_len();
+            header_len = FileFormat::new(&self.output, &result_columns)?.header_len();
             columns = result_columns.into_iter().map(|column| column.stored).collect();
         }
         // The step that wrote the row files has sealed all else.

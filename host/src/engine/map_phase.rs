@@ -4,21 +4,26 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use partita_std::{Aggregator, Findings};
+
 use super::counters::Counters;
 use super::dataset_phase::RowShuffler;
 use super::map_task::{BadRecord, MapOutput, map_split};
-use super::{Execution, output_error};
+use super::{Execution, output_error, table_task};
 use crate::error::Result;
-use crate::input::{Block, Reader, SplitQueue};
+use crate::input::{Reader, SplitQueue};
 use crate::monitor::{Activity, thread_monitor};
 use crate::output::{Chunk, Part, Rejects, Side};
 use crate::plugin::{Component, Context, Datum, Reducer, Sample};
 use crate::report::Totals;
-use crate::rows::KeyView;
+use crate::rows::{Conversion, KeyView};
 use crate::shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Mapped, Pruner, Shuffler};
 
 /// The reducer's counter of the nulls that it has left out of its results.
 const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
+
+/// An aggregator that outgrows this leaves the processor's caches, and the shuffle's combiner is then the quicker.
+const MOST_AGGREGATOR_BYTES: usize = 32 << 20;
 
 /// Maps every split in `queue`. Returns what each worker collected, or nothing if the job has no shuffle.
 pub fn map(
@@ -55,6 +60,18 @@ fn combiner(execution: &Execution) -> Result<Option<Box<dyn Combiner>>> {
     }
 }
 
+/// One worker's aggregator, if the reducer has one and its records are combined before they are partitioned.
+fn aggregator(Execution { program, settings, budget, .. }: &Execution) -> Result<Option<Aggregator>> {
+    let is_wanted = settings.combine
+        && program.folds()
+        && program.mappers.iter().any(Component::is_table_mapper)
+        && program.partitioner_values.conversions.iter().all(Conversion::is_dropping);
+    let context = Context { reducers: program.reducers, ..Context::default() };
+    let mut aggregator = is_wanted.then(|| program.reducer.aggregator(&context)).transpose()?.flatten();
+    aggregator.iter_mut().for_each(|own| own.set_memory(budget.waiting_output.min(MOST_AGGREGATOR_BYTES)));
+    Ok(aggregator)
+}
+
 fn shuffler(execution: &Execution, sample: &Arc<Sample>, exchange: Exchange) -> Result<Option<Shuffler>> {
     let program = execution.program;
     if program.partitions() == 0 {
@@ -80,6 +97,7 @@ fn map_splits<'e>(
         execution.budget.stream.min(execution.plan.stream_bytes() as usize),
     );
     let (mut totals, mut chunk) = (Totals::default(), Chunk::new(execution.encoders.clone()));
+    let (mut aggregator, mut aggregated_input) = (aggregator(execution)?, 0);
     while let Some(split) = reader.next_split()? {
         let (number, file) = (split.number(), split.file());
         let input = file.input as usize;
@@ -99,19 +117,30 @@ fn map_splits<'e>(
             execution,
         };
         results.shuffler.iter_mut().for_each(|shuffler| shuffler.begin_split(number));
-        let (temp, survives_rejects) = (&*execution.settings.temp, results.most_rejected > 0);
+        let (job, rejecting) =
+            ((execution.program, execution.plan), (&*execution.settings.temp, results.most_rejected > 0));
         let nulls = match &mut rows {
             Some(rows) => {
                 rows.begin_split(number, file);
-                let mut output = RowResults { results: &mut results, rows };
                 let nulls =
-                    map_split(execution.program, execution.plan, split, temp, survives_rejects, &mut output)?;
-                output.enter(None)?;
-                results.rows = Some(rows.end_split());
+                    map_split(job, split, rejecting, None, &mut RowResults { results: &mut results, rows })?;
+                results.rows =
+                    Some(rows.end_split(results.shuffler.as_mut().expect("a dataset has a shuffle"))?);
                 nulls
             }
             None => {
-                map_split(execution.program, execution.plan, split, temp, survives_rejects, &mut results)?
+                // The same bytes may be other keys in another input.
+                if std::mem::replace(&mut aggregated_input, input) != input {
+                    aggregator.iter_mut().try_for_each(|aggregator| results.drain(aggregator))?;
+                }
+                let has_own_columns = execution.program.reducer_values.conversions[input].is_optional();
+                map_split(
+                    job,
+                    split,
+                    rejecting,
+                    aggregator.as_mut().filter(|_| has_own_columns),
+                    &mut results,
+                )?
             }
         };
         results.finish(number)?;
@@ -120,6 +149,9 @@ fn map_splits<'e>(
             counters.add(SKIPPED_NULLS, nulls as i64)?;
             counters.move_into(&execution.program.reducer, &mut totals)?;
         }
+    }
+    if let Some((aggregator, shuffler)) = aggregator.as_mut().zip(shuffler) {
+        totals.records_mapped += table_task::drain(aggregator, |state| shuffler.push(state, &[]))?.0;
     }
     Ok(totals)
 }
@@ -208,6 +240,23 @@ impl MapOutput for SplitResults<'_> {
         Err(record.rejection(reason).help(help_for_rejects(self.most_rejected)))
     }
 
+    fn can_route(&mut self, key: Datum) -> bool {
+        self.shuffler.as_mut().is_none_or(|shuffler| shuffler.can_route(key))
+    }
+
+    fn drain(&mut self, aggregator: &mut Aggregator) -> Result<()> {
+        let shuffler = self.shuffler.as_mut().expect("a fold has a shuffle");
+        let (rows, states) = table_task::drain(aggregator, |state| shuffler.push(state, &[]))?;
+        self.totals.records_mapped += rows - states;
+        Ok(())
+    }
+
+    fn end_table(&mut self, findings: Findings) -> Result<()> {
+        self.totals.with_markers.extend(findings.with_markers);
+        self.totals.with_words.extend(findings.with_words);
+        findings.counters.into_iter().try_for_each(|(name, amount)| self.count(name.as_bytes(), amount))
+    }
+
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
         self.totals.records_in += records;
         self.totals.bytes_in += bytes;
@@ -222,23 +271,9 @@ struct RowResults<'r, 'a, 'e> {
     rows: &'r mut RowShuffler<'e>,
 }
 
-impl RowResults<'_, '_, '_> {
-    fn enter(&mut self, block: Option<&Block>) -> Result<()> {
-        self.rows.enter(
-            block.and_then(|block| block.batch),
-            self.results.shuffler.as_mut().expect("a dataset has a shuffle"),
-        )
-    }
-}
-
 impl MapOutput for RowResults<'_, '_, '_> {
-    fn begin_block(&mut self, block: &Block) -> Result<()> {
-        self.enter(Some(block))
-    }
-
-    #[inline(always)]
-    fn begin_record(&mut self, index: usize) {
-        self.rows.record = index;
+    fn end_table(&mut self, findings: Findings) -> Result<()> {
+        self.results.end_table(findings)
     }
 
     #[inline(always)]

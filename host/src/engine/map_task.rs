@@ -1,9 +1,12 @@
 //! A map task: runs one mapper instance over one split, and hands the results to a [`MapOutput`].
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use partita_abi::split::Splits;
 use partita_abi::task::DEFERS_OUTPUT;
+use partita_std::{Aggregator, Findings};
+use partita_table::DataType;
 
 use super::Program;
 use super::components::input_flags;
@@ -11,9 +14,10 @@ use super::emit_check::EmitCheck;
 use super::pending::PendingEmits;
 use crate::error::{Error, Result};
 use crate::input::{Block, InputFile, Plan, Split};
+use crate::job::Format;
 use crate::monitor::thread_monitor;
 use crate::plugin::{Component, Context, Datum, Fault, Mapper, Outlet, Sink};
-use crate::rows::Conversion;
+use crate::rows::{Conversion, row_file};
 use crate::shuffle::Mapped;
 use crate::text;
 
@@ -32,30 +36,37 @@ pub trait MapOutput {
     fn count(&mut self, name: &[u8], amount: i64) -> Result<()>;
     /// Takes an input record that was rejected. After `Ok`, the task goes on with the next record.
     fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()>;
-    /// Reports that the records of this block come next.
-    fn begin_block(&mut self, _block: &Block) -> Result<()> {
+    /// Whether the partitioner may accept this sort key, whose record comes later.
+    fn can_route(&mut self, _key: Datum) -> bool {
+        true
+    }
+    /// Takes the states of an aggregator.
+    fn drain(&mut self, _aggregator: &mut Aggregator) -> Result<()> {
+        unreachable!("only a run has an aggregator")
+    }
+    /// Takes what a mapper of tables has found in its split.
+    fn end_table(&mut self, _findings: Findings) -> Result<()> {
         Ok(())
     }
-    /// Reports that the block's record with this index is mapped next.
-    fn begin_record(&mut self, _index: usize) {}
     /// Reports that a block of input, of this size, has been mapped.
     fn end_block(&mut self, records: u64, bytes: u64) -> Result<()>;
 }
 
 /// A sink that converts each value for the reducer and for the partitioner, and passes the record on.
-struct Converting<'a, T> {
-    output: &'a mut T,
-    block: &'a [u8],
-    /// The reducer's conversion and then the partitioner's, each with its buffer.
-    conversions: [&'a Conversion; 2],
-    buffers: &'a mut [Vec<u8>; 2],
+pub(super) struct Converting<'a, T> {
+    pub output: &'a mut T,
+    pub block: &'a [u8],
+    /// The reducer's conversion and then the partitioner's, each with its buffers.
+    pub conversions: [Option<&'a Conversion>; 2],
+    pub buffers: &'a mut [[Vec<u8>; 3]; 2],
 }
 
 impl<T: MapOutput> Sink for Converting<'_, T> {
     #[inline(always)]
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
         let ([reduced, routed], [first, second]) = (self.conversions, &mut *self.buffers);
-        let (value, routed_value) = (reduced.apply(value, first), routed.apply(value, second));
+        let routed_value = routed.map_or(value, |routed| routed.apply(value, second));
+        let value = reduced.map_or(value, |reduced| reduced.apply(value, first));
         self.output.emit(Mapped { key, value, routed_value, order }, self.block)
     }
 
@@ -101,24 +112,34 @@ impl BadRecord<'_> {
     }
 }
 
-/// Maps one split, and returns how many nulls the reducer will skip in its values.
-///
-/// If the job `survives_rejects`, each record's emits wait until the mapper has accepted the record, and
-/// overflow into `temp`.
+/// The work on one split.
+pub(super) struct MapTask<'a> {
+    pub program: &'a Program,
+    pub plan: &'a Plan,
+    pub file: &'a InputFile,
+    /// If the job survives rejects, each record's emits wait until the mapper has accepted the record, and overflow into `temp`.
+    pub survives_rejects: bool,
+    pub temp: &'a Path,
+    /// The types of the columns, if the records are those of a row file.
+    row_types: Option<Vec<DataType>>,
+}
+
+/// Maps one split, and returns how many nulls the reducer will skip in its values. A mapper of tables may give its rows to
+/// `aggregator`.
 pub fn map_split(
-    program: &Program,
-    plan: &Plan,
-    mut split: Split,
-    temp: &Path,
-    survives_rejects: bool,
+    (program, plan): (&Program, &Plan),
+    split: Split,
+    (temp, survives_rejects): (&Path, bool),
+    aggregator: Option<&mut Aggregator>,
     output: &mut impl MapOutput,
 ) -> Result<u64> {
     let (file, job) = (split.file(), &program.job);
-    let component = &program.mappers[file.input as usize];
+    let (input, component) = (file.input as usize, &program.mappers[file.input as usize]);
     thread_monitor().note_file(&file.name);
+    let preamble = split.preamble();
     let context = Context {
         flags: input_flags(job, file.input),
-        file: Some(split.preamble().describe(file)),
+        file: Some(preamble.describe(file)),
         folder_row: &file.folder_row,
         machine_written: file.machine_written,
         input: file.input,
@@ -128,76 +149,107 @@ pub fn map_split(
         temp: Some(temp),
         ..Context::default()
     };
-    let mut mapper = Mapper::new(component, &context)?;
-    let defers_output = mapper.instance().flags & DEFERS_OUTPUT != 0;
-    let mut emit_check = EmitCheck::new(program, file.input)?;
-    let mut pending = (survives_rejects && !defers_output).then(|| PendingEmits::new(temp));
-    let on_file = |fault: Fault| fault.explain(component, format_args!("on {}", file.name));
-    let conversions = [&program.reducer_values, &program.partitioner_values]
-        .map(|values| &values.conversions[file.input as usize]);
-    let buffers = &mut Default::default();
-    while let Some(block) = split.next_block()? {
-        output.begin_block(&block)?;
-        let mut converting = Converting { output, block: block.padded(), conversions, buffers };
-        let handle_fault = |fault, (index, text), offset, block: &Block, output: &mut dyn MapOutput| {
-            let whole = block.whole_record(index);
-            let text = whole.as_deref().unwrap_or(text);
-            let record =
-                BadRecord { text, offset, line: block.line_at(offset), file, plan, mapper: component };
-            match fault {
-                _ if defers_output => Err(on_file(fault)),
-                Fault::Host(error) if error.is_of_row => {
-                    Err(error.help.iter().fold(record.error("failed on", &error.message), Error::help))
-                }
-                Fault::Host(error) => Err(error),
-                Fault::Failed(reason) => Err(record.error("failed on", &reason)),
-                Fault::Rejected(reason) => output.reject(record, &reason),
-            }
-        };
-        let mut records = 0;
-        if let Some(pending) = &mut pending {
-            let mut outlet = Outlet::new(emit_check.before(pending));
-            for (text, offset) in block.records() {
-                converting.output.begin_record(records);
-                records += 1;
-                let nulls_before = outlet.sink.emit_check.nulls;
-                let mapped = mapper.map(text, offset, &mut outlet);
-                let released =
-                    mapped.and_then(|()| outlet.sink.sink.release(&mut converting).map_err(Fault::Host));
-                if let Err(fault) = released {
-                    outlet.sink.sink.forget();
-                    outlet.sink.emit_check.nulls = nulls_before;
-                    let cause = outlet.sink.emit_check.cause_of(fault);
-                    handle_fault(cause, (records - 1, text), offset, &block, converting.output)?;
-                }
-            }
-        } else {
-            let mut outlet = Outlet::new(emit_check.before(converting));
-            for (text, offset) in block.records() {
-                outlet.sink.sink.output.begin_record(records);
-                records += 1;
-                if let Err(fault) = mapper.map(text, offset, &mut outlet) {
-                    handle_fault(
-                        outlet.sink.emit_check.cause_of(fault),
-                        (records - 1, text),
-                        offset,
-                        &block,
-                        outlet.sink.sink.output,
-                    )?;
-                }
-            }
-        }
-        output.end_block(records as u64, block.text_len() as u64)?;
+    let own_columns = program.notes.0[input].columns.own.iter();
+    let row_types = (job.inputs[input].format == Some(Format::Rows))
+        .then(|| own_columns.map(DataType::of_fields).collect());
+    let task = MapTask { program, plan, file, survives_rejects, temp, row_types };
+    match component.table_mapper(&context, program.packs[input])? {
+        Some(mapper) => task.map_table(mapper, split, aggregator, output),
+        None => task.map_records(Mapper::new(component, &context)?, split, output),
     }
-    let finished = mapper.finish(&mut Outlet::new(emit_check.before(Converting {
-        output,
-        block: &[],
-        conversions,
-        buffers,
-    })));
-    finished.map_err(|fault| match emit_check.cause_of(fault) {
-        cause if defers_output => on_file(cause),
-        cause => cause.explain(component, format_args!("in its finish, in {}", file.name)),
-    })?;
-    Ok(emit_check.nulls)
+}
+
+impl MapTask<'_> {
+    fn component(&self) -> &Component {
+        &self.program.mappers[self.file.input as usize]
+    }
+
+    /// A record as a mapper of ABI version 1 gets it, and as a message shows it.
+    #[inline(always)]
+    pub fn text_of<'r>(&self, record: &'r [u8]) -> Cow<'r, [u8]> {
+        self.row_types.as_ref().map_or(record.into(), |types| row_file::text_of(record, types).into())
+    }
+
+    /// Rejects the record with this text, offset and line, or fails on it.
+    #[cold]
+    pub fn handle(
+        &self,
+        fault: Fault,
+        (text, offset, line): (&[u8], u64, Option<u64>),
+        output: &mut dyn MapOutput,
+    ) -> Result<()> {
+        let record =
+            BadRecord { text, offset, line, file: self.file, plan: self.plan, mapper: self.component() };
+        match fault {
+            Fault::Host(error) if error.is_of_row => {
+                Err(error.help.iter().fold(record.error("failed on", &error.message), Error::help))
+            }
+            Fault::Host(error) => Err(error),
+            Fault::Failed(reason) => Err(record.error("failed on", &reason)),
+            Fault::Rejected(reason) => output.reject(record, &reason),
+        }
+    }
+
+    /// Calls a mapper through the ABI, for each record in turn.
+    fn map_records(&self, mut mapper: Mapper, mut split: Split, output: &mut impl MapOutput) -> Result<u64> {
+        let (component, file) = (self.component(), self.file);
+        let defers_output = mapper.instance().flags & DEFERS_OUTPUT != 0;
+        let mut emit_check = EmitCheck::new(self.program, file.input)?;
+        let mut pending = (self.survives_rejects && !defers_output).then(|| PendingEmits::new(self.temp));
+        let on_file = |fault: Fault| fault.explain(component, format_args!("on {}", file.name));
+        let handle =
+            |fault, text: &[u8], offset, block: &Block, output: &mut dyn MapOutput| match defers_output {
+                true => Err(on_file(fault)),
+                false => self.handle(fault, (text, offset, block.line_at(offset)), output),
+            };
+        let (conversions, buffers) = (emit_check.conversions(), &mut Default::default());
+        while let Some(block) = split.next_block()? {
+            let mut converting = Converting { output, block: block.padded(), conversions, buffers };
+            let mut records = 0;
+            if let Some(pending) = &mut pending {
+                let mut outlet = Outlet::new(emit_check.before(pending));
+                for (text, offset) in block.records() {
+                    records += 1;
+                    let (text, nulls_before) = (&*self.text_of(text), outlet.sink.emit_check.nulls);
+                    let mapped = mapper.map(text, offset, &mut outlet);
+                    let released =
+                        mapped.and_then(|()| outlet.sink.sink.release(&mut converting).map_err(Fault::Host));
+                    if let Err(fault) = released {
+                        outlet.sink.sink.forget();
+                        outlet.sink.emit_check.nulls = nulls_before;
+                        handle(
+                            outlet.sink.emit_check.cause_of(fault),
+                            text,
+                            offset,
+                            &block,
+                            converting.output,
+                        )?;
+                    }
+                }
+            } else {
+                let mut outlet = Outlet::new(emit_check.before(converting));
+                for (text, offset) in block.records() {
+                    records += 1;
+                    let text = &*self.text_of(text);
+                    if let Err(fault) = mapper.map(text, offset, &mut outlet) {
+                        handle(
+                            outlet.sink.emit_check.cause_of(fault),
+                            text,
+                            offset,
+                            &block,
+                            outlet.sink.sink.output,
+                        )?;
+                    }
+                }
+            }
+            output.end_block(records, block.text_len() as u64)?;
+        }
+        let converting = Converting { output, block: &[], conversions, buffers };
+        let finished = mapper.finish(&mut Outlet::new(emit_check.before(converting)));
+        finished.map_err(|fault| match emit_check.cause_of(fault) {
+            cause if defers_output => on_file(cause),
+            cause => cause.explain(component, format_args!("in its finish, in {}", file.name)),
+        })?;
+        Ok(emit_check.nulls)
+    }
 }

@@ -4,7 +4,6 @@
 //! takes the partitioner's sample, maps every split, and reduces every partition. The engine knows no
 //! component by name, and its output does not depend on its [`Settings`].
 
-mod carried;
 mod components;
 mod counters;
 mod dataset_phase;
@@ -20,6 +19,7 @@ mod reduce_task;
 mod remote;
 mod sample;
 mod survey;
+mod table_task;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -81,7 +81,6 @@ pub fn run(
 ) -> Result<Finished> {
     let (thread_group, mut totals) = (&ThreadGroup::new(on_failure), Totals::default());
     let sample = sample(program, plan, settings)?;
-    program.carry_columns(plan);
     let execution = Execution::new(RemoteTask { program, plan, settings, folder, thread_group })?;
     log::debug!("{:?}", execution.budget);
 

@@ -107,7 +107,7 @@ fn replay(mut calls: &[u8], sink: &mut impl Sink) -> Result<()> {
     Ok(())
 }
 
-impl Sink for &mut PendingEmits<'_> {
+impl Sink for PendingEmits<'_> {
     fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
         self.keep(EMIT, [Some(order), key, value])
     }

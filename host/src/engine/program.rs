@@ -7,7 +7,8 @@ use std::sync::Arc;
 use partita_abi::instance_flag;
 use partita_abi::task::DEFERS_OUTPUT;
 use partita_sdk::schema::{Needed, ValueUse};
-use partita_sdk::{Column, Schema, Type};
+use partita_sdk::{Column, Form, Schema, Type};
+use partita_std::Packing;
 
 use super::components::{Components, Notes, trial};
 use super::dataset_phase::DATASET_PARTITIONS;
@@ -62,8 +63,10 @@ pub struct Program {
     reducer_flags: u32,
     /// The files that its plugins were loaded from.
     pub(super) libraries: Vec<LibraryUsed>,
-    /// The columns that some component reads, if the others go from the input to the result untouched.
-    pub(super) read_columns: Option<Vec<Vec<u8>>>,
+    /// Whether each input's mapper packs its values.
+    pub(super) packs: Vec<bool>,
+    /// Whether the reducer takes and emits packed values. With no reducers, the output takes them.
+    reduces_packed: bool,
     /// Whether the reducer has a `finish` that is never called.
     has_unused_finish: bool,
 }
@@ -75,10 +78,7 @@ impl Program {
         let mut components = Components::load(job, Some(plan))?;
         let libraries = components.libraries();
         let notes = components.survey(plan, temp, u64::MAX)?;
-        let read_columns = components.read_columns(&notes)?;
-        let program = Self::new(components, notes)?;
-        let is_whole = program.written[1].whole_record && program.job.output.write != Write::Key;
-        Ok(Self { libraries, read_columns: read_columns.filter(|_| is_whole), ..program })
+        Ok(Self { libraries, ..Self::new(components, notes)? })
     }
 
     /// Has the mappers declare their columns, and the partitioner and the reducer accept them.
@@ -110,7 +110,19 @@ impl Program {
             Some((comparator, place)) => keys.sorted_by(comparator).map_err(|error| error.at(place))?,
             None => keys,
         });
-        let routed = ValuePlan::together(&emitted_values, needs[0], true);
+        let reduces_packed = match if reducers == 0 { Packing::Either } else { reducer.packing(wants) } {
+            Packing::Never => false,
+            Packing::Always => true,
+            Packing::Either => matches!(job.output.format, OutputFormat::Parquet | OutputFormat::Rows),
+        };
+        let packs = mappers.iter().zip(&emitted_values).map(|(mapper, value): (&Component, &Schema)| {
+            reduces_packed
+                && mapper.is_table_mapper()
+                && value.form != Form::Both
+                && (wants.columns || wants.table)
+        });
+        let packs = Vec::from_iter(packs);
+        let routed = ValuePlan::together(&emitted_values, needs[0], true).with_packing(&packs, false);
         let reduced = match &reducing {
             Some(declaration) if declaration.inputs_apart => ValuePlan::apart(&emitted_values, needs[1]),
             _ => ValuePlan::together(
@@ -118,7 +130,8 @@ impl Program {
                 needs[1],
                 reducing.as_ref().is_some_and(|own| own.reads_named),
             ),
-        };
+        }
+        .with_packing(&packs, reduces_packed);
         let with_schemas = |component: &Component, viewer, values: &ValuePlan| {
             let (key, values) = (KeyView::new(&keys, viewer).schema(), values.schemas.clone());
             component.with(Schemas { key, values, wants, keys: Some(keys.clone()), ..Schemas::default() })
@@ -192,7 +205,8 @@ impl Program {
             written,
             reducer_flags: instance.flags,
             libraries: Vec::new(),
-            read_columns: None,
+            packs,
+            reduces_packed,
             has_unused_finish: reducers > 0 && instance.has_unused_finish(),
         })
     }
@@ -204,7 +218,7 @@ impl Program {
         let is_input =
             value.undeclared && output.write == Write::Value && output.format == OutputFormat::Text;
         let input_header = if is_input && output.header == Header::Names { plan.header()? } else { None };
-        let encoders = Encoders::new(output, key, value, self.form)?;
+        let encoders = Encoders::new(output, [key, value], self.reduces_packed, self.form)?;
         let headers = encoders.headers(output, input_header.as_deref())?;
         Ok((Arc::new(encoders), headers))
     }

@@ -120,7 +120,7 @@ fn map_queue(
     let mut sampler = Sampler { each, input: 0, enough, counts: SampleCounts::default() };
     while let Some(split) = reader.next_split()? {
         sampler.input = split.file().input;
-        let mapped = map_split(program, plan, split, temp, true, &mut sampler);
+        let mapped = map_split((program, plan), split, (temp, true), None, &mut sampler);
         // The sampler ends a split early with an error, which is not the job's fault.
         if sampler.counts.records_in >= enough {
             break;

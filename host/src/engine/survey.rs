@@ -96,6 +96,9 @@ impl Components {
                 || notes.0[input as usize].columns.own.iter().map(|column| column.name.clone()).collect();
             let names = if declaration.reads_tables { declaration.names } else { all() };
             plan.project(input, &names, None, declaration.reads_tables)?;
+            if declaration.reads_tables && instance.component.is_table_mapper() {
+                plan.read_as_batches(input);
+            }
         }
         if !declaration.surveys {
             return Ok(None);

@@ -1,9 +1,8 @@
 //! A block holds some whole records of a split in memory, and yields them one by one.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
-use partita_table::{TextForm, TextWriter};
+use partita_table::TextForm;
 
 use super::ends::{Batch, EndIndex, PADDING};
 use super::lines::LineCounter;
@@ -17,8 +16,8 @@ pub struct Block<'b> {
     lines_at_start: Option<LineCounter>,
     /// How far `line_at` has counted, so that its next call can go on from there.
     counted: Cell<Option<(usize, LineCounter)>>,
-    /// The batch that carries some columns of its records, and the index of the first one there.
-    pub batch: Option<&'b (Arc<partita_table::Batch>, usize)>,
+    /// Its rows and their size, if it has them in the place of text.
+    pub batch: Option<&'b (partita_table::Batch, usize)>,
 }
 
 impl<'b> Block<'b> {
@@ -27,18 +26,17 @@ impl<'b> Block<'b> {
         line_ends: Option<&'b [u64]>,
         offset: u64,
         lines: Option<LineCounter>,
-        batch: Option<&'b (Arc<partita_table::Batch>, usize)>,
+        batch: Option<&'b (partita_table::Batch, usize)>,
     ) -> Self {
         Self { padded, line_ends, offset, lines_at_start: lines, counted: Cell::new(None), batch }
     }
 
-    /// The record with this index as it would be with no column carried, if any is.
-    pub fn whole_record(&self, index: usize) -> Option<Vec<u8>> {
-        let ((batch, first), mut text) = (self.batch?, Vec::new());
-        let mut writer =
-            TextWriter::new(&vec![true; batch.columns.len()], TextForm::Row, isize::MAX as usize, 1);
-        writer.write(batch, first + index..first + index + 1, 1, &mut text).ok()?;
-        text.pop().map(|_| text)
+    /// The text, the offset and the line of the row with this index, if the block is a batch.
+    pub fn batch_row(&self, index: usize) -> Option<(Vec<u8>, u64, Option<u64>)> {
+        let mut text = Vec::new();
+        self.batch?.0.slice(index..index + 1).write_lines(TextForm::Row, usize::MAX, &mut text)?;
+        text.pop();
+        Some((text, self.offset + index as u64, self.lines_at_start.map(|lines| lines.line + index as u64)))
     }
 
     /// Each record without its line end, and its offset in the file's text. Each is a slice of

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use memmap2::MmapMut;
 use partita_table::Batch;
@@ -37,8 +37,8 @@ pub struct BlockInfo {
     pub lines: Option<LineCounter>,
     /// For CSV, a bit for each line end outside quotes.
     pub line_ends: Option<Vec<u64>>,
-    /// The batch that carries some columns of its records, and the index of the first one there.
-    pub batch: Option<(Arc<Batch>, usize)>,
+    /// Its rows and their size, if it has them in the place of text.
+    pub batch: Option<(Batch, usize)>,
 }
 
 impl Buffer {

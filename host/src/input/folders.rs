@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use partita_sdk::{Column, Type, row};
-use partita_types::{DataType, Evidence};
+use partita_table::{DataType, Evidence};
 
 use super::file::{InputFile, Rules};
 use crate::error::Result;

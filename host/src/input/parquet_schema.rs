@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use partita_parquet::{Annotations, Reader};
 use partita_sdk::Column;
-use partita_types::DataType;
+use partita_table::DataType;
 
 use super::file::InputFile;
 use super::format::parquet::{decoding, open_reader};
@@ -98,13 +98,6 @@ impl ParquetSchema {
             return Ok(DataType::Null);
         };
         column.fault.clone().map_or_else(|| Ok(column.data_type.clone()), Err)
-    }
-
-    /// Whether every file that has values for a column gives them the column's type.
-    pub fn has_one_type(&self, name: &str) -> bool {
-        self.indexes.get(name).map(|index| &self.columns[*index]).is_some_and(|column| {
-            column.found.iter().all(|(found, _)| [&column.data_type, &DataType::Null].contains(&found))
-        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use partita_parquet::Annotations;
 use partita_sdk::Column;
-use partita_types::DataType;
+use partita_table::DataType;
 use serde::{Deserialize, Serialize};
 
 use super::compression::Compression;
@@ -139,13 +139,8 @@ impl Plan {
         let own =
             names.iter().map(|name| self.parquet_schemas[&input].type_of(name)).collect::<Result<_>>()?;
         self.projections[input as usize] =
-            Projection { names, types: wanted.unwrap_or(own), as_rows, carried: Vec::new() };
+            Projection { names, types: wanted.unwrap_or(own), as_rows, as_batches: false };
         Ok(())
-    }
-
-    /// Whether the first input's column with this name has the same type in every file that has values for it.
-    pub fn has_one_type(&self, name: &[u8]) -> bool {
-        self.parquet_schemas.get(&0).is_some_and(|schema| schema.has_one_type(&String::from_utf8_lossy(name)))
     }
 
     /// What the files of all inputs say beyond their columns' types. An input of text says nothing.
@@ -158,13 +153,8 @@ impl Plan {
         all
     }
 
-    /// Has batches carry the first input's columns with these indexes, and its records leave them empty.
-    pub fn carry(&mut self, indexes: Vec<usize>) {
-        self.projections[0].carried = indexes;
-    }
-
-    /// The indexes that [`carry`](Self::carry) was given.
-    pub fn carried(&self) -> &[usize] {
-        &self.projections[0].carried
+    /// Has the blocks of a Parquet input be batches.
+    pub fn read_as_batches(&mut self, input: u32) {
+        self.projections[input as usize].as_batches = true;
     }
 }

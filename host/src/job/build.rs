@@ -2,7 +2,7 @@
 //! error.
 
 use partita_std::KeyFields;
-use partita_types::DataType;
+use partita_table::DataType;
 
 use super::build_output::output;
 use super::build_steps;

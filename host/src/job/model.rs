@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use partita_std::KeyFields;
-use partita_types::DataType;
+use partita_table::DataType;
 use serde::{Deserialize, Serialize};
 
 use super::Output;

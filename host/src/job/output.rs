@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use partita_parquet::Annotations;
-use partita_types::{DataType, Evidence};
+use partita_table::{DataType, Evidence};
 use serde::{Deserialize, Serialize};
 
 use super::Format;

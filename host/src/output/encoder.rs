@@ -4,7 +4,7 @@ use partita_sdk::Schema;
 use serde::{Deserialize, Serialize};
 
 use super::PartForm;
-use super::format::{self, Record, RowFormat, Table};
+use super::format::{self, Record, RowForm, RowFormat, Table};
 use crate::error::Result;
 use crate::job::{Header, Output, OutputFormat, Write};
 use crate::plugin::Datum;
@@ -30,13 +30,22 @@ pub struct Encoders {
 
 impl Encoders {
     /// The encoders of a job whose last component emits these keys and values. For a dataset, the main one
-    /// makes rows.
-    pub fn new(output: &Output, key: Schema, value: Schema, form: PartForm) -> Result<Self> {
+    /// makes rows. The values may be packed.
+    pub fn new(output: &Output, [key, value]: [Schema; 2], is_packed: bool, form: PartForm) -> Result<Self> {
         let [named_key, named_value] = ["key", "value"].map(Schema::undeclared);
         let format = if form == PartForm::Final { output.format } else { OutputFormat::Rows };
+        let row_form = match (form, output.format) {
+            (PartForm::Dataset, OutputFormat::Parquet) => RowForm::Packed,
+            (PartForm::Dataset, _) => RowForm::Text,
+            _ => RowForm::File,
+        };
+        let (main, named) = (
+            Table { is_packed, ..Table::new(output, key, value) },
+            Table::new(output, named_key, named_value),
+        );
         Ok(Self {
-            main: Encoder::of_format(format, output, key, value)?,
-            named: Encoder::of_format(output.named_format(), output, named_key, named_value)?,
+            main: Encoder::of_format(format, row_form, output, main)?,
+            named: Encoder::of_format(output.named_format(), RowForm::File, output, named)?,
             by_key: output.by_key,
         })
     }
@@ -72,12 +81,11 @@ pub struct Encoder {
 impl Encoder {
     /// An encoder of the output's format.
     pub fn new(output: &Output, key: Schema, value: Schema) -> Result<Self> {
-        Self::of_format(output.format, output, key, value)
+        Self::of_format(output.format, RowForm::File, output, Table::new(output, key, value))
     }
 
-    fn of_format(format: OutputFormat, output: &Output, key: Schema, value: Schema) -> Result<Self> {
-        let table = Table::new(output, key, value);
-        let format = format::create(format, output, &table)?;
+    fn of_format(format: OutputFormat, form: RowForm, output: &Output, table: Table) -> Result<Self> {
+        let format = format::create(format, form, output, &table)?;
         Ok(Self { plain_separator: format.plain_separator(&table).map(Box::from), table, format })
     }
 

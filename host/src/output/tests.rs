@@ -14,8 +14,7 @@ use crate::job::{self, Compression, Header, Write};
 /// The folder and a chunk of a job whose components declare no columns.
 fn start(output: &job::Output) -> (Folder, Chunk) {
     let encoders =
-        Encoders::new(output, Schema::undeclared("key"), Schema::undeclared("value"), PartForm::Final)
-            .unwrap();
+        Encoders::new(output, ["key", "value"].map(Schema::undeclared), false, PartForm::Final).unwrap();
     (
         Folder::new(&output.path, output, encoders.headers(output, None).unwrap(), PartForm::Final),
         Chunk::new(Arc::new(encoders)),

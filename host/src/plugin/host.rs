@@ -56,6 +56,15 @@ impl PluginHost {
 }
 
 impl Failure {
+    /// That of a component that is called with no ABI between.
+    pub fn of(error: &partita_sdk::Error) -> Self {
+        Self {
+            message: Some(error.message().into()),
+            of_options: error.is_usage(),
+            option: error.option_name().map(Vec::from),
+        }
+    }
+
     /// Returns this thread's last failure, and clears it.
     pub fn take() -> Self {
         FAILURE.take()

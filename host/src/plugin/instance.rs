@@ -9,6 +9,7 @@ use partita_abi::sample::{self, SampleCalls};
 use partita_abi::split::Splits;
 use partita_abi::task::DEFERS_OUTPUT;
 use partita_abi::{self as abi, Bytes, instance_flag, status};
+use partita_sdk::Setup;
 use partita_sdk::raw_schema::ExtendedSetup;
 use partita_sdk::raw_task::Task;
 use partita_sdk::schema::{File, Surroundings, Table};
@@ -66,7 +67,8 @@ pub struct Instance {
 }
 
 impl Component {
-    pub fn create(&self, context: &Context<'_>) -> Result<Instance> {
+    /// Shows `make` the setup of an instance.
+    fn with_setup<T>(&self, context: &Context<'_>, make: impl FnOnce(&ExtendedSetup) -> T) -> Result<T> {
         check_destroyed()?;
         supervisor::prepare_thread_for_crashes();
         let binding = &*self.0;
@@ -108,14 +110,29 @@ impl Component {
             side_data::share(&format!("{} {reducers}", binding.side_data_owner), name, load)
         };
         let setup = ExtendedSetup::new(setup, &given, &sort_key, &share);
-        let table = &binding.library.tables.0[binding.index];
+        Ok(self.during(Call::Setup, || {
+            thread_monitor().tick();
+            host::in_setup(|| make(&setup))
+        }))
+    }
+
+    /// Makes a part of a built-in component that is called with no ABI between.
+    pub(super) fn create_linked<T>(
+        &self,
+        context: &Context<'_>,
+        make: impl FnOnce(&Setup) -> partita_sdk::Result<T>,
+    ) -> Result<T> {
+        // SAFETY: all that `setup` points at outlives the call.
+        let made = self.with_setup(context, |setup| make(&unsafe { setup.as_setup() }))?;
+        made.map_err(|error| self.setup_error(&Failure::of(&error)))
+    }
+
+    pub fn create(&self, context: &Context<'_>) -> Result<Instance> {
+        let table = &self.0.library.tables.0[self.0.index];
         let create = table.create.expect("checked when the plugin was loaded");
         let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
-        let status = self.during(Call::Setup, || {
-            thread_monitor().tick();
-            // SAFETY: all that `setup` points at outlives the call, and `made` is zeroed as the ABI says.
-            host::in_setup(|| unsafe { create(setup.as_raw(), &mut made) })
-        });
+        // SAFETY: all that `setup` points at outlives the call, and `made` is zeroed as the ABI says.
+        let status = self.with_setup(context, |setup| unsafe { create(setup.as_raw(), &mut made) })?;
         if status != status::OK {
             return Err(self.setup_error(&Failure::take()));
         }

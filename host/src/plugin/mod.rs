@@ -13,6 +13,7 @@ mod image;
 mod info;
 mod instance;
 mod library;
+mod linked;
 mod names;
 mod option_tree;
 mod options;

@@ -25,6 +25,21 @@ pub trait Sink {
     fn count(&mut self, name: &[u8], amount: i64) -> Result<()>;
 }
 
+impl<S: Sink> Sink for &mut S {
+    #[inline(always)]
+    fn emit(&mut self, key: Datum, value: Datum, order: &[u8]) -> Result<()> {
+        S::emit(self, key, value, order)
+    }
+
+    fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {
+        S::emit_named(self, name, key, value)
+    }
+
+    fn count(&mut self, name: &[u8], amount: i64) -> Result<()> {
+        S::count(self, name, amount)
+    }
+}
+
 /// A [`Sink`] that a plugin can call. Each kind of sink gets its own inlined entry points.
 #[repr(C)]
 pub struct Outlet<S> {

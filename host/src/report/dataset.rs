@@ -5,8 +5,8 @@ use std::fmt;
 
 use bytesize::ByteSize;
 use indicatif::HumanCount;
-use partita_types::Evidence;
-use partita_types::untyped::Spellings;
+use partita_table::Evidence;
+use partita_table::untyped::Spellings;
 use serde::{Deserialize, Serialize};
 
 use super::chart::bar;

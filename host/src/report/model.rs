@@ -1,6 +1,6 @@
 //! The figures of a run. Each thread or task counts its own, and they are added up in any order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,10 @@ pub struct Totals {
     pub merge_passes: u64,
     /// Plugins' counters, as `PLUGIN.NAME`.
     pub counters: BTreeMap<String, i64>,
+    /// The columns of text in which a marker such as `NA` was taken for a null.
+    pub with_markers: BTreeSet<String>,
+    /// The columns in which one would have been, and that have had words. A column among both contradicts its first rows.
+    pub with_words: BTreeSet<String>,
     /// What each partition wrote; in a map-only job, each split.
     pub partitions: BTreeMap<u32, PartitionSize>,
     /// What the rows of a dataset have shown.
@@ -65,6 +69,8 @@ impl Totals {
             let counter = self.counters.entry(name).or_default();
             *counter = counter.wrapping_add(amount);
         }
+        self.with_markers.extend(other.with_markers);
+        self.with_words.extend(other.with_words);
         for (partition, size) in other.partitions {
             self.partitions.entry(partition).or_default().add(size);
         }

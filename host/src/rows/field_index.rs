@@ -5,7 +5,7 @@ use std::ops::Range;
 use partita_sdk::row::TAB;
 use partita_sdk::scan;
 
-/// Where the fields of the latest row are.
+/// Where the fields of the latest row are. That is in the row form.
 #[derive(Default)]
 pub struct FieldIndex {
     starts: Vec<u32>,

@@ -1,8 +1,8 @@
 //! Gives each value in a key's column one spelling, so that equal keys meet whatever their source.
 
 use partita_sdk::{Column, Type};
-use partita_types::time::{self, DAY};
-use partita_types::{DataType, bytes, parse_boolean};
+use partita_table::time::{self, DAY};
+use partita_table::{DataType, bytes, parse_boolean};
 
 /// How a column is spelled in a key. Numbers need none, since a sort key has only their value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,7 @@
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Column, Datum, Form, Schema, Type, scan};
 use partita_std::KeyFields;
-use partita_types::{NULL_ORDER, Written};
+use partita_table::{NULL_ORDER, Written};
 
 use super::key_spelling::KeySpelling;
 use super::{append_text_as_row, from_text, own_bytes};

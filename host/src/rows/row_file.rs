@@ -1,10 +1,12 @@
 //! The header of a *row file*, in which rows pass from one step of a job to the next.
 //!
-//! Each line below the header is a row in the row form. The header is a row too: a fixed word, and then three
+//! Each line below the header is a [packed](partita_table::packed) row, escaped as one field of the row form, so that the file
+//! is split and sampled as any lines are. The header is a row of text: a fixed word, and then three
 //! fields for each column. No row file outlasts its run, so the layout may change.
 
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Type};
+use partita_table::{DataType, TextForm, packed};
 
 /// Starts the file, so that no field can pass for a byte-order mark or another format's signature.
 const WORD: &[u8] = b"partita rows";
@@ -38,6 +40,13 @@ pub fn columns(header: &[u8]) -> Option<Vec<Column>> {
         })
     };
     fields.as_chunks().0.iter().map(column).collect()
+}
+
+/// The row form of a line below the header, whose columns have these types.
+pub fn text_of(line: &[u8], types: &[DataType]) -> Vec<u8> {
+    let mut text = Vec::new();
+    packed::write_text(&row::read_field(line).unwrap_or_default(), types, TextForm::MarkedRow, &mut text);
+    text
 }
 
 /// Serializes columns as their header.

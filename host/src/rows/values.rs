@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use partita_sdk::row::TAB;
 use partita_sdk::{Column, Datum, Form, Schema, Type};
-use partita_types::DataType;
+use partita_table::{DataType, TextForm, packed};
 
 use super::append_text_as_row;
 use crate::error::{Error, Result};
@@ -26,6 +26,10 @@ pub enum Need {
 pub struct Conversion {
     source: Schema,
     step: Step,
+    /// The types of values that come packed, and must become text for the step.
+    unpacks: Option<Vec<DataType>>,
+    /// The schema of what the step gives, if that must then be packed.
+    packs: Option<Schema>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -43,13 +47,9 @@ enum Step {
 
 impl Conversion {
     /// Whether a value may as well be passed on unconverted.
+    #[inline(always)]
     pub fn is_optional(&self) -> bool {
-        matches!(self.step, Step::Keep | Step::Empty)
-    }
-
-    /// Whether it leaves every value as it is.
-    pub fn keeps(&self) -> bool {
-        self.step == Step::Keep
+        self.step == Step::Empty || self.step == Step::Keep && self.unpacks.is_none() && self.packs.is_none()
     }
 
     /// Whether its result does not depend on the value.
@@ -57,18 +57,32 @@ impl Conversion {
         self.step == Step::Empty
     }
 
-    /// Converts a value. The result is in `buffer` only if it is not a slice of `value`.
+    /// Converts a value. The result is in the `buffers` only if it is not a slice of `value`.
     #[inline(always)]
-    pub fn apply<'a>(&self, value: Option<&'a [u8]>, buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    pub fn apply<'a>(&self, value: Option<&'a [u8]>, buffers: &'a mut [Vec<u8>; 3]) -> Option<&'a [u8]> {
         match self.step {
-            Step::Keep => value,
             Step::Empty => Some(&[]),
-            _ => Some(self.convert(value?, buffer)),
+            _ if self.is_optional() => value,
+            _ => Some(self.convert(value?, buffers)),
         }
     }
 
     #[inline(never)]
-    fn convert<'a>(&self, value: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    fn convert<'a>(&self, mut value: &'a [u8], [text, stepped, row]: &'a mut [Vec<u8>; 3]) -> &'a [u8] {
+        if let Some(types) = &self.unpacks {
+            text.clear();
+            let form = if self.source.form == Form::Text { TextForm::Verbatim } else { TextForm::MarkedRow };
+            packed::write_text(value, types, form, text);
+            value = text;
+        }
+        let value = self.take_step(value, stepped);
+        let Some(schema) = &self.packs else { return value };
+        row.clear();
+        packed::push_all(schema, Datum::new(value), row);
+        row
+    }
+
+    fn take_step<'a>(&self, value: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
         buffer.clear();
         match &self.step {
             Step::TakeText => return self.source.text(value, buffer),
@@ -106,6 +120,29 @@ impl ValuePlan {
     pub fn apart(inputs: &[Schema], need: Need) -> Self {
         let (schemas, conversions) = inputs.iter().map(|input| alone(input, need)).unzip();
         Self { schemas, conversions, misfit: None }
+    }
+
+    /// The same plan, where each input's values come packed if it `is_packed`, and the component `takes_packed` ones or else text.
+    pub fn with_packing(mut self, is_packed: &[bool], takes_packed: bool) -> Self {
+        for (input, conversion) in
+            self.conversions.iter_mut().enumerate().filter(|(_, own)| !own.is_dropping())
+        {
+            let (source, target) = (&conversion.source, self.schemas.get(input).unwrap_or(&self.schemas[0]));
+            let has_its_types =
+                source.columns.iter().zip(&target.columns).all(|(own, wanted)| own.exact == wanted.exact);
+            if is_packed[input]
+                && takes_packed
+                && has_its_types
+                && matches!(conversion.step, Step::Keep | Step::TextToRow(_))
+            {
+                conversion.step = Step::Keep;
+            } else {
+                conversion.unpacks =
+                    is_packed[input].then(|| source.columns.iter().map(DataType::of_fields).collect());
+                conversion.packs = takes_packed.then(|| target.clone());
+            }
+        }
+        self
     }
 
     /// Plans for a component that takes all values in one schema. Columns are matched by index, but by name
@@ -167,7 +204,10 @@ fn alone(input: &Schema, need: Need) -> (Schema, Conversion) {
         (_, form) => (form, Step::Keep),
     };
     let text_header = input.text_header.clone().filter(|_| need != Need::Columns);
-    (Schema { form, text_header, ..input.clone() }, Conversion { source: input.clone(), step })
+    (
+        Schema { form, text_header, ..input.clone() },
+        Conversion { source: input.clone(), step, unpacks: None, packs: None },
+    )
 }
 
 /// Refuses inputs in which a column that they share has durations in two units, since those are only counts to a component.

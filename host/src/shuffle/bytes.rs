@@ -32,23 +32,7 @@ pub fn head_within(bytes: &[u8], block: &[u8]) -> Option<u128> {
 /// The [`head`] of any bytes, which is fastest if they lie in `block`.
 #[inline(always)]
 pub fn head_near(bytes: &[u8], block: &[u8]) -> u128 {
-    head_within(bytes, block).unwrap_or_else(|| head_alone(bytes))
-}
-
-#[inline(always)]
-fn head_alone(bytes: &[u8]) -> u128 {
-    let len = bytes.len();
-    if let Some(first) = bytes.first_chunk() {
-        u128::from_le_bytes(*first)
-    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        u128::from(u64::from_le_bytes(*first)) | u128::from(u64::from_le_bytes(*last)) << (8 * (len - 8))
-    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        u128::from(
-            u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (len - 4)),
-        )
-    } else {
-        u128::from(bytes.iter().rev().fold(0, |head, byte| head << 8 | u32::from(*byte)))
-    }
+    head_within(bytes, block).unwrap_or_else(|| partita_table::packed::head(bytes))
 }
 
 /// Copies `from` to the start of `to`.

@@ -95,6 +95,13 @@ impl Shuffler {
         Ok(emitted)
     }
 
+    /// Whether the partitioner accepts a key whose record comes later. It is asked only while it would be for a record.
+    pub fn can_route(&mut self, key: Datum) -> bool {
+        let is_routed = self.routes_left == 0 || self.collector.router.route(key, Some(&[])).is_ok();
+        self.routes_left = self.routes_left.saturating_sub(is_routed.into());
+        is_routed
+    }
+
     /// The fast path for a short record of a job that combines. After `None`, call [`push`](Self::push).
     #[inline(always)]
     pub fn push_short(&mut self, key: &[u8], value: &[u8], block: &[u8]) -> Option<()> {

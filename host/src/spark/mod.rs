@@ -72,7 +72,6 @@ impl Submission<'_> {
             flags::refuse_copies(plan)?;
             let ending = Ending::new(&program, plan)?;
             let sample = engine::sample(&program, plan, settings)?;
-            program.carry_columns(plan);
             attempts.share_own_input(&program.job, plan, settings.memory)?;
             let task_plan = TaskPlan::new(plan, program.partitions(), flags.task_size);
             Bundle::pack(

@@ -1,46 +1,49 @@
-//! Some rows of a table.
+//! Some rows of a typed file.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
-use partita_types::DataType;
 
-use crate::{Physical, Values};
+use crate::field::write_line;
+use crate::{Arena, Array, DataType, Physical, TextForm};
 
-/// Some rows, column by column.
-#[derive(Debug)]
+/// Some rows, as an Arrow array for each column.
+#[derive(Debug, Clone)]
 pub struct Batch {
     /// The type of each column.
     pub types: Arc<[DataType]>,
-    /// The values of each column.
-    pub columns: Vec<Physical>,
-    /// About how many bytes each row takes. A few bytes of a file can stand for a very large row.
-    pub sizes: Vec<usize>,
+    /// The values of each column, in its [`arrow_type`](crate::arrow_type).
+    pub arrays: Vec<ArrayRef>,
+    /// How many rows it has.
+    pub rows: usize,
 }
 
 impl Batch {
-    /// A batch of `arrays` that each have this many `rows`.
-    pub fn new(types: Arc<[DataType]>, arrays: &[ArrayRef], rows: usize) -> Self {
-        let columns = Vec::from_iter(arrays.iter().map(|array| Physical::of(array)));
-        let (even, uneven): (Vec<_>, Vec<_>) = columns
-            .iter()
-            .partition(|column| matches!(column.values, Values::Null | Values::Bits(_) | Values::Fixed(..)));
-        let mut sizes = vec![even.iter().map(|column| column.size_of(0..1)).sum(); rows];
-        for column in uneven {
-            match (&column.values, &column.nulls) {
-                (Values::Views(views), None) => {
-                    sizes.iter_mut().zip(views.lengths()).for_each(|(size, len)| *size += 1 + len as usize);
-                }
-                _ => {
-                    sizes.iter_mut().enumerate().for_each(|(row, size)| *size += column.size_of(row..row + 1))
-                }
-            }
-        }
-        Self { types, columns, sizes }
+    /// The rows with these indexes. They share its buffers.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let arrays = self.arrays.iter().map(|array| array.slice(rows.start, rows.len())).collect();
+        Self { types: self.types.clone(), arrays, rows: rows.len() }
     }
 
-    /// How many rows it has.
-    pub fn rows(&self) -> usize {
-        self.sizes.len()
+    /// About how many bytes its rows take once they are packed. A few bytes of a file can stand for very many.
+    pub fn size(&self) -> usize {
+        self.arrays.iter().map(|array| Physical::of(array).size_of(0..self.rows)).sum()
+    }
+
+    /// Appends a line for each row, for a component that takes text. It gives `None` if one has more than the
+    /// `longest` bytes.
+    pub fn write_lines(&self, form: TextForm, longest: usize, text: &mut Vec<u8>) -> Option<()> {
+        let arena = Arena::default();
+        let columns = Vec::from_iter(self.arrays.iter().map(|array| Array::of_arrow(array.clone(), &arena)));
+        for row in 0..self.rows {
+            let start = text.len();
+            write_line(columns.iter().map(|column| column.field(row)).zip(&*self.types), form, text);
+            if text.len() - start > longest {
+                return None;
+            }
+            text.push(b'\n');
+        }
+        Some(())
     }
 }

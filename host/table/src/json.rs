@@ -1,91 +1,71 @@
 //! Writes a nested value as JSON.
 
 use partita_sdk::Type;
-use partita_types::{DataType, bytes};
 
-use crate::{Physical, TextError, Values, scalar};
+use crate::{DataType, Field, bytes, packed, scalar};
 
-/// Writes values into `json`.
-pub(crate) struct JsonWriter<'a> {
-    pub json: &'a mut Vec<u8>,
-    /// The most bytes of JSON.
-    pub longest: usize,
+/// Appends a binary or null `field` of this type.
+pub(crate) fn write(data_type: &DataType, field: Field, json: &mut Vec<u8>) {
+    match data_type {
+        _ if field.is_null() => json.extend_from_slice(b"null"),
+        DataType::List(element) => each(*b"[]", packed::elements(field.bytes), json, |own, json| {
+            write(&element.data_type, own, json)
+        }),
+        DataType::Map(key, value) => each(*b"{}", packed::elements(field.bytes), json, |entry, json| {
+            let (start, mut parts) = (json.len(), entry.bytes);
+            write(key, packed::take(&mut parts), json);
+            if json[start] != b'"' {
+                quote_from(start, json);
+            }
+            json.push(b':');
+            write(&value.data_type, packed::take(&mut parts), json)
+        }),
+        DataType::Struct(members) | DataType::Variant(members) => {
+            let members = members.iter().zip(packed::fields(field.bytes));
+            each(*b"{}", members, json, |((name, member), own), json| {
+                write_string(name.as_bytes(), json);
+                json.push(b':');
+                write(&member.data_type, own, json)
+            });
+        }
+        _ => write_scalar(data_type, field.bytes, json),
+    }
 }
 
-impl JsonWriter<'_> {
-    /// Appends the value with this index.
-    pub fn value(&mut self, data_type: &DataType, column: &Physical, index: usize) -> Result<(), TextError> {
-        if self.json.len() > self.longest {
-            return Err(TextError::TooLong);
-        }
-        match (data_type, &column.values) {
-            _ if column.is_null(index) => self.json.extend_from_slice(b"null"),
-            (DataType::List(element), Values::List(offsets, elements)) => {
-                let indexes = Physical::elements(offsets, index..index + 1);
-                self.each(*b"[]", indexes, |this, index| this.value(&element.data_type, elements, index))?;
-            }
-            (DataType::Map(key, value), Values::List(offsets, entries))
-                if let Values::Struct(entry) = &entries.values =>
-            {
-                self.each(*b"{}", Physical::elements(offsets, index..index + 1), |this, index| {
-                    let start = this.json.len();
-                    this.value(key, &entry[0], index)?;
-                    if this.json[start] != b'"' {
-                        this.quote_from(start);
-                    }
-                    this.json.push(b':');
-                    this.value(&value.data_type, &entry[1], index)
-                })?;
-            }
-            (DataType::Struct(members) | DataType::Variant(members), Values::Struct(columns)) => {
-                self.each(*b"{}", members.iter().zip(columns), |this, ((name, member), column)| {
-                    write_string(name.as_bytes(), this.json);
-                    this.json.push(b':');
-                    this.value(&member.data_type, column, index)
-                })?;
-            }
-            _ => self.scalar(data_type, column.bytes(index))?,
-        }
-        Ok(())
+fn each<T>(
+    [opening, closing]: [u8; 2],
+    items: impl Iterator<Item = T>,
+    json: &mut Vec<u8>,
+    write: impl Fn(T, &mut Vec<u8>),
+) {
+    json.push(opening);
+    for (number, item) in items.enumerate() {
+        json.extend((number > 0).then_some(b','));
+        write(item, json);
     }
+    json.push(closing);
+}
 
-    fn each<T>(
-        &mut self,
-        [opening, closing]: [u8; 2],
-        items: impl Iterator<Item = T>,
-        write: impl Fn(&mut Self, T) -> Result<(), TextError>,
-    ) -> Result<(), TextError> {
-        self.json.push(opening);
-        for (number, item) in items.enumerate() {
-            self.json.extend((number > 0).then_some(b','));
-            write(self, item)?;
-        }
-        self.json.push(closing);
-        Ok(())
+fn write_scalar(data_type: &DataType, value: &[u8], json: &mut Vec<u8>) {
+    let start = json.len();
+    if data_type.is_binary() {
+        bytes::write_escaped(value, json);
+    } else if data_type.is_verbatim() {
+        write_string(value, json);
+        return;
+    } else {
+        scalar::write(data_type, value, json);
     }
+    // JSON has no number for NaN and the infinities.
+    let is_number = data_type.kind() == Type::Number && json.last().is_some_and(u8::is_ascii_digit);
+    if !is_number && *data_type != DataType::Boolean {
+        quote_from(start, json);
+    }
+}
 
-    fn scalar(&mut self, data_type: &DataType, value: &[u8]) -> Result<(), TextError> {
-        let start = self.json.len();
-        if data_type.is_binary() {
-            bytes::write_escaped(value, self.json);
-        } else if scalar::is_verbatim(data_type) {
-            write_string(value, self.json);
-            return Ok(());
-        } else {
-            scalar::write(data_type, value, self.json)?;
-        }
-        // JSON has no number for NaN and the infinities.
-        let is_number = data_type.kind() == Type::Number && self.json.last().is_some_and(u8::is_ascii_digit);
-        if !is_number && *data_type != DataType::Boolean {
-            self.quote_from(start);
-        }
-        Ok(())
-    }
-
-    fn quote_from(&mut self, start: usize) {
-        let text = self.json.split_off(start);
-        write_string(&text, self.json);
-    }
+fn quote_from(start: usize, json: &mut Vec<u8>) {
+    let text = json.split_off(start);
+    write_string(&text, json);
 }
 
 /// Arrow's strings are UTF-8.

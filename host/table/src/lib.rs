@@ -1,26 +1,43 @@
-//! Tables as Arrow batches.
+//! Tables: what their columns hold, and how their rows move.
 //!
-//! A [`Batch`] holds some rows as arrays of the [`arrow_type`]s of its columns. [`pack`] writes some of its rows for the
-//! shuffle, and an [`Unpacker`] makes arrays of them again. A [`TextWriter`] gives the rows to components that take text.
-//! All of them read an array through its [`Physical`] layout, so few need code for each type.
+//! | A table's | Are |
+//! |---|---|
+//! | types | a [`DataType`] for each column. [`Evidence`] infers one for text, and [`number`], [`time`] and [`bytes`] read and write the text of values |
+//! | rows in a mapper | a [`Frame`] of [`Array`]s: Arrow's own from Parquet, and views of the input from text |
+//! | rows in the shuffle and between steps | [`packed`] one by one, so that they can be sorted |
+//!
+//! Either way a value is a [`Field`]. It has Arrow's bytes if its source has a type, and keeps its spelling if that is text.
 
 #![forbid(unsafe_code)]
 
+mod arena;
+mod arrow_type;
 mod batch;
+pub mod bytes;
+mod data_type;
+mod evidence;
+mod field;
+mod frame;
 mod json;
-mod pack;
+mod names;
+pub mod number;
+pub mod packed;
 mod physical;
-mod scalar;
-mod text;
-mod types;
-mod unpack;
+pub mod scalar;
+pub mod time;
+pub mod untyped;
+mod widen;
+mod written;
 
+pub use arena::Arena;
+pub use arrow_type::arrow_type;
 pub use batch::Batch;
-pub use pack::pack;
+pub use data_type::{DataType, MAX_NESTING, MAX_PRECISION, Member, parse_boolean};
+pub use evidence::{DECIMAL_DIGITS, Evidence};
+pub use field::{Encoding, Field, TextForm};
+pub use frame::{Array, Frame};
 pub use physical::{Physical, Values};
-pub use scalar::JULIAN_1970;
-pub use text::{TextError, TextForm, TextWriter};
-pub use types::arrow_type;
-pub use unpack::Unpacker;
+pub use time::Unit;
+pub use written::{NULL_ORDER, Written};
 
 const _: () = assert!(cfg!(target_endian = "little"), "the bytes of Arrow's numbers are taken for Parquet's");

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, BinaryArray, BinaryViewArray, downcast_primitive_array};
+use arrow_array::{Array, BinaryViewArray, downcast_primitive_array};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 
@@ -27,8 +27,6 @@ pub enum Values {
     Fixed(Buffer, usize),
     /// Bytes of any length, wherever they lie.
     Views(BinaryViewArray),
-    /// Bytes of any length, end to end.
-    Bytes(BinaryArray),
     /// Where each list starts among the elements. A map is a list of structs.
     List(OffsetBuffer<i32>, Box<Physical>),
     /// The members.
@@ -36,8 +34,7 @@ pub enum Values {
 }
 
 impl Physical {
-    /// The buffers of an array of one of the [`arrow_type`](crate::arrow_type)s, or of one from an
-    /// [`Unpacker`](crate::Unpacker).
+    /// The buffers of an array of one of the [`arrow_type`](crate::arrow_type)s.
     pub fn of(array: &dyn Array) -> Self {
         let list =
             |offsets: &OffsetBuffer<i32>, elements| Values::List(offsets.clone(), Self::of(elements).into());
@@ -53,7 +50,6 @@ impl Physical {
             }
             DataType::Utf8View => Values::Views(array.as_string_view().clone().to_binary_view()),
             DataType::BinaryView => Values::Views(array.as_binary_view().clone()),
-            DataType::Binary => Values::Bytes(array.as_binary().clone()),
             DataType::List(_) => list(array.as_list().offsets(), &**array.as_list::<i32>().values()),
             DataType::Map(..) => list(array.as_map().offsets(), array.as_map().entries()),
             DataType::Struct(_) => Values::Struct(array.as_struct().columns().iter().map(|member| Self::of(member)).collect()),
@@ -68,20 +64,12 @@ impl Physical {
         matches!(self.values, Values::Null) || self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(index))
     }
 
-    /// Whether any of these values is.
-    #[inline(always)]
-    pub fn has_nulls_in(&self, mut indexes: Range<usize>) -> bool {
-        (self.nulls.is_some() || matches!(self.values, Values::Null))
-            && indexes.any(|index| self.is_null(index))
-    }
-
     /// The bytes of a value that is not nested. A bit is one byte.
     #[inline(always)]
     pub fn bytes(&self, index: usize) -> &[u8] {
         match &self.values {
             Values::Fixed(bytes, width) => &bytes[index * width..][..*width],
             Values::Views(views) => views.value(index),
-            Values::Bytes(bytes) => bytes.value(index),
             Values::Bits(bits) if bits.value(index) => &[1],
             Values::Bits(_) => &[0],
             Values::Null | Values::List(..) | Values::Struct(_) => &[],
@@ -99,9 +87,7 @@ impl Physical {
         match &self.values {
             Values::Null | Values::Bits(_) => indexes.len(),
             Values::Fixed(_, width) => indexes.len() * width,
-            Values::Views(_) | Values::Bytes(_) => {
-                indexes.map(|index| if self.is_null(index) { 1 } else { 1 + self.bytes(index).len() }).sum()
-            }
+            Values::Views(views) => views.views()[indexes].iter().map(|view| 1 + *view as u32 as usize).sum(),
             Values::List(offsets, elements) => {
                 indexes.len() + elements.size_of(Self::elements(offsets, indexes))
             }

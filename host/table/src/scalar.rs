@@ -1,21 +1,15 @@
-//! Writes one value that is not nested as text.
+//! Reads the bytes that an array has for a value that is not nested, and writes them as text.
 
 use arrow_buffer::i256;
-use partita_types::{DataType, bytes, number, time};
 
-use crate::TextError;
+use crate::{DataType, bytes, number, time};
 
 /// The Julian day on which 1970 began. An `INT96` counts from day 0.
 pub const JULIAN_1970: i64 = 2_440_588;
 
-/// Whether a value's bytes are its text.
-pub(crate) fn is_verbatim(data_type: &DataType) -> bool {
-    data_type.is_binary() || matches!(data_type, DataType::String | DataType::Enum | DataType::Json)
-}
-
 /// Up to eight bytes as a number.
 #[inline(always)]
-pub(crate) fn word(value: &[u8]) -> u64 {
+pub fn word(value: &[u8]) -> u64 {
     match *value {
         [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
         [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
@@ -23,13 +17,15 @@ pub(crate) fn word(value: &[u8]) -> u64 {
     }
 }
 
-fn signed(value: &[u8]) -> i64 {
+/// The same with a sign.
+#[inline(always)]
+pub fn signed(value: &[u8]) -> i64 {
     let unused = 64 - 8 * value.len() as u32;
     (word(value) << unused).cast_signed() >> unused
 }
 
-/// Appends the text of the value that has these bytes in an array.
-pub(crate) fn write(data_type: &DataType, value: &[u8], text: &mut Vec<u8>) -> Result<(), TextError> {
+/// Appends the text of the value that has these bytes in an array. A time is within a day.
+pub(crate) fn write(data_type: &DataType, value: &[u8], text: &mut Vec<u8>) {
     let wide = || i256::from_le_bytes(value.try_into().expect("such a decimal has 32 bytes"));
     match *data_type {
         DataType::Boolean => text.extend_from_slice(if value == [1] { b"true" } else { b"false" }),
@@ -44,10 +40,7 @@ pub(crate) fn write(data_type: &DataType, value: &[u8], text: &mut Vec<u8>) -> R
             Err(_) => number::write_scaled(&wide().to_string(), scale, text),
         },
         DataType::Date => time::write_date(signed(value), text),
-        DataType::Time(unit, is_utc) => match signed(value).checked_mul(unit.nanos()) {
-            Some(nanos @ 0..=time::DAY) => time::write_time(nanos, is_utc, text),
-            _ => return Err(TextError::NoTimeOfDay(signed(value))),
-        },
+        DataType::Time(unit, is_utc) => time::write_time(signed(value) * unit.nanos(), is_utc, text),
         DataType::Timestamp(unit, is_utc) => time::write_timestamp(signed(value), unit, is_utc, text),
         DataType::Int96 => {
             let day = i128::from(time::DAY);
@@ -65,5 +58,4 @@ pub(crate) fn write(data_type: &DataType, value: &[u8], text: &mut Vec<u8>) -> R
         DataType::Uuid => bytes::write_uuid(value, text),
         _ => text.extend_from_slice(value),
     }
-    Ok(())
 }

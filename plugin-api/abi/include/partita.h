@@ -427,12 +427,6 @@ typedef struct partita_schema_calls {
  * so markers such as NA are null in it. */
 #define PARTITA_COLUMN_NULL_MARKERS 16
 
-/* With a column's name after each, two counters of a mapper: the markers that it has taken for nulls
- * on the strength of the first rows, and the splits that had other text there. If a job has both, the
- * markers were text, and it fails. */
-#define PARTITA_MARKERS_COUNTER "null_markers:"
-#define PARTITA_TEXT_COUNTER "splits_with_text:"
-
 /* What the records of a table are. */
 #define PARTITA_FORMAT_LINES 0       /* Lines of text, or not known yet. */
 #define PARTITA_FORMAT_CSV 1

@@ -29,13 +29,6 @@ pub mod declared {
 /// numbers or times, so markers such as `NA` are null in it.
 pub const NULL_MARKERS: u32 = 16;
 
-/// With a column's name after it, a mapper's counter of the markers that it has taken for nulls on the
-/// strength of the first rows.
-pub const MARKERS_COUNTER: &str = "null_markers:";
-/// With a column's name after it, a counter of the splits that had other text there. If a job has both, the
-/// markers were text, and it fails.
-pub const TEXT_COUNTER: &str = "splits_with_text:";
-
 /// What the records of a table are.
 pub mod table_format {
     /// Lines of text, or not known yet.

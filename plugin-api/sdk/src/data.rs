@@ -90,6 +90,12 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// A record that starts at this offset in its file's text.
+    #[inline]
+    pub const fn new(bytes: &'a [u8], offset: u64) -> Self {
+        Self { bytes, offset }
+    }
+
     /// The record's bytes, borrowed for the whole call and not just from `self`.
     #[inline]
     pub const fn bytes(self) -> &'a [u8] {

@@ -51,6 +51,11 @@ impl Error {
         *self.cause() == Cause::Rejected
     }
 
+    /// Whether it came from [`Error::usage`] or [`Error::option`].
+    pub fn is_usage(&self) -> bool {
+        matches!(self.cause(), Cause::Job(_))
+    }
+
     /// The name of the option at fault, if the error has one.
     pub fn option_name(&self) -> Option<&str> {
         match self.cause() {

@@ -1,12 +1,12 @@
-//! What the components that take [expressions](partita_expr) share: reading them from options, and showing them
+//! What the components that take [expressions](partita_sql) share: reading them from options, and showing them
 //! the columns of keys and values.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use partita_expr::{Arena, Expression, Field, Found, Mistake, Name, Parsed, Scope, Syntax, Wanted};
-use partita_sdk::row::{self, STRING_MARK};
-use partita_sdk::{Column, Datum, Error, Form, Result, Schema, Setup, Type};
+use partita_sdk::{Column, Datum, Error, Result, Schema, Setup, Type};
+use partita_sql::{Expression, Found, Mistake, Name, Parsed, Scope, Syntax, Wanted};
+use partita_table::{Field, packed};
 
 /// An expression that an option gives.
 #[derive(Debug, Clone)]
@@ -17,7 +17,7 @@ pub struct Formula {
 
 impl Formula {
     fn parse(option: &'static str, text: &str) -> Result<Self> {
-        let parsed = partita_expr::parse(text).map_err(|mistake| mistake.in_option(option, text))?;
+        let parsed = partita_sql::parse(text).map_err(|mistake| mistake.in_option(option, text))?;
         Ok(Self { option, parsed })
     }
 
@@ -60,7 +60,7 @@ impl Formula {
 
     /// Compiles a part of it.
     pub fn compile(&self, part: &Syntax, wanted: Wanted, scope: &mut dyn Scope) -> Result<Expression> {
-        partita_expr::compile(part, wanted, scope).map_err(|mistake| self.error(mistake))
+        partita_sql::compile(part, wanted, scope).map_err(|mistake| self.error(mistake))
     }
 
     /// The error of the job for a mistake in it.
@@ -123,32 +123,15 @@ impl Scope for Columns {
     }
 }
 
-/// Fills `fields` with the first fields of a key or a value.
+/// Fills `fields` with the first fields of a packed value.
 #[inline(always)]
-pub fn read_fields<'a>(schema: &Schema, datum: Datum<'a>, fields: &mut [Field<'a>], arena: &'a Arena) {
-    let is_plain = schema.form == Form::Text || schema.form == Form::Field || row::is_plain(&datum);
-    let mut written = schema.written_fields(datum);
-    for field in fields {
-        let Some(written) = written.next() else { break };
-        *field = match written {
-            _ if is_plain || row::is_plain(written) => {
-                Field { text: written, is_string: schema.form == Form::Field }
-            }
-            _ => Field {
-                text: arena.text(|text| row::append_value(written, text)),
-                is_string: written[0] == STRING_MARK,
-            },
-        };
-    }
+pub fn unpack<'a>(value: Datum<'a>, fields: &mut [Field<'a>]) {
+    let mut rest = value.bytes();
+    fields.iter_mut().for_each(|field| *field = packed::take(&mut rest));
 }
 
-/// Appends a field of this column to a row, and a tab.
+/// Appends a field of this column to a packed row. Only a column of JSON marks its strings.
 #[inline]
-pub fn write_field(field: Field, column: &Column, line: &mut Vec<u8>) {
-    match column.kind {
-        _ if field.is_null() => {}
-        Type::Json if field.is_string => row::write_string(field.text, line),
-        _ => row::write_field(field.text, line),
-    }
-    line.push(row::TAB);
+pub fn pack(field: Field, column: &Column, row: &mut Vec<u8>) {
+    packed::push(if column.kind == Type::Json { field } else { field.unmarked() }, row);
 }

@@ -1,7 +1,8 @@
 //! The components that come with Partita: the plugin `std`.
 //!
-//! It is linked into the host and exports no symbol, but it is written on the same safe SDK as any
-//! other plugin. `docs/components.md` is its manual.
+//! It is linked into the host and exports no symbol, but it is written on the same safe SDK as any other plugin. The host
+//! lists, checks and calls its components through the same ABI, apart from the two loops that take many rows at once: a
+//! [`TableMapper`] and an [`Aggregator`]. `docs/components.md` is its manual.
 
 #![forbid(unsafe_code)]
 
@@ -11,21 +12,25 @@ mod expressions;
 mod key_fields;
 pub mod limits;
 mod mappers;
-mod number;
 mod partitioners;
 mod reducers;
 
+pub use columns::{Emitted, Findings, RowSink, Stopped};
 pub use exec::LineEnds;
 pub use key_fields::KeyFields;
-use partita_sdk::{Entry, linked};
+use mappers::Table;
+pub use mappers::{Input, TableMapper};
+use partita_sdk::schema::Wants;
+use partita_sdk::{Component, Entry, Result, Setup, linked};
+pub use reducers::Aggregator;
 
 /// The plugin's entry function.
 pub const ENTRY: partita_sdk::abi::Entry = linked!(
-    Entry::mapper::<mappers::Rows>("rows"),
-    Entry::mapper::<mappers::Fields>("fields"),
-    Entry::mapper::<mappers::Csv>("csv"),
-    Entry::mapper::<mappers::Json>("json"),
-    Entry::mapper::<mappers::Pattern>("regex"),
+    Entry::mapper::<Table<mappers::Rows>>("rows"),
+    Entry::mapper::<Table<mappers::Fields>>("fields"),
+    Entry::mapper::<Table<mappers::Csv>>("csv"),
+    Entry::mapper::<Table<mappers::Json>>("json"),
+    Entry::mapper::<Table<mappers::Pattern>>("regex"),
     Entry::mapper::<mappers::Words>("words"),
     Entry::mapper::<exec::MapScript>("exec"),
     Entry::partitioner::<partitioners::Hash>("hash"),
@@ -52,3 +57,49 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::reducer::<reducers::ValueAggregator>("value-aggregator"),
     Entry::reducer::<exec::ReduceScript>("exec"),
 );
+
+/// Makes a mapper of tables, whose values are packed rows if the flag is set.
+pub type MakeTableMapper = fn(&Setup, bool) -> Result<Box<dyn TableMapper>>;
+
+/// How to make the mapper with this name, if it is one of tables.
+pub fn table_mapper(name: &str) -> Option<MakeTableMapper> {
+    Some(match name {
+        "rows" => Table::<mappers::Rows>::create,
+        "fields" => Table::<mappers::Fields>::create,
+        "csv" => Table::<mappers::Csv>::create,
+        "json" => Table::<mappers::Json>::create,
+        "regex" => Table::<mappers::Pattern>::create,
+        _ => return None,
+    })
+}
+
+/// The aggregator of the reducer with this name and setup, if it can have one.
+pub fn aggregator(name: &str, setup: &Setup) -> Result<Option<Aggregator>> {
+    Ok(match name {
+        "sum" => Some(reducers::Sum::new(setup)?.into_aggregator()),
+        "stats" => Some(reducers::Stats::new(setup)?.into_aggregator()),
+        "aggregate" => reducers::Aggregate::new(setup)?.into_aggregator(),
+        _ => None,
+    })
+}
+
+/// Whether a reducer takes and emits its values as [packed](partita_table::packed) rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    /// They are text, in the form that their schema gives.
+    Never,
+    /// They are packed.
+    Always,
+    /// It does not look at them, so they may be either.
+    Either,
+}
+
+/// How the reducer with this name takes values, in a job that `wants` this of them.
+pub fn packing(name: &str, wants: Wants) -> Packing {
+    match name {
+        "aggregate" | "window" => Packing::Always,
+        "join" if wants.table => Packing::Always,
+        "identity" | "first" | "last" => Packing::Either,
+        _ => Packing::Never,
+    }
+}

@@ -2,7 +2,7 @@
 #![no_main]
 
 use partita::fuzzing::{FileName, hive};
-use partita_types::DataType;
+use partita_table::DataType;
 
 libfuzzer_sys::fuzz_target!(|case: (&[u8], Option<&[u8]>, &str)| {
     let (column, value, any) = case;

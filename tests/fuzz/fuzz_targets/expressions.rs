@@ -1,7 +1,7 @@
 //! Any text is an expression or a mistake, and any fields give a value or an error.
 #![no_main]
 
-use partita_expr::{Arena, Field, Found, Name, Scope, Type, Value, Wanted};
+use partita_sql::{Arena, Field, Found, Name, Scope, Type, Value, Wanted};
 
 const TYPES: [Type; 6] = [Type::Untyped, Type::Number, Type::Double, Type::Date, Type::Timestamp, Type::Json];
 
@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|case: &str| {
     let (text, rest) = case.split_once(';').unwrap_or((case, ""));
     let (mut fields, arena) = ([Field::NULL; TYPES.len()], Arena::default());
     fields.iter_mut().zip(rest.split(';')).for_each(|(field, text)| field.text = text.as_bytes());
-    match partita_expr::parse(text).and_then(|parsed| partita_expr::compile(&parsed.syntax, Wanted::Any, &mut Letters)) {
+    match partita_sql::parse(text).and_then(|parsed| partita_sql::compile(&parsed.syntax, Wanted::Any, &mut Letters)) {
         Err(mistake) => assert!(mistake.in_option("where", text).message().ends_with('^')),
         Ok(expression) => {
             let (Ok(value), mut packed) = (expression.eval(&fields[..], &arena), Vec::new()) else { return };

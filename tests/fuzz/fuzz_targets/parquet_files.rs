@@ -1,4 +1,4 @@
-//! Any bytes give rows or an error, within the limit on a record, and rows that are packed can be unpacked.
+//! Any bytes give rows or an error, within the limit on a record, and rows that are packed keep their text.
 //! Seed the corpus with small Parquet files.
 #![no_main]
 
@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use partita_parquet::{Reader, Result};
-use partita_table::{TextForm, TextWriter, Unpacker, arrow_type, pack};
+use partita_table::{Arena, Array, TextForm, packed};
 
 fn read(bytes: &[u8]) -> Result<()> {
     let mut file = tempfile::tempfile().unwrap();
@@ -17,19 +17,18 @@ fn read(bytes: &[u8]) -> Result<()> {
     reader.annotations().meet(reader.annotations());
     for group in 0..reader.row_groups().len() {
         let Some(batch) = reader.batches(group, &columns, &[], 1 << 20)?.read()? else { continue };
-        let (rows, mut packed) = (0..batch.rows().min(100), Vec::new());
-        for (column, data_type) in batch.columns.iter().zip(&*batch.types) {
-            packed.clear();
-            pack(column, std::slice::from_ref(&rows), &mut packed);
-            let (mut unpacker, mut rest) = (Unpacker::new(&arrow_type(data_type)), &packed[..]);
-            assert!(unpacker.append(rows.len(), &mut rest).is_some() && rest.is_empty());
-            assert_eq!(unpacker.finish().len(), rows.len());
-            assert!(unpacker.append(rows.len(), &mut &packed[..packed.len() - 1]).is_none());
-        }
+        let (batch, arena) = (batch.slice(0..batch.rows.min(100)), Arena::default());
         text.clear();
-        let mut writer = TextWriter::new(&vec![true; columns.len()], TextForm::Row, 1 << 20, rows.len());
-        let count = writer.write(&batch, rows, 1 << 20, &mut text)?;
-        assert_eq!(text.iter().filter(|byte| **byte == b'\n').count(), count);
+        if batch.size() > 1 << 20 || batch.write_lines(TextForm::Row, 1 << 20, &mut text).is_none() {
+            continue;
+        }
+        let arrays = Vec::from_iter(batch.arrays.iter().map(|array| Array::of_arrow(array.clone(), &arena)));
+        for (index, line) in text.split_inclusive(|byte| *byte == b'\n').enumerate() {
+            let (mut row, mut again) = (Vec::new(), Vec::new());
+            arrays.iter().for_each(|array| array.pack(index, &mut row));
+            packed::write_text(&row, &batch.types, TextForm::Row, &mut again);
+            assert_eq!(again, line[..line.len() - 1]);
+        }
     }
     Ok(())
 }

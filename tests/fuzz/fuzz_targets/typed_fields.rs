@@ -2,7 +2,7 @@
 #![no_main]
 
 use partita_sdk::row;
-use partita_types::{Evidence, bytes, time};
+use partita_table::{Evidence, bytes, time};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let fields = || text.split(',').map(str::as_bytes).filter(|field| !field.is_empty());

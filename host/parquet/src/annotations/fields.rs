@@ -8,8 +8,8 @@ use parquet::arrow::{
     ARROW_SCHEMA_META_KEY, PARQUET_FIELD_ID_META_KEY, encode_arrow_schema, parquet_to_arrow_schema,
 };
 use parquet::file::metadata::FileMetaData;
+use partita_table::DataType;
 use partita_table::arrow_type;
-use partita_types::DataType;
 
 use crate::Column;
 use crate::error::catching;

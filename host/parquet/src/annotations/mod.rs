@@ -10,7 +10,7 @@ use arrow_schema::Schema;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema, parquet_to_arrow_schema};
 use parquet::file::metadata::{FileMetaData, KeyValue};
 use parquet::schema::types::SchemaDescriptor;
-use partita_types::DataType;
+use partita_table::DataType;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fields::{ArrowFields, mark_durations};

@@ -11,8 +11,8 @@ use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::Result as PageResult;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::schema::types::{SchemaDescriptor, Type};
-use partita_table::{Batch, TextError};
-use partita_types::DataType;
+use partita_table::Batch;
+use partita_table::DataType;
 
 use super::pages::Pages;
 use super::{Reader, conform};
@@ -33,7 +33,6 @@ pub struct Batches {
     types: Arc<[DataType]>,
     rows_at_a_time: u64,
     unread: u64,
-    longest: usize,
 }
 
 fn too_few_rows() -> Error {
@@ -42,7 +41,7 @@ fn too_few_rows() -> Error {
 
 impl Reader {
     /// Starts on a row group. Each batch will have the file's columns at these indexes, and nulls for `None`. Durations take
-    /// the unit of any type that is `wanted` in their place. A row may have `longest` bytes, and a page twice as many.
+    /// the unit of any type that is `wanted` in their place. A page may have twice the bytes of the `longest` row.
     pub fn batches(
         &self,
         group: usize,
@@ -106,7 +105,7 @@ impl Reader {
             Ok((self.metadata.file_metadata().schema().get_fields()[index].name().to_owned(), reader))
         };
         let columns = catching(|| found.into_iter().map(|column| column.map(open).transpose()).collect())?;
-        Ok(Batches { columns, types: types.into(), rows_at_a_time, unread: rows, longest: longest as usize })
+        Ok(Batches { columns, types: types.into(), rows_at_a_time, unread: rows })
     }
 }
 
@@ -129,14 +128,8 @@ impl Batches {
                 let read = read.filter(|read| read.num_rows() >= rows).ok_or_else(too_few_rows)?;
                 conform::array(read.column(0).slice(0, rows), data_type)
             };
-        let batch = catching(|| {
-            let arrays = self.columns.iter_mut().zip(&*self.types).map(read).collect::<Result<Vec<_>>>()?;
-            Ok(Batch::new(self.types.clone(), &arrays, rows))
-        })?;
-        match batch.sizes.iter().all(|size| *size <= self.longest.saturating_add(1)) {
-            true => Ok(Some(batch)),
-            false => Err(TextError::TooLong.into()),
-        }
+        let arrays = catching(|| self.columns.iter_mut().zip(&*self.types).map(read).collect())?;
+        Ok(Some(Batch { types: self.types.clone(), arrays, rows }))
     }
 }
 

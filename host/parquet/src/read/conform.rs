@@ -14,8 +14,9 @@ use arrow_buffer::i256;
 use arrow_schema::{DataType as Arrow, Field, TimeUnit};
 use parquet::basic::{LogicalType, Repetition, Type as Stored};
 use parquet::schema::types::{ColumnDescriptor, Type, TypePtr};
+use partita_table::DataType;
 use partita_table::{Physical, arrow_type};
-use partita_types::DataType;
+use partita_table::{Unit, scalar, time};
 
 use crate::tree::{Node, Shape};
 use crate::write::schema;
@@ -97,7 +98,8 @@ pub fn array(read: ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
         Ok(StructArray::try_new(fields, columns.collect::<Result<_>>()?, read.nulls().cloned())?)
     };
     Ok(match (data_type, wanted) {
-        (_, wanted) if *read.data_type() == wanted => read,
+        (&DataType::Time(unit, _), wanted) if *read.data_type() == wanted => check_times(read, unit)?,
+        (_, wanted) if *read.data_type() == wanted && !data_type.is_nested() => read,
         (DataType::List(element), Arrow::List(field)) => {
             let (_, offsets, elements, nulls) = read.as_list::<i32>().clone().into_parts();
             Arc::new(ListArray::try_new(field, offsets, array(elements, &element.data_type)?, nulls)?)
@@ -129,6 +131,15 @@ pub fn array(read: ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
             )));
         }
     })
+}
+
+/// Refuses a time that is not within a day, and so has no text.
+fn check_times(read: ArrayRef, unit: Unit) -> Result<ArrayRef> {
+    let times = Physical::of(&read);
+    let mut counts =
+        (0..read.len()).filter(|row| !times.is_null(*row)).map(|row| scalar::signed(times.bytes(row)));
+    let outside = counts.find(|count| !(0..=time::DAY / unit.nanos()).contains(count));
+    outside.map_or(Ok(read), |count| Err(Error::Damaged(format!("{count} is no time of day"))))
 }
 
 /// Counts durations again, in the unit of which a second has 10 to the power of `digits`.

@@ -14,7 +14,7 @@ use parquet::file::metadata::{
     ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
     ParquetStatisticsPolicy,
 };
-use partita_types::DataType;
+use partita_table::DataType;
 pub use source::{RandomAccess, fetching_error};
 
 use crate::annotations::mark_durations;
@@ -100,8 +100,8 @@ impl Reader {
         for group in 0..self.spans.len() {
             let mut batches = self.batches(group, &[Some(column)], &[], longest)?;
             while let Some(batch) = batches.read()? {
-                let values = &batch.columns[0];
-                if !(0..batch.rows())
+                let values = partita_table::Physical::of(&batch.arrays[0]);
+                if !(0..batch.rows)
                     .all(|row| values.is_null(row) || holds(&batch.types[0], values.bytes(row)))
                 {
                     return Ok(false);

@@ -13,7 +13,7 @@ use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
-use partita_types::DataType;
+use partita_table::DataType;
 
 use super::leaf::Leaf;
 use super::{Codec, hybrid, statistics};

@@ -17,6 +17,7 @@ pub struct Key {
     head: u64,
     /// The last eight bytes of a short text that has more than eight, or the hash of a long one.
     tail: u64,
+    /// Twice the length, plus 1 for a binary field, whose bytes may be those of some text too.
     len: u32,
 }
 
@@ -48,14 +49,14 @@ impl Dictionary {
 
     /// The key of a field of `text`. Loads may reach into the text around it, which spares them a branch.
     #[inline(always)]
-    pub fn key(&self, text: &[u8], field: Range<usize>) -> Key {
+    pub fn key(&self, text: &[u8], field: Range<usize>, is_binary: bool) -> Key {
         let len = field.len();
         let head = scan::eight_from(text, field.start) & !u64::MAX.unbounded_shl(8 * len.min(8) as u32);
         let tail = match len {
             ..=SHORT => scan::eight_from(text, field.end.saturating_sub(8)) * u64::from(len > 8),
             _ => self.hasher.hash_one(&text[field]),
         };
-        Key { head, tail, len: len as u32 }
+        Key { head, tail, len: (len as u32) << 1 | u32::from(is_binary) }
     }
 
     #[inline(always)]

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use parquet::schema::types::ColumnDescPtr;
-use partita_table::Physical;
-use partita_types::DataType;
+use partita_table::DataType;
 
-use super::dictionary::Dictionary;
+use super::dictionary::{Dictionary, Key};
 use super::values::Values;
 
 /// A dictionary is given up once it has this many values, unless they have been repeated.
@@ -77,33 +76,24 @@ impl Leaf {
     /// value.
     #[inline(always)]
     pub fn push(&mut self, text: &[u8], field: Range<usize>) -> Option<()> {
-        self.push_with(text, field, Values::push)
+        self.push_with(text, field, false, Values::push)
     }
 
-    /// Adds these values of an array, none of which is null, but not their levels. It gives `None` if one is too large for
-    /// its type.
-    pub fn push_array(&mut self, array: &Physical, mut indexes: Range<usize>) -> Option<()> {
-        match &array.values {
-            partita_table::Values::Fixed(bytes, width) => {
-                while (self.has_dictionary || !self.values.takes_as_they_are(*width))
-                    && let Some(index) = indexes.next()
-                {
-                    self.push_with(bytes, index * width..(index + 1) * width, Values::push_arrow)?;
-                }
-                self.values.bytes.extend_from_slice(&bytes[indexes.start * width..indexes.end * width]);
-                Some(())
-            }
-            partita_table::Values::Bytes(strings) => {
-                let (bytes, mut ends) =
-                    (strings.value_data(), strings.offsets()[indexes.start..=indexes.end].array_windows());
-                ends.try_for_each(|[start, end]| {
-                    self.push_with(bytes, *start as usize..*end as usize, Values::push_arrow)
-                })
-            }
-            _ => indexes
-                .map(|index| array.bytes(index))
-                .try_for_each(|value| self.push_with(value, 0..value.len(), Values::push_arrow)),
+    /// The same for a value that has these bytes in an array.
+    #[inline(always)]
+    pub fn push_binary(&mut self, bytes: &[u8], field: Range<usize>) -> Option<()> {
+        self.push_with(bytes, field, true, Values::push_arrow)
+    }
+
+    /// The same for many values of one `width`, end to end.
+    pub fn push_all_binary(&mut self, values: &[u8], width: usize) -> Option<()> {
+        let mut start = 0;
+        while start < values.len() && (self.has_dictionary || !self.values.takes_as_they_are(width)) {
+            self.push_binary(values, start..start + width)?;
+            start += width;
         }
+        self.values.bytes.extend_from_slice(&values[start..]);
+        Some(())
     }
 
     /// Adds the value that `add` makes of `field` of `bytes`.
@@ -112,14 +102,16 @@ impl Leaf {
         &mut self,
         bytes: &[u8],
         field: Range<usize>,
+        is_binary: bool,
         add: impl Fn(&mut Values, &[u8]) -> Option<()>,
     ) -> Option<()> {
         if !self.has_dictionary {
             return add(&mut self.values, &bytes[field]);
         }
-        match self.dictionary.find(self.dictionary.key(bytes, field.clone()), &bytes[field.clone()]) {
+        let (key, field) = (self.dictionary.key(bytes, field.clone(), is_binary), &bytes[field]);
+        match self.dictionary.find(key, field) {
             Some(index) => self.indexes.push(index),
-            None => self.push_new(bytes, field, add)?,
+            None => self.push_new(key, field, add)?,
         }
         Some(())
     }
@@ -133,12 +125,12 @@ impl Leaf {
     #[inline(never)]
     fn push_new(
         &mut self,
-        text: &[u8],
-        field: Range<usize>,
+        key: Key,
+        field: &[u8],
         add: impl Fn(&mut Values, &[u8]) -> Option<()>,
     ) -> Option<()> {
-        add(&mut self.values, &text[field.clone()])?;
-        let index = self.dictionary.add(self.dictionary.key(text, field.clone()), &text[field]);
+        add(&mut self.values, field)?;
+        let index = self.dictionary.add(key, field);
         self.indexes.push(index);
         let different = index as usize + 1;
         if different == TRIAL_VALUES && self.has_few_repeats()

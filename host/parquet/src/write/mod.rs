@@ -1,7 +1,6 @@
 //! Writes rows as Parquet. Any thread's [`Encoder`] makes a [`RowGroup`] in memory, and a [`Writer`] then
 //! appends it to a file. The bytes of a row group depend on its rows alone.
 
-mod arrays;
 mod chunk;
 mod dictionary;
 mod encoder;
@@ -9,6 +8,7 @@ mod hybrid;
 mod leaf;
 mod nested;
 pub(crate) mod schema;
+mod shred;
 mod statistics;
 mod values;
 
@@ -21,7 +21,7 @@ use parquet::column::writer::ColumnCloseResult;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{SchemaDescriptor, Type};
-use partita_types::DataType;
+use partita_table::DataType;
 
 use crate::tree::Node;
 use crate::{Annotations, Error, Result};
@@ -50,38 +50,25 @@ pub struct Column {
     pub name: String,
     /// Its type in the file. It may always be null.
     pub data_type: DataType,
-    /// Where its values come from.
-    pub source: Source,
-    /// Whether its fields are JSON text, unless they are marked as strings.
+    /// The index of its field in each row. Without one, it is null.
+    pub field: Option<usize>,
+    /// The type of those of its fields that are binary.
+    pub own_type: DataType,
+    /// Whether its fields of text are JSON, unless they are marked as strings.
     pub holds_json: bool,
-    /// Whether `NaN` is a value, and not a marker of a null.
-    pub holds_floats: bool,
-}
-
-/// Where the rows have a column.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    /// They lack it, so it is null.
-    Missing,
-    /// In the field of each line that has this index.
-    Field(usize),
-    /// In the array that has this index.
-    Array(usize),
 }
 
 /// The columns and the settings that all files of a result share.
 pub struct Table {
     columns: Vec<(Column, Node)>,
     schema: SchemaDescriptor,
-    /// How many fields each row has.
-    width: usize,
     codec: Codec,
     properties: Arc<WriterProperties>,
 }
 
 impl Table {
-    /// A table of at least one column, whose rows come with `width` fields. It keeps those `annotations` that still hold.
-    pub fn new(columns: Vec<Column>, width: usize, codec: Codec, annotations: &Annotations) -> Result<Self> {
+    /// A table of at least one column. It keeps those `annotations` that still hold.
+    pub fn new(columns: Vec<Column>, codec: Codec, annotations: &Annotations) -> Result<Self> {
         let field = |column: &Column| {
             schema::field(&column.name, &column.data_type, true, &mut annotations.ids(column))
         };
@@ -102,7 +89,6 @@ impl Table {
         Ok(Self {
             columns: columns.into_iter().zip(nodes).collect(),
             schema,
-            width,
             codec,
             properties: properties.build().into(),
         })

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use partita_types::bytes;
+use partita_table::bytes;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::leaf::Leaf;
+use super::shred::push_missing;
 use crate::tree::{Node, Shape};
 
 /// An object's members in order, repeated ones too.
@@ -32,11 +33,6 @@ impl<'de> Visitor<'de> for Members<'de> {
         }
         Ok(self)
     }
-}
-
-/// Adds a level with no value to each leaf under `node`.
-pub fn push_missing(node: &Node, definition: i16, repetition: i16, leaves: &mut [Leaf]) {
-    leaves[node.leaves.clone()].iter_mut().for_each(|leaf| leaf.push_levels(definition, repetition));
 }
 
 /// Adds a value of `node`, whose first leaves get this `repetition` level. `None` means that the JSON is not

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::Result;
 use parquet::schema::types::{Type, TypePtr};
-use partita_types::{DataType, Member, Unit};
+use partita_table::{DataType, Member, Unit};
 
 use crate::tree::EDGES;
 

@@ -3,7 +3,7 @@
 use parquet::basic::Type as Physical;
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::file::statistics::{Statistics, ValueStatistics};
-use partita_types::DataType;
+use partita_table::DataType;
 
 use super::leaf::Leaf;
 

@@ -1,12 +1,12 @@
-//! Takes the values of one leaf, from arrays or from their text, and keeps them in Parquet's plain encoding.
+//! Takes the values of one leaf, in binary or as text, and keeps them in Parquet's plain encoding.
 
 use std::ops::Range;
 
 use num_bigint::{BigInt, Sign};
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
-use partita_table::JULIAN_1970;
-use partita_types::{DataType, bytes, number, parse_boolean, time};
+use partita_table::scalar::JULIAN_1970;
+use partita_table::{DataType, bytes, number, parse_boolean, time};
 
 /// The length that stands before each value of no fixed width.
 pub const LENGTH_BYTES: usize = 4;
@@ -100,7 +100,12 @@ impl Values {
             self.bytes.extend_from_slice(value);
             self.ends.push(self.bytes.len() as u32);
         } else if self.takes_as_they_are(value.len()) {
-            self.bytes.extend_from_slice(value);
+            // A copy of a known length needs no call.
+            match value.len() {
+                8 => self.bytes.extend_from_slice(&value[..8]),
+                4 => self.bytes.extend_from_slice(&value[..4]),
+                _ => self.bytes.extend_from_slice(value),
+            }
         } else {
             return self.push_resized(value);
         }

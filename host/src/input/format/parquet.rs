@@ -1,8 +1,8 @@
-//! Parquet, whose batches become lines. A split owns the row groups that start in its share of the file's bytes,
+//! Parquet, whose batches go to `std.rows` as they are, and to any other mapper as lines. A split owns the row groups that start in its share of the file's bytes,
 //! so all readers can decode at once.
 //!
 //! A record's offset is its row group's index times [`GROUP_OFFSET`], plus the length of the lines before it
-//! there. Its line is the number of its row.
+//! there, or among batches their number. Its line is the number of its row.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use partita_parquet::{Batches, Reader, RowGroupSpan};
 use partita_sdk::row;
-use partita_table::{Batch, TextForm, TextWriter};
-use partita_types::DataType;
+use partita_table::DataType;
+use partita_table::{Batch, TextForm};
 use serde::{Deserialize, Serialize};
 
 use super::{Blocks, NextSplit, OpenFile, Selection};
@@ -33,8 +33,8 @@ pub struct Projection {
     pub types: Vec<DataType>,
     /// Whether records are in the row form, and not in the text form.
     pub as_rows: bool,
-    /// The indexes of the columns whose fields stay empty, since the block's batch carries their values.
-    pub carried: Vec<usize>,
+    /// Whether blocks are batches, and have no text at all.
+    pub as_batches: bool,
 }
 
 /// Runs the decoder. If damage makes it crash, the supervisor can then name the file.
@@ -69,9 +69,6 @@ struct Shared {
     reader: Reader,
     /// The index in the file of each column of a record.
     columns: Vec<Option<usize>>,
-    /// Whether each has its text in the records.
-    is_written: Vec<bool>,
-    form: TextForm,
 }
 
 pub struct ParquetFile<'f> {
@@ -82,17 +79,13 @@ pub struct ParquetFile<'f> {
 
 impl<'f> ParquetFile<'f> {
     pub fn open(selection: Selection<'f>) -> Result<Self> {
-        let (reader, Projection { names, as_rows, carried, .. }) =
-            (open_reader(selection.file)?, selection.projection);
+        let (reader, Projection { names, .. }) = (open_reader(selection.file)?, selection.projection);
         let indexes: HashMap<_, _> =
             reader.columns().enumerate().map(|(index, (name, _))| (name, index)).collect();
         let columns = names.iter().map(|name| indexes.get(&**name).copied()).collect();
         let mut header = Vec::new();
         row::write(names.iter().map(|name| Some(name).filter(|name| !name.is_empty())), &mut header);
-        let form = if *as_rows { TextForm::Row } else { TextForm::Text };
-        let mut is_written = vec![true; names.len()];
-        carried.iter().for_each(|index| is_written[*index] = false);
-        let (shared, preamble) = (Shared { reader, columns, is_written, form }, Preamble::of_header(header));
+        let (shared, preamble) = (Shared { reader, columns }, Preamble::of_header(header));
         Ok(Self { selection, shared: shared.into(), preamble: preamble.into() })
     }
 
@@ -130,28 +123,40 @@ struct ParquetSplit<'f> {
 
 struct GroupCursor {
     batches: Batches,
-    /// The latest batch, and the number of its first row.
-    batch: Option<(Arc<Batch>, u64)>,
-    writer: TextWriter,
+    /// The rows that have been decoded and not yet taken.
+    decoded: Option<Batch>,
+    /// How many of those are likely to fit in a block.
+    rows_at_a_time: usize,
     span: RowGroupSpan,
     /// The number and the offset of the next row.
     row: u64,
     offset: u64,
 }
 
+fn too_long() -> partita_parquet::Error {
+    partita_parquet::Error::TooLarge("a row is too long".into())
+}
+
 impl GroupCursor {
-    /// The batch that has this row, and its index there.
-    fn batch_with(&mut self, row: u64) -> partita_parquet::Result<(Arc<Batch>, usize)> {
+    /// The next rows and their size: at `most` so many, with at most `enough` bytes unless there is only one. That may have `longest`.
+    fn take(&mut self, most: u64, enough: usize, longest: usize) -> partita_parquet::Result<(Batch, usize)> {
+        let decoded = match self.decoded.take().filter(|decoded| decoded.rows > 0) {
+            Some(decoded) => decoded,
+            None => self.batches.read()?.expect("a wanted row is in its row group"),
+        };
         loop {
-            let end = self
-                .batch
-                .as_ref()
-                .map_or(self.span.rows.start, |(batch, first)| first + batch.rows() as u64);
-            if let Some((batch, first)) = self.batch.as_ref().filter(|_| row < end) {
-                return Ok((batch.clone(), (row - first) as usize));
+            let taken = decoded.slice(0..decoded.rows.min(self.rows_at_a_time).min(most as usize));
+            match (taken.size(), taken.rows) {
+                (size, 2..) if size > enough.min(longest) => self.rows_at_a_time = taken.rows / 2,
+                (size, _) if size > longest.saturating_add(1) => return Err(too_long()),
+                (size, rows) => {
+                    self.rows_at_a_time =
+                        self.rows_at_a_time.saturating_mul(if size < enough / 4 { 2 } else { 1 });
+                    self.decoded = Some(decoded.slice(rows..decoded.rows));
+                    self.row += rows as u64;
+                    return Ok((taken, size));
+                }
             }
-            self.batch = None;
-            self.batch = Some((self.batches.read()?.expect("a wanted row is in its row group").into(), end));
         }
     }
 }
@@ -194,24 +199,28 @@ impl Blocks for ParquetSplit<'_> {
             let batches = decoding(file, offset, || {
                 shared.reader.batches(index, &shared.columns, &selection.projection.types, longest)
             })?;
-            let rows = (span.rows.end - span.rows.start) as usize;
-            let writer = TextWriter::new(&shared.is_written, shared.form, longest as usize, rows);
-            *current = Some(GroupCursor { batches, batch: None, writer, row: span.rows.start, span, offset });
+            let (row, rows_at_a_time) = (span.rows.start, usize::MAX);
+            *current = Some(GroupCursor { batches, decoded: None, rows_at_a_time, row, span, offset });
         };
-        // The rows before a sample's window are written too, since they count in the offsets.
-        let (first_row, offset, batch, first) = loop {
+        let Projection { as_rows, as_batches, .. } = *selection.projection;
+        let form = if as_rows { TextForm::Row } else { TextForm::Escaped };
+        // Text takes several times the bytes of binary values.
+        let enough = if as_batches { 2 * enough } else { enough / 2 };
+        // The rows before a sample's window are taken too, since they count in the offsets.
+        let (first_row, offset, batch) = loop {
             let (first_row, offset) = (cursor.row, cursor.offset);
             let most = if first_row < wanted.start { wanted.start } else { wanted.end } - first_row;
             text.clear();
-            let (batch, first, count) = decoding(file, offset, || {
-                let (batch, first) = cursor.batch_with(first_row)?;
-                let end = (first as u64 + most).min(batch.rows() as u64) as usize;
-                let count = cursor.writer.write(&batch, first..end, enough, text)?;
-                Ok((batch, first, count))
+            let (batch, size) = decoding(file, offset, || {
+                let (batch, size) = cursor.take(most, enough, longest as usize)?;
+                if !as_batches {
+                    batch.write_lines(form, longest as usize, text).ok_or_else(too_long)?;
+                }
+                Ok((batch, size))
             })?;
-            (cursor.row, cursor.offset) = (first_row + count as u64, offset + text.len() as u64);
+            cursor.offset += if as_batches { batch.rows } else { text.len() } as u64;
             if first_row >= wanted.start {
-                break (first_row, offset, batch, first);
+                break (first_row, offset, as_batches.then_some((batch, size)));
             }
         };
         let room = buffer.room(0, text.len(), text.len()).map_err(|cause| file.unreadable(cause, None))?;
@@ -221,7 +230,7 @@ impl Blocks for ParquetSplit<'_> {
             offset,
             lines: Some(LineCounter::at(first_row + 1)),
             line_ends: None,
-            batch: Some((batch, first)).filter(|_| !selection.projection.carried.is_empty()),
+            batch,
         });
         Ok(true)
     }

@@ -3,7 +3,7 @@
 use partita_csv::{CsvFile, Splitter};
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, scan};
-use partita_types::bytes;
+use partita_table::bytes;
 
 use super::{Record, RowFormat, Table};
 use crate::error::{Error, Result};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use partita_sdk::row::{self, STRING_MARK};
 use partita_sdk::{Column, Form, Schema, Type};
-use partita_types::{Written, bytes, parse_boolean};
+use partita_table::{Written, bytes, parse_boolean};
 use serde::de::IgnoredAny;
 
 use super::{Record, RowFormat, Table};

@@ -8,8 +8,9 @@ mod rows;
 mod text;
 
 use partita_sdk::{Column, Schema, Type};
-use partita_types::DataType;
+use partita_table::DataType;
 
+pub use self::rows::RowForm;
 use crate::error::{Error, Result};
 use crate::job::{Output, OutputFormat, Write};
 use crate::plugin::Datum;
@@ -37,17 +38,30 @@ pub trait RowFormat: Send + Sync {
     }
 }
 
-/// The lines of `format`, or why it cannot hold this table. Parquet is made from rows.
-pub fn create(format: OutputFormat, output: &Output, table: &Table) -> Result<Box<dyn RowFormat>> {
+/// The lines of `format`, or why it cannot hold this table. Those of rows have this `form`.
+pub fn create(
+    format: OutputFormat,
+    form: RowForm,
+    output: &Output,
+    table: &Table,
+) -> Result<Box<dyn RowFormat>> {
     let separator = output.separator.as_bytes();
     let text = || text::Text::new(separator, table).map_err(|error| error.at(&output.place));
-    Ok(match format {
+    let inner: Box<dyn RowFormat> = match format {
         OutputFormat::Text => Box::new(text()?),
         OutputFormat::Csv => Box::new(csv::Csv::new(separator[0], table)),
         OutputFormat::Jsonl => Box::new(json::JsonLines::new(table)?),
-        OutputFormat::Rows | OutputFormat::Parquet if output.is_table() => Box::new(rows::Rows),
-        OutputFormat::Rows | OutputFormat::Parquet => Box::new(rows::WrappedText(text()?)),
-    })
+        OutputFormat::Rows | OutputFormat::Parquet if output.is_table() && form != RowForm::Text => {
+            return Ok(Box::new(rows::Rows { form, takes_packed: table.is_packed, text: None }));
+        }
+        OutputFormat::Rows | OutputFormat::Parquet => Box::new(rows::Rows {
+            form,
+            takes_packed: false,
+            text: (!output.is_table()).then(text).transpose()?,
+        }),
+    };
+    let types = || table.value.columns.iter().map(DataType::of_fields).collect();
+    Ok(if table.is_packed { Box::new(rows::Unpacking { inner, types: types() }) } else { inner })
 }
 
 /// For each column of `table`, whether it holds bytes that a format of text must spell.
@@ -66,10 +80,12 @@ pub struct Record<'a> {
 pub struct Table {
     pub key: Schema,
     pub value: Schema,
+    /// Whether the values are packed rows, and not in the form of their schema.
+    pub is_packed: bool,
     /// Which of the two are written.
     pub write: Write,
     /// Whether the values are a reducer's finished rows, which know the columns of their key.
-    is_rewritten: bool,
+    pub(super) is_rewritten: bool,
 }
 
 impl Table {
@@ -79,6 +95,7 @@ impl Table {
         let has_key = output.is_table() && value.whole_record;
         Self {
             write: if output.write == Write::Both && has_key { Write::Value } else { output.write },
+            is_packed: false,
             is_rewritten: output.rewrites.is_some(),
             key,
             value,

@@ -323,6 +323,15 @@ impl<'a> ExtendedSetup<'a> {
         }
     }
 
+    /// The setup as a component that is linked into the host reads it.
+    ///
+    /// # Safety
+    /// All that the ABI's setup points at is valid while `self` is borrowed.
+    pub unsafe fn as_setup(&self) -> crate::Setup<'_> {
+        // SAFETY: the caller promises what the host does for a `create`.
+        unsafe { crate::Setup::new(self.as_raw(), true) }
+    }
+
     /// The pointer to pass to `create`. It is valid while `self` stays where it is.
     pub fn as_raw(&self) -> *const partita_abi::Setup {
         std::ptr::from_ref(self).cast()

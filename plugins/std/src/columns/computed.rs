@@ -1,12 +1,13 @@
 //! A mapper's `columns` and `where`. Each condition comes as early as it can, so that a row that is dropped costs
 //! only what the conditions name.
 
-use partita_expr::{Arena, Expression, Field, Fields, Found, Mistake, Name, Scope, Type, Wanted};
-use partita_sdk::{Column, Error, Opt, Result, Setup};
+use partita_sdk::{Column, Opt, Result, Setup};
+use partita_sql::{Expression, Found, Mistake, Name, Row, Scope, Type, Wanted};
+use partita_table::{Arena, Array, DataType, Field, Frame};
 
-use super::guess::GuessWatch;
 use super::input_table::InputTable;
-use super::{ColumnSource, FoundColumn, Row};
+use super::load::{Failures, drop_failed};
+use super::{ColumnSource, FoundColumn};
 use crate::expressions::Formula;
 
 pub const COLUMNS: Opt =
@@ -20,14 +21,11 @@ pub const FILTERED_ROWS: &str = "filtered_rows";
 pub struct Formulas {
     pub columns: Vec<Formula>,
     condition: Option<Formula>,
-    /// The name of the instance's file.
-    file: Vec<u8>,
 }
 
 impl Formulas {
     pub fn read(setup: &Setup) -> Result<Self> {
-        let file = setup.file().unwrap_or_default().into();
-        Ok(Self { columns: Formula::read_columns(setup)?, condition: Formula::read(setup, "where")?, file })
+        Ok(Self { columns: Formula::read_columns(setup)?, condition: Formula::read(setup, "where")? })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -42,9 +40,9 @@ impl Formulas {
 
 #[derive(Debug)]
 enum Action {
-    /// Fills the slot.
-    Compute(usize),
-    /// Fills the slot with each element in turn, and takes the later actions for each.
+    /// Fills the column with this index, which has this type.
+    Compute(usize, DataType),
+    /// Makes a row of each element, which goes into the column with this index.
     Unnest(usize),
     Filter,
 }
@@ -56,16 +54,10 @@ struct Step {
     formula: Formula,
 }
 
-/// The steps that each record takes.
-#[derive(Debug)]
+/// The steps that each frame takes.
+#[derive(Debug, Default)]
 pub struct Computed {
     steps: Vec<Step>,
-    /// The slot of `filename` and its text, until a row has got them.
-    file: Option<(usize, Vec<u8>)>,
-    arena: Arena,
-    text: Vec<u8>,
-    /// How many rows `where` has dropped.
-    pub filtered: i64,
 }
 
 struct MapperScope<'a, 't, S> {
@@ -74,7 +66,6 @@ struct MapperScope<'a, 't, S> {
     file_slot: usize,
     /// The slots that the latest expression reads.
     used: Vec<usize>,
-    guesses: &'a mut Vec<GuessWatch>,
 }
 
 impl<S: ColumnSource> Scope for MapperScope<'_, '_, S> {
@@ -84,23 +75,12 @@ impl<S: ColumnSource> Scope for MapperScope<'_, '_, S> {
             true => Some(FoundColumn { slot: self.file_slot, column: Type::Text.column(b"filename") }),
             false => self.input.find_name(self.option, name)?,
         };
-        let own = found.as_ref().filter(|found| found.slot < self.file_slot);
-        self.guesses.extend(own.and_then(|found| GuessWatch::for_expression(found.slot, &found.column)));
         self.used.extend(found.as_ref().map(|found| found.slot));
-        Ok(found.map(|FoundColumn { slot, column }| Found { index: slot, column }))
+        Ok(found.map(|found| Found { index: self.input.watch(&found, false), column: found.column }))
     }
 
     fn names(&self) -> Vec<String> {
         self.input.names().iter().map(|name| String::from_utf8_lossy(name).into()).collect()
-    }
-}
-
-struct RecordFields<'a>(&'a [u8], &'a Row);
-
-impl<'a> Fields<'a> for RecordFields<'a> {
-    #[inline(always)]
-    fn field(&self, slot: usize) -> Field<'a> {
-        self.1.get(self.0, slot).unwrap_or(Field::NULL)
     }
 }
 
@@ -127,25 +107,21 @@ fn place(slots: &[usize], first_slot: usize, waiting: &mut [Waiting], steps: &mu
 }
 
 impl Computed {
-    /// Compiles the formulas, and adds their columns to `input`, and a watch for each guess that they rely on.
-    pub fn new(
-        formulas: &Formulas,
-        input: &mut InputTable<impl ColumnSource>,
-        guesses: &mut Vec<GuessWatch>,
-    ) -> Result<Option<Self>> {
-        let file_slot = input.first_free_slot();
+    /// Compiles the formulas, and adds their columns to `input`.
+    pub fn new(formulas: &Formulas, input: &mut InputTable<impl ColumnSource>) -> Result<Self> {
+        let file_slot = input.loader.file_slot();
         if formulas.is_empty() || input.source.is_provisional() {
             let untyped = |formula: &Formula| Column::new(formula.name(), partita_sdk::Type::Text);
             formulas
                 .columns
                 .iter()
                 .for_each(|formula| input.add(FoundColumn { slot: file_slot, column: untyped(formula) }));
-            return Ok(None);
+            return Ok(Self::default());
         }
-        let mut scope = MapperScope { input, option: "columns", file_slot, used: Vec::new(), guesses };
+        let mut scope = MapperScope { input, option: "columns", file_slot, used: Vec::new() };
         let (mut waiting, mut steps, slots) = (Vec::<Waiting>::new(), Vec::new(), file_slot + 1..);
         for (slot, formula) in slots.clone().zip(&formulas.columns) {
-            let (action, expression, column) = match formula.syntax().as_call() {
+            let (is_unnest, expression, column) = match formula.syntax().as_call() {
                 Some((call, [list]))
                     if call.name == "unnest" && !call.is_distinct && call.filter.is_none() =>
                 {
@@ -159,15 +135,22 @@ impl Computed {
                     }
                     let list = formula.compile(list, Wanted::List, &mut scope)?;
                     let column = list.element_column(&formula.name());
-                    (Action::Unnest(slot), list, column)
+                    (true, list, column)
                 }
                 _ => {
                     let expression = formula.compile(formula.syntax(), Wanted::Any, &mut scope)?;
                     let column = expression.column(&formula.name());
-                    (Action::Compute(slot), expression, column)
+                    (false, expression, column)
                 }
             };
-            scope.input.add(FoundColumn { slot, column });
+            let found = FoundColumn { slot, column };
+            let index = scope.input.loader.index_of(&found);
+            let action = if is_unnest {
+                Action::Unnest(index)
+            } else {
+                Action::Compute(index, DataType::of_fields(&found.column))
+            };
+            scope.input.add(found);
             waiting.push((
                 Some(Step { action, expression, formula: formula.clone() }),
                 std::mem::take(&mut scope.used),
@@ -182,77 +165,59 @@ impl Computed {
             }
         }
         steps.extend(waiting.into_iter().filter_map(|(step, _)| step));
-        let file = Some((file_slot, formulas.file.clone()));
-        Ok(Some(Self { steps, file, arena: Arena::default(), text: Vec::new(), filtered: 0 }))
+        Ok(Self { steps })
     }
 
-    /// Calls `emit` with each row that a record gives.
-    #[inline(always)]
-    pub fn each_row(&mut self, record: &[u8], row: &mut Row, mut emit: impl FnMut(&Row) -> Result) -> Result {
-        if let Some((slot, name)) = &mut self.file {
-            row.set_added(*slot, name, true);
-            self.file = None;
+    /// The index of the step that unnests, if there is one.
+    pub fn unnest_step(&self) -> Option<usize> {
+        self.steps.iter().position(|step| matches!(step.action, Action::Unnest(_)))
+    }
+
+    /// Takes the steps from the `first` up to an `unnest` or the end. It gives how many rows `where` has dropped.
+    pub fn apply<'a>(
+        &self,
+        first: usize,
+        frame: &mut Frame<'a>,
+        arena: &'a Arena,
+        failures: &mut Failures,
+    ) -> usize {
+        let mut filtered = 0;
+        for Step { action, expression, formula } in &self.steps[first..] {
+            let failed = failures.len();
+            let mut fail = |row: usize, error| _ = failures.insert(frame.ids[row], formula.blame(error));
+            match action {
+                Action::Unnest(_) => break,
+                Action::Filter => {
+                    let kept = expression.select(frame, arena, fail);
+                    filtered += frame.rows() - kept.len() - (failures.len() - failed);
+                    frame.retain(kept);
+                }
+                Action::Compute(index, data_type) => {
+                    let mut fields = vec![Field::NULL; frame.rows()];
+                    expression.for_each(frame, arena, |row, value| match value {
+                        Ok(value) => fields[row] = value.field_of(data_type, arena),
+                        Err(error) => fail(row, error),
+                    });
+                    frame.columns[*index] = Array::Fields(fields);
+                    if failures.len() > failed {
+                        drop_failed(frame, failures);
+                    }
+                }
+            }
         }
-        // A record that is rejected leaves no trace, in the counter either.
-        let filtered = self.filtered;
-        let outcome = match self.advance(0, record, row) {
-            Ok(None) => Ok(()),
-            Ok(Some(stop)) if stop == self.steps.len() => emit(row),
-            Ok(Some(unnest)) => self.unnest(unnest, record, row, &mut emit),
-            Err(error) => Err(error),
+        filtered
+    }
+
+    /// The column that the `unnest` with this index fills, and its elements for one row.
+    pub fn elements<'a>(
+        &'a self,
+        step: usize,
+        row: Row<'a>,
+        arena: &'a Arena,
+    ) -> Result<(usize, Vec<Field<'a>>)> {
+        let Step { action: Action::Unnest(index), expression, formula } = &self.steps[step] else {
+            unreachable!("that step unnests")
         };
-        outcome.inspect_err(|_| self.filtered = filtered)
-    }
-
-    /// Takes the steps from this one up to an `unnest` or the end, and gives where it has stopped. It gives `None`
-    /// if the row is dropped.
-    #[inline(always)]
-    fn advance(&mut self, first: usize, record: &[u8], row: &mut Row) -> Result<Option<usize>> {
-        self.arena.reset();
-        for (index, Step { action, expression, formula }) in self.steps.iter().enumerate().skip(first) {
-            if matches!(action, Action::Unnest(_)) {
-                return Ok(Some(index));
-            }
-            let (fields, blame) = (RecordFields(record, row), |error| formula.blame(error));
-            if let Action::Compute(slot) = action {
-                self.text.clear();
-                let is_string = expression.eval(&fields, &self.arena).map_err(blame)?.write(&mut self.text);
-                row.set_added(*slot, &mut self.text, is_string);
-            } else if !expression.holds(&fields, &self.arena).map_err(blame)? {
-                self.filtered += 1;
-                return Ok(None);
-            }
-        }
-        Ok(Some(self.steps.len()))
-    }
-
-    #[inline(never)]
-    fn unnest(
-        &mut self,
-        index: usize,
-        record: &[u8],
-        row: &mut Row,
-        emit: &mut dyn FnMut(&Row) -> Result,
-    ) -> Result {
-        let Step { action: Action::Unnest(slot), ref expression, ref formula } = self.steps[index] else {
-            return Err(Error::new("the steps of `columns` are out of order"));
-        };
-        let elements = expression
-            .elements(&RecordFields(record, row), &self.arena)
-            .map_err(|error| formula.blame(error))?;
-        // They are copied, since they may lie in the row that they go into.
-        let (mut texts, mut start) = (Vec::new(), 0);
-        let ends = Vec::from_iter(elements.into_iter().map(|element| {
-            texts.extend_from_slice(element.text);
-            (texts.len(), element.is_string)
-        }));
-        for (end, is_string) in ends {
-            texts[std::mem::replace(&mut start, end)..end].clone_into(&mut self.text);
-            row.set_added(slot, &mut self.text, is_string);
-            if self.advance(index + 1, record, row)?.is_some() {
-                emit(row)?;
-            }
-        }
-        Ok(())
+        Ok((*index, expression.elements(&row, arena).map_err(|error| formula.blame(error))?))
     }
 }

@@ -1,13 +1,14 @@
 //! Adds what the host knows of an input to what a mapper finds in its records: the columns of its folders,
 //! and the types that the job gives. It adds the columns that the mapper computes too.
 
-use partita_expr::Name;
 use partita_sdk::schema::Table;
 use partita_sdk::{Column, Datum, Error, Result, Type, row};
-use partita_types::DataType;
+use partita_sql::Name;
+use partita_table::{Arena, DataType, Encoding, Field, Frame};
 
-use super::guess::GuessWatch;
-use super::{ColumnRef, ColumnSource, FoundColumn, Header, Names, Row};
+use super::load::{Failures, Loader};
+use super::markers::MarkerWatch;
+use super::{ColumnRef, ColumnSource, FoundColumn, Header, Names};
 
 /// A mapper's source of columns, with the folders' columns after its own.
 pub struct InputTable<'a, S> {
@@ -17,25 +18,31 @@ pub struct InputTable<'a, S> {
     stated: Vec<(Vec<u8>, DataType)>,
     /// Each takes the place of any column with its name.
     computed: Vec<FoundColumn>,
+    /// It learns each column that is read.
+    pub loader: Loader,
+    pub watches: Vec<MarkerWatch>,
 }
 
 /// A column whose every field must be of the type that the job gives it.
 #[derive(Debug)]
 pub struct TypeCheck {
-    slot: usize,
+    index: usize,
     column: ColumnRef,
     data_type: DataType,
+    /// Whether the source has types, so that `NaN` is a float and not a marker.
+    is_typed: bool,
 }
 
 impl<'a, S: ColumnSource> InputTable<'a, S> {
     /// Also gives the checks that each record must pass.
-    pub fn new(source: &'a mut S, table: &'a Table) -> Result<(Self, Vec<TypeCheck>)> {
-        let (mut this, mut checks) =
-            (Self { source, table, stated: Vec::new(), computed: Vec::new() }, Vec::new());
+    pub fn new(source: &'a mut S, table: &'a Table, loader: Loader) -> Result<(Self, Vec<TypeCheck>)> {
+        let (stated, computed, watches, mut checks): (_, _, _, Vec<_>) = Default::default();
+        let mut this = Self { source, table, stated, computed, loader, watches };
         for (column, data_type) in stated_types(table) {
             let found = this.find("types", &column)?;
             this.stated.push((Column::fold_name(&found.column.name), data_type.clone()));
-            checks.push(TypeCheck { slot: found.slot, column, data_type });
+            let index = this.loader.index_of(&this.with_stated_type(found));
+            checks.push(TypeCheck { index, column, data_type, is_typed: this.source.is_typed() });
         }
         Ok((this, checks))
     }
@@ -45,7 +52,7 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         let columns = self.table.folders.columns.iter().enumerate();
         columns.filter(|(_, column)| column.in_key || !self.source.has(&column.name)).map(
             |(index, column)| FoundColumn {
-                slot: Row::FIRST_ADDED + index,
+                slot: Loader::FIRST_ADDED + index,
                 column: Column { in_key: false, ..column.clone() },
             },
         )
@@ -64,15 +71,23 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         }
     }
 
-    /// The first slot after those of the folders.
-    pub fn first_free_slot(&self) -> usize {
-        Row::FIRST_ADDED + self.table.folders.columns.len()
+    /// The index in the frames of a column whose markers may count as nulls, which the run must then confirm. It `clears` them
+    /// for a reader that cannot know of that. A computed column is watched through those that it reads.
+    pub fn watch(&mut self, found: &FoundColumn, clears: bool) -> usize {
+        let index = self.loader.index_of(found);
+        if found.column.null_markers && found.slot < self.loader.file_slot() {
+            let known = self.watches.iter().position(|watch| watch.index == index);
+            self.watches.extend(MarkerWatch::new(index, &found.column).filter(|_| known.is_none()));
+            let watch = known.unwrap_or(self.watches.len() - 1);
+            self.watches[watch].clears_markers |= clears;
+        }
+        index
     }
 
     /// Adds a computed column.
     pub fn add(&mut self, found: FoundColumn) {
-        // The host passes on the columns that a mapper does not name, so one that is replaced must be named.
-        if self.source.records_are_rows() && self.source.has(&found.column.name) {
+        // A result keeps the annotations of the columns that a mapper does not name, so one that is replaced must be named.
+        if self.source.is_typed() && self.source.has(&found.column.name) {
             _ = self
                 .source
                 .find("columns", &ColumnRef::Name(String::from_utf8_lossy(&found.column.name).into()));
@@ -149,23 +164,22 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         Ok((!needed.is_empty()).then_some(needed))
     }
 
-    /// A watch on each guessed column of a whole record that the rest of the job names.
-    pub fn needed_guesses(&mut self) -> Result<Vec<GuessWatch>> {
-        let mut guesses = Vec::new();
+    /// Watches each column of a whole record that the rest of the job names.
+    pub fn watch_needed(&mut self) -> Result {
         if self.table.needed.columns.is_empty() {
-            return Ok(guesses);
+            return Ok(());
         }
-        let guessed = self.all(false).into_iter().filter(|found| found.column.null_markers);
-        let guessed = Header::new(guessed.map(|found| found.column.name));
+        let with_markers = self.all(false).into_iter().filter(|found| found.column.null_markers);
+        let with_markers = Header::new(with_markers.map(|found| found.column.name));
         for column in &self.table.needed.columns {
             let name = Name::of_entry(&String::from_utf8_lossy(&column.name));
-            if guessed.has_name(name.dotted().as_bytes())
+            if with_markers.has_name(name.dotted().as_bytes())
                 && let Some(found) = self.find_name("value", &name)?
             {
-                guesses.extend(GuessWatch::for_expression(found.slot, &found.column));
+                self.watch(&found, false);
             }
         }
-        Ok(guesses)
+        Ok(())
     }
 
     /// As [`ColumnSource::find`].
@@ -210,24 +224,24 @@ pub fn stated_types(table: &Table) -> impl Iterator<Item = (ColumnRef, DataType)
 }
 
 impl TypeCheck {
-    /// Makes a marker among numbers or times null, and rejects a field that the type does not hold.
-    pub fn apply(&self, record: &[u8], row: &mut Row) -> Result {
-        let Some(field) = row.get(record, self.slot).filter(|field| !field.is_null()) else { return Ok(()) };
-        let is_float_nan =
-            matches!(self.data_type, DataType::Float(_)) && row.is_typed && field.text == b"NaN";
-        if !matches!(self.data_type.kind(), Type::Text | Type::Json)
-            && !is_float_nan
-            && row::is_null_marker(field.text)
+    /// Makes a marker among numbers or times null, and fails each row with a field that the type does not hold.
+    pub fn apply<'a>(&self, frame: &mut Frame<'a>, arena: &'a Arena, failures: &mut Failures) {
+        let (Self { column, data_type, .. }, array) = (self, &mut frame.columns[self.index]);
+        let takes_markers = !matches!(data_type.kind(), Type::Text | Type::Json);
+        let keeps_nan = self.is_typed && matches!(data_type, DataType::Float(_));
+        let fields = array.fields_mut(frame.ids.len(), arena).iter_mut().zip(&frame.ids);
+        for (field, id) in
+            fields.filter(|(field, _)| matches!(field.encoding, Encoding::Text | Encoding::String))
         {
-            row.set_null(self.slot);
-            return Ok(());
+            if takes_markers && row::is_null_marker(field.bytes) && !(keeps_nan && field.bytes == b"NaN") {
+                *field = Field::NULL;
+            } else if !(data_type.holds(field.bytes) || field.is_string() && *data_type == DataType::Json) {
+                let field = Datum::new(field.bytes);
+                let reason = format_args!(
+                    "in field {column}, {field} is not of the type {data_type} that input.types gives"
+                );
+                failures.entry(*id).or_insert(Error::reject(reason));
+            }
         }
-        if self.data_type.holds(field.text) || field.is_string && self.data_type == DataType::Json {
-            return Ok(());
-        }
-        let (column, field, data_type) = (&self.column, Datum::new(field.text), &self.data_type);
-        Err(Error::reject(format_args!(
-            "in field {column}, {field} is not of the type {data_type} that input.types gives"
-        )))
     }
 }

@@ -1,17 +1,20 @@
-//! What the mappers that read fields share: choosing columns, and emitting them.
+//! What the mappers of tables share: choosing columns, computing more, and emitting them.
 //!
-//! A [`ColumnChoice`] is the columns that the job names. The mapper's [`ColumnSource`] finds them in the
-//! input, which gives a [`Selection`]. For each record, the mapper fills a [`Row`] and the selection emits
-//! it. A *slot* is a field's index in that row.
+//! A [`ColumnChoice`] is the columns that the job names. The mapper's [`ColumnSource`] finds them in the input, which gives a
+//! [`Selection`]. Some records, or a batch of Parquet, are then loaded into a frame, which the selection filters and emits. A *slot*
+//! is a field's index in a record's [`Row`], or an array's in a batch.
 
 mod computed;
-mod guess;
+mod emit;
 mod header;
 mod input_table;
+mod load;
+mod map;
+mod markers;
+mod number_style;
 mod pick;
 mod picked;
 mod repeated;
-mod row;
 mod selection;
 mod sorting;
 mod source;
@@ -21,9 +24,12 @@ mod table;
 mod time;
 
 pub use computed::{COLUMNS, WHERE};
+pub use emit::{Emitted, RowSink, Stopped};
 pub use header::Header;
-pub use repeated::RepeatedHeader;
-pub use row::Row;
+pub use load::{Failures, Row};
+pub use map::Findings;
+pub use pick::Picks;
+pub use repeated::{REPEATED_HEADERS, RepeatedHeader};
 pub use selection::Selection;
 pub use source::{ColumnSource, FoundColumn, Names};
 pub use spec::{ColumnChoice, ColumnRef, KEY, ORDER, VALUE};

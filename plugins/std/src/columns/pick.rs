@@ -1,35 +1,28 @@
-//! Builds a key, a value or order bytes from a record's fields, without a copy where it can.
-
-use std::ops::Range;
+//! Builds a key, a value or order bytes from a row's fields, without a copy where it can.
 
 use partita_sdk::row::{self, TAB};
-use partita_sdk::{Datum, Error, Pack, Result};
+use partita_sdk::{Datum, Error, Pack, Result, scan};
+use partita_table::{Arena, Array, DataType, Encoding, Field, Frame, NULL_ORDER, TextForm, Written, packed};
 
-use super::row::{Field, Row};
+use super::number_style::NumberStyle;
 use super::spec::{ColumnEntry, ReadAs};
-use crate::number::{NULL_ORDER, NumberStyle, Written};
 
-/// One column of a key, a value or an order, and the slot of the [`Row`] that holds it.
+/// One column of a key, a value or an order.
 #[derive(Debug, Clone)]
 pub struct Pick {
     pub entry: ColumnEntry,
     pub slot: usize,
+    /// Its index in the frames, and the type of its binary fields there.
+    pub index: usize,
+    pub data_type: DataType,
     /// Whether a record that lacks it has a null there, instead of being rejected.
     pub may_lack: bool,
     /// Whether markers such as `NA` are null where a number or a time is read.
     pub has_markers: bool,
 }
 
-/// How fields are written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
-    /// The fields are copied as they are.
-    Text,
-    /// The fields are escaped for the row form.
-    Row,
-    /// Like `Row`, and every string is marked as one, as a JSON column needs.
-    MarkedRow,
-}
+/// A frame, and the index of a row in it.
+type At<'a> = (&'a Frame<'a>, usize);
 
 impl Pick {
     /// Whether it takes its field with the spelling that the record has.
@@ -37,21 +30,28 @@ impl Pick {
         matches!(self.entry.read_as, ReadAs::Text | ReadAs::Typed(_))
     }
 
+    /// Whether every field stays just as it is.
     #[inline(always)]
-    fn field<'a>(&self, record: &'a [u8], row: &'a Row) -> Result<Field<'a>> {
-        let field = match self.entry.read_as {
-            ReadAs::Rest => row.rest(record, self.slot).map(|text| Field { text, is_string: false }),
-            _ => row.get(record, self.slot),
-        };
-        let field = field.or(self.may_lack.then_some(Field::NULL));
-        field.ok_or_else(|| Error::reject(format_args!("the record has no field {}", self.entry.column)))
+    fn copies(&self) -> bool {
+        matches!(self.entry.read_as, ReadAs::Text | ReadAs::Rest)
     }
 
-    /// Whether a field that is read as a number or a time is null. A last digit rules that out cheaply.
+    #[inline(always)]
+    fn field<'a>(&self, (frame, row): At<'a>) -> Result<Field<'a>> {
+        let field = frame.columns[self.index].field(row);
+        if field.encoding == Encoding::Missing && !self.may_lack { Err(self.lack()) } else { Ok(field) }
+    }
+
+    #[cold]
+    fn lack(&self) -> Error {
+        Error::reject(format_args!("the record has no field {}", self.entry.column))
+    }
+
+    /// Whether a field of text that is read as a number or a time is null. A last digit rules that out cheaply.
     #[inline(always)]
     fn is_null(&self, field: Field) -> bool {
-        let ends_in_digit = field.text.last().is_some_and(u8::is_ascii_digit);
-        !ends_in_digit && (field.is_null() || self.has_markers && row::is_null_marker(field.text))
+        let ends_in_digit = field.bytes.last().is_some_and(u8::is_ascii_digit);
+        !ends_in_digit && (field.is_null() || self.has_markers && row::is_null_marker(field.bytes))
     }
 
     #[cold]
@@ -60,50 +60,65 @@ impl Pick {
     }
 
     #[inline(always)]
-    fn write(&self, field: Field, encoding: Encoding, in_key: bool, text: &mut Vec<u8>) -> Result {
+    fn write(&self, at: At, form: TextForm, in_key: bool, arena: &Arena, text: &mut Vec<u8>) -> Result {
+        let field = self.field(at)?;
+        if self.copies() {
+            field.write(&self.data_type, form, text);
+            return Ok(());
+        }
+        let field = field.to_text(&self.data_type, arena);
         match &self.entry.read_as {
-            ReadAs::Text | ReadAs::Rest => write_text(field, encoding, text),
             _ if self.is_null(field) => {}
-            ReadAs::Typed(_) => write_text(field, encoding, text),
             ReadAs::Number(style) => {
-                style.read(field.text, text).map_err(|reason| self.reject(reason))?;
+                _ = style.read(field.bytes, text).map_err(|reason| self.reject(reason))?
             }
-            ReadAs::Time(format, _) if format.is_written_as_read(field.text) => {
-                text.extend_from_slice(field.text)
+            ReadAs::Time(format, _) if format.is_written_as_read(field.bytes) => {
+                text.extend_from_slice(field.bytes)
             }
             ReadAs::Time(format, _) => {
-                let moment = format.read(field.text).map_err(|reason| self.reject(reason))?;
+                let moment = format.read(field.bytes).map_err(|reason| self.reject(reason))?;
                 moment.write(in_key && format.has_fractions(), text)?;
             }
+            _ => field.write(&self.data_type, form, text),
         }
         Ok(())
     }
 
-    /// Appends bytes that sort as the field does.
-    pub fn write_order(
+    /// The field of a value, once its ending has been applied. A string stays marked only with `marks`.
+    #[inline(always)]
+    fn converted<'a>(
         &self,
-        record: &[u8],
-        row: &Row,
+        at: At<'a>,
+        marks: bool,
+        arena: &'a Arena,
         scratch: &mut Vec<u8>,
-        order: &mut Vec<u8>,
-    ) -> Result {
-        let (field, start) = (self.field(record, row)?, order.len());
+    ) -> Result<Field<'a>> {
+        if self.copies() {
+            return self.field(at).map(|field| if marks { field } else { field.unmarked() });
+        }
+        scratch.clear();
+        self.write(at, TextForm::Verbatim, false, arena, scratch).map(|()| Field::text(arena.copy(scratch)))
+    }
+
+    /// Appends bytes that sort as the field does.
+    pub fn write_order(&self, at: At, arena: &Arena, scratch: &mut Vec<u8>, order: &mut Vec<u8>) -> Result {
+        let (field, start) = (self.field(at)?.to_text(&self.data_type, arena), order.len());
         match &self.entry.read_as {
-            ReadAs::Text | ReadAs::Rest => field.text.write_order(order),
+            ReadAs::Text | ReadAs::Rest => field.bytes.write_order(order),
             _ if self.is_null(field) => {
                 order.extend(NULL_ORDER);
                 return Ok(());
             }
             ReadAs::Typed(sorting) => sorting.write_order(field, order),
-            ReadAs::Number(NumberStyle::PLAIN) if let Some(number) = Written::parse(field.text) => {
+            ReadAs::Number(NumberStyle::PLAIN) if let Some(number) = Written::parse(field.bytes) => {
                 number.write_order(order)
             }
             ReadAs::Number(style) => {
                 scratch.clear();
-                style.read(field.text, scratch).map_err(|reason| self.reject(reason))?.write_order(order);
+                style.read(field.bytes, scratch).map_err(|reason| self.reject(reason))?.write_order(order);
             }
             ReadAs::Time(format, _) => {
-                format.read(field.text).map_err(|reason| self.reject(reason))?.write_order(order);
+                format.read(field.bytes).map_err(|reason| self.reject(reason))?.write_order(order);
             }
         }
         if self.entry.descending {
@@ -113,122 +128,112 @@ impl Pick {
     }
 }
 
-#[inline(always)]
-fn write_text(field: Field, encoding: Encoding, text: &mut Vec<u8>) {
-    match encoding {
-        Encoding::Text => text.extend_from_slice(field.text),
-        Encoding::MarkedRow if field.is_string => row::write_string(field.text, text),
-        _ if field.is_null() => {}
-        _ => row::write_field(field.text, text),
-    }
-}
-
-/// Where to look for a key or a value as one slice of the record, which needs no copy.
-#[derive(Debug)]
-enum Shortcut {
-    Absent,
-    Field(usize),
-    Rest(usize),
-    Adjacent(Range<usize>),
-    /// These fields need only be joined.
-    Plain,
-    None,
-}
-
 /// The picks of a key or of a value.
 #[derive(Debug)]
 pub struct Picks {
-    shortcut: Shortcut,
     picks: Vec<Pick>,
-    slots: Vec<usize>,
-    /// Whether the last pick is followed by every further field that the record has.
-    takes_extra_fields: bool,
-    encoding: Encoding,
+    /// The column that has the fields after the last pick, if they follow it.
+    pub extra_fields: Option<usize>,
+    form: TextForm,
+    /// Whether they make a packed row, whose strings are marked as those of `form` are.
+    pub packs: bool,
     in_key: bool,
-    joined: Vec<u8>,
-    /// Where a few plain fields are joined, with no vector to keep.
-    room: [u8; 512],
+    buffers: [Vec<u8>; 2],
 }
 
 impl Picks {
-    pub fn new(picks: Vec<Pick>, encoding: Encoding, in_key: bool) -> Self {
-        let is_text = |pick: &Pick| matches!(pick.entry.read_as, ReadAs::Text);
-        let are_adjacent =
-            |picks: &[Pick]| picks.windows(2).all(|pair| pair[0].slot.checked_add(1) == Some(pair[1].slot));
-        let shortcut = match &picks[..] {
-            [] => Shortcut::Absent,
-            _ if encoding == Encoding::MarkedRow => Shortcut::None,
-            [only] if is_text(only) => Shortcut::Field(only.slot),
-            [only] if matches!(only.entry.read_as, ReadAs::Rest) && encoding == Encoding::Text => {
-                Shortcut::Rest(only.slot)
-            }
-            all @ [first, .., last] if all.iter().all(is_text) && are_adjacent(all) => {
-                Shortcut::Adjacent(first.slot..last.slot.saturating_add(1))
-            }
-            all if all.iter().all(is_text) => Shortcut::Plain,
-            _ => Shortcut::None,
-        };
-        Self {
-            shortcut,
-            slots: picks.iter().map(|pick| pick.slot).collect(),
-            picks,
-            takes_extra_fields: false,
-            encoding,
-            in_key,
-            joined: Vec::new(),
-            room: [0; _],
-        }
+    pub fn new(picks: Vec<Pick>, form: TextForm, in_key: bool) -> Self {
+        Self { picks, extra_fields: None, form, packs: false, in_key, buffers: Default::default() }
     }
 
-    /// Makes every further field of the record follow the last pick.
-    pub fn with_extra_fields(self) -> Self {
-        Self { shortcut: Shortcut::None, takes_extra_fields: true, ..self }
-    }
-
-    /// The key or the value of this record.
+    /// The key or the value of one row.
     #[inline(always)]
-    pub fn extract<'a>(&'a mut self, record: &'a [u8], row: &'a Row) -> Result<Datum<'a>> {
-        let slice = match &self.shortcut {
-            Shortcut::Absent => return Ok(Datum::ABSENT),
-            _ if row.has_special && self.encoding != Encoding::Text => None,
-            Shortcut::Field(slot) => row.get(record, *slot).map(|field| field.text),
-            Shortcut::Rest(slot) => row.rest(record, *slot),
-            Shortcut::Adjacent(slots) if let Some(slice) = row.adjacent(record, slots.clone()) => Some(slice),
-            Shortcut::Adjacent(_) | Shortcut::Plain => row.join_plain(record, &self.slots, &mut self.room),
-            Shortcut::None => None,
-        };
-        match slice {
-            Some(slice) => Ok(Datum::new(slice)),
-            None => {
-                let Self { picks, takes_extra_fields, encoding, in_key, joined, .. } = self;
-                join(picks, *takes_extra_fields, *encoding, *in_key, record, row, joined).map(Datum::new)
+    pub fn extract<'a>(&'a mut self, frame: &'a Frame, row: usize, arena: &'a Arena) -> Result<Datum<'a>> {
+        match &self.picks[..] {
+            [] => return Ok(Datum::ABSENT),
+            _ if self.packs => return self.pack((frame, row), arena),
+            [only]
+                if only.copies()
+                    && self.extra_fields.is_none()
+                    && let Field { bytes, encoding: Encoding::Text } =
+                        frame.columns[only.index].field(row)
+                    && (self.form == TextForm::Verbatim || !scan::contains(bytes, row::SPECIAL)) =>
+            {
+                return Ok(Datum::new(bytes));
             }
+            _ => {}
         }
+        self.join((frame, row), arena)
     }
-}
 
-#[inline(never)]
-fn join<'a>(
-    picks: &[Pick],
-    takes_extra_fields: bool,
-    encoding: Encoding,
-    in_key: bool,
-    record: &[u8],
-    row: &Row,
-    joined: &'a mut Vec<u8>,
-) -> Result<&'a [u8]> {
-    let encoding = if encoding == Encoding::Row && !row.has_special { Encoding::Text } else { encoding };
-    joined.clear();
-    for pick in picks {
-        pick.write(pick.field(record, row)?, encoding, in_key, joined)?;
-        joined.push(TAB);
-    }
-    if let Some(last) = picks.last().filter(|_| takes_extra_fields) {
-        for field in (last.slot + 1..row.len()).filter_map(|slot| row.get(record, slot)) {
-            write_text(field, encoding, joined);
+    #[inline(never)]
+    fn join(&mut self, at: At, arena: &Arena) -> Result<Datum<'_>> {
+        let joined = &mut self.buffers[0];
+        joined.clear();
+        for pick in &self.picks {
+            pick.write(at, self.form, self.in_key, arena, joined)?;
             joined.push(TAB);
         }
+        for field in
+            self.extra_fields.iter().flat_map(|index| packed::fields(at.0.columns[*index].field(at.1).bytes))
+        {
+            field.write(&DataType::Null, self.form, joined);
+            joined.push(TAB);
+        }
+        joined.pop();
+        Ok(Datum::new(joined))
     }
-    joined.pop();
-    Ok(joined)
+
+    #[inline(never)]
+    fn pack(&mut self, at @ (frame, row): At, arena: &Arena) -> Result<Datum<'_>> {
+        let ([bytes, scratch], marks) = (&mut self.buffers, self.form == TextForm::MarkedRow);
+        bytes.clear();
+        for pick in &self.picks {
+            match &frame.columns[pick.index] {
+                array @ Array::Arrow(..) if pick.copies() => array.pack(row, bytes),
+                _ => packed::push(pick.converted(at, marks, arena, scratch)?, bytes),
+            }
+        }
+        self.extra_fields
+            .iter()
+            .for_each(|index| bytes.extend_from_slice(frame.columns[*index].field(row).bytes));
+        Ok(Datum::new(bytes))
+    }
+
+    /// The values of all rows, as the reducer would get them, unless one is bad or may have any number of fields.
+    pub fn frame<'a>(&mut self, frame: &'a Frame, arena: &'a Arena) -> Option<Frame<'a>> {
+        let (scratch, marks) = (&mut self.buffers[1], self.form == TextForm::MarkedRow);
+        let is_usual = |field: &Field| !matches!(field.encoding, Encoding::String | Encoding::Missing);
+        let column = |pick: &Pick| match &frame.columns[pick.index] {
+            array @ Array::Arrow(..) if pick.copies() => Some(array.clone()),
+            Array::Fields(fields) if pick.copies() && fields.iter().all(is_usual) => {
+                Some(Array::Fields(fields.clone()))
+            }
+            _ => {
+                let fields =
+                    (0..frame.rows()).map(|row| pick.converted((frame, row), marks, arena, scratch).ok());
+                fields.collect::<Option<_>>().map(Array::Fields)
+            }
+        };
+        let columns =
+            self.extra_fields.is_none().then(|| self.picks.iter().map(column).collect::<Option<_>>())??;
+        Some(Frame { columns, ids: frame.ids.clone() })
+    }
+
+    /// Appends bytes that two rows share only if they have the same key. They are quicker to make than the key, which may be bad.
+    #[inline(always)]
+    pub fn write_identity(&mut self, frame: &Frame, row: usize, arena: &Arena, bytes: &mut Vec<u8>) {
+        for pick in &self.picks {
+            match &frame.columns[pick.index] {
+                array @ Array::Arrow(..) if pick.is_unchanged() => array.pack(row, bytes),
+                array if pick.is_unchanged() && array.field(row).encoding != Encoding::Missing => {
+                    array.pack(row, bytes)
+                }
+                _ => match pick.converted((frame, row), true, arena, &mut self.buffers[1]) {
+                    Ok(field) => packed::push(field, bytes),
+                    Err(_) => bytes.push(packed::NO_TAG),
+                },
+            }
+        }
+    }
 }

@@ -1,11 +1,11 @@
 //! Finds the columns of one option's entries, and settles how each is read.
 
 use partita_sdk::{Column, Form, Result, Schema, Type};
-use partita_types::DataType;
+use partita_table::{DataType, TextForm};
 
-use super::guess::GuessWatch;
 use super::input_table::InputTable;
-use super::pick::{Encoding, Pick};
+use super::load::{Loader, Origin};
+use super::pick::Pick;
 use super::sorting::Sorting;
 use super::spec::{ColumnChoice, ColumnEntry, ColumnRef, ReadAs};
 use super::time::TimeFormat;
@@ -24,7 +24,11 @@ impl PickedColumns {
         entry: ColumnEntry,
         FoundColumn { slot, mut column }: FoundColumn,
         may_lack: bool,
+        loader: &mut Loader,
     ) {
+        let index =
+            loader.index(if entry.is_rest() { Origin::Rest(slot) } else { Origin::Slot(slot) }, &column);
+        let data_type = DataType::of_fields(&column);
         match entry.read_as {
             ReadAs::Text | ReadAs::Rest | ReadAs::Typed(_) => {}
             ReadAs::Number(_) if column.kind == Type::Number => {}
@@ -33,7 +37,7 @@ impl PickedColumns {
         }
         let has_markers =
             if matches!(entry.read_as, ReadAs::Typed(_)) { column.null_markers } else { !column.no_markers };
-        self.picks.push(Pick { entry, slot, may_lack, has_markers });
+        self.picks.push(Pick { entry, slot, index, data_type, may_lack, has_markers });
         self.columns.push(column);
     }
 
@@ -50,32 +54,31 @@ impl PickedColumns {
             let needs_type = option == "order" || option == "key" && found.column.null_markers;
             if has_type && needs_type && matches!(entry.read_as, ReadAs::Text) {
                 entry.read_as = ReadAs::Typed(Sorting::of(&found.column));
+                source.watch(&found, false);
             }
-            picked.push(entry, found, choice.for_any_table);
+            picked.push(entry, found, choice.for_any_table, &mut source.loader);
         }
         Ok(picked)
     }
 
-    /// A watch on each column whose markers are null on the strength of a guess.
-    pub fn guesses(&self) -> impl Iterator<Item = GuessWatch> {
-        let picks = self.picks.iter().zip(&self.columns);
-        let guessed =
-            picks.filter(|(pick, _)| pick.has_markers && matches!(pick.entry.read_as, ReadAs::Typed(_)));
-        guessed.map(|(pick, column)| GuessWatch::new(pick.slot, &column.name))
-    }
-
-    pub fn push_all(&mut self, columns: impl IntoIterator<Item = FoundColumn>) {
+    pub fn push_all(&mut self, columns: impl IntoIterator<Item = FoundColumn>, loader: &mut Loader) {
         for found in columns {
-            self.push(ColumnEntry::text(ColumnRef::Number(found.slot.saturating_add(1))), found, true);
+            self.push(
+                ColumnEntry::text(ColumnRef::Number(found.slot.saturating_add(1))),
+                found,
+                true,
+                loader,
+            );
         }
     }
 }
 
-pub fn encoding(form: Form, columns: &[Column]) -> Encoding {
+/// How these columns are written in a key or a value of this form.
+pub fn text_form(form: Form, columns: &[Column]) -> TextForm {
     match form {
-        Form::Text => Encoding::Text,
-        _ if columns.iter().any(|column| column.kind == Type::Json) => Encoding::MarkedRow,
-        _ => Encoding::Row,
+        Form::Text => TextForm::Verbatim,
+        _ if columns.iter().any(|column| column.kind == Type::Json) => TextForm::MarkedRow,
+        _ => TextForm::Row,
     }
 }
 

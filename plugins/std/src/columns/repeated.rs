@@ -1,8 +1,9 @@
 //! Recognises a header that comes again among the records, as where files were joined with `cat`.
 
-use partita_sdk::{Column, Error, Output, Result};
+use partita_sdk::{Column, Error, Result};
 
-const COUNTER: &str = "repeated_headers";
+/// The counter of the records that are the header again.
+pub const REPEATED_HEADERS: &str = "repeated_headers";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A file's header, in a form that is cheap to compare with every record.
@@ -40,18 +41,13 @@ impl RepeatedHeader {
         self.names.iter().any(starts_with)
     }
 
-    /// Counts the record and gives `true` if it is the header again. `divide` gives a text's fields.
+    /// Whether the record is the header again. `divide` gives a text's fields.
     #[cold]
-    pub fn confirm(
-        &self,
-        record: &[u8],
-        divide: impl FnOnce(&[u8]) -> Option<Vec<Vec<u8>>>,
-        out: &mut Output,
-    ) -> Result<bool> {
+    pub fn confirm(&self, record: &[u8], divide: impl FnOnce(&[u8]) -> Option<Vec<Vec<u8>>>) -> Result<bool> {
         let fields = divide(record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record)).unwrap_or_default();
         let mut fields: Vec<_> = fields.iter().map(|field| Column::fold_name(field)).collect();
         if fields == self.names {
-            return out.count(COUNTER, 1).map(|()| true);
+            return Ok(true);
         }
         let mut names = self.names.clone();
         fields.sort_unstable();

@@ -1,10 +1,8 @@
 //! Sorts a table's column by its type, where the job does not say how to read it.
 
 use partita_sdk::{Column, Pack, Type};
-use partita_types::untyped::{self, is_code};
-use partita_types::{Written, parse_boolean, time};
-
-use super::row::Field;
+use partita_table::untyped::{self, is_code};
+use partita_table::{Field, Written, parse_boolean, time};
 
 /// These bytes start the order of a field, so that values come before any text.
 const VALUE: u8 = 1;
@@ -39,17 +37,17 @@ impl Sorting {
         order.push(VALUE);
         let value = match self {
             Self::Bytes => None,
-            Self::Numbers => Written::write_order_of(field.text, order),
-            Self::Booleans => parse_boolean(field.text).map(|boolean| boolean.write_order(order)),
-            Self::Times => write_time_order(field.text, order),
-            Self::Untyped => match Written::parse(field.text).filter(|_| !field.is_string) {
+            Self::Numbers => Written::write_order_of(field.bytes, order),
+            Self::Booleans => parse_boolean(field.bytes).map(|boolean| boolean.write_order(order)),
+            Self::Times => write_time_order(field.bytes, order),
+            Self::Untyped => match Written::parse(field.bytes).filter(|_| !field.is_string()) {
                 Some(number) => {
                     number.write_order(order);
                     // A code such as `007` stays apart from the number that it looks like.
-                    (if is_code(field.text) { field.text } else { &[] }).write_order(order);
+                    (if is_code(field.bytes) { field.bytes } else { &[] }).write_order(order);
                     Some(())
                 }
-                None => time::parse_timestamp(field.text).map(|moment| {
+                None => time::parse_timestamp(field.bytes).map(|moment| {
                     order.pop();
                     order.push(UNTYPED_TIME);
                     untyped::write_time_order(moment.nanos(), order);
@@ -59,7 +57,7 @@ impl Sorting {
         if value.is_none() {
             order.pop();
             order.push(TEXT);
-            field.text.write_order(order);
+            field.bytes.write_order(order);
         }
     }
 }

@@ -47,7 +47,12 @@ pub trait ColumnSource {
         false
     }
 
-    /// Whether the mapper can give each record as the row of all its columns, at less cost than its fields.
+    /// Whether its columns have types of their own.
+    fn is_typed(&self) -> bool {
+        false
+    }
+
+    /// Whether the scanner can give each record in the row form, at less cost than its fields.
     fn records_are_rows(&self) -> bool {
         false
     }

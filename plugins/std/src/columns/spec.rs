@@ -8,9 +8,9 @@ use serde::Deserialize;
 
 use super::computed::Formulas;
 use super::input_table::stated_types;
+use super::number_style::NumberStyle;
 use super::sorting::Sorting;
 use super::time::TimeFormat;
-use crate::number::NumberStyle;
 
 pub const KEY: Opt =
     Opt::list("key", "the key's columns, by number from 1 or by name; each may end in :number and :desc")
@@ -167,6 +167,8 @@ pub struct ColumnChoice {
     /// Whether the mapper reads any table, and so treats all formats alike: a column has the type of its
     /// fields, one that a file lacks is null, and a whole record is a row and never the file's own text.
     pub for_any_table: bool,
+    /// Whether a value of columns is a packed row, and not text.
+    pub packs: bool,
 }
 
 impl ColumnChoice {
@@ -181,8 +183,16 @@ impl ColumnChoice {
         let (key, value, order) = (list("key")?, list("value")?, list("order")?);
         let (key, order, table) = (key.unwrap_or_default(), order.unwrap_or_default(), setup.table());
         let typed = stated_types(&table).map(|(column, _)| column).collect();
-        let choice =
-            Self { key, value, order, formulas: Formulas::read(setup)?, table, typed, for_any_table: false };
+        let choice = Self {
+            key,
+            value,
+            order,
+            formulas: Formulas::read(setup)?,
+            table,
+            typed,
+            for_any_table: false,
+            packs: false,
+        };
         choice.check(|option, entry| {
             (entry.descending && option == "value").then_some(":desc belongs in `key` or `order`")
         })?;

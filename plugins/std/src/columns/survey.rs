@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use partita_sdk::schema::File;
 use partita_sdk::{Error, Result, Setup, Values};
-use partita_types::Evidence;
+use partita_table::Evidence;
 use serde::{Deserialize, Serialize};
 
-use super::guess::{self, GUESS_BYTES, GUESS_ROWS};
 use super::header::file_error;
+use super::markers::{SAMPLE_BYTES, SAMPLE_ROWS};
 use super::{ColumnChoice, ColumnRef, Header, numbered_name};
 use crate::limits::MAX_COLUMNS;
 
@@ -99,7 +99,7 @@ impl TableSurvey {
             may_lack_columns: choice.for_any_table,
             columns: Header::default(),
             evidence: Vec::new(),
-            unjudged: if guesses { (GUESS_ROWS, GUESS_BYTES) } else { (0, 0) },
+            unjudged: if guesses { (SAMPLE_ROWS, SAMPLE_BYTES) } else { (0, 0) },
             notes: None,
         }
     }
@@ -181,9 +181,9 @@ impl TableSurvey {
         let name = Some(self.columns.names()[index].clone()).filter(|name| !name.is_empty());
         (self.guesses_all || self.guessed().any(|guessed| guessed == index))
             && self.evidence[index].data_type().takes_markers()
-            && !self
-                .with_words
-                .contains(&guess::counted_name(&name.unwrap_or_else(|| numbered_name(index))).into_bytes())
+            && !self.with_words.contains(
+                &String::from_utf8_lossy(&name.unwrap_or_else(|| numbered_name(index))).as_bytes().to_vec(),
+            )
     }
 
     fn is_judging(&self) -> bool {

@@ -6,10 +6,12 @@ use partita_csv::sniff::{self, USUAL_DELIMITERS};
 use partita_csv::{CsvFile, Malformed, Splitter};
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
+use partita_table::Field;
 
+use super::table::{Scanned, Scanner};
 use crate::columns::{
     BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, Names, ORDER,
-    RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
+    REPEATED_HEADERS, RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
 };
 
 pub const DELIMITER: Opt =
@@ -17,7 +19,6 @@ pub const DELIMITER: Opt =
 
 pub struct Csv {
     splitter: Splitter,
-    selection: Selection,
     /// The index in the file of each slot's column.
     indexes: Vec<usize>,
     /// How many of a record's first fields the job looks at.
@@ -29,15 +30,14 @@ pub struct Csv {
     repeated_header: Option<RepeatedHeader>,
     /// Set where whole records are kept, and this file writes them unlike the input's first.
     rewriter: Option<Rewriter>,
-    /// The latest record as a row, if the selection takes it so.
-    as_row: Option<Vec<u8>>,
+    /// Whether the selection takes each record in the row form.
+    gives_rows: bool,
     /// Whether the input keeps a quoted line break inside its record.
     format_is_csv: bool,
     /// Whether a record of empty fields is a row of nulls, and not blank.
     keeps_empty_rows: bool,
     /// Whether `""` is a row, as it is in a table of one column, where an empty line would be none.
     keeps_lone_null: bool,
-    row: Row,
     options: Options,
     survey: TableSurvey,
 }
@@ -137,40 +137,6 @@ impl ColumnSource for CsvSource<'_> {
     }
 }
 
-impl Component for Csv {
-    const ABOUT: &str = "Picks the key, value and order from the columns of a CSV file";
-    const OPTIONS: &[Opt] = &[
-        KEY,
-        VALUE,
-        ORDER,
-        COLUMNS,
-        WHERE,
-        DELIMITER,
-        Opt::boolean("trim", "whether spaces around a field without quotes are dropped (default: true)"),
-    ];
-    const USES_SCHEMA: bool = true;
-
-    fn new(setup: &Setup) -> Result<Self> {
-        Self::with_choice(setup, &ColumnChoice::read(setup)?)
-    }
-
-    fn declare(&self) -> Result<Declaration> {
-        Ok(Declaration {
-            reads_csv: true,
-            delimiter: self.options.delimiter,
-            names: self.survey.names(),
-            surveys: self.survey.is_needed(),
-            notes: self.survey.notes()?,
-            ..self.selection.declaration()
-        })
-    }
-
-    fn survey(&mut self, file: &File, records: &mut Values) -> Result<bool> {
-        let mut divider = self.options.divider(file.csv, self.survey.names());
-        self.survey.visit(file, records, &mut divider)
-    }
-}
-
 /// Writes a file's records with the columns and the delimiter of its input's first file.
 struct Rewriter {
     file_indexes: Vec<usize>,
@@ -216,52 +182,6 @@ fn expect_commas(record: &[u8]) -> Result {
 }
 
 impl Csv {
-    pub fn with_choice(setup: &Setup, choice: &ColumnChoice) -> Result<Self> {
-        let options = Options::read(setup, !choice.for_any_table)?;
-        let mut divider = options.divider(setup.csv(), Vec::new());
-        let (table, splitter) = (TableFile::new(setup, choice, &mut divider)?, divider.splitter);
-        let mut source = CsvSource {
-            table: &table,
-            slots: HashMap::new(),
-            indexes: Vec::new(),
-            gives_rows: choice.for_any_table && !options.trim && table.is_in_order(),
-        };
-        let selection = Selection::new(choice, setup, &mut source)?;
-        let header_width = table.header_width().unwrap_or(usize::MAX);
-        let delimiter = table.delimiter.first().copied().unwrap_or(splitter.file().delimiter);
-        let differs = || !table.is_in_order() || delimiter != splitter.file().delimiter;
-        let rewriter = (selection.keeps_text && differs()).then(|| Rewriter {
-            file_indexes: table.file_indexes(),
-            delimiter,
-            text: Vec::new(),
-        });
-        Ok(Self {
-            splitter,
-            fields_read: match rewriter {
-                Some(_) => usize::MAX,
-                None if selection.takes_rows => usize::MAX,
-                None => source.indexes.iter().filter_map(|index| index.checked_add(1)).max().unwrap_or(0),
-            },
-            indexes: source.indexes,
-            header_width,
-            data_width: if selection.loses_extra_fields || rewriter.is_some() {
-                table.width()
-            } else {
-                header_width
-            },
-            as_row: selection.takes_rows.then(Vec::new),
-            selection,
-            repeated_header: table.repeated_header().filter(|_| !choice.table.machine_written),
-            keeps_empty_rows: choice.table.machine_written,
-            keeps_lone_null: choice.for_any_table && header_width == 1,
-            rewriter,
-            format_is_csv: setup.is_csv(),
-            row: Row::new(setup),
-            options,
-            survey: TableSurvey::new(choice, setup),
-        })
-    }
-
     #[cold]
     fn reject_malformed(&self, malformed: Malformed) -> Error {
         match malformed {
@@ -317,58 +237,124 @@ impl Csv {
     }
 }
 
-impl Mapper for Csv {
-    #[inline]
-    fn map(&mut self, record: Record, out: &mut Output) -> Result {
+impl Scanner for Csv {
+    const ABOUT: &str = "Picks the key, value and order from the columns of a CSV file";
+    const OPTIONS: &[Opt] = &[
+        KEY,
+        VALUE,
+        ORDER,
+        COLUMNS,
+        WHERE,
+        DELIMITER,
+        Opt::boolean("trim", "whether spaces around a field without quotes are dropped (default: true)"),
+    ];
+
+    fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
+        let options = Options::read(setup, !choice.for_any_table)?;
+        let mut divider = options.divider(setup.csv(), Vec::new());
+        let (table, splitter) = (TableFile::new(setup, choice, &mut divider)?, divider.splitter);
+        let mut source = CsvSource {
+            table: &table,
+            slots: HashMap::new(),
+            indexes: Vec::new(),
+            gives_rows: choice.for_any_table && !options.trim && table.is_in_order(),
+        };
+        let selection = Selection::new(choice, setup, &mut source)?;
+        let header_width = table.header_width().unwrap_or(usize::MAX);
+        let delimiter = table.delimiter.first().copied().unwrap_or(splitter.file().delimiter);
+        let differs = || !table.is_in_order() || delimiter != splitter.file().delimiter;
+        let rewriter = (selection.keeps_text && differs()).then(|| Rewriter {
+            file_indexes: table.file_indexes(),
+            delimiter,
+            text: Vec::new(),
+        });
+        let scanner = Self {
+            splitter,
+            fields_read: match rewriter {
+                Some(_) => usize::MAX,
+                None if selection.takes_rows => usize::MAX,
+                None => source.indexes.iter().filter_map(|index| index.checked_add(1)).max().unwrap_or(0),
+            },
+            indexes: source.indexes,
+            header_width,
+            data_width: if selection.loses_extra_fields || rewriter.is_some() {
+                table.width()
+            } else {
+                header_width
+            },
+            gives_rows: selection.takes_rows,
+            repeated_header: table.repeated_header().filter(|_| !choice.table.machine_written),
+            keeps_empty_rows: choice.table.machine_written,
+            keeps_lone_null: choice.for_any_table && header_width == 1,
+            rewriter,
+            format_is_csv: setup.is_csv(),
+            options,
+            survey: TableSurvey::new(choice, setup),
+        };
+        Ok((scanner, selection))
+    }
+
+    fn declare(&self, declaration: Declaration) -> Result<Declaration> {
+        Ok(Declaration {
+            reads_csv: true,
+            delimiter: self.options.delimiter,
+            names: self.survey.names(),
+            surveys: self.survey.is_needed(),
+            notes: self.survey.notes()?,
+            ..declaration
+        })
+    }
+
+    fn survey(&mut self, file: &File, records: &mut Values) -> Result<bool> {
+        let mut divider = self.options.divider(file.csv, self.survey.names());
+        self.survey.visit(file, records, &mut divider)
+    }
+
+    #[inline(always)]
+    fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned> {
         let file = self.splitter.file();
         if file.assumed_delimiter {
-            expect_commas(&record)?;
+            expect_commas(record)?;
         }
-        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.may_match(&record))
-            && header.confirm(&record, |text| self.splitter.values(text).ok(), out)?
+        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.may_match(record))
+            && header.confirm(record, |text| self.splitter.values(text).ok())?
         {
-            return Ok(());
+            return Ok(Scanned::PassedOver(REPEATED_HEADERS));
         }
         self.splitter
-            .split_first(&record, self.fields_read)
+            .split_first(record, self.fields_read)
             .map_err(|malformed| self.reject_malformed(malformed))?;
         let is_filler =
             |byte: &u8| byte.is_ascii_whitespace() || *byte == file.delimiter || Some(*byte) == file.quote;
         let is_doubtful = record.iter().all(is_filler)
             || self.splitter.count() > self.data_width
             || self.splitter.has_special() && !file.certain_quotes;
-        if is_doubtful && !self.check(&record)? {
-            return out.count(BLANK_RECORDS, 1);
+        if is_doubtful && !self.check(record)? {
+            return Ok(Scanned::PassedOver(BLANK_RECORDS));
         }
-        self.row.reset(self.indexes.len());
-        self.row.has_special = self.splitter.has_special();
-        for (slot, &index) in self.indexes.iter().enumerate() {
-            match (index < self.splitter.count()).then(|| self.splitter.field(&record, index)) {
+        let Self { splitter, indexes, .. } = self;
+        row.fields.extend(indexes.iter().map(|&index| {
+            match (index < splitter.count()).then(|| splitter.field(record, index)) {
                 Some(field) if field.has_escapes => {
-                    self.row.set_rewritten(slot, |value| self.splitter.unquote(&record[field.text], value));
+                    Field::text(row.arena.text(|value| splitter.unquote(&record[field.text], value)))
                 }
-                Some(field) => self.row.set(slot, field.text),
-                None => self.row.set_missing(slot),
+                Some(field) => Field::text(&record[field.text]),
+                None => Field::MISSING,
             }
+        }));
+        if let Some(rewriter) = &mut self.rewriter {
+            row.text = row.arena.copy(rewriter.rewrite(record, splitter)?);
         }
-        let text = self
-            .rewriter
-            .as_mut()
-            .map_or(Ok(&*record), |rewriter| rewriter.rewrite(&record, &self.splitter))?;
-        let Some(as_row) = &mut self.as_row else {
-            return self.selection.emit(&record, text, &mut self.row, out);
-        };
-        as_row.clear();
-        self.splitter.append_row(&record, as_row);
-        // Any fields beyond the table's are empty, and so are those that the record lacks.
-        as_row.resize(
-            (as_row.len() + self.data_width).saturating_sub(self.splitter.count()),
-            partita_sdk::row::TAB,
-        );
-        self.selection.emit(&record, as_row, &mut self.row, out)
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result {
-        self.selection.finish(out)
+        if self.gives_rows {
+            row.text = row.arena.text(|as_row| {
+                splitter.append_row(record, as_row);
+                // Any fields beyond the table's are empty, and so are those that the record lacks.
+                as_row.resize(
+                    (as_row.len() + self.data_width).saturating_sub(splitter.count()),
+                    partita_sdk::row::TAB,
+                );
+            });
+        }
+        Ok(Scanned::Row)
     }
 }

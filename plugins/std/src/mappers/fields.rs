@@ -2,13 +2,14 @@
 
 use memchr::memmem::Finder;
 use partita_sdk::prelude::*;
-use partita_sdk::row;
 use partita_sdk::schema::File;
+use partita_table::Field;
 
 use super::is_blank;
+use super::table::{Scanned, Scanner};
 use crate::columns::{
     BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, Names, ORDER,
-    RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
+    REPEATED_HEADERS, RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
 };
 
 enum Delimiter {
@@ -37,25 +38,24 @@ impl Delimiter {
 
     /// Finds the first `width` fields, and looks no further.
     #[inline(always)]
-    fn split(&self, record: &[u8], width: usize, row: &mut Row) {
+    fn split<'a>(&self, record: &'a [u8], width: usize, row: &mut Vec<Field<'a>>) {
         #[inline(always)]
-        fn fill<'a>(row: &mut Row, record: &[u8], width: usize, mut fields: impl Iterator<Item = &'a [u8]>) {
-            row.clear();
+        fn fill<'a>(row: &mut Vec<Field<'a>>, width: usize, mut fields: impl Iterator<Item = &'a [u8]>) {
             for _ in 0..width {
                 let Some(field) = fields.next() else { break };
-                row.push_slice(record, field);
+                row.push(Field::text(field));
             }
         }
         match self {
-            Self::Blanks => fill(row, record, width, scan::fields(record)),
-            Self::Byte(byte) => fill(row, record, width, scan::delimited(record, *byte)),
+            Self::Blanks => fill(row, width, scan::fields(record)),
+            Self::Byte(byte) => fill(row, width, scan::delimited(record, *byte)),
             Self::Text(finder) => {
                 let mut start = 0;
                 let fields = finder
                     .find_iter(record)
                     .chain([record.len()])
                     .map(|end| &record[std::mem::replace(&mut start, end + finder.needle().len())..end]);
-                fill(row, record, width, fields);
+                fill(row, width, fields);
             }
         }
     }
@@ -63,9 +63,9 @@ impl Delimiter {
 
 impl Divider for &Delimiter {
     fn fields(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String> {
-        let mut row = Row::default();
+        let mut row = Vec::new();
         self.split(record, usize::MAX, &mut row);
-        Ok((0..row.len()).filter_map(|slot| Some(row.get(record, slot)?.text.to_vec())).collect())
+        Ok(row.into_iter().map(|field| field.bytes.to_vec()).collect())
     }
 
     fn delimiter(&self, record: &[u8]) -> Vec<u8> {
@@ -122,17 +122,13 @@ impl ColumnSource for FieldsSource<'_> {
 
 pub struct Fields {
     delimiter: Delimiter,
-    selection: Selection,
     /// How many fields to look for.
     width: usize,
     /// How many fields may hold data. A record with data beyond them is rejected.
     data_width: usize,
-    /// Whether some key or value is a row, and so must know of a record's special bytes.
-    writes_rows: bool,
     repeated_header: Option<RepeatedHeader>,
     /// Set where whole records are kept, and this file has its columns unlike the input's first.
     rewriter: Option<Rewriter>,
-    row: Row,
     survey: TableSurvey,
 }
 
@@ -140,21 +136,19 @@ pub struct Fields {
 struct Rewriter {
     file_indexes: Vec<usize>,
     delimiter: Vec<u8>,
-    text: Vec<u8>,
 }
 
 impl Rewriter {
-    fn rewrite(&mut self, record: &[u8], row: &Row) -> &[u8] {
-        self.text.clear();
+    fn write(&self, fields: &[Field], text: &mut Vec<u8>) {
         for &file_index in &self.file_indexes {
-            self.text.extend_from_slice(row.get(record, file_index).map_or(&[], |field| field.text));
-            self.text.extend_from_slice(&self.delimiter);
+            text.extend_from_slice(fields.get(file_index).map_or(&[], |field| field.bytes));
+            text.extend_from_slice(&self.delimiter);
         }
-        &self.text[..self.text.len() - self.delimiter.len()]
+        text.truncate(text.len() - self.delimiter.len());
     }
 }
 
-impl Component for Fields {
+impl Scanner for Fields {
     const ABOUT: &str = "Picks the key, value and order from fields between blanks or a delimiter";
     const OPTIONS: &[Opt] = &[
         KEY,
@@ -164,19 +158,19 @@ impl Component for Fields {
         WHERE,
         Opt::text("delimiter", "what stands between fields (default: any run of spaces and tabs)"),
     ];
-    const USES_SCHEMA: bool = true;
 
-    fn new(setup: &Setup) -> Result<Self> {
-        let (delimiter, choice) = (Delimiter::read(setup)?, ColumnChoice::read_with_rest(setup)?);
-        let table = TableFile::new(setup, &choice, &mut &delimiter)?;
+    fn choose(setup: &Setup) -> Result<ColumnChoice> {
+        ColumnChoice::read_with_rest(setup)
+    }
+
+    fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
+        let delimiter = Delimiter::read(setup)?;
+        let table = TableFile::new(setup, choice, &mut &delimiter)?;
         let mut source =
             FieldsSource { table: &table, delimiter: &delimiter, has_header: setup.has_header(), width: 0 };
-        let selection = Selection::new(&choice, setup, &mut source)?;
-        let rewriter = (selection.keeps_text && !table.is_in_order()).then(|| Rewriter {
-            file_indexes: table.file_indexes(),
-            delimiter: table.delimiter.clone(),
-            text: Vec::new(),
-        });
+        let selection = Selection::new(choice, setup, &mut source)?;
+        let rewriter = (selection.keeps_text && !table.is_in_order())
+            .then(|| Rewriter { file_indexes: table.file_indexes(), delimiter: table.delimiter.clone() });
         if matches!(delimiter, Delimiter::Blanks)
             && rewriter.is_some()
             && table.file_indexes().contains(&FoundColumn::MISSING)
@@ -186,58 +180,48 @@ impl Component for Fields {
                 setup.file().unwrap_or_default()
             )));
         }
-        Ok(Self {
+        let scanner = Self {
             width: if selection.reads_to_end || rewriter.is_some() { usize::MAX } else { source.width },
             data_width: if selection.loses_extra_fields || rewriter.is_some() {
                 table.width()
             } else {
                 usize::MAX
             },
-            writes_rows: selection.writes_rows(),
             delimiter,
-            selection,
             repeated_header: table.repeated_header(),
             rewriter,
-            row: Row::new(setup),
-            survey: TableSurvey::new(&choice, setup),
-        })
+            survey: TableSurvey::new(choice, setup),
+        };
+        Ok((scanner, selection))
     }
 
-    fn declare(&self) -> Result<Declaration> {
+    fn declare(&self, declaration: Declaration) -> Result<Declaration> {
         let delimiter = if let Delimiter::Byte(byte) = self.delimiter { Some(byte) } else { None };
         let (surveys, notes) = (self.survey.is_needed(), self.survey.notes()?);
-        Ok(Declaration { delimiter, surveys, notes, ..self.selection.declaration() })
+        Ok(Declaration { delimiter, surveys, notes, ..declaration })
     }
 
     fn survey(&mut self, file: &File, records: &mut Values) -> Result<bool> {
         self.survey.visit(file, records, &mut &self.delimiter)
     }
-}
 
-impl Mapper for Fields {
-    #[inline]
-    fn map(&mut self, record: Record, out: &mut Output) -> Result {
-        if is_blank(&record) {
-            return out.count(BLANK_RECORDS, 1);
+    #[inline(always)]
+    fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned> {
+        if is_blank(record) {
+            return Ok(Scanned::PassedOver(BLANK_RECORDS));
         }
-        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.may_match(&record))
-            && header.confirm(&record, |text| (&self.delimiter).fields(text).ok(), out)?
+        if let Some(header) = self.repeated_header.as_ref().filter(|header| header.may_match(record))
+            && header.confirm(record, |text| (&self.delimiter).fields(text).ok())?
         {
-            return Ok(());
+            return Ok(Scanned::PassedOver(REPEATED_HEADERS));
         }
-        let row = &mut self.row;
-        self.delimiter.split(&record, self.width, row);
-        row.has_special = self.writes_rows && scan::contains(&record, row::SPECIAL);
-        if (self.data_width..row.len())
-            .any(|slot| row.get(&record, slot).is_some_and(|field| !field.is_null()))
-        {
-            return Err(super::too_wide(row.len(), self.data_width));
+        self.delimiter.split(record, self.width, &mut row.fields);
+        if row.fields.iter().skip(self.data_width).any(|field| !field.is_null()) {
+            return Err(super::too_wide(row.fields.len(), self.data_width));
         }
-        let text = self.rewriter.as_mut().map_or(&*record, |rewriter| rewriter.rewrite(&record, row));
-        self.selection.emit(&record, text, row, out)
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result {
-        self.selection.finish(out)
+        if let Some(rewriter) = &self.rewriter {
+            row.text = row.arena.text(|text| rewriter.write(&row.fields, text));
+        }
+        Ok(Scanned::Row)
     }
 }

@@ -1,10 +1,11 @@
-//! The mappers. All but `words` divide a record into columns, and emit them through [`crate::columns`].
+//! The mappers. All but `words` are a scanner in a [`Table`], which emits their columns through [`crate::columns`].
 
 mod csv;
 mod fields;
 mod json;
 mod pattern;
 mod rows;
+mod table;
 mod words;
 
 pub use csv::Csv;
@@ -12,12 +13,19 @@ pub use fields::Fields;
 pub use json::Json;
 pub use pattern::Pattern;
 pub use rows::Rows;
+pub use table::{Input, Table, TableMapper};
 pub use words::Words;
 
 /// Whether a record holds nothing but white space.
 #[inline(always)]
 fn is_blank(record: &[u8]) -> bool {
     record.iter().all(u8::is_ascii_whitespace)
+}
+
+/// A record as text. One that is not UTF-8 is rejected.
+#[inline(always)]
+fn as_text(record: &[u8]) -> partita_sdk::Result<&str> {
+    partita_sdk::Record::new(record, 0).text()
 }
 
 /// Rejects a record that has more fields than its input has columns.

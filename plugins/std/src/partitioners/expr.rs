@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use partita_expr::{Arena, Expression, Field, Name, Type, Wanted};
 use partita_sdk::prelude::*;
-use partita_types::DataType;
+use partita_sql::{Expression, Name, Type, Wanted};
+use partita_table::{Arena, DataType, Field};
 
-use crate::expressions::{Columns, Formula, needed_names, read_fields};
+use crate::expressions::{Columns, Formula, needed_names};
 
 const REDUCERS: &str = "reducers";
 
@@ -73,11 +73,11 @@ impl Partitioner for Expr {
         arena.reset();
         let (key_width, width) = (self.key.columns.len(), self.key.columns.len() + self.value.columns.len());
         let fields = arena.list(width + 1, |_| Field::NULL);
-        read_fields(&self.key, key, &mut fields[..key_width], &arena);
+        Field::read_all(&self.key, key, &mut fields[..key_width], &arena);
         if !self.ignores_value() {
-            read_fields(&self.value, value, &mut fields[key_width..width], &arena);
+            Field::read_all(&self.value, value, &mut fields[key_width..width], &arena);
         }
-        fields[width].text = self.reducers.as_bytes();
+        fields[width] = Field::text(self.reducers.as_bytes());
         let answer = expression.eval(&*fields, &arena).and_then(|answer| match answer.is_null() {
             true => Err(Error::new("a null is no partition: give CASE an ELSE, or use coalesce()")),
             false => answer.whole(),

@@ -1,7 +1,7 @@
 //! The reducers. None of them carries anything from key to key, or holds all of a large key.
 
 mod aggregate;
-mod cells;
+mod aggregator;
 mod distinct;
 mod first_last;
 mod join;
@@ -10,22 +10,26 @@ mod pairs;
 mod simple;
 mod sorter;
 mod spool;
+mod states;
 mod totals;
 mod value_aggregator;
 mod value_buffer;
 mod window;
 
 pub use aggregate::Aggregate;
+pub use aggregator::Aggregator;
 pub use distinct::Distinct;
 pub use first_last::{First, Last};
 pub use join::Join;
 pub use simple::{Count, Identity};
-pub use totals::{Stats, Sum};
 pub use value_aggregator::ValueAggregator;
 pub use window::Window;
 
 use partita_sdk::schema::ValueUse;
 use partita_sdk::{Declaration, Result, Setup};
+
+pub type Sum = totals::Totals<false>;
+pub type Stats = totals::Totals<true>;
 
 /// The declaration of a reducer that writes some of its values as they are.
 ///

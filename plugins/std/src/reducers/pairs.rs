@@ -1,17 +1,25 @@
-//! The rows that a join writes: a left value's columns, then a right value's.
+//! The rows that a join writes: a left value's columns, then a right value's. They are packed in a table, and else text.
 
 use std::collections::HashSet;
 
 use partita_sdk::prelude::*;
-use partita_sdk::row::{self, TAB};
+use partita_sdk::row::TAB;
 use partita_sdk::{Column, Form, Type};
-use partita_types::DataType;
+use partita_table::{Arena, DataType, Field, packed};
+
+/// What becomes of one column of a table.
+#[derive(Clone, PartialEq)]
+enum Fate {
+    Dropped,
+    Copied,
+    /// It has lost this type, which does not hold its fill.
+    Written(DataType),
+}
 
 /// One input of the join.
 struct Side {
-    schema: Schema,
-    /// Whether each column is written. `None` writes the value as it is.
-    kept: Option<Vec<bool>>,
+    /// `None` writes a value of text as it is.
+    fates: Option<Vec<Fate>>,
     /// The fields that replace a missing value. `None` writes nothing, for a side with no columns.
     fill: Option<Vec<u8>>,
 }
@@ -21,6 +29,7 @@ pub struct Pairs {
     pub schema: Schema,
     sides: [Side; 2],
     line: Vec<u8>,
+    arena: Arena,
 }
 
 impl Pairs {
@@ -45,39 +54,53 @@ impl Pairs {
             let fill = fill(setup, option, &mut written)?;
             headers.extend((!written.columns.is_empty()).then(|| written.header()));
             schema.undeclared |= given.undeclared;
+            let mut own = written.columns.iter();
+            let fate = |(column, is_kept): (&Column, bool)| match is_kept.then(|| own.next()).flatten() {
+                None => Fate::Dropped,
+                Some(own) if own.exact == column.exact => Fate::Copied,
+                Some(_) => Fate::Written(DataType::of_fields(column)),
+            };
+            let fates = is_table.then(|| given.columns.iter().zip(kept).map(fate).collect());
             schema.columns.extend(written.columns);
-            Ok::<_, Error>(Side { schema: given, kept: is_table.then_some(kept), fill })
+            Ok::<_, Error>(Side { fates, fill })
         };
         let sides = [side(0, "fill_left", b"_left")?, side(1, "fill_right", b"_right")?];
         schema.text_header = Some(headers.join(&TAB));
-        Ok(Self { schema, sides, line: Vec::new() })
+        Ok(Self { schema, sides, line: Vec::new(), arena: Arena::default() })
     }
 
     /// Emits a left value and a right one, either of which may be missing.
     #[inline]
     pub fn emit(&mut self, key: Datum, values: [Option<Datum>; 2], out: &mut Output) -> Result {
         self.line.clear();
+        self.arena.reset();
+        let mut is_absent = true;
         for (side, value) in self.sides.iter().zip(values) {
-            match (value, &side.kept) {
-                (Some(value), Some(kept)) => {
-                    let mut fields = side.schema.written_fields(value);
-                    for &is_kept in kept {
-                        if let (field, true) = (fields.next(), is_kept) {
-                            field.into_iter().for_each(|field| side.schema.copy_field(field, &mut self.line));
-                            self.line.push(TAB);
+            match (value, &side.fates) {
+                (Some(value), Some(fates)) => {
+                    let mut rest = value.bytes();
+                    for fate in fates {
+                        match (packed::take(&mut rest), fate) {
+                            (_, Fate::Dropped) => continue,
+                            (field, Fate::Copied) => packed::push(field, &mut self.line),
+                            (field, Fate::Written(own)) => {
+                                packed::push(field.to_text(own, &self.arena), &mut self.line)
+                            }
                         }
+                        is_absent = false;
                     }
                 }
                 // An absent value is left out with its tab, so a side with `value = []` only filters.
                 _ => {
-                    if let Some(text) = value.map_or(side.fill.as_deref(), Datum::optional) {
-                        self.line.extend_from_slice(text);
-                        self.line.push(TAB);
+                    if let Some(fields) = value.map_or(side.fill.as_deref(), Datum::optional) {
+                        self.line.extend((!is_absent && side.fates.is_none()).then_some(TAB));
+                        self.line.extend_from_slice(fields);
+                        is_absent = false;
                     }
                 }
             }
         }
-        out.emit(key, self.line.split_last().map(|(_, line)| line))
+        out.emit(key, (!is_absent).then_some(&self.line[..]))
     }
 }
 
@@ -108,13 +131,11 @@ fn fill(setup: &Setup, option: &str, side: &mut Schema) -> Result<Option<Vec<u8>
             column.exact = None;
             column.kind = if column.kind == Type::Json { Type::Json } else { Type::Text };
         }
-        match column.kind {
-            _ if field.is_empty() => {}
-            Type::Json => row::write_string(field.as_bytes(), &mut fill),
-            _ => row::write_field(field.as_bytes(), &mut fill),
-        }
-        fill.push(TAB);
+        let is_marked = column.kind == Type::Json && !field.is_empty();
+        packed::push(
+            if is_marked { Field::string(field.as_bytes()) } else { Field::text(field.as_bytes()) },
+            &mut fill,
+        );
     }
-    fill.pop();
     Ok(Some(fill))
 }

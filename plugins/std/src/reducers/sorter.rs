@@ -126,7 +126,8 @@ impl Sorter {
 
 #[cfg(test)]
 mod tests {
-    use partita_expr::{Arena, Value};
+    use partita_sql::Value;
+    use partita_table::Arena;
 
     use super::*;
 

@@ -1,156 +1,24 @@
-//! `std.sum` and `std.stats` fold columns of numbers. Their arithmetic is exact, so the result does not
+//! `std.sum` and `std.stats` write statistics of each column of the value. Their arithmetic is exact, so the result does not
 //! depend on how the records were grouped.
 
-use partita_expr::limits::MAX_DIGITS;
+use std::cmp::Ordering;
+
 use partita_sdk::prelude::*;
 use partita_sdk::{Column, Form, Type};
-use partita_types::DataType;
+use partita_sql::limits::MAX_DIGITS;
+use partita_sql::{Accumulator, Cell, Sum};
+use partita_table::{DataType, number};
 use serde::Deserialize;
 
-use super::cells::{self, ColumnCells, Number, Operation};
-use super::numbers::{Numbers, packed_words};
-use crate::number::Small;
+use super::Aggregator;
+use super::numbers::Numbers;
+use super::states::{STATE_MARK, States};
+use crate::limits::{MAX_DECIMAL_PLACES, MAX_WHOLE_DIGITS};
 
-/// A state holds a cell for each of these operations on each column. A null leaves its cells alone.
-#[derive(Clone, Copy)]
-struct Operations<'a>(&'a [Operation], ColumnCells);
+/// How many more places a mean has than its numbers.
+const MEAN_PLACES: usize = 6;
 
-#[inline(always)]
-fn operand(operation: Operation, number: Number) -> Number {
-    if operation == Operation::Count { Number::Small(Small::ONE) } else { number }
-}
-
-impl Operations<'_> {
-    const SUMS: Self = Self(&[Operation::Add], ColumnCells::SUM);
-
-    #[inline(always)]
-    fn start(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
-        numbers.each(
-            value,
-            #[inline(always)]
-            |number| {
-                self.0.iter().try_for_each(|&operation| {
-                    cells::push(state, number.map(|number| operand(operation, number)))
-                })
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn add(self, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
-        let words = packed_words(&value).unwrap_or_default();
-        match self.1.apply_aligned(state, words) {
-            taken @ 1.. if taken == words.len() => Ok(()),
-            taken => self.add_from(taken, state, numbers, value),
-        }
-    }
-
-    /// Adds the value's numbers from the column with this index on.
-    #[inline(never)]
-    fn add_from(self, first: usize, state: &mut State, numbers: &Numbers, value: Datum) -> Result {
-        let (mut index, end) = (0, cells::count(state));
-        numbers.each(
-            value,
-            #[inline(always)]
-            |number| {
-                if index == end {
-                    return Err(column_count_error());
-                }
-                for (&operation, cell) in self.0.iter().zip(index..) {
-                    let Some(number) = number.filter(|_| index >= first * self.0.len()) else { break };
-                    cells::apply(state, cell, operation, operand(operation, number))?;
-                }
-                index += self.0.len();
-                Ok(())
-            },
-        )?;
-        if index == end { Ok(()) } else { Err(column_count_error()) }
-    }
-
-    #[inline(always)]
-    fn merge(self, earlier: &mut State, later: &[u8]) -> Result {
-        if cells::count(earlier) != cells::count(later) {
-            return Err(column_count_error());
-        }
-        for (index, &operation) in (0..cells::count(later)).zip(self.0.iter().cycle()) {
-            if let Some(number) = cells::get(later, index) {
-                cells::apply(earlier, index, operation, number)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-#[cold]
-fn column_count_error() -> Error {
-    Error::new("the key's values do not all have the same number of tab-separated columns")
-}
-
-/// The declaration of a reducer that writes these columns of numbers.
-fn declare_numbers(columns: impl Iterator<Item = Column>) -> Result<Declaration> {
-    let value = Schema::new(Form::Text, columns);
-    Ok(Declaration { value: Some(value), checks_values: true, ..Declaration::default() })
-}
-
-pub struct Sum {
-    numbers: Numbers,
-    line: Vec<u8>,
-}
-
-impl Component for Sum {
-    const ABOUT: &str = "The exact sum of each column of the value, without its nulls";
-    const USES_SCHEMA: bool = true;
-
-    fn new(setup: &Setup) -> Result<Self> {
-        Ok(Self { numbers: Numbers::new(setup)?, line: Vec::new() })
-    }
-
-    fn declare(&self) -> Result<Declaration> {
-        declare_numbers(
-            self.numbers
-                .schema
-                .columns
-                .iter()
-                .map(|column| Statistic::Sum.column(column.name.clone(), column)),
-        )
-    }
-
-    #[inline]
-    fn accept(&self, value: Datum, _input: u32, packed: &mut Vec<u8>) -> Result<u64> {
-        self.numbers.accept(value, packed)
-    }
-}
-
-impl Fold for Sum {
-    const STATELESS: bool = true;
-
-    #[inline]
-    fn start(&self, state: &mut State, value: Datum) -> Result {
-        Operations::SUMS.start(state, &self.numbers, value)
-    }
-
-    #[inline]
-    fn add(&self, earlier: &mut State, value: Datum) -> Result {
-        Operations::SUMS.add(earlier, &self.numbers, value)
-    }
-
-    #[inline]
-    fn merge(&self, earlier: &mut State, later: &State) -> Result {
-        Operations::SUMS.merge(earlier, later)
-    }
-
-    fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
-        self.line.clear();
-        for index in 0..cells::count(state) {
-            cells::get(state, index).map_or(Ok(()), |sum| sum.write(&mut self.line))?;
-            self.line.push(b'\t');
-        }
-        self.line.pop();
-        out.emit(key, &self.line)
-    }
-}
-
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Statistic {
     Count,
@@ -167,108 +35,182 @@ impl Statistic {
         ["count", "sum", "min", "max", "mean"][self as usize]
     }
 
-    /// A column for it, where the numbers come from `source`. Decimals stay decimals.
+    /// A column for it, where the numbers come from `source`. Decimals stay decimals, and floats give doubles.
     fn column(self, name: Vec<u8>, source: &Column) -> Column {
         match (self, DataType::of(source)) {
             (Self::Sum, Some(DataType::Decimal(..=MAX_DIGITS, scale @ ..=19))) => {
                 DataType::Decimal(MAX_DIGITS, scale).column(name)
             }
             (Self::Min | Self::Max, Some(decimal @ DataType::Decimal(..))) => decimal.column(name),
+            (_, Some(DataType::Float(_))) if self != Self::Count => DataType::Float(64).column(name),
             _ => Column::new(name, Type::Number),
         }
     }
 
-    /// The cells that it needs. The first holds the number that it writes.
-    fn operations(self) -> &'static [Operation] {
+    /// The accumulator that it needs beside the sum, which knows how many places the numbers have.
+    fn accumulator(self) -> Accumulator {
         match self {
-            Self::Count => &[Operation::Count],
-            Self::Sum => &[Operation::Add],
-            Self::Min => &[Operation::Min],
-            Self::Max => &[Operation::Max],
-            Self::Mean => &[Operation::Add, Operation::Count],
+            Self::Sum => Accumulator::Sum,
+            Self::Count | Self::Mean => Accumulator::Count,
+            Self::Min => Accumulator::Extreme(Ordering::Less),
+            Self::Max => Accumulator::Extreme(Ordering::Greater),
         }
+    }
+
+    /// Appends it, from the cells of the column's `sum` and of its `own` accumulator.
+    #[inline(always)]
+    fn write(self, sum: Cell, own: Cell, line: &mut Vec<u8>) -> Result {
+        match self {
+            Self::Count => _ = own.value().write(line),
+            Self::Sum if sum.is_word() => _ = sum.value().write(line),
+            _ => return sum.sum().map_or(Ok(()), |sum| self.write_beside(&sum, own, line)),
+        }
+        Ok(())
+    }
+
+    fn write_beside(self, sum: &Sum, own: Cell, line: &mut Vec<u8>) -> Result {
+        let count = if self == Self::Mean { own.value().whole()? as u64 } else { 1 };
+        let extreme = matches!(self, Self::Min | Self::Max).then(|| own.value());
+        if sum.is_double() {
+            number::write_float(
+                extreme.map_or_else(|| sum.double() / count as f64, |extreme| extreme.double()),
+                line,
+            );
+            return Ok(());
+        }
+        let (own_places, start) = (sum.places() as usize, line.len());
+        let places = (own_places + if self == Self::Mean { MEAN_PLACES } else { 0 }).min(MAX_DECIMAL_PLACES);
+        extreme.and_then(|extreme| Sum::of(&extreme)).as_ref().unwrap_or(sum).write_quotient(
+            count,
+            places as u8,
+            line,
+        );
+        if line[start..].iter().filter(|byte| byte.is_ascii_digit()).count() > MAX_WHOLE_DIGITS + places {
+            return Err(Error::new(format_args!(
+                "overflow: the sum has more than {MAX_WHOLE_DIGITS} digits"
+            )));
+        }
+        let zeros = line.iter().rev().take(places - own_places).take_while(|digit| **digit == b'0').count();
+        line.truncate(line.len() - zeros);
+        line.pop_if(|last| *last == b'.');
+        Ok(())
     }
 }
 
-pub struct Stats {
-    wanted: Vec<Statistic>,
-    operations: Vec<Operation>,
-    cells: ColumnCells,
+/// `std.stats` if it `HAS_STATISTICS` to choose from, and else `std.sum`.
+pub struct Totals<const HAS_STATISTICS: bool> {
+    /// Each with the index of its cell among those of one column.
+    wanted: Vec<(Statistic, usize)>,
+    states: States,
     numbers: Numbers,
     line: Vec<u8>,
 }
 
-impl Component for Stats {
-    const ABOUT: &str = "Exact statistics of each column of the value, without its nulls";
-    const OPTIONS: &[Opt] =
-        &[Opt::list("of", r#"which, and in what order (default: ["count", "sum", "min", "max", "mean"])"#)];
+impl<const HAS_STATISTICS: bool> Totals<HAS_STATISTICS> {
+    pub fn into_aggregator(self) -> Aggregator {
+        let (of_column, width) = (&self.states.accumulators, self.numbers.schema.columns.len());
+        let accumulators =
+            (0..width).flat_map(|column| of_column.iter().map(move |own| (own.clone(), column)));
+        Aggregator::new(Box::new(self.numbers), accumulators, true)
+    }
+
+    #[inline(always)]
+    fn with_state(&self, value: Datum, take: impl FnOnce(&[u8]) -> Result) -> Result {
+        self.states.with_state(
+            value,
+            |state| self.numbers.start(&self.states.accumulators, value, state).map(drop),
+            take,
+        )
+    }
+}
+
+impl<const HAS_STATISTICS: bool> Component for Totals<HAS_STATISTICS> {
+    const ABOUT: &str = match HAS_STATISTICS {
+        true => "Exact statistics of each column of the value, without its nulls",
+        false => "The exact sum of each column of the value, without its nulls",
+    };
+    const OPTIONS: &[Opt] = match HAS_STATISTICS {
+        true => &[Opt::list(
+            "of",
+            r#"which, and in what order (default: ["count", "sum", "min", "max", "mean"])"#,
+        )],
+        false => &[],
+    };
     const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let wanted = setup.option_or("of", Statistic::ALL.to_vec())?;
+        let wanted = if HAS_STATISTICS {
+            setup.option_or("of", Statistic::ALL.to_vec())?
+        } else {
+            vec![Statistic::Sum]
+        };
         if wanted.is_empty() {
             return Err(Error::option("of", "name at least one of count, sum, min, max and mean"));
         }
-        let mut operations = Vec::new();
-        for operation in wanted.iter().flat_map(|statistic| statistic.operations()) {
-            operations.extend((!operations.contains(operation)).then_some(*operation));
-        }
+        let mut accumulators = vec![Accumulator::Sum];
+        let with_cell = |statistic: Statistic| {
+            let index = accumulators.iter().position(|known| *known == statistic.accumulator());
+            accumulators.extend(index.is_none().then(|| statistic.accumulator()));
+            (statistic, index.unwrap_or(accumulators.len() - 1))
+        };
+        let wanted = wanted.into_iter().map(with_cell).collect();
         Ok(Self {
             wanted,
-            cells: ColumnCells::new(&operations),
-            operations,
+            states: States::new(accumulators),
             numbers: Numbers::new(setup)?,
             line: Vec::new(),
         })
     }
 
     fn declare(&self) -> Result<Declaration> {
-        declare_numbers(self.numbers.schema.columns.iter().flat_map(|column| {
-            let name = |statistic: &Statistic| [&column.name[..], b"_", statistic.name().as_bytes()].concat();
-            self.wanted.iter().map(move |statistic| statistic.column(name(statistic), column))
-        }))
+        let columns = self.numbers.schema.columns.iter().flat_map(|column| {
+            self.wanted.iter().map(|(statistic, _)| {
+                let ending = if HAS_STATISTICS { format!("_{}", statistic.name()) } else { String::new() };
+                statistic.column([&column.name, ending.as_bytes()].concat(), column)
+            })
+        });
+        Ok(Declaration {
+            value: Some(Schema::new(Form::Text, columns)),
+            checks_values: true,
+            ..Declaration::default()
+        })
     }
 
     #[inline]
-    fn accept(&self, value: Datum, _input: u32, packed: &mut Vec<u8>) -> Result<u64> {
-        self.numbers.accept(value, packed)
+    fn accept(&self, value: Datum, _input: u32, state: &mut Vec<u8>) -> Result<u64> {
+        state.push(STATE_MARK);
+        self.numbers.start(&self.states.accumulators, value, state)
     }
 }
 
-impl Fold for Stats {
+impl<const HAS_STATISTICS: bool> Fold for Totals<HAS_STATISTICS> {
     const STATELESS: bool = true;
 
     #[inline]
     fn start(&self, state: &mut State, value: Datum) -> Result {
-        Operations(&self.operations, self.cells).start(state, &self.numbers, value)
+        self.with_state(value, |own| state.set_bytes(own))
     }
 
     #[inline]
     fn add(&self, earlier: &mut State, value: Datum) -> Result {
-        Operations(&self.operations, self.cells).add(earlier, &self.numbers, value)
+        self.with_state(value, |later| self.states.merge(earlier, later))
     }
 
     #[inline]
     fn merge(&self, earlier: &mut State, later: &State) -> Result {
-        Operations(&self.operations, self.cells).merge(earlier, later)
+        self.states.merge(earlier, later)
     }
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
+        let (mut rest, mut cells) = (&state[..], [Cell(&[]); 4]);
         self.line.clear();
-        for first in (0..cells::count(state)).step_by(self.operations.len()) {
-            let cell = |wanted| {
-                cells::get(state, first + self.operations.iter().position(|known| *known == wanted)?)
-            };
-            for statistic in &self.wanted {
-                match (statistic, cell(statistic.operations()[0])) {
-                    (Statistic::Count, None) => self.line.push(b'0'),
-                    (_, None) => {}
-                    (Statistic::Mean, Some(sum)) => {
-                        let count = cell(Operation::Count).map_or(1, |count| count.wide().as_count());
-                        sum.wide().write_mean(count, &mut self.line)?;
-                    }
-                    (_, Some(number)) => number.write(&mut self.line)?,
-                }
+        while !rest.is_empty() {
+            cells
+                .iter_mut()
+                .take(self.states.accumulators.len())
+                .for_each(|cell| *cell = Cell::take(&mut rest).unwrap_or(*cell));
+            for (statistic, index) in &self.wanted {
+                statistic.write(cells[0], cells[*index], &mut self.line)?;
                 self.line.push(b'\t');
             }
         }

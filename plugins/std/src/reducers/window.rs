@@ -2,31 +2,31 @@
 
 use std::collections::VecDeque;
 
-use partita_expr::{
-    Arena, Expression, Field, Found, Mistake, Name, Scope, Syntax, Type, Value, Wanted, compile,
-};
 use partita_sdk::prelude::*;
 use partita_sdk::{Column, Form};
-use partita_types::DataType;
+use partita_sql::{Expression, Found, Mistake, Name, Scope, Syntax, Type, Value, Wanted, compile};
+use partita_table::{Arena, DataType, Field, TextForm, packed};
 
-use super::aggregate::calls::{Intake, MERGING, Outcome, compile_call};
-use crate::expressions::{Columns, Formula, needed_names, read_fields, write_field};
+use super::aggregate::calls::{Argument, MERGING, Outcome, Running, compile_call};
+use crate::expressions::{Columns, Formula, needed_names, pack, unpack};
 use crate::limits::MAX_LAG;
 
 /// How one more field of a row follows from those before it.
-enum Step {
+enum Function {
     Column(Expression),
     RowNumber,
     Rank,
     /// The argument, how many rows back, and what stands in where there is no such row.
     Lag(Expression, usize, Option<Expression>),
-    Running(Box<Intake>, Outcome),
+    Running(Box<Argument>, Outcome),
 }
 
-/// What a step remembers of a key's earlier rows.
-#[derive(Default)]
-struct Memory {
-    accumulator: Vec<u8>,
+/// A function, the type of its fields, and what it remembers of a key's earlier rows.
+struct Step {
+    function: Function,
+    formula: Formula,
+    data_type: DataType,
+    running: Option<Running>,
     packed_values: VecDeque<Vec<u8>>,
 }
 
@@ -35,16 +35,19 @@ struct Compiler {
     columns: Columns,
     first_step: usize,
     formula: Formula,
-    steps: Vec<(Step, Formula, Memory)>,
+    steps: Vec<Step>,
 }
 
 impl Compiler {
-    fn push(&mut self, step: Step) -> usize {
-        self.steps.push((step, self.formula.clone(), Memory::default()));
+    fn push(&mut self, function: Function, column: &Column) -> usize {
+        let running =
+            if let Function::Running(argument, _) = &function { Some(Running::new(argument)) } else { None };
+        let (formula, data_type) = (self.formula.clone(), DataType::of_fields(column));
+        self.steps.push(Step { function, formula, data_type, running, packed_values: VecDeque::new() });
         self.first_step + self.steps.len() - 1
     }
 
-    fn lag(&mut self, arguments: &[Syntax]) -> Result<(Step, Column), Mistake> {
+    fn lag(&mut self, arguments: &[Syntax]) -> Result<(Function, Column), Mistake> {
         let mut distance = 1;
         if let Some(written) = arguments.get(1) {
             let constant = compile(written, Wanted::Of(Type::Number), self)?
@@ -58,14 +61,14 @@ impl Compiler {
         let mut argument = compile(&arguments[0], Wanted::Any, self)?;
         let Some(written) = arguments.get(2) else {
             let column = argument.column(b"");
-            return Ok((Step::Lag(argument, distance as usize, None), column));
+            return Ok((Function::Lag(argument, distance as usize, None), column));
         };
         let fallback = compile(written, Wanted::Any, self)?;
         let common = argument.own_type().meet(fallback.own_type()).unwrap_or(argument.own_type());
         argument = argument.asked(common)?;
         let fallback = fallback.asked(common)?;
         let column = argument.column_beside(&fallback, b"");
-        Ok((Step::Lag(argument, distance as usize, Some(fallback)), column))
+        Ok((Function::Lag(argument, distance as usize, Some(fallback)), column))
     }
 }
 
@@ -82,8 +85,8 @@ impl Scope for Compiler {
         let Some((call, arguments)) = syntax.as_call() else { return Ok(None) };
         let is_plain = !(call.is_distinct || call.has_star || call.filter.is_some());
         let (step, column) = match (&*call.name, arguments.len()) {
-            ("row_number", 0) if is_plain => (Step::RowNumber, DataType::Signed(64).column("")),
-            ("rank", 0) if is_plain => (Step::Rank, DataType::Signed(64).column("")),
+            ("row_number", 0) if is_plain => (Function::RowNumber, DataType::Signed(64).column("")),
+            ("rank", 0) if is_plain => (Function::Rank, DataType::Signed(64).column("")),
             ("lag", 1..=3) if is_plain => self.lag(arguments)?,
             ("row_number" | "rank" | "lag", _) => {
                 return Err(Mistake::at(
@@ -96,18 +99,18 @@ impl Scope for Compiler {
                 return Err(Mistake::at(&syntax.span, "a running aggregate takes no DISTINCT"));
             }
             _ => {
-                let (intake, outcome, column) = compile_call(syntax, &self.formula.clone(), self)?;
-                (Step::Running(intake.into(), outcome), column)
+                let (argument, outcome, column) = compile_call(syntax, &self.formula.clone(), self)?;
+                (Function::Running(argument.into(), outcome), column)
             }
         };
-        Ok(Some(Found { index: self.push(step), column }))
+        Ok(Some(Found { index: self.push(step, &column), column }))
     }
 }
 
 pub struct Window {
     key: Schema,
     value: Schema,
-    steps: Vec<(Step, Formula, Memory)>,
+    steps: Vec<Step>,
     /// The columns that it writes, and the index of each one's field.
     written: Schema,
     indexes: Vec<usize>,
@@ -116,7 +119,6 @@ pub struct Window {
     arena: Arena,
     line: Vec<u8>,
     previous_order: Vec<u8>,
-    buffers: [Vec<u8>; 2],
 }
 
 impl Component for Window {
@@ -139,7 +141,7 @@ impl Component for Window {
             compiler.formula = formula.clone();
             let expression = formula.compile(formula.syntax(), Wanted::Any, &mut compiler)?;
             let column = expression.column(&formula.name());
-            let index = compiler.push(Step::Column(expression));
+            let index = compiler.push(Function::Column(expression), &column);
             if compiler
                 .columns
                 .find(&column.name)
@@ -162,20 +164,9 @@ impl Component for Window {
                 }
             }
         }
-        let (arena, line, previous_order, buffers) = Default::default();
+        let (arena, line, previous_order) = Default::default();
         let names = needed_names(formulas.iter().flat_map(|formula| formula.syntax().columns()));
-        Ok(Self {
-            key,
-            value,
-            steps: compiler.steps,
-            written,
-            indexes,
-            names,
-            arena,
-            line,
-            previous_order,
-            buffers,
-        })
+        Ok(Self { key, value, steps: compiler.steps, written, indexes, names, arena, line, previous_order })
     }
 
     fn declare(&self) -> Result<Declaration> {
@@ -188,40 +179,35 @@ impl Component for Window {
 }
 
 impl Step {
-    /// Its value for the row with this number and rank.
+    /// Its field for the row with this number and rank.
     #[inline]
-    fn next<'a>(
-        &'a self,
-        (row, [number, rank]): (&[Field<'a>], [i64; 2]),
-        memory: &mut Memory,
-        (arena, buffers): (&'a Arena, &mut [Vec<u8>; 2]),
-        formula: &Formula,
-    ) -> Result<Value<'a>> {
+    fn next<'a>(&mut self, row: &[Field], [number, rank]: [i64; 2], arena: &'a Arena) -> Result<Field<'a>> {
+        let Self { function, formula, data_type, running, packed_values: values } = self;
         let eval =
-            |expression: &'a Expression| expression.eval(row, arena).map_err(|error| formula.blame(error));
-        match self {
-            Self::Column(expression) => eval(expression),
-            Self::RowNumber => Ok(number.into()),
-            Self::Rank => Ok(rank.into()),
-            Self::Lag(argument, 0, _) => eval(argument),
-            Self::Lag(argument, distance, fallback) => {
-                let values = &mut memory.packed_values;
+            |expression| Expression::eval(expression, row, arena).map_err(|error| formula.blame(error));
+        let value = match &*function {
+            Function::Column(expression) | Function::Lag(expression, 0, _) => eval(expression)?,
+            Function::RowNumber => number.into(),
+            Function::Rank => rank.into(),
+            Function::Lag(argument, distance, fallback) => {
                 values.truncate(if number == 1 { 0 } else { *distance });
                 let mut oldest = if values.len() == *distance { values.pop_front() } else { None };
                 let earlier = oldest.as_ref().map(|packed| Value::unpack(arena.copy(packed)));
                 let packed = values.push_back_mut(oldest.take().unwrap_or_default());
                 packed.clear();
                 eval(argument)?.pack(packed);
-                earlier.map_or_else(|| fallback.as_ref().map_or(Ok(Value::Null), eval), Ok)
+                earlier.map_or_else(|| fallback.as_ref().map_or(Ok(Value::Null), eval), Ok)?
             }
-            Self::Running(intake, outcome) => {
+            Function::Running(argument, outcome) => {
+                let running = running.as_mut().expect("a running aggregate has cells");
                 if number == 1 {
-                    intake.accumulator.clear(&mut memory.accumulator);
+                    running.clear(argument);
                 }
-                intake.accumulator.add(&mut memory.accumulator, intake.value(row, arena)?.as_ref(), buffers);
-                intake.result(outcome, arena.copy(&memory.accumulator))
+                running.add(argument, argument.value(row, arena)?.as_ref());
+                running.result(argument, outcome, arena)?
             }
-        }
+        };
+        Ok(value.field_of(data_type, arena))
     }
 }
 
@@ -238,27 +224,27 @@ impl Reducer for Window {
                 rank = number;
                 value.order.clone_into(&mut self.previous_order);
             }
-            if self.value.written_fields(value.data).skip(width).any(|extra| !extra.is_empty()) {
+            if packed::fields(&value.data).skip(width).any(|extra| !extra.is_null()) {
+                let mut text = Vec::new();
+                packed::write_text(&value.data, &[], TextForm::Verbatim, &mut text);
+                let text = Datum::new(&text);
                 return Err(Error::new(format_args!(
-                    "{} has more fields than the {width} columns of its input",
-                    value.data
+                    "{text} has more fields than the {width} columns of its input"
                 )));
             }
             self.arena.reset();
             let arena = &self.arena;
             let fields = arena.list(first_step + self.steps.len(), |_| Field::NULL);
-            read_fields(&self.value, value.data, &mut fields[..width], arena);
-            read_fields(&self.key, key, &mut fields[width..first_step], arena);
-            for (index, (step, formula, memory)) in (first_step..).zip(&mut self.steps) {
-                fields[index] = step
-                    .next((fields, [number, rank]), memory, (arena, &mut self.buffers), formula)?
-                    .field(arena);
+            unpack(value.data, &mut fields[..width]);
+            Field::read_all(&self.key, key, &mut fields[width..first_step], arena);
+            for (index, step) in (first_step..).zip(&mut self.steps) {
+                fields[index] = step.next(fields, [number, rank], arena)?;
             }
             self.line.clear();
             for (column, &index) in self.written.columns.iter().zip(&self.indexes) {
-                write_field(fields[index], column, &mut self.line);
+                pack(fields[index], column, &mut self.line);
             }
-            out.emit(key, self.line.split_last().map(|(_, line)| line))?;
+            out.emit(key, &self.line)?;
         }
         Ok(())
     }

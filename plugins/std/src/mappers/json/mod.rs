@@ -10,11 +10,13 @@ use std::ops::Range;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_sdk::{Column, Type};
+use partita_table::{Arena, Field};
 use serde::de::IgnoredAny;
 
 use self::pointers::{Pointers, Step};
 use self::survey::{JsonSurvey, Notes};
 use super::is_blank;
+use super::table::{Scanned, Scanner};
 use crate::columns::{
     BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, Names, ORDER, Row,
     Selection, VALUE, WHERE, numbered_name,
@@ -23,12 +25,10 @@ use crate::limits::MAX_JSON_DEPTH;
 
 pub struct Json {
     pointers: Pointers,
-    selection: Selection,
     /// Where each slot's JSON text is in the record.
     found: Vec<Option<Range<usize>>>,
     /// Whether some chosen column can only be a member of an object.
     expects_objects: bool,
-    row: Row,
     /// The scanner's memory.
     marks: Vec<u64>,
     survey: JsonSurvey,
@@ -118,8 +118,11 @@ impl ColumnSource for JsonSource {
     }
 }
 
-impl Json {
-    pub fn with_choice(setup: &Setup, choice: &ColumnChoice) -> Result<Self> {
+impl Scanner for Json {
+    const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
+    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER, COLUMNS, WHERE];
+
+    fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
         if setup.is_csv() {
             return Err(Error::usage(r#"JSON has a record on each line: leave out input.format = "csv""#));
         }
@@ -133,42 +136,29 @@ impl Json {
         survey.unseen = source.chosen;
         survey.needs_columns = selection.reads_to_end;
         survey.needs_types = wants.types && choice.plain_key().next().is_some();
-        Ok(Self {
+        let scanner = Self {
             pointers: source.pointers,
-            selection,
             found: vec![None; source.slots],
             expects_objects: choice.columns().any(|column| path(column)[0].1.is_none()),
-            row: Row::new(setup),
             marks: Vec::new(),
             survey,
-        })
-    }
-}
-
-impl Component for Json {
-    const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
-    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER, COLUMNS, WHERE];
-    const USES_SCHEMA: bool = true;
-
-    fn new(setup: &Setup) -> Result<Self> {
-        Self::with_choice(setup, &ColumnChoice::read(setup)?)
+        };
+        Ok((scanner, selection))
     }
 
-    fn declare(&self) -> Result<Declaration> {
-        Ok(Declaration { surveys: true, notes: self.survey.notes()?, ..self.selection.declaration() })
+    fn declare(&self, declaration: Declaration) -> Result<Declaration> {
+        Ok(Declaration { surveys: true, notes: self.survey.notes()?, ..declaration })
     }
 
     fn survey(&mut self, _file: &File, records: &mut Values) -> Result<bool> {
         self.survey.visit(records, &self.pointers, self.found.len()).map(|()| self.survey.is_needed())
     }
-}
 
-impl Mapper for Json {
-    fn map(&mut self, record: Record, out: &mut Output) -> Result {
-        if is_blank(&record) {
-            return out.count(BLANK_RECORDS, 1);
+    fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned> {
+        if is_blank(record) {
+            return Ok(Scanned::PassedOver(BLANK_RECORDS));
         }
-        let text = record.text()?;
+        let text = super::as_text(record)?;
         self.found.fill(None);
         let followed =
             self.pointers.follow(text, &mut self.marks, &mut |slot, value| self.found[slot] = value);
@@ -178,18 +168,10 @@ impl Mapper for Json {
                 "the record is an array, not an object; {JSON_LINES_HINT}"
             )));
         }
-        self.row.clear();
         for found in &self.found {
-            match found {
-                Some(value) => push_value(text, value.clone(), &mut self.row)?,
-                None => self.row.push_null(),
-            }
+            row.fields.push(found.clone().map_or(Ok(Field::NULL), |value| field(&text[value], row.arena))?);
         }
-        self.selection.emit(&record, &record, &mut self.row, out)
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result {
-        self.selection.finish(out)
+        Ok(Scanned::Row)
     }
 }
 
@@ -213,20 +195,17 @@ fn not_json(error: serde_json::Error) -> Error {
     Error::reject(format_args!("the record is not JSON ({cause}); {JSON_LINES_HINT}"))
 }
 
-/// Adds a string's own text, a null for `null`, and any other value as it is written.
-fn push_value(record: &str, value: Range<usize>, row: &mut Row) -> Result {
+/// A string's own text, a null for `null`, and any other value as it is written.
+#[inline(always)]
+fn field<'a>(json: &'a str, arena: &'a Arena) -> Result<Field<'a>> {
     let mut decoded = Ok(());
-    match record[value.clone()].as_bytes() {
-        b"null" => row.push_null(),
-        [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => {
-            row.push_any(record.as_bytes(), value.start + 1..value.end - 1, true)
-        }
-        [b'"', ..] => {
-            row.push_rewritten(true, |text| decoded = pointers::append_string(&record[value], text))
-        }
-        _ => row.push_any(record.as_bytes(), value, false),
-    }
-    decoded.map_err(not_json)
+    let field = match json.as_bytes() {
+        b"null" => Field::NULL,
+        [b'"', inner @ .., b'"'] if !scan::contains(inner, *b"\\") => Field::string(inner),
+        [b'"', ..] => Field::string(arena.text(|text| decoded = pointers::append_string(json, text))),
+        other => Field::text(other),
+    };
+    decoded.map(|()| field).map_err(not_json)
 }
 
 fn nests_too_deeply(record: &[u8]) -> bool {

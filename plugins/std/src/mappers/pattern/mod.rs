@@ -8,10 +8,12 @@ use std::rc::Rc;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_sdk::{Column, Type};
+use partita_table::Field;
 use regex::{CaptureLocations, Regex};
 
 use self::first_path::{FirstPath, UNSET};
 use super::is_blank;
+use super::table::{Scanned, Scanner};
 use crate::columns::{
     BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, Names, ORDER, Row,
     Selection, VALUE, WHERE, numbered_name,
@@ -24,10 +26,8 @@ pub struct Pattern {
     /// The start and the end of each group in the latest record.
     positions: Vec<usize>,
     skip_unmatched: bool,
-    selection: Selection,
     /// How many groups are read.
     width: usize,
-    row: Row,
     has_header: bool,
     /// In a survey, the header of the input's first file.
     header: Option<Vec<u8>>,
@@ -110,7 +110,7 @@ impl ColumnSource for GroupSource<'_> {
     }
 }
 
-impl Component for Pattern {
+impl Scanner for Pattern {
     const ABOUT: &str = "Picks the key, value and order from the groups of a regular expression";
     const OPTIONS: &[Opt] = &[
         Opt::text("pattern", "a regular expression, whose groups are the columns").required(),
@@ -121,40 +121,56 @@ impl Component for Pattern {
         WHERE,
         Opt::boolean("skip_unmatched", "pass over a record with no match (default: reject it)"),
     ];
-    const USES_SCHEMA: bool = true;
 
-    fn new(setup: &Setup) -> Result<Self> {
+    fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
         let compiled = compiled(&setup.option::<String>("pattern")?)?;
         let regex = &compiled.regex;
         let mut source = GroupSource { regex, header: setup.notes(), width: 0 };
-        let (choice, wants) = (ColumnChoice::read(setup)?, setup.wants());
-        if choice.is_whole() && wants.table && regex.captures_len() == 1 {
+        if choice.is_whole() && setup.wants().table && regex.captures_len() == 1 {
             return Err(Error::option("pattern", "its groups are the columns to write, and it has none"));
         }
-        Ok(Self {
-            selection: Selection::new(&choice, setup, &mut source)?,
+        let selection = Selection::new(choice, setup, &mut source)?;
+        let scanner = Self {
             width: source.width,
             groups: regex.capture_locations(),
             positions: vec![UNSET; 2 * regex.captures_len()],
             compiled,
             skip_unmatched: setup.option_or("skip_unmatched", false)?,
-            row: Row::new(setup),
             has_header: setup.has_header(),
             header: None,
-        })
+        };
+        Ok((scanner, selection))
     }
 
-    fn declare(&self) -> Result<Declaration> {
-        Ok(Declaration {
-            surveys: self.has_header,
-            notes: self.header.clone(),
-            ..self.selection.declaration()
-        })
+    fn declare(&self, declaration: Declaration) -> Result<Declaration> {
+        Ok(Declaration { surveys: self.has_header, notes: self.header.clone(), ..declaration })
     }
 
     fn survey(&mut self, file: &File, _records: &mut Values) -> Result<bool> {
         self.header = file.header.map(Vec::from);
         Ok(self.header.is_none())
+    }
+
+    fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned> {
+        if is_blank(record) {
+            return Ok(Scanned::PassedOver(BLANK_RECORDS));
+        }
+        match self.find(super::as_text(record)?) {
+            Some(()) => {}
+            None if self.skip_unmatched => return Ok(Scanned::PassedOver("unmatched_records")),
+            None => {
+                return Err(Error::reject(
+                    "the record does not match the pattern: `skip_unmatched = true` passes over such records",
+                ));
+            }
+        }
+        row.fields.extend(self.positions.as_chunks().0[1..=self.width].iter().map(
+            |&[start, end]| match start {
+                UNSET => Field::NULL,
+                _ => Field::string(&record[start..end]).unmarked(),
+            },
+        ));
+        Ok(Scanned::Row)
     }
 }
 
@@ -169,36 +185,5 @@ impl Pattern {
             }
         }
         Some(())
-    }
-}
-
-impl Mapper for Pattern {
-    fn map(&mut self, record: Record, out: &mut Output) -> Result {
-        if is_blank(&record) {
-            return out.count(BLANK_RECORDS, 1);
-        }
-        match self.find(record.text()?) {
-            Some(()) => {}
-            None if self.skip_unmatched => return out.count("unmatched_records", 1),
-            None => {
-                return Err(Error::reject(
-                    "the record does not match the pattern: `skip_unmatched = true` passes over such records",
-                ));
-            }
-        }
-        self.row.clear();
-        let has_special = scan::contains(&record, partita_sdk::row::SPECIAL);
-        for &[start, end] in &self.positions.as_chunks().0[1..=self.width] {
-            match start {
-                UNSET => self.row.push_null(),
-                _ if has_special || start == end => self.row.push_any(&record, start..end, true),
-                _ => self.row.push(start..end),
-            }
-        }
-        self.selection.emit(&record, &record, &mut self.row, out)
-    }
-
-    fn finish(&mut self, out: &mut Output) -> Result {
-        self.selection.finish(out)
     }
 }

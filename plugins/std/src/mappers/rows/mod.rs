@@ -1,15 +1,17 @@
-//! `std.rows` maps the columns of any table. The host says what the records are, and one of three mappers
+//! `std.rows` maps the columns of any table. The host says what the records are, and one of three scanners
 //! then divides them.
 
 mod typed;
 
 use partita_sdk::prelude::*;
 use partita_sdk::schema::{File, TableFormat};
+use partita_table::DataType;
 
 use self::typed::TypedRows;
 use super::csv::{Csv, DELIMITER};
 use super::json::Json;
-use crate::columns::{COLUMNS, ColumnChoice, ORDER, VALUE, WHERE};
+use super::table::{Scanned, Scanner};
+use crate::columns::{COLUMNS, ColumnChoice, ORDER, Row, Selection, VALUE, WHERE};
 
 pub enum Rows {
     Csv(Box<Csv>),
@@ -17,17 +19,7 @@ pub enum Rows {
     Typed(Box<TypedRows>),
 }
 
-macro_rules! with_mapper {
-    ($rows:expr, $mapper:ident => $call:expr) => {
-        match $rows {
-            Rows::Csv($mapper) => $call,
-            Rows::Json($mapper) => $call,
-            Rows::Typed($mapper) => $call,
-        }
-    };
-}
-
-impl Component for Rows {
+impl Scanner for Rows {
     const ABOUT: &str = "Picks the key, value and order from the columns of CSV, JSON Lines or Parquet";
     const OPTIONS: &[Opt] = &[
         Opt::list("key", "the key's columns; each may end in :number and :desc (default: none)"),
@@ -38,37 +30,52 @@ impl Component for Rows {
         DELIMITER,
         Opt::boolean("trim", "whether spaces around a CSV field without quotes are dropped (default: false)"),
     ];
-    const USES_SCHEMA: bool = true;
 
-    fn new(setup: &Setup) -> Result<Self> {
-        let choice = ColumnChoice::read_for_any_table(setup)?;
-        Ok(match choice.table.format {
-            TableFormat::Csv => Self::Csv(Csv::with_choice(setup, &choice)?.into()),
-            TableFormat::JsonLines => Self::Json(Json::with_choice(setup, &choice)?.into()),
-            _ => Self::Typed(TypedRows::new(setup, &choice)?.into()),
-        })
+    fn choose(setup: &Setup) -> Result<ColumnChoice> {
+        ColumnChoice::read_for_any_table(setup)
     }
 
-    fn declare(&self) -> Result<Declaration> {
-        Ok(Declaration { reads_tables: true, ..with_mapper!(self, mapper => mapper.declare()?) })
+    fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
+        match choice.table.format {
+            TableFormat::Csv => {
+                Csv::new(setup, choice).map(|(csv, selection)| (Self::Csv(csv.into()), selection))
+            }
+            TableFormat::JsonLines => {
+                Json::new(setup, choice).map(|(json, selection)| (Self::Json(json.into()), selection))
+            }
+            _ => {
+                TypedRows::new(setup, choice).map(|(typed, selection)| (Self::Typed(typed.into()), selection))
+            }
+        }
+    }
+
+    fn declare(&self, declaration: Declaration) -> Result<Declaration> {
+        let declaration = Declaration { reads_tables: true, ..declaration };
+        match self {
+            Self::Csv(csv) => csv.declare(declaration),
+            Self::Json(json) => json.declare(declaration),
+            Self::Typed(typed) => Ok(typed.declare(declaration)),
+        }
     }
 
     fn survey(&mut self, file: &File, records: &mut Values) -> Result<bool> {
         match self {
-            Self::Csv(mapper) => mapper.survey(file, records),
-            Self::Json(mapper) => mapper.survey(file, records),
+            Self::Csv(csv) => csv.survey(file, records),
+            Self::Json(json) => json.survey(file, records),
             Self::Typed(_) => Ok(false),
         }
     }
-}
 
-impl Mapper for Rows {
-    #[inline]
-    fn map(&mut self, record: Record, out: &mut Output) -> Result {
-        with_mapper!(self, mapper => mapper.map(record, out))
+    #[inline(always)]
+    fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned> {
+        match self {
+            Self::Csv(csv) => csv.scan(record, row),
+            Self::Json(json) => json.scan(record, row),
+            Self::Typed(typed) => Ok(typed.scan(record, row)),
+        }
     }
 
-    fn finish(&mut self, out: &mut Output) -> Result {
-        with_mapper!(self, mapper => mapper.finish(out))
+    fn own_types(&self) -> &[DataType] {
+        if let Self::Typed(typed) = self { &typed.types } else { &[] }
     }
 }

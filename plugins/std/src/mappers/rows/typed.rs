@@ -1,21 +1,22 @@
-//! Maps records that are rows already, as those of Parquet are. The host has given their columns.
+//! Finds the columns of Parquet, or of an earlier step. The host has given their names and types.
 
 use std::collections::BTreeSet;
 
 use partita_sdk::prelude::*;
-use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::schema::TableFormat;
-use partita_sdk::{Column, Type};
+use partita_sdk::{Column, Form, Type};
+use partita_table::{DataType, Field, packed};
 
+use super::Scanned;
 use crate::columns::{ColumnChoice, ColumnRef, ColumnSource, FoundColumn, Header, Names, Row, Selection};
 
 pub struct TypedRows {
-    selection: Selection,
     /// The names of the columns that the job uses, in the table's order.
     names: Vec<Vec<u8>>,
     /// How many of a record's first fields are looked at.
     width: usize,
-    row: Row,
+    /// The type of each field of a record.
+    pub types: Vec<DataType>,
     is_provisional: bool,
 }
 
@@ -80,13 +81,13 @@ impl ColumnSource for RowsSource<'_> {
         Vec::new()
     }
 
-    fn records_are_rows(&self) -> bool {
+    fn is_typed(&self) -> bool {
         true
     }
 }
 
 impl TypedRows {
-    pub fn new(setup: &Setup, choice: &ColumnChoice) -> Result<Self> {
+    pub fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
         let (columns, format) = (&choice.table.columns.columns, choice.table.format);
         let mut source = RowsSource {
             columns,
@@ -103,32 +104,20 @@ impl TypedRows {
             selection = Selection::new(choice, setup, &mut source)?;
         }
         let names = source.used.iter().map(|&index| columns[index].name.clone()).collect();
-        let mut row = Row::new(setup);
-        row.is_typed = true;
-        Ok(Self { selection, names, width: source.width, row, is_provisional: source.is_provisional })
+        let types = columns.iter().take(source.width).map(DataType::of_fields).collect();
+        Ok((Self { names, width: source.width, types, is_provisional: source.is_provisional }, selection))
     }
 
-    pub fn declare(&self) -> Result<Declaration> {
-        let mut declaration = Declaration { names: self.names.clone(), ..self.selection.declaration() };
+    pub fn declare(&self, mut declaration: Declaration) -> Declaration {
         declaration.value.iter_mut().for_each(|value| value.provisional = self.is_provisional);
-        Ok(declaration)
+        Declaration { names: self.names.clone(), ..declaration }
     }
 
+    /// A record of an earlier step is a packed row, written as the one field of a line.
     #[inline]
-    pub fn map(&mut self, record: Record, out: &mut Output) -> Result {
-        let (row, is_plain) = (&mut self.row, self.width == 0 || row::is_plain(&record));
-        row.clear();
-        for field in scan::delimited(&record, TAB).take(self.width) {
-            if is_plain || row::is_plain(field) {
-                row.push_slice(&record, field);
-            } else {
-                row.push_rewritten(field[0] == STRING_MARK, |value| row::append_value(field, value));
-            }
-        }
-        self.selection.emit(&record, &record, row, out)
-    }
-
-    pub fn finish(&mut self, out: &mut Output) -> Result {
-        self.selection.finish(out)
+    pub fn scan<'a>(&self, record: &'a [u8], row: &mut Row<'a>) -> Scanned {
+        let mut fields = Field::of_written(Form::Row, record, row.arena).bytes;
+        row.fields.extend((0..self.width).map(|_| packed::take(&mut fields)));
+        Scanned::Row
     }
 }

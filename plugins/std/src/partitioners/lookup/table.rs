@@ -4,8 +4,8 @@
 use partita_csv::{CsvFile, Splitter};
 use partita_sdk::{Datum, scan};
 
-use crate::number::Written;
 use crate::partitioners::sorted::{KeyList, SortedKeys};
+use partita_table::Written;
 
 /// Different prefixes in rising order, and the partition of each.
 #[derive(Debug, Default)]

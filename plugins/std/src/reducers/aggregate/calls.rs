@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
-use partita_expr::{
-    Arena, Call, Expression, Field, Mistake, Scope, Sum, Syntax, Type, Value, Wanted, compile,
-};
 use partita_sdk::{Column, Result};
-use partita_types::DataType;
+use partita_sql::{
+    Accumulator, Call, Cell, Expression, Mistake, Operands, Scope, Small, Syntax, Type, Value, Wanted,
+    compile,
+};
+use partita_table::{Arena, DataType, Field, Frame};
 
-use super::accumulator::Accumulator;
 use crate::expressions::Formula;
 
 /// The aggregates that can take rows in any grouping, and that `std.window` has too.
@@ -34,10 +34,11 @@ pub fn folds(call: &Call) -> bool {
 }
 
 /// What one or more calls take of each row.
-pub struct Intake {
-    pub accumulator: Accumulator,
+pub struct Argument {
+    /// A mean has a count after its sum.
+    pub accumulators: Vec<Accumulator>,
     /// `count(*)` has none.
-    pub argument: Option<Expression>,
+    pub expression: Option<Expression>,
     pub filter: Option<Expression>,
     pub is_distinct: bool,
     /// Whether its values are sorted first, to find equal ones or quantiles.
@@ -46,7 +47,7 @@ pub struct Intake {
     pub formula: Formula,
 }
 
-/// How a call's result follows from its intake.
+/// How a call's result follows from its argument.
 pub enum Outcome {
     Total,
     Mean,
@@ -59,7 +60,7 @@ pub fn compile_call(
     syntax: &Syntax,
     formula: &Formula,
     scope: &mut dyn Scope,
-) -> Result<(Intake, Outcome, Column), Mistake> {
+) -> Result<(Argument, Outcome, Column), Mistake> {
     let (call, arguments) = syntax.as_call().expect("only calls are aggregates");
     let name = &*call.name;
     let (counts, usage) = match name {
@@ -102,8 +103,11 @@ pub fn compile_call(
     }
     let is_distinct = call.is_distinct && !matches!(name, "min" | "max" | "first");
     let sorts = is_distinct || matches!(outcome, Outcome::Quantile(_));
+    let accumulators =
+        [accumulator].into_iter().chain((name == "avg").then_some(Accumulator::Count)).collect();
+    let formula = formula.clone();
     Ok((
-        Intake { accumulator, argument, filter, is_distinct, sorts, formula: formula.clone() },
+        Argument { accumulators, expression: argument, filter, is_distinct, sorts, formula },
         outcome,
         column,
     ))
@@ -118,7 +122,7 @@ fn separator(argument: Option<&Syntax>, scope: &mut dyn Scope) -> Result<Vec<u8>
 }
 
 fn share(argument: Option<&Syntax>, scope: &mut dyn Scope) -> Result<Vec<u8>, Mistake> {
-    let half = partita_expr::parse("0.5")?;
+    let half = partita_sql::parse("0.5")?;
     let argument = argument.unwrap_or(&half.syntax);
     let (share, mut packed) = (compile(argument, Wanted::Of(Type::Number), scope)?, Vec::new());
     let share = share.constant().filter(|share| (0.0..=1.0).contains(&share.double()));
@@ -128,7 +132,7 @@ fn share(argument: Option<&Syntax>, scope: &mut dyn Scope) -> Result<Vec<u8>, Mi
     Ok(packed)
 }
 
-impl Intake {
+impl Argument {
     /// What it takes of a row, unless its `FILTER` drops that.
     #[inline(always)]
     pub fn value<'a>(&'a self, row: &[Field<'a>], arena: &'a Arena) -> Result<Option<Value<'a>>> {
@@ -138,17 +142,67 @@ impl Intake {
         {
             return Ok(None);
         }
-        match &self.argument {
-            Some(argument) => argument.eval(row, arena).map(Some).map_err(blame),
+        match &self.expression {
+            Some(expression) => expression.eval(row, arena).map(Some).map_err(blame),
             None => Ok(Some(Value::Boolean(true))),
         }
     }
 
-    /// The result of a call that is no quantile, from its accumulator's bytes.
-    pub fn result<'a>(&self, outcome: &Outcome, bytes: &'a [u8]) -> Result<Value<'a>> {
-        match outcome {
-            Outcome::Mean => Ok(Sum(bytes).mean()),
-            _ => self.accumulator.result(bytes).map_err(|error| self.formula.blame(error)),
+    /// The same for all rows of a frame, with a null for each that is dropped. It gives `None` if one fails, even a dropped one.
+    pub fn operands<'a>(&'a self, frame: &'a Frame, arena: &'a Arena) -> Option<Operands<'a>> {
+        let mut operands = match &self.expression {
+            Some(expression) => expression.operands(frame, arena)?,
+            None => Operands::Small(vec![Small::of(&Value::Boolean(true))?; frame.rows()]),
+        };
+        let mut has_failed = false;
+        if let Some(filter) = &self.filter {
+            operands.keep_only(&filter.select(frame, arena, |_, _| has_failed = true));
         }
+        (!has_failed).then_some(operands)
+    }
+
+    /// The result of a call that is no quantile. `cell` gives that of an accumulator, by its index.
+    pub fn result<'a>(&self, outcome: &Outcome, cell: impl Fn(usize) -> Cell<'a>) -> Result<Value<'a>> {
+        match outcome {
+            Outcome::Mean => Ok(cell(0)
+                .sum()
+                .map_or(Value::Null, |sum| Value::Double(sum.double() / cell(1).value().double()))),
+            _ => self.accumulators[0].result(cell(0)).map_err(|error| self.formula.blame(error)),
+        }
+    }
+}
+
+/// The cells of one argument, for rows that come one by one.
+pub struct Running {
+    cells: Vec<Vec<u8>>,
+    scratch: Vec<u8>,
+}
+
+impl Running {
+    pub fn new(argument: &Argument) -> Self {
+        Self { cells: vec![Vec::new(); argument.accumulators.len()], scratch: Vec::new() }
+    }
+
+    /// Starts on a key.
+    pub fn clear(&mut self, argument: &Argument) {
+        argument
+            .accumulators
+            .iter()
+            .zip(&mut self.cells)
+            .for_each(|(accumulator, cell)| accumulator.clear(cell));
+    }
+
+    /// Takes what the argument has for one more row, and gives the size of its first cell.
+    #[inline]
+    pub fn add(&mut self, argument: &Argument, value: Option<&Value>) -> usize {
+        for (accumulator, cell) in argument.accumulators.iter().zip(&mut self.cells) {
+            accumulator.add(cell, value, &mut self.scratch);
+        }
+        self.cells[0].len()
+    }
+
+    /// As [`Argument::result`], for the rows so far.
+    pub fn result<'a>(&self, argument: &Argument, outcome: &Outcome, arena: &'a Arena) -> Result<Value<'a>> {
+        argument.result(outcome, |index| Cell(arena.copy(&self.cells[index])))
     }
 }

@@ -1,39 +1,34 @@
 //! `std.aggregate` writes one row for each key, from SQL's aggregates of its values. It is a fold wherever they
 //! allow, and otherwise streams the values.
 
-pub(super) mod accumulator;
 pub(super) mod calls;
-mod plain_sums;
 mod plan;
-mod state;
 mod streaming;
 
 use std::cell::RefCell;
 
-use partita_expr::{Arena, Syntax};
 use partita_sdk::prelude::*;
 use partita_sdk::schema::{Needed, ValueUse};
 use partita_sdk::{Column, Form, Type};
+use partita_sql::{Cell, Syntax};
+use partita_table::Arena;
 
-use self::accumulator::Merge;
-use self::plain_sums::{MARK, PlainSums};
 use self::plan::Plan;
-use self::state::{LEN, cell_at, next_cell, push_cell, replace_cell};
 use self::streaming::Streaming;
+use super::Aggregator;
+use super::states::{STATE_MARK, States};
 use crate::expressions::{Formula, needed_names};
-
-/// Starts a value that `accept` has turned into the state of its one row. A row has no line feed.
-const PACKED: &[u8; 2] = b"\n\xff";
 
 pub struct Aggregate {
     plan: Plan,
     declaration: Declaration,
     folds: bool,
-    plain_sums: Option<PlainSums>,
+    states: States,
+    /// The index in a state of each argument's first cell.
+    first_cells: Vec<usize>,
     streaming: Streaming,
     arena: RefCell<Arena>,
-    /// For the state of one row, and for a merge.
-    buffers: [RefCell<Vec<u8>>; 2],
+    row: Vec<u8>,
 }
 
 impl Component for Aggregate {
@@ -54,7 +49,7 @@ impl Component for Aggregate {
                 !is_aggregate
             });
         }
-        let all = |holds: fn(&partita_expr::Call) -> bool| {
+        let all = |holds: fn(&partita_sql::Call) -> bool| {
             aggregates.iter().flat_map(|part| part.as_call()).all(|(call, _)| holds(call))
         };
         let (folds, names) =
@@ -74,15 +69,18 @@ impl Component for Aggregate {
             names,
             ..Declaration::default()
         };
-        let (streaming, plain_sums) = (Streaming::new(&plan, setup), PlainSums::new(&plan).filter(|_| folds));
+        let (accumulators, owners): (_, Vec<_>) = plan.accumulators().unzip();
         Ok(Self {
+            first_cells: (0..plan.arguments.len())
+                .map(|index| owners.partition_point(|owner| *owner < index))
+                .collect(),
+            states: States::new(accumulators),
+            streaming: Streaming::new(&plan, setup),
             plan,
             declaration,
             folds,
-            plain_sums,
-            streaming,
             arena: RefCell::default(),
-            buffers: Default::default(),
+            row: Vec::new(),
         })
     }
 
@@ -91,68 +89,41 @@ impl Component for Aggregate {
     }
 
     #[inline]
-    fn accept(&self, value: Datum, _input: u32, packed: &mut Vec<u8>) -> Result<u64> {
-        if value.starts_with(PACKED) || value.starts_with(MARK) {
-            return Err(Error::reject("the value is not text"));
-        } else if self.plain_sums.as_ref().is_some_and(|sums| sums.pack(&self.plan, value, packed)) {
-            return Ok(0);
-        }
-        packed.clear();
-        packed.extend_from_slice(PACKED);
-        self.start_row(value, packed)?;
+    fn accept(&self, value: Datum, _input: u32, state: &mut Vec<u8>) -> Result<u64> {
+        state.push(STATE_MARK);
+        self.start_row(value, state)?;
         if !self.folds {
-            packed.clear();
+            state.clear();
         }
         Ok(0)
     }
 }
 
 impl Aggregate {
+    /// Its map side, unless some call depends on the order of the rows or on all their values.
+    pub fn into_aggregator(self) -> Option<Aggregator> {
+        let accumulators = Vec::from_iter(self.plan.accumulators());
+        let needs_order = accumulators.iter().any(|(accumulator, _)| accumulator.needs_order());
+        (self.folds && !needs_order)
+            .then(|| Aggregator::new(Box::new(self.plan), accumulators.into_iter(), false))
+    }
+
     /// Appends the state of one value.
     #[inline(never)]
     fn start_row(&self, value: Datum, state: &mut Vec<u8>) -> Result {
         let mut arena = self.arena.borrow_mut();
         arena.reset();
         let row = self.plan.row(value, &arena);
-        for intake in &self.plan.intakes {
-            let value = intake.value(row, &arena)?;
-            push_cell(state, |cell| intake.accumulator.start(value.as_ref(), cell));
+        for argument in &self.plan.arguments {
+            let value = argument.value(row, &arena)?;
+            argument.accumulators.iter().for_each(|accumulator| accumulator.start(value.as_ref(), state));
         }
         Ok(())
     }
 
     #[inline(always)]
     fn with_state(&self, value: Datum, take: impl FnOnce(&[u8]) -> Result) -> Result {
-        let mut own = self.buffers[0].borrow_mut();
-        take(match value.strip_prefix(PACKED) {
-            Some(state) => state,
-            None => self.start_unpacked(value, &mut own)?,
-        })
-    }
-
-    #[inline(never)]
-    fn start_unpacked<'a>(&self, value: Datum, state: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        state.clear();
-        match self.plain_sums.as_ref().zip(value.strip_prefix(MARK)) {
-            Some((sums, numbers)) => sums.start(numbers, state),
-            None => self.start_row(value, state)?,
-        }
-        Ok(state)
-    }
-
-    #[inline(always)]
-    fn merge_states(&self, earlier: &mut State, mut later: &[u8]) -> Result {
-        let (mut scratch, mut at) = (self.buffers[1].borrow_mut(), 0);
-        for intake in &self.plan.intakes {
-            let cell = cell_at(earlier, at);
-            let len = cell.len();
-            at += LEN;
-            match intake.accumulator.merge(cell, next_cell(&mut later), &mut scratch) {
-                Merge::Done => at += len,
-                Merge::Replace | Merge::Append => at = replace_cell(earlier, at..at + len, &scratch)?,
-            }
-        }
-        Ok(())
+        self.states.with_state(value, |state| self.start_row(value, state), take)
     }
 }
 
@@ -172,25 +143,24 @@ impl Fold for Aggregate {
 
     #[inline]
     fn add(&self, earlier: &mut State, value: Datum) -> Result {
-        match self.plain_sums.as_ref().zip(value.strip_prefix(MARK)) {
-            Some((sums, numbers)) => sums.add(earlier, numbers),
-            None => self.with_state(value, |later| self.merge_states(earlier, later)),
-        }
+        self.with_state(value, |later| self.states.merge(earlier, later))
     }
 
     fn merge(&self, earlier: &mut State, later: &State) -> Result {
-        self.merge_states(earlier, later)
+        self.states.merge(earlier, later)
     }
 
     fn output(&mut self, key: Datum, state: &State, out: &mut Output) -> Result {
         let (plan, arena, mut state) = (&self.plan, self.arena.get_mut(), &state[..]);
         arena.reset();
-        let cells = arena.list(plan.intakes.len(), |_| next_cell(&mut state));
+        let cells = arena.list(self.states.accumulators.len(), |_| {
+            Cell::take(&mut state).expect("a state has every cell")
+        });
         let result = |call: usize| {
-            let (index, outcome) = &plan.calls[call];
-            Ok(plan.intakes[*index].result(outcome, cells[*index])?.field(arena))
+            let (index, outcome, _) = &plan.calls[call];
+            plan.arguments[*index].result(outcome, |own| cells[self.first_cells[*index] + own])
         };
-        plan.emit(key, result, (arena, self.buffers[0].get_mut()), out)
+        plan.emit(key, result, (arena, &mut self.row), out)
     }
 }
 
@@ -201,6 +171,6 @@ impl Reducer for Aggregate {
         let (plan, arena) = (&self.plan, self.arena.get_mut());
         self.streaming.read(plan, values, arena)?;
         let result = |call| self.streaming.result(plan, call, arena);
-        plan.emit(key, result, (arena, self.buffers[0].get_mut()), out)
+        plan.emit(key, result, (arena, &mut self.row), out)
     }
 }

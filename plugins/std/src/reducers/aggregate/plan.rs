@@ -1,22 +1,25 @@
 //! Compiles the options of `std.aggregate`, and writes a key's row once its aggregates are known.
 
-use partita_expr::{Arena, Expression, Field, Found, Mistake, Name, Scope, Syntax, Type, Wanted};
 use partita_sdk::Column;
 use partita_sdk::prelude::*;
+use partita_sql::{
+    Accumulator, Expression, Found, Mistake, Name, Operands, Scope, Syntax, Type, Value, Wanted,
+};
+use partita_table::{Arena, DataType, Field, Frame};
 
-use super::accumulator::Accumulator;
-use super::calls::{Intake, Outcome, compile_call, is_aggregate};
-use crate::expressions::{Columns, Formula, read_fields, write_field};
+use super::calls::{Argument, Outcome, compile_call, is_aggregate};
+use crate::expressions::{Columns, Formula, pack, unpack};
+use crate::reducers::aggregator::Arguments;
 
 /// A key's fields are its own, then one for each of its result's columns, and then one for each call.
 #[derive(Default)]
 pub struct Plan {
     key: Schema,
     pub value: Schema,
-    pub intakes: Vec<Intake>,
-    /// Each call, with the index of its intake.
-    pub calls: Vec<(usize, Outcome)>,
-    columns: Vec<(Formula, Expression, Column)>,
+    pub arguments: Vec<Argument>,
+    /// Each call, with the index of its argument and the type of its result.
+    pub calls: Vec<(usize, Outcome, DataType)>,
+    columns: Vec<(Formula, Expression, Column, DataType)>,
     having: Option<(Formula, Expression)>,
     /// How many columns `having` waits for. A key that it drops cannot fail on a later one.
     before_having: usize,
@@ -32,7 +35,7 @@ struct KeyScope<'a> {
     formula: &'a Formula,
     first_call: usize,
     plan: &'a mut Plan,
-    /// What each intake takes, without its place in the text.
+    /// What each argument takes, without its place in the text.
     sources: Vec<Source>,
 }
 
@@ -57,20 +60,24 @@ impl Scope for KeyScope<'_> {
         let Some((call, arguments)) = syntax.as_call().filter(|(call, _)| is_aggregate(call)) else {
             return Ok(None);
         };
-        let (intake, outcome, column) = compile_call(syntax, self.formula, &mut self.values)?;
+        let (argument, outcome, column) = compile_call(syntax, self.formula, &mut self.values)?;
         // Calls such as `sum(x)` and `avg(x)` share their work.
         let outlines = [arguments.first(), call.filter.as_deref()].map(|part| part.map(Syntax::outline));
         let source = (
-            intake.accumulator.clone(),
-            [intake.is_distinct, matches!(outcome, Outcome::Quantile(_))],
+            argument.accumulators[0].clone(),
+            [argument.is_distinct, matches!(outcome, Outcome::Quantile(_))],
             outlines,
         );
-        let index = self.sources.iter().position(|known| *known == source).unwrap_or_else(|| {
-            self.sources.push(source);
-            self.plan.intakes.push(intake);
-            self.sources.len() - 1
-        });
-        self.plan.calls.push((index, outcome));
+        let index = self.sources.iter().position(|known| *known == source).unwrap_or(self.sources.len());
+        match self.plan.arguments.get_mut(index) {
+            Some(known) if matches!(outcome, Outcome::Mean) => known.accumulators = argument.accumulators,
+            Some(_) => {}
+            None => {
+                self.sources.push(source);
+                self.plan.arguments.push(argument);
+            }
+        }
+        self.plan.calls.push((index, outcome, DataType::of_fields(&column)));
         Ok(Some(Found { index: self.first_call + self.plan.calls.len() - 1, column }))
     }
 }
@@ -93,7 +100,8 @@ impl Plan {
                     format_args!("{name} is a column of the key, which is written anyway"),
                 ));
             }
-            scope.plan.columns.push((formula.clone(), expression, column));
+            let data_type = DataType::of_fields(&column);
+            scope.plan.columns.push((formula.clone(), expression, column, data_type));
         }
         if let Some(formula) = having {
             scope.formula = formula;
@@ -108,14 +116,14 @@ impl Plan {
     }
 
     pub fn columns(&self) -> impl Iterator<Item = Column> {
-        self.columns.iter().map(|(.., column)| column.clone())
+        self.columns.iter().map(|(.., column, _)| column.clone())
     }
 
     /// The fields of one value.
     #[inline(always)]
     pub fn row<'a>(&self, value: Datum<'a>, arena: &'a Arena) -> &'a [Field<'a>] {
         let fields = arena.list(self.value.columns.len(), |_| Field::NULL);
-        read_fields(&self.value, value, fields, arena);
+        unpack(value, fields);
         fields
     }
 
@@ -123,15 +131,15 @@ impl Plan {
     pub fn emit<'a>(
         &'a self,
         key: Datum<'a>,
-        mut result: impl FnMut(usize) -> Result<Field<'a>>,
+        mut result: impl FnMut(usize) -> Result<Value<'a>>,
         (arena, line): (&'a Arena, &mut Vec<u8>),
         out: &mut Output,
     ) -> Result {
         let (width, first_call) = (self.key.columns.len(), self.key.columns.len() + self.columns.len());
         let fields = arena.list(first_call + self.calls.len(), |_| Field::NULL);
-        read_fields(&self.key, key, &mut fields[..width], arena);
-        for call in 0..self.calls.len() {
-            fields[first_call + call] = result(call)?;
+        Field::read_all(&self.key, key, &mut fields[..width], arena);
+        for (call, (.., data_type)) in self.calls.iter().enumerate() {
+            fields[first_call + call] = result(call)?.field_of(data_type, arena);
         }
         let drops = |fields: &[Field<'a>]| match &self.having {
             Some((formula, condition)) => condition
@@ -141,17 +149,32 @@ impl Plan {
             None => Ok(false),
         };
         line.clear();
-        for (index, (formula, expression, column)) in self.columns.iter().enumerate() {
+        for (index, (formula, expression, column, data_type)) in self.columns.iter().enumerate() {
             if index == self.before_having && drops(fields)? {
                 return Ok(());
             }
-            fields[width + index] =
-                expression.eval(&*fields, arena).map_err(|error| formula.blame(error))?.field(arena);
-            write_field(fields[width + index], column, line);
+            fields[width + index] = expression
+                .eval(&*fields, arena)
+                .map_err(|error| formula.blame(error))?
+                .field_of(data_type, arena);
+            pack(fields[width + index], column, line);
         }
         if self.before_having == self.columns.len() && drops(fields)? {
             return Ok(());
         }
-        out.emit(key, line.split_last().map(|(_, line)| line))
+        out.emit(key, Some(&line[..]).filter(|_| !self.columns.is_empty()))
+    }
+
+    /// The accumulators of all arguments, each with the index of its own.
+    pub fn accumulators(&self) -> impl Iterator<Item = (Accumulator, usize)> {
+        let arguments = self.arguments.iter().enumerate();
+        arguments
+            .flat_map(|(index, argument)| argument.accumulators.iter().map(move |own| (own.clone(), index)))
+    }
+}
+
+impl Arguments for Plan {
+    fn operands<'a>(&'a self, values: &'a Frame, arena: &'a Arena) -> Option<Vec<Operands<'a>>> {
+        self.arguments.iter().map(|argument| argument.operands(values, arena)).collect()
     }
 }

@@ -1,9 +1,10 @@
 //! Aggregates one key's values in their order, where some call is no fold.
 
-use partita_expr::{Arena, Field, Value};
 use partita_sdk::{Error, Result, Setup, Values};
+use partita_sql::Value;
+use partita_table::Arena;
 
-use super::calls::Outcome;
+use super::calls::{Outcome, Running};
 use super::plan::Plan;
 use crate::reducers::sorter::Sorter;
 use crate::reducers::spool::Spool;
@@ -15,33 +16,36 @@ const LEAST_SORT_BYTES: usize = 1 << 20;
 const MOST_BYTES: usize = 1 << 30;
 
 pub struct Streaming {
-    /// Each intake's accumulator, and its sorter.
-    cells: Vec<(Vec<u8>, Sorter)>,
+    /// Each argument's cells, and its sorter.
+    cells: Vec<(Running, Sorter)>,
     spool: Spool,
-    buffers: [Vec<u8>; 2],
 }
 
 impl Streaming {
     pub fn new(plan: &Plan, setup: &Setup) -> Self {
-        let share = SORT_BYTES / plan.intakes.iter().filter(|intake| intake.sorts).count().max(1);
+        let share = SORT_BYTES / plan.arguments.iter().filter(|argument| argument.sorts).count().max(1);
         let sorter = |is_distinct| Sorter::new(share.max(LEAST_SORT_BYTES), is_distinct);
-        let cells = plan.intakes.iter().map(|intake| (Vec::new(), sorter(intake.is_distinct))).collect();
-        Self { cells, spool: Spool::new(setup.temp_folder()), buffers: Default::default() }
+        let cells = plan
+            .arguments
+            .iter()
+            .map(|argument| (Running::new(argument), sorter(argument.is_distinct)))
+            .collect();
+        Self { cells, spool: Spool::new(setup.temp_folder()) }
     }
 
     /// Takes all the values of the next key.
     pub fn read(&mut self, plan: &Plan, values: &mut Values, arena: &mut Arena) -> Result {
         self.spool.clear();
-        for (intake, (cell, sorter)) in plan.intakes.iter().zip(&mut self.cells) {
-            intake.accumulator.clear(cell);
+        for (argument, (cell, sorter)) in plan.arguments.iter().zip(&mut self.cells) {
+            cell.clear(argument);
             sorter.clear();
         }
         while let Some(value) = values.next()? {
             arena.reset();
             let row = plan.row(value.data, arena);
-            for (intake, (cell, sorter)) in plan.intakes.iter().zip(&mut self.cells) {
-                let value = intake.value(row, arena)?;
-                if intake.sorts {
+            for (argument, (cell, sorter)) in plan.arguments.iter().zip(&mut self.cells) {
+                let value = argument.value(row, arena)?;
+                if argument.sorts {
                     value.iter().filter(|value| !value.is_null()).try_for_each(|value| {
                         sorter.push(
                             |bytes| value.write_identity(arena, bytes),
@@ -50,32 +54,27 @@ impl Streaming {
                         )
                     })?;
                 }
-                if !intake.is_distinct {
-                    intake.accumulator.add(cell, value.as_ref(), &mut self.buffers);
-                }
-                if cell.len() > MOST_BYTES {
-                    return Err(intake.formula.blame(Error::new("the text would have more than 1 GiB")));
+                if !argument.is_distinct && cell.add(argument, value.as_ref()) > MOST_BYTES {
+                    return Err(argument.formula.blame(Error::new("the text would have more than 1 GiB")));
                 }
             }
         }
-        for (intake, (cell, sorter)) in
-            plan.intakes.iter().zip(&mut self.cells).filter(|(intake, _)| intake.is_distinct)
+        for (argument, (cell, sorter)) in
+            plan.arguments.iter().zip(&mut self.cells).filter(|(argument, _)| argument.is_distinct)
         {
-            sorter.each(&mut self.spool, |_, packed| {
-                intake.accumulator.add(cell, Some(&Value::unpack(packed)), &mut self.buffers)
-            })?;
+            sorter.each(&mut self.spool, |_, packed| _ = cell.add(argument, Some(&Value::unpack(packed))))?;
         }
         Ok(())
     }
 
     /// The result of the call with this index.
-    pub fn result<'a>(&mut self, plan: &Plan, call: usize, arena: &'a Arena) -> Result<Field<'a>> {
-        let (index, outcome) = &plan.calls[call];
-        let (intake, (cell, sorter)) = (&plan.intakes[*index], &mut self.cells[*index]);
-        let total = intake.result(outcome, arena.copy(cell))?;
-        let Outcome::Quantile(share) = outcome else { return Ok(total.field(arena)) };
+    pub fn result<'a>(&mut self, plan: &Plan, call: usize, arena: &'a Arena) -> Result<Value<'a>> {
+        let (index, outcome, _) = &plan.calls[call];
+        let (argument, (cell, sorter)) = (&plan.arguments[*index], &mut self.cells[*index]);
+        let total = cell.result(argument, outcome, arena)?;
+        let Outcome::Quantile(share) = outcome else { return Ok(total) };
         // The accumulator of a quantile counts its values.
-        let Some(last) = (total.whole()? as u64).checked_sub(1) else { return Ok(Field::NULL) };
+        let Some(last) = (total.whole()? as u64).checked_sub(1) else { return Ok(Value::Null) };
         let (below, fraction) = Value::unpack(share).share_of(last)?;
         let (mut neighbours, mut place) = ([Value::Null; 2], 0);
         sorter.each(&mut self.spool, |_, packed| {
@@ -87,6 +86,6 @@ impl Streaming {
             place += 1;
         })?;
         let between = neighbours[0].interpolate(&neighbours[1], &fraction);
-        Ok(between.map_err(|error| intake.formula.blame(error))?.field(arena))
+        between.map_err(|error| argument.formula.blame(error))
     }
 }

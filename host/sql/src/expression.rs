@@ -1,0 +1,160 @@
+//! An expression that is ready for rows.
+
+use partita_sdk::{Column, Error, Result, Type as Kind};
+use partita_table::{DataType, Frame};
+
+use crate::bind::{Typed, bind};
+use crate::cast::Target;
+use crate::digits::Digits;
+use crate::{Arena, Field, Fields, Mistake, Operands, Row, Scope, Small, Syntax, Type, Value, json};
+
+/// What the user of an expression needs it to give.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// Whatever fits in a field.
+    Any,
+    /// A value of this type.
+    Of(Type),
+    /// A number, or a condition that counts as 1 or 0.
+    Number,
+    /// Something with [elements](Expression::elements).
+    List,
+}
+
+/// A compiled expression.
+#[derive(Debug)]
+pub struct Expression(Typed);
+
+/// Binds `syntax` to the columns of `scope`.
+pub fn compile(syntax: &Syntax, wanted: Wanted, scope: &mut dyn Scope) -> Result<Expression, Mistake> {
+    let typed = bind(syntax, scope)?;
+    Ok(Expression(match (wanted, typed.own_type) {
+        (Wanted::Number, Type::Boolean) => typed.cast(Target::Number, Type::Number)?,
+        (Wanted::Number, _) => typed.asked(Type::Number)?,
+        (Wanted::Of(wanted), _) => typed.asked(wanted)?,
+        (Wanted::Any, Type::List) => typed.asked(Type::Text)?,
+        (Wanted::List, own) if !(own.is_text() || own == Type::List || own == Type::Null) => {
+            return Err(Mistake::at(&syntax.span, format_args!("this is {own}, and a list is needed here")));
+        }
+        (Wanted::Any | Wanted::List, _) => typed,
+    }))
+}
+
+impl Expression {
+    /// What it gives.
+    pub fn own_type(&self) -> Type {
+        self.0.own_type
+    }
+
+    /// The same expression, for a use that asks for this type.
+    pub fn asked(self, wanted: Type) -> Result<Self, Mistake> {
+        self.0.asked(wanted).map(Self)
+    }
+
+    /// Its value, if that is the same for every row.
+    pub fn constant(&self) -> Option<Value<'_>> {
+        self.0.node.constant()
+    }
+
+    /// A column for its values.
+    pub fn column(&self, name: &[u8]) -> Column {
+        by_value(match &self.0.column {
+            Some(column) => Column { name: name.into(), in_key: false, descending: false, ..column.clone() },
+            None => self.column_with(self.0.digits, name),
+        })
+    }
+
+    /// A column for a sum of its values.
+    pub fn sum_column(&self, name: &[u8]) -> Column {
+        self.column_with(self.0.digits.map(Digits::summed), name)
+    }
+
+    /// A column for its values and those of an `other` of its type.
+    pub fn column_beside(&self, other: &Self, name: &[u8]) -> Column {
+        self.column_with(self.0.digits.zip(other.0.digits).map(|(ours, theirs)| ours.meet(theirs)), name)
+    }
+
+    fn column_with(&self, digits: Option<Digits>, name: &[u8]) -> Column {
+        digits
+            .and_then(Digits::decimal)
+            .map_or_else(|| self.0.own_type.column(name), |decimal| decimal.column(name))
+    }
+
+    /// A column for its [elements](Self::elements).
+    pub fn element_column(&self, name: &[u8]) -> Column {
+        by_value(match self.0.data_type() {
+            Some(DataType::List(element)) => json::part_type(&element.data_type).column(name),
+            _ if self.0.own_type == Type::List => Type::Text.column(name),
+            _ => Type::Json.column(name),
+        })
+    }
+
+    /// Its value for one row. An error rejects the row.
+    #[inline(always)]
+    pub fn eval<'a>(&'a self, row: &(impl Fields<'a> + ?Sized), arena: &'a Arena) -> Result<Value<'a>> {
+        self.0.node.eval(row, arena)
+    }
+
+    /// Whether it is true for one row.
+    #[inline(always)]
+    pub fn holds<'a>(&'a self, row: &(impl Fields<'a> + ?Sized), arena: &'a Arena) -> Result<bool> {
+        self.eval(row, arena).map(|value| value.is_true())
+    }
+
+    /// The indexes of the rows for which it is true. `fail` gets the index and the error of each that has no value.
+    pub fn select(&self, frame: &Frame, arena: &Arena, mut fail: impl FnMut(usize, Error)) -> Vec<u32> {
+        let Some(conditions) = self.0.node.kernel(frame, arena) else {
+            let holds = |row: &u32| {
+                let row = *row as usize;
+                self.holds(&Row(frame, row), arena).map_err(|error| fail(row, error)).unwrap_or(false)
+            };
+            return (0..frame.rows() as u32).filter(holds).collect();
+        };
+        // Every index is written, and only some are kept, since a branch here is hard to predict.
+        let (mut rows, mut kept) = (vec![0; conditions.len()], 0);
+        for (row, condition) in (0..).zip(conditions) {
+            rows[kept] = row;
+            kept += usize::from(condition == Small::TRUE);
+        }
+        rows.truncate(kept);
+        rows
+    }
+
+    /// Shows `each` the index and the value of every row in turn.
+    pub fn for_each<'a>(
+        &'a self,
+        frame: &'a Frame,
+        arena: &'a Arena,
+        mut each: impl FnMut(usize, Result<Value<'a>>),
+    ) {
+        match self.0.node.kernel(frame, arena) {
+            Some(values) => {
+                values.into_iter().enumerate().for_each(|(row, value)| each(row, Ok(value.value())))
+            }
+            None => (0..frame.rows()).for_each(|row| each(row, self.eval(&Row(frame, row), arena))),
+        }
+    }
+
+    /// Its values for an accumulator, unless some row has none.
+    pub fn operands<'a>(&'a self, frame: &'a Frame, arena: &'a Arena) -> Option<Operands<'a>> {
+        let values = || (0..frame.rows()).map(|row| self.eval(&Row(frame, row), arena).ok()).collect();
+        match self.0.node.kernel(frame, arena) {
+            Some(small) => Some(Operands::Small(small)),
+            None => Option::map(values(), Operands::Any),
+        }
+    }
+
+    /// The elements of its value for one row.
+    pub fn elements<'a>(
+        &'a self,
+        row: &(impl Fields<'a> + ?Sized),
+        arena: &'a Arena,
+    ) -> Result<Vec<Field<'a>>> {
+        json::elements(self.eval(row, arena)?, arena)
+    }
+}
+
+/// In a key, a computed number or time groups and sorts by its value.
+fn by_value(column: Column) -> Column {
+    Column { by_value: matches!(column.kind, Kind::Number | Kind::Date | Kind::Time), ..column }
+}

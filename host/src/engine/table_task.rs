@@ -1,0 +1,166 @@
+//! A map task whose mapper is one of `std`'s mappers of tables. That takes many records at a time, or a batch of Parquet.
+
+use partita_sdk::Datum;
+use partita_std::{Aggregator, Emitted, Input, RowSink, Stopped, TableMapper};
+
+use super::emit_check::EmitCheck;
+use super::map_task::{Converting, MapOutput, MapTask};
+use super::pending::PendingEmits;
+use crate::error::{Error, Result};
+use crate::input::{Block, Split};
+use crate::monitor::thread_monitor;
+use crate::plugin::{Fault, Sink};
+use crate::shuffle::Mapped;
+
+/// Sends the states of an aggregator to `emit`, and gives how many rows they stand for, and how many they are.
+pub fn drain(aggregator: &mut Aggregator, mut emit: impl FnMut(Mapped) -> Result<()>) -> Result<(u64, u64)> {
+    let mut states = 0;
+    let rows = aggregator.drain(|key, state| {
+        states += 1;
+        emit(state_record(key.optional(), state))
+    })?;
+    Ok((rows, states))
+}
+
+/// The partitioner of a job that aggregates on the map side ignores values.
+fn state_record<'a>(key: Option<&'a [u8]>, state: &'a [u8]) -> Mapped<'a> {
+    Mapped { key, value: Some(state), routed_value: Some(&[]), order: &[] }
+}
+
+/// Takes the rows that the mapper makes of some records.
+struct Rows<'a, 'p, O> {
+    task: &'a MapTask<'p>,
+    block: &'a Block<'a>,
+    /// The text and the offset of each record, unless the block is a batch.
+    records: (&'a [&'a [u8]], &'a [u64]),
+    check: &'a mut EmitCheck<'p>,
+    /// It is set if a record's rows must wait until it is known to be good.
+    pending: Option<&'a mut PendingEmits<'p>>,
+    converting: Converting<'a, O>,
+    /// How many nulls the check had counted before the record at hand.
+    nulls_before: u64,
+    failure: Option<Error>,
+}
+
+impl<O: MapOutput> Rows<'_, '_, O> {
+    #[cold]
+    fn handle(&mut self, record: u32, fault: Fault) -> Result<(), Stopped> {
+        self.pending.iter_mut().for_each(|pending| pending.forget());
+        self.check.nulls = self.nulls_before;
+        let (index, fault) = (record as usize, self.check.cause_of(fault));
+        let (text, offset, line) = self.block.batch_row(index).unwrap_or_else(|| {
+            let offset = self.records.1[index];
+            (self.task.text_of(self.records.0[index]).into_owned(), offset, self.block.line_at(offset))
+        });
+        self.task.handle(fault, (&text, offset, line), self.converting.output).map_err(|error| {
+            self.failure = Some(error);
+            Stopped
+        })
+    }
+}
+
+impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
+    fn emit(
+        &mut self,
+        record: u32,
+        Emitted { key, value, order, is_state }: Emitted,
+    ) -> Result<bool, Stopped> {
+        let Converting { output, block, .. } = &mut self.converting;
+        let emitted = match &mut self.pending {
+            _ if is_state => self
+                .check
+                .sort_key(key.optional())
+                .and_then(|key| output.emit(state_record(key, &value), block)),
+            Some(pending) => self.check.before(&mut **pending).emit(key.optional(), value.optional(), order),
+            None => self.check.before(&mut self.converting).emit(key.optional(), value.optional(), order),
+        };
+        if let Err(error) = emitted {
+            return self.handle(record, Fault::Host(error)).map(|()| false);
+        } else if self.pending.is_none() {
+            self.nulls_before = self.check.nulls;
+        }
+        Ok(true)
+    }
+
+    fn reject(&mut self, record: u32, error: partita_sdk::Error) -> Result<(), Stopped> {
+        self.handle(record, Fault::from(error))
+    }
+
+    fn end_record(&mut self, record: u32) -> Result<(), Stopped> {
+        let released = self.pending.as_mut().map_or(Ok(()), |pending| pending.release(&mut self.converting));
+        released.or_else(|error| self.handle(record, Fault::Host(error)))?;
+        self.nulls_before = self.check.nulls;
+        Ok(())
+    }
+
+    fn sort_key<'s>(&'s mut self, key: Datum<'s>) -> Option<Datum<'s>> {
+        self.check
+            .try_sort_key(key.optional())
+            .filter(|key| self.converting.output.can_route(*key))
+            .map(Datum::from)
+    }
+}
+
+impl MapTask<'_> {
+    /// Maps a split, and returns how many nulls the reducer will skip in its values.
+    pub(super) fn map_table<O: MapOutput>(
+        &self,
+        mut mapper: Box<dyn TableMapper>,
+        mut split: Split,
+        mut aggregator: Option<&mut Aggregator>,
+        output: &mut O,
+    ) -> Result<u64> {
+        let mut check = EmitCheck::new(self.program, self.file.input)?;
+        let mut pending = (self.survives_rejects && mapper.unnests()).then(|| PendingEmits::new(self.temp));
+        let (conversions, buffers, most) =
+            (check.conversions(), &mut Default::default(), mapper.most_records());
+        while let Some(block) = split.next_block()? {
+            let mut map = |input: Input, records: (&[&[u8]], &[u64]), output: &mut O| {
+                thread_monitor().tick();
+                let converting = Converting { output, block: block.padded(), conversions, buffers };
+                let (nulls_before, check, pending) = (check.nulls, &mut check, pending.as_mut());
+                let mut rows = Rows {
+                    task: self,
+                    block: &block,
+                    records,
+                    check,
+                    pending,
+                    converting,
+                    nulls_before,
+                    failure: None,
+                };
+                _ = mapper.map(input, aggregator.as_deref_mut(), &mut rows);
+                rows.failure.map_or(Ok(()), Err)?;
+                aggregator
+                    .as_deref_mut()
+                    .filter(|aggregator| aggregator.is_full())
+                    .map_or(Ok(()), |full| output.drain(full))
+            };
+            let (count, size) = match block.batch {
+                Some((batch, size)) => {
+                    map(Input::Batch(batch), (&[], &[]), output).map(|()| (batch.rows, *size))?
+                }
+                None => {
+                    let (mut records, mut texts, mut offsets, mut count) =
+                        (block.records(), Vec::new(), Vec::new(), 0);
+                    loop {
+                        texts.clear();
+                        offsets.clear();
+                        for (text, offset) in records.by_ref().take(most) {
+                            texts.push(text);
+                            offsets.push(offset);
+                        }
+                        if texts.is_empty() {
+                            break (count, block.text_len());
+                        }
+                        count += texts.len();
+                        map(Input::Records(&texts), (&texts, &offsets), output)?;
+                    }
+                }
+            };
+            output.end_block(count as u64, size as u64)?;
+        }
+        output.end_table(mapper.finish())?;
+        Ok(check.nulls + aggregator.map_or(0, Aggregator::take_nulls))
+    }
+}

@@ -1,0 +1,164 @@
+//! Turns the rows of a frame into keys, values and order bytes, and hands them to the host in the order of their records.
+
+use partita_sdk::{Datum, Error, Result};
+use partita_table::{Arena, Frame};
+
+use super::load::Failures;
+use super::pick::{Pick, Picks};
+use crate::reducers::Aggregator;
+
+/// The job has failed, and the sink knows why.
+#[derive(Debug)]
+pub struct Stopped;
+
+/// One row, as a mapper emits it.
+#[derive(Clone, Copy)]
+pub struct Emitted<'a> {
+    /// Its key, as text.
+    pub key: Datum<'a>,
+    /// Its value.
+    pub value: Datum<'a>,
+    /// Its order bytes.
+    pub order: &'a [u8],
+    /// Whether the value is a state of the reducer already.
+    pub is_state: bool,
+}
+
+/// Takes what a [`TableMapper`](crate::TableMapper) makes of some records. It knows each by its index, and those never fall.
+pub trait RowSink {
+    /// Takes a row of a record. It answers `false` if it has rejected the record for that row.
+    fn emit(&mut self, record: u32, row: Emitted) -> Result<bool, Stopped>;
+
+    /// Takes the reason why a record is bad. Any rows that it has had are void.
+    fn reject(&mut self, record: u32, error: Error) -> Result<(), Stopped>;
+
+    /// Says that a record has had all its rows, if the mapper [may give several](crate::TableMapper::unnests).
+    fn end_record(&mut self, record: u32) -> Result<(), Stopped>;
+
+    /// The sort key of a key, unless the job would refuse a row that has it.
+    fn sort_key<'s>(&'s mut self, key: Datum<'s>) -> Option<Datum<'s>>;
+}
+
+/// How the emitted value is made from a row.
+#[derive(Debug)]
+pub enum Value {
+    /// The value is the record's text, which is this column.
+    Record(usize),
+    /// The value is some of the row's fields.
+    Picks(Picks),
+    /// The value is in [`Form::Both`](partita_sdk::Form::Both).
+    Both { row: Picks, text: Box<Value>, joined: Vec<u8> },
+}
+
+impl Value {
+    #[inline(always)]
+    fn extract<'a>(&'a mut self, frame: &'a Frame, row: usize, arena: &'a Arena) -> Result<Datum<'a>> {
+        match self {
+            Self::Record(index) => Ok(Datum::new(frame.columns[*index].field(row).bytes)),
+            Self::Picks(picks) => picks.extract(frame, row, arena),
+            Self::Both { row: picks, text, joined } => Self::join(picks, text, joined, (frame, row), arena),
+        }
+    }
+
+    #[inline(never)]
+    fn join<'a>(
+        picks: &mut Picks,
+        text: &mut Self,
+        joined: &'a mut Vec<u8>,
+        (frame, row): (&Frame, usize),
+        arena: &Arena,
+    ) -> Result<Datum<'a>> {
+        let text = text.extract(frame, row, arena)?;
+        joined.clear();
+        joined.extend_from_slice(&picks.extract(frame, row, arena)?);
+        joined.push(b'\n');
+        joined.extend_from_slice(&text);
+        Ok(Datum::new(joined))
+    }
+}
+
+/// What a mapper emits of each row.
+#[derive(Debug)]
+pub struct Emitter {
+    pub key: Picks,
+    pub value: Value,
+    pub order: Vec<Pick>,
+    pub buffers: [Vec<u8>; 2],
+}
+
+/// Rejects the records that have failed, up to this one.
+#[inline(always)]
+pub fn reject_before(record: u32, failures: &mut Failures, sink: &mut dyn RowSink) -> Result<(), Stopped> {
+    while let Some(failure) = failures.first_entry().filter(|failure| *failure.key() < record) {
+        sink.reject(*failure.key(), failure.remove())?;
+    }
+    Ok(())
+}
+
+/// Emits a row or rejects its record, and gives whether the row was taken.
+#[inline(always)]
+pub fn deliver(record: u32, row: Result<Emitted>, sink: &mut dyn RowSink) -> Result<bool, Stopped> {
+    match row {
+        Ok(row) => sink.emit(record, row),
+        Err(error) => sink.reject(record, error).map(|()| false),
+    }
+}
+
+impl Emitter {
+    /// One row of a frame.
+    #[inline(always)]
+    pub fn row<'a>(&'a mut self, frame: &'a Frame, row: usize, arena: &'a Arena) -> Result<Emitted<'a>> {
+        let (key, value) = (self.key.extract(frame, row, arena)?, self.value.extract(frame, row, arena)?);
+        let [order, scratch] = &mut self.buffers;
+        order.clear();
+        for pick in &self.order {
+            pick.write_order((frame, row), arena, scratch, order)?;
+        }
+        Ok(Emitted { key, value, order, is_state: false })
+    }
+
+    /// Emits a frame that has one row for each record, and rejects the `failures` among them.
+    pub fn emit(
+        &mut self,
+        frame: &Frame,
+        arena: &Arena,
+        failures: &mut Failures,
+        sink: &mut dyn RowSink,
+    ) -> Result<(), Stopped> {
+        for (row, &record) in frame.ids.iter().enumerate() {
+            reject_before(record, failures, sink)?;
+            deliver(record, self.row(frame, row, arena), sink)?;
+        }
+        Ok(())
+    }
+
+    /// The same through an `aggregator`, which takes the rows that it can and gives the others their states. It does nothing, and
+    /// gives `None`, if a value may be bad.
+    pub fn aggregate(
+        &mut self,
+        frame: &Frame,
+        arena: &Arena,
+        Aggregator { arguments, groups }: &mut Aggregator,
+        failures: &mut Failures,
+        sink: &mut dyn RowSink,
+    ) -> Option<Result<(), Stopped>> {
+        let (Value::Picks(value), []) = (&mut self.value, &self.order[..]) else { return None };
+        let values = value.frame(frame, arena)?;
+        let operands = arguments.operands(&values, arena)?;
+        let left = groups.update(&mut self.key, (frame, arena), &operands, sink);
+        Some(left.into_iter().try_for_each(|row| {
+            let (record, state) = (frame.ids[row], &mut self.buffers[0]);
+            reject_before(record, failures, sink)?;
+            groups.start(&operands, row, state);
+            let key = self.key.extract(frame, row, arena);
+            if !deliver(
+                record,
+                key.map(|key| Emitted { key, value: Datum::new(state), order: &[], is_state: true }),
+                sink,
+            )? {
+                groups.forget_nulls(&operands, row);
+            }
+            Ok(())
+        }))
+    }
+}

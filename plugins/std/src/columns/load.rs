@@ -1,0 +1,178 @@
+//! Makes a frame of some records, or of a batch. It has just the columns that the job reads.
+
+use std::collections::{BTreeMap, HashMap};
+
+use partita_sdk::{Column, Error, Setup, row, scan};
+use partita_table::{Arena, Array, Batch, DataType, Encoding, Field, Frame, packed};
+
+use super::FoundColumn;
+
+/// Why some rows are bad, by their ids.
+pub type Failures = BTreeMap<u32, Error>;
+
+/// The fields of one record, by slot. The scanner decides which column each slot holds.
+pub struct Row<'a> {
+    pub fields: Vec<Field<'a>>,
+    /// What a value that is the whole record holds: the record, perhaps rewritten.
+    pub text: &'a [u8],
+    /// For what is not in the record as it is.
+    pub arena: &'a Arena,
+}
+
+/// Where a column of a frame comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Slot(usize),
+    /// The record, from the start of the field in this slot.
+    Rest(usize),
+    /// All the fields after this slot, packed.
+    After(usize),
+    /// The row's [`text`](Row::text).
+    Record,
+}
+
+/// The columns of a mapper's frames.
+#[derive(Debug, Default)]
+pub struct Loader {
+    /// Each with the type that the job takes it to have.
+    columns: Vec<(Origin, DataType)>,
+    indexes: HashMap<Origin, usize>,
+    /// The row of the folders' values, and the name of the file.
+    added: (Vec<u8>, Vec<u8>),
+    folder_count: usize,
+    /// The entries of `input.null`.
+    nulls: Vec<Vec<u8>>,
+}
+
+impl Loader {
+    /// The slot of the first column that is not in the record. Those of the folders come first, and then the file's name.
+    pub const FIRST_ADDED: usize = usize::MAX / 2;
+
+    pub fn new(setup: &Setup) -> Self {
+        let (table, file) = (setup.table(), setup.file().unwrap_or_default().into());
+        let folder_count = table.folders.columns.len();
+        Self { added: (table.folder_row, file), folder_count, nulls: setup.nulls(), ..Self::default() }
+    }
+
+    /// The slot of the file's name. Those of computed columns follow it.
+    pub fn file_slot(&self) -> usize {
+        Self::FIRST_ADDED + self.folder_count
+    }
+
+    /// The index in each frame of a column, which is added if it is new.
+    pub fn index(&mut self, origin: Origin, column: &Column) -> usize {
+        *self.indexes.entry(origin).or_insert_with(|| {
+            self.columns.push((origin, DataType::of_fields(column)));
+            self.columns.len() - 1
+        })
+    }
+
+    /// The same for a column that has been found.
+    pub fn index_of(&mut self, found: &FoundColumn) -> usize {
+        self.index(Origin::Slot(found.slot), &found.column)
+    }
+
+    /// How many rows a frame may have, so that it stays in the processor's cache.
+    pub fn most_rows(&self) -> usize {
+        (8192 / self.columns.len().max(1)).clamp(1, 1024)
+    }
+
+    /// The values of a column that no record holds. A computed one is null until its turn.
+    fn added<'a>(&self, origin: Origin, arena: &'a Arena) -> Option<Array<'a>> {
+        let Origin::Slot(slot @ Self::FIRST_ADDED..) = origin else { return None };
+        let (folders, file) = &self.added;
+        let folder = scan::delimited(arena.copy(folders), row::TAB).nth(slot - Self::FIRST_ADDED);
+        Some(Array::Constant(match folder.filter(|_| slot < self.file_slot()) {
+            Some(written) => Field::of_written(partita_sdk::Form::Row, written, arena).unmarked(),
+            None if slot == self.file_slot() => Field::string(arena.copy(file)),
+            None => Field::MISSING,
+        }))
+    }
+
+    fn or_null<'a>(&self, field: Field<'a>) -> Field<'a> {
+        let is_listed =
+            field.encoding != Encoding::Missing && self.nulls.iter().any(|null| null == field.bytes);
+        if is_listed { Field::NULL } else { field }
+    }
+
+    /// The frame of those `records` for which `scan` fills in a row. Their ids are their indexes.
+    #[inline(always)]
+    pub fn of_records<'a>(
+        &self,
+        records: &[&'a [u8]],
+        arena: &'a Arena,
+        mut scan: impl FnMut(u32, &'a [u8], &mut Row<'a>) -> bool,
+    ) -> Frame<'a> {
+        let origins = || self.columns.iter().map(|(origin, _)| *origin);
+        let is_read = |origin: &Origin| !matches!(origin, Origin::Slot(Self::FIRST_ADDED..));
+        let with_room = |origin| (origin, Vec::with_capacity(records.len()));
+        let mut read = Vec::from_iter(origins().filter(is_read).map(with_room));
+        let (mut row, mut ids) =
+            (Row { fields: Vec::new(), text: &[], arena }, Vec::with_capacity(records.len()));
+        for (id, &record) in (0..).zip(records) {
+            row.fields.clear();
+            row.text = record;
+            if !scan(id, record, &mut row) {
+                continue;
+            }
+            ids.push(id);
+            for (origin, fields) in &mut read {
+                fields.push(match *origin {
+                    Origin::Slot(slot) => row.fields.get(slot).copied().unwrap_or(Field::MISSING),
+                    Origin::Record => Field::text(row.text),
+                    Origin::Rest(slot) => row.fields.get(slot).map_or(Field::MISSING, |field| {
+                        Field::text(&record[field.bytes.as_ptr().addr() - record.as_ptr().addr()..])
+                    }),
+                    Origin::After(slot) => self.fields_after(slot, &row),
+                });
+            }
+        }
+        let mut read = read.into_iter().map(|(_, fields)| Array::Fields(fields));
+        let columns = origins().filter_map(|origin| self.added(origin, arena).or_else(|| read.next()));
+        Frame { columns: columns.collect(), ids }
+    }
+
+    #[inline(never)]
+    fn fields_after<'a>(&self, slot: usize, row: &Row<'a>) -> Field<'a> {
+        let later = row.fields.iter().skip(slot.saturating_add(1));
+        Field::binary(
+            row.arena.text(|bytes| later.for_each(|field| packed::push(self.or_null(*field), bytes))),
+        )
+    }
+
+    /// The frame of a batch, whose arrays are the slots.
+    pub fn of_batch<'a>(&self, batch: &Batch, arena: &'a Arena) -> Frame<'a> {
+        let array = |(origin, _): &(Origin, _)| match origin {
+            Origin::Slot(slot) if let Some(array) = batch.arrays.get(*slot) => {
+                Array::of_arrow(array.clone(), arena)
+            }
+            _ => self.added(*origin, arena).unwrap_or(Array::Constant(Field::MISSING)),
+        };
+        Frame { columns: self.columns.iter().map(array).collect(), ids: (0..batch.rows as u32).collect() }
+    }
+
+    /// Applies `input.null`, and gives each column the job's type for it. A slot that has another among these `own_types`
+    /// becomes text, which any type can read.
+    pub fn conform<'a>(&self, frame: &mut Frame<'a>, own_types: &[DataType], arena: &'a Arena) {
+        for ((origin, data_type), array) in self.columns.iter().zip(&mut frame.columns) {
+            let Origin::Slot(slot @ ..Self::FIRST_ADDED) = *origin else { continue };
+            let own_type = own_types.get(slot).unwrap_or(&DataType::Null);
+            if self.nulls.is_empty() && (own_type == data_type || *own_type == DataType::Null) {
+                continue;
+            }
+            for field in array.fields_mut(frame.ids.len(), arena) {
+                let text = self.or_null(field.to_text(own_type, arena));
+                *field = if text.is_null() || own_type != data_type { text } else { *field };
+            }
+        }
+    }
+}
+
+/// Drops the rows that have failed.
+pub fn drop_failed(frame: &mut Frame, failures: &Failures) {
+    if !failures.is_empty() {
+        frame.retain(
+            (0..).zip(&frame.ids).filter(|(_, id)| !failures.contains_key(id)).map(|(row, _)| row).collect(),
+        );
+    }
+}
