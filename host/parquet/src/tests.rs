@@ -112,9 +112,10 @@ fn any_rows_of_every_type_come_back_from_packed_rows() {
     let arrays = Vec::from_iter(batch.arrays.iter().map(|array| Array::of_arrow(array.clone(), &arena)));
     for _ in 0..50 {
         let chosen = Vec::from_iter((0..random.usize(1..30)).map(|_| random.usize(..rows.len())));
-        let group =
-            encoded(&table, &chosen, |row, bytes| arrays.iter().for_each(|array| array.pack(*row, bytes)))
-                .unwrap();
+        let group = encoded(&table, &chosen, |row, bytes| {
+            arrays.iter().for_each(|array| array.pack(*row, &[], bytes))
+        })
+        .unwrap();
         let expected = String::from_iter(chosen.iter().map(|row| format!("{}\n", rows[*row])));
         assert_eq!(read(&file_of(&table, &group, 1)).unwrap().1, expected);
     }

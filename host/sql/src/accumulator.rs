@@ -277,6 +277,14 @@ impl Operands<'_> {
         }
     }
 
+    /// How many are null.
+    pub fn null_count(&self) -> u64 {
+        (match self {
+            Self::Small(all) => all.iter().filter(|small| **small == Small::NULL).count(),
+            Self::Any(all) => all.iter().filter(|value| value.is_null()).count(),
+        }) as u64
+    }
+
     /// Whether the one with this index is null.
     #[inline(always)]
     pub fn is_null(&self, row: usize) -> bool {

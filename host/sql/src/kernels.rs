@@ -12,20 +12,19 @@ use crate::node::Node;
 use crate::operators::{Arithmetic, Comparison};
 use crate::reading::Reading;
 use crate::small::tag;
-use crate::{Arena, Field, Row, Small, Type, Value};
+use crate::{Arena, Row, Small, Type, Value};
 
-/// Applies `each` to every item. A loop with no exit is much the quicker, so a failure is only noted.
+/// Applies `each` to every item, unless it fails on one.
 #[inline(always)]
-fn map<T>(items: impl Iterator<Item = T>, mut each: impl FnMut(T) -> Option<Small>) -> Option<Vec<Small>> {
-    let mut has_failed = false;
-    let or_note = |item| {
-        each(item).unwrap_or_else(|| {
-            has_failed = true;
-            Small::NULL
-        })
-    };
-    let results = items.map(or_note).collect();
-    (!has_failed).then_some(results)
+fn map<T>(
+    items: impl ExactSizeIterator<Item = T>,
+    mut each: impl FnMut(T) -> Option<Small>,
+) -> Option<Vec<Small>> {
+    let mut results = vec![Small::ZERO; items.len()];
+    for (result, item) in results.iter_mut().zip(items) {
+        *result = each(item)?;
+    }
+    Some(results)
 }
 
 /// The same for pairs, whose result is null if either is.
@@ -74,16 +73,19 @@ impl Small {
         parse: impl Fn(&[u8]) -> Option<Self>,
     ) -> Option<Vec<Self>> {
         let tag = Self::tag_of(data_type);
-        let of_field = |field: &Field| match field.encoding {
-            Encoding::Null => Some(Self::NULL),
-            Encoding::Text => parse(field.bytes),
-            Encoding::Binary => tag.and_then(|tag| Self::new(scalar::signed(field.bytes), tag)),
-            Encoding::String | Encoding::Missing => None,
-        };
-        // Most columns that have no small values show it at once.
-        (0..rows.min(1)).try_for_each(|row| of_field(&array.field(row)).map(drop))?;
         match array {
-            Array::Fields(fields) => map(fields.iter(), of_field),
+            Array::Fields(fields) => {
+                let mut results = vec![Self::NULL; rows];
+                for (result, field) in results.iter_mut().zip(fields) {
+                    *result = match field.encoding {
+                        Encoding::Text => parse(field.bytes)?,
+                        Encoding::Null => continue,
+                        Encoding::Binary => Self::new(scalar::signed(field.bytes), tag?)?,
+                        Encoding::String | Encoding::Missing => return None,
+                    };
+                }
+                Some(results)
+            }
             Array::Arrow(_, array @ Physical { values: Values::Fixed(bytes, width @ (4 | 8)), .. }) => {
                 let tag = tag?;
                 let results = match width {
@@ -94,7 +96,21 @@ impl Small {
                 };
                 Some(with_nulls(results?, array))
             }
-            _ => map(0..rows, |row| of_field(&array.field(row))),
+            Array::Arrow(..) => {
+                let tag = tag?;
+                map((0..rows).map(|row| array.field(row)), |field| {
+                    if field.is_null() {
+                        Some(Self::NULL)
+                    } else {
+                        Self::new(scalar::signed(field.bytes), tag)
+                    }
+                })
+            }
+            Array::Constant(field) => match field.encoding {
+                Encoding::Text => parse(field.bytes),
+                other => (other == Encoding::Null).then_some(Self::NULL),
+            }
+            .map(|small| vec![small; rows]),
         }
     }
 }

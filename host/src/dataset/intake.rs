@@ -1,9 +1,11 @@
 //! Takes the rows of a dataset before the shuffle. It gives each the key of its folder and file, and gathers
 //! the evidence for the columns' types.
 
-use partita_sdk::row::{self, TAB};
-use partita_sdk::{Form, Type};
-use partita_table::{Arena, DataType, Encoding, Field, number, packed, parse_boolean, time};
+use std::ops::Range;
+
+use partita_sdk::row::{self, STRING_MARK, TAB};
+use partita_sdk::{Form, Type, scan};
+use partita_table::{DataType, Encoding, Evidence, Field, TextForm, number, packed, parse_boolean, time};
 use twox_hash::XxHash3_64;
 
 use super::Layout;
@@ -29,19 +31,28 @@ struct FolderColumn<'l> {
     surely_short: usize,
 }
 
+/// What is done with the fields of one column.
+struct Duties {
+    /// How to judge them, if their type is still open.
+    inference: Option<Inference>,
+    /// Whether they are keys or folders, which a type must not merge.
+    is_distinct: bool,
+    /// The index of their column in `partition_by`.
+    folder: Option<usize>,
+}
+
 /// One worker's intake.
 pub struct Intake<'l> {
     layout: &'l Layout,
-    /// The fields whose types are still open, and how to judge each.
-    judged: Vec<(usize, Inference)>,
-    /// How many of a row's first fields are looked at.
-    width: usize,
+    /// Those of each column up to the last that has any, and the indexes of those that have.
+    duties: Vec<Duties>,
+    with_duties: Vec<usize>,
     index: FieldIndex,
-    arena: Arena,
-    /// Those of them that are keys or folders, which a type must not merge.
-    distinct: Vec<usize>,
     folder_columns: Vec<FolderColumn<'l>>,
+    /// Where the row at hand has the field of each of those.
+    folder_fields: Vec<(Range<usize>, Encoding)>,
     key: Vec<u8>,
+    text: Vec<u8>,
     pub totals: DatasetTotals,
 }
 
@@ -77,95 +88,105 @@ impl<'l> Intake<'l> {
         let (evidence, spellings) =
             (vec![Default::default(); inferences.len()], vec![Default::default(); inferences.len()]);
         let totals = DatasetTotals { evidence, spellings, ..Default::default() };
-        let is_distinct = |field: &usize| {
-            matches!(inferences[*field], Inference::FromText | Inference::FromJson | Inference::FromStrings)
-                && (layout.columns[*field].in_key || layout.partition_fields.contains(field))
-        };
-        let distinct = (0..inferences.len()).filter(is_distinct).collect();
-        let is_judged =
-            |(_, inference): &(_, _)| !matches!(inference, Inference::Known(_) | Inference::Unneeded);
-        let judged: Vec<_> = inferences.into_iter().enumerate().filter(is_judged).collect();
-        let looked_at = judged.iter().map(|(field, _)| field).chain(&layout.partition_fields);
-        Self {
-            layout,
-            width: looked_at.max().map_or(0, |last| last + 1),
-            judged,
-            distinct,
-            index: FieldIndex::default(),
-            arena: Arena::default(),
-            folder_columns,
-            key: Vec::new(),
-            totals,
-        }
+        let duties = inferences.into_iter().enumerate().map(|(field, inference)| {
+            let folder = layout.partition_fields.iter().position(|own| *own == field);
+            let is_text =
+                matches!(inference, Inference::FromText | Inference::FromJson | Inference::FromStrings);
+            Duties {
+                is_distinct: is_text && (layout.columns[field].in_key || folder.is_some()),
+                inference: Some(inference)
+                    .filter(|own| !matches!(own, Inference::Known(_) | Inference::Unneeded)),
+                folder,
+            }
+        });
+        let mut duties = Vec::from_iter(duties);
+        let has_duties =
+            |field: &usize| duties[*field].inference.is_some() || duties[*field].folder.is_some();
+        let with_duties = Vec::from_iter((0..duties.len()).filter(has_duties));
+        duties.truncate(with_duties.last().map_or(0, |last| last + 1));
+        let (index, key, text) = Default::default();
+        let folder_fields = vec![(0..0, Encoding::Null); layout.partition_fields.len()];
+        Self { layout, duties, with_duties, index, folder_columns, folder_fields, key, text, totals }
     }
 
     /// Takes a row that has this [number](super::Numbering), and gives its key in the shuffle.
     #[inline]
     pub fn take(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
-        let mut arena = std::mem::take(&mut self.arena);
-        arena.reset();
-        let fields = arena.list(self.width, |_| Field::NULL);
-        if self.layout.is_packed {
+        let Self { layout, duties, with_duties, index, folder_fields, totals, .. } = self;
+        let mut see = |column: usize, field: Field| {
+            let Duties { inference, is_distinct, folder } = &duties[column];
+            if let Some(folder) = folder {
+                let start = field.bytes.as_ptr().addr().wrapping_sub(row.as_ptr().addr());
+                folder_fields[*folder] =
+                    (if field.is_null() { 0..0 } else { start..start + field.bytes.len() }, field.encoding);
+            }
+            if let Some(inference) = inference.as_ref().filter(|_| !field.is_null()) {
+                if *is_distinct {
+                    totals.spellings[column].add(field.bytes);
+                }
+                judge(inference, field, (row, layout.is_packed), &mut totals.evidence[column]);
+            }
+        };
+        if layout.is_packed {
             let mut rest = row;
-            fields.iter_mut().for_each(|field| *field = packed::take(&mut rest));
-            self.totals.lacks_hashes = true;
+            (0..duties.len()).for_each(|column| see(column, packed::take(&mut rest)));
+            totals.lacks_hashes = true;
             self.check_text(row)?;
         } else {
-            self.read_text(row, fields, &arena)?;
+            if !duties.is_empty() {
+                index.index(row);
+            }
+            // The fields keep their escapes, which matter only in a folder.
+            for &column in &*with_duties {
+                let written = &row[index.span(column..column + 1)];
+                see(
+                    column,
+                    written.strip_prefix(&[STRING_MARK]).map_or_else(|| Field::text(written), Field::string),
+                );
+            }
+            totals.hash_sum = totals.hash_sum.wrapping_add(XxHash3_64::oneshot(row));
+            if layout.output.is_typed() && !row.is_ascii() && str::from_utf8(row).is_err() {
+                let mut packed = Vec::new();
+                scan::delimited(row, TAB)
+                    .for_each(|written| packed::push_written(Form::Row, written, &mut packed));
+                self.check_text(&packed)?;
+            }
         }
-        self.judge(row, fields);
+        self.write_key(row, number).map(|()| &self.key[..])
+    }
+
+    #[inline(always)]
+    fn write_key(&mut self, row: &[u8], number: u32) -> Result<()> {
+        let mut text = std::mem::take(&mut self.text);
         self.key.clear();
         for index in 0..self.folder_columns.len() {
             self.key.extend((index > 0).then_some(TAB));
-            let FolderColumn { field, data_type, .. } = &self.folder_columns[index];
-            let value = fields[*field].to_text(data_type, &arena);
-            if !value.is_null() {
-                self.add_folder(index, value.bytes)?;
+            let ((span, encoding), data_type) =
+                (self.folder_fields[index].clone(), &self.folder_columns[index].data_type);
+            text.clear();
+            match (encoding, &row[span.clone()]) {
+                (Encoding::Null, _) => continue,
+                (Encoding::Binary, bytes) if !data_type.is_verbatim() => {
+                    Field::binary(bytes).write(data_type, TextForm::Verbatim, &mut text)
+                }
+                (_, bytes) if !self.layout.is_packed && scan::contains(bytes, *b"\\") => {
+                    row::append_value(
+                        &row[span.start - usize::from(encoding == Encoding::String)..span.end],
+                        &mut text,
+                    );
+                }
+                (_, bytes) => {
+                    self.add_folder(index, bytes)?;
+                    continue;
+                }
             }
+            self.add_folder(index, &text)?;
         }
         if self.layout.has_numbers() {
             self.key.extend_from_slice(&number.to_be_bytes());
         }
-        self.arena = arena;
-        Ok(&self.key)
-    }
-
-    /// Fills in those `fields` that are looked at, from a row in the row form.
-    #[inline(always)]
-    fn read_text<'a>(&mut self, row: &'a [u8], fields: &mut [Field<'a>], arena: &'a Arena) -> Result<()> {
-        self.totals.hash_sum = self.totals.hash_sum.wrapping_add(XxHash3_64::oneshot(row));
-        if self.layout.output.is_typed() && !row.is_ascii() && str::from_utf8(row).is_err() {
-            let mut packed = Vec::new();
-            packed::push_all(
-                &partita_sdk::Schema::new(Form::Row, []),
-                partita_sdk::Datum::new(row),
-                &mut packed,
-            );
-            self.check_text(&packed)?;
-        }
-        if self.width > 0 {
-            self.index.index(row);
-        }
-        for &field in self.judged.iter().map(|(field, _)| field).chain(&self.layout.partition_fields) {
-            fields[field] = Field::of_written(Form::Row, &row[self.index.span(field..field + 1)], arena);
-        }
+        self.text = text;
         Ok(())
-    }
-
-    #[inline(always)]
-    fn judge(&mut self, row: &[u8], fields: &[Field]) {
-        self.distinct.iter().for_each(|&index| self.totals.spellings[index].add(fields[index].bytes));
-        for (index, inference) in &self.judged {
-            let (Field { bytes, encoding }, evidence) = (fields[*index], &mut self.totals.evidence[*index]);
-            match (inference, encoding) {
-                (_, Encoding::Null) => {}
-                (_, Encoding::String) | (Inference::FromStrings, _) => evidence.add_string(bytes),
-                (Inference::FromJson, _) => evidence.add_json(bytes),
-                _ if evidence.add_usual(bytes, row) => {}
-                (Inference::FromNumbers, _) => evidence.add_number(bytes),
-                _ => evidence.add_text(bytes),
-            }
-        }
     }
 
     /// Adds a folder's value to the key, spelled so that rows of one folder have one key.
@@ -224,6 +245,24 @@ impl<'l> Intake<'l> {
         let (name, field) = (text::excerpt(&columns[index].name), text::excerpt(field));
         Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text"))
             .help("set `encoding` in [input] to the encoding that the file was saved in"))
+    }
+}
+
+/// Adds a field of `row` that is not null to the evidence. Unless the row is packed, the field has its escapes.
+#[inline(always)]
+fn judge(
+    inference: &Inference,
+    Field { bytes, encoding }: Field,
+    (row, is_packed): (&[u8], bool),
+    evidence: &mut Evidence,
+) {
+    match (inference, encoding) {
+        (_, Encoding::String) | (Inference::FromStrings, _) => evidence.add_string(bytes),
+        (Inference::FromJson, _) => evidence.add_json(bytes),
+        _ if evidence.add_usual(bytes, row) => {}
+        (Inference::FromNumbers, _) => evidence.add_number(bytes),
+        _ if !is_packed && bytes.eq_ignore_ascii_case(br"\\N") => evidence.add_text(&bytes[1..]),
+        _ => evidence.add_text(bytes),
     }
 }
 

@@ -12,16 +12,13 @@ use crate::dataset::{Chunker, FileFormat, Helpers, Intake, Layout, Numbering, Wr
 use crate::error::{Error, Result};
 use crate::input::InputFile;
 use crate::monitor::{Stage, monitor};
-use crate::plugin::{Component, Sample, Value, ValueSource};
+use crate::plugin::{Component, Sample, ValueSource};
 use crate::report::{DatasetTotals, Totals};
 use crate::rows::KeyView;
 use crate::shuffle::{Groups, Mapped, ReduceTask, Router, Shuffler, SortedRuns};
 
 /// How many partitions the shuffle of a dataset has. They only spread its folders over workers and tasks.
 pub const DATASET_PARTITIONS: u32 = 1024;
-
-/// Rows that wait for their chunks are best kept in the processor's caches.
-const MOST_WAITING_BYTES: usize = 4 << 20;
 
 /// Turns one worker's mapped records into the rows of a dataset.
 pub struct RowShuffler<'a> {
@@ -53,7 +50,7 @@ impl<'a> RowShuffler<'a> {
             view: program.reducer_view(),
             number: 0,
             sorts_by_key: program.reducers > 0 && !program.keys.schema.columns.is_empty(),
-            chunker: Chunker::new(execution.budget.waiting_output.min(MOST_WAITING_BYTES)),
+            chunker: Chunker::new(execution.budget.waiting_output),
             count: 0,
             row: Vec::new(),
             order: Vec::new(),
@@ -111,7 +108,7 @@ impl<'a> RowShuffler<'a> {
     }
 }
 
-/// Sends a row that has an order to the shuffle, or else a chunk.
+/// Sends a row or a chunk to the shuffle.
 #[inline(always)]
 fn send(key: &[u8], rows: &[u8], order: &[u8], shuffler: &mut Shuffler) -> Result<()> {
     // Every process must choose alike, so the hash has no seed.
@@ -158,19 +155,19 @@ fn write_groups<'f>(
     while let Some((key, mut values)) = groups.next_group()? {
         let mut row_count = 0;
         if layout.output.roll.shards.is_some() {
-            while let Some(Value { data, order, .. }) = values.next()? {
-                row_count +=
-                    if order.is_empty() { rows_of(data.unwrap_or_default()).count() as u64 } else { 1 };
+            while let Some(value) = values.next()? {
+                row_count += rows_of(value.data.unwrap_or_default()).count() as u64;
             }
             values.rewind()?;
         }
         let (mut series, partition) =
             writer.begin(layout, &execution.folder, key.unwrap_or_default(), row_count)?;
         let mut unreported = 0;
-        while let Some(Value { data, order, .. }) = values.next()? {
-            let (data, mut has_ended_block) = (data.unwrap_or_default(), false);
-            let mut push = |row| writer.push(row, &mut series).map(|has_ended| has_ended_block |= has_ended);
-            if order.is_empty() { rows_of(data).try_for_each(push) } else { push(data) }?;
+        while let Some(value) = values.next()? {
+            let mut has_ended_block = false;
+            for row in rows_of(value.data.unwrap_or_default()) {
+                has_ended_block |= writer.push(row, &mut series)?;
+            }
             unreported += 1;
             if has_ended_block {
                 monitor().advance(std::mem::take(&mut unreported));

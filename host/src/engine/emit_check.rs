@@ -56,10 +56,16 @@ impl<'a> EmitCheck<'a> {
         })
     }
 
+    /// Whether there is nothing to check or convert in a record.
+    #[inline(always)]
+    pub fn is_pass_through(&self) -> bool {
+        !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2]
+    }
+
     /// Returns a sink that checks each record, and passes those that it accepts on to `sink`.
     #[inline(always)]
     pub fn before<S: Sink>(&mut self, sink: S) -> Checked<'_, 'a, S> {
-        let is_pass_through = !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2];
+        let is_pass_through = self.is_pass_through();
         Checked {
             is_pass_through,
             is_quick: is_pass_through && self.conversions[0].is_optional(),

@@ -23,7 +23,7 @@ use crate::shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Map
 const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
 
 /// An aggregator that outgrows this leaves the processor's caches, and the shuffle's combiner is then the quicker.
-const MOST_AGGREGATOR_BYTES: usize = 32 << 20;
+const MOST_AGGREGATOR_BYTES: usize = 3 << 20;
 
 /// Maps every split in `queue`. Returns what each worker collected, or nothing if the job has no shuffle.
 pub fn map(

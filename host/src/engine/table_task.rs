@@ -1,7 +1,7 @@
 //! A map task whose mapper is one of `std`'s mappers of tables. That takes many records at a time, or a batch of Parquet.
 
 use partita_sdk::Datum;
-use partita_std::{Aggregator, Emitted, Input, RowSink, Stopped, TableMapper};
+use partita_std::{Aggregator, Input, RowSink, Stopped, TableMapper};
 
 use super::emit_check::EmitCheck;
 use super::map_task::{Converting, MapOutput, MapTask};
@@ -37,12 +37,26 @@ struct Rows<'a, 'p, O> {
     /// It is set if a record's rows must wait until it is known to be good.
     pending: Option<&'a mut PendingEmits<'p>>,
     converting: Converting<'a, O>,
+    /// Whether there is nothing to check in a row, and it need not wait.
+    is_plain: bool,
     /// How many nulls the check had counted before the record at hand.
     nulls_before: u64,
     failure: Option<Error>,
 }
 
 impl<O: MapOutput> Rows<'_, '_, O> {
+    #[inline(never)]
+    fn emit_checked(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, order: &[u8]) -> Result<()> {
+        match &mut self.pending {
+            Some(pending) => self.check.before(&mut **pending).emit(key, value, order),
+            None => self
+                .check
+                .before(&mut self.converting)
+                .emit(key, value, order)
+                .map(|()| self.nulls_before = self.check.nulls),
+        }
+    }
+
     #[cold]
     fn handle(&mut self, record: u32, fault: Fault) -> Result<(), Stopped> {
         self.pending.iter_mut().for_each(|pending| pending.forget());
@@ -60,26 +74,20 @@ impl<O: MapOutput> Rows<'_, '_, O> {
 }
 
 impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
-    fn emit(
-        &mut self,
-        record: u32,
-        Emitted { key, value, order, is_state }: Emitted,
-    ) -> Result<bool, Stopped> {
-        let Converting { output, block, .. } = &mut self.converting;
-        let emitted = match &mut self.pending {
-            _ if is_state => self
-                .check
-                .sort_key(key.optional())
-                .and_then(|key| output.emit(state_record(key, &value), block)),
-            Some(pending) => self.check.before(&mut **pending).emit(key.optional(), value.optional(), order),
-            None => self.check.before(&mut self.converting).emit(key.optional(), value.optional(), order),
+    fn emit(&mut self, record: u32, key: Datum, value: Datum, order: &[u8]) -> Result<bool, Stopped> {
+        let (key, value) = (key.optional(), value.optional());
+        let emitted = match self.is_plain {
+            true => self.converting.emit(key, value, order),
+            false => self.emit_checked(key, value, order),
         };
-        if let Err(error) = emitted {
-            return self.handle(record, Fault::Host(error)).map(|()| false);
-        } else if self.pending.is_none() {
-            self.nulls_before = self.check.nulls;
-        }
-        Ok(true)
+        emitted.map_or_else(|error| self.handle(record, Fault::Host(error)).map(|()| false), |()| Ok(true))
+    }
+
+    fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped> {
+        let Converting { output, block, .. } = &mut self.converting;
+        let emitted =
+            self.check.sort_key(key.optional()).and_then(|key| output.emit(state_record(key, state), block));
+        emitted.map_or_else(|error| self.handle(record, Fault::Host(error)).map(|()| false), |()| Ok(true))
     }
 
     fn reject(&mut self, record: u32, error: partita_sdk::Error) -> Result<(), Stopped> {
@@ -120,6 +128,7 @@ impl MapTask<'_> {
                 let converting = Converting { output, block: block.padded(), conversions, buffers };
                 let (nulls_before, check, pending) = (check.nulls, &mut check, pending.as_mut());
                 let mut rows = Rows {
+                    is_plain: check.is_pass_through() && pending.is_none(),
                     task: self,
                     block: &block,
                     records,
@@ -154,7 +163,7 @@ impl MapTask<'_> {
                             break (count, block.text_len());
                         }
                         count += texts.len();
-                        map(Input::Records(&texts), (&texts, &offsets), output)?;
+                        map(Input::Records(&texts, block.padded()), (&texts, &offsets), output)?;
                     }
                 }
             };

@@ -1,9 +1,9 @@
 //! One value of a row, and its text.
 
 use partita_sdk::row::{self, STRING_MARK};
-use partita_sdk::{Form, Schema};
+use partita_sdk::{Form, Schema, scan};
 
-use crate::{Arena, DataType, json, scalar};
+use crate::{Arena, DataType, json, packed, scalar};
 
 /// What the bytes of a field are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,6 +116,23 @@ impl<'a> Field<'a> {
         Self::text(arena.text(|text| write_binary(data_type, self.bytes, text)))
     }
 
+    /// Appends it if it is text that every form writes as it is, and gives whether it has. That is quicker if it lies in `source`.
+    #[inline(always)]
+    pub fn write_if_plain(self, form: TextForm, source: &[u8], text: &mut Vec<u8>) -> bool {
+        if self.encoding != Encoding::Text
+            || form != TextForm::Verbatim && scan::contains(self.bytes, row::SPECIAL)
+        {
+            return false;
+        }
+        let end = text.len() + self.bytes.len();
+        match self.bytes.len() {
+            ..=16 => text.extend_from_slice(&packed::padded(self.bytes, source).to_le_bytes()),
+            _ => text.extend_from_slice(self.bytes),
+        }
+        text.truncate(end);
+        true
+    }
+
     /// Appends its text, in a column of this type.
     #[inline(always)]
     pub fn write(self, data_type: &DataType, form: TextForm, text: &mut Vec<u8>) {
@@ -126,6 +143,7 @@ impl<'a> Field<'a> {
             TextForm::Verbatim => text.extend_from_slice(self.bytes),
             TextForm::MarkedRow if self.is_string() => row::write_string(self.bytes, text),
             _ if self.is_null() || form == TextForm::Escaped && self.bytes.is_empty() => {}
+            _ if Self::text(self.bytes).write_if_plain(form, &[], text) => {}
             _ => row::write_field(self.bytes, text),
         }
     }

@@ -41,12 +41,12 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// Appends that value to a packed row.
+    /// Appends that value to a packed row. A view may lie in `source`.
     #[inline(always)]
-    pub fn pack(&self, row: usize, packed: &mut Vec<u8>) {
+    pub fn pack(&self, row: usize, source: &[u8], packed: &mut Vec<u8>) {
         match self {
             Self::Arrow(_, physical) => packed::push_value(physical, row, packed),
-            _ => packed::push(self.field(row), packed),
+            _ => packed::push_near(self.field(row), source, packed),
         }
     }
 
@@ -84,6 +84,8 @@ pub struct Frame<'a> {
     pub columns: Vec<Array<'a>>,
     /// A number for each row, by which its record is known when others have been dropped. The numbers rise.
     pub ids: Vec<u32>,
+    /// The text in which most of its fields lie, if they are views of one.
+    pub source: &'a [u8],
 }
 
 impl Frame<'_> {
@@ -96,7 +98,11 @@ impl Frame<'_> {
     /// The rows with these indexes.
     pub fn take(&self, rows: Vec<u32>) -> Self {
         let (ids, rows) = (rows.iter().map(|row| self.ids[*row as usize]).collect(), UInt32Array::from(rows));
-        Self { columns: self.columns.iter().map(|column| column.take(&rows)).collect(), ids }
+        Self {
+            columns: self.columns.iter().map(|column| column.take(&rows)).collect(),
+            ids,
+            source: self.source,
+        }
     }
 
     /// Drops all rows but those with these indexes, which rise.

@@ -54,6 +54,23 @@ impl Short {
         self.digits as u8 == 0 && self.whole > 1
     }
 
+    /// As [`Written::write_order`], with no branch on its length.
+    #[inline(always)]
+    pub fn write_order(self, order: &mut Vec<u8>) {
+        if self.digits == 0 {
+            return order.push(crate::written::ZERO);
+        }
+        let zeros = self.digits.trailing_zeros() / 8;
+        let digits = self.digits >> (8 * zeros);
+        let count = (8 - digits.leading_zeros() as usize / 8).div_ceil(2);
+        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let pairs = (pairs | pairs >> 8) & 0x0000_ffff_0000_ffff;
+        let pairs = ((pairs | pairs >> 16) + ONES) & !(u64::MAX << (8 * count));
+        let (power, end) = (0xbf + u64::from(self.whole) - u64::from(zeros), order.len() + count + 2);
+        order.extend_from_slice(&(pairs << 8 | power).to_le_bytes());
+        order.truncate(end);
+    }
+
     /// Its digits as a whole number.
     #[inline(always)]
     fn unscaled(self) -> u32 {
@@ -196,6 +213,19 @@ mod tests {
             assert_eq!(quick, plain);
             assert_eq!(unscaled(&quick, scale + 2), Some(i128::from(number) * 100));
             assert_eq!(parse_double(&quick), str::from_utf8(&quick).unwrap().parse().ok());
+        }
+    }
+
+    #[test]
+    fn a_short_number_has_the_order_bytes_of_any() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let texts = (0..50_000)
+            .map(|_| Vec::from_iter((0..random.usize(..9)).map(|_| random.choice(*b"00001239.").unwrap())));
+        for (text, short) in texts.filter_map(|text| Some((text.clone(), Short::parse(&text)?))) {
+            let (mut quick, mut plain) = (Vec::new(), Vec::new());
+            short.write_order(&mut quick);
+            Written::parse(&text).unwrap().write_order(&mut plain);
+            assert_eq!(quick, plain, "{}", text.escape_ascii());
         }
     }
 

@@ -47,11 +47,27 @@ pub fn head(bytes: &[u8]) -> u128 {
     }
 }
 
+/// Sixteen bytes that start with these, which are at most so many. If they lie in `source`, no branch depends on their length.
+#[inline(always)]
+pub(crate) fn padded(bytes: &[u8], source: &[u8]) -> u128 {
+    let start = bytes.as_ptr().addr().wrapping_sub(source.as_ptr().addr());
+    source
+        .get(start..)
+        .and_then(<[u8]>::first_chunk)
+        .map_or_else(|| head(bytes), |within| u128::from_le_bytes(*within))
+}
+
 /// Appends a field to a row.
 #[inline(always)]
-pub fn push(Field { bytes, encoding }: Field, row: &mut Vec<u8>) {
+pub fn push(field: Field, row: &mut Vec<u8>) {
+    push_near(field, &[], row);
+}
+
+/// The same, and quicker for a field that lies in `source`.
+#[inline(always)]
+pub fn push_near(Field { bytes, encoding }: Field, source: &[u8], row: &mut Vec<u8>) {
     match bytes.len() {
-        len @ ..=16 => push_short(tag(encoding, len), head(bytes), len, row),
+        len @ ..=16 => push_short(tag(encoding, len), padded(bytes, source), len, row),
         len if len < LONG.into() => {
             row.push(tag(encoding, len));
             row.extend_from_slice(bytes);
@@ -63,9 +79,10 @@ pub fn push(Field { bytes, encoding }: Field, row: &mut Vec<u8>) {
 /// Appends a field of up to 16 bytes. A copy of a known length needs no call, so all are appended and then cut.
 #[inline(always)]
 fn push_short(tag: u8, bytes: u128, len: usize, row: &mut Vec<u8>) {
-    let (mut field, end) = ([tag; 17], row.len() + 1 + len);
-    field[1..].copy_from_slice(&bytes.to_le_bytes());
-    row.extend_from_slice(&field);
+    row.reserve(1 + size_of::<u128>());
+    row.push(tag);
+    let end = row.len() + len;
+    row.extend_from_slice(&bytes.to_le_bytes());
     row.truncate(end);
 }
 

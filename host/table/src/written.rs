@@ -2,10 +2,12 @@
 
 use partita_sdk::{Datum, scan};
 
+use crate::number::Short;
+
 /// Order bytes that come after those of every number and time, in either direction.
 pub const NULL_ORDER: [u8; 2] = [0xff, 0xff];
 /// The order byte of zero. Those of negative numbers are below it.
-const ZERO: u8 = 0x80;
+pub(crate) const ZERO: u8 = 0x80;
 /// The floats that are no decimal numbers, with order bytes that lie beyond those of every number.
 const NOT_FINITE: [(&[u8], [u8; 2]); 3] =
     [(b"-Infinity", [0, 1]), (b"Infinity", [0xff, 1]), (b"NaN", [0xff, 2])];
@@ -123,6 +125,10 @@ impl<'a> Written<'a> {
     /// infinity. It gives `None` for any other text.
     #[inline]
     pub fn write_order_of(field: &[u8], order: &mut Vec<u8>) -> Option<()> {
+        if let Some(short) = Short::parse(field) {
+            short.write_order(order);
+            return Some(());
+        }
         match Written::parse(field) {
             Some(number) => number.write_order(order),
             None => order.extend(NOT_FINITE.iter().find(|(text, _)| *text == field)?.1),

@@ -15,7 +15,7 @@ mod mappers;
 mod partitioners;
 mod reducers;
 
-pub use columns::{Emitted, Findings, RowSink, Stopped};
+pub use columns::{Findings, RowSink, Stopped};
 pub use exec::LineEnds;
 pub use key_fields::KeyFields;
 use mappers::Table;

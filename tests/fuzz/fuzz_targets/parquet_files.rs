@@ -25,7 +25,7 @@ fn read(bytes: &[u8]) -> Result<()> {
         let arrays = Vec::from_iter(batch.arrays.iter().map(|array| Array::of_arrow(array.clone(), &arena)));
         for (index, line) in text.split_inclusive(|byte| *byte == b'\n').enumerate() {
             let (mut row, mut again) = (Vec::new(), Vec::new());
-            arrays.iter().for_each(|array| array.pack(index, &mut row));
+            arrays.iter().for_each(|array| array.pack(index, &[], &mut row));
             packed::write_text(&row, &batch.types, TextForm::Row, &mut again);
             assert_eq!(again, line[..line.len() - 1]);
         }

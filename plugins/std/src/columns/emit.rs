@@ -1,33 +1,27 @@
 //! Turns the rows of a frame into keys, values and order bytes, and hands them to the host in the order of their records.
 
 use partita_sdk::{Datum, Error, Result};
+use partita_sql::Operands;
 use partita_table::{Arena, Frame};
 
 use super::load::Failures;
 use super::pick::{Pick, Picks};
-use crate::reducers::Aggregator;
+use crate::reducers::{Aggregator, Groups};
 
 /// The job has failed, and the sink knows why.
 #[derive(Debug)]
 pub struct Stopped;
 
-/// One row, as a mapper emits it.
-#[derive(Clone, Copy)]
-pub struct Emitted<'a> {
-    /// Its key, as text.
-    pub key: Datum<'a>,
-    /// Its value.
-    pub value: Datum<'a>,
-    /// Its order bytes.
-    pub order: &'a [u8],
-    /// Whether the value is a state of the reducer already.
-    pub is_state: bool,
-}
+/// A key, a value and order bytes.
+type Emitted<'a> = (Datum<'a>, Datum<'a>, &'a [u8]);
 
 /// Takes what a [`TableMapper`](crate::TableMapper) makes of some records. It knows each by its index, and those never fall.
 pub trait RowSink {
     /// Takes a row of a record. It answers `false` if it has rejected the record for that row.
-    fn emit(&mut self, record: u32, row: Emitted) -> Result<bool, Stopped>;
+    fn emit(&mut self, record: u32, key: Datum, value: Datum, order: &[u8]) -> Result<bool, Stopped>;
+
+    /// The same for a row whose value has been turned into a state of the reducer.
+    fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped>;
 
     /// Takes the reason why a record is bad. Any rows that it has had are void.
     fn reject(&mut self, record: u32, error: Error) -> Result<(), Stopped>;
@@ -89,7 +83,9 @@ pub struct Emitter {
 /// Rejects the records that have failed, up to this one.
 #[inline(always)]
 pub fn reject_before(record: u32, failures: &mut Failures, sink: &mut dyn RowSink) -> Result<(), Stopped> {
-    while let Some(failure) = failures.first_entry().filter(|failure| *failure.key() < record) {
+    while !failures.is_empty()
+        && let Some(failure) = failures.first_entry().filter(|failure| *failure.key() < record)
+    {
         sink.reject(*failure.key(), failure.remove())?;
     }
     Ok(())
@@ -99,7 +95,7 @@ pub fn reject_before(record: u32, failures: &mut Failures, sink: &mut dyn RowSin
 #[inline(always)]
 pub fn deliver(record: u32, row: Result<Emitted>, sink: &mut dyn RowSink) -> Result<bool, Stopped> {
     match row {
-        Ok(row) => sink.emit(record, row),
+        Ok((key, value, order)) => sink.emit(record, key, value, order),
         Err(error) => sink.reject(record, error).map(|()| false),
     }
 }
@@ -114,7 +110,7 @@ impl Emitter {
         for pick in &self.order {
             pick.write_order((frame, row), arena, scratch, order)?;
         }
-        Ok(Emitted { key, value, order, is_state: false })
+        Ok((key, value, order))
     }
 
     /// Emits a frame that has one row for each record, and rejects the `failures` among them.
@@ -146,19 +142,37 @@ impl Emitter {
         let values = value.frame(frame, arena)?;
         let operands = arguments.operands(&values, arena)?;
         let left = groups.update(&mut self.key, (frame, arena), &operands, sink);
-        Some(left.into_iter().try_for_each(|row| {
-            let (record, state) = (frame.ids[row], &mut self.buffers[0]);
+        Some(self.emit_states(&left, (frame, arena), (groups, &operands), failures, sink))
+    }
+
+    /// Emits each of these `rows` as a state of its own.
+    fn emit_states(
+        &mut self,
+        rows: &[usize],
+        (frame, arena): (&Frame, &Arena),
+        (groups, operands): (&mut Groups, &[Operands]),
+        failures: &mut Failures,
+        sink: &mut dyn RowSink,
+    ) -> Result<(), Stopped> {
+        // All are made before any is sent, since bytes that have just been written are slow to copy.
+        let (states, mut ends) = (&mut self.buffers[0], Vec::with_capacity(rows.len() + 1));
+        states.clear();
+        ends.push(0);
+        for &row in rows {
+            groups.start(operands, row, states);
+            ends.push(states.len());
+        }
+        for (&row, [start, end]) in rows.iter().zip(ends.array_windows()) {
+            let record = frame.ids[row];
             reject_before(record, failures, sink)?;
-            groups.start(&operands, row, state);
-            let key = self.key.extract(frame, row, arena);
-            if !deliver(
-                record,
-                key.map(|key| Emitted { key, value: Datum::new(state), order: &[], is_state: true }),
-                sink,
-            )? {
-                groups.forget_nulls(&operands, row);
+            let is_taken = match self.key.extract(frame, row, arena) {
+                Ok(key) => sink.emit_state(record, key, &states[*start..*end])?,
+                Err(error) => sink.reject(record, error).map(|()| false)?,
+            };
+            if !is_taken {
+                groups.forget_nulls(operands, row);
             }
-            Ok(())
-        }))
+        }
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ pub type Failures = BTreeMap<u32, Error>;
 
 /// The fields of one record, by slot. The scanner decides which column each slot holds.
 pub struct Row<'a> {
+    /// Those of the earlier records, and then its own.
     pub fields: Vec<Field<'a>>,
     /// What a value that is the whole record holds: the record, perhaps rewritten.
     pub text: &'a [u8],
@@ -74,7 +75,7 @@ impl Loader {
 
     /// How many rows a frame may have, so that it stays in the processor's cache.
     pub fn most_rows(&self) -> usize {
-        (8192 / self.columns.len().max(1)).clamp(1, 1024)
+        (4096 / self.columns.len().max(1)).clamp(1, 512)
     }
 
     /// The values of a column that no record holds. A computed one is null until its turn.
@@ -95,49 +96,51 @@ impl Loader {
         if is_listed { Field::NULL } else { field }
     }
 
-    /// The frame of those `records` for which `scan` fills in a row. Their ids are their indexes.
+    /// The frame of those `records` for which `scan` fills in a row. Their ids are their indexes, and they lie in `source`.
     #[inline(always)]
     pub fn of_records<'a>(
         &self,
-        records: &[&'a [u8]],
+        (records, source): (&[&'a [u8]], &'a [u8]),
         arena: &'a Arena,
         mut scan: impl FnMut(u32, &'a [u8], &mut Row<'a>) -> bool,
     ) -> Frame<'a> {
-        let origins = || self.columns.iter().map(|(origin, _)| *origin);
-        let is_read = |origin: &Origin| !matches!(origin, Origin::Slot(Self::FIRST_ADDED..));
-        let with_room = |origin| (origin, Vec::with_capacity(records.len()));
-        let mut read = Vec::from_iter(origins().filter(is_read).map(with_room));
-        let (mut row, mut ids) =
-            (Row { fields: Vec::new(), text: &[], arena }, Vec::with_capacity(records.len()));
+        let mut row =
+            Row { fields: Vec::with_capacity(records.len() * self.columns.len()), text: &[], arena };
+        let (mut ids, mut texts, mut starts) =
+            (Vec::with_capacity(records.len()), Vec::new(), Vec::with_capacity(records.len() + 1));
+        let needs_texts = self.indexes.contains_key(&Origin::Record);
+        starts.push(0);
         for (id, &record) in (0..).zip(records) {
-            row.fields.clear();
             row.text = record;
-            if !scan(id, record, &mut row) {
-                continue;
-            }
-            ids.push(id);
-            for (origin, fields) in &mut read {
-                fields.push(match *origin {
-                    Origin::Slot(slot) => row.fields.get(slot).copied().unwrap_or(Field::MISSING),
-                    Origin::Record => Field::text(row.text),
-                    Origin::Rest(slot) => row.fields.get(slot).map_or(Field::MISSING, |field| {
-                        Field::text(&record[field.bytes.as_ptr().addr() - record.as_ptr().addr()..])
-                    }),
-                    Origin::After(slot) => self.fields_after(slot, &row),
-                });
+            if scan(id, record, &mut row) {
+                ids.push(id);
+                starts.push(row.fields.len());
+                texts.extend(needs_texts.then(|| Field::text(row.text)));
+            } else {
+                row.fields.truncate(starts[ids.len()]);
             }
         }
-        let mut read = read.into_iter().map(|(_, fields)| Array::Fields(fields));
-        let columns = origins().filter_map(|origin| self.added(origin, arena).or_else(|| read.next()));
-        Frame { columns: columns.collect(), ids }
-    }
-
-    #[inline(never)]
-    fn fields_after<'a>(&self, slot: usize, row: &Row<'a>) -> Field<'a> {
-        let later = row.fields.iter().skip(slot.saturating_add(1));
-        Field::binary(
-            row.arena.text(|bytes| later.for_each(|field| packed::push(self.or_null(*field), bytes))),
-        )
+        let rows = || starts.array_windows().map(|[start, end]| &row.fields[*start..*end]);
+        let mut array = |origin| match origin {
+            _ if let Some(added) = self.added(origin, arena) => added,
+            Origin::Slot(slot) => {
+                Array::Fields(rows().map(|row| *row.get(slot).unwrap_or(&Field::MISSING)).collect())
+            }
+            Origin::Record => Array::Fields(std::mem::take(&mut texts)),
+            Origin::Rest(slot) => Array::Fields(Vec::from_iter(rows().zip(&ids).map(|(row, id)| {
+                let record = records[*id as usize];
+                row.get(slot).map_or(Field::MISSING, |field| {
+                    Field::text(&record[field.bytes.as_ptr().addr() - record.as_ptr().addr()..])
+                })
+            }))),
+            Origin::After(slot) => Array::Fields(Vec::from_iter(rows().map(|row| {
+                let later = row.iter().skip(slot.saturating_add(1));
+                Field::binary(
+                    arena.text(|bytes| later.for_each(|field| packed::push(self.or_null(*field), bytes))),
+                )
+            }))),
+        };
+        Frame { columns: self.columns.iter().map(|(origin, _)| array(*origin)).collect(), ids, source }
     }
 
     /// The frame of a batch, whose arrays are the slots.
@@ -148,7 +151,11 @@ impl Loader {
             }
             _ => self.added(*origin, arena).unwrap_or(Array::Constant(Field::MISSING)),
         };
-        Frame { columns: self.columns.iter().map(array).collect(), ids: (0..batch.rows as u32).collect() }
+        Frame {
+            columns: self.columns.iter().map(array).collect(),
+            ids: (0..batch.rows as u32).collect(),
+            source: &[],
+        }
     }
 
     /// Applies `input.null`, and gives each column the job's type for it. A slot that has another among these `own_types`

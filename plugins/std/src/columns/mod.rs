@@ -24,7 +24,7 @@ mod table;
 mod time;
 
 pub use computed::{COLUMNS, WHERE};
-pub use emit::{Emitted, RowSink, Stopped};
+pub use emit::{RowSink, Stopped};
 pub use header::Header;
 pub use load::{Failures, Row};
 pub use map::Findings;

@@ -59,7 +59,7 @@ impl Pick {
         Error::reject(format_args!("in field {}, {reason}", self.entry.column))
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn write(&self, at: At, form: TextForm, in_key: bool, arena: &Arena, text: &mut Vec<u8>) -> Result {
         let field = self.field(at)?;
         if self.copies() {
@@ -85,7 +85,7 @@ impl Pick {
     }
 
     /// The field of a value, once its ending has been applied. A string stays marked only with `marks`.
-    #[inline(always)]
+    #[inline(never)]
     fn converted<'a>(
         &self,
         at: At<'a>,
@@ -110,9 +110,10 @@ impl Pick {
                 return Ok(());
             }
             ReadAs::Typed(sorting) => sorting.write_order(field, order),
-            ReadAs::Number(NumberStyle::PLAIN) if let Some(number) = Written::parse(field.bytes) => {
-                number.write_order(order)
-            }
+            // Only a field that ends in a digit is surely no infinity.
+            ReadAs::Number(NumberStyle::PLAIN)
+                if field.bytes.last().is_some_and(u8::is_ascii_digit)
+                    && Written::write_order_of(field.bytes, order).is_some() => {}
             ReadAs::Number(style) => {
                 scratch.clear();
                 style.read(field.bytes, scratch).map_err(|reason| self.reject(reason))?.write_order(order);
@@ -171,7 +172,11 @@ impl Picks {
         let joined = &mut self.buffers[0];
         joined.clear();
         for pick in &self.picks {
-            pick.write(at, self.form, self.in_key, arena, joined)?;
+            if !(pick.copies()
+                && at.0.columns[pick.index].field(at.1).write_if_plain(self.form, at.0.source, joined))
+            {
+                pick.write(at, self.form, self.in_key, arena, joined)?;
+            }
             joined.push(TAB);
         }
         for field in
@@ -190,7 +195,13 @@ impl Picks {
         bytes.clear();
         for pick in &self.picks {
             match &frame.columns[pick.index] {
-                array @ Array::Arrow(..) if pick.copies() => array.pack(row, bytes),
+                array @ Array::Arrow(..) if pick.copies() => array.pack(row, frame.source, bytes),
+                Array::Fields(fields)
+                    if pick.copies()
+                        && (fields[row].encoding == Encoding::Text || marks && fields[row].is_string()) =>
+                {
+                    packed::push_near(fields[row], frame.source, bytes)
+                }
                 _ => packed::push(pick.converted(at, marks, arena, scratch)?, bytes),
             }
         }
@@ -217,7 +228,7 @@ impl Picks {
         };
         let columns =
             self.extra_fields.is_none().then(|| self.picks.iter().map(column).collect::<Option<_>>())??;
-        Some(Frame { columns, ids: frame.ids.clone() })
+        Some(Frame { columns, ids: frame.ids.clone(), source: frame.source })
     }
 
     /// Appends bytes that two rows share only if they have the same key. They are quicker to make than the key, which may be bad.
@@ -225,9 +236,9 @@ impl Picks {
     pub fn write_identity(&mut self, frame: &Frame, row: usize, arena: &Arena, bytes: &mut Vec<u8>) {
         for pick in &self.picks {
             match &frame.columns[pick.index] {
-                array @ Array::Arrow(..) if pick.is_unchanged() => array.pack(row, bytes),
+                array @ Array::Arrow(..) if pick.is_unchanged() => array.pack(row, frame.source, bytes),
                 array if pick.is_unchanged() && array.field(row).encoding != Encoding::Missing => {
-                    array.pack(row, bytes)
+                    array.pack(row, frame.source, bytes)
                 }
                 _ => match pick.converted((frame, row), true, arena, &mut self.buffers[1]) {
                     Ok(field) => packed::push(field, bytes),

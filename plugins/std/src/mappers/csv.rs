@@ -6,7 +6,7 @@ use partita_csv::sniff::{self, USUAL_DELIMITERS};
 use partita_csv::{CsvFile, Malformed, Splitter};
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
-use partita_table::Field;
+use partita_table::{Arena, Field};
 
 use super::table::{Scanned, Scanner};
 use crate::columns::{
@@ -181,6 +181,11 @@ fn expect_commas(record: &[u8]) -> Result {
     }
 }
 
+#[inline(never)]
+fn unquoted<'a>(splitter: &Splitter, written: &[u8], arena: &'a Arena) -> Field<'a> {
+    Field::text(arena.text(|value| splitter.unquote(written, value)))
+}
+
 impl Csv {
     #[cold]
     fn reject_malformed(&self, malformed: Malformed) -> Error {
@@ -333,15 +338,13 @@ impl Scanner for Csv {
             return Ok(Scanned::PassedOver(BLANK_RECORDS));
         }
         let Self { splitter, indexes, .. } = self;
-        row.fields.extend(indexes.iter().map(|&index| {
-            match (index < splitter.count()).then(|| splitter.field(record, index)) {
-                Some(field) if field.has_escapes => {
-                    Field::text(row.arena.text(|value| splitter.unquote(&record[field.text], value)))
-                }
+        for &index in &*indexes {
+            row.fields.push(match (index < splitter.count()).then(|| splitter.field(record, index)) {
+                Some(field) if field.has_escapes => unquoted(splitter, &record[field.text], row.arena),
                 Some(field) => Field::text(&record[field.text]),
                 None => Field::MISSING,
-            }
-        }));
+            });
+        }
         if let Some(rewriter) = &mut self.rewriter {
             row.text = row.arena.copy(rewriter.rewrite(record, splitter)?);
         }

@@ -215,12 +215,14 @@ impl Scanner for Fields {
         {
             return Ok(Scanned::PassedOver(REPEATED_HEADERS));
         }
+        let start = row.fields.len();
         self.delimiter.split(record, self.width, &mut row.fields);
-        if row.fields.iter().skip(self.data_width).any(|field| !field.is_null()) {
-            return Err(super::too_wide(row.fields.len(), self.data_width));
+        let fields = &row.fields[start..];
+        if fields.len() > self.data_width && fields[self.data_width..].iter().any(|field| !field.is_null()) {
+            return Err(super::too_wide(fields.len(), self.data_width));
         }
         if let Some(rewriter) = &self.rewriter {
-            row.text = row.arena.text(|text| rewriter.write(&row.fields, text));
+            row.text = row.arena.text(|text| rewriter.write(fields, text));
         }
         Ok(Scanned::Row)
     }

@@ -4,7 +4,7 @@ use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_table::{Arena, Batch, DataType};
 
-use crate::columns::{ColumnChoice, Emitted, Failures, Findings, Row, RowSink, Selection, Stopped};
+use crate::columns::{ColumnChoice, Failures, Findings, Row, RowSink, Selection, Stopped};
 use crate::reducers::Aggregator;
 
 /// What a record has turned out to be.
@@ -33,7 +33,7 @@ pub trait Scanner: Sized + 'static {
     /// As [`Component::survey`].
     fn survey(&mut self, file: &File, records: &mut Values) -> Result<bool>;
 
-    /// Gives an empty `row` the fields of a record.
+    /// Appends to `row` the fields of a record.
     fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned>;
 
     /// The type of each slot's binary fields.
@@ -45,8 +45,8 @@ pub trait Scanner: Sized + 'static {
 /// Some rows of the input.
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
-    /// Records of text, or of packed rows.
-    Records(&'a [&'a [u8]]),
+    /// Records of text or of packed rows, and the block that they lie in.
+    Records(&'a [&'a [u8]], &'a [u8]),
     /// Rows of Parquet, in the columns that the mapper has named.
     Batch(&'a Batch),
 }
@@ -111,8 +111,8 @@ impl<S: Scanner> TableMapper for Table<S> {
         let (Self { scanner, selection, arena, counters }, mut failures) = (self, Failures::new());
         let loaded = match input {
             Input::Batch(batch) => (selection.loader.of_batch(batch, arena), &*batch.types),
-            Input::Records(records) => {
-                let frame = selection.loader.of_records(records, arena, |id, record, row| {
+            Input::Records(records, block) => {
+                let frame = selection.loader.of_records((records, block), arena, |id, record, row| {
                     match scanner.scan(record, row) {
                         Ok(Scanned::Row) => return true,
                         Ok(Scanned::PassedOver(name)) => {
@@ -160,7 +160,7 @@ impl<S: Scanner> Component for Table<S> {
 impl<S: Scanner> Mapper for Table<S> {
     fn map(&mut self, record: Record, out: &mut Output) -> Result {
         let mut sink = AbiSink(out, Ok(()));
-        _ = TableMapper::map(self, Input::Records(&[&record]), None, &mut sink);
+        _ = TableMapper::map(self, Input::Records(&[&record], &[]), None, &mut sink);
         sink.1
     }
 
@@ -173,7 +173,11 @@ impl<S: Scanner> Mapper for Table<S> {
 struct AbiSink<'s, 'o>(&'s mut Output<'o>, Result);
 
 impl RowSink for AbiSink<'_, '_> {
-    fn emit(&mut self, record: u32, Emitted { key, value, order, .. }: Emitted) -> Result<bool, Stopped> {
+    fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped> {
+        self.emit(record, key, Datum::new(state), &[])
+    }
+
+    fn emit(&mut self, record: u32, key: Datum, value: Datum, order: &[u8]) -> Result<bool, Stopped> {
         let emitted = self.0.emit_ordered_bytes(key, value, order);
         emitted.or_else(|error| self.reject(record, error)).map(|()| true)
     }

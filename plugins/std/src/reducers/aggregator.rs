@@ -3,21 +3,14 @@
 //! Its accumulators give the same whatever the grouping, and the shuffle merges the states of a key. So it may take any of a key's
 //! rows and leave the others, and how many it takes changes no result.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use partita_sdk::Datum;
 use partita_sql::{Accumulator, Cells, Operands};
-use partita_table::{Arena, Frame, packed};
+use partita_table::{Arena, Frame};
 
+use super::group_index::{GroupIndex, Identities};
 use super::states::STATE_MARK;
 use crate::columns::{Picks, RowSink};
 
-/// An identity of up to this many bytes is all in its entry.
-const HEAD: usize = size_of::<u128>();
-/// The group of the rows that are left to the shuffle. It is never emitted.
-const LEFT: u32 = 0;
 /// A full table whose keys have had fewer rows than this on average was not worth its time. So many times its rows then pass it by.
 const WORTHWHILE_ROWS: u64 = 2;
 const PAUSE_FACTOR: u64 = 64;
@@ -34,21 +27,13 @@ pub struct Aggregator {
     pub(crate) groups: Groups,
 }
 
-/// Finds a group by its key's [identity](Picks::write_identity).
-struct Entry {
-    head: [u64; 2],
-    len: u32,
-    group: u32,
-}
-
+/// The keys that it has, with their cells. Those of `NO_GROUP` take the rows that are left, and are never emitted.
 #[derive(Default)]
 pub struct Groups {
-    table: HashTable<Entry>,
-    hasher: RandomState,
-    /// For each group, its identity if that is longer than a head, and then its sort key.
+    index: GroupIndex,
+    /// The sort key of each group, and where it ends.
     keys: Vec<u8>,
-    /// Where each of those two starts, and where the next group's would.
-    starts: Vec<[u32; 2]>,
+    key_ends: Vec<u32>,
     has_keys: bool,
     /// Each accumulator, with the index of its argument.
     cells: Vec<(Accumulator, usize, Cells)>,
@@ -58,8 +43,8 @@ pub struct Groups {
     pause: u64,
     /// How many null operands there have been, if the reducer counts them.
     nulls: Option<u64>,
-    /// The identities of a frame's rows and where each ends, and their groups.
-    identities: (Vec<u8>, Vec<usize>),
+    /// The identities of a frame's rows, and their groups.
+    identities: Identities,
     found: Vec<u32>,
 }
 
@@ -71,15 +56,7 @@ impl Aggregator {
         counts_nulls: bool,
     ) -> Self {
         let cells = accumulators.map(|(own, argument)| (own.clone(), argument, Cells::new(own))).collect();
-        Self {
-            arguments,
-            groups: Groups {
-                cells,
-                starts: vec![[0; 2]; 2],
-                nulls: counts_nulls.then_some(0),
-                ..Groups::default()
-            },
-        }
+        Self { arguments, groups: Groups { cells, nulls: counts_nulls.then_some(0), ..Groups::default() } }
     }
 
     /// Lets its groups take about this much memory.
@@ -99,19 +76,20 @@ impl Aggregator {
 
     /// Shows `each` the sort key and the state of every group, and forgets them. It gives how many rows they have had.
     pub fn drain<E>(&mut self, mut each: impl FnMut(Datum, &[u8]) -> Result<(), E>) -> Result<u64, E> {
-        let (groups, mut state) = (&mut self.groups, Vec::new());
-        for (group, [[_, start], [end, _]]) in groups.starts.array_windows().enumerate().skip(1) {
+        let (groups, mut state, mut start) = (&mut self.groups, Vec::new(), 0);
+        for (group, end) in (1..).zip(groups.key_ends.iter().map(|end| *end as usize)) {
             state.clear();
             state.push(STATE_MARK);
             groups.cells.iter().for_each(|(.., cells)| cells.write(group, &mut state));
-            each(groups.has_keys.then(|| &groups.keys[*start as usize..*end as usize]).into(), &state)?;
+            each(groups.has_keys.then(|| &groups.keys[start..end]).into(), &state)?;
+            start = end;
         }
-        if groups.rows < WORTHWHILE_ROWS * groups.table.len() as u64 {
+        if groups.rows < WORTHWHILE_ROWS * groups.index.len() as u64 {
             groups.pause = PAUSE_FACTOR * groups.rows;
         }
-        groups.table.clear();
+        groups.index.clear();
         groups.keys.clear();
-        groups.starts = vec![[0; 2]; 2];
+        groups.key_ends.clear();
         groups.cells.iter_mut().for_each(|(.., cells)| cells.clear());
         Ok(std::mem::take(&mut groups.rows))
     }
@@ -119,10 +97,8 @@ impl Aggregator {
 
 impl Groups {
     fn is_full(&self) -> bool {
-        // A table that has just grown is half empty.
-        let entries = self.table.len() * (2 * size_of::<Entry>() + size_of::<[u32; 2]>());
-        entries + self.keys.len() + self.cells.iter().map(|(.., cells)| cells.size()).sum::<usize>()
-            >= self.most_bytes
+        let cells = self.cells.iter().map(|(.., cells)| cells.size()).sum::<usize>();
+        self.index.size() + self.keys.len() + size_of_val(&*self.key_ends) + cells >= self.most_bytes
     }
 
     /// Takes the rows of a frame into the groups of their `key`. It gives the indexes of those that it leaves.
@@ -135,80 +111,40 @@ impl Groups {
     ) -> Vec<usize> {
         let rows = frame.rows();
         if let Some(nulls) = &mut self.nulls {
-            *nulls += operands
-                .iter()
-                .map(|all| (0..rows).filter(|row| all.is_null(*row)).count() as u64)
-                .sum::<u64>();
+            *nulls += operands.iter().map(Operands::null_count).sum::<u64>();
         }
         if self.pause > 0 || self.is_full() {
             self.pause = self.pause.saturating_sub(rows as u64);
             return (0..rows).collect();
         }
-        let ((mut identities, mut ends), mut left, mut start) =
-            (std::mem::take(&mut self.identities), Vec::new(), 0);
+        let Self { index, keys, key_ends, has_keys, identities, found, .. } = self;
         identities.clear();
-        ends.clear();
-        ends.extend((0..rows).map(|row| {
-            key.write_identity(frame, row, arena, &mut identities);
-            identities.len()
-        }));
-        // With this after the last, every head is one load.
-        identities.extend_from_slice(&[0; HEAD]);
-        self.found.clear();
-        for (row, &end) in ends.iter().enumerate() {
-            let (identity, word) = (&identities[start..end], packed::head(&identities[start..]));
-            let head = word & !u128::MAX.unbounded_shl(8 * identity.len().min(HEAD) as u32);
-            let group = self.find(identity, head).unwrap_or_else(|entry| {
-                let sort_key = key.extract(frame, row, arena).ok().and_then(|key| sink.sort_key(key));
-                left.extend(sort_key.is_none().then_some(row));
-                sort_key.map_or(LEFT, |sort_key| self.add(entry, identity, sort_key))
-            });
-            self.found.push(group);
-            start = end;
+        for row in 0..rows {
+            key.write_identity(frame, row, arena, &mut identities.bytes);
+            identities.end();
         }
+        let mut left = Vec::new();
+        index.find_all(identities, found, |row| {
+            match key.extract(frame, row, arena).ok().and_then(|key| sink.sort_key(key)) {
+                Some(sort_key) => {
+                    keys.extend_from_slice(&sort_key);
+                    key_ends.push(keys.len() as u32);
+                    *has_keys = !sort_key.is_absent();
+                }
+                None => left.push(row),
+            }
+            left.last() != Some(&row)
+        });
         for (_, argument, cells) in &mut self.cells {
-            cells.update(&self.found, self.starts.len() - 1, &operands[*argument]);
+            cells.update(found, index.len() + 1, &operands[*argument]);
         }
-        (self.identities, self.rows) = ((identities, ends), self.rows + (rows - left.len()) as u64);
+        self.rows += (rows - left.len()) as u64;
         left
     }
 
-    #[inline(always)]
-    fn hash(hasher: &RandomState, [low, high]: [u64; 2]) -> u64 {
-        hasher.hash_one(u128::from(high) << 64 | u128::from(low))
-    }
-
-    /// The group with this identity, or else the entry that a new one would have.
-    #[inline(always)]
-    fn find(&self, identity: &[u8], head: u128) -> Result<u32, Entry> {
-        let is_long = identity.len() > HEAD;
-        let head = [head as u64, if is_long { self.hasher.hash_one(identity) } else { (head >> 64) as u64 }];
-        let is_same = |entry: &Entry| {
-            let stored = || self.starts[entry.group as usize].map(|at| at as usize);
-            (entry.head, entry.len as usize) == (head, identity.len())
-                && (!is_long || self.keys[stored()[0]..stored()[1]] == *identity)
-        };
-        let found = self.table.find(Self::hash(&self.hasher, head), is_same).map(|entry| entry.group);
-        found.ok_or(Entry { head, len: identity.len() as u32, group: self.starts.len() as u32 - 1 })
-    }
-
-    #[inline(never)]
-    fn add(&mut self, entry: Entry, identity: &[u8], sort_key: Datum) -> u32 {
-        let (group, hasher) = (entry.group, &self.hasher);
-        self.keys.extend_from_slice(if identity.len() > HEAD { identity } else { &[] });
-        self.starts[group as usize][1] = self.keys.len() as u32;
-        self.keys.extend_from_slice(&sort_key);
-        self.starts.push([self.keys.len() as u32; 2]);
-        self.has_keys = !sort_key.is_absent();
-        self.table
-            .insert_unique(Self::hash(hasher, entry.head), entry, |entry| Self::hash(hasher, entry.head));
-        group
-    }
-
-    /// Makes `state` that of one row that it has left.
+    /// Appends the state of one row that it has left.
     #[inline(always)]
     pub(crate) fn start(&self, operands: &[Operands], row: usize, state: &mut Vec<u8>) {
-        state.clear();
         state.push(STATE_MARK);
         self.cells
             .iter()

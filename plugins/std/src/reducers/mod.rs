@@ -4,6 +4,7 @@ mod aggregate;
 mod aggregator;
 mod distinct;
 mod first_last;
+mod group_index;
 mod join;
 mod numbers;
 mod pairs;
@@ -17,7 +18,7 @@ mod value_buffer;
 mod window;
 
 pub use aggregate::Aggregate;
-pub use aggregator::Aggregator;
+pub use aggregator::{Aggregator, Groups};
 pub use distinct::Distinct;
 pub use first_last::{First, Last};
 pub use join::Join;

@@ -131,10 +131,10 @@ impl Arguments for Numbers {
             _ => {
                 let marker =
                     |text: &[u8]| (!column.no_markers && row::is_null_marker(text)).then_some(Small::NULL);
-                Small::all_of(array, data_type, values.rows(), |text| {
-                    Small::parse(text).or_else(|| marker(text))
-                })
-                .map(Operands::Small)
+                let all_of = |parse| Small::all_of(array, data_type, values.rows(), parse);
+                Small::all_of(array, data_type, values.rows(), Small::parse)
+                    .or_else(|| all_of(|text: &[u8]| Small::parse(text).or_else(|| marker(text))))
+                    .map(Operands::Small)
             }
         });
         (!self.types.is_empty() && values.columns.len() == self.types.len()).then(|| operands.collect())?
