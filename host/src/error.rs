@@ -82,13 +82,13 @@ impl Error {
         Self::new(Kind::Usage, message)
     }
 
-    /// The error for a column whose first rows were numbers or times, and whose later ones show that its markers
-    /// were text.
+    /// The error for a column whose first rows were numbers or times, and whose later ones are not. The user sees it only
+    /// if the job cannot start again.
     pub fn wrong_guess(name: &str) -> Self {
         let column = text::excerpt(name.as_bytes());
         let mut error = Self::failed(format!(
-            "the first rows of the column `{column}` are numbers or times, so markers such as NA were taken for \
-             nulls, but later rows hold other text"
+            "the first rows of the column `{column}` are numbers or times, and later rows hold other text, but \
+             there was no room to keep a pipe's text and start again"
         ));
         error.0.wrong_guess = Some(name.into());
         error.help(format!("say what it is in input.types, as in types = {{ {column:?} = \"string\" }}"))

@@ -108,7 +108,13 @@ impl Reading {
             Some(target) => target.apply(Value::Untyped(text), arena),
             None => Ok(Value::Null),
         };
-        read.map_err(|error| self.blame(error))
+        Ok(match read.map_err(|error| self.blame(error))? {
+            // Spark stores instants so, and would take what is made of a time with no zone for one in its own.
+            Value::Timestamp(own) if self.data_type == DataType::Int96 => {
+                Value::Timestamp(Timestamp { is_utc: true, ..own })
+            }
+            value => value,
+        })
     }
 
     #[cold]

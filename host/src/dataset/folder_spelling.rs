@@ -27,6 +27,8 @@ pub struct FolderSpelling<'l> {
     has_unusual: bool,
     /// Whether some timestamp has a `T`. New ones then keep theirs, since readers compare such a column as text.
     pub has_t: bool,
+    /// Whether some value does not end in `Z`. New instants then have none either.
+    pub lacks_zone: bool,
     identity: Vec<u8>,
 }
 
@@ -44,6 +46,7 @@ impl<'l> FolderSpelling<'l> {
             this.by_identity.entry(identity).or_default().push(value);
             this.has_unusual |= !is_usual(value);
             this.has_t |= value.contains(&b'T');
+            this.lacks_zone |= !value.ends_with(b"Z");
         }
         this
     }

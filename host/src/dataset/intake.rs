@@ -231,6 +231,9 @@ impl<'l> Intake<'l> {
         {
             *mark = b' ';
         }
+        // Spark would take a time with no zone for one in its own.
+        let needs_zone = column.data_type == DataType::Int96 && !column.stored.lacks_zone;
+        self.key.extend((needs_zone && value.last().is_some_and(u8::is_ascii_digit)).then_some(b'Z'));
         Ok(())
     }
 

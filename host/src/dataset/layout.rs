@@ -50,6 +50,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Whether some column of text names folders, and its first rows have been numbers or times.
+    pub fn has_folders_of_values(&self) -> bool {
+        self.partition_fields.iter().any(|field| self.columns[*field].null_markers)
+    }
+
     /// The layout of a job whose rows have these columns.
     pub fn new(job: &Job, mut columns: Vec<Column>, numbering: Numbering, is_packed: bool) -> Result<Self> {
         let mut output = job.output.clone();

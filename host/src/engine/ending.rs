@@ -98,7 +98,7 @@ impl Ending {
 
     /// Seals `folder`, into which the run has written `totals`.
     pub fn finish(self, folder: &Path, plan: &Plan, totals: Totals, threads: usize) -> Result<Finished> {
-        if let Some(column) = totals.with_markers.intersection(&totals.with_words).next() {
+        if let Some(column) = totals.taken_for_values.intersection(&totals.with_words).next() {
             return Err(Error::wrong_guess(column));
         }
         counters::check(&totals)?;

@@ -10,6 +10,7 @@ use super::counters::Counters;
 use super::dataset_phase::RowShuffler;
 use super::map_task::{BadRecord, MapOutput, map_split};
 use super::{Execution, output_error, table_task};
+use crate::dataset::Layout;
 use crate::error::Result;
 use crate::input::{Reader, SplitQueue};
 use crate::monitor::{Activity, thread_monitor};
@@ -111,6 +112,7 @@ fn map_splits<'e>(
             rejected: &rejected[input],
             most_rejected: execution.program.job.inputs[input].max_bad_records,
             rows: None,
+            has_watched: false,
             counters: Counters::default(),
             totals: &mut totals,
             mapper: &execution.program.mappers[input],
@@ -143,6 +145,9 @@ fn map_splits<'e>(
                 )?
             }
         };
+        if !results.has_watched && !execution.ending.layout().is_some_and(Layout::has_folders_of_values) {
+            file.drop_copy()?;
+        }
         results.finish(number)?;
         if nulls > 0 {
             let mut counters = Counters::default();
@@ -173,6 +178,7 @@ struct SplitResults<'a> {
     most_rejected: u64,
     /// How many rows of a dataset it has made. One record of the shuffle may hold many.
     rows: Option<u64>,
+    has_watched: bool,
     counters: Counters,
     totals: &'a mut Totals,
     mapper: &'a Component,
@@ -252,7 +258,8 @@ impl MapOutput for SplitResults<'_> {
     }
 
     fn end_table(&mut self, findings: Findings) -> Result<()> {
-        self.totals.with_markers.extend(findings.with_markers);
+        self.has_watched = findings.has_watched;
+        self.totals.taken_for_values.extend(findings.taken_for_values);
         self.totals.with_words.extend(findings.with_words);
         findings.counters.into_iter().try_for_each(|(name, amount)| self.count(name.as_bytes(), amount))
     }

@@ -108,6 +108,9 @@ impl Program {
         let keys = Keys::new(&emitted_keys, reducing.is_none())?;
         let keys = Arc::new(match job.comparator.as_ref().filter(|_| reducers > 0) {
             Some((comparator, place)) => keys.sorted_by(comparator).map_err(|error| error.at(place))?,
+            None if reads_tables && mappers.iter().all(Component::is_table_mapper) => {
+                keys.of_tables(&emitted_keys)
+            }
             None => keys,
         });
         let reduces_packed = match if reducers == 0 { Packing::Either } else { reducer.packing(wants) } {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use partita_parquet::RandomAccess;
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ pub struct InputFile {
     #[serde(skip)]
     pipe: Arc<Mutex<Pipe>>,
     #[serde(skip)]
-    spool: Option<Arc<File>>,
+    pub(super) spool: Option<Arc<File>>,
 }
 
 /// What an `[input]` table says about reading.
@@ -254,7 +254,16 @@ impl InputFile {
 
     /// Names the folder in which a pipe keeps the bytes that are peeked at, once they outgrow memory.
     pub(super) fn keep_peeked_in(&self, temp: &Path) {
-        self.pipe.lock().unwrap_or_else(PoisonError::into_inner).temp = Some(temp.into());
+        self.pipe().temp = Some(temp.into());
+    }
+
+    pub(super) fn pipe(&self) -> MutexGuard<'_, Pipe> {
+        self.pipe.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Stops copying a pipe, since the job will not start again.
+    pub fn drop_copy(&self) -> Result<()> {
+        self.pipe().drop_copy().map_err(|cause| self.unreadable(cause, None))
     }
 
     fn pipe_reader(&self, peek: bool) -> PipeReader {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -100,7 +100,8 @@ impl Read for FileRange {
 #[derive(Debug, Default)]
 pub struct Pipe {
     /// Opened on first use, since opening a named pipe waits for its writer.
-    handle: Option<File>,
+    pub handle: Option<File>,
+    pub copy: Option<PipeCopy>,
     /// The bytes that a preview has read, which are kept for the next reader.
     peeked: Option<SpooledTempFile>,
     peeked_len: u64,
@@ -108,6 +109,33 @@ pub struct Pipe {
     has_ended: bool,
     /// The folder that `peeked` overflows into.
     pub temp: Option<PathBuf>,
+}
+
+/// All that has been read of a pipe.
+#[derive(Debug)]
+pub struct PipeCopy {
+    pub file: Arc<File>,
+    /// How many more bytes it may take. Few jobs will need it, so it leaves most of the disk to their spills and results.
+    room: u64,
+}
+
+impl PipeCopy {
+    pub fn new(temp: &Path) -> io::Result<Self> {
+        let (file, disk) = (tempfile::tempfile_in(temp)?, rustix::fs::statvfs(temp)?);
+        Ok(Self { file: file.into(), room: disk.f_bavail.saturating_mul(disk.f_frsize) / 4 })
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Option<()> {
+        self.room = self.room.checked_sub(bytes.len() as u64)?;
+        self.file.write_all(bytes).ok()
+    }
+}
+
+impl Pipe {
+    /// Gives up the copy, and leaves it empty.
+    pub fn drop_copy(&mut self) -> io::Result<()> {
+        self.copy.take().map_or(Ok(()), |copy| copy.file.set_len(0))
+    }
 }
 
 /// Reads a [`Pipe`] from its start.
@@ -123,8 +151,8 @@ pub struct PipeReader {
 
 impl Read for PipeReader {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let Pipe { handle, peeked, peeked_len, has_ended, temp } =
-            &mut *self.pipe.lock().unwrap_or_else(PoisonError::into_inner);
+        let pipe = &mut *self.pipe.lock().unwrap_or_else(PoisonError::into_inner);
+        let Pipe { handle, copy, peeked, peeked_len, has_ended, temp } = pipe;
         if let Some(peeked) = peeked.as_mut().filter(|_| self.position < *peeked_len) {
             peeked.seek(SeekFrom::Start(self.position))?;
             return peeked.read(into).inspect(|count| self.position += *count as u64);
@@ -145,6 +173,9 @@ impl Read for PipeReader {
             peeked.write_all(&into[..count])?;
             *peeked_len += count as u64;
             self.position = *peeked_len;
+        }
+        if copy.as_mut().is_some_and(|copy| copy.append(&into[..count]).is_none()) {
+            pipe.drop_copy()?;
         }
         Ok(count)
     }

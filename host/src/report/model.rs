@@ -27,9 +27,9 @@ pub struct Totals {
     pub merge_passes: u64,
     /// Plugins' counters, as `PLUGIN.NAME`.
     pub counters: BTreeMap<String, i64>,
-    /// The columns of text in which a marker such as `NA` was taken for a null.
-    pub with_markers: BTreeSet<String>,
-    /// The columns in which one would have been, and that have had words. A column among both contradicts its first rows.
+    /// The columns of text that were taken for numbers or times, where that has mattered.
+    pub taken_for_values: BTreeSet<String>,
+    /// The columns that were taken so, and have had words. A column among both contradicts its first rows.
     pub with_words: BTreeSet<String>,
     /// What each partition wrote; in a map-only job, each split.
     pub partitions: BTreeMap<u32, PartitionSize>,
@@ -69,7 +69,7 @@ impl Totals {
             let counter = self.counters.entry(name).or_default();
             *counter = counter.wrapping_add(amount);
         }
-        self.with_markers.extend(other.with_markers);
+        self.taken_for_values.extend(other.taken_for_values);
         self.with_words.extend(other.with_words);
         for (partition, size) in other.partitions {
             self.partitions.entry(partition).or_default().add(size);

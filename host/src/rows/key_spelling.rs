@@ -65,7 +65,7 @@ impl KeySpelling {
     }
 
     /// A timestamp has all nine places, so that its text sorts as it does.
-    fn write_moment(self, moment: time::Moment, key: &mut Vec<u8>) {
+    pub fn write_moment(self, moment: time::Moment, key: &mut Vec<u8>) {
         let (days, nanos) = (moment.nanos().div_euclid(DAY.into()), moment.nanos().rem_euclid(DAY.into()));
         time::write_date(days as i64, key);
         if self != Self::Date || nanos != 0 {

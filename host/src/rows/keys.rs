@@ -2,7 +2,8 @@
 //!
 //! A text key is its own sort key. In a key with a number, a time or a descending column, each field is
 //! replaced with bytes that sort as its value does, and from which its one plain spelling can be restored. So
-//! equal keys form one group however they were written, and the shuffle still compares only bytes. Under a
+//! equal keys form one group however they were written, and the shuffle still compares only bytes. A table's
+//! columns of text have [their own](super::text_key). Under a
 //! comparator, a sort key is the comparator's bytes, the key, and the length of the former.
 
 use partita_sdk::row::{self, STRING_MARK, TAB};
@@ -11,6 +12,7 @@ use partita_std::KeyFields;
 use partita_table::{NULL_ORDER, Written};
 
 use super::key_spelling::KeySpelling;
+use super::text_key::TextKey;
 use super::{append_text_as_row, from_text, own_bytes};
 use crate::error::{Error, Result};
 use crate::text;
@@ -22,8 +24,11 @@ pub struct Keys {
     pub schema: Schema,
     /// Whether a sort key may differ from its key.
     pub(super) is_typed: bool,
-    /// Whether only a null makes them differ, as where the typed columns are rising times.
-    only_nulls_differ: bool,
+    /// Whether most keys are their own sort keys all the same, as where the columns are rising times or strings.
+    seldom_differ: bool,
+    /// For each column, how it sorts if it is a table's text, and whether any of those may hold times.
+    text_keys: Vec<Option<TextKey>>,
+    may_have_times: bool,
     /// For each input, whether its keys are text that must become rows like the others'.
     needs_rows: Vec<bool>,
     /// Whether the empty string and the null are one key, as they are in the text form.
@@ -93,7 +98,9 @@ impl Keys {
         };
         Ok(Self {
             is_typed: schema.columns.iter().any(|column| column.by_value || column.descending),
-            only_nulls_differ: !schema.columns.iter().any(|column| is_number(column) || column.descending)
+            text_keys: vec![None; schema.columns.len()],
+            may_have_times: false,
+            seldom_differ: !schema.columns.iter().any(|column| is_number(column) || column.descending)
                 && common_spellings.iter().all(Option::is_none),
             common_spellings,
             needs_rows: inputs.iter().map(|input| has_rows && input.form == Form::Text).collect(),
@@ -101,6 +108,18 @@ impl Keys {
             comparator: None,
             schema,
         })
+    }
+
+    /// The same keys, whose columns of text sort as those of these tables do.
+    pub fn of_tables(mut self, inputs: &[Schema]) -> Self {
+        for (index, _) in self.schema.columns.iter().enumerate().filter(|(_, column)| !column.by_value) {
+            self.text_keys[index] =
+                inputs.iter().filter_map(|input| input.columns.get(index)).map(TextKey::of).min();
+        }
+        self.is_typed |= !self.text_keys.is_empty();
+        self.seldom_differ &= !self.text_keys.contains(&Some(TextKey::Values));
+        self.may_have_times = self.text_keys.contains(&Some(TextKey::Untyped));
+        self
     }
 
     /// The same keys, sorted by a comparator. Those that it holds equal stay apart, in the order of their bytes.
@@ -111,7 +130,7 @@ impl Keys {
             )
             .help("end the columns in :number or :desc instead"));
         }
-        Ok(Self { is_typed: true, only_nulls_differ: false, comparator: Some(comparator.clone()), ..self })
+        Ok(Self { is_typed: true, seldom_differ: false, comparator: Some(comparator.clone()), ..self })
     }
 
     /// Whether each key that this input emits is its own sort key.
@@ -162,11 +181,13 @@ impl Keys {
 
     #[inline(always)]
     fn is_own_sort_key(&self, key: &[u8]) -> bool {
-        if !self.only_nulls_differ || key.len() >= 64 {
+        if !self.seldom_differ || key.len() >= 64 {
             return false;
         }
         let ends = scan::positions(key, 0, [TAB]) | 1 << key.len();
-        ends & (ends << 1 | 1) == 0 && ends.count_ones() as usize == self.schema.columns.len()
+        ends & (ends << 1 | 1) == 0
+            && ends.count_ones() as usize == self.schema.columns.len()
+            && TextKey::are_unchanged(key, self.may_have_times)
     }
 
     fn write_typed(
@@ -185,9 +206,11 @@ impl Keys {
         let mut fields = self.schema.written_fields(Datum::new(key));
         for (index, column) in self.schema.columns.iter().enumerate() {
             let (field, start) = (fields.next().unwrap_or_default(), sorted.len());
-            if column.by_value && field.is_empty() {
+            if self.has_nulls_last(index) && field.is_empty() {
                 sorted.extend(NULL_ORDER);
                 continue;
+            } else if let Some(text_key) = self.text_keys[index] {
+                text_key.write(&self.schema.value(field).unwrap_or_default(), self.has_end(index), sorted);
             } else if is_number(column) {
                 let complaint = || {
                     format!("in the key's column {}, {}", Datum::new(&column.name), Written::complaint(field))
@@ -206,6 +229,10 @@ impl Keys {
         Ok(())
     }
 
+    fn has_nulls_last(&self, index: usize) -> bool {
+        self.schema.columns[index].by_value || self.text_keys[index].is_some()
+    }
+
     /// Whether a tab ends this column's text in a sort key. In descending order, the tab puts `ab` before
     /// `a`.
     fn has_end(&self, index: usize) -> bool {
@@ -215,7 +242,7 @@ impl Keys {
     /// Restores the key from its sort key.
     #[inline(always)]
     pub fn key<'a>(&self, sort_key: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
-        if !self.is_typed {
+        if !self.is_typed || self.is_own_sort_key(sort_key) {
             return sort_key;
         } else if self.comparator.is_some() {
             let (rest, order_len) = sort_key.split_last_chunk().expect("the sort key ends in a length");
@@ -230,8 +257,10 @@ impl Keys {
     fn read_typed(&self, mut rest: &[u8], key: &mut Vec<u8>) -> Option<()> {
         for (index, column) in self.schema.columns.iter().enumerate() {
             let flip = if column.descending { 0xff } else { 0 };
-            if column.by_value && rest.starts_with(&NULL_ORDER) {
+            if self.has_nulls_last(index) && rest.starts_with(&NULL_ORDER) {
                 rest = &rest[NULL_ORDER.len()..];
+            } else if let Some(text_key) = self.text_keys[index] {
+                text_key.read(&mut rest, flip, self.schema.form, key)?;
             } else if is_number(column) {
                 Written::spell_order(&mut rest, flip, key)?;
             } else {
@@ -254,42 +283,66 @@ mod tests {
 
     use super::*;
 
+    /// Some columns, each with its fields as a row writes them: the null, and then the others in ascending order.
+    fn columns(of_tables: bool) -> Vec<(Column, Vec<&'static [u8]>)> {
+        let typed = |kind| Column { by_value: true, ..Column::new("c", kind) };
+        let text = Column::new("c", Type::Text);
+        let mut columns = vec![
+            (typed(Type::Number), &b"|-10|-0.5|0|9|10"[..]),
+            (typed(Type::Date), b"|0001-01-01|2023-12-31|2024-01-02|2024-01-10|9999-12-31"),
+            (text.clone(), "|a|a b|ab|b|é".as_bytes()),
+        ];
+        let of_text = [
+            (
+                Column { exact: Some("string".into()), ..text.clone() },
+                &b"|\0|\0\0|10|9|a|a\x01|a\\tb|a\\n|a\\r|a b|a\\\\|a]|\xff|\xff0|\xff\xff"[..],
+            ),
+            (text.clone(), b"|2024-03-01 09:00:00Z|2024-03-01T09:00:00.5Z|2024-03-01 08:30:00-01|3.1|3.10|a:b"),
+            (
+                Column { null_markers: true, ..text },
+                b"|-10|-0.5|0|-0|1|1.0|3.1|3.10|007|9|10|2024|2024-03|2024-03-01|2024-03-01 11:00+02|2024-03-01T10:00Z|2025|\0|a\\t",
+            ),
+        ];
+        columns.extend(of_text.into_iter().filter(|_| of_tables));
+        columns
+            .into_iter()
+            .map(|(column, fields)| (column, fields.split(|byte| *byte == b'|').collect()))
+            .collect()
+    }
+
     #[test]
     fn sort_keys_sort_as_their_values_and_give_them_back() {
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..300 {
-            let columns = (0..random.usize(1..4)).map(|_| {
-                let kind = [Type::Text, Type::Number, Type::Date][random.usize(..3)];
-                Column { by_value: kind != Type::Text, descending: random.bool(), ..Column::new("c", kind) }
-            });
-            let keys = Keys::new(&[Schema::new(Form::Row, columns.collect::<Vec<_>>())], false).unwrap();
-            // Each list is in ascending order, after the null at index 0.
-            let values = |kind| match kind {
-                Type::Number => ["", "-10", "-0.5", "0", "9", "10"],
-                Type::Date => ["", "0001-01-01", "2023-12-31", "2024-01-02", "2024-01-10", "9999-12-31"],
-                _ => ["", "a", "a b", "ab", "b", "é"],
-            };
-            let mut key =
-                || -> Vec<usize> { keys.schema.columns.iter().map(|_| random.usize(..6)).collect() };
-            for (one, other) in (0..30).map(|_| (key(), key())) {
+        for of_tables in [false, true].repeat(300) {
+            let all = columns(of_tables);
+            let mut chosen =
+                Vec::from_iter((0..random.usize(1..4)).map(|_| all[random.usize(..all.len())].clone()));
+            chosen.iter_mut().for_each(|(column, _)| column.descending = random.bool());
+            let inputs = [Schema::new(Form::Row, chosen.iter().map(|(column, _)| column.clone()))];
+            let keys = Keys::new(&inputs, false).unwrap();
+            let keys = if of_tables { keys.of_tables(&inputs) } else { keys };
+            let mut key = || Vec::from_iter(chosen.iter().map(|(_, fields)| random.usize(..fields.len())));
+            for (one, other) in (0..60).map(|_| (key(), key())) {
                 let [first, second] = [&one, &other].map(|picks| {
-                    let fields = picks
-                        .iter()
-                        .zip(&keys.schema.columns)
-                        .map(|(&pick, column)| values(column.kind)[pick]);
-                    let written = fields.collect::<Vec<_>>().join("\t");
-                    let sort_key =
-                        keys.sort_key(0, written.as_bytes(), &mut Default::default()).unwrap().to_vec();
-                    assert_eq!(keys.key(&sort_key, &mut Vec::new()), written.as_bytes());
+                    let fields = picks.iter().zip(&chosen).map(|(&pick, (_, fields))| fields[pick]);
+                    let written = fields.collect::<Vec<_>>().join(&TAB);
+                    let sort_key = keys.sort_key(0, &written, &mut Default::default()).unwrap().to_vec();
+                    assert_eq!(keys.key(&sort_key, &mut Vec::new()), written);
                     sort_key
                 });
                 let by_column =
-                    one.iter().zip(&other).zip(&keys.schema.columns).map(|((a, b), column)| match column {
-                        Column { by_value: true, .. } if *a == 0 || *b == 0 => (*a == 0).cmp(&(*b == 0)),
+                    one.iter().zip(&other).zip(&chosen).map(|((a, b), (column, _))| match column {
+                        _ if (of_tables || column.by_value) && (*a == 0 || *b == 0) => {
+                            (*a == 0).cmp(&(*b == 0))
+                        }
                         Column { descending: true, .. } => b.cmp(a),
                         _ => a.cmp(b),
                     });
-                assert_eq!(first.cmp(&second), by_column.fold(Ordering::Equal, Ordering::then));
+                assert_eq!(
+                    first.cmp(&second),
+                    by_column.fold(Ordering::Equal, Ordering::then),
+                    "{one:?} {other:?}"
+                );
             }
         }
     }

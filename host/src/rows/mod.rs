@@ -9,6 +9,7 @@ mod field_index;
 mod key_spelling;
 mod keys;
 pub mod row_file;
+mod text_key;
 mod values;
 mod view;
 

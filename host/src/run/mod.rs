@@ -22,6 +22,7 @@ use crate::commit::{self, Delivery, Existing};
 use crate::dataset::{Addition, Earlier};
 use crate::engine::Finished;
 use crate::error::{Error, Result};
+use crate::input::PipeCopies;
 use crate::job::{Job, Output};
 use crate::machine::Resources;
 use crate::report::{StepTotals, Summary, console};
@@ -58,11 +59,10 @@ impl Request {
 
 /// Runs `job`, and prints its summary.
 pub fn run(mut job: Job, request: &Request) -> Result<()> {
-    let started = Instant::now();
+    let (started, mut pipes) = (Instant::now(), PipeCopies::default());
     loop {
-        let mut has_pipe = false;
-        let Err(error) = attempt(job.clone(), request, started, &mut has_pipe) else { return Ok(()) };
-        let is_new = |column: &&String| !has_pipe && !job.inputs[0].with_words.contains(column);
+        let Err(error) = attempt(job.clone(), request, started, &mut pipes) else { return Ok(()) };
+        let is_new = |column: &&String| pipes.are_whole() && !job.inputs[0].with_words.contains(column);
         let Some(column) = error.wrong_guess.as_ref().filter(is_new) else { return Err(error) };
         log::debug!("starting again, since the column `{}` has words", text::excerpt(column.as_bytes()));
         let inputs = job.earlier_steps.iter_mut().flat_map(|step| &mut step.inputs).chain(&mut job.inputs);
@@ -70,8 +70,8 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
     }
 }
 
-/// Runs `job` once. It notes whether that reads a pipe, which cannot be read again.
-fn attempt(job: Job, request: &Request, started: Instant, has_pipe: &mut bool) -> Result<()> {
+/// Runs `job` once.
+fn attempt(job: Job, request: &Request, started: Instant, pipes: &mut PipeCopies) -> Result<()> {
     if request.addition == Some(Addition::ReplacePartitions)
         && job.output.partition_by.is_empty()
         && !job.output.by_key
@@ -83,8 +83,8 @@ fn attempt(job: Job, request: &Request, started: Instant, has_pipe: &mut bool) -
     let local = if on_spark { &Resources::default() } else { &request.resources };
     local.check_temp()?;
     let (mut chain, temp) = (Chain::new(job), local.temp.clone().unwrap_or_else(std::env::temp_dir));
-    let (plan, inputs) = chain.plan(if on_spark { spark::plan } else { chain::plan_of }, &temp)?;
-    *has_pipe = plan.files().iter().any(|file| file.is_pipe());
+    let list = if on_spark { spark::plan } else { chain::plan_of };
+    let (plan, inputs) = chain.plan(|job| pipes.replay(list(job)?), &temp)?;
 
     let interrupts = Interrupts::catch()?;
     let committer = commit::begin(chain.output(), request.existing(), &inputs, local.temp.as_deref())?;
@@ -98,6 +98,7 @@ fn attempt(job: Job, request: &Request, started: Instant, has_pipe: &mut bool) -
         chain.note_replaced(&rows);
     }
 
+    pipes.keep(&plan, &settings.temp);
     let plan = RefCell::new(plan);
     let rows_of_steps = chain.bind(&plan, output.folder().map(|_| committer.scratch()), &settings.temp)?;
 

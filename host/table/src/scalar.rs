@@ -25,7 +25,18 @@ pub fn signed(value: &[u8]) -> i64 {
 }
 
 /// Appends the text of the value that has these bytes in an array. A time is within a day.
+#[inline(always)]
 pub(crate) fn write(data_type: &DataType, value: &[u8], text: &mut Vec<u8>) {
+    match (data_type, value.as_array()) {
+        (DataType::Signed(_), Some(word)) => number::write_decimal(i64::from_le_bytes(*word), 0, text),
+        (DataType::Decimal(_, scale), Some(word)) => {
+            number::write_decimal(i64::from_le_bytes(*word), *scale, text)
+        }
+        _ => write_any(data_type, value, text),
+    }
+}
+
+fn write_any(data_type: &DataType, value: &[u8], text: &mut Vec<u8>) {
     let wide = || i256::from_le_bytes(value.try_into().expect("such a decimal has 32 bytes"));
     match *data_type {
         DataType::Boolean => text.extend_from_slice(if value == [1] { b"true" } else { b"false" }),

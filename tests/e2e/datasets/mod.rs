@@ -3,10 +3,11 @@
 mod any_format;
 mod appends;
 mod blank_inputs;
-mod carried;
+mod columns;
 mod commands;
 mod flags;
 mod folders;
+mod from_parquet;
 mod one_type;
 mod parquet;
 mod rolling;

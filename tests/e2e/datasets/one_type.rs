@@ -106,6 +106,89 @@ fn a_type_merges_no_keys_and_no_folders() {
 }
 
 #[test]
+fn a_key_of_text_sorts_as_its_parquet_copy_and_as_an_order_do() {
+    let sandbox = Sandbox::new();
+    let many = "5\n".repeat(20_000);
+    let cases = [
+        ("10\n\"\"\n9\n-1\n", "-1\n9\n10\n\"\"\n"),
+        ("\"\"\na b\na]\na\\\n\"a\tb\"\n", "a\tb\na b\na\\\na]\n\"\"\n"),
+        (
+            "2024-10-27 02:10:00+01\n2024-10-27 02:40:00+02\n",
+            "2024-10-27 02:40:00+02\n2024-10-27 02:10:00+01\n",
+        ),
+    ];
+    for (fields, expected) in cases {
+        let with_v = |fields: &str| "k,v\n".to_owned() + &fields.replace("\"\"", "").replace('\n', ",v\n");
+        sandbox.write("a.csv", with_v(fields));
+        for flag in ["--key", "--order-by"] {
+            assert_eq!(printed(&sandbox, &["a.csv", flag, "k"]), with_v(expected), "{flag}");
+        }
+        split(&sandbox, "a.csv --format parquet --overwrite -o copy");
+        split(&sandbox, "a.csv --key k --format parquet --overwrite -o out");
+        assert_eq!(
+            printed(&sandbox, &["copy", "--key", "k"]),
+            rows(&sandbox, "out")
+                .replace("02:40:00+02", "00:40:00Z")
+                .replace("02:10:00+01", "01:10:00Z")
+                .replace("27 0", "27T0")
+        );
+    }
+    // A word anywhere makes it a column of strings.
+    sandbox.write("a.csv", format!("k\n9\n10\n{many}1f\n"));
+    assert!(printed(&sandbox, &["a.csv", "--key", "k"]) == format!("k\n10\n1f\n{many}9\n"));
+}
+
+#[test]
+fn bounds_divide_a_key_of_text_as_it_sorts() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "n,day,hash\n9,2023-12-31,3f\n10,2024-02-29,40\n100,2024-03-01,c0\n");
+    for (key, bounds) in [("n", "[10, 20]"), ("day", "['2024', '2024-03']"), ("hash", "['4', '8']")] {
+        let partitioner = format!("partitioner = {{ use = 'std.range', with.bounds = {bounds} }}");
+        let job = format!(
+            "input.paths = ['a.csv']\noutput.path = 'out'\nmapper.with.key = ['{key}']\n{partitioner}"
+        );
+        sandbox.write("job.toml", job).partita(&["run", "job.toml", "--overwrite"]).succeeds();
+        let rows = Vec::from_iter(
+            data_files(&sandbox, "out").into_values().map(|part| String::from_utf8(part).unwrap()),
+        );
+        assert!(
+            rows.iter().zip([",3f", ",40", ",c0"]).all(|(part, hash)| part.contains(hash)),
+            "{key}: {rows:?}"
+        );
+    }
+}
+
+#[test]
+fn doubles_have_one_sum() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "k,x\na,0.1\na,0.2\nb,1e-40\nc,inf\nc,-inf\n");
+    let mapper = "mapper.with = { columns = ['CAST(x AS DOUBLE) AS x'], key = ['k'], value = ['x'] }";
+    for reducer in ["{ use = 'std.aggregate', with.columns = ['sum(x) AS x'] }", "'std.sum'"] {
+        run(&sandbox, &format!("input.paths = ['a.csv']\n{mapper}\nreducer = {reducer}"));
+        assert_eq!(types(&sandbox, "out"), "string double");
+        assert_eq!(rows(&sandbox, "out"), "k,x\na,0.30000000000000004\nb,1e-40\nc,NaN\n", "{reducer}");
+    }
+}
+
+#[test]
+fn an_int96_is_an_instant_in_folders_and_expressions() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "at,v\n2024-05-01 13:05:00,a\n");
+    split(&sandbox, "a.csv --type at=int96 --format parquet -o in");
+    split(&sandbox, "in --by at -o out");
+    split(&sandbox, "a.csv --by at --batch again -o out --append");
+    assert_eq!(
+        data_files(&sandbox, "out")
+            .keys()
+            .filter(|name| name.starts_with("at=2024-05-01 13%3A05%3A00Z/"))
+            .count(),
+        2
+    );
+    sandbox.partita(&["split", "in", "--column", "date_trunc('hour', at) AS h", "-o", "hours"]).succeeds();
+    assert_eq!(types(&sandbox, "hours"), "int96 string timestamptz");
+}
+
+#[test]
 fn a_stored_table_keeps_one_folder_for_each_value() {
     for (format, mark) in [("csv", 'T'), ("parquet", ' ')] {
         let sandbox = Sandbox::new();
@@ -152,15 +235,23 @@ fn markers_are_judged_by_all_rows() {
     sandbox
         .write("late.csv", format!("x,y\n{numbers}NA,b\nword,c\n"))
         .write("early.csv", format!("x,y\nword,c\n{numbers}NA,b\n"));
-    for flags in ["--order-by x:desc", "--where x='NA'", "--by x --format parquet"] {
+    for flags in ["--order-by x:desc", "--where x='NA'", "--key x", "--by x --format parquet"] {
         let [late, early] = ["late", "early"].map(|name| {
             split(&sandbox, &format!("{name}.csv {flags} --overwrite -o out"));
             rows(&sandbox, "out")
         });
         assert!(late == early && late.contains("NA"), "{flags}");
+        let flags = flags.replace("x='NA'", "\"x='NA'\"");
+        sandbox.shell(&format!("cat late.csv | partita split - {flags} --overwrite -o piped")).succeeds();
+        assert!(rows(&sandbox, "piped") == early, "{flags}");
     }
-    let piped = sandbox.shell("cat late.csv | partita split - --order-by x -o piped");
-    piped.exits(1).says("column `x`").says("input.types");
+    let steps =
+        "input.paths = ['-']\noutput.path = '-'\n[[step]]\nmapper.with.where = 'x IS NOT NULL'\n[[step]]";
+    let printed_by_steps =
+        sandbox.write("job.toml", steps).shell("cat late.csv | partita run job.toml").succeeds();
+    assert!(printed_by_steps.stdout == sandbox.read("late.csv"));
+    sandbox.write("a.csv", format!("x,y\n{numbers}NA,b\n12a3,c\n"));
+    assert_eq!(printed(&sandbox, &["a.csv", "--where", "x IS NULL"]), "x,y\n");
     for unknown in ["NA", ""] {
         sandbox.write("a.csv", format!("x,y\n{}5,b\nNA,c\n", format!("{unknown},a\n").repeat(20_000)));
         assert_eq!(printed(&sandbox, &["a.csv", "--where", "x IS NULL"]).lines().count(), 1 + 20_001);

@@ -14,9 +14,11 @@ use crate::reducers::Aggregator;
 pub struct Findings {
     /// Its counters.
     pub counters: Vec<(&'static str, i64)>,
-    /// The columns in which it has taken a marker such as `NA` for a null.
-    pub with_markers: Vec<String>,
-    /// The columns in which it would have, and that have had words too. In these a marker is text after all.
+    /// Whether it has taken some column for one of numbers or times, by the input's first rows.
+    pub has_watched: bool,
+    /// Those of them that have mattered, as when it has taken a marker such as `NA` for a null.
+    pub taken_for_values: Vec<String>,
+    /// Those of them that have had words, and so are text after all.
     pub with_words: Vec<String>,
 }
 
@@ -129,8 +131,9 @@ impl Selection {
     /// Ends a split.
     pub fn finish(&self, findings: &mut Findings) {
         findings.counters.extend((self.filtered > 0).then_some((FILTERED_ROWS, self.filtered as i64)));
+        findings.has_watched = !self.watches.is_empty();
         for watch in &self.watches {
-            findings.with_markers.extend(watch.has_markers.then(|| watch.name.clone()));
+            findings.taken_for_values.extend(watch.matters.then(|| watch.name.clone()));
             findings.with_words.extend(watch.evidence.has_text().then(|| watch.name.clone()));
         }
     }

@@ -15,7 +15,8 @@ pub struct MarkerWatch {
     pub index: usize,
     pub name: String,
     pub evidence: Evidence,
-    pub has_markers: bool,
+    /// Whether the result would differ if the column had words: it has had a marker, or it is in the key and sorts by value.
+    pub matters: bool,
     /// Whether markers are made null in the frame, since whoever gets the column cannot know that they are.
     pub clears_markers: bool,
 }
@@ -24,13 +25,7 @@ impl MarkerWatch {
     /// A watch on a column, if its markers are taken to be null.
     pub fn new(index: usize, column: &Column) -> Option<Self> {
         let (name, evidence) = (String::from_utf8_lossy(&column.name).into(), Evidence::default());
-        column.null_markers.then_some(Self {
-            index,
-            name,
-            evidence,
-            has_markers: false,
-            clears_markers: false,
-        })
+        column.null_markers.then_some(Self { index, name, evidence, matters: false, clears_markers: false })
     }
 
     pub fn see<'a>(&mut self, frame: &mut Frame<'a>, arena: &'a Arena) {
@@ -39,7 +34,7 @@ impl MarkerWatch {
             match field.bytes {
                 [] => {}
                 text @ [.., last] if !last.is_ascii_digit() && row::is_null_marker(text) => {
-                    self.has_markers = true;
+                    self.matters = true;
                     if self.clears_markers {
                         *field = Field::NULL;
                     }

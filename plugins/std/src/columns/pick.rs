@@ -172,10 +172,11 @@ impl Picks {
         let joined = &mut self.buffers[0];
         joined.clear();
         for pick in &self.picks {
-            if !(pick.copies()
-                && at.0.columns[pick.index].field(at.1).write_if_plain(self.form, at.0.source, joined))
-            {
-                pick.write(at, self.form, self.in_key, arena, joined)?;
+            let field = at.0.columns[pick.index].field(at.1);
+            match field.encoding {
+                Encoding::Binary if pick.copies() => field.write(&pick.data_type, self.form, joined),
+                _ if pick.copies() && field.write_if_plain(self.form, at.0.source, joined) => {}
+                _ => pick.write(at, self.form, self.in_key, arena, joined)?,
             }
             joined.push(TAB);
         }

@@ -54,7 +54,9 @@ impl PickedColumns {
             let needs_type = option == "order" || option == "key" && found.column.null_markers;
             if has_type && needs_type && matches!(entry.read_as, ReadAs::Text) {
                 entry.read_as = ReadAs::Typed(Sorting::of(&found.column));
-                source.watch(&found, false);
+                let index = source.watch(&found, false);
+                let watch = source.watches.iter_mut().find(|watch| watch.index == index);
+                watch.into_iter().for_each(|watch| watch.matters |= option == "key");
             }
             picked.push(entry, found, choice.for_any_table, &mut source.loader);
         }

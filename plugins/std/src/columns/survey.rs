@@ -197,9 +197,12 @@ impl TableSurvey {
         indexes: &[Option<usize>],
         rows: impl Iterator<Item = Vec<Vec<u8>>>,
     ) {
-        for fields in rows.filter(|fields| {
-            fields.last().is_none_or(|last| last.is_empty() || Some(last) != header.names().last())
-        }) {
+        // A header that is repeated may start with a byte-order mark.
+        let is_header = |fields: &Vec<Vec<u8>>| {
+            let mut named = fields.iter().zip(header.names()).filter(|(_, name)| !name.is_empty()).peekable();
+            named.peek().is_some() && named.all(|(field, name)| field.ends_with(name))
+        };
+        for fields in rows.filter(|fields| !is_header(fields)) {
             for (field, index) in fields.iter().zip(indexes).filter(|(field, _)| !self.nulls.contains(field))
             {
                 index.iter().for_each(|&index| self.evidence[index].add_text(field));

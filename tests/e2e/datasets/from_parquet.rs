@@ -1,4 +1,4 @@
-//! Columns that go from Parquet to Parquet as Arrow's values. Each result is held to the same job's rows as text.
+//! Rows that go from Parquet to Parquet in binary. Each result is held to the same job's rows as text.
 
 use super::{data_files, random_table, rows, split, split_args, split_fails};
 use crate::support::{Run, Sandbox};
@@ -29,7 +29,7 @@ fn each_layout_has_the_rows_of_its_text_in_the_same_bytes_at_any_budget() {
     for (number, layout) in LAYOUTS.into_iter().enumerate() {
         let [typed, text, tight] = ["typed", "text", "tight"].map(|name| format!("{name}{number}"));
         split(&sandbox, &format!("in {layout} -o {typed}")).says("9,000 records");
-        // With a marker of nulls, which no field has, the mapper must see every column.
+        // With a marker of nulls, which no field has, the mapper looks at the text of every value.
         split(&sandbox, &format!("in {layout} -o {text} --set input.null=~"));
         assert_eq!(rows(&sandbox, &typed), rows(&sandbox, &text), "{layout}");
         if !layout.contains("--max-size") {
