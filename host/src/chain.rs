@@ -1,6 +1,6 @@
 //! The steps of a job, as jobs that pass rows through folders. A job with no `[[step]]` is a chain of one.
 //!
-//! Each step but the last writes [row files](crate::rows::row_file). If a mapper that knows nothing of tables
+//! Each step but the last writes [row files](partita_loader::rows::row_file). If a mapper that knows nothing of tables
 //! reads them, it writes text with a header instead.
 
 use std::cell::RefCell;
@@ -8,15 +8,15 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use partita_job::{Format, Header, Input, Job, Output, OutputFormat};
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::supervisor::{Interrupts, Options, supervise};
+use partita_runtime::text;
+use partita_store::objects::Location;
 use tempfile::TempDir;
 
 use crate::engine::{Components, Ending, Program};
-use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
-use crate::job::{Format, Header, Input, Job, Output, OutputFormat};
-use crate::objects::Location;
-use crate::supervisor::{Interrupts, Options, supervise};
-use crate::text;
 
 /// The folder of the steps' rows. It is removed when this is dropped, after a signal too.
 pub struct Scratch {
@@ -105,7 +105,7 @@ impl Chain {
     /// Makes that folder, and leaves it empty.
     pub fn make_folder(&self, index: usize) -> Result<PathBuf> {
         let folder = self.folder(index);
-        crate::disk::if_found(fs::remove_dir_all(&folder)).cannot("remove", &folder)?;
+        partita_runtime::disk::if_found(fs::remove_dir_all(&folder)).cannot("remove", &folder)?;
         fs::create_dir(&folder).cannot("create", &folder).map(|()| folder)
     }
 

@@ -2,18 +2,18 @@
 
 use std::fmt::Write;
 
+use partita_job::{Job, OutputFormat};
+use partita_runtime::console;
+use partita_runtime::error::Result;
+use partita_runtime::supervisor::{self, Options};
+use partita_runtime::text;
 use partita_table::{Arena, DataType, Field, packed};
 use unicode_width::UnicodeWidthStr;
 
 use crate::chain;
 use crate::dataset::{Intake, Layout, Numbering};
 use crate::engine::{self, Components, Program};
-use crate::error::Result;
 use crate::input::Plan;
-use crate::job::{Job, OutputFormat};
-use crate::report::console;
-use crate::supervisor::{self, Options};
-use crate::text;
 
 /// The types of text are judged by this many rows.
 const JUDGED_ROWS: u64 = 20_000;

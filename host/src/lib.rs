@@ -10,48 +10,34 @@
 mod chain;
 mod check;
 mod commands;
-mod commit;
 mod dataset;
-mod disk;
 mod engine;
-mod error;
-mod foreign_table;
 mod head;
 mod input;
-mod job;
-pub mod limits;
 mod machine;
-mod monitor;
-mod objects;
 mod output;
-mod plugin;
 mod plugin_list;
 mod report;
-mod rows;
 mod run;
 mod scaffold;
-mod shuffle;
 mod spark;
 mod streaming;
-mod supervisor;
-mod text;
-mod threads;
 mod verify;
 
 pub use commands::main;
+pub use partita_runtime::limits;
 
 /// The parsers and codecs that the fuzz targets drive.
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::engine::{Program, map_sample};
-    pub use crate::error::Result;
     pub use crate::input::{Plan, Reader, SplitQueue};
-    pub use crate::job::{Format, Job, Overrides};
-    pub use crate::output::file_name::FileName;
-    pub use crate::output::hive;
-    pub use crate::report::Totals;
-    pub use crate::shuffle::{Budget, Importer, SortedRuns};
     pub use crate::streaming::{command_words, variables};
-    pub use crate::text::list_entries;
-    pub use crate::threads::ThreadGroup;
+    pub use partita_job::{Format, Job, Overrides};
+    pub use partita_runtime::error::Result;
+    pub use partita_runtime::text::list_entries;
+    pub use partita_runtime::threads::ThreadGroup;
+    pub use partita_shuffle::{Budget, Importer, SortedRuns};
+    pub use partita_store::file_name::FileName;
+    pub use partita_store::hive;
 }

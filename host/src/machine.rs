@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::limits::{MAX_THREADS, MIN_MEMORY};
 
 use crate::engine::Settings;
-use crate::error::{Error, IoContext, Result};
-use crate::limits::{MAX_THREADS, MIN_MEMORY};
 
 /// What the user allows a run to use. `None` means the default for this machine.
 #[derive(Debug, Default, Clone)]

@@ -5,12 +5,11 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use partita_loader::{BUILT_IN, ComponentInfo, Library, PluginInfo, SearchPath};
+use partita_runtime::console;
+use partita_runtime::error::{Error, Kind, Result};
+use partita_runtime::{supervisor, text};
 use serde::Serialize;
-
-use crate::error::{Error, Kind, Result};
-use crate::plugin::{BUILT_IN, ComponentInfo, Library, PluginInfo, SearchPath};
-use crate::report::console;
-use crate::{supervisor, text};
 
 /// A library that takes longer to load is listed as broken.
 const TIME_LIMIT: Duration = Duration::from_secs(10);

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use clap::ValueEnum;
-
-use crate::error::{Error, IoContext, Result};
-use crate::plugin::BUILT_IN;
-use crate::report::console;
-use crate::text;
+use partita_loader::BUILT_IN;
+use partita_runtime::console;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
 
 /// The language of a new plugin.
 #[derive(Clone, Copy, ValueEnum)]

@@ -22,6 +22,8 @@ mod mistake;
 mod node;
 mod operators;
 mod parser;
+mod positions;
+mod quantile;
 mod reading;
 mod small;
 mod sum;

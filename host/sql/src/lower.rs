@@ -10,7 +10,7 @@ use sqlparser::ast::{
 
 use crate::limits::{MAX_DEPTH, MAX_DIGITS};
 use crate::operators::{Arithmetic, Comparison};
-use crate::parser::Positions;
+use crate::positions::Positions;
 use crate::syntax::Kind;
 use crate::{Call, Mistake, Name, Syntax};
 

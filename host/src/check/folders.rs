@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::fmt;
 
 use indicatif::HumanCount;
+use partita_runtime::error::Result;
+use partita_runtime::text;
 use partita_sdk::row::TAB;
 use partita_sdk::scan;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use crate::dataset::{Intake, Layout};
-use crate::error::Result;
 use crate::report::counted;
-use crate::text;
 
 /// A folder for this share of the rows is one for nearly every row.
 const TOO_MANY: f64 = 0.5;

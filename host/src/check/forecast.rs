@@ -3,12 +3,12 @@
 use std::fmt;
 
 use indicatif::HumanCount;
+use partita_runtime::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::folders::FolderForecast;
 use super::key_counts::KeyCount;
 use crate::engine::Program;
-use crate::error::{Error, Result};
 use crate::report::{Chart, PartitionSize, counted};
 
 /// A partition is skewed if it gets this many times the mean of the others.

@@ -6,9 +6,8 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use partita_runtime::text;
 use serde::{Deserialize, Serialize};
-
-use crate::text;
 
 const MOST_TRACKED: usize = 200_000;
 const SHOWN: usize = 5;

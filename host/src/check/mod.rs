@@ -13,17 +13,17 @@ use forecast::Forecast;
 pub use which::partitions_of;
 
 use crate::chain::{self, Chain};
-use crate::commit::{self, Existing};
 use crate::engine::{self, DryRun, Ending, Program};
-use crate::error::Result;
 use crate::input::Plan;
-use crate::job::Job;
 use crate::machine::Resources;
-use crate::monitor::{Stage, monitor};
-use crate::report::console;
-use crate::rows::{KeyView, Viewer};
-use crate::shuffle::Mapped;
-use crate::supervisor::{self, Options};
+use partita_job::Job;
+use partita_loader::rows::{KeyView, Viewer};
+use partita_runtime::console;
+use partita_runtime::error::Result;
+use partita_runtime::monitor::{Stage, monitor};
+use partita_runtime::supervisor::{self, Options};
+use partita_shuffle::Mapped;
+use partita_store::commit::{self, Existing};
 
 /// This many records estimate each of a hundred even partitions to within a tenth of its size.
 const SAMPLE_RECORDS: u64 = 100_000;

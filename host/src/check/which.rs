@@ -1,13 +1,15 @@
 //! Asks a job's partitioner about single keys, and gets the answers that a run would.
 
+use partita_job::Job;
+use partita_loader::rows;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::supervisor::{self, Options};
+use partita_runtime::text;
+
 use crate::chain::{self, Chain};
 use crate::engine::{self, Components, Notes, Program};
-use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::Job;
 use crate::machine::Resources;
-use crate::supervisor::{self, Options};
-use crate::{rows, text};
 
 /// For each key, gives its partition or the reason why it has none. Keys are given as text, and each is
 /// paired with `value`. Among steps, it asks the last.

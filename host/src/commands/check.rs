@@ -1,9 +1,10 @@
 //! The flags of `partita check`.
 
+use partita_runtime::error::Result;
+use partita_store::commit::Existing;
+
 use super::job_args::JobArgs;
 use crate::check;
-use crate::commit::Existing;
-use crate::error::Result;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,9 +2,8 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-
-use crate::error::Result;
-use crate::report::console;
+use partita_runtime::console;
+use partita_runtime::error::Result;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,9 +1,10 @@
 //! The flags of `partita head`.
 
+use partita_job::{Output, Overrides};
+use partita_runtime::error::Result;
+
 use super::table_args::TableArgs;
-use crate::error::Result;
 use crate::head;
-use crate::job::{Output, Overrides};
 
 #[derive(clap::Args)]
 #[command(mut_arg("paths", |paths| paths.required(true)))]

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-
-use crate::error::Result;
-use crate::job::{Job, Overrides};
+use partita_job::{Job, Overrides};
+use partita_runtime::error::Result;
 
 #[derive(clap::Args)]
 pub struct JobArgs {

@@ -20,10 +20,11 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 use log::LevelFilter;
+use partita_runtime::console;
+use partita_runtime::error::Kind;
+use partita_runtime::supervisor;
 
-use crate::error::Kind;
-use crate::report::console;
-use crate::{spark, supervisor};
+use crate::spark;
 
 /// Runs MapReduce jobs, written in TOML, with components from compiled plugins.
 #[derive(Parser)]
@@ -112,7 +113,7 @@ pub fn main() -> ExitCode {
 /// Prints clap's error and exits. Clap quotes a wrong argument as it is, so one with control characters is
 /// escaped first.
 fn exit_with_usage(error: &clap::Error) -> ! {
-    let is_plain = |argument: &str| crate::text::printable(argument) == argument;
+    let is_plain = |argument: &str| partita_runtime::text::printable(argument) == argument;
     if !error.use_stderr() || std::env::args_os().all(|argument| is_plain(&argument.to_string_lossy())) {
         error.exit()
     }

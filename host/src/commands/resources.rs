@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::builder::RangedU64ValueParser;
+use partita_runtime::limits::{MAX_THREADS, MIN_MEMORY};
 
-use crate::limits::{MAX_THREADS, MIN_MEMORY};
 use crate::machine::Resources;
 
 #[derive(clap::Args)]

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
+use partita_runtime::error::Result;
 
 use super::job_args::JobArgs;
 use super::resources::ResourceArgs;
 use crate::dataset::Addition;
-use crate::error::Result;
 use crate::run::{self, Request};
 use crate::spark;
 

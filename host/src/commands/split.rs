@@ -1,11 +1,12 @@
 //! The flags of `partita split`, each of which sets a key of a job.
 
+use partita_job::{FlagJob, Overrides, Reducers};
+use partita_runtime::console;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
+
 use super::run::RunArgs;
 use super::table_args::TableArgs;
-use crate::error::{Error, Result};
-use crate::job::{FlagJob, Overrides, Reducers};
-use crate::report::console;
-use crate::text;
 use crate::{check, run};
 
 #[derive(clap::Args)]

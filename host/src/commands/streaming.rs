@@ -1,9 +1,10 @@
 //! The flags of `partita streaming`.
 
+use partita_job::Overrides;
+use partita_runtime::console;
+use partita_runtime::error::Result;
+
 use super::run::RunArgs;
-use crate::error::Result;
-use crate::job::Overrides;
-use crate::report::console;
 use crate::{run, streaming};
 
 #[derive(clap::Args)]

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-
-use crate::error::Result;
-use crate::job::FlagJob;
+use partita_job::FlagJob;
+use partita_runtime::error::Result;
 
 #[derive(clap::Args)]
 pub struct TableArgs {

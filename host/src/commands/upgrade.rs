@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::error::Result;
+use partita_runtime::error::Result;
+
 use crate::scaffold;
 
 #[derive(clap::Args)]

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::error::Result;
+use partita_runtime::error::Result;
+
 use crate::verify::{self, Check, Request};
 
 #[derive(clap::Args)]

@@ -5,10 +5,12 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 
+use partita_runtime::console;
+use partita_runtime::error::Result;
+use partita_runtime::text;
+
 use super::job_args::JobArgs;
-use crate::error::Result;
-use crate::report::console;
-use crate::{check, text};
+use crate::check;
 
 #[derive(clap::Args)]
 pub struct Args {

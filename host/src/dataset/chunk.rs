@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use crate::error::Result;
+use partita_runtime::error::Result;
 
 /// Starts a chunk, in which each row follows its length. No packed row starts so, and a row of text has no line feed.
 const MARK: &[u8; 2] = &[partita_table::packed::NO_TAG, b'\n'];

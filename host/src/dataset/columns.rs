@@ -2,12 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use partita_job::{Output, OutputFormat, StoredColumn};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use partita_sdk::{Column, Type};
 use partita_table::{DECIMAL_DIGITS, DataType, Evidence, Unit};
-
-use crate::error::{Error, Result};
-use crate::job::{Output, OutputFormat, StoredColumn};
-use crate::text;
 
 /// How the type of a column is found.
 #[derive(Debug, Clone, PartialEq)]

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use partita_job::{Codec, Header, Output, OutputFormat, StoredColumn};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::{disk, text};
 use partita_sdk::Column;
+use partita_store::names::{self, FileName, MANIFEST, SUCCESS};
+use partita_store::{Batch, Contents, FinishedFiles, Manifest};
 use serde::{Deserialize, Serialize};
 
 use super::rewrite::OldFile;
-use crate::error::{Error, Result};
-use crate::job::{Codec, Header, Output, OutputFormat, StoredColumn};
-use crate::output::names::{self, FileName, MANIFEST, SUCCESS};
-use crate::output::{Batch, Contents, FinishedFiles, Manifest};
-use crate::{disk, text};
 
 /// A result that `--append` or `--replace-partitions` adds to. The run has its lock.
 #[derive(Serialize, Deserialize)]

@@ -2,18 +2,19 @@
 
 use std::ops::Range;
 
+use partita_job::{Codec, Compression, Header, Output, OutputFormat, Write};
+use partita_loader::rows::FieldIndex;
 use partita_parquet::{self as parquet, Annotations, RowGroup};
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
 use partita_sdk::row::TAB;
 use partita_sdk::{Column, Form, Schema, Type};
+use partita_store::names;
 use partita_table::DataType;
 
 use super::ResultColumn;
 use super::block::RowBlock;
-use crate::error::{Error, IoContext, Result};
-use crate::job::{Codec, Compression, Header, Output, OutputFormat, Write};
-use crate::output::{Encoder, Packer, names};
-use crate::rows::FieldIndex;
-use crate::text;
+use crate::output::{Encoder, Packer};
 
 /// A block of lines ends at this many bytes, which is what a compressed member holds in other files too.
 const LINES_BYTES: usize = 1 << 20;

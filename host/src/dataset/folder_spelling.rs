@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use partita_store::hive;
 use partita_table::untyped::write_identity;
-
-use crate::output::hive;
 
 /// Adds the numbers and times in the name of a stored `folder` to those of each column.
 pub fn note(folder: &Path, columns: &mut [BTreeSet<String>]) {

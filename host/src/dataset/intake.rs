@@ -3,19 +3,19 @@
 
 use std::ops::Range;
 
+use partita_loader::rows::FieldIndex;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, Type, scan};
+use partita_store::hive::{self, MAX_FOLDER_LEN};
 use partita_table::{DataType, Encoding, Evidence, Field, TextForm, number, packed, parse_boolean, time};
 use twox_hash::XxHash3_64;
 
 use super::Layout;
 use super::columns::Inference;
 use super::folder_spelling::FolderSpelling;
-use crate::error::{Error, Result};
-use crate::output::hive::{self, MAX_FOLDER_LEN};
 use crate::report::DatasetTotals;
-use crate::rows::FieldIndex;
-use crate::text;
 
 /// A column of `partition_by`.
 struct FolderColumn<'l> {

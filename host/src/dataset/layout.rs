@@ -3,21 +3,21 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use partita_job::{Job, Output, OutputFormat, StoredColumn};
+use partita_loader::rows::row_file::as_header;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Type, scan};
+use partita_store::names::FileName;
+use partita_store::{Side, hive};
 use partita_table::{DataType, Evidence};
 use serde::{Deserialize, Serialize};
 
 use super::FileFormat;
 use super::columns::{self, Inference, ResultColumn};
 use super::series::Series;
-use crate::error::{Error, Result};
-use crate::job::{Job, Output, OutputFormat, StoredColumn};
-use crate::output::names::FileName;
-use crate::output::{Side, hive};
 use crate::report::{DatasetTotals, Totals};
-use crate::rows::row_file::as_header;
-use crate::text;
 
 /// What the number of a row, which it has beside its folder, stands for.
 #[derive(Debug, Clone, Serialize, Deserialize)]

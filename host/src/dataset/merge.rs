@@ -6,16 +6,16 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use partita_job::{Output, OutputFormat, StoredColumn};
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
 use partita_sdk::Type;
+use partita_store::{Batch, Contents, FinishedFile, FinishedFiles, Manifest};
 use partita_table::DataType;
 
 use super::Earlier;
 use super::rewrite::{self, OldFile, OldSeries};
-use crate::error::{Error, IoContext, Result};
-use crate::job::{Output, OutputFormat, StoredColumn};
-use crate::output::{Batch, Contents, FinishedFile, FinishedFiles, Manifest};
 use crate::report::{Changes, Totals};
-use crate::text;
 
 /// How a run's rows join an earlier result.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -6,21 +6,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use partita_csv::{CsvFile, Splitter};
+use partita_job::{Format, Header, Input, Output, OutputFormat, Roll, StoredColumn};
 use partita_parquet::Annotations;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::{text, threads};
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Declaration, Form, Type, scan};
+use partita_store::names::FileName;
+use partita_store::{Contents, FinishedFiles, Manifest};
 use partita_table::{DataType, packed};
 use serde_json::value::RawValue;
 use twox_hash::XxHash3_64;
 
 use super::series::Series;
 use super::{FileFormat, Helpers, ResultColumn, Writer};
-use crate::error::{Error, IoContext, Result};
 use crate::input::{CsvRules, Plan, Preview};
-use crate::job::{Format, Header, Input, Output, OutputFormat, Roll, StoredColumn};
-use crate::output::names::FileName;
-use crate::output::{Contents, FinishedFiles, Manifest};
-use crate::{text, threads};
 
 /// One file of a result, as an input.
 pub struct OldFile(Plan);
@@ -242,7 +242,8 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
             };
             ResultColumn { stored, source: Some((field, column)) }
         };
-        let columns = crate::rows::row_file::columns(&header).into_iter().flatten().enumerate().map(column);
+        let columns =
+            partita_loader::rows::row_file::columns(&header).into_iter().flatten().enumerate().map(column);
         let format = FileFormat::new(
             &Output { partition_by: Vec::new(), annotations: None, ..output.clone() },
             &Vec::from_iter(columns),

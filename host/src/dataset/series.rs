@@ -6,13 +6,14 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use partita_job::Roll;
+use partita_runtime::disk;
+use partita_runtime::error::{IoContext, Result};
+use partita_store::names::{FileName, Number};
+
 use super::FileFormat;
 use super::block::RowBlock;
 use super::file_format::{BlockEncoder, Body, Encoded, Kind};
-use crate::disk;
-use crate::error::{IoContext, Result};
-use crate::job::Roll;
-use crate::output::names::{FileName, Number};
 use crate::report::PartitionSize;
 
 /// Compressed rows must be encoded again for each try at filling a file, so this share of its room will do.

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
-use crate::error::Result;
-use crate::objects::StandIn;
-use crate::output::{Contents, FinishedFiles};
+use partita_runtime::error::Result;
+use partita_runtime::text;
+use partita_store::objects::StandIn;
+use partita_store::{Contents, FinishedFiles};
+
 use crate::report::{DatasetSizes, FolderSize, Spread};
-use crate::text;
 
 /// How many of the largest folders are named.
 const NAMED_FOLDERS: usize = 8;

@@ -4,13 +4,13 @@
 use std::collections::VecDeque;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
+use partita_job::{Output, OutputFormat};
+use partita_runtime::error::{Error, Result};
 
 use super::block::RowBlock;
 use super::file_format::{BlockEncoder, Encoded, ROW_GROUP_MEMORY};
 use super::series::Series;
 use super::{FileFormat, Layout};
-use crate::error::{Error, Result};
-use crate::job::{Output, OutputFormat};
 use crate::output::Folder;
 use crate::report::PartitionSize;
 

@@ -1,16 +1,16 @@
 //! Loads a job's components, and has them check their options before any input is read.
 
 use partita_abi::{instance_flag, setup_flag};
+use partita_job::{Format, Input, Job, OutputFormat, Reducers};
+use partita_loader::rows::Need;
+use partita_loader::{Component, Context, Instance, LibraryUsed, Plugins, Role, Schemas};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::limits::MAX_REDUCERS;
 use partita_sdk::schema::{Table, TableFormat, ValueUse, Wants};
 use partita_sdk::{Column, Declaration, Form, Schema, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
 use crate::input::{KnownColumns, Plan};
-use crate::job::{Format, Input, Job, OutputFormat, Reducers};
-use crate::limits::MAX_REDUCERS;
-use crate::plugin::{Component, Context, Instance, LibraryUsed, Plugins, Role, Schemas};
-use crate::rows::Need;
 
 /// What is known of each input before the run. With these notes, any process can build the same
 /// [`Program`](super::Program) without reading the input.

@@ -1,12 +1,12 @@
 //! Adds up the counters that plugins keep, within the limits on their names and their number.
 
 use foldhash::HashMap;
+use partita_loader::Component;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::limits::{MAX_COUNTERS, MAX_NAME_LEN};
+use partita_runtime::text;
 
-use crate::error::{Error, Result};
-use crate::limits::{MAX_COUNTERS, MAX_NAME_LEN};
-use crate::plugin::Component;
 use crate::report::Totals;
-use crate::text;
 
 /// What one instance has counted.
 #[derive(Default)]

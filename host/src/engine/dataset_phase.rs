@@ -5,17 +5,17 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use partita_loader::rows::KeyView;
+use partita_loader::{Component, Sample, ValueSource};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::{Stage, monitor};
 use partita_sdk::{Datum, Pack};
+use partita_shuffle::{Groups, Mapped, ReduceTask, Router, Shuffler, SortedRuns};
 
 use super::{Execution, output_error};
 use crate::dataset::{Chunker, FileFormat, Helpers, Intake, Layout, Numbering, Writer, rows_of};
-use crate::error::{Error, Result};
 use crate::input::InputFile;
-use crate::monitor::{Stage, monitor};
-use crate::plugin::{Component, Sample, ValueSource};
 use crate::report::{DatasetTotals, Totals};
-use crate::rows::KeyView;
-use crate::shuffle::{Groups, Mapped, ReduceTask, Router, Shuffler, SortedRuns};
 
 /// How many partitions the shuffle of a dataset has. They only spread its folders over workers and tasks.
 pub const DATASET_PARTITIONS: u32 = 1024;

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use partita_loader::{
+    Context, Datum, Fault, Operand, Outlet, Reducer, Sink, StateBuffer, Value, ValueSource,
+};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::thread_monitor;
 use partita_sdk::row;
+use partita_shuffle::Mapped;
 
 use super::{Program, output_error};
-use crate::error::{Error, Result};
-use crate::monitor::thread_monitor;
 use crate::output::{Chunk, Encoders, PartForm};
-use crate::plugin::{Context, Datum, Fault, Operand, Outlet, Reducer, Sink, StateBuffer, Value, ValueSource};
-use crate::shuffle::Mapped;
 
 /// The most bytes of records that are kept, and of output that is formatted. Without a limit, a join of one
 /// hot key could write for hours.

@@ -1,14 +1,14 @@
 //! The first step for an emitted record: its key becomes a sort key, and the job may refuse it. Checking here
 //! lets the error name the input record that it came from.
 
+use partita_job::Format;
+use partita_loader::rows::{Conversion, Keys};
+use partita_loader::{Acceptor, Context, Datum, Fault, Sink};
+use partita_runtime::error::{Error, Result};
 use partita_sdk::Column;
 use partita_table::{DataType, packed};
 
 use super::Program;
-use crate::error::{Error, Result};
-use crate::job::Format;
-use crate::plugin::{Acceptor, Context, Datum, Fault, Sink};
-use crate::rows::{Conversion, Keys};
 
 /// Checks the records that one mapper instance emits.
 pub struct EmitCheck<'a> {

@@ -2,19 +2,20 @@
 
 use std::path::Path;
 
+use partita_job::{Header, Output, OutputFormat, Roll, StoredColumn};
+use partita_loader::LibraryUsed;
+use partita_loader::rows::row_file::as_header;
+use partita_runtime::error::{Error, Result};
 use partita_sdk::Column;
+use partita_store::FinishedFiles;
 use partita_table::DataType;
 use serde::{Deserialize, Serialize};
 
 use super::{Program, counters};
 use crate::dataset::{FileFormat, Layout, Numbering};
-use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::{Header, Output, OutputFormat, Roll, StoredColumn};
-use crate::output::{FinishedFiles, Folder, Headers, PartForm};
-use crate::plugin::LibraryUsed;
+use crate::output::{Folder, Headers, PartForm};
 use crate::report::Totals;
-use crate::rows::row_file::as_header;
 
 /// A job whose files are written.
 #[derive(Serialize, Deserialize)]

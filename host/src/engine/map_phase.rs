@@ -4,21 +4,22 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use partita_loader::rows::{Conversion, KeyView};
+use partita_loader::{Component, Context, Datum, Reducer, Sample};
+use partita_runtime::error::Result;
+use partita_runtime::monitor::{Activity, thread_monitor};
+use partita_shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Mapped, Pruner, Shuffler};
 use partita_std::{Aggregator, Findings};
+use partita_store::Side;
 
 use super::counters::Counters;
 use super::dataset_phase::RowShuffler;
 use super::map_task::{BadRecord, MapOutput, map_split};
 use super::{Execution, output_error, table_task};
 use crate::dataset::Layout;
-use crate::error::Result;
 use crate::input::{Reader, SplitQueue};
-use crate::monitor::{Activity, thread_monitor};
-use crate::output::{Chunk, Part, Rejects, Side};
-use crate::plugin::{Component, Context, Datum, Reducer, Sample};
+use crate::output::{Chunk, Part, Rejects};
 use crate::report::Totals;
-use crate::rows::{Conversion, KeyView};
-use crate::shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Mapped, Pruner, Shuffler};
 
 /// The reducer's counter of the nulls that it has left out of its results.
 const SKIPPED_NULLS: &[u8] = b"skipped_nulls";

@@ -5,6 +5,13 @@ use std::path::Path;
 
 use partita_abi::split::Splits;
 use partita_abi::task::DEFERS_OUTPUT;
+use partita_job::Format;
+use partita_loader::rows::{Conversion, row_file};
+use partita_loader::{Component, Context, Datum, Fault, Mapper, Outlet, Sink};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::thread_monitor;
+use partita_runtime::text;
+use partita_shuffle::Mapped;
 use partita_std::{Aggregator, Findings};
 use partita_table::DataType;
 
@@ -12,14 +19,7 @@ use super::Program;
 use super::components::input_flags;
 use super::emit_check::EmitCheck;
 use super::pending::PendingEmits;
-use crate::error::{Error, Result};
 use crate::input::{Block, InputFile, Plan, Split};
-use crate::job::Format;
-use crate::monitor::thread_monitor;
-use crate::plugin::{Component, Context, Datum, Fault, Mapper, Outlet, Sink};
-use crate::rows::{Conversion, row_file};
-use crate::shuffle::Mapped;
-use crate::text;
 
 /// Takes the results of a map task. [`map_split`] calls it in input order, on the thread that runs the
 /// mapper. An error from any method fails the task.

@@ -34,16 +34,16 @@ pub use remote::{Pieces, RemoteTask};
 pub use sample::{map_first, map_sample, sample};
 
 use crate::dataset::{self, Layout};
-use crate::error::{Error, Result};
 use crate::input::{Plan, SplitQueue};
-use crate::job::Output;
-use crate::monitor::{Stage, monitor};
-use crate::objects;
 use crate::output::{Encoders, Folder, PartForm};
-use crate::plugin::Component;
 use crate::report::{DatasetTotals, Totals};
-use crate::shuffle::{Budget, SortedRuns};
-use crate::threads::ThreadGroup;
+use partita_job::Output;
+use partita_loader::Component;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::{Stage, monitor};
+use partita_runtime::threads::ThreadGroup;
+use partita_shuffle::{Budget, Collected, SortedRuns};
+use partita_store::objects;
 
 /// For tests: a budget in bytes that replaces `--memory` and has no lower limit, so that a few
 /// kilobytes of input fill the channels, spill, and need merge passes.
@@ -88,7 +88,7 @@ pub fn run(
     let collected = map_phase::map(&execution, SplitQueue::all(plan), &sample, &mut totals)?;
     log::debug!("mapped and sorted {} records", totals.records_mapped);
     if program.partitions() > 0 {
-        let runs = SortedRuns::gather(collected, &execution.budget, thread_group, &mut totals)?;
+        let runs = execution.gather(collected, &mut totals)?;
         execution.reduce(&runs, 0..program.partitions(), &totals.dataset.clone(), &mut totals)?;
         log::debug!("reduced {} records or states", runs.records());
         runs.free(thread_group)?;
@@ -132,6 +132,15 @@ impl<'a> Execution<'a> {
     /// The plan of the dataset, if mapped records go straight into one.
     fn layout(&self) -> Option<&Layout> {
         self.ending.layout().filter(|_| self.program.form == PartForm::Dataset)
+    }
+
+    /// Makes one set of runs of what the workers have `collected`, and counts its spills.
+    fn gather(&self, collected: Vec<Collected>, totals: &mut Totals) -> Result<SortedRuns> {
+        let runs = SortedRuns::gather(collected, &self.budget, self.thread_group)?;
+        let spilled = runs.spilled;
+        (totals.spills, totals.spilled_bytes, totals.merge_passes) =
+            (spilled.runs, spilled.bytes, spilled.merge_passes);
+        Ok(runs)
     }
 
     /// Turns these partitions of `runs` into files. `seen` is what all rows of a dataset have shown.

@@ -6,9 +6,9 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use crate::error::Result;
-use crate::plugin::{Datum, Sink};
-use crate::shuffle::{checksummed, spill_error};
+use partita_loader::{Datum, Sink};
+use partita_runtime::error::Result;
+use partita_shuffle::{checksummed, spill_error};
 
 /// One long line can emit millions of records, so beyond this many bytes they wait on disk.
 const IN_MEMORY: usize = 256 << 10;

@@ -6,21 +6,21 @@ use std::sync::Arc;
 
 use partita_abi::instance_flag;
 use partita_abi::task::DEFERS_OUTPUT;
+use partita_job::{Header, Job, Output, OutputFormat, Write};
+use partita_loader::rows::{self, KeyView, Keys, Need, ValuePlan, Viewer};
+use partita_loader::{Component, LibraryUsed, Sample, Schemas};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::limits::MAX_SAMPLE_KEYS;
 use partita_sdk::schema::{Needed, ValueUse};
 use partita_sdk::{Column, Form, Schema, Type};
+use partita_shuffle::Router;
 use partita_std::Packing;
 
 use super::components::{Components, Notes, trial};
 use super::dataset_phase::DATASET_PARTITIONS;
 use crate::dataset;
-use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::{Header, Job, Output, OutputFormat, Write};
-use crate::limits::MAX_SAMPLE_KEYS;
 use crate::output::{Encoders, Headers, PartForm, Table};
-use crate::plugin::{Component, LibraryUsed, Sample, Schemas};
-use crate::rows::{self, KeyView, Keys, Need, ValuePlan, Viewer};
-use crate::shuffle::Router;
 
 /// A job that is ready to run.
 pub struct Program {

@@ -4,13 +4,15 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use partita_runtime::error::Result;
+use partita_runtime::monitor::{Stage, monitor};
+use partita_shuffle::{ReduceTask, SortedRuns};
+use partita_store::Side;
+
 use super::Execution;
 use super::reduce_task::{SharedPart, Slice, SliceReducer};
-use crate::error::Result;
-use crate::monitor::{Stage, monitor};
-use crate::output::{Part, Side};
+use crate::output::Part;
 use crate::report::Totals;
-use crate::shuffle::{ReduceTask, SortedRuns};
 
 /// One partition, whose slices any worker may take.
 struct Sliced<'a> {

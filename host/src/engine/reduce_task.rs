@@ -1,16 +1,17 @@
 //! Runs one reducer instance over some slices of one partition. Workers may reduce a partition's slices at
 //! the same time, but they write them in order, so the files do not depend on the threads.
 
+use partita_loader::rows::{KeyView, Viewer};
+use partita_loader::{Context, Datum, Fault, Outlet, Reducer, Sink, StateBuffer, ValueSource};
+use partita_runtime::error::Result;
+use partita_runtime::monitor::{Activity, monitor, thread_monitor};
+use partita_runtime::threads::InOrder;
+use partita_shuffle::{Boundary, Groups, SpillReclaimer, Values};
+
 use super::counters::Counters;
 use super::{Execution, output_error};
-use crate::error::Result;
-use crate::monitor::{Activity, monitor, thread_monitor};
 use crate::output::{Chunk, Part};
-use crate::plugin::{Context, Datum, Fault, Outlet, Reducer, Sink, StateBuffer, ValueSource};
 use crate::report::Totals;
-use crate::rows::{KeyView, Viewer};
-use crate::shuffle::{Boundary, Groups, SpillReclaimer, Values};
-use crate::threads::InOrder;
 
 /// Progress is reported, and failure elsewhere noticed, after this many keys.
 const KEYS_PER_STEP: u32 = 4096;

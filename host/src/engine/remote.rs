@@ -6,13 +6,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use partita_loader::Sample;
+use partita_runtime::error::Result;
+use partita_runtime::threads::ThreadGroup;
+use partita_shuffle::Importer;
+
 use super::{Execution, Program, Settings, map_phase};
-use crate::error::Result;
 use crate::input::{Plan, SplitQueue};
-use crate::plugin::Sample;
 use crate::report::{DatasetTotals, Totals};
-use crate::shuffle::{Importer, SortedRuns};
-use crate::threads::ThreadGroup;
 
 /// What a task of either phase is given.
 #[derive(Clone, Copy)]
@@ -38,8 +39,7 @@ impl RemoteTask<'_> {
         let (execution, mut totals) = (Execution::new(self)?, Totals::default());
         let collected = map_phase::map(&execution, SplitQueue::task(self.plan, splits), sample, &mut totals)?;
         if !collected.is_empty() {
-            SortedRuns::gather(collected, &execution.budget, self.thread_group, &mut totals)?
-                .export(piece_size, each)?;
+            execution.gather(collected, &mut totals)?.export(piece_size, each)?;
         }
         execution.folder.compress_rest(execution.budget.workers).map(|()| totals)
     }
@@ -53,8 +53,7 @@ impl RemoteTask<'_> {
         while pieces.next(&mut piece)? {
             importer.import(&mut piece)?;
         }
-        let runs =
-            SortedRuns::gather(vec![importer.finish()?], &execution.budget, self.thread_group, &mut totals)?;
+        let runs = execution.gather(vec![importer.finish()?], &mut totals)?;
         execution.reduce(&runs, partitions, &pieces.seen(), &mut totals)?;
         execution.folder.compress_rest(execution.budget.workers).map(|()| totals)
     }

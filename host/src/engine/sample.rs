@@ -3,15 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use partita_loader::{Datum, Sample};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::limits::MAX_SAMPLE_BYTES;
+use partita_runtime::monitor::{Stage, monitor};
+use partita_shuffle::Mapped;
+
 use super::Settings;
 use super::map_task::{BadRecord, MapOutput, map_split};
 use super::program::Program;
-use crate::error::{Error, Result};
 use crate::input::{Plan, Reader, SplitQueue};
-use crate::limits::MAX_SAMPLE_BYTES;
-use crate::monitor::{Stage, monitor};
-use crate::plugin::{Datum, Sample};
-use crate::shuffle::Mapped;
 
 const BLOCK_BYTES: usize = 256 << 10;
 const STREAM_BYTES: usize = 1 << 20;

@@ -3,14 +3,14 @@
 
 use std::path::Path;
 
+use partita_job::Format;
+use partita_loader::{Value, ValueSource};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::{Activity, thread_monitor};
 use partita_sdk::Column;
 
 use super::components::{Components, InputNotes, Notes};
-use crate::error::{Error, Result};
 use crate::input::{CsvRules, Plan, Preview};
-use crate::job::Format;
-use crate::monitor::{Activity, thread_monitor};
-use crate::plugin::{Value, ValueSource};
 
 impl Components {
     /// Surveys every input. A mapper is shown at most `most_records` of its own.

@@ -1,16 +1,16 @@
 //! A map task whose mapper is one of `std`'s mappers of tables. That takes many records at a time, or a batch of Parquet.
 
+use partita_loader::{Fault, Sink};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::thread_monitor;
 use partita_sdk::Datum;
+use partita_shuffle::Mapped;
 use partita_std::{Aggregator, Input, RowSink, Stopped, TableMapper};
 
 use super::emit_check::EmitCheck;
 use super::map_task::{Converting, MapOutput, MapTask};
 use super::pending::PendingEmits;
-use crate::error::{Error, Result};
 use crate::input::{Block, Split};
-use crate::monitor::thread_monitor;
-use crate::plugin::{Fault, Sink};
-use crate::shuffle::Mapped;
 
 /// Sends the states of an aggregator to `emit`, and gives how many rows they stand for, and how many they are.
 pub fn drain(aggregator: &mut Aggregator, mut emit: impl FnMut(Mapped) -> Result<()>) -> Result<(u64, u64)> {

@@ -2,10 +2,9 @@
 
 use partita_csv::Quotes;
 use partita_csv::sniff::USUAL_DELIMITERS;
+use partita_job::{Format, Input};
 use partita_sdk::Declaration;
 use serde::{Deserialize, Serialize};
-
-use crate::job::{Format, Input};
 
 /// What a job and its mapper say about an input of CSV.
 #[derive(Debug, Clone, Serialize, Deserialize)]

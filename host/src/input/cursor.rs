@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use bytesize::ByteSize;
 use partita_csv::Quotes;
+use partita_runtime::error::{Error, Result};
 
 use super::buffer::{BlockInfo, Buffer};
 use super::ends::{self, EndSearch};
 use super::file::InputFile;
 use super::lines::LineCounter;
-use super::sample::Windows;
 use super::stored::{self, Handle, Source};
-use crate::error::{Error, Result};
+use super::windows::Windows;
 
 /// How far to read past a limit, in the hope of finding the end of the record that crosses it.
 const OVERSHOOT: usize = 512;

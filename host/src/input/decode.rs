@@ -5,11 +5,11 @@ use std::mem;
 use std::path::Path;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use partita_job::Input;
 
 use super::compression::Compression;
 use super::non_text;
 use super::stored::{self, Source};
-use crate::job::Input;
 
 /// The length of the longest byte-order mark, or magic number of a binary format.
 pub const MARK_BYTES: usize = 10;

@@ -6,20 +6,21 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use partita_job::{Format, Input};
 use partita_parquet::RandomAccess;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
+use partita_store::objects::{self, Object};
 use serde::{Deserialize, Serialize};
 
 use super::compression::Compression;
 use super::csv_rules::CsvRules;
 use super::decode::{self, MARK_BYTES};
 use super::lines::LineCounter;
-use super::listing::{Listed, STANDARD_INPUT};
+use super::listed::Listed;
+use super::listing::STANDARD_INPUT;
 use super::non_text;
 use super::stored::{self, ByteCounter, Counted, FileRange, Handle, Identity, Pipe, PipeReader, Source};
-use crate::error::{Error, IoContext, Result};
-use crate::job::{Format, Input};
-use crate::objects::{self, Object};
-use crate::text;
 
 /// The advice for an input with too many splits.
 pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";
@@ -33,7 +34,7 @@ pub struct InputFile {
     /// Its index among all the job's files.
     pub index: usize,
     /// Its absolute path, its URL, or `-`.
-    #[serde(with = "crate::disk::any_path")]
+    #[serde(with = "partita_runtime::disk::any_path")]
     pub path: PathBuf,
     /// Its path as the job names it, printable.
     pub name: String,
@@ -369,4 +370,16 @@ impl InputFile {
             _ => failed(&message),
         }
     }
+}
+
+/// The format that a file's name gives it, before any compression's ending, and whether that is `.tsv`.
+pub(super) fn format_by_name(path: &Path) -> Option<(Format, bool)> {
+    let name = if Compression::of(path).is_some() { Path::new(path.file_stem()?) } else { path };
+    Some(match name.extension()?.to_ascii_lowercase().to_str()? {
+        "csv" => (Format::Csv, false),
+        "tsv" => (Format::Csv, true),
+        "jsonl" | "ndjson" | "json" => (Format::Jsonl, false),
+        "parquet" => (Format::Parquet, false),
+        _ => return None,
+    })
 }

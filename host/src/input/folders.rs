@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use partita_job::{Format, Header, Input, OutputFormat};
+use partita_runtime::error::Result;
 use partita_sdk::{Column, Type, row};
+use partita_store::names::SUCCESS;
+use partita_store::objects::{self, Location};
+use partita_store::{Manifest, hive};
 use partita_table::{DataType, Evidence};
 
 use super::file::{InputFile, Rules};
-use crate::error::Result;
-use crate::job::{Format, Header, Input, OutputFormat};
-use crate::objects::{self, Location};
-use crate::output::names::SUCCESS;
-use crate::output::{Manifest, hive};
 
 /// The columns and values in the folders of a file's path as the job names it, outermost first.
 fn values(file: &InputFile) -> impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)> {

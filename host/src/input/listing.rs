@@ -7,32 +7,21 @@ use std::io;
 use std::io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
+use partita_job::{Input, InputPath};
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::{disk, text};
+use partita_store::foreign_table::{ForeignTable, PlainFolders};
+use partita_store::names::SUCCESS;
+use partita_store::objects::StandIn;
 use walkdir::{DirEntry, WalkDir};
 
 use super::glob::{self, Glob, Part, is_passed_over};
+use super::listed::{Listed, invalid_glob, no_match};
 use super::{object_listing, overlap};
-use crate::error::{Error, IoContext, Result};
-use crate::foreign_table::{ForeignTable, PlainFolders};
-use crate::job::{Input, InputPath};
-use crate::objects::{self, Object, StandIn};
-use crate::output::names::SUCCESS;
 use crate::report::counted;
-use crate::{disk, text};
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
-
-/// A file that a job names.
-pub struct Listed {
-    /// Its absolute path, or its URL.
-    pub path: PathBuf,
-    /// Its path as the job would write it.
-    pub name: PathBuf,
-    /// It is false for a pipe or a device.
-    pub is_regular: bool,
-    /// The object that holds its bytes, unless a disk does.
-    pub object: Option<Object>,
-}
 
 /// The files of one `[input]` table, each once, in the order in which they are read. `output` is the
 /// folder that the job writes.
@@ -40,7 +29,7 @@ pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
     let (mut files, mut repeats, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut plain_folders = PlainFolders::default();
     for entry in &table.paths {
-        let listed = match objects::locate(&entry.written, "input", &entry.place)? {
+        let listed = match partita_job::locate(&entry.written, "input", &entry.place)? {
             _ if table.is_own => list_own(entry)?,
             Some(location) => object_listing::list(entry, &location, output, &mut plain_folders)?,
             None => list_entry(entry, output)?,
@@ -137,18 +126,6 @@ fn list_own(entry: &InputPath) -> Result<Vec<Listed>> {
         Ok(Listed { path, name, is_regular: true, object })
     };
     names.into_iter().map(listed).collect()
-}
-
-pub(super) fn invalid_glob(entry: &InputPath, fault: String) -> Error {
-    let (written, fault) = (text::path(&entry.written), text::printable(fault));
-    Error::usage(format!("the input {written} is neither a file nor a valid glob: {fault}")).at(&entry.place)
-}
-
-pub(super) fn no_match(entry: &InputPath) -> Error {
-    let looked = text::path(&entry.resolve(&entry.written));
-    Error::usage(format!("the input {} matches no file", text::path(&entry.written)))
-        .at(&entry.place)
-        .help(format!("looked for {looked}, passing over names that start with `_` or `.`"))
 }
 
 fn missing(entry: &InputPath) -> Error {

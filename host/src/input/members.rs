@@ -10,9 +10,9 @@ use std::io::{self, Cursor, Read};
 
 use bzip2::bufread::BzDecoder;
 use flate2::bufread::GzDecoder;
+use partita_runtime::threads::ThreadGroup;
 
 use super::stored::Source;
-use crate::threads::ThreadGroup;
 
 /// How much compressed data a thread takes at a time.
 const SEGMENT_BYTES: usize = if cfg!(test) { 256 } else { 2 << 20 };

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use partita_job::InputPath;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
+use partita_store::foreign_table::{ForeignTable, PlainFolders};
+use partita_store::names::SUCCESS;
+use partita_store::objects::{self, JOURNAL, Location, Object, WORKSPACE};
+
 use super::glob::{self, Glob};
-use super::listing::{self, Listed};
+use super::listed::{self, Listed};
 use super::overlap;
-use crate::error::{Error, IoContext, Result};
-use crate::foreign_table::{ForeignTable, PlainFolders};
-use crate::job::InputPath;
-use crate::objects::{self, JOURNAL, Location, Object, WORKSPACE};
-use crate::output::names::SUCCESS;
-use crate::text;
 
 /// The objects of `entry`, which names `location`. `output` is the folder that the job writes.
 pub fn list(
@@ -33,7 +34,7 @@ pub fn list(
     let key = Path::new(&location.key);
     // A name that exists is never a glob, and braces give a choice only if nothing has them in its name.
     search.add(Glob::literal(key))?;
-    let invalid = |fault| listing::invalid_glob(entry, fault);
+    let invalid = |fault| listed::invalid_glob(entry, fault);
     if search.is_fruitless() && glob::has_wildcards(key.as_os_str()) {
         search.add(Glob::parse(key).map_err(invalid)?)?;
     }
@@ -43,7 +44,7 @@ pub fn list(
         }
     }
     if search.is_fruitless() {
-        return Err(search.refusal.unwrap_or_else(|| listing::no_match(entry)));
+        return Err(search.refusal.unwrap_or_else(|| listed::no_match(entry)));
     }
     let listed = |(path, object): (PathBuf, _)| Listed {
         name: path.clone(),

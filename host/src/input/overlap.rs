@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use partita_job::InputPath;
+use partita_runtime::disk::real_path;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
+use partita_store::names::SUCCESS;
+use partita_store::objects;
+
 use super::glob::Glob;
-use crate::disk::real_path;
-use crate::error::{Error, Result};
-use crate::job::InputPath;
-use crate::output::names::SUCCESS;
-use crate::{objects, text};
 
 /// Refuses an entry if the `names` that its `glob` found hold both data and an earlier result, and the glob
 /// would find `output` too.

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
+use partita_job::Input;
 use partita_parquet::{Annotations, Reader};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use partita_sdk::Column;
 use partita_table::DataType;
 
 use super::file::InputFile;
 use super::format::parquet::{decoding, open_reader};
-use crate::error::{Error, Result};
-use crate::job::Input;
-use crate::text;
 
 /// The columns of some files: the first one's, then any that later ones add.
 #[derive(Debug, Default)]

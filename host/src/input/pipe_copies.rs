@@ -6,9 +6,10 @@ use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use partita_runtime::error::{IoContext, Result};
+
 use super::Plan;
 use super::stored::PipeCopy;
-use crate::error::{IoContext, Result};
 
 /// The copy of each pipe, by its path. The worker process writes it. It is empty if that has given it up.
 #[derive(Default)]

@@ -5,21 +5,22 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use partita_job::{Format, Input, Job};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
+use partita_store::names::SUCCESS;
+use partita_store::objects;
 use serde::{Deserialize, Serialize};
 
 use super::csv_rules::CsvRules;
-use super::file::{InputFile, RAISE_SPLIT_SIZE};
+use super::file::{InputFile, RAISE_SPLIT_SIZE, format_by_name};
 use super::format::Selection;
 use super::format::parquet::Projection;
-use super::listing::{self, Listed, STANDARD_INPUT};
+use super::listed::Listed;
+use super::listing::{self, STANDARD_INPUT};
 use super::parquet_schema::ParquetSchema;
-use super::preamble::Preview;
-use super::sample::{self, Windows};
-use super::table::format_by_name;
-use crate::error::{Error, Result};
-use crate::job::{Format, Input, Job};
-use crate::output::names::SUCCESS;
-use crate::{objects, text};
+use super::sample;
+use super::windows::Windows;
 
 /// Every file of a job's input. Split numbers rise in input order, with gaps, and depend on the
 /// input alone.
@@ -36,7 +37,7 @@ pub struct Plan {
     pub(super) parquet_schemas: HashMap<u32, ParquetSchema>,
     /// The header that the output repeats, and the index of its file.
     #[serde(skip)]
-    repeated: OnceLock<(Vec<u8>, usize)>,
+    pub(super) repeated: OnceLock<(Vec<u8>, usize)>,
 }
 
 impl Plan {
@@ -172,18 +173,6 @@ impl Plan {
     /// Copies standard input and pipes to anonymous files in `temp`, so that they can be read twice.
     pub fn spool(&mut self, temp: &Path) -> Result<()> {
         self.files.iter_mut().filter(|file| file.is_pipe()).try_for_each(|file| file.spool(temp))
-    }
-
-    /// The header for the output to repeat: that of the first file that has one. After this call, opening
-    /// another file of that `[[input]]` fails unless it has the same header. It consumes nothing of a pipe.
-    pub fn header(&self) -> Result<Option<Vec<u8>>> {
-        for file in self.files.iter().filter(|file| file.rules.header) {
-            if let Some(header) = Preview::open(self, file, None)?.preamble.header.clone() {
-                self.repeated.get_or_init(|| (header.clone(), file.index));
-                return Ok(Some(header));
-            }
-        }
-        Ok(None)
     }
 
     /// Refuses a file whose records would be written under a header that is not theirs.

@@ -1,29 +1,19 @@
 //! Reads a file's preamble: the lines to skip, the header, and the CSV dialect.
 
-use std::collections::VecDeque;
-use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
-
 use bytesize::ByteSize;
 use partita_csv::CsvFile;
 use partita_csv::sniff;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::limits::MAX_HEADER_SIZE;
 use partita_sdk::schema::File;
 
-use super::Plan;
 use super::buffer::Buffer;
 use super::cursor::TextCursor;
 use super::file::InputFile;
-use super::format::parquet::ParquetFile;
-use super::format::{Blocks, OpenFile};
-use super::stored::ByteCounter;
-use crate::error::{Error, Result};
-use crate::limits::MAX_HEADER_SIZE;
 
 /// A CSV file's dialect is inferred from at most this many rows, which start in this many bytes.
 const SNIFFED_ROWS: usize = 100;
 const SNIFFED_BYTES: u64 = 16 << 10;
-const PREVIEW_BLOCK_BYTES: usize = 64 << 10;
 
 /// What stands above a file's records.
 #[derive(Debug, Default)]
@@ -100,53 +90,4 @@ fn header_too_long(file: &InputFile) -> Error {
     let most = ByteSize(MAX_HEADER_SIZE);
     Error::failed(format!("the header of {} is longer than the limit of {most}", file.name))
         .help("check that the file is text with line ends, or drop the line with `skip_lines` in [input]")
-}
-
-/// Reads a file from its start before the run does. A pipe keeps what is read, so the run still gets it.
-pub struct Preview<'a> {
-    pub preamble: Arc<Preamble>,
-    blocks: Box<dyn Blocks + 'a>,
-    has_more: bool,
-    buffer: Buffer,
-    /// The latest block, and each of its records that is still to come.
-    text: Vec<u8>,
-    records: VecDeque<Range<usize>>,
-}
-
-/// All the records of a file of text.
-struct WholeText<'a>(&'a InputFile, TextCursor);
-
-impl Blocks for WholeText<'_> {
-    fn read(&mut self, buffer: &mut Buffer) -> Result<bool> {
-        Ok(self.1.read(self.0, u64::MAX, buffer)?.map(|block_info| buffer.keep(block_info)).is_some())
-    }
-}
-
-impl<'a> Preview<'a> {
-    /// Opens a file of `plan`, and reads its preamble. What is read of a pipe may wait in `temp`.
-    pub fn open(plan: &'a Plan, file: &'a InputFile, temp: Option<&Path>) -> Result<Self> {
-        temp.into_iter().for_each(|temp| file.keep_peeked_in(temp));
-        let mut buffer = Buffer::new(PREVIEW_BLOCK_BYTES, 0);
-        let (preamble, blocks): (_, Box<dyn Blocks>) = if file.is_parquet {
-            let open = ParquetFile::open(plan.selection(file))?;
-            (open.preamble().clone(), open.blocks(0..u64::MAX))
-        } else {
-            let mut cursor = TextCursor::at_start(file, file.text(&ByteCounter::default(), true)?);
-            (Preamble::read(&mut cursor, file, &mut buffer)?.into(), Box::new(WholeText(file, cursor)))
-        };
-        Ok(Self { preamble, blocks, has_more: true, buffer, text: Vec::new(), records: VecDeque::new() })
-    }
-
-    pub fn next_record(&mut self) -> Result<Option<&[u8]>> {
-        if self.records.is_empty() && self.has_more {
-            self.has_more = self.blocks.read(&mut self.buffer)?;
-            self.text.clear();
-            for (record, _) in self.buffer.take().iter().flat_map(|block| block.records()) {
-                self.records.push_back(self.text.len()..self.text.len() + record.len());
-                self.text.extend_from_slice(record);
-            }
-            self.buffer.clear();
-        }
-        Ok(self.records.pop_front().map(|range| &self.text[range]))
-    }
 }

@@ -4,12 +4,14 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
+use partita_runtime::error::Result;
+
 use super::buffer::Buffer;
 use super::file::InputFile;
 use super::format::{self, OpenFile, Selection};
 use super::plan::Plan;
-use super::sample::{self, Windows};
-use crate::error::Result;
+use super::sample;
+use super::windows::Windows;
 
 /// The splits that are still to be read, shared by a run's readers.
 ///

@@ -3,13 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
 
+use partita_runtime::error::Result;
+
 use super::block::Block;
 use super::buffer::Buffer;
 use super::file::InputFile;
 use super::format::{Blocks, NextSplit};
 use super::preamble::Preamble;
 use super::queue::{FileQueue, SplitQueue, State};
-use crate::error::Result;
 
 /// Takes splits from a [`SplitQueue`], for one thread.
 ///

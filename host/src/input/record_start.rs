@@ -6,11 +6,12 @@
 
 use std::io::Read;
 
+use partita_runtime::error::Result;
+
 use super::buffer::Buffer;
 use super::cursor::TextCursor;
 use super::file::InputFile;
 use super::stored::Handle;
-use crate::error::Result;
 
 /// How far back the first try starts, and by what factor each later one goes further.
 const FIRST_DISTANCE: u64 = 16 << 10;

@@ -4,12 +4,12 @@
 //! record is in the sample if it starts in a window, so long and short ones have the same chance.
 
 use std::io::Read;
-use std::ops::Range;
 
 use super::file::InputFile;
 use super::format::parquet;
 use super::lines::LineCounter;
 use super::stored::ByteCounter;
+use super::windows::Windows;
 
 /// This is enough for sorted input to give even ranges to hundreds of partitions, in milliseconds.
 const MOST_WINDOWS: u64 = 4096;
@@ -19,45 +19,6 @@ const PROBES: u64 = 32;
 const PROBE_BYTES: u64 = 16 << 10;
 /// Decompressors read ahead, so a compression ratio can be measured only over this longer probe.
 const DECODED_PROBE_BYTES: u64 = 2 << 20;
-
-/// The ranges of one file's text whose records are wanted.
-#[derive(Clone, Copy)]
-pub enum Windows {
-    Everything,
-    Spaced {
-        /// Where the file starts among the texts of all files.
-        base: u64,
-        stride: u64,
-        width: u64,
-    },
-}
-
-impl Windows {
-    /// The fraction of the text that is wanted.
-    pub fn share(self) -> f64 {
-        match self {
-            Self::Everything => 1.0,
-            Self::Spaced { stride, width, .. } => width as f64 / stride as f64,
-        }
-    }
-
-    /// The first wanted range at or after `from`. It is never empty.
-    pub fn next(self, from: u64) -> Range<u64> {
-        let Self::Spaced { base, stride, width } = self else { return from..u64::MAX };
-        let from = base + from;
-        let start_of = |n: u64| {
-            // Each window has a different offset in its stride, so that they cannot follow a pattern in the
-            // data.
-            let fraction = u128::from((n + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-            n * stride + ((fraction * u128::from(stride - width + 1)) >> 64) as u64
-        };
-        let mut start = start_of(from / stride);
-        if start + width <= from {
-            start = start_of(from / stride + 1);
-        }
-        start.max(from) - base..start + width - base
-    }
-}
 
 /// The windows of each file, for a sample of about `records`.
 pub fn windows(files: &[InputFile], records: u64) -> Vec<Windows> {

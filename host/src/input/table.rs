@@ -4,21 +4,20 @@
 use std::io::Read;
 use std::path::Path;
 
+use partita_job::{Format, Input};
+use partita_loader::rows::row_file::{self, as_header};
 use partita_parquet::Annotations;
+use partita_runtime::error::{Error, Result};
 use partita_sdk::Column;
 use partita_table::DataType;
 use serde::{Deserialize, Serialize};
 
-use super::compression::Compression;
-use super::file::InputFile;
+use super::file::{InputFile, format_by_name};
 use super::format::parquet::Projection;
 use super::parquet_schema::ParquetSchema;
-use super::preamble::Preview;
+use super::preview::Preview;
 use super::stored::ByteCounter;
 use super::{Plan, folders};
-use crate::error::{Error, Result};
-use crate::job::{Format, Input};
-use crate::rows::row_file::{self, as_header};
 
 const SET_FORMAT: &str =
     "give each format an [[input]] table of its own, name only the files to read, or set input.format";
@@ -32,18 +31,6 @@ pub struct KnownColumns {
     /// Those of the `name=value` folders above the files.
     #[serde(with = "as_header")]
     pub folders: Vec<Column>,
-}
-
-/// The format that a file's name gives it, before any compression's ending, and whether that is `.tsv`.
-pub(super) fn format_by_name(path: &Path) -> Option<(Format, bool)> {
-    let name = if Compression::of(path).is_some() { Path::new(path.file_stem()?) } else { path };
-    Some(match name.extension()?.to_ascii_lowercase().to_str()? {
-        "csv" => (Format::Csv, false),
-        "tsv" => (Format::Csv, true),
-        "jsonl" | "ndjson" | "json" => (Format::Jsonl, false),
-        "parquet" => (Format::Parquet, false),
-        _ => return None,
-    })
 }
 
 fn different_formats(one: &InputFile, other: &InputFile) -> Error {

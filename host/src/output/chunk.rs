@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use partita_loader::Datum;
+use partita_runtime::error::Result;
+use partita_store::names;
+
+use super::Encoders;
 use super::labelled::Labelled;
-use super::{Encoders, names};
-use crate::error::Result;
-use crate::plugin::Datum;
 use crate::report::PartitionSize;
 
 /// Formatted output that waits to be appended to a [`Part`](super::Part). It does no I/O.
@@ -45,7 +47,7 @@ impl Chunk {
         let text = if *by_key {
             let folder = match (key, &self.group) {
                 (_, Some([given, folder])) if key.is_none_or(|key| key == given) => Some(&folder[..]),
-                _ => key.map(|key| crate::rows::own_bytes(&main.table.key, key, &mut self.scratch)),
+                _ => key.map(|key| partita_loader::rows::own_bytes(&main.table.key, key, &mut self.scratch)),
             };
             if !self.keyed.is_at(folder) {
                 self.keyed.start(folder);

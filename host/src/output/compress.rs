@@ -8,16 +8,16 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use crate::disk;
-use crate::error::{IoContext, Result};
-use crate::job::Compression;
-use crate::threads::{self, InOrder};
+use partita_job::Compression;
+use partita_runtime::disk;
+use partita_runtime::error::{IoContext, Result};
+use partita_runtime::threads::{self, InOrder};
 
 const MEMBER_BYTES: u64 = 1 << 20;
 
 /// What compression adds to a file's name.
 pub(super) fn compressed_path(plain: &Path, format: Compression) -> PathBuf {
-    plain.with_added_extension(&super::names::compression_ending(format)[1..])
+    plain.with_added_extension(&partita_store::names::compression_ending(format)[1..])
 }
 
 /// A file that is compressed as it is written. Its text waits until each thread can have a piece.

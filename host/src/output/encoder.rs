@@ -1,13 +1,23 @@
 //! Applies the output format to a job's columns: which parts of a record are written, and under which header.
 
+use partita_job::{Header, Output, OutputFormat, Write};
+use partita_loader::Datum;
+use partita_runtime::error::Result;
 use partita_sdk::Schema;
 use serde::{Deserialize, Serialize};
 
-use super::PartForm;
 use super::format::{self, Record, RowForm, RowFormat, Table};
-use crate::error::Result;
-use crate::job::{Header, Output, OutputFormat, Write};
-use crate::plugin::Datum;
+
+/// What a job's part files are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PartForm {
+    /// Files in the output's format, which each [`Part`](super::Part) writes as its records come.
+    Final,
+    /// [Row files](partita_loader::rows::row_file), from which a later step makes a dataset.
+    Rows,
+    /// The files of a dataset, which no `Part` writes.
+    Dataset,
+}
 
 /// What each file starts with, line end included. It is empty where there is no header.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

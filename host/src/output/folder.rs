@@ -3,23 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
+use partita_job as job;
+use partita_runtime::disk;
+use partita_runtime::error::{IoContext, Result};
+use partita_runtime::text;
 
-use super::{Headers, Rejects};
-use crate::disk;
-use crate::error::{IoContext, Result};
-use crate::{job, text};
-
-/// What a job's part files are.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum PartForm {
-    /// Files in the output's format, which each [`Part`](super::Part) writes as its records come.
-    Final,
-    /// [Row files](crate::rows::row_file), from which a later step makes a dataset.
-    Rows,
-    /// The files of a dataset, which no `Part` writes.
-    Dataset,
-}
+use super::{Headers, PartForm, Rejects};
 
 /// The folder that a run fills. Several processes may fill one, each with parts of its own.
 pub struct Folder {

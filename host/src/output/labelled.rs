@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
+use partita_runtime::error::Result;
 
 /// Segments of text, each with a label: a key, or the name of an output. One buffer serves every
 /// label, so the memory that is kept between uses does not grow with their number.

@@ -7,14 +7,9 @@
 mod chunk;
 mod compress;
 mod encoder;
-pub mod file_name;
-mod finished;
 mod folder;
 mod format;
-pub mod hive;
 mod labelled;
-mod manifest;
-pub mod names;
 mod part;
 mod rejects;
 mod seal;
@@ -23,11 +18,8 @@ mod tests;
 
 pub use chunk::Chunk;
 pub use compress::Packer;
-pub use encoder::{Encoder, Encoders, Headers};
-pub use finished::{Contents, FinishedFile, FinishedFiles};
-pub use folder::{Folder, PartForm};
+pub use encoder::{Encoder, Encoders, Headers, PartForm};
+pub use folder::Folder;
 pub use format::Table;
-pub use manifest::{Batch, Manifest};
-pub use names::Side;
 pub use part::Part;
 pub use rejects::Rejects;

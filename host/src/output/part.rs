@@ -6,15 +6,17 @@ use std::io::Write;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use partita_job::OutputFormat;
+use partita_runtime::disk;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::limits::MAX_NAMED_OUTPUTS;
+use partita_runtime::text;
+use partita_store::Side;
+use partita_store::names::{self, FileName};
+
 use super::compress::CompressedFile;
-use super::names::{self, FileName};
-use super::{Chunk, Folder, PartForm, Side};
-use crate::disk;
-use crate::error::{Error, IoContext, Result};
-use crate::job::OutputFormat;
-use crate::limits::MAX_NAMED_OUTPUTS;
+use super::{Chunk, Folder, PartForm};
 use crate::report::PartitionSize;
-use crate::text;
 
 /// The part file, the files in keys' folders and the named outputs of one partition or split. It
 /// holds at most one of them open.

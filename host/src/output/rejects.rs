@@ -6,11 +6,12 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use super::names;
-use crate::disk;
-use crate::error::{Error, IoContext, Result};
+use partita_runtime::disk;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
+use partita_store::names;
+
 use crate::input::Plan;
-use crate::text;
 
 /// A piece's name is this, its split's number, a dash and its input file's index.
 const PIECE_PREFIX: &str = ".rejected-";

@@ -3,12 +3,14 @@
 
 use std::fs;
 
-use super::names::{FileName, Number, PART};
-use super::{FinishedFile, FinishedFiles, Folder, Part, PartForm, Side, compress, rejects};
-use crate::disk;
-use crate::error::{IoContext, Result};
+use partita_runtime::disk;
+use partita_runtime::error::{IoContext, Result};
+use partita_runtime::monitor::{Stage, monitor};
+use partita_store::names::{FileName, Number, PART};
+use partita_store::{FinishedFile, FinishedFiles, Side};
+
+use super::{Folder, Part, PartForm, compress, rejects};
 use crate::input::Plan;
-use crate::monitor::{Stage, monitor};
 
 impl Folder {
     /// Numbers the mappers' files from 0, assembles `_rejected`, then compresses as the job says. Call

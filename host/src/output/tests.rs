@@ -6,10 +6,17 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use partita_job as job;
+use partita_job::{Compression, Header, Write};
 use partita_sdk::Schema;
 
+use partita_store::Side;
+
 use super::*;
-use crate::job::{self, Compression, Header, Write};
+
+fn plain(path: &Path) -> job::Output {
+    job::Output { path: path.to_owned(), separator: "\t".into(), ..job::Output::default() }
+}
 
 /// The folder and a chunk of a job whose components declare no columns.
 fn start(output: &job::Output) -> (Folder, Chunk) {
@@ -36,8 +43,7 @@ fn contents(folder: &Path) -> Vec<String> {
 fn an_absent_field_is_left_out_with_its_separator_and_an_empty_one_is_not() {
     let expected = [(Write::Both, "k::v\nk\nv\n::\n"), (Write::Key, "k\nk\n\n"), (Write::Value, "v\nv\n\n")];
     for (write, text) in expected {
-        let (_, mut chunk) =
-            start(&job::Output { write, separator: "::".into(), ..job::Output::plain(Path::new("")) });
+        let (_, mut chunk) = start(&job::Output { write, separator: "::".into(), ..plain(Path::new("")) });
         chunk.push(Some(b"k"), Some(b"v")).unwrap();
         chunk.push(Some(b"k"), None).unwrap();
         chunk.push(None, Some(b"v")).unwrap();
@@ -51,8 +57,7 @@ fn an_absent_field_is_left_out_with_its_separator_and_an_empty_one_is_not() {
 #[test]
 fn a_key_that_comes_back_is_appended_to_under_one_header() {
     let temp = tempfile::tempdir().unwrap();
-    let output =
-        job::Output { by_key: true, header: Header::Text("h".into()), ..job::Output::plain(temp.path()) };
+    let output = job::Output { by_key: true, header: Header::Text("h".into()), ..plain(temp.path()) };
     let (folder, mut chunk) = start(&output);
     let mut part = Part::new(&folder, Side::Reduce, 2);
     chunk.push(None, Some(b"0")).unwrap();
@@ -74,7 +79,7 @@ fn a_key_that_comes_back_is_appended_to_under_one_header() {
 #[test]
 fn sparse_split_numbers_become_dense_and_named_outputs_follow() {
     let temp = tempfile::tempdir().unwrap();
-    let (folder, mut chunk) = start(&job::Output::plain(temp.path()));
+    let (folder, mut chunk) = start(&plain(temp.path()));
     for split in [4_000_000_000_u32, 1, 2, 100_000] {
         let mut part = Part::new(&folder, Side::Map, split);
         chunk.push(Some(split.to_string().as_bytes()), None).unwrap();

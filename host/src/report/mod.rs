@@ -1,15 +1,16 @@
 //! Counts what a run did, and shows it: as a summary for people, and as the JSON of `--report`.
 
 mod chart;
-pub mod console;
 mod dataset;
 mod model;
+mod size;
 mod steps;
 mod summary;
 
 pub use chart::Chart;
 pub use dataset::{Changes, DatasetSizes, DatasetTotals, FolderSize, Spread};
-pub use model::{PartitionSize, Totals};
+pub use model::Totals;
+pub use size::PartitionSize;
 pub use steps::StepTotals;
 pub use summary::Summary;
 

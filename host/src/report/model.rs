@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::DatasetTotals;
+use super::{DatasetTotals, PartitionSize};
 
 /// What the engine counted, in a whole run or in one part of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,20 +35,6 @@ pub struct Totals {
     pub partitions: BTreeMap<u32, PartitionSize>,
     /// What the rows of a dataset have shown.
     pub dataset: DatasetTotals,
-}
-
-/// What one partition wrote, before any compression and without headers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PartitionSize {
-    pub records: u64,
-    pub bytes: u64,
-}
-
-impl PartitionSize {
-    pub fn add(&mut self, other: Self) {
-        self.records += other.records;
-        self.bytes += other.bytes;
-    }
 }
 
 impl Totals {

@@ -4,10 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use indicatif::HumanCount;
+use partita_runtime::text;
 use serde::Serialize;
 
 use super::Totals;
-use crate::text;
 
 /// What one step has done.
 pub struct StepTotals {

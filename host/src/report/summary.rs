@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use indicatif::HumanCount;
+use partita_job::{Output, StoredColumn};
+use partita_loader::LibraryUsed;
+use partita_runtime::text;
 use serde::Serialize;
 
 use super::steps::{self, StepFigures, StepTotals};
 use super::{Changes, Chart, DatasetSizes, PartitionSize, counted};
-use crate::job::{Output, StoredColumn};
-use crate::plugin::LibraryUsed;
-use crate::text;
 
 /// The report's version. It rises only if a field is removed or changes its meaning, not if one is added.
 const FORMAT: u32 = 1;

@@ -5,14 +5,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use partita_runtime::disk;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
+use partita_store::{Contents, names};
+
 use super::runner::Runner;
 use crate::chain::{self, Chain};
-use crate::disk;
-use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
-use crate::output::{Contents, names};
 use crate::report::StepTotals;
-use crate::text;
 
 /// What the earlier steps leave, apart from their rows.
 #[derive(Default)]

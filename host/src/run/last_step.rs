@@ -3,17 +3,19 @@
 use std::fs;
 use std::path::PathBuf;
 
+use partita_job::{ComponentUse, Format, Input, Job, Output, OutputFormat, Reducers, Write};
+use partita_runtime::error::{IoContext, Result};
+use partita_runtime::monitor::{Stage, monitor};
+use partita_runtime::supervisor::{Options, supervise};
+use partita_store::Contents;
+use partita_store::commit::Committer;
+
 use super::runner::Runner;
-use crate::commit::Committer;
 use crate::dataset::{self, Addition, Earlier, Merge};
 use crate::engine::Finished;
-use crate::error::{IoContext, Result};
 use crate::input::Plan;
-use crate::job::{ComponentUse, Format, Input, Job, Output, OutputFormat, Reducers, Write};
-use crate::monitor::{Stage, monitor};
-use crate::output::{Contents, PartForm};
+use crate::output::PartForm;
 use crate::report::{Changes, DatasetSizes};
-use crate::supervisor::{Options, supervise};
 
 /// A result that waits for its commit.
 pub struct Prepared {

@@ -14,20 +14,23 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use partita_job::{Job, Output};
+use partita_runtime::console;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::supervisor::{Interrupts, Options, supervise};
+use partita_runtime::text;
+use partita_store::commit::{self, Delivery, Existing};
+
 use self::last_step::Prepared;
 use self::report_file::Draft;
 use self::runner::Runner;
 use crate::chain::{self, Chain};
-use crate::commit::{self, Delivery, Existing};
 use crate::dataset::{Addition, Earlier};
 use crate::engine::Finished;
-use crate::error::{Error, Result};
 use crate::input::PipeCopies;
-use crate::job::{Job, Output};
 use crate::machine::Resources;
-use crate::report::{StepTotals, Summary, console};
-use crate::supervisor::{Interrupts, Options, supervise};
-use crate::{spark, text};
+use crate::report::{StepTotals, Summary};
+use crate::spark;
 
 /// How to run a job. None of it changes the rows that are written.
 pub struct Request {

@@ -1,11 +1,12 @@
 //! Finds out which stored rows a run would remove. An input of no bytes may not take their place, since that is what a
 //! failed download leaves.
 
+use partita_job::Output;
+use partita_runtime::text;
+use partita_store::commit::Committer;
+
 use super::Request;
-use crate::commit::Committer;
 use crate::dataset::{Addition, Earlier};
-use crate::job::Output;
-use crate::text;
 
 /// Names what the run would replace in `output`, unless that is nothing, or only lines of text.
 pub fn describe(

@@ -6,13 +6,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use partita_runtime::console;
+use partita_runtime::disk::real_path;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
 use rustix::fs::{Access, access};
 use tempfile::TempPath;
-
-use crate::disk::real_path;
-use crate::error::{Error, IoContext, Result};
-use crate::report::console;
-use crate::text;
 
 /// Refuses a report that could not be written, or that would damage the `output` or one of the files that
 /// the run `reads`. It is called before the job starts, so that no work is lost. `output` is `None` if the

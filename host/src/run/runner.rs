@@ -3,17 +3,18 @@
 use std::cell::RefCell;
 use std::path::Path;
 
+use partita_job::Job;
+use partita_loader::LibraryUsed;
+use partita_runtime::error::Result;
+use partita_runtime::supervisor::{self, Options, WorkerProcess};
+use partita_store::commit::Workspace;
+
 use super::Request;
 use crate::chain;
-use crate::commit::Workspace;
 use crate::engine::{self, Finished, Program, Settings};
-use crate::error::Result;
 use crate::input::Plan;
-use crate::job::Job;
 use crate::machine::Resources;
-use crate::plugin::LibraryUsed;
 use crate::spark::{Submission, TaskResources};
-use crate::supervisor::{self, Options, WorkerProcess};
 
 pub struct Runner<'a> {
     request: &'a Request,

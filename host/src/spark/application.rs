@@ -13,6 +13,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use partita_runtime::console;
+use partita_runtime::error::{Error, IoContext, Result};
 use rustix::fs::{Access, CWD, Mode, OFlags, access, fcntl_setfl, mkfifoat};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
@@ -21,8 +23,6 @@ use tempfile::TempDir;
 use super::outcome::AttemptReport;
 use super::task_plan::TaskPlan;
 use super::{Flags, TaskResources};
-use crate::error::{Error, IoContext, Result};
-use crate::report::console;
 
 const DRIVER: &str = include_str!("driver.py");
 const SUBMIT: &str = "spark-submit";

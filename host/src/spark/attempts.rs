@@ -6,16 +6,18 @@ use std::fs::{self, DirEntry, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use partita_job::Job;
+use partita_runtime::console;
+use partita_runtime::error::{IoContext, Result};
+use partita_runtime::monitor::{Stage, monitor};
+use partita_runtime::{disk, text};
+use partita_store::commit::{Parcel, Workspace};
+use partita_store::objects;
 use serde::{Deserialize, Serialize};
 
 use super::outcome::{Attempt, TaskTotals};
-use crate::commit::{Parcel, Workspace};
-use crate::error::{IoContext, Result};
 use crate::input::Plan;
-use crate::job::Job;
-use crate::monitor::{Stage, monitor};
-use crate::report::{Totals, console};
-use crate::{disk, objects, text};
+use crate::report::Totals;
 
 /// The place that all attempts of one application can reach.
 #[derive(Clone, Serialize, Deserialize)]

@@ -12,17 +12,17 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use partita_job::{ComponentUse, Job};
+use partita_loader::Sample;
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::limits::MAX_THREADS;
 use serde::{Deserialize, Serialize};
 
 use super::attempts::SharedPlace;
 use super::task_plan::TaskPlan;
 use crate::engine::{Notes, Program, Settings};
-use crate::error::{Error, IoContext, Result};
 use crate::input::Plan;
-use crate::job::{ComponentUse, Job};
-use crate::limits::MAX_THREADS;
 use crate::machine;
-use crate::plugin::Sample;
 
 /// `driver.py` spells this name too.
 const BINARY: &str = "partita-binary";
@@ -186,7 +186,7 @@ fn unsendable(cause: impl std::fmt::Display) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::job::Overrides;
+    use partita_job::Overrides;
 
     #[test]
     fn every_kind_of_option_survives_serialization() {

@@ -5,17 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
+use partita_job::{Codec, Job, Output};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::{Stage, monitor};
+use partita_runtime::text;
+
 use super::application::{Application, Event};
 use super::attempts::Attempts;
 use super::outcome::{Attempt, AttemptReport, Phase, TaskTotals};
 use super::task_plan::TaskPlan;
-use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::{Codec, Job, Output};
-use crate::monitor::{Stage, monitor};
 use crate::output::{Folder, PartForm};
 use crate::report::Totals;
-use crate::text;
 
 /// Shows progress and logs, and stops at the first failure. Gives each task's kept attempt.
 pub fn follow(

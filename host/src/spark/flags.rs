@@ -4,12 +4,12 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser;
+use partita_job::Job;
+use partita_runtime::error::{Error, Result};
 
 use super::task_plan::TASK_SIZE;
 use crate::chain;
-use crate::error::{Error, Result};
 use crate::input::Plan;
-use crate::job::Job;
 
 const NEEDS_SHARED_FILES: &str =
     "on Spark, input and output are in S3, or on a file system that every node has mounted";

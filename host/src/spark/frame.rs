@@ -11,8 +11,9 @@ use std::io::{self, BufRead, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use partita_runtime::error::{IoContext, Result};
+
 use super::outcome::AttemptReport;
-use crate::error::{IoContext, Result};
 
 /// The most bytes in a piece of several records, and about the most in a frame.
 pub const PIECE_SIZE: usize = 1 << 20;

@@ -30,13 +30,13 @@ use self::application::{Application, Launcher};
 use self::attempts::Attempts;
 use self::bundle::Bundle;
 use self::task_plan::TaskPlan;
-use crate::commit::Workspace;
 use crate::engine::{self, Ending, Finished, Program, Settings};
-use crate::error::Result;
 use crate::input::Plan;
-use crate::job::Job;
-use crate::supervisor::{Options, supervise};
-use crate::text;
+use partita_job::Job;
+use partita_runtime::error::Result;
+use partita_runtime::supervisor::{Options, supervise};
+use partita_runtime::text;
+use partita_store::commit::Workspace;
 
 /// A job to run on Spark.
 pub struct Submission<'a> {

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use partita_runtime::error::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
 use crate::report::Totals;
 
 /// Whether a task maps or reduces.

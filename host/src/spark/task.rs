@@ -9,6 +9,13 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
+use partita_job::OutputFormat;
+use partita_runtime::error::{Error, IoContext, Kind, Result};
+use partita_runtime::supervisor::{Interrupts, Options, fail_now, supervise};
+use partita_runtime::threads::ThreadGroup;
+use partita_store::Side;
+use partita_store::commit::Parcel;
+use partita_store::names::{FileName, extension};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
@@ -18,15 +25,9 @@ use super::attempts::{AttemptFolder, SharedPlace};
 use super::bundle::Bundle;
 use super::frame::{PIECE_SIZE, Receiver, Sender};
 use super::outcome::{Attempt, AttemptReport, Phase, TaskTotals};
-use crate::commit::Parcel;
 use crate::engine::{Components, Pieces, Program, RemoteTask};
-use crate::error::{Error, IoContext, Kind, Result};
-use crate::job::OutputFormat;
-use crate::output::names::{FileName, extension};
-use crate::output::{PartForm, Side};
+use crate::output::PartForm;
 use crate::report::DatasetTotals;
-use crate::supervisor::{Interrupts, Options, fail_now, supervise};
-use crate::threads::ThreadGroup;
 
 /// How much of the end of its log an attempt sends with its report.
 const SENT_LOG_BYTES: i64 = 32 << 10;

@@ -12,9 +12,9 @@ use toml::{Table, Value};
 use walkdir::WalkDir;
 pub use words::command_words;
 
-use crate::error::{Error, IoContext, Result};
-use crate::job::{FlagJob, Input, Overrides};
-use crate::text;
+use partita_job::{FlagJob, Input, Overrides};
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::text;
 
 /// A block of HDFS, which is what one mapper gets there. Scripts that drop their first line rely on that.
 const SPLIT_SIZE: i64 = 128 << 20;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use partita_job::FlagJob;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use toml::Table;
 
 use super::{hadoop_class, variables};
-use crate::error::{Error, Result};
-use crate::job::FlagJob;
-use crate::text;
 
 /// Hadoop's older names, each with today's.
 const RENAMED: &[(&str, &str)] = &[

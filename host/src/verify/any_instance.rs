@@ -1,18 +1,18 @@
 //! Wraps a mapper, a partitioner or a reducer, so that the checks can call them all in one way.
 
 use partita_abi::instance_flag::FOLD;
+use partita_loader::{
+    Datum, Fault, Mapper, Operand, Outlet, Partitioner, Reducer, Role, Sample, Sink, StateBuffer, Value,
+    ValueSource,
+};
+use partita_runtime::error::Result;
+use partita_runtime::limits::MAX_SAMPLE_KEYS;
 
 use super::check::{Status, Step};
 use super::guard_page::GuardedBuffer;
 use super::reply::refusal;
 use super::samples::{Case, OwnedDatum};
 use super::subject::Subject;
-use crate::error::Result;
-use crate::limits::MAX_SAMPLE_KEYS;
-use crate::plugin::{
-    Datum, Fault, Mapper, Operand, Outlet, Partitioner, Reducer, Role, Sample, Sink, StateBuffer, Value,
-    ValueSource,
-};
 
 pub enum AnyInstance {
     /// A mapper, and the offset of its next record.

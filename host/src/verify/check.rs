@@ -4,10 +4,9 @@ use std::fmt;
 
 use clap::ValueEnum;
 use partita_abi::instance_flag::{FOLD, IGNORES_VALUE, STATELESS};
+use partita_loader::Role;
+use partita_runtime::error::Error;
 use serde::{Deserialize, Serialize};
-
-use crate::error::Error;
-use crate::plugin::Role;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -101,7 +100,7 @@ impl Status {
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         let status = match error.kind {
-            crate::error::Kind::Usage => Status::Skipped,
+            partita_runtime::error::Kind::Usage => Status::Skipped,
             _ if error.message.contains(": panicked") => Status::Crashed,
             _ => Status::Failed,
         };

@@ -1,13 +1,14 @@
 //! The `odd-records`, `odd-keys` and `odd-values` checks. A component may refuse an edge case with a
 //! message, but must not crash on it.
 
+use partita_runtime::monitor::monitor;
+
 use super::check::{Check, Outcome, Status, Step};
 use super::partitioner::check_legal;
 use super::reply::{Reply, show};
 use super::runner::Runner;
 use super::samples::{Case, OwnedDatum, Samples};
 use super::subject::{Candidate, Subject};
-use crate::monitor::monitor;
 
 const HUGE: usize = (1 << 20) + 1;
 /// How many ordinary samples are cut short and damaged.

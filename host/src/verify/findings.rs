@@ -1,10 +1,10 @@
 //! Collects the checks' outcomes, and prints them: line by line as they come, or at the end as JSON.
 
+use partita_runtime::console;
+use partita_runtime::error::{Error, Result};
 use serde::Serialize;
 
 use super::check::{Check, Outcome, Status};
-use crate::error::{Error, Result};
-use crate::report::console;
 
 #[derive(Serialize)]
 pub struct Findings {

@@ -1,14 +1,14 @@
 //! The `fold` check: a fold must give the same result however the host groups a key's values.
 
 use fastrand::Rng;
+use partita_loader::{Fault, Operand, Outlet, Reducer, StateBuffer};
+use partita_runtime::monitor::thread_monitor;
 
 use super::check::{Outcome, Status, Step};
 use super::guard_page::GuardedBuffer;
 use super::reply::{Recorder, Reply, refusal, show};
 use super::samples::Case;
 use super::subject::Subject;
-use crate::monitor::thread_monitor;
-use crate::plugin::{Fault, Operand, Outlet, Reducer, StateBuffer};
 
 const GROUPINGS_PER_KEY: usize = 8;
 

@@ -5,8 +5,7 @@
 #![allow(unsafe_code)]
 
 use memmap2::{MmapOptions, MmapRaw};
-
-use crate::plugin::Datum;
+use partita_loader::Datum;
 
 /// A multiple of every page size in use.
 const PAGE: usize = 1 << 16;

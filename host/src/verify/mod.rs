@@ -26,7 +26,7 @@ use findings::Findings;
 use samples::Samples;
 use session::Session;
 
-use crate::error::{Place, Result};
+use partita_runtime::error::{Place, Result};
 
 /// What to verify, and with which samples. Each field is the flag of `partita verify` with its name.
 pub struct Request {

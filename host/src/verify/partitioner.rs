@@ -1,12 +1,13 @@
 //! The checks that only partitioners get: `range`, `ignores-value` and `balance`.
 
+use partita_runtime::limits::MAX_REDUCERS;
+
 use super::any_instance::AnyInstance;
 use super::check::{Outcome, Status, Step};
 use super::reply::{Reply, show};
 use super::runner::Runner;
 use super::samples::Case;
 use super::subject::Subject;
-use crate::limits::MAX_REDUCERS;
 
 /// The reducer counts to try above 16: the edges of integer types, round numbers and a prime.
 const LARGE_COUNTS: [u32; 12] = [31, 32, 33, 64, 100, 255, 256, 257, 1000, 65_536, 65_537, MAX_REDUCERS];

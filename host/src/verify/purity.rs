@@ -3,11 +3,12 @@
 
 use std::sync::Barrier;
 
+use partita_loader::Role;
+
 use super::check::{Outcome, Status, Step};
 use super::reply::Reply;
 use super::runner::Runner;
 use super::subject::Subject;
-use crate::plugin::Role;
 
 /// The `across-instances` check.
 pub fn across_instances(subject: &Subject) -> Step<Outcome> {

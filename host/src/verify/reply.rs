@@ -2,13 +2,13 @@
 
 use std::fmt::{self, Write};
 
+use partita_loader::{Datum, Fault, NO_REASON, Sink};
+use partita_runtime::error::Result;
+use partita_runtime::text;
 use serde::{Deserialize, Serialize};
 
 use super::check::{Status, Step};
 use super::samples::OwnedDatum;
-use crate::error::Result;
-use crate::plugin::{Datum, Fault, NO_REASON, Sink};
-use crate::text;
 
 /// How many of a mapper's pairs become samples for the other components.
 const MOST_PAIRS: usize = 10_000;

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use partita_abi::task::DEFERS_OUTPUT;
+use partita_loader::{Fault, Outlet, Role};
+use partita_runtime::monitor::thread_monitor;
 
 use super::any_instance::{AnyInstance, CaseValues};
 use super::check::{Status, Step};
@@ -10,8 +12,6 @@ use super::guard_page::GuardedBuffer;
 use super::reply::{Recorder, Reply, refusal, show};
 use super::samples::{Case, OwnedDatum};
 use super::subject::Subject;
-use crate::monitor::thread_monitor;
-use crate::plugin::{Fault, Outlet, Role};
 
 /// Makes a new instance whenever the contract needs one, and tells a clean refusal from a fault.
 pub struct Runner<'a> {

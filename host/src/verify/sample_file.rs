@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use crate::error::{Error, IoContext, Result};
+use partita_job::{InputPath, Job, Overrides};
+use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::{supervisor, text};
+
 use crate::input::{Plan, Reader, SplitQueue};
-use crate::job::{InputPath, Job, Overrides};
-use crate::{supervisor, text};
 
 /// How many lines are used.
 const MOST_LINES: usize = 10_000;

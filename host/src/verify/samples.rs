@@ -7,11 +7,11 @@
 use std::path::PathBuf;
 
 use fastrand::Rng;
+use partita_job::ComponentUse;
+use partita_loader::Role;
+use partita_runtime::error::{Error, Result};
 
 use super::{Request, sample_file};
-use crate::error::{Error, Result};
-use crate::job::ComponentUse;
-use crate::plugin::Role;
 
 const GENERATED: usize = 1000;
 const REDUCER_CASES: usize = 300;

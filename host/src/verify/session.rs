@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
+use partita_loader::{BUILT_IN, LAYOUT_DIFFERS, Library, PluginInfo, Role, SearchPath, plugin_name};
+use partita_runtime::error::{Error, Kind, Result};
+use partita_runtime::{supervisor, text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -14,9 +17,6 @@ use super::runner::Runner;
 use super::samples::Samples;
 use super::subject::{Candidate, Declared, Subject};
 use super::{Request, edge_cases, fold, partitioner, purity, speed};
-use crate::error::{Error, Kind, Result};
-use crate::plugin::{BUILT_IN, LAYOUT_DIFFERS, Library, PluginInfo, Role, SearchPath, plugin_name};
-use crate::{supervisor, text};
 
 pub struct Session<'a> {
     request: &'a Request,

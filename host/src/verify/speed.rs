@@ -3,13 +3,14 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use partita_loader::{Datum, Outlet, Role, Sink};
+use partita_runtime::error::Result;
+use partita_runtime::monitor::thread_monitor;
+
 use super::any_instance::{AnyInstance, CaseValues};
 use super::check::{Outcome, Status, Step};
 use super::reply::refusal;
 use super::subject::Subject;
-use crate::error::Result;
-use crate::monitor::thread_monitor;
-use crate::plugin::{Datum, Outlet, Role, Sink};
 
 const DURATION: Duration = Duration::from_millis(50);
 

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use partita_abi::instance_flag::{FOLD, IGNORES_VALUE, STATELESS};
 use partita_abi::setup_flag::{CSV, HAS_HEADER, TRIAL};
+use partita_job::{ComponentUse, JobOption};
+use partita_loader::{Component, Context, Library, PluginInfo, Role, Surroundings};
+use partita_runtime::error::{Error, IoContext, Kind, Result};
+use partita_runtime::text;
 use partita_sdk::schema::File;
 use serde::{Deserialize, Serialize};
 
 use super::check::Step;
 use super::samples::{Case, Samples};
-use crate::error::{Error, IoContext, Kind, Result};
-use crate::job::{ComponentUse, JobOption};
-use crate::plugin::{Component, Context, Library, PluginInfo, Role, Surroundings};
-use crate::text;
 
 /// The reducer count, unless a partitioner declares its own.
 const REDUCERS: u32 = 8;

@@ -15,14 +15,13 @@ mod mappers;
 mod partitioners;
 mod reducers;
 
-pub use columns::{Findings, RowSink, Stopped};
+pub use columns::{Aggregator, Findings, RowSink, Stopped};
 pub use exec::LineEnds;
 pub use key_fields::KeyFields;
 use mappers::Table;
 pub use mappers::{Input, TableMapper};
 use partita_sdk::schema::Wants;
 use partita_sdk::{Component, Entry, Result, Setup, linked};
-pub use reducers::Aggregator;
 
 /// The plugin's entry function.
 pub const ENTRY: partita_sdk::abi::Entry = linked!(

@@ -4,7 +4,6 @@
 
 use arbitrary::Arbitrary;
 use partita::fuzzing::ThreadGroup;
-use partita::fuzzing::Totals;
 use partita::fuzzing::{Budget, Importer, SortedRuns};
 
 const FRAME: usize = 8;
@@ -85,7 +84,7 @@ libfuzzer_sys::fuzz_target!(|pieces: Vec<Piece>| {
     }
 
     let collected = vec![importer.finish().unwrap()];
-    let runs = SortedRuns::gather(collected, &budget, &ThreadGroup::new(&|_| ()), &mut Totals::default()).unwrap();
+    let runs = SortedRuns::gather(collected, &budget, &ThreadGroup::new(&|_| ())).unwrap();
     let mut merged = Vec::new();
     let mut collect = |_, piece: &[u8]| {
         assert_eq!(piece, sealed(&piece[FRAME..]));

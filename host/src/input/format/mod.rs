@@ -11,11 +11,12 @@ mod stream;
 use std::ops::Range;
 use std::sync::Arc;
 
+use partita_runtime::error::Result;
+
 use super::buffer::Buffer;
 use super::file::InputFile;
 use super::preamble::Preamble;
-use super::sample::Windows;
-use crate::error::Result;
+use super::windows::Windows;
 
 /// A file whose splits are being handed out. The first reader to reach the file opens it, and every
 /// call is made under the file's lock, so other readers wait meanwhile.

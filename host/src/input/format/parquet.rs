@@ -9,19 +9,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use partita_parquet::{Batches, Reader, RowGroupSpan};
+use partita_runtime::error::{Error, Result};
+use partita_runtime::monitor::{Activity, Call, monitor, thread_monitor};
+use partita_runtime::text;
 use partita_sdk::row;
 use partita_table::DataType;
 use partita_table::{Batch, TextForm};
 use serde::{Deserialize, Serialize};
 
 use super::{Blocks, NextSplit, OpenFile, Selection};
-use crate::error::{Error, Result};
 use crate::input::buffer::{BlockInfo, Buffer};
 use crate::input::file::InputFile;
 use crate::input::lines::LineCounter;
 use crate::input::preamble::Preamble;
-use crate::monitor::{Activity, Call, monitor, thread_monitor};
-use crate::text;
 
 const GROUP_OFFSET: u64 = 1 << 40;
 

@@ -4,14 +4,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use partita_runtime::error::Result;
+use partita_runtime::monitor::monitor;
+
 use super::{Blocks, NextSplit, OpenFile, Selection};
-use crate::error::Result;
 use crate::input::buffer::Buffer;
 use crate::input::cursor::TextCursor;
 use crate::input::preamble::Preamble;
-use crate::input::sample::Windows;
 use crate::input::stored::Handle;
-use crate::monitor::monitor;
+use crate::input::windows::Windows;
 
 pub struct Seekable<'f> {
     selection: Selection<'f>,

@@ -7,14 +7,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use partita_runtime::error::Result;
+use partita_runtime::monitor::monitor;
+
 use super::{Blocks, NextSplit, OpenFile, Selection};
-use crate::error::Result;
 use crate::input::buffer::Buffer;
 use crate::input::cursor::TextCursor;
 use crate::input::preamble::Preamble;
 use crate::input::record_start;
 use crate::input::stored::ByteCounter;
-use crate::monitor::monitor;
 
 pub struct Stream<'f> {
     selection: Selection<'f>,

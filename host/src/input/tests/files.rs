@@ -6,12 +6,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
+use partita_job::{Format, Input};
+use partita_runtime::error::Result;
 use tempfile::TempDir;
 
 use super::{drain, gzip, table};
-use crate::error::Result;
 use crate::input::{Plan, Reader, SplitQueue};
-use crate::job::{Format, Input};
 
 fn folder_of(names: &[&str]) -> TempDir {
     let folder = TempDir::with_prefix("[a*]").unwrap();

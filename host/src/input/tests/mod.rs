@@ -7,9 +7,10 @@ mod splitting;
 
 use std::path::Path;
 
+use partita_job::{Format, Input, InputPath};
+use partita_runtime::error::{Place, Result};
+
 use super::{Reader, SplitQueue};
-use crate::error::{Place, Result};
-use crate::job::{Format, Input, InputPath};
 
 /// An `[input]` table with the defaults.
 fn table(folder: &Path, paths: &[&str]) -> Input {

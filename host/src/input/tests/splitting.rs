@@ -3,12 +3,12 @@
 use std::fs;
 
 use fastrand::Rng;
+use partita_job::{Format, Input};
 use partita_sdk::Declaration;
 
 use super::model::{self, Csv, Fault};
 use super::{Seen, drain, drain_together, gzip, table};
 use crate::input::{CsvRules, Plan, SplitQueue};
-use crate::job::{Format, Input};
 
 fn random_text(random: &mut Rng) -> String {
     let pieces = [

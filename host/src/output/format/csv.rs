@@ -1,14 +1,14 @@
 //! CSV as RFC 4180 has it, with LF line ends. A null is an empty field, and the empty string is `""`.
 
 use partita_csv::{CsvFile, Splitter};
+use partita_job::Write;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, scan};
 use partita_table::bytes;
 
 use super::{Record, RowFormat, Table};
-use crate::error::{Error, Result};
-use crate::job::Write;
-use crate::text;
 
 pub struct Csv {
     delimiter: u8,

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK};
 use partita_sdk::{Column, Form, Schema, Type};
 use partita_table::{Written, bytes, parse_boolean};
 use serde::de::IgnoredAny;
 
 use super::{Record, RowFormat, Table};
-use crate::error::{Error, Result};
-use crate::text;
 
 pub struct JsonLines {
     member_starts: Vec<Vec<u8>>,

@@ -11,9 +11,9 @@ use partita_sdk::{Column, Schema, Type};
 use partita_table::DataType;
 
 pub use self::rows::RowForm;
-use crate::error::{Error, Result};
-use crate::job::{Output, OutputFormat, Write};
-use crate::plugin::Datum;
+use partita_job::{Output, OutputFormat, Write};
+use partita_loader::Datum;
+use partita_runtime::error::{Error, Result};
 
 /// One way to encode rows. It is made once for a job, before any record is read, and then shared by all
 /// threads. Every call gets the [`Table`] that it was made for.
@@ -150,7 +150,8 @@ impl Table {
                 each(schema, column, fields.next().unwrap_or_default(), left_out == Write::Value)?;
             }
             if fields.any(|extra| !extra.is_empty()) {
-                let (row, columns) = (crate::text::excerpt(part.unwrap_or_default()), schema.columns.len());
+                let (row, columns) =
+                    (partita_runtime::text::excerpt(part.unwrap_or_default()), schema.columns.len());
                 return Err(Error::failed(format!(
                     "`{row}` has more fields than the {columns} columns that are declared for it"
                 )));

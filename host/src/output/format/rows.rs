@@ -1,14 +1,14 @@
-//! The rows that a dataset takes, and the lines of a [row file](crate::rows::row_file).
+//! The rows that a dataset takes, and the lines of a [row file](partita_loader::rows::row_file).
 
+use partita_job::Write;
+use partita_loader::rows::row_file;
+use partita_runtime::error::Result;
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Form, Type};
 use partita_table::{DataType, Field, TextForm, packed};
 
 use super::text::Text;
 use super::{Record, RowFormat, Table};
-use crate::error::Result;
-use crate::job::Write;
-use crate::rows::row_file;
 
 /// How [`Rows`] writes each.
 #[derive(Clone, Copy, PartialEq, Eq)]

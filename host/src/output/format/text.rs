@@ -1,10 +1,10 @@
 //! Lines of text, as Hadoop writes them: the key, a separator and the value, with no quoting.
 
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
 use partita_sdk::{Form, Schema, row};
 
 use super::{Record, RowFormat, Table};
-use crate::error::{Error, Result};
-use crate::text;
 
 const USE_CSV: &str =
     r#"set `format = "csv"` in [output], which quotes fields and takes `separator` as its delimiter"#;

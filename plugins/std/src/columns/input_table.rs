@@ -6,6 +6,7 @@ use partita_sdk::{Column, Datum, Error, Result, Type, row};
 use partita_sql::Name;
 use partita_table::{Arena, DataType, Encoding, Field, Frame};
 
+use super::column_ref::stated_types;
 use super::load::{Failures, Loader};
 use super::markers::MarkerWatch;
 use super::{ColumnRef, ColumnSource, FoundColumn, Header, Names};
@@ -215,12 +216,6 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         }
         all
     }
-}
-
-/// The columns that `input.types` names, with their types.
-pub fn stated_types(table: &Table) -> impl Iterator<Item = (ColumnRef, DataType)> {
-    let name = |column: &Column| ColumnRef::Name(String::from_utf8_lossy(&column.name).into());
-    table.types.columns.iter().filter_map(move |column| Some((name(column), DataType::of(column)?)))
 }
 
 impl TypeCheck {

@@ -4,10 +4,11 @@ use partita_sql::Row;
 use partita_table::{Arena, Array, DataType, Field, Frame};
 
 use super::Selection;
+use super::aggregator::Aggregator;
 use super::computed::FILTERED_ROWS;
-use super::emit::{RowSink, Stopped, deliver, reject_before};
+use super::emit::{deliver, reject_before};
 use super::load::{Failures, drop_failed};
-use crate::reducers::Aggregator;
+use super::sink::{RowSink, Stopped};
 
 /// What a mapper has found in its split.
 #[derive(Debug, Default)]

@@ -4,8 +4,11 @@
 //! [`Selection`]. Some records, or a batch of Parquet, are then loaded into a frame, which the selection filters and emits. A *slot*
 //! is a field's index in a record's [`Row`], or an array's in a batch.
 
+mod aggregator;
+mod column_ref;
 mod computed;
 mod emit;
+mod group_index;
 mod header;
 mod input_table;
 mod load;
@@ -16,6 +19,7 @@ mod pick;
 mod picked;
 mod repeated;
 mod selection;
+mod sink;
 mod sorting;
 mod source;
 mod spec;
@@ -23,16 +27,17 @@ mod survey;
 mod table;
 mod time;
 
+pub use aggregator::{Aggregator, Arguments, STATE_MARK};
+pub use column_ref::ColumnRef;
 pub use computed::{COLUMNS, WHERE};
-pub use emit::{RowSink, Stopped};
 pub use header::Header;
 pub use load::{Failures, Row};
 pub use map::Findings;
-pub use pick::Picks;
 pub use repeated::{REPEATED_HEADERS, RepeatedHeader};
 pub use selection::Selection;
+pub use sink::{RowSink, Stopped};
 pub use source::{ColumnSource, FoundColumn, Names};
-pub use spec::{ColumnChoice, ColumnRef, KEY, ORDER, VALUE};
+pub use spec::{ColumnChoice, KEY, ORDER, VALUE};
 pub use survey::{Divider, TableSurvey};
 pub use table::TableFile;
 

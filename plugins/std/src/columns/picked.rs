@@ -7,9 +7,9 @@ use super::input_table::InputTable;
 use super::load::{Loader, Origin};
 use super::pick::Pick;
 use super::sorting::Sorting;
-use super::spec::{ColumnChoice, ColumnEntry, ColumnRef, ReadAs};
+use super::spec::{ColumnChoice, ColumnEntry, ReadAs};
 use super::time::TimeFormat;
-use super::{ColumnSource, FoundColumn};
+use super::{ColumnRef, ColumnSource, FoundColumn};
 
 /// The picks of one option, and the columns that they make.
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
@@ -14,15 +14,9 @@ use std::time::Duration;
 use partita_sdk::{Error, Result, Setup};
 
 use super::environment::{Environment, SIDE_FOLDER, Task};
+use super::guard::{Guard, SHELL};
 use super::script::Script;
 
-const SHELL: &str = "/bin/sh";
-/// What the leader of a script's process group runs. It is told the script's id, and later that the script has been reaped.
-/// Its input ends when this process closes it or dies, even of SIGKILL. It then kills any group that a running script has
-/// made for itself, as `timeout` does, removes the folder that it was given, and kills its own group.
-const GUARD: &str = r#"trap '' HUP INT TERM
-read -r script; read -r reaped || kill -s KILL -- "-$script"; read -r end
-command -p rm -rf -- "$1"; kill -s KILL 0"#;
 /// A file up to this size is copied for each script. A larger one is linked.
 const LARGEST_COPY: u64 = 16 << 20;
 /// Linux reads no more of a `#!` line.
@@ -46,37 +40,6 @@ pub struct Launcher {
     ignores_status: bool,
 }
 
-/// The leader of a script's process group. Dropping it ends every process in the group.
-pub struct Guard {
-    process: Child,
-    /// Where the script is told to put the files that Hadoop would add to the result.
-    side_folder: PathBuf,
-}
-
-impl Guard {
-    /// The name of a file that the script has left for the result.
-    pub fn side_file(&self) -> Option<OsString> {
-        fs::read_dir(&self.side_folder).ok()?.flatten().map(|entry| entry.file_name()).min()
-    }
-
-    fn tell(&mut self, line: impl std::fmt::Display) {
-        // A guard that a script has killed needs no news.
-        let _ = self.process.stdin.as_mut().map(|input| input.write_all(format!("{line}\n").as_bytes()));
-    }
-
-    /// Says that the script's id may now be another process's.
-    pub fn note_reaped(&mut self) {
-        self.tell("reaped");
-    }
-}
-
-impl Drop for Guard {
-    fn drop(&mut self) {
-        // Waiting closes its input first.
-        let _ = self.process.wait();
-    }
-}
-
 impl Launcher {
     pub fn new(setup: &Setup, task: Task) -> Result<Self> {
         Ok(Self {
@@ -96,13 +59,7 @@ impl Launcher {
     }
 
     fn spawn(&self, command: &[String]) -> io::Result<(Child, Guard)> {
-        let own = tempfile::TempDir::with_prefix_in("partita-script-", &self.temp)?;
-        let mut guard = Command::new(SHELL);
-        guard.args(["-c", GUARD, "partita-guard"]).arg(own.path());
-        guard.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let (process, own) = (guard.spawn()?, own.keep());
-        let mut guard = Guard { process, side_folder: own.join("output") };
-        fs::create_dir(&guard.side_folder)?;
+        let (mut guard, own) = Guard::start(&self.temp)?;
         let is_shared = self.files.is_none() && self.job_folder.is_dir();
         let folder = if is_shared { self.job_folder.clone() } else { self.fill(own.join("work"), command)? };
         let words = program_words(&command[0], [&folder, &self.job_folder])?;

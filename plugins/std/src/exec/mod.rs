@@ -5,6 +5,7 @@
 
 mod combiner;
 mod environment;
+mod guard;
 mod launch;
 mod lines;
 mod script;

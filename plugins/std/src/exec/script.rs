@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use partita_sdk::prelude::*;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::launch::Guard;
+use super::guard::Guard;
 use super::lines::LineEnds;
 use super::standard_error::StandardError;
 use crate::limits::MAX_SCRIPT_LINE;

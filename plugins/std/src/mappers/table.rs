@@ -4,8 +4,7 @@ use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_table::{Arena, Batch, DataType};
 
-use crate::columns::{ColumnChoice, Failures, Findings, Row, RowSink, Selection, Stopped};
-use crate::reducers::Aggregator;
+use crate::columns::{Aggregator, ColumnChoice, Failures, Findings, Row, RowSink, Selection, Stopped};
 
 /// What a record has turned out to be.
 pub enum Scanned {

@@ -1,10 +1,8 @@
 //! The reducers. None of them carries anything from key to key, or holds all of a large key.
 
 mod aggregate;
-mod aggregator;
 mod distinct;
 mod first_last;
-mod group_index;
 mod join;
 mod numbers;
 mod pairs;
@@ -18,7 +16,6 @@ mod value_buffer;
 mod window;
 
 pub use aggregate::Aggregate;
-pub use aggregator::{Aggregator, Groups};
 pub use distinct::Distinct;
 pub use first_last::{First, Last};
 pub use join::Join;

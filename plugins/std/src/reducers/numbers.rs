@@ -5,7 +5,7 @@ use partita_sdk::row;
 use partita_sql::{Accumulator, Operands, Small, Value, read_number};
 use partita_table::{Arena, DataType, Encoding, Frame, Written, number, scalar};
 
-use super::aggregator::Arguments;
+use crate::columns::Arguments;
 use crate::limits::{MAX_DECIMAL_PLACES, MAX_WHOLE_DIGITS};
 
 const CHOOSE_HINT: &str = "choose the columns of numbers with the mapper's `value`";

@@ -4,10 +4,8 @@ use std::cell::RefCell;
 
 use partita_sdk::{Datum, Error, Result, State};
 use partita_sql::Accumulator;
-use partita_table::packed::NO_TAG;
 
-/// Starts a value that has been turned into the state of its rows. No packed row starts so, and no text of a number.
-pub const STATE_MARK: u8 = NO_TAG;
+use crate::columns::STATE_MARK;
 
 pub struct States {
     /// They repeat if a state has more cells.

@@ -10,9 +10,9 @@ use partita_sql::{Accumulator, Cell, Sum};
 use partita_table::{DataType, number};
 use serde::Deserialize;
 
-use super::Aggregator;
 use super::numbers::Numbers;
-use super::states::{STATE_MARK, States};
+use super::states::States;
+use crate::columns::{Aggregator, STATE_MARK};
 use crate::limits::{MAX_DECIMAL_PLACES, MAX_WHOLE_DIGITS};
 
 /// How many more places a mean has than its numbers.

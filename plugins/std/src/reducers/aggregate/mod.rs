@@ -15,8 +15,8 @@ use partita_table::Arena;
 
 use self::plan::Plan;
 use self::streaming::Streaming;
-use super::Aggregator;
-use super::states::{STATE_MARK, States};
+use super::states::States;
+use crate::columns::{Aggregator, STATE_MARK};
 use crate::expressions::{Formula, needed_names};
 
 pub struct Aggregate {

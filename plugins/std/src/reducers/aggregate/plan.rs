@@ -8,8 +8,8 @@ use partita_sql::{
 use partita_table::{Arena, DataType, Field, Frame};
 
 use super::calls::{Argument, Outcome, compile_call, is_aggregate};
+use crate::columns::Arguments;
 use crate::expressions::{Columns, Formula, pack, unpack};
-use crate::reducers::aggregator::Arguments;
 
 /// A key's fields are its own, then one for each of its result's columns, and then one for each call.
 #[derive(Default)]

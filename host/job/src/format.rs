@@ -1,0 +1,20 @@
+//! The formats of an input.
+
+use serde::{Deserialize, Serialize};
+
+/// What the records of an input are.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// LF, CRLF or CR ends a record.
+    #[default]
+    Lines,
+    /// LF, CRLF or CR ends a record, except inside quotes.
+    Csv,
+    /// Lines, each of which is a JSON value.
+    Jsonl,
+    /// Each row of a Parquet file is a record.
+    Parquet,
+    /// The lines of a row file, which an earlier step wrote.
+    Rows,
+}

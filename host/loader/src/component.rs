@@ -1,0 +1,189 @@
+//! Finds a component in its library, and binds it to the options that a job gives it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use partita_job::ComponentUse;
+use partita_runtime::error::{Error, Place, Result};
+use partita_runtime::monitor::{Activity, Call, Label, monitor, thread_monitor};
+use partita_runtime::text;
+
+use super::host::Failure;
+use super::option_tree::OptionTree;
+use super::options::{self, Checked, FileOption};
+use super::{Library, Role, Schemas, barrier, offer, placed};
+
+/// What every instance is told of its job.
+pub struct Surroundings {
+    /// The job file's folder, absolute.
+    pub folder: PathBuf,
+    /// How many `[[input]]` tables the job has.
+    pub input_count: u32,
+}
+
+/// A component with checked options, from which any thread can make instances. It displays as its
+/// role and name, such as "mapper phone.traffic".
+#[derive(Clone)]
+pub struct Component(pub(super) Arc<Binding>, pub(super) Arc<Schemas>);
+
+pub(super) struct Binding {
+    pub library: &'static Library,
+    /// Its index among the library's components.
+    pub index: usize,
+    pub options: OptionTree,
+    pub surroundings: Surroundings,
+    /// It is equal for bindings whose instances share their side data.
+    pub side_data_owner: String,
+    name: String,
+    label: Label,
+    files: Vec<FileOption>,
+    used: ComponentUse,
+}
+
+impl Component {
+    /// Finds the component that `used` names in `library`, and checks its role and options.
+    pub fn bind(
+        library: &'static Library,
+        used: &ComponentUse,
+        role: Role,
+        surroundings: Surroundings,
+    ) -> Result<Self> {
+        let name = text::printable(format!("{}.{}", used.plugin, used.component));
+        let index = find(library, used, &name, role).map_err(|error| placed(error, used.place.as_ref()))?;
+        let checked = options::check(&name, &library.info.components[index].options, used)?;
+        let files = checked.iter().flat_map(|(name, value)| {
+            let file =
+                |entry, path: &PathBuf| FileOption { name: (*name).to_owned(), entry, path: path.clone() };
+            match value {
+                Checked::File(path) => vec![file(None, path)],
+                Checked::Files(files) => {
+                    files.iter().map(|(entry, path)| file(Some(entry.clone()), path)).collect()
+                }
+                _ => Vec::new(),
+            }
+        });
+        Ok(Self(
+            Arc::new(Binding {
+                library,
+                index,
+                options: OptionTree::new(&checked),
+                side_data_owner: format!("{library:p} {index} {checked:?}"),
+                surroundings,
+                label: monitor().label(&format!("{role} {name}")),
+                name,
+                files: files.collect(),
+                used: used.clone(),
+            }),
+            Arc::default(),
+        ))
+    }
+
+    /// The same component, whose instances are told of these schemas.
+    pub fn with(&self, schemas: Schemas) -> Self {
+        Self(self.0.clone(), Arc::new(schemas))
+    }
+
+    /// The same mapper, whose instances are told whether their keys and their values must be text.
+    pub fn needing_text(&self, needs_text: [bool; 2]) -> Self {
+        self.with(Schemas { needs_text, ..(*self.1).clone() })
+    }
+
+    /// Its full name, such as "phone.prefix", printable.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its plugin's name, as the job gives it.
+    pub fn plugin(&self) -> &str {
+        &self.0.used.plugin
+    }
+
+    pub fn role(&self) -> Role {
+        self.0.library.info.components[self.0.index].role
+    }
+
+    /// The label under which the monitor shows its role and name.
+    #[inline]
+    pub fn label(&self) -> Label {
+        self.0.label
+    }
+
+    /// Its plugin's file; `None` for the built-in plugin.
+    pub fn library(&self) -> Option<&Path> {
+        self.0.library.path.as_deref()
+    }
+
+    /// The SHA-256 of that file as it was loaded.
+    pub fn sha256(&self) -> &str {
+        &self.0.library.sha256
+    }
+
+    /// Makes a call that is not on a hot path, and shows it on the monitor.
+    pub(super) fn during<T>(&self, call: Call, work: impl FnOnce() -> T) -> T {
+        thread_monitor().during(Activity::new(self.label(), call), || barrier::behind(work))
+    }
+
+    /// The files that its options name.
+    pub fn files(&self) -> &[FileOption] {
+        &self.0.files
+    }
+
+    /// Where the job names it; `None` for a default.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.used.place.as_ref()
+    }
+
+    pub(super) fn setup_error(&self, failure: &Failure) -> Error {
+        let reason = failure.lines();
+        if !failure.of_options {
+            return Error::failed(format!("{self} failed in its setup: {reason}"));
+        }
+        let Some(option) = &failure.option else {
+            return placed(Error::usage(format!("{self} refuses its options: {reason}")), self.place());
+        };
+        let given = self.0.used.options.iter().find(|given| given.name.as_bytes() == option);
+        let error =
+            Error::usage(format!("{self} refuses the option `{}`: {reason}", text::printable(option)));
+        placed(error, given.map(|given| &given.place).or(self.place()))
+    }
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.role(), self.name())
+    }
+}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+fn find(library: &'static Library, used: &ComponentUse, name: &str, role: Role) -> Result<usize> {
+    let fitting = library.info.components.iter().filter(|info| info.role == role);
+    let fitting: Vec<_> = fitting.map(|info| info.name.as_str()).collect();
+    let (plugin, roles) = (text::printable(&used.plugin), format!("{role}s"));
+    let named = library.info.components.iter().enumerate().filter(|(_, info)| info.name == used.component);
+    match named.min_by_key(|(_, info)| info.role != role) {
+        Some((index, info)) if info.role == role => Ok(index),
+        Some((_, info)) => {
+            let others = match fitting.join("`, `") {
+                names if names.is_empty() => format!("`{plugin}` has no {roles}"),
+                names => format!("the {roles} of `{plugin}` are `{names}`"),
+            };
+            Err(Error::usage(format!("`{name}` is a {}, but a {role} is needed here", info.role))
+                .help(format!("it belongs under [{}]; {others}", info.role)))
+        }
+        None => {
+            let file = library.path.as_deref().map(|path| format!(" ({})", text::path(path)));
+            let (file, wrong) = (file.unwrap_or_default(), text::printable(&used.component));
+            Err(Error::usage(format!("the plugin `{plugin}`{file} has no {role} `{wrong}`")).help(offer(
+                &used.component,
+                &roles,
+                &fitting,
+            )))
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Calls the partitioner, and fails the job if it answers with a partition that does not exist, or gives two
+//! answers to one question.
+
+use std::sync::Arc;
+
+use partita_abi::instance_flag;
+use partita_loader::rows::KeyView;
+use partita_loader::{Component, Context, Datum, Partitioner, Sample};
+use partita_runtime::error::{Error, Place, Result};
+use partita_runtime::monitor::{ThreadMonitor, thread_monitor};
+use partita_runtime::text;
+
+use super::audit::{Answered, Audit};
+
+/// Gives each record its partition.
+pub struct Router {
+    /// It is `None` with fewer than two reducers, since the partitioner is then never called.
+    partitioner: Option<Partitioner>,
+    /// Turns a sort key into the key that the partitioner takes.
+    view: KeyView,
+    sample: Arc<Sample>,
+    audit: Audit,
+    reads_value: bool,
+    reducers: u32,
+    reducers_place: Place,
+    thread_monitor: &'static ThreadMonitor,
+}
+
+impl Router {
+    /// Creates an instance of `component`, and hands it the `sample`.
+    pub fn new(
+        component: &Component,
+        view: KeyView,
+        reducers: u32,
+        place: &Place,
+        sample: Arc<Sample>,
+    ) -> Result<Self> {
+        let partitioner = (reducers > 1).then(|| create(component, reducers, &sample)).transpose()?;
+        let reads_value =
+            partitioner.as_ref().is_some_and(|p| p.instance().flags & instance_flag::IGNORES_VALUE == 0);
+        Ok(Self {
+            partitioner,
+            view,
+            sample,
+            audit: Audit::default(),
+            reads_value,
+            reducers,
+            reducers_place: place.clone(),
+            thread_monitor: thread_monitor(),
+        })
+    }
+
+    /// Whether records of one key may go to different partitions.
+    pub fn reads_value(&self) -> bool {
+        self.reads_value
+    }
+
+    /// Whether the job has more than one partition to choose from.
+    pub fn has_choice(&self) -> bool {
+        self.partitioner.is_some()
+    }
+
+    /// Returns the partitioner's answer, even if it is out of range. Here and below, `key` is a sort key.
+    pub fn answer(&mut self, key: Datum, value: Datum) -> Result<i64> {
+        self.thread_monitor.note_key(key.unwrap_or_default());
+        self.ask(key, value)
+    }
+
+    /// The record's partition.
+    pub fn route(&mut self, key: Datum, value: Datum) -> Result<u32> {
+        self.thread_monitor.note_key(key.unwrap_or_default());
+        self.route_noted(key, value)
+    }
+
+    /// As [`route`](Self::route), for a key that is on the monitor already.
+    #[inline(always)]
+    pub(super) fn route_noted(&mut self, key: Datum, value: Datum) -> Result<u32> {
+        match self.ask(key, value)? {
+            answer if (0..i64::from(self.reducers.max(1))).contains(&answer) => Ok(answer as u32),
+            answer => Err(self.illegal(key, answer)),
+        }
+    }
+
+    #[inline(always)]
+    fn ask(&mut self, key: Datum, value: Datum) -> Result<i64> {
+        // A partitioner that says it ignores values never sees one, so combining cannot change its answer.
+        let value = value.filter(|_| self.reads_value);
+        let answer = self.call(key, value)?;
+        if self.audit.is_due() {
+            self.cross_check(key, value, answer)?;
+        }
+        Ok(answer)
+    }
+
+    #[inline(always)]
+    fn call(&mut self, key: Datum, value: Datum) -> Result<i64> {
+        let Some(partitioner) = &mut self.partitioner else { return Ok(0) };
+        match partitioner.partition(self.view.of(key), value, self.reducers) {
+            Ok(answer) => Ok(answer),
+            Err(fault) => {
+                Err(fault.on_key(&partitioner.instance().component, self.view.shown(key).as_deref()))
+            }
+        }
+    }
+
+    /// Asks the latest question again, and then an earlier one.
+    #[cold]
+    #[inline(never)]
+    fn cross_check(&mut self, key: Datum, value: Datum, answer: i64) -> Result<()> {
+        self.confirm(key, value, answer, "when it was asked again")?;
+        let earlier = self.audit.note(key, value, answer);
+        earlier.map_or(Ok(()), |earlier| self.confirm_noted(&earlier, "after other keys"))
+    }
+
+    /// Ends the routing. A new instance must give the answers that this one gave, as those of other threads must.
+    pub fn finish(mut self) -> Result<()> {
+        let answers = std::mem::take(&mut self.audit).into_answers();
+        let Some(old) = self.partitioner.take().filter(|_| !answers.is_empty()) else { return Ok(()) };
+        let component = old.instance().component.clone();
+        drop(old);
+        self.partitioner = Some(create(&component, self.reducers, &self.sample)?);
+        answers.iter().rev().try_for_each(|earlier| self.confirm_noted(earlier, "from another instance"))
+    }
+
+    fn confirm_noted(&mut self, earlier: &Answered, how: &str) -> Result<()> {
+        self.thread_monitor.note_key(earlier.key.as_deref().unwrap_or_default());
+        self.confirm(earlier.key.as_deref(), earlier.value.as_deref(), earlier.answer, how)
+    }
+
+    fn confirm(&mut self, key: Datum, value: Datum, first: i64, how: &str) -> Result<()> {
+        let second = self.call(key, value)?;
+        let Some(partitioner) = self.partitioner.as_ref().filter(|_| second != first) else { return Ok(()) };
+        let key = self
+            .view
+            .shown(key)
+            .map_or("the absent key".into(), |key| format!("the key `{}`", text::excerpt(&key)));
+        Err(Error::failed(format!("{} gave {key} partition {first}, and then partition {second} {how}", partitioner.instance().component))
+            .help("an answer must depend only on the key, the value, the options and the sample; for files of equal rows, set `shards` in [output]"))
+    }
+
+    #[cold]
+    fn illegal(&self, key: Datum, answer: i64) -> Error {
+        let instance =
+            self.partitioner.as_ref().expect("only a partitioner gives illegal answers").instance();
+        let (name, reducers) = (instance.component.name(), self.reducers);
+        let key = self.view.shown(key).map_or_else(|| "the absent key".to_owned(), |key| text::excerpt(&key));
+        let error = Error::failed(format!(
+            "Illegal partition for {key} ({answer}): the job has {reducers} reducers, \
+             so partitioner {name} must answer from 0 to {}",
+            reducers - 1
+        ));
+        let declared = i64::from(instance.partitions);
+        if answer < 0 {
+            error.help(format!(
+                "mend {name}: no partition is negative, so mask a hash before taking its remainder"
+            ))
+        } else if answer < declared {
+            let cure = format!(
+                "{name} fills {declared} partitions: set `reducers = {declared}` or `reducers = \"auto\"`"
+            );
+            error.at(&self.reducers_place).help(cure)
+        } else {
+            let cure =
+                format!("set `reducers` above {answer}, or have {name} answer below the reducer count");
+            error.at(&self.reducers_place).help(cure)
+        }
+    }
+}
+
+fn create(component: &Component, reducers: u32, sample: &Sample) -> Result<Partitioner> {
+    let mut partitioner = Partitioner::new(component, &Context { reducers, ..Context::default() })?;
+    partitioner.sample(sample).map_err(|fault| fault.explain(component, "on its sample"))?;
+    Ok(partitioner)
+}

@@ -1,0 +1,113 @@
+//! Puts a finished result where the job says: all of it, or none.
+//!
+//! The engine writes files into a local folder, and knows nothing of where they end up. A [`Committer`]
+//! provides that folder and then publishes what is in it. There is one for each kind of destination.
+
+mod bucket;
+mod destination;
+mod holder;
+mod lock;
+mod lock_chain;
+mod staging;
+mod standard_output;
+
+use std::path::{Path, PathBuf};
+
+use bucket::BucketStaging;
+pub use bucket::{Parcel, Workspace};
+use staging::Staging;
+use standard_output::StandardOutput;
+
+use crate::FinishedFiles;
+use partita_job::Output;
+use partita_runtime::error::{Error, Result};
+use partita_runtime::text;
+
+/// One run's claim on a destination. [`begin`] makes it in the supervising process, before any record
+/// is read. Dropping it without a commit removes all that the run wrote.
+pub trait Committer {
+    /// The empty local folder that the run writes its files in.
+    fn folder(&self) -> &Path;
+
+    /// A local folder for temporary files, used unless the user names another.
+    fn scratch(&self) -> &Path;
+
+    /// Where the result that this run replaces is, or would be. No other run changes it meanwhile.
+    fn earlier(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Whether that result is a table with some bytes in its parts.
+    fn finds_table(&self) -> bool {
+        false
+    }
+
+    /// Where other machines leave their files, if they cannot write in [`scratch`](Self::scratch).
+    fn workspace(&self) -> Option<Workspace> {
+        None
+    }
+
+    /// Does the slow part of the commit, such as syncing, without showing anything to a reader.
+    ///
+    /// The worker process calls it once, after the last file is finished, so it may use threads and this
+    /// much `memory`, and a signal can end it at any point. An error fails the run.
+    fn prepare(&self, files: &FinishedFiles, memory: u64) -> Result<()>;
+
+    /// Shows the result to readers. The supervising process calls it once, after `prepare` has
+    /// succeeded. After an error, a destination that can be restored is as it was.
+    fn commit(self: Box<Self>, files: &FinishedFiles) -> Result<Delivery>;
+}
+
+/// What a run may do with a result that is at its destination already.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Refuse,
+    Overwrite,
+    /// It keeps the result's rows, or some of them, for this flag.
+    AddTo(&'static str),
+}
+
+/// How much of a committed result has reached its destination.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// The destination received everything.
+    Whole,
+    /// The reader of standard output closed it early, as `head` does. That is not a failure.
+    ReaderLeft,
+}
+
+/// Claims the destination of `output`, and adjusts how its files are written to suit it. `inputs` are
+/// the files that the job reads, and `temp` is the user's folder for temporary files.
+pub fn begin(
+    output: &mut Output,
+    existing: Existing,
+    inputs: &[PathBuf],
+    temp: Option<&Path>,
+) -> Result<Box<dyn Committer>> {
+    let temp = temp.map_or_else(std::env::temp_dir, Path::to_owned);
+    Ok(match output.folder() {
+        Some(_) if let Some(location) = output.location() => {
+            Box::new(BucketStaging::begin(location, output, existing, inputs, &temp)?)
+        }
+        Some(_) => Box::new(Staging::begin(output, existing, inputs)?),
+        None if let Existing::AddTo(flag) = existing => {
+            return Err(Error::usage(format!("{flag} needs a folder to add to")).at(&output.place));
+        }
+        None => Box::new(StandardOutput::begin(output, temp)?),
+    })
+}
+
+/// Gives the error that [`begin`] would most likely give, and writes nothing.
+pub fn preflight(output: &Output, existing: Existing, inputs: &[PathBuf]) -> Result<()> {
+    match (output.location(), output.folder()) {
+        (Some(location), _) => BucketStaging::preflight(&location, output, existing, inputs),
+        (None, Some(_)) => Staging::preflight(output, existing, inputs),
+        (None, None) => Ok(()),
+    }
+}
+
+/// The error for an output that the run which `holder` describes has claimed.
+fn another_run(holder: &str, output: &Path) -> Error {
+    Error::failed(format!("another run{holder} is writing to {}", text::path(output)))
+        .help("wait for it to end, or choose another output folder")
+}

@@ -1,0 +1,163 @@
+//! Aggregates a worker's frames by key, a column at a time, so that only states cross the shuffle.
+//!
+//! Its accumulators give the same whatever the grouping, and the shuffle merges the states of a key. So it may take any of a key's
+//! rows and leave the others, and how many it takes changes no result.
+
+use partita_sdk::Datum;
+use partita_sql::{Accumulator, Cells, Operands};
+use partita_table::{Arena, Frame};
+
+use super::group_index::{GroupIndex, Identities};
+use super::pick::Picks;
+use super::sink::RowSink;
+
+/// Starts a value that has been turned into the state of its rows. No packed row starts so, and no text of a number.
+pub const STATE_MARK: u8 = partita_table::packed::NO_TAG;
+
+/// A full table whose keys have had fewer rows than this on average was not worth its time. So many times its rows then pass it by.
+const WORTHWHILE_ROWS: u64 = 2;
+const PAUSE_FACTOR: u64 = 64;
+
+/// What a reducer's accumulators take of each row.
+pub trait Arguments {
+    /// The operands of all rows, for each argument. It may give `None` if any row is unusual, and must if one is bad.
+    fn operands<'a>(&'a self, values: &'a Frame, arena: &'a Arena) -> Option<Vec<Operands<'a>>>;
+}
+
+/// The map side of a reducer whose states are cells.
+pub struct Aggregator {
+    pub(crate) arguments: Box<dyn Arguments>,
+    pub(crate) groups: Groups,
+}
+
+/// The keys that it has, with their cells. Those of `NO_GROUP` take the rows that are left, and are never emitted.
+#[derive(Default)]
+pub struct Groups {
+    index: GroupIndex,
+    /// The sort key of each group, and where it ends.
+    keys: Vec<u8>,
+    key_ends: Vec<u32>,
+    has_keys: bool,
+    /// Each accumulator, with the index of its argument.
+    cells: Vec<(Accumulator, usize, Cells)>,
+    most_bytes: usize,
+    /// How many rows the groups have, and how many more are to pass them by.
+    rows: u64,
+    pause: u64,
+    /// How many null operands there have been, if the reducer counts them.
+    nulls: Option<u64>,
+    /// The identities of a frame's rows, and their groups.
+    identities: Identities,
+    found: Vec<u32>,
+}
+
+impl Aggregator {
+    /// Each of the `accumulators` comes with the index of its argument.
+    pub(crate) fn new(
+        arguments: Box<dyn Arguments>,
+        accumulators: impl Iterator<Item = (Accumulator, usize)>,
+        counts_nulls: bool,
+    ) -> Self {
+        let cells = accumulators.map(|(own, argument)| (own.clone(), argument, Cells::new(own))).collect();
+        Self { arguments, groups: Groups { cells, nulls: counts_nulls.then_some(0), ..Groups::default() } }
+    }
+
+    /// Lets its groups take about this much memory.
+    pub fn set_memory(&mut self, bytes: usize) {
+        self.groups.most_bytes = bytes;
+    }
+
+    /// Whether it takes no new keys until it is drained.
+    pub fn is_full(&self) -> bool {
+        self.groups.is_full()
+    }
+
+    /// How many nulls the reducer skips in the rows that it has seen since the last call.
+    pub fn take_nulls(&mut self) -> u64 {
+        self.groups.nulls.as_mut().map_or(0, std::mem::take)
+    }
+
+    /// Shows `each` the sort key and the state of every group, and forgets them. It gives how many rows they have had.
+    pub fn drain<E>(&mut self, mut each: impl FnMut(Datum, &[u8]) -> Result<(), E>) -> Result<u64, E> {
+        let (groups, mut state, mut start) = (&mut self.groups, Vec::new(), 0);
+        for (group, end) in (1..).zip(groups.key_ends.iter().map(|end| *end as usize)) {
+            state.clear();
+            state.push(STATE_MARK);
+            groups.cells.iter().for_each(|(.., cells)| cells.write(group, &mut state));
+            each(groups.has_keys.then(|| &groups.keys[start..end]).into(), &state)?;
+            start = end;
+        }
+        if groups.rows < WORTHWHILE_ROWS * groups.index.len() as u64 {
+            groups.pause = PAUSE_FACTOR * groups.rows;
+        }
+        groups.index.clear();
+        groups.keys.clear();
+        groups.key_ends.clear();
+        groups.cells.iter_mut().for_each(|(.., cells)| cells.clear());
+        Ok(std::mem::take(&mut groups.rows))
+    }
+}
+
+impl Groups {
+    fn is_full(&self) -> bool {
+        let cells = self.cells.iter().map(|(.., cells)| cells.size()).sum::<usize>();
+        self.index.size() + self.keys.len() + size_of_val(&*self.key_ends) + cells >= self.most_bytes
+    }
+
+    /// Takes the rows of a frame into the groups of their `key`. It gives the indexes of those that it leaves.
+    pub(crate) fn update(
+        &mut self,
+        key: &mut Picks,
+        (frame, arena): (&Frame, &Arena),
+        operands: &[Operands],
+        sink: &mut dyn RowSink,
+    ) -> Vec<usize> {
+        let rows = frame.rows();
+        if let Some(nulls) = &mut self.nulls {
+            *nulls += operands.iter().map(Operands::null_count).sum::<u64>();
+        }
+        if self.pause > 0 || self.is_full() {
+            self.pause = self.pause.saturating_sub(rows as u64);
+            return (0..rows).collect();
+        }
+        let Self { index, keys, key_ends, has_keys, identities, found, .. } = self;
+        identities.clear();
+        for row in 0..rows {
+            key.write_identity(frame, row, arena, &mut identities.bytes);
+            identities.end();
+        }
+        let mut left = Vec::new();
+        index.find_all(identities, found, |row| {
+            match key.extract(frame, row, arena).ok().and_then(|key| sink.sort_key(key)) {
+                Some(sort_key) => {
+                    keys.extend_from_slice(&sort_key);
+                    key_ends.push(keys.len() as u32);
+                    *has_keys = !sort_key.is_absent();
+                }
+                None => left.push(row),
+            }
+            left.last() != Some(&row)
+        });
+        for (_, argument, cells) in &mut self.cells {
+            cells.update(found, index.len() + 1, &operands[*argument]);
+        }
+        self.rows += (rows - left.len()) as u64;
+        left
+    }
+
+    /// Appends the state of one row that it has left.
+    #[inline(always)]
+    pub(crate) fn start(&self, operands: &[Operands], row: usize, state: &mut Vec<u8>) {
+        state.push(STATE_MARK);
+        self.cells
+            .iter()
+            .for_each(|(accumulator, argument, _)| operands[*argument].start(accumulator, row, state));
+    }
+
+    /// Takes back the nulls of a row that has been rejected.
+    pub(crate) fn forget_nulls(&mut self, operands: &[Operands], row: usize) {
+        self.nulls
+            .iter_mut()
+            .for_each(|nulls| *nulls -= operands.iter().filter(|all| all.is_null(row)).count() as u64);
+    }
+}

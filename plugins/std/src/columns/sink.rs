@@ -1,0 +1,25 @@
+//! Where the rows of a mapper of tables go.
+
+use partita_sdk::{Datum, Error};
+
+/// The job has failed, and the sink knows why.
+#[derive(Debug)]
+pub struct Stopped;
+
+/// Takes what a [`TableMapper`](crate::TableMapper) makes of some records. It knows each by its index, and those never fall.
+pub trait RowSink {
+    /// Takes a row of a record. It answers `false` if it has rejected the record for that row.
+    fn emit(&mut self, record: u32, key: Datum, value: Datum, order: &[u8]) -> Result<bool, Stopped>;
+
+    /// The same for a row whose value has been turned into a state of the reducer.
+    fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped>;
+
+    /// Takes the reason why a record is bad. Any rows that it has had are void.
+    fn reject(&mut self, record: u32, error: Error) -> Result<(), Stopped>;
+
+    /// Says that a record has had all its rows, if the mapper [may give several](crate::TableMapper::unnests).
+    fn end_record(&mut self, record: u32) -> Result<(), Stopped>;
+
+    /// The sort key of a key, unless the job would refuse a row that has it.
+    fn sort_key<'s>(&'s mut self, key: Datum<'s>) -> Option<Datum<'s>>;
+}
