@@ -145,6 +145,15 @@ def long_line(case: Case, name: str) -> None:
     require(set(os.listdir(case.folder)) == {name, "job.toml", "stderr"}, "it left files behind")
 
 
+def unnest(case: Case) -> None:
+    # Every element has its row's long text to compute from.
+    case.write("in.jsonl", [b'{"text":"%s","list":%r}\n' % (b"x" * MIB, list(range(600)))])
+    mapper = """columns = ["unnest(list) AS e", "length(text || 'y') AS n"], key = [], value = ["n"]"""
+    (case.folder / "job.toml").write_text(f"reducer = 'std.sum'\nmapper.with = {{ {mapper} }}\n")
+    case.measure("run", "job.toml", "--input", "in.jsonl", "-o", "out")
+    case.expect(1, [b'{"n":%d}\n' % (600 * (MIB + 1))])
+
+
 def folders(case: Case, source: str, result: str) -> None:
     # However small the scale, there must be more folders than open files.
     count = max(2 * MOST_OPEN_FILES, int(20_000 * case.scale))
@@ -165,6 +174,7 @@ CASES: dict[str, Callable[[Case], None]] = {
     "many-threads": partial(sort, size=GB, reducers=8, flags=["--threads", "32"]),
     "long-line": partial(long_line, name="in.txt"),
     "long-line-gzip": partial(long_line, name="in.txt.gz"),
+    "unnest": unnest,
     "folders-csv": partial(folders, source="csv", result="csv"),
     "folders-parquet": partial(folders, source="csv", result="parquet"),
     "folders-from-parquet": partial(folders, source="parquet", result="parquet"),

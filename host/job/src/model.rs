@@ -77,7 +77,7 @@ pub struct Input {
     pub paths: Vec<InputPath>,
     /// The index of the earlier step whose rows it reads. Until they are written, its one path only has a place.
     pub step: Option<usize>,
-    /// Whether its files are in a run's own folders, where they may be stand-ins for objects.
+    /// Whether its files are in a run's own folders, where they may be placeholders for objects.
     pub is_own: bool,
     /// What its records are. If the job does not say, that follows from the mapper and the files.
     pub format: Option<Format>,

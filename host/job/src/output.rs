@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use partita_parquet::Annotations;
 use partita_runtime::error::{Error, Place, Result};
 use partita_s3::Location;
-use partita_table::{DataType, Evidence};
+use partita_table::{DataType, InferredType};
 use serde::{Deserialize, Serialize};
 
 use super::Format;
@@ -88,8 +88,8 @@ pub struct StoredColumn {
     #[serde(rename = "type")]
     pub data_type: Option<DataType>,
     /// What its fields have been, if its type was inferred from them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<Evidence>,
+    #[serde(rename = "evidence", skip_serializing_if = "Option::is_none")]
+    pub inferred: Option<InferredType>,
     /// For a column of the folders, whether a marker such as `NA` goes to the folder of nulls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub null_markers: Option<bool>,
@@ -193,7 +193,7 @@ impl Output {
         matches!(self.format, OutputFormat::Jsonl | OutputFormat::Parquet)
     }
 
-    /// Whether the job asks for what only a [dataset](crate::dataset) has.
+    /// Whether the job asks for what only a dataset has.
     pub fn asks_for_dataset(&self) -> bool {
         self.format == OutputFormat::Parquet
             || !self.partition_by.is_empty()
@@ -219,7 +219,7 @@ pub enum OutputFormat {
     /// One JSON object for each record, on a line of its own.
     Jsonl,
     Parquet,
-    /// A [row file](partita_loader::rows::row_file), which only a later step reads.
+    /// A row file, which only a later step reads.
     Rows,
 }
 

@@ -52,7 +52,7 @@ fn rows() -> Vec<String> {
     (0..4).map(|row| Vec::from_iter(COLUMNS.iter().map(|(_, fields)| fields[row])).join("\t")).collect()
 }
 
-fn pack_text(row: &String, bytes: &mut Vec<u8>) {
+fn pack_text(row: &str, bytes: &mut Vec<u8>) {
     row.split('\t')
         .for_each(|written| packed::push_written(partita_sdk::Form::Row, written.as_bytes(), bytes));
 }
@@ -67,7 +67,7 @@ fn encoded<T>(table: &Table, rows: &[T], pack: impl Fn(&T, &mut Vec<u8>)) -> Res
 }
 
 fn written(table: &Table, rows: &[String], groups: usize) -> Vec<u8> {
-    let group = encoded(table, rows, pack_text).unwrap();
+    let group = encoded(table, rows, |row, bytes| pack_text(row, bytes)).unwrap();
     file_of(table, &group, groups)
 }
 
@@ -155,7 +155,7 @@ fn runs_repeats_and_nulls_in_any_mix_come_back() {
 #[test]
 fn a_field_that_its_type_does_not_hold_is_refused() {
     let row = format!("\t\t128{}", "\t".repeat(COLUMNS.len() - 3));
-    let error = encoded(&table(Codec::None), &[row], pack_text).err().unwrap();
+    let error = encoded(&table(Codec::None), &[row], |row, bytes| pack_text(row, bytes)).err().unwrap();
     assert_eq!(error.to_string(), r#"in the column "c2", "128" is not of the type int8"#);
 }
 

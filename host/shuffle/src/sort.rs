@@ -101,17 +101,17 @@ impl DigestFormat {
 
     /// Sorts entries that [`entry`](Self::entry) made.
     pub fn sort(self, entries: &mut [u128], arena: &[u8]) {
-        Round { field: Field::Key, depth: 0, digest_format: self, number: 0 }.sort(entries, arena);
+        Round { field: SortPart::Key, depth: 0, digest_format: self, number: 0 }.sort(entries, arena);
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Field {
+enum SortPart {
     Key,
     Order,
 }
 
-impl Field {
+impl SortPart {
     /// The field with all that follows it, and its length.
     #[inline(always)]
     fn of(self, record: Record<'_>) -> (&[u8], usize) {
@@ -125,7 +125,7 @@ impl Field {
 /// One round of sorting, in which the digests are of `field` from byte `depth` on.
 #[derive(Clone, Copy)]
 struct Round {
-    field: Field,
+    field: SortPart,
     depth: usize,
     digest_format: DigestFormat,
     number: u32,
@@ -168,10 +168,10 @@ impl Round {
                 has_order |= record.header.order_len > 0;
                 u128::from(record.header.position) << 64
             });
-            if self.field == Field::Order || !has_order {
+            if self.field == SortPart::Order || !has_order {
                 return tie.sort_unstable();
             }
-            (Field::Order, 0)
+            (SortPart::Order, 0)
         };
         let (digest_format, depth) =
             (DigestFormat::BYTES_ALONE, depth + shared_len(tie, arena, field, depth));
@@ -208,7 +208,7 @@ fn redigest(entries: &mut [u128], arena: &[u8], span: usize, mut digest: impl Fn
 }
 
 /// How many bytes of `field`, from `depth` on, all the records share.
-fn shared_len(entries: &[u128], arena: &[u8], field: Field, depth: usize) -> usize {
+fn shared_len(entries: &[u128], arena: &[u8], field: SortPart, depth: usize) -> usize {
     let rest = |index| {
         let (padded, len) = field.of(visit(entries, index, arena, HEADER + depth + 64));
         &padded[depth..len]

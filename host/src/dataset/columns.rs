@@ -6,7 +6,7 @@ use partita_job::{Output, OutputFormat, StoredColumn};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_sdk::{Column, Type};
-use partita_table::{DECIMAL_DIGITS, DataType, Evidence, Unit};
+use partita_table::{DECIMAL_DIGITS, DataType, InferredType, Unit};
 
 /// How the type of a column is found.
 #[derive(Debug, Clone, PartialEq)]
@@ -103,10 +103,10 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
     let (Some(old_type), Some(new_type)) = (&earlier.data_type, &new.data_type) else {
         return Ok(StoredColumn { data_type: None, ..new });
     };
-    let evidence = earlier.evidence.zip(new.evidence).map(|(old, new)| old.join(new));
-    let data_type = match (earlier.evidence, new.evidence) {
-        (Some(_), Some(_)) if evidence.is_some_and(|both| !both.has_values()) => Some(old_type.clone()),
-        (Some(_), Some(_)) => evidence.map(Evidence::data_type),
+    let inferred = earlier.inferred.zip(new.inferred).map(|(old, new)| old.join(new));
+    let data_type = match (earlier.inferred, new.inferred) {
+        (Some(_), Some(_)) if inferred.is_some_and(|both| !both.has_values()) => Some(old_type.clone()),
+        (Some(_), Some(_)) => inferred.map(InferredType::data_type),
         (Some(old), None) => old.beside(new_type),
         (None, Some(new)) => new.beside(old_type),
         (None, None) if matches!((old_type, new_type), (DataType::Duration(_), DataType::Signed(_))) => {
@@ -135,7 +135,7 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
             .any(|name| Column::fold_name(name.as_bytes()) == Column::fold_name(new.name.as_bytes()));
     let mixes_units = matches!((old_type, new_type), (DataType::Duration(old), DataType::Duration(new)) if old > new || old < new && !is_recounted);
     match (data_type.filter(|wider| !respells(wider) && !mixes_units), output.format) {
-        (Some(data_type), _) => Ok(StoredColumn { data_type: Some(data_type), evidence, ..new }),
+        (Some(data_type), _) => Ok(StoredColumn { data_type: Some(data_type), inferred, ..new }),
         (None, format) if format == OutputFormat::Parquet || mixes_units => {
             let example = if mixes_units { old_type } else { &DataType::String }.to_string();
             let [name, old_type, new_type] = [new.name, old_type.to_string(), new_type.to_string()]
@@ -147,8 +147,8 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
             .help(format!("give it a type that holds both in input.types, such as {example:?}")))
         }
         (None, OutputFormat::Jsonl) => {
-            Ok(StoredColumn { data_type: Some(DataType::Json), evidence: None, ..new })
+            Ok(StoredColumn { data_type: Some(DataType::Json), inferred: None, ..new })
         }
-        (None, _) => Ok(StoredColumn { data_type: None, evidence: None, ..new }),
+        (None, _) => Ok(StoredColumn { data_type: None, inferred: None, ..new }),
     }
 }

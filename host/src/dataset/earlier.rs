@@ -143,7 +143,7 @@ fn infer_manifest(files: &FinishedFiles, output: &Output) -> Result<Manifest> {
             let column = |name: Vec<u8>| StoredColumn {
                 name: String::from_utf8_lossy(&name).into(),
                 data_type: None,
-                evidence: None,
+                inferred: None,
                 null_markers: None,
             };
             (like.separator, columns) =

@@ -1,5 +1,5 @@
 //! Takes the rows of a dataset before the shuffle. It gives each the key of its folder and file, and gathers
-//! the evidence for the columns' types.
+//! the columns' inferred types.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, Type, scan};
 use partita_store::hive::{self, MAX_FOLDER_LEN};
-use partita_table::{DataType, Encoding, Evidence, Field, TextForm, number, packed, parse_boolean, time};
+use partita_table::{DataType, Encoding, Field, InferredType, TextForm, number, packed, parse_boolean, time};
 use twox_hash::XxHash3_64;
 
 use super::Layout;
@@ -85,9 +85,9 @@ impl<'l> Intake<'l> {
             }
         };
         let folder_columns = layout.partition_fields.iter().enumerate().map(folder_column).collect();
-        let (evidence, spellings) =
+        let (inferred, spellings) =
             (vec![Default::default(); inferences.len()], vec![Default::default(); inferences.len()]);
-        let totals = DatasetTotals { evidence, spellings, ..Default::default() };
+        let totals = DatasetTotals { inferred, spellings, ..Default::default() };
         let duties = inferences.into_iter().enumerate().map(|(field, inference)| {
             let folder = layout.partition_fields.iter().position(|own| *own == field);
             let is_text =
@@ -124,7 +124,7 @@ impl<'l> Intake<'l> {
                 if *is_distinct {
                     totals.spellings[column].add(field.bytes);
                 }
-                judge(inference, field, (row, layout.is_packed), &mut totals.evidence[column]);
+                judge(inference, field, (row, layout.is_packed), &mut totals.inferred[column]);
             }
         };
         if layout.is_packed {
@@ -251,21 +251,21 @@ impl<'l> Intake<'l> {
     }
 }
 
-/// Adds a field of `row` that is not null to the evidence. Unless the row is packed, the field has its escapes.
+/// Adds a field of `row` that is not null to the inferred type. Unless the row is packed, the field has its escapes.
 #[inline(always)]
 fn judge(
     inference: &Inference,
     Field { bytes, encoding }: Field,
     (row, is_packed): (&[u8], bool),
-    evidence: &mut Evidence,
+    inferred: &mut InferredType,
 ) {
     match (inference, encoding) {
-        (_, Encoding::String) | (Inference::FromStrings, _) => evidence.add_string(bytes),
-        (Inference::FromJson, _) => evidence.add_json(bytes),
-        _ if evidence.add_usual(bytes, row) => {}
-        (Inference::FromNumbers, _) => evidence.add_number(bytes),
-        _ if !is_packed && bytes.eq_ignore_ascii_case(br"\\N") => evidence.add_text(&bytes[1..]),
-        _ => evidence.add_text(bytes),
+        (_, Encoding::String) | (Inference::FromStrings, _) => inferred.add_string(bytes),
+        (Inference::FromJson, _) => inferred.add_json(bytes),
+        _ if inferred.add_usual(bytes, row) => {}
+        (Inference::FromNumbers, _) => inferred.add_number(bytes),
+        _ if !is_packed && bytes.eq_ignore_ascii_case(br"\\N") => inferred.add_text(&bytes[1..]),
+        _ => inferred.add_text(bytes),
     }
 }
 

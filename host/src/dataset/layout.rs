@@ -11,12 +11,12 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Type, scan};
 use partita_store::names::FileName;
 use partita_store::{Side, hive};
-use partita_table::{DataType, Evidence};
+use partita_table::{DataType, InferredType};
 use serde::{Deserialize, Serialize};
 
 use super::FileFormat;
 use super::columns::{self, Inference, ResultColumn};
-use super::series::Series;
+use super::file_sequence::FileSequence;
 use crate::report::{DatasetTotals, Totals};
 
 /// What the number of a row, which it has beside its folder, stands for.
@@ -100,7 +100,7 @@ impl Layout {
         // A type that the job gives overrules the earlier result's.
         for column in output.earlier_columns.iter_mut().flatten() {
             if let Some((_, data_type)) = stated(&column.name) {
-                (column.data_type, column.evidence) = (Some(data_type.clone()), None);
+                (column.data_type, column.inferred) = (Some(data_type.clone()), None);
             }
         }
         Ok(Self { output, columns, names, partition_fields, numbering, is_packed })
@@ -114,7 +114,7 @@ impl Layout {
         let kind = stored.data_type.as_ref().map_or(column.kind, DataType::kind);
         let is_string = column.kind == Type::Text && column.exact.is_some();
         // Where both are text, `3.1` and `3.10` may be two codes.
-        let are_texts = stored.evidence.is_some() && matches!(column.kind, Type::Text | Type::Json);
+        let are_texts = stored.inferred.is_some() && matches!(column.kind, Type::Text | Type::Json);
         let has_values = matches!(kind, Type::Date | Type::Time) || kind == Type::Number && !are_texts;
         self.output.earlier_folders.get(index).filter(|_| has_values && !is_string)
     }
@@ -156,29 +156,31 @@ impl Layout {
         let indexes: HashMap<_, _> =
             all.iter().enumerate().map(|(index, column)| (column.stored.name.clone(), index)).collect();
         for (field, (column, name)) in self.columns.iter().zip(&self.names).enumerate() {
-            let mut seen = totals.evidence.get(field).copied().unwrap_or_default();
+            let mut seen = totals.inferred.get(field).copied().unwrap_or_default();
             // A column that is stored as fractions or times stays so, since its earlier spellings are gone.
             let stored = indexes.get(name).and_then(|index| all[*index].stored.data_type.as_ref());
             let may_be_text = stored.is_none_or(|stored| matches!(stored, DataType::Signed(_)));
             if may_be_text && totals.spellings.get(field).is_some_and(|spellings| spellings.may_merge()) {
-                seen = seen.join(Evidence::TEXT);
+                seen = seen.join(InferredType::TEXT);
             }
             if totals.guessed_folders.contains(&field) && seen.has_text() {
                 return Err(Error::wrong_guess(name));
             }
-            let (data_type, evidence) = match Inference::of(column, &self.output) {
+            let (data_type, inferred) = match Inference::of(column, &self.output) {
                 Inference::Known(data_type) => (Some(data_type), None),
                 Inference::Unneeded => (None, None),
-                _ if seen == Evidence::default() => (Some(columns::type_of_nulls(column.kind)), Some(seen)),
-                _ => (Some(seen.data_type()), Some(seen.join(Evidence::default()))),
+                _ if seen == InferredType::default() => {
+                    (Some(columns::type_of_nulls(column.kind)), Some(seen))
+                }
+                _ => (Some(seen.data_type()), Some(seen.join(InferredType::default()))),
             };
             let takes_markers = data_type
                 .as_ref()
-                .filter(|_| evidence.is_none())
+                .filter(|_| inferred.is_none())
                 .map_or(column.null_markers && !seen.has_text(), DataType::takes_markers);
             let null_markers = self.partition_fields.contains(&field).then_some(takes_markers);
             let (stored, source) = (
-                StoredColumn { name: name.clone(), data_type, evidence, null_markers },
+                StoredColumn { name: name.clone(), data_type, inferred, null_markers },
                 Some((field, column.clone())),
             );
             match indexes.get(name) {
@@ -209,7 +211,8 @@ impl Layout {
         let format = FileFormat::new(&self.output, &self.result_columns(&totals.dataset)?)?;
         for (_, name, partition) in (0..count).map(|number| self.place(&number.to_be_bytes())) {
             if !totals.partitions.contains_key(&partition) {
-                Series::new(&format, root.into(), name, self.output.roll, 0).finish(&mut format.encoder())?;
+                FileSequence::new(&format, root.into(), name, self.output.roll, 0)
+                    .finish(&mut format.encoder())?;
             }
         }
         Ok(())

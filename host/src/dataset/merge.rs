@@ -181,7 +181,7 @@ impl Merge<'_> {
             };
             let takes_markers =
                 |column: &StoredColumn| column.data_type.as_ref().is_some_and(DataType::takes_markers);
-            if old.evidence.is_some_and(|evidence| evidence.has_markers())
+            if old.inferred.is_some_and(|inferred| inferred.has_markers())
                 && takes_markers(old)
                 && !takes_markers(new)
             {

@@ -2,7 +2,7 @@
 //! Parquet.
 //!
 //! ```text
-//! rows -> Intake -> shuffle, by folder and file -> RowBlock -> BlockEncoder -> Series -> files
+//! rows -> Intake -> shuffle, by folder and file -> RowBlock -> BlockEncoder -> FileSequence -> files
 //! ```
 //!
 //! Every row crosses the shuffle, with its folder and its partition as the key. So a worker has one file open
@@ -14,12 +14,12 @@ mod chunk;
 mod columns;
 mod earlier;
 mod file_format;
+mod file_sequence;
 mod folder_spelling;
 mod intake;
 mod layout;
 mod merge;
 mod rewrite;
-mod series;
 mod sizes;
 mod writer;
 

@@ -18,7 +18,7 @@ use partita_table::{DataType, packed};
 use serde_json::value::RawValue;
 use twox_hash::XxHash3_64;
 
-use super::series::Series;
+use super::file_sequence::FileSequence;
 use super::{FileFormat, Helpers, ResultColumn, Writer};
 use crate::input::{CsvRules, Plan, Preview};
 
@@ -105,7 +105,7 @@ impl OldFile {
     }
 }
 
-/// Files whose rows are written again as one series.
+/// Files whose rows are written again as one file sequence.
 pub struct OldSeries {
     files: Vec<PathBuf>,
     target: PathBuf,
@@ -124,9 +124,9 @@ impl OldSeries {
             let batch = manifest.batches.iter().find(|batch| batch.number == name_of(path).batch);
             batch.map(|batch| batch.roll).filter(|roll| roll.max_size.is_some()).unwrap_or_default()
         };
-        let series = |path: &Path| FileName { sequence: None, ..name_of(path) }.to_string();
+        let sequence = |path: &Path| FileName { sequence: None, ..name_of(path) }.to_string();
         files.sort();
-        let groups = files.chunk_by(|a, b| roll(a) != Roll::default() && series(a) == series(b));
+        let groups = files.chunk_by(|a, b| roll(a) != Roll::default() && sequence(a) == sequence(b));
         groups
             .map(|files| Self { files: files.into(), target: target.into(), roll: roll(&files[0]) })
             .collect()
@@ -140,7 +140,8 @@ impl OldSeries {
         convert: impl Fn(&[u8], &mut Vec<u8>) -> Option<()>,
     ) -> Result<()> {
         let (mut writer, mut row) = (Writer::new(format, Helpers::new(1).remove(0)), Vec::new());
-        let mut series = Series::new(format, self.target.clone(), name_of(&self.files[0]), self.roll, 0);
+        let mut sequence =
+            FileSequence::new(format, self.target.clone(), name_of(&self.files[0]), self.roll, 0);
         for path in &self.files {
             let in_file = |error: Error| {
                 Error::failed(format!("cannot give {} the result's new columns: {error}", text::path(path)))
@@ -151,10 +152,10 @@ impl OldSeries {
                 row.clear();
                 convert(record, &mut row)
                     .ok_or_else(|| in_file(Error::failed("it was changed after it was written")))?;
-                writer.push(&row, &mut series).map_err(in_file)?;
+                writer.push(&row, &mut sequence).map_err(in_file)?;
             }
         }
-        writer.finish(series).map(drop)
+        writer.finish(sequence).map(drop)
     }
 }
 
@@ -182,12 +183,12 @@ pub fn update(
     };
     let result_columns = Vec::from_iter(columns.iter().enumerate().map(column));
     let has_fields_to_add = matches!(output.format, OutputFormat::Csv | OutputFormat::Text);
-    // Each series copies this, so it must not hold the names of all folders.
+    // Each file sequence copies this, so it must not hold the names of all folders.
     let output = &Output { earlier_folders: Vec::new(), ..output.clone() };
-    let format_of = |series: &OldSeries| {
+    let format_of = |sequence: &OldSeries| {
         let mut output = output.clone();
         if let Some(annotations) = &mut output.annotations {
-            *annotations = annotations.with_keys_of(OldFile::annotations(&series.files[0])?);
+            *annotations = annotations.with_keys_of(OldFile::annotations(&sequence.files[0])?);
         }
         let format = FileFormat::new(&output, &result_columns)?;
         if has_fields_to_add { format.for_finished_lines() } else { Ok(format) }
@@ -203,8 +204,8 @@ pub fn update(
         }
         Some(())
     };
-    threads::for_each_parallel(outdated, threads, |(): &mut (), series, _| {
-        series.write(&format_of(series)?, |path| OldFile::of_result(path, earlier, columns), convert)
+    threads::for_each_parallel(outdated, threads, |(): &mut (), sequence, _| {
+        sequence.write(&format_of(sequence)?, |path| OldFile::of_result(path, earlier, columns), convert)
     })
 }
 
@@ -237,7 +238,7 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
             let stored = StoredColumn {
                 name: String::from_utf8_lossy(&column.name).into(),
                 data_type: None,
-                evidence: None,
+                inferred: None,
                 null_markers: None,
             };
             ResultColumn { stored, source: Some((field, column)) }
@@ -248,9 +249,9 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
             &Output { partition_by: Vec::new(), annotations: None, ..output.clone() },
             &Vec::from_iter(columns),
         )?;
-        let series =
+        let sequence =
             OldSeries { files: vec![path.clone()], target: files.root().into(), roll: Roll::default() };
-        series.write(&format, open, |record, row| {
+        sequence.write(&format, open, |record, row| {
             row::append_value(record, row);
             Some(())
         })?;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use partita_runtime::error::Result;
 use partita_runtime::text;
-use partita_store::objects::StandIn;
+use partita_store::objects::Placeholder;
 use partita_store::{Contents, FinishedFiles};
 
 use crate::report::{DatasetSizes, FolderSize, Spread};
@@ -17,7 +17,7 @@ pub fn measure(files: &FinishedFiles) -> Result<DatasetSizes> {
     files.for_each_folder(&mut |folder, files| {
         let before = file_sizes.len();
         for file in files.iter().filter(|file| matches!(file.contents, Contents::Part(_))) {
-            file_sizes.push(StandIn::size_of(&file.path)?);
+            file_sizes.push(Placeholder::size_of(&file.path)?);
         }
         let own = &file_sizes[before..];
         if !own.is_empty() && !folder.as_os_str().is_empty() {

@@ -1,4 +1,4 @@
-//! Cuts the rows of a series into blocks, and has them encoded: by a worker that is idle if there is one, so
+//! Cuts the rows of a file sequence into blocks, and has them encoded: by a worker that is idle if there is one, so
 //! that one large folder keeps every core busy, and otherwise on the spot.
 
 use std::collections::VecDeque;
@@ -9,7 +9,7 @@ use partita_runtime::error::{Error, Result};
 
 use super::block::RowBlock;
 use super::file_format::{BlockEncoder, Encoded, ROW_GROUP_MEMORY};
-use super::series::Series;
+use super::file_sequence::FileSequence;
 use super::{FileFormat, Layout};
 use crate::output::Folder;
 use crate::report::PartitionSize;
@@ -38,7 +38,7 @@ impl Helpers {
     }
 }
 
-/// Writes one series after another, on one thread.
+/// Writes one file sequence after another, on one thread.
 pub struct Writer<'f> {
     format: &'f FileFormat,
     encoder: BlockEncoder<'f>,
@@ -58,7 +58,7 @@ impl<'f> Writer<'f> {
         Self { format, encoder: format.encoder(), helpers, block, spare, pending, file: 0, rows_before: 0 }
     }
 
-    /// Makes the folder of the rows with this key, and gives their series and its partition. Only shards need
+    /// Makes the folder of the rows with this key, and gives their file sequence and its partition. Only shards need
     /// the `row_count`.
     pub fn begin(
         &self,
@@ -66,20 +66,23 @@ impl<'f> Writer<'f> {
         folder: &Folder,
         key: &[u8],
         row_count: u64,
-    ) -> Result<(Series<'f>, u32)> {
+    ) -> Result<(FileSequence<'f>, u32)> {
         let (inner, name, partition) = layout.place(key);
-        Ok((Series::new(self.format, folder.make(&inner)?, name, layout.output.roll, row_count), partition))
+        Ok((
+            FileSequence::new(self.format, folder.make(&inner)?, name, layout.output.roll, row_count),
+            partition,
+        ))
     }
 
-    /// Adds a row to `series`, and tells whether that has ended a block.
+    /// Adds a row to `sequence`, and tells whether that has ended a block.
     #[inline(always)]
-    pub fn push(&mut self, row: &[u8], series: &mut Series) -> Result<bool> {
+    pub fn push(&mut self, row: &[u8], sequence: &mut FileSequence) -> Result<bool> {
         self.block.push(row);
-        let ends_file = self.rows_before + self.block.count() as u64 == series.most_rows(self.file);
+        let ends_file = self.rows_before + self.block.count() as u64 == sequence.most_rows(self.file);
         if !ends_file && !self.format.is_full(&self.block) {
             return Ok(false);
         }
-        self.end_block(series, true)?;
+        self.end_block(sequence, true)?;
         if ends_file {
             (self.file, self.rows_before) = (self.file + 1, 0);
         }
@@ -87,7 +90,7 @@ impl<'f> Writer<'f> {
     }
 
     #[inline(never)]
-    fn end_block(&mut self, series: &mut Series, wants_help: bool) -> Result<()> {
+    fn end_block(&mut self, sequence: &mut FileSequence, wants_help: bool) -> Result<()> {
         let mut block = std::mem::take(&mut self.block);
         block.starts_file = self.rows_before == 0;
         self.rows_before += block.count() as u64;
@@ -99,33 +102,33 @@ impl<'f> Writer<'f> {
             Some((block, reply))
         };
         refused.into_iter().for_each(|request| serve(&mut self.encoder, request));
-        self.write_pending(series, self.helpers.writers - 1)?;
+        self.write_pending(sequence, self.helpers.writers - 1)?;
         self.block = self.spare.pop().unwrap_or_default();
         Ok(())
     }
 
     /// Writes the blocks that are encoded, and waits until at most `most` others are left.
-    fn write_pending(&mut self, series: &mut Series, most: usize) -> Result<()> {
+    fn write_pending(&mut self, sequence: &mut FileSequence, most: usize) -> Result<()> {
         while let count = self.pending.len()
             && let Some(first) = self.pending.pop_front_if(|first| count > most || !first.is_empty())
         {
             let (mut block, encoded) =
                 first.recv().map_err(|_| Error::failed("a worker thread has stopped"))?;
-            series.write(&block, encoded?, &mut self.encoder)?;
+            sequence.write(&block, encoded?, &mut self.encoder)?;
             block.clear();
             self.spare.push(block);
         }
         Ok(())
     }
 
-    /// Writes what is left of `series`, and gives its size.
-    pub fn finish(&mut self, mut series: Series) -> Result<PartitionSize> {
+    /// Writes what is left of `sequence`, and gives its size.
+    pub fn finish(&mut self, mut sequence: FileSequence) -> Result<PartitionSize> {
         if self.block.count() > 0 {
-            self.end_block(&mut series, false)?;
+            self.end_block(&mut sequence, false)?;
         }
-        self.write_pending(&mut series, 0)?;
+        self.write_pending(&mut sequence, 0)?;
         (self.file, self.rows_before) = (0, 0);
-        series.finish(&mut self.encoder)
+        sequence.finish(&mut self.encoder)
     }
 
     /// Encodes other writers' blocks until all of them are done.

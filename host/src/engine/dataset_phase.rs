@@ -160,13 +160,13 @@ fn write_groups<'f>(
             }
             values.rewind()?;
         }
-        let (mut series, partition) =
+        let (mut sequence, partition) =
             writer.begin(layout, &execution.folder, key.unwrap_or_default(), row_count)?;
         let mut unreported = 0;
         while let Some(value) = values.next()? {
             let mut has_ended_block = false;
             for row in rows_of(value.data.unwrap_or_default()) {
-                has_ended_block |= writer.push(row, &mut series)?;
+                has_ended_block |= writer.push(row, &mut sequence)?;
             }
             unreported += 1;
             if has_ended_block {
@@ -174,7 +174,7 @@ fn write_groups<'f>(
                 execution.thread_group.check()?;
             }
         }
-        totals.partitions.entry(partition).or_default().add(writer.finish(series)?);
+        totals.partitions.entry(partition).or_default().add(writer.finish(sequence)?);
         monitor().advance(unreported);
         execution.thread_group.check()?;
     }

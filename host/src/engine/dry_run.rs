@@ -17,7 +17,7 @@ use crate::output::{Chunk, Encoders, PartForm};
 /// hot key could write for hours.
 const MOST_BYTES: usize = 64 << 20;
 
-struct Record {
+struct Emitted {
     partition: u32,
     key: Option<Vec<u8>>,
     order: Vec<u8>,
@@ -28,7 +28,7 @@ struct Record {
 /// Mapped records that wait for the reducer.
 #[derive(Default)]
 pub struct DryRun {
-    records: Vec<Record>,
+    records: Vec<Emitted>,
     /// The size of all the records that it was offered.
     bytes: usize,
 }
@@ -36,11 +36,11 @@ pub struct DryRun {
 impl DryRun {
     /// Adds a record of this input and partition, or drops it if the sample is full.
     pub fn add(&mut self, Mapped { key, value, order, .. }: Mapped, input: u32, partition: u32) {
-        self.bytes += size_of::<Record>()
+        self.bytes += size_of::<Emitted>()
             + [key, value, Some(order)].into_iter().flatten().map(<[u8]>::len).sum::<usize>();
         if self.bytes <= MOST_BYTES {
             let (key, value) = (key.map(Vec::from), value.map(Vec::from));
-            self.records.push(Record { partition, key, order: order.into(), value, input });
+            self.records.push(Emitted { partition, key, order: order.into(), value, input });
         }
     }
 
@@ -76,14 +76,14 @@ impl DryRun {
     }
 }
 
-fn copy_partition(program: &Program, records: &[Record], sink: &mut Discard) -> Result<()> {
+fn copy_partition(program: &Program, records: &[Emitted], sink: &mut Discard) -> Result<()> {
     let mut view = program.reducer_view();
     records
         .iter()
         .try_for_each(|record| sink.emit(view.of(record.key.as_deref()), record.value.as_deref(), &[]))
 }
 
-fn reduce_partition(program: &Program, records: &[Record], outlet: &mut Outlet<Discard>) -> Result<()> {
+fn reduce_partition(program: &Program, records: &[Emitted], outlet: &mut Outlet<Discard>) -> Result<()> {
     let (component, partition) = (&program.reducer, records[0].partition);
     let mut reducer =
         Reducer::new(component, &Context { partition, reducers: program.reducers, ..Context::default() })?;
@@ -109,7 +109,7 @@ fn reduce_partition(program: &Program, records: &[Record], outlet: &mut Outlet<D
 }
 
 struct Group<'a> {
-    records: &'a [Record],
+    records: &'a [Emitted],
     next: usize,
 }
 

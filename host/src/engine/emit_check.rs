@@ -38,8 +38,10 @@ impl<'a> EmitCheck<'a> {
             .map(|plan| &plan.conversions[input as usize]);
         let is_binary = |column: &Column| DataType::of(column).is_some_and(|exact| exact.is_binary());
         let is_all_text = program.job.output.is_typed() && !program.row_columns().iter().any(is_binary);
-        let is_checked = program.job.inputs[input as usize].format == Some(Format::Parquet)
-            && program.packs[input as usize];
+        // Text that is made of Parquet's values is seldom bad, and the writer refuses it. Only here can its record be set aside.
+        let own = &program.job.inputs[input as usize];
+        let is_checked =
+            own.format == Some(Format::Parquet) && program.packs[input as usize] && own.max_bad_records == 0;
         Ok(Self {
             keys: &program.keys,
             input,

@@ -106,7 +106,7 @@ impl Ending {
         let stored = |column: &Column| StoredColumn {
             name: String::from_utf8_lossy(&column.name).into(),
             data_type: DataType::of(column),
-            evidence: None,
+            inferred: None,
             null_markers: None,
         };
         let mut columns: Vec<_> =

@@ -146,7 +146,12 @@ fn map_splits<'e>(
                 )?
             }
         };
-        if !results.has_watched && !execution.ending.layout().is_some_and(Layout::has_folders_of_values) {
+        let has_other_tables = execution.program.mappers.len() > 1
+            && execution.program.mappers.iter().any(Component::is_table_mapper);
+        if !results.has_watched
+            && !has_other_tables
+            && !execution.ending.layout().is_some_and(Layout::has_folders_of_values)
+        {
             file.drop_copy()?;
         }
         results.finish(number)?;
@@ -260,7 +265,10 @@ impl MapOutput for SplitResults<'_> {
 
     fn end_table(&mut self, findings: Findings) -> Result<()> {
         self.has_watched = findings.has_watched;
-        self.totals.taken_for_values.extend(findings.taken_for_values);
+        self.totals.taken_for_values.extend(findings.with_markers);
+        if !self.execution.program.has_bounds() {
+            self.totals.taken_for_values.extend(findings.in_keys);
+        }
         self.totals.with_words.extend(findings.with_words);
         findings.counters.into_iter().try_for_each(|(name, amount)| self.count(name.as_bytes(), amount))
     }

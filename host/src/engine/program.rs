@@ -300,6 +300,11 @@ impl Program {
         }
     }
 
+    /// Whether the partitioner compares keys with some that the job has written. Their order must then be the one that `which` knows.
+    pub(super) fn has_bounds(&self) -> bool {
+        self.viewers[0] == Viewer::SortKeys && self.declared_partitions > 0
+    }
+
     /// Whether the job reduces with a fold.
     pub(super) fn folds(&self) -> bool {
         self.reducers > 0 && self.reducer_flags & instance_flag::FOLD != 0

@@ -10,7 +10,7 @@ use partita_sdk::{Column, Type, row};
 use partita_store::names::SUCCESS;
 use partita_store::objects::{self, Location};
 use partita_store::{Manifest, hive};
-use partita_table::{DataType, Evidence};
+use partita_table::{DataType, InferredType};
 
 use super::file::{InputFile, Rules};
 
@@ -94,12 +94,12 @@ pub fn read(files: &mut [InputFile], table: &Input) -> Result<Vec<Column>> {
         let holds_all = |data_type: &DataType| {
             *data_type != DataType::Json && fields().all(|field| data_type.holds(field))
         };
-        let mut evidence = Evidence::default();
-        fields().for_each(|field| evidence.add_text(field));
+        let mut inferred = InferredType::default();
+        fields().for_each(|field| inferred.add_text(field));
         let column = match stored.and_then(|column| column.data_type.clone()).filter(holds_all) {
             Some(data_type) => data_type.column(name),
             None => {
-                Column { null_markers: evidence.data_type().takes_markers(), ..Column::new(name, Type::Text) }
+                Column { null_markers: inferred.data_type().takes_markers(), ..Column::new(name, Type::Text) }
             }
         };
         Column { in_key, ..column }

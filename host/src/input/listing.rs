@@ -12,7 +12,7 @@ use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::{disk, text};
 use partita_store::foreign_table::{ForeignTable, PlainFolders};
 use partita_store::names::SUCCESS;
-use partita_store::objects::StandIn;
+use partita_store::objects::Placeholder;
 use walkdir::{DirEntry, WalkDir};
 
 use super::glob::{self, Glob, Part, is_passed_over};
@@ -111,7 +111,7 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     Ok(walk.names.into_iter().map(listed).collect())
 }
 
-/// A file that a run has written, or those in one of its folders. Each may be a stand-in.
+/// A file that a run has written, or those in one of its folders. Each may be a placeholder.
 fn list_own(entry: &InputPath) -> Result<Vec<Listed>> {
     let (path, mut names) = (entry.resolve(&entry.written), vec![entry.written.clone()]);
     if path.is_dir() {
@@ -122,7 +122,7 @@ fn list_own(entry: &InputPath) -> Result<Vec<Listed>> {
     let listed = |name: PathBuf| {
         let path = entry.resolve(&name);
         let object =
-            if let Some(StandIn::Object(object)) = StandIn::at(&path)? { Some(object) } else { None };
+            if let Some(Placeholder::Object(object)) = Placeholder::at(&path)? { Some(object) } else { None };
         Ok(Listed { path, name, is_regular: true, object })
     };
     names.into_iter().map(listed).collect()

@@ -5,7 +5,7 @@ use std::fmt;
 
 use bytesize::ByteSize;
 use indicatif::HumanCount;
-use partita_table::Evidence;
+use partita_table::InferredType;
 use partita_table::untyped::Spellings;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ use super::counted;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DatasetTotals {
     /// What each column's fields have been.
-    pub evidence: Vec<Evidence>,
+    pub inferred: Vec<InferredType>,
     /// How each column of a key or of the folders has spelled its values.
     pub spellings: Vec<Spellings>,
     /// The indexes of the columns of `partition_by` in which a marker was taken for a null, or text for a time.
@@ -29,9 +29,9 @@ pub struct DatasetTotals {
 
 impl DatasetTotals {
     pub fn add(&mut self, other: &Self) {
-        self.evidence.resize(self.evidence.len().max(other.evidence.len()), Evidence::default());
-        self.evidence.iter_mut().zip(&other.evidence).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
-        self.spellings.resize(self.evidence.len(), Spellings::default());
+        self.inferred.resize(self.inferred.len().max(other.inferred.len()), InferredType::default());
+        self.inferred.iter_mut().zip(&other.inferred).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
+        self.spellings.resize(self.inferred.len(), Spellings::default());
         self.spellings.iter_mut().zip(&other.spellings).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
         self.guessed_folders.extend(&other.guessed_folders);
         self.hash_sum = self.hash_sum.wrapping_add(other.hash_sum);

@@ -2,7 +2,7 @@
 //!
 //! | A table's | Are |
 //! |---|---|
-//! | types | a [`DataType`] for each column. [`Evidence`] infers one for text, and [`number`], [`time`] and [`bytes`] read and write the text of values |
+//! | types | a [`DataType`] for each column. [`InferredType`] infers one for text, and [`number`], [`time`] and [`bytes`] read and write the text of values |
 //! | rows in a mapper | a [`Frame`] of [`Array`]s: Arrow's own from Parquet, and views of the input from text |
 //! | rows in the shuffle and between steps | [`packed`] one by one, so that they can be sorted |
 //!
@@ -15,9 +15,9 @@ mod arrow_type;
 mod batch;
 pub mod bytes;
 mod data_type;
-mod evidence;
 mod field;
 mod frame;
+mod inferred_type;
 mod json;
 mod names;
 pub mod number;
@@ -33,9 +33,9 @@ pub use arena::Arena;
 pub use arrow_type::arrow_type;
 pub use batch::Batch;
 pub use data_type::{DataType, MAX_NESTING, MAX_PRECISION, Member, parse_boolean};
-pub use evidence::{DECIMAL_DIGITS, Evidence};
 pub use field::{Encoding, Field, TextForm};
 pub use frame::{Array, Frame};
+pub use inferred_type::{DECIMAL_DIGITS, InferredType};
 pub use physical::{Physical, Values};
 pub use time::Unit;
 pub use written::{NULL_ORDER, Written};

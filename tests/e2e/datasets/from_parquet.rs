@@ -88,3 +88,13 @@ fn files_that_lack_a_column_or_have_a_narrower_one_join_the_others() {
     split(&sandbox, "a -o out --append");
     assert_eq!(rows(&sandbox, "out"), "n,only\n1,x\n5000000000,\n1,x\n");
 }
+
+#[test]
+fn bytes_that_are_no_text_make_a_bad_record() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", b"b,v\n\xff,1\na,2\n");
+    split(&sandbox, "a.csv --type b=binary --format parquet -o in");
+    split_fails(&sandbox, "in --type b=string -o out", 1).says("row 1").says("not UTF-8");
+    split(&sandbox, "in --type b=string --set input.max_bad_records=1 -o out");
+    assert_eq!(rows(&sandbox, "out"), "b,v\na,2\n");
+}

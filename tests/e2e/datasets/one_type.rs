@@ -136,6 +136,19 @@ fn a_key_of_text_sorts_as_its_parquet_copy_and_as_an_order_do() {
     // A word anywhere makes it a column of strings.
     sandbox.write("a.csv", format!("k\n9\n10\n{many}1f\n"));
     assert!(printed(&sandbox, &["a.csv", "--key", "k"]) == format!("k\n10\n1f\n{many}9\n"));
+    assert!(
+        printed(&sandbox, &["a.csv", "--column", "k AS z", "--key", "z"]).starts_with("k,z\n10,10\n1f,1f\n")
+    );
+    let join = "input = [{ paths = 'a.csv' }, { paths = '-' }]\nmapper.with.key = ['k']\nreducer = 'std.join'\noutput.path = '-'";
+    sandbox
+        .write("job.toml", join)
+        .shell("printf 'k,w\\n1f,p\\n' | partita run job.toml")
+        .succeeds()
+        .prints("1f,p");
+    // Bounds are held to the first rows, which is all that `which` reads.
+    let range = "reducers = 3\ninput.paths = 'a.csv'\nmapper.with.key = ['k']\npartitioner = { use = 'std.range', with.bounds = [9, 10] }";
+    sandbox.write("job.toml", range).partita(&["run", "job.toml", "-o", "ranges"]).succeeds();
+    assert_eq!(data_files(&sandbox, "ranges").pop_last().unwrap().1, b"k\n10\n1f\n");
 }
 
 #[test]
@@ -145,14 +158,14 @@ fn bounds_divide_a_key_of_text_as_it_sorts() {
     for (key, bounds) in [("n", "[10, 20]"), ("day", "['2024', '2024-03']"), ("hash", "['4', '8']")] {
         let partitioner = format!("partitioner = {{ use = 'std.range', with.bounds = {bounds} }}");
         let job = format!(
-            "input.paths = ['a.csv']\noutput.path = 'out'\nmapper.with.key = ['{key}']\n{partitioner}"
+            "reducers = 3\ninput.paths = ['a.csv']\noutput.path = 'out'\nmapper.with.key = ['{key}']\n{partitioner}"
         );
         sandbox.write("job.toml", job).partita(&["run", "job.toml", "--overwrite"]).succeeds();
         let rows = Vec::from_iter(
             data_files(&sandbox, "out").into_values().map(|part| String::from_utf8(part).unwrap()),
         );
         assert!(
-            rows.iter().zip([",3f", ",40", ",c0"]).all(|(part, hash)| part.contains(hash)),
+            rows.len() == 3 && rows.iter().zip([",3f", ",40", ",c0"]).all(|(part, hash)| part.contains(hash)),
             "{key}: {rows:?}"
         );
     }

@@ -100,6 +100,13 @@ fn a_window_adds_columns_from_a_keys_earlier_rows() {
 }
 
 #[test]
+fn a_window_keeps_a_line_that_is_longer_than_the_first() {
+    let keys = reducing("window", &["row_number() AS n"]) + "mapper = { use = 'std.fields', with.key = [1] }";
+    let output = Trial::new(&keys, "a b\n".repeat(1500) + "a b c d\n").output();
+    assert!(output.ends_with("a\ta\tb\t1500\na\ta\tb\tc\td\t1501\n"), "{:?}", output.lines().last());
+}
+
+#[test]
 fn an_empty_input_gives_no_rows() {
     for (name, input) in [("aggregate", ""), ("aggregate", "city,price\n"), ("window", "")] {
         let keys = reducing(name, &["sum(price) AS total"]) + BY_CITY + "output.header = false";

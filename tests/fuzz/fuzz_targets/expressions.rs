@@ -1,7 +1,8 @@
 //! Any text is an expression or a mistake, and any fields give a value or an error.
 #![no_main]
 
-use partita_sql::{Arena, Field, Found, Name, Scope, Type, Value, Wanted};
+use partita_sql::{Found, Name, Scope, Type, Value, Wanted};
+use partita_table::{Arena, Field};
 
 const TYPES: [Type; 6] = [Type::Untyped, Type::Number, Type::Double, Type::Date, Type::Timestamp, Type::Json];
 

@@ -2,18 +2,18 @@
 #![no_main]
 
 use partita_sdk::row;
-use partita_table::{Evidence, bytes, time};
+use partita_table::{InferredType, bytes, time};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let fields = || text.split(',').map(str::as_bytes).filter(|field| !field.is_empty());
-    let (mut evidence, mut quick) = (Evidence::default(), Evidence::default());
+    let (mut inferred, mut quick) = (InferredType::default(), InferredType::default());
     for field in fields() {
-        evidence.add_text(field);
+        inferred.add_text(field);
         if !quick.add_usual(field, 0..field.len()) {
             quick.add_text(field);
         }
     }
-    let data_type = evidence.data_type();
+    let data_type = inferred.data_type();
     assert_eq!(quick.data_type(), data_type);
     assert!(fields().all(|field| data_type.holds(field) || row::is_null_marker(field)), "{data_type}");
     for field in fields() {

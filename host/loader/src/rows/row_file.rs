@@ -1,6 +1,6 @@
 //! The header of a *row file*, in which rows pass from one step of a job to the next.
 //!
-//! Each line below the header is a [packed](partita_table::packed) row, escaped as one field of the row form, so that the file
+//! Each line below the header is a [`packed`] row, escaped as one field of the row form, so that the file
 //! is split and sampled as any lines are. The header is a row of text: a fixed word, and then three
 //! fields for each column. No row file outlasts its run, so the layout may change.
 

@@ -34,6 +34,23 @@ fn is_plain_integer(field: &[u8]) -> bool {
         || matches!(digits, [b'1'..=b'9', ..]) && digits.len() < 40 && digits.iter().all(u8::is_ascii_digit)
 }
 
+/// Appends the instant of a timestamp, or of the start of one, as text that sorts. It gives whether the field is such.
+#[inline]
+fn write_instant(field: &[u8], sorted: &mut Vec<u8>) -> bool {
+    if field.get(10) != Some(&b' ') && field.get(13) != Some(&b':') {
+        return false;
+    } else if let Some(moment) = time::parse_timestamp(field) {
+        KeySpelling::Time(Some(false)).write_moment(moment, sorted);
+    } else if time::parse_date(&field[..10]).is_some() {
+        let clock = field[11..].iter().take_while(|byte| byte.is_ascii_digit() || **byte == b':');
+        sorted.extend(field[..10].iter().chain(b"T").chain(clock));
+    } else {
+        return false;
+    }
+    sorted.extend([ESCAPE, SPELLING]);
+    true
+}
+
 impl TextKey {
     pub fn of(column: &Column) -> Self {
         match column.exact {
@@ -46,21 +63,31 @@ impl TextKey {
     /// Whether these fields, with tabs between them, are the same in a row and in a sort key. The column is not of `Values`.
     #[inline(always)]
     pub fn are_unchanged(fields: &[u8], may_be_times: bool) -> bool {
-        let colon = if may_be_times { b':' } else { 0 };
+        let [colon, space] = if may_be_times { *b": " } else { [0; 2] };
         !fields.iter().fold(false, |is_changed, &byte| {
-            is_changed | (byte <= b'\r') & (byte != TAB) | (byte == b'\\') | (byte == 0xff) | (byte == colon)
+            is_changed
+                | (byte <= b'\r') & (byte != TAB)
+                | (byte == b'\\')
+                | (byte == 0xff)
+                | (byte == colon)
+                | (byte == space)
         })
     }
 
     /// Appends a field that is not null. A tab ends it if it `has_end`.
     #[inline]
     pub fn write(self, field: &[u8], has_end: bool, sorted: &mut Vec<u8>) {
+        let start = sorted.len();
+        let is_time = self != Self::Strings && write_instant(field, sorted);
         if self == Self::Values {
+            // A time counts as its year, so that the bounds `2024` and `2024-03` lie where they do among text.
+            let year = match if is_time { &sorted[start..] } else { field } {
+                &[a, b, c, d @ b'0'..=b'9', b'-', ..] => Some([a, b, c, d]),
+                _ => None,
+            };
+            let instant_len = sorted.len() - start;
             sorted.push(NUMBER);
-            // A date counts as its year, so that the bounds `2024` and `2024-03` lie where they do among text.
-            let value =
-                if field.get(4) == Some(&b'-') && field[3].is_ascii_digit() { &field[..4] } else { field };
-            if Written::write_order_of(value, sorted).is_none() {
+            if Written::write_order_of(year.as_ref().map_or(field, |year| year), sorted).is_none() {
                 sorted.pop();
                 sorted.push(OTHER);
             } else if is_plain_integer(field) {
@@ -68,13 +95,7 @@ impl TextKey {
             } else {
                 sorted.push(1);
             }
-        }
-        if self != Self::Strings
-            && field.get(13) == Some(&b':')
-            && let Some(moment) = time::parse_timestamp(field)
-        {
-            KeySpelling::Time(Some(false)).write_moment(moment, sorted);
-            sorted.extend([ESCAPE, SPELLING]);
+            sorted[start..].rotate_left(instant_len);
         }
         for run in field.split_inclusive(|byte| *byte <= ESCAPE || *byte == 0xff) {
             match *run {

@@ -25,7 +25,7 @@ pub enum Need {
 #[derive(Debug)]
 pub struct Conversion {
     source: Schema,
-    step: Step,
+    step: Operation,
     /// The types of values that come packed, and must become text for the step.
     unpacks: Option<Vec<DataType>>,
     /// The schema of what the step gives, if that must then be packed.
@@ -33,7 +33,7 @@ pub struct Conversion {
 }
 
 #[derive(Debug, PartialEq)]
-enum Step {
+enum Operation {
     Keep,
     /// Drops the value's bytes, since an empty value is the cheapest to shuffle.
     Empty,
@@ -49,19 +49,20 @@ impl Conversion {
     /// Whether a value may as well be passed on unconverted.
     #[inline(always)]
     pub fn is_optional(&self) -> bool {
-        self.step == Step::Empty || self.step == Step::Keep && self.unpacks.is_none() && self.packs.is_none()
+        self.step == Operation::Empty
+            || self.step == Operation::Keep && self.unpacks.is_none() && self.packs.is_none()
     }
 
     /// Whether its result does not depend on the value.
     pub fn is_dropping(&self) -> bool {
-        self.step == Step::Empty
+        self.step == Operation::Empty
     }
 
     /// Converts a value. The result is in the `buffers` only if it is not a slice of `value`.
     #[inline(always)]
     pub fn apply<'a>(&self, value: Option<&'a [u8]>, buffers: &'a mut [Vec<u8>; 3]) -> Option<&'a [u8]> {
         match self.step {
-            Step::Empty => Some(&[]),
+            Operation::Empty => Some(&[]),
             _ if self.is_optional() => value,
             _ => Some(self.convert(value?, buffers)),
         }
@@ -85,10 +86,12 @@ impl Conversion {
     fn take_step<'a>(&self, value: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
         buffer.clear();
         match &self.step {
-            Step::TakeText => return self.source.text(value, buffer),
-            Step::Keep | Step::Empty | Step::TakeRow => return self.source.without_text(value),
-            Step::TextToRow(columns) => append_text_as_row(value, *columns, buffer),
-            Step::Rearrange(places) => {
+            Operation::TakeText => return self.source.text(value, buffer),
+            Operation::Keep | Operation::Empty | Operation::TakeRow => {
+                return self.source.without_text(value);
+            }
+            Operation::TextToRow(columns) => append_text_as_row(value, *columns, buffer),
+            Operation::Rearrange(places) => {
                 let fields: Vec<_> = self.source.written_fields(Datum::new(value)).collect();
                 for place in places {
                     place
@@ -133,9 +136,9 @@ impl ValuePlan {
             if is_packed[input]
                 && takes_packed
                 && has_its_types
-                && matches!(conversion.step, Step::Keep | Step::TextToRow(_))
+                && matches!(conversion.step, Operation::Keep | Operation::TextToRow(_))
             {
-                conversion.step = Step::Keep;
+                conversion.step = Operation::Keep;
             } else {
                 conversion.unpacks =
                     is_packed[input].then(|| source.columns.iter().map(DataType::of_fields).collect());
@@ -186,9 +189,9 @@ impl ValuePlan {
             if !is_in_place(&places) {
                 let mut sources = vec![None; width];
                 places.into_iter().enumerate().for_each(|(source, place)| sources[place] = Some(source));
-                conversions[input].step = Step::Rearrange(sources);
+                conversions[input].step = Operation::Rearrange(sources);
             } else if schemas[input].form != schema.form {
-                conversions[input].step = Step::TextToRow(width);
+                conversions[input].step = Operation::TextToRow(width);
             }
         }
         Self { schemas: vec![schema], conversions, misfit }
@@ -198,10 +201,10 @@ impl ValuePlan {
 /// What one input's values become, whatever the other inputs have.
 fn alone(input: &Schema, need: Need) -> (Schema, Conversion) {
     let (form, step) = match (need, input.form) {
-        (Need::Nothing, _) => (Form::Text, Step::Empty),
-        (Need::Text, Form::Row | Form::Both) => (Form::Text, Step::TakeText),
-        (Need::Columns, Form::Both) => (Form::Row, Step::TakeRow),
-        (_, form) => (form, Step::Keep),
+        (Need::Nothing, _) => (Form::Text, Operation::Empty),
+        (Need::Text, Form::Row | Form::Both) => (Form::Text, Operation::TakeText),
+        (Need::Columns, Form::Both) => (Form::Row, Operation::TakeRow),
+        (_, form) => (form, Operation::Keep),
     };
     let text_header = input.text_header.clone().filter(|_| need != Need::Columns);
     (

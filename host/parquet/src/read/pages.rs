@@ -25,7 +25,7 @@ const BEST_SNAPPY_RATIO: u64 = 32;
 
 /// The bytes of a file, and the limits on the pages of one of its chunks.
 #[derive(Clone)]
-struct Chunk {
+struct ColumnChunk {
     file: Arc<dyn RandomAccess>,
     end: u64,
     best_ratio: u64,
@@ -34,13 +34,13 @@ struct Chunk {
     claimed_len: Arc<AtomicU64>,
 }
 
-impl Length for Chunk {
+impl Length for ColumnChunk {
     fn len(&self) -> u64 {
         self.end
     }
 }
 
-impl ChunkReader for Chunk {
+impl ChunkReader for ColumnChunk {
     type T = BufReader<Header>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
@@ -56,7 +56,7 @@ impl ChunkReader for Chunk {
 
 /// Reads a page's header, and checks the sizes that it starts with.
 struct Header {
-    chunk: Chunk,
+    chunk: ColumnChunk,
     position: u64,
     is_checked: bool,
 }
@@ -98,7 +98,7 @@ fn varint(bytes: &mut &[u8]) -> Option<u64> {
 
 /// The pages of a chunk, whose counts of values are checked.
 pub struct Pages {
-    pages: SerializedPageReader<Chunk>,
+    pages: SerializedPageReader<ColumnChunk>,
     /// Whether its values have repetition levels, and definition levels.
     has_levels: [bool; 2],
     values_left: u64,
@@ -128,7 +128,7 @@ impl Pages {
         let (metadata, claimed_len) =
             (builder.set_dictionary_page_offset(dictionary).build()?, Arc::default());
         let (start, len) = metadata.byte_range();
-        let chunk = Chunk {
+        let chunk = ColumnChunk {
             file: file.clone().for_reader(start..start + len, columns),
             end: start + len,
             best_ratio,

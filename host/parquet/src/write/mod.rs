@@ -1,5 +1,8 @@
 //! Writes rows as Parquet. Any thread's [`Encoder`] makes a [`RowGroup`] in memory, and a [`Writer`] then
 //! appends it to a file. The bytes of a row group depend on its rows alone.
+//!
+//! The `parquet` crate writes the footers, and the pages are encoded here. Compression aside, its `ArrowWriter` takes 1.8 times
+//! as long on the benchmark's line items, 4.5 times on its doubles and 1.3 times on its vectors, from arrays that are ready.
 
 mod chunk;
 mod dictionary;

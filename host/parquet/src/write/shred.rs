@@ -27,7 +27,8 @@ pub fn push(node: &Node, field: Field, repetition: i16, leaves: &mut [Leaf]) -> 
             return fields.try_for_each(|((_, member), own)| push(member, own, repetition, leaves));
         }
         _ if packed::elements(field.bytes).next().is_none() => {
-            return Some(push_missing(node, node.defined, repetition, leaves));
+            push_missing(node, node.defined, repetition, leaves);
+            return Some(());
         }
         Shape::List(element, level) if let Some((width, values)) = packed::dense_elements(field.bytes) => {
             let leaf = &mut leaves[element.leaves.start];

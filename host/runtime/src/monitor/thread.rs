@@ -212,7 +212,7 @@ pub enum CallTarget {
         file: String,
         offset: u64,
     },
-    /// A key of `len` bytes, of which `start` holds up to [`KEY_BYTES`].
+    /// A key of `len` bytes, of which `start` holds the first.
     Key {
         start: Vec<u8>,
         len: usize,

@@ -3,8 +3,8 @@
 //! A path that is an `s3://` URL stands for an object, or for the folder of those whose keys start so. A call starts threads,
 //! so the supervising process, which forks, leaves each to a child.
 
+mod placeholder;
 mod reading;
-mod stand_in;
 
 use std::fs;
 use std::io::ErrorKind;
@@ -12,8 +12,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 pub use partita_s3::{Location, Object};
+pub use placeholder::Placeholder;
 pub use reading::{download, open, reserve_memory};
-pub use stand_in::StandIn;
 
 use partita_runtime::error::{IoContext, Result};
 use partita_runtime::{disk, threads};

@@ -48,7 +48,7 @@ enum Action {
 }
 
 #[derive(Debug)]
-struct Step {
+struct Computation {
     action: Action,
     expression: Expression,
     formula: Formula,
@@ -57,7 +57,7 @@ struct Step {
 /// The steps that each frame takes.
 #[derive(Debug, Default)]
 pub struct Computed {
-    steps: Vec<Step>,
+    steps: Vec<Computation>,
 }
 
 struct MapperScope<'a, 't, S> {
@@ -85,10 +85,10 @@ impl<S: ColumnSource> Scope for MapperScope<'_, '_, S> {
 }
 
 /// The step of a column until it has its place, and the slots that it reads.
-type Waiting = (Option<Step>, Vec<usize>);
+type Waiting = (Option<Computation>, Vec<usize>);
 
 /// Adds the steps that fill these slots, each after those that it needs. `waiting` starts at `first_slot`.
-fn place(slots: &[usize], first_slot: usize, waiting: &mut [Waiting], steps: &mut Vec<Step>) {
+fn place(slots: &[usize], first_slot: usize, waiting: &mut [Waiting], steps: &mut Vec<Computation>) {
     let mut is_needed = vec![false; waiting.len()];
     let mark = |slots: &[usize], is_needed: &mut [bool]| {
         for slot in slots {
@@ -152,7 +152,7 @@ impl Computed {
             };
             scope.input.add(found);
             waiting.push((
-                Some(Step { action, expression, formula: formula.clone() }),
+                Some(Computation { action, expression, formula: formula.clone() }),
                 std::mem::take(&mut scope.used),
             ));
         }
@@ -161,7 +161,7 @@ impl Computed {
             for part in formula.syntax().conjuncts() {
                 let expression = formula.compile(part, Wanted::Of(Type::Boolean), &mut scope)?;
                 place(&std::mem::take(&mut scope.used), slots.start, &mut waiting, &mut steps);
-                steps.push(Step { action: Action::Filter, expression, formula: formula.clone() });
+                steps.push(Computation { action: Action::Filter, expression, formula: formula.clone() });
             }
         }
         steps.extend(waiting.into_iter().filter_map(|(step, _)| step));
@@ -182,7 +182,7 @@ impl Computed {
         failures: &mut Failures,
     ) -> usize {
         let mut filtered = 0;
-        for Step { action, expression, formula } in &self.steps[first..] {
+        for Computation { action, expression, formula } in &self.steps[first..] {
             let failed = failures.len();
             let mut fail = |row: usize, error| _ = failures.insert(frame.ids[row], formula.blame(error));
             match action {
@@ -215,7 +215,7 @@ impl Computed {
         row: Row<'a>,
         arena: &'a Arena,
     ) -> Result<(usize, Vec<Field<'a>>)> {
-        let Step { action: Action::Unnest(index), expression, formula } = &self.steps[step] else {
+        let Computation { action: Action::Unnest(index), expression, formula } = &self.steps[step] else {
             unreachable!("that step unnests")
         };
         Ok((*index, expression.elements(&row, arena).map_err(|error| formula.blame(error))?))

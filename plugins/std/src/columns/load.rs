@@ -173,6 +173,18 @@ impl Loader {
             }
         }
     }
+
+    /// Turns each nested value into its text, which is then not made again for every use.
+    pub fn write_nested<'a>(&self, frame: &mut Frame<'a>, arena: &'a Arena) {
+        for ((_, data_type), array) in
+            self.columns.iter().zip(&mut frame.columns).filter(|((_, own), _)| own.is_nested())
+        {
+            array
+                .fields_mut(frame.ids.len(), arena)
+                .iter_mut()
+                .for_each(|field| *field = field.to_text(data_type, arena));
+        }
+    }
 }
 
 /// Drops the rows that have failed.

@@ -6,7 +6,7 @@ use partita_table::{Arena, Array, DataType, Field, Frame};
 use super::Selection;
 use super::aggregator::Aggregator;
 use super::computed::FILTERED_ROWS;
-use super::emit::{deliver, reject_before};
+use super::emit::{Value, deliver, reject_before};
 use super::load::{Failures, drop_failed};
 use super::sink::{RowSink, Stopped};
 
@@ -17,8 +17,10 @@ pub struct Findings {
     pub counters: Vec<(&'static str, i64)>,
     /// Whether it has taken some column for one of numbers or times, by the input's first rows.
     pub has_watched: bool,
-    /// Those of them that have mattered, as when it has taken a marker such as `NA` for a null.
-    pub taken_for_values: Vec<String>,
+    /// Those of them in which it has taken a marker such as `NA` for a null.
+    pub with_markers: Vec<String>,
+    /// Those of them by which keys sort.
+    pub in_keys: Vec<String>,
     /// Those of them that have had words, and so are text after all.
     pub with_words: Vec<String>,
 }
@@ -30,7 +32,12 @@ struct Elements<'a> {
     index: usize,
     rows: Vec<u32>,
     fields: Vec<Field<'a>>,
+    /// The size of their rows, each of which may be computed from once for every element.
+    bytes: usize,
 }
+
+/// A frame of elements ends at about this size.
+const ELEMENTS_BYTES: usize = 1 << 20;
 
 /// The record whose elements are being emitted, and how many of them `where` has dropped. That is `None` once it is rejected.
 type Current = Option<(u32, Option<usize>)>;
@@ -59,7 +66,12 @@ impl Selection {
         self.watches.iter_mut().for_each(|watch| watch.see(&mut frame, arena));
         self.filtered += self.computed.apply(0, &mut frame, arena, failures);
         match self.computed.unnest_step() {
-            Some(step) => self.unnest(step, &frame, arena, failures, sink)?,
+            Some(step) => {
+                if !matches!(&self.emitter.value, Value::Picks(picks) if picks.packs) {
+                    self.loader.write_nested(&mut frame, arena);
+                }
+                self.unnest(step, &frame, arena, failures, sink)?
+            }
             None => aggregator
                 .and_then(|aggregator| self.emitter.aggregate(&frame, arena, aggregator, failures, sink))
                 .unwrap_or_else(|| self.emitter.emit(&frame, arena, failures, sink))?,
@@ -82,7 +94,7 @@ impl Selection {
             Some((record, Some(dropped))) => sink.end_record(record).map(|()| *filtered += dropped),
             _ => Ok(()),
         };
-        let mut emit = |Elements { index, rows, fields }, failures: &mut Failures| {
+        let mut emit = |Elements { index, rows, fields, .. }, failures: &mut Failures| {
             let (mut inner, mut inner_failures, arena) =
                 (frame.take(rows), Failures::new(), &Arena::default());
             let records = std::mem::replace(&mut inner.ids, (0..fields.len() as u32).collect());
@@ -116,11 +128,13 @@ impl Selection {
                 failures.insert(record, error);
                 (0, Vec::new())
             });
+            let bytes = frame.columns.iter().map(|column| column.field(row).bytes.len()).sum::<usize>();
             for field in fields {
+                elements.bytes += bytes;
                 elements.index = index;
                 elements.rows.push(row as u32);
                 elements.fields.push(field);
-                if elements.rows.len() == loader.most_rows() {
+                if elements.rows.len() == loader.most_rows() || elements.bytes >= ELEMENTS_BYTES {
                     emit(std::mem::take(&mut elements), failures)?;
                 }
             }
@@ -134,8 +148,9 @@ impl Selection {
         findings.counters.extend((self.filtered > 0).then_some((FILTERED_ROWS, self.filtered as i64)));
         findings.has_watched = !self.watches.is_empty();
         for watch in &self.watches {
-            findings.taken_for_values.extend(watch.matters.then(|| watch.name.clone()));
-            findings.with_words.extend(watch.evidence.has_text().then(|| watch.name.clone()));
+            findings.with_markers.extend(watch.has_markers.then(|| watch.name.clone()));
+            findings.in_keys.extend(watch.sorts_keys.then(|| watch.name.clone()));
+            findings.with_words.extend(watch.inferred.has_text().then(|| watch.name.clone()));
         }
     }
 }

@@ -55,8 +55,10 @@ impl PickedColumns {
             if has_type && needs_type && matches!(entry.read_as, ReadAs::Text) {
                 entry.read_as = ReadAs::Typed(Sorting::of(&found.column));
                 let index = source.watch(&found, false);
-                let watch = source.watches.iter_mut().find(|watch| watch.index == index);
-                watch.into_iter().for_each(|watch| watch.matters |= option == "key");
+                // A computed column may be a copy of any other.
+                let is_read = |watched| watched == index || found.slot > source.loader.file_slot();
+                let watches = source.watches.iter_mut().filter(|watch| is_read(watch.index));
+                watches.for_each(|watch| watch.sorts_keys |= option == "key");
             }
             picked.push(entry, found, choice.for_any_table, &mut source.loader);
         }

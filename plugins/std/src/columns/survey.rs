@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use partita_sdk::schema::File;
 use partita_sdk::{Error, Result, Setup, Values};
-use partita_table::Evidence;
+use partita_table::InferredType;
 use serde::{Deserialize, Serialize};
 
 use super::header::file_error;
@@ -69,7 +69,7 @@ pub struct TableSurvey {
     may_lack_columns: bool,
     columns: Header,
     /// What each column's fields have been, and how many more rows and bytes are to be judged.
-    evidence: Vec<Evidence>,
+    inferred: Vec<InferredType>,
     unjudged: (usize, usize),
     guesses: bool,
     /// Whether markers may be null in any column, and not only in those that expressions read.
@@ -98,7 +98,7 @@ impl TableSurvey {
             nulls: setup.nulls(),
             may_lack_columns: choice.for_any_table,
             columns: Header::default(),
-            evidence: Vec::new(),
+            inferred: Vec::new(),
             unjudged: if guesses { (SAMPLE_ROWS, SAMPLE_BYTES) } else { (0, 0) },
             notes: None,
         }
@@ -140,7 +140,7 @@ impl TableSurvey {
         self.columns.extend(&header);
         let indexes = self.columns.indexes_of(&header);
         if self.guesses {
-            self.evidence.resize(self.columns.names().len(), Evidence::default());
+            self.inferred.resize(self.columns.names().len(), InferredType::default());
         }
         self.judge(&header, &indexes, judged.iter().filter_map(|record| divider.fields(record).ok()));
         let mut undecided = self.undecided();
@@ -148,7 +148,7 @@ impl TableSurvey {
             && let Some(record) = records.rest.next()?
         {
             self.judge(&header, &indexes, divider.fields(&record.data).ok().into_iter());
-            undecided.retain(|index| !self.evidence[*index].has_values());
+            undecided.retain(|index| !self.inferred[*index].has_values());
         }
         match &mut self.notes {
             Some(notes) if self.columns.names().len() > known => notes.header = None,
@@ -169,18 +169,18 @@ impl TableSurvey {
         };
         let named = self.in_expressions.iter().map(column);
         let all = named.chain(self.chosen.iter().filter(|_| self.guesses_all).cloned());
-        all.filter_map(|column| self.columns.find(&column).ok()).filter(|index| *index < self.evidence.len())
+        all.filter_map(|column| self.columns.find(&column).ok()).filter(|index| *index < self.inferred.len())
     }
 
     /// Those of them that have had nothing but nulls and markers so far.
     fn undecided(&self) -> Vec<usize> {
-        self.guessed().filter(|index| !self.evidence[*index].has_values()).collect()
+        self.guessed().filter(|index| !self.inferred[*index].has_values()).collect()
     }
 
     fn takes_markers(&self, index: usize) -> bool {
         let name = Some(self.columns.names()[index].clone()).filter(|name| !name.is_empty());
         (self.guesses_all || self.guessed().any(|guessed| guessed == index))
-            && self.evidence[index].data_type().takes_markers()
+            && self.inferred[index].data_type().takes_markers()
             && !self.with_words.contains(
                 &String::from_utf8_lossy(&name.unwrap_or_else(|| numbered_name(index))).as_bytes().to_vec(),
             )
@@ -190,7 +190,7 @@ impl TableSurvey {
         self.unjudged.0 > 0 && self.unjudged.1 > 0
     }
 
-    /// Adds to the evidence some rows of a file with this header, whose columns have these `indexes` in the input.
+    /// Adds to the inferred types some rows of a file with this header, whose columns have these `indexes` in the input.
     fn judge(
         &mut self,
         header: &Header,
@@ -205,7 +205,7 @@ impl TableSurvey {
         for fields in rows.filter(|fields| !is_header(fields)) {
             for (field, index) in fields.iter().zip(indexes).filter(|(field, _)| !self.nulls.contains(field))
             {
-                index.iter().for_each(|&index| self.evidence[index].add_text(field));
+                index.iter().for_each(|&index| self.inferred[index].add_text(field));
             }
         }
     }
@@ -294,7 +294,7 @@ impl TableSurvey {
             names: self.columns.names().to_vec(),
             header: header.clone(),
             delimiter: delimiter.clone(),
-            null_markers: (0..self.evidence.len()).map(|index| self.takes_markers(index)).collect(),
+            null_markers: (0..self.inferred.len()).map(|index| self.takes_markers(index)).collect(),
         };
         serde_json::to_vec(&notes).map(Some).map_err(Error::from)
     }

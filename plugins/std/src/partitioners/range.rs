@@ -58,7 +58,8 @@ impl Component for Range {
             && !setup.key_schema()?.provisional
         {
             let message = format!(
-                "bounds must rise as the keys sort, which for text is byte order, and {later:?} is not after {earlier:?}"
+                "bounds must rise as the keys sort, and {later:?} is not after {earlier:?}. Text sorts in byte order, but a table's \
+                 column of numbers by value, unless input.types makes it a string"
             );
             return Err(Error::option("bounds", message));
         }

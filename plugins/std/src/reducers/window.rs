@@ -22,7 +22,7 @@ enum Function {
 }
 
 /// A function, the type of its fields, and what it remembers of a key's earlier rows.
-struct Step {
+struct Call {
     function: Function,
     formula: Formula,
     data_type: DataType,
@@ -35,7 +35,7 @@ struct Compiler {
     columns: Columns,
     first_step: usize,
     formula: Formula,
-    steps: Vec<Step>,
+    steps: Vec<Call>,
 }
 
 impl Compiler {
@@ -43,7 +43,7 @@ impl Compiler {
         let running =
             if let Function::Running(argument, _) = &function { Some(Running::new(argument)) } else { None };
         let (formula, data_type) = (self.formula.clone(), DataType::of_fields(column));
-        self.steps.push(Step { function, formula, data_type, running, packed_values: VecDeque::new() });
+        self.steps.push(Call { function, formula, data_type, running, packed_values: VecDeque::new() });
         self.first_step + self.steps.len() - 1
     }
 
@@ -110,7 +110,7 @@ impl Scope for Compiler {
 pub struct Window {
     key: Schema,
     value: Schema,
-    steps: Vec<Step>,
+    steps: Vec<Call>,
     /// The columns that it writes, and the index of each one's field.
     written: Schema,
     indexes: Vec<usize>,
@@ -178,7 +178,7 @@ impl Component for Window {
     }
 }
 
-impl Step {
+impl Call {
     /// Its field for the row with this number and rank.
     #[inline]
     fn next<'a>(&mut self, row: &[Field], [number, rank]: [i64; 2], arena: &'a Arena) -> Result<Field<'a>> {
@@ -224,7 +224,8 @@ impl Reducer for Window {
                 rank = number;
                 value.order.clone_into(&mut self.previous_order);
             }
-            if packed::fields(&value.data).skip(width).any(|extra| !extra.is_null()) {
+            let extras = || packed::fields(&value.data).skip(width);
+            if self.value.form != Form::Text && extras().any(|extra| !extra.is_null()) {
                 let mut text = Vec::new();
                 packed::write_text(&value.data, &[], TextForm::Verbatim, &mut text);
                 let text = Datum::new(&text);
@@ -236,6 +237,14 @@ impl Reducer for Window {
             let arena = &self.arena;
             let fields = arena.list(first_step + self.steps.len(), |_| Field::NULL);
             unpack(value.data, &mut fields[..width]);
+            // In the text form, the last column takes all the rest.
+            if let [.., last] = &mut fields[..width]
+                && self.value.form == Form::Text
+                && extras().next().is_some()
+            {
+                let rest = Vec::from_iter([*last].into_iter().chain(extras()).map(|field| field.bytes));
+                *last = Field::text(arena.copy(&rest.join(&b'\t')));
+            }
             Field::read_all(&self.key, key, &mut fields[width..first_step], arena);
             for (index, step) in (first_step..).zip(&mut self.steps) {
                 fields[index] = step.next(fields, [number, rank], arena)?;

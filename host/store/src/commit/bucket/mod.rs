@@ -25,7 +25,7 @@ use super::holder::Holder;
 use super::{Committer, Delivery, Existing};
 use crate::FinishedFiles;
 use crate::names::{MANIFEST, SUCCESS};
-use crate::objects::{self, Location, StandIn};
+use crate::objects::{self, Location, Placeholder};
 use partita_job::Output;
 use partita_runtime::error::{Error, IoContext, Kind, Result};
 use partita_runtime::supervisor::{self, Options, WorkerProcess};
@@ -44,7 +44,7 @@ pub struct BucketStaging {
     local: PathBuf,
     result: PathBuf,
     scratch: PathBuf,
-    /// Stand-ins for the result that the run adds to.
+    /// Placeholders for the result that the run adds to.
     earlier: PathBuf,
 }
 
@@ -114,7 +114,7 @@ impl BucketStaging {
         for (name, object) in found.objects.iter().filter(|_| matches!(self.existing, Existing::AddTo(_))) {
             match &**name {
                 SUCCESS | MANIFEST => objects::download(object, &self.earlier.join(name))?,
-                _ => StandIn::Object(object.clone()).place(&self.earlier.join(name))?,
+                _ => Placeholder::Object(object.clone()).place(&self.earlier.join(name))?,
             }
         }
         Ok(found)
@@ -190,11 +190,11 @@ impl Committer for BucketStaging {
             (Vec::new(), BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
         for (name, path) in transfer::files_below(files.root())? {
             let target = location.join(&name);
-            match StandIn::at(&path)? {
+            match Placeholder::at(&path)? {
                 None => sources.push((target, Source::File(path))),
-                Some(StandIn::Object(object)) if object.location == target => _ = kept.insert(name),
-                Some(StandIn::Object(object)) => sources.push((target, Source::Object(object))),
-                Some(StandIn::Upload { receipt, index, .. }) => {
+                Some(Placeholder::Object(object)) if object.location == target => _ = kept.insert(name),
+                Some(Placeholder::Object(object)) => sources.push((target, Source::Object(object))),
+                Some(Placeholder::Upload { receipt, index, .. }) => {
                     waiting.entry(receipt).or_default().push((index, target))
                 }
             }

@@ -2,7 +2,7 @@
 //!
 //! A file that already has its last name goes up as an upload to that place, which only the commit completes. Any other
 //! becomes an object in the workspace, which later steps can read and the server can copy. The task's *receipt* lists both kinds,
-//! and the submitter makes a stand-in for each.
+//! and the submitter makes a placeholder for each.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use super::transfer::{self, Source};
-use crate::objects::{self, Location, Object, StandIn};
+use crate::objects::{self, Location, Object, Placeholder};
 
 const RECEIPT: &str = "receipt";
 
@@ -22,7 +22,7 @@ pub struct Parcel(pub Workspace);
 
 #[derive(Serialize, Deserialize)]
 struct Receipt {
-    files: Vec<(String, StandIn)>,
+    files: Vec<(String, Placeholder)>,
     uploads: Vec<Upload>,
 }
 
@@ -40,11 +40,11 @@ impl Parcel {
             transfer::files_below(folder)?.into_iter().partition(|(name, _)| is_final(name));
         let (names, paths): (Vec<_>, Vec<_>) = staged.into_iter().unzip();
         let mut files: Vec<_> =
-            names.into_iter().zip(self.stage(paths, memory)?.into_iter().map(StandIn::Object)).collect();
+            names.into_iter().zip(self.stage(paths, memory)?.into_iter().map(Placeholder::Object)).collect();
         let (receipt, mut sources) = (self.0.folder.join(RECEIPT), Vec::new());
         for (index, (name, path)) in direct.into_iter().enumerate() {
             let (_, source) = sources.push_mut((self.0.output.join(&name), Source::File(path)));
-            files.push((name, StandIn::Upload { receipt: receipt.clone(), index, size: source.size()? }));
+            files.push((name, Placeholder::Upload { receipt: receipt.clone(), index, size: source.size()? }));
         }
         let uploads = transfer::upload(&self.0, &sources, memory)?;
         receipt
@@ -69,21 +69,21 @@ impl Parcel {
         Ok(objects)
     }
 
-    /// Fills `folder` with stand-ins for what was sent, and with the hidden files themselves, which sealing reads.
+    /// Fills `folder` with placeholders for what was sent, and with the hidden files themselves, which sealing reads.
     pub fn receive(&self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).cannot("create", folder)?;
-        for (name, stand_in) in read_receipt(&self.0.folder.join(RECEIPT))?.files {
-            match stand_in {
+        for (name, placeholder) in read_receipt(&self.0.folder.join(RECEIPT))?.files {
+            match placeholder {
                 _ if name.split('/').any(|part| ["", ".."].contains(&part)) => {
                     return Err(Error::failed(format!(
                         "a task's receipt names `{}`, outside the result",
                         text::printable(name)
                     )));
                 }
-                StandIn::Object(object) if name.starts_with('.') => {
+                Placeholder::Object(object) if name.starts_with('.') => {
                     objects::download(&object, &folder.join(name))?
                 }
-                _ => stand_in.place(&folder.join(name))?,
+                _ => placeholder.place(&folder.join(name))?,
             }
         }
         Ok(())

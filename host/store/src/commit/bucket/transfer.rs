@@ -34,7 +34,7 @@ impl Source {
     }
 }
 
-/// Every file and stand-in below `root`, with its name from there on.
+/// Every file and placeholder below `root`, with its name from there on.
 pub(super) fn files_below(root: &Path) -> Result<Vec<(String, PathBuf)>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(root).sort_by_file_name() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use partita_sdk::prelude::*;
 
-use self::table::Table;
+use self::table::PrefixTable;
 
 pub struct Lookup {
     routes: Arc<Routes>,
@@ -16,13 +16,13 @@ pub struct Lookup {
 
 /// A table that can be searched for a key's longest prefix.
 struct Routes {
-    table: Table,
+    table: PrefixTable,
     /// For each prefix, the longest other one that it starts with.
     parents: Vec<Option<u32>>,
     highest_partition: u32,
 }
 
-fn load(path: &Path) -> Result<Table, String> {
+fn load(path: &Path) -> Result<PrefixTable, String> {
     let name = path.display();
     let bytes = std::fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
@@ -34,7 +34,7 @@ fn load(path: &Path) -> Result<Table, String> {
 }
 
 impl Routes {
-    fn new(table: Table) -> Self {
+    fn new(table: PrefixTable) -> Self {
         let highest_partition = table.partitions.iter().copied().max().unwrap_or(0);
         let mut routes =
             Self { parents: Vec::with_capacity(table.partitions.len()), table, highest_partition };
@@ -102,7 +102,7 @@ mod tests {
         for _ in 0..200 {
             let table: BTreeMap<_, u32> = (1..40).map(|partition| (digits(12), partition)).collect();
             let (prefixes, partitions) = (SortedKeys::new(table.keys()), table.values().copied().collect());
-            let routes = Routes::new(Table { prefixes, partitions });
+            let routes = Routes::new(PrefixTable { prefixes, partitions });
             for key in (0..50).map(|_| digits(14)) {
                 let expected = (0..=key.len()).rev().find_map(|len| table.get(&key[..len]));
                 assert_eq!(routes.partition(&key), expected.copied());

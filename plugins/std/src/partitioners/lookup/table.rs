@@ -9,7 +9,7 @@ use partita_table::Written;
 
 /// Different prefixes in rising order, and the partition of each.
 #[derive(Debug, Default)]
-pub struct Table {
+pub struct PrefixTable {
     pub prefixes: SortedKeys,
     pub partitions: Vec<u32>,
 }
@@ -112,10 +112,10 @@ fn is_blank_or_comment(line: &str) -> bool {
 }
 
 /// Parses the table. An error holds the line's number and what is wrong there.
-pub fn read(text: &str) -> Result<Table, (usize, String)> {
+pub fn read(text: &str) -> Result<PrefixTable, (usize, String)> {
     let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
     let mut lines = lines.filter(|(line, _)| !is_blank_or_comment(line)).peekable();
-    let Some(&(first, number)) = lines.peek() else { return Ok(Table::default()) };
+    let Some(&(first, number)) = lines.peek() else { return Ok(PrefixTable::default()) };
     let (table_format, has_header) = TableFormat::of(first).map_err(|why| (number, why))?;
     if has_header {
         log::debug!("line {number} of the lookup table is its header");
@@ -142,7 +142,10 @@ pub fn read(text: &str) -> Result<Table, (usize, String)> {
     }
     rows.dedup_by_key(|row| prefix(row));
     let partitions = rows.iter().map(|row| row.partition).collect();
-    fault.map_or_else(|| Ok(Table { prefixes: SortedKeys::new(rows.iter().map(prefix)), partitions }), Err)
+    fault.map_or_else(
+        || Ok(PrefixTable { prefixes: SortedKeys::new(rows.iter().map(prefix)), partitions }),
+        Err,
+    )
 }
 
 struct TableRow {
@@ -157,7 +160,7 @@ mod tests {
     use super::*;
 
     fn rows(text: &str) -> Vec<(Vec<u8>, u32)> {
-        let Table { prefixes, partitions } = read(text).unwrap();
+        let PrefixTable { prefixes, partitions } = read(text).unwrap();
         (0..)
             .map(|index| prefixes.keys().get(index).to_vec())
             .take(partitions.len())

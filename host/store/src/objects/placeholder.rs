@@ -1,7 +1,7 @@
 //! Lets a run's local folders hold files whose bytes are in an object store. Renaming, linking and listing then work as for
 //! any file, so the rest of the host need not know where a file is.
 //!
-//! A stand-in is a symbolic link whose target is no path, but says where the bytes are. So code that knows nothing of it
+//! A placeholder is a symbolic link whose target is no path, but says where the bytes are. So code that knows nothing of it
 //! fails, and never takes that description for the data.
 
 use std::fs;
@@ -13,14 +13,14 @@ use partita_s3::{Location, Object};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum StandIn {
+pub enum Placeholder {
     /// An object that can be read.
     Object(Object),
     /// An upload that waits for the commit: the one with this index in a task's `receipt`.
     Upload { receipt: Location, index: usize, size: u64 },
 }
 
-impl StandIn {
+impl Placeholder {
     /// Makes it at `path`, with any missing folders.
     pub fn place(&self, path: &Path) -> Result<()> {
         let target = text::json(self);
@@ -28,7 +28,7 @@ impl StandIn {
         made.and_then(|()| std::os::unix::fs::symlink(target, path)).cannot("create", path)
     }
 
-    /// The stand-in at `path`, or `None` for an ordinary file. Call it only in a run's own folders.
+    /// The placeholder at `path`, or `None` for an ordinary file. Call it only in a run's own folders.
     pub fn at(path: &Path) -> Result<Option<Self>> {
         if !disk::look_at(path)?.is_some_and(|found| found.is_symlink()) {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! A series is the files of one folder and partition. It ends each file at a row, once that has its share of the
+//! A file sequence is the files of one folder and partition. It ends each file at a row, once that has its share of the
 //! rows or can take no more bytes.
 
 use std::fs::{self, File};
@@ -26,7 +26,7 @@ enum OpenFile {
     Parquet(Box<partita_parquet::Writer<File>>),
 }
 
-pub struct Series<'f> {
+pub struct FileSequence<'f> {
     format: &'f FileFormat,
     folder: PathBuf,
     /// The files' name. It has a second number if they roll.
@@ -45,8 +45,8 @@ pub struct Series<'f> {
     total: PartitionSize,
 }
 
-impl<'f> Series<'f> {
-    /// A series in `folder`, which exists.
+impl<'f> FileSequence<'f> {
+    /// A file sequence in `folder`, which exists.
     pub fn new(
         format: &'f FileFormat,
         folder: PathBuf,
@@ -199,7 +199,7 @@ impl<'f> Series<'f> {
         }
     }
 
-    /// Ends the last file. A series has at least one file, and all its shards, even if they stay empty.
+    /// Ends the last file. A file sequence has at least one file, and all its shards, even if they stay empty.
     pub(super) fn finish(mut self, encoder: &mut BlockEncoder) -> Result<PartitionSize> {
         self.close()?;
         while u64::from(self.finished) < self.roll.shards.unwrap_or(1) {

@@ -1,4 +1,4 @@
-//! Infers the narrowest type that loses nothing of a column of text. Evidence from any parts of the column
+//! Infers the narrowest type that loses nothing of a column of text. What is inferred from any parts of the column
 //! can be joined in any order, so the type does not depend on threads, tasks or batches.
 
 use partita_sdk::{Type, row, scan};
@@ -61,7 +61,7 @@ fn is_printed_double(field: &[u8], number: Written) -> bool {
 
 /// What the fields of a column have been so far, nulls aside.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct InferredType {
     seen: u16,
     /// The most digits before the point.
     whole: u8,
@@ -69,7 +69,7 @@ pub struct Evidence {
     scale: u8,
 }
 
-impl Evidence {
+impl InferredType {
     /// That of a column whose fields must stay text.
     pub const TEXT: Self = Self { seen: seen::TEXT, whole: 0, scale: 0 };
 
@@ -169,7 +169,7 @@ impl Evidence {
         self.scale = self.scale.max(count(number.places() as i64));
     }
 
-    /// The evidence of the fields of both.
+    /// That of the fields of both.
     #[must_use]
     pub fn join(self, other: Self) -> Self {
         let joined = Self {
@@ -278,10 +278,10 @@ impl Evidence {
 mod tests {
     use super::*;
 
-    fn evidence(fields: &str) -> Evidence {
-        let mut evidence = Evidence::default();
-        fields.split('|').for_each(|field| evidence.add_text(field.as_bytes()));
-        evidence
+    fn inferred(fields: &str) -> InferredType {
+        let mut inferred = InferredType::default();
+        fields.split('|').for_each(|field| inferred.add_text(field.as_bytes()));
+        inferred
     }
 
     #[test]
@@ -312,13 +312,13 @@ mod tests {
             ("2024-02-29|12", "string"),
         ];
         for (fields, expected) in cases {
-            let data_type = evidence(fields).data_type();
+            let data_type = inferred(fields).data_type();
             assert_eq!(data_type.to_string(), expected, "{fields}");
             let is_kept =
                 |field: &str| data_type.holds(field.as_bytes()) || row::is_null_marker(field.as_bytes());
             assert!(fields.split('|').all(is_kept), "{fields}");
-            let joined = fields.rsplit('|').map(evidence).fold(Evidence::default(), Evidence::join);
-            assert_eq!(joined, evidence(fields).join(Evidence::default()), "{fields}");
+            let joined = fields.rsplit('|').map(inferred).fold(InferredType::default(), InferredType::join);
+            assert_eq!(joined, inferred(fields).join(InferredType::default()), "{fields}");
         }
     }
 
@@ -337,8 +337,8 @@ mod tests {
             ("null", "12", "int64"),
         ];
         for (known, fields, expected) in cases {
-            assert_eq!(evidence(fields).beside(&known.parse().unwrap()).unwrap().to_string(), expected);
+            assert_eq!(inferred(fields).beside(&known.parse().unwrap()).unwrap().to_string(), expected);
         }
-        assert_eq!(evidence("12").beside(&"list<int8>".parse().unwrap()), None);
+        assert_eq!(inferred("12").beside(&"list<int8>".parse().unwrap()), None);
     }
 }
