@@ -86,7 +86,7 @@ fn plain_date(text: &[u8]) -> Option<i64> {
 
 /// Whether `text` is `YYYY-MM-DD` from the years 1900 to 2099, and no leap day. It is quicker than reading the day.
 #[inline(always)]
-pub(crate) fn is_modern_date(text: &[u8]) -> bool {
+pub fn is_modern_date(text: &[u8]) -> bool {
     const LONGEST: [u8; 16] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0, 0, 0];
     let &[a, b, c, d, b'-', e, f, b'-', g, h] = text else { return false };
     let [century, month, day] = [[a, b], [e, f], [g, h]].map(|[tens, ones]| (tens & 15) * 10 + (ones & 15));
@@ -206,6 +206,14 @@ pub fn write_time(nanos: i64, utc: bool, text: &mut Vec<u8>) {
         text.extend_from_slice(&ascii_digits(fraction % 100_000_000));
         while text.pop_if(|last| *last == b'0').is_some() {}
     }
+    text.extend(utc.then_some(b'Z'));
+}
+
+/// The same with all nine places, so that the text sorts as the time does.
+pub fn write_sortable_time(nanos: i64, utc: bool, text: &mut Vec<u8>) {
+    let start = text.len();
+    write_time(nanos, false, text);
+    text.extend_from_slice(&b"00:00:00.000000000"[text.len() - start..]);
     text.extend(utc.then_some(b'Z'));
 }
 

@@ -23,7 +23,7 @@ impl Scope for Letters {
 libfuzzer_sys::fuzz_target!(|case: &str| {
     let (text, rest) = case.split_once(';').unwrap_or((case, ""));
     let (mut fields, arena) = ([Field::NULL; TYPES.len()], Arena::default());
-    fields.iter_mut().zip(rest.split(';')).for_each(|(field, text)| field.text = text.as_bytes());
+    fields.iter_mut().zip(rest.split(';')).for_each(|(field, text)| *field = Field::text(text.as_bytes()));
     match partita_sql::parse(text).and_then(|parsed| partita_sql::compile(&parsed.syntax, Wanted::Any, &mut Letters)) {
         Err(mistake) => assert!(mistake.in_option("where", text).message().ends_with('^')),
         Ok(expression) => {

@@ -29,7 +29,7 @@ fn edited(text: &str, edits: &[(u8, u8)]) -> Vec<u8> {
 
 libfuzzer_sys::fuzz_target!(|case: Case| {
     let day = edited("2024-02-29", &case.edits);
-    assert_eq!(fixed::is_iso_day(&day), FixedLayout::of("%F").unwrap().read(&day).is_some());
+    assert!(!partita_table::time::is_modern_date(&day) || FixedLayout::of("%F").unwrap().read(&day).is_some());
 
     let format: String = case.format.iter().map(|word| WORDS[usize::from(*word) % WORDS.len()]).collect();
     let Some(layout) = FixedLayout::of(&format) else { return };

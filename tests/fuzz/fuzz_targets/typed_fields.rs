@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let (mut inferred, mut quick) = (InferredType::default(), InferredType::default());
     for field in fields() {
         inferred.add_text(field);
-        if !quick.add_usual(field, 0..field.len()) {
+        if !quick.add_usual(field, text.as_bytes()) {
             quick.add_text(field);
         }
     }

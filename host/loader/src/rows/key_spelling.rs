@@ -64,18 +64,14 @@ impl KeySpelling {
         Some(())
     }
 
-    /// A timestamp has all nine places, so that its text sorts as it does.
     pub fn write_moment(self, moment: time::Moment, key: &mut Vec<u8>) {
         let (days, nanos) = (moment.nanos().div_euclid(DAY.into()), moment.nanos().rem_euclid(DAY.into()));
         time::write_date(days as i64, key);
         if self != Self::Date || nanos != 0 {
             key.push(b'T');
-            let start = key.len();
-            time::write_time(nanos as i64, false, key);
-            key.extend_from_slice(&b"00:00:00.000000000"[key.len() - start..]);
             let is_utc =
                 self == Self::Time(Some(true)) || self == Self::Time(None) && moment.offset.is_some();
-            key.extend(is_utc.then_some(b'Z'));
+            time::write_sortable_time(nanos as i64, is_utc, key);
         }
     }
 }

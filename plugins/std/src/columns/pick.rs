@@ -77,7 +77,7 @@ impl Pick {
             }
             ReadAs::Time(format, _) => {
                 let moment = format.read(field.bytes).map_err(|reason| self.reject(reason))?;
-                moment.write(in_key && format.has_fractions(), text)?;
+                moment.write(in_key && format.has_fractions(), text);
             }
             _ => field.write(&self.data_type, form, text),
         }

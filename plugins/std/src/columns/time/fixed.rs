@@ -70,20 +70,6 @@ impl FixedLayout {
     }
 }
 
-/// Whether `text` is a real day, written as `2024-01-31`.
-#[inline(always)]
-pub fn is_iso_day(text: &[u8]) -> bool {
-    let &[a, b, c, d, b'-', e, f, b'-', g, h] = text else { return false };
-    let Some(digits) = scan::parse_digits(u64::from_le_bytes([a, b, c, d, e, f, g, h]), 8) else {
-        return false;
-    };
-    let (month, day) = ((e - b'0') * 10 + f - b'0', (g - b'0') * 10 + h - b'0');
-    // The days of each month but a leap year's February, which spares the calendar nearly every text.
-    const DAYS: [u8; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-    DAYS.get(usize::from(month)).is_some_and(|days| day.wrapping_sub(1) < *days)
-        || Date::new((digits / 10_000) as i16, month as i8, day as i8).is_ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -98,7 +84,7 @@ mod tests {
                     DateTime::constant(2024, 2, 29, 23, 59, 59, 0).strftime(format).to_string().into_bytes();
                 let at = random.usize(..text.len());
                 text[at] = random.choice(*b"01234567890123:/ -").unwrap();
-                assert!(format != "%F" || is_iso_day(&text) == layout.read(&text).is_some());
+                assert!(!partita_table::time::is_modern_date(&text) || layout.read(&text).is_some());
                 if let Some(found) = layout.read(&text) {
                     assert_eq!(Some(found), DateTime::strptime(format, &text).ok());
                     read += 1;

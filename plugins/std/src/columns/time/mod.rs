@@ -4,7 +4,6 @@
 mod fixed;
 
 use std::error::Error;
-use std::io::Write;
 use std::ops::Range;
 
 use jiff::SignedDuration;
@@ -13,6 +12,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::{Pieces, TimeZoneAnnotationKind};
 use jiff::tz::Offset;
 use partita_sdk::{Datum, Pack, scan};
+use partita_table::time;
 
 use self::fixed::FixedLayout;
 
@@ -87,10 +87,10 @@ impl TimeFormat {
         Self::new(ISO, false).expect("only strftime codes can be wrong")
     }
 
-    /// Whether `text` is a day in ISO 8601 that [`read`](Self::read) and [`Moment::write`] would give back.
+    /// Whether `text` is surely a day in ISO 8601 that [`read`](Self::read) and [`Moment::write`] would give back.
     #[inline(always)]
     pub fn is_written_as_read(&self, text: &[u8]) -> bool {
-        self.reads_iso_days && fixed::is_iso_day(text)
+        self.reads_iso_days && time::is_modern_date(text)
     }
 
     #[inline(always)]
@@ -237,22 +237,14 @@ fn add(civil: DateTime, duration: SignedDuration) -> Parsed<DateTime> {
 impl Moment {
     /// Appends it as ISO 8601. With `all_places`, the text of fractions sorts as they do.
     #[inline(always)]
-    pub fn write(self, all_places: bool, text: &mut Vec<u8>) -> std::io::Result<()> {
-        let pair = |number: i8| [b'0' + number as u8 / 10, b'0' + number as u8 % 10];
-        match self.date {
-            Some(date) if date.year() >= 0 => {
-                let parts = [(date.year() / 100) as i8, (date.year() % 100) as i8, date.month(), date.day()];
-                let [[a, b], [c, d], [e, f], [g, h]] = parts.map(pair);
-                text.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
-            }
-            Some(date) => write!(text, "{date}")?,
-            None => {}
+    pub fn write(self, all_places: bool, text: &mut Vec<u8>) {
+        if let Some(date) = self.date {
+            time::write_date(date.duration_since(EPOCH.date()).as_hours() / 24, text);
+            text.extend(self.time.map(|_| b'T'));
         }
-        let Some(time) = self.time else { return Ok(()) };
-        text.extend(self.date.map(|_| b'T'));
-        if all_places { write!(text, "{time:.9}") } else { write!(text, "{time}") }?;
-        text.extend(self.utc.then_some(b'Z'));
-        Ok(())
+        let Some(clock) = self.time else { return };
+        let write = if all_places { time::write_sortable_time } else { time::write_time };
+        write(clock.duration_since(EPOCH.time()).as_nanos() as i64, self.utc, text);
     }
 
     /// Appends bytes that compare as the moments do.
@@ -269,7 +261,7 @@ mod tests {
 
     fn iso(format: &str, day_only: bool, text: &str) -> Result<String, String> {
         let mut written = Vec::new();
-        TimeFormat::new(format, day_only)?.read(text.as_bytes())?.write(false, &mut written).unwrap();
+        TimeFormat::new(format, day_only)?.read(text.as_bytes())?.write(false, &mut written);
         Ok(String::from_utf8(written).unwrap())
     }
 
