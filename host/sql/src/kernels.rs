@@ -64,6 +64,18 @@ fn with_nulls(mut results: Vec<Small>, array: &Physical) -> Vec<Small> {
 }
 
 impl Small {
+    /// The values of a frame's column of numbers, if all are small.
+    #[inline(never)]
+    pub fn numbers_of(frame: &Frame, index: usize, data_type: &DataType) -> Option<Vec<Self>> {
+        Self::all_of(
+            &frame.columns[index],
+            data_type,
+            frame.rows(),
+            #[inline(always)]
+            |text| Self::parse_near(text, frame.source),
+        )
+    }
+
     /// The values of a column of this type, if all are small. `parse` reads those that are text.
     #[inline(always)]
     pub fn all_of(
@@ -136,7 +148,7 @@ impl Node {
         match self {
             Self::Constant(value) => Some(vec![Small::of(value)?; rows]),
             Self::Column(index, Reading { own_type, data_type, .. }) => match own_type {
-                Type::Number => Small::all_of(&frame.columns[*index], data_type, rows, Small::parse),
+                Type::Number => Small::numbers_of(frame, *index, data_type),
                 Type::Date => Small::all_of(&frame.columns[*index], data_type, rows, |text| {
                     Small::new(day(text)?, tag::DAYS)
                 }),
@@ -147,7 +159,7 @@ impl Node {
                 (
                     Self::Column(index, Reading { own_type: Type::Untyped | Type::Json, .. }),
                     Target::Number,
-                ) => Small::all_of(&frame.columns[*index], &DataType::Null, rows, Small::parse),
+                ) => Small::numbers_of(frame, *index, &DataType::Null),
                 (
                     Self::Column(index, Reading { own_type: Type::Untyped | Type::Json, .. }),
                     Target::Timestamp,

@@ -68,7 +68,13 @@ impl Small {
     /// Reads the plain forms of numbers: `12`, `-12` and `12.50`.
     #[inline(always)]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        match number::parse_short(text) {
+        Self::parse_near(text, &[])
+    }
+
+    /// The same, and quicker for a text that lies in `source`.
+    #[inline(always)]
+    pub fn parse_near(text: &[u8], source: &[u8]) -> Option<Self> {
+        match number::parse_short(text, source) {
             Some((units, places)) => Some(Self::wrapping(units.into(), places)),
             None => Self::parse_long(text),
         }

@@ -81,16 +81,12 @@ impl InferredType {
         }
     }
 
-    /// Adds a field if it is a short number or a date, or can change nothing. It gives whether it has. If the field lies in `row`,
-    /// loads reach into the bytes after it, which spares them a branch.
+    /// Adds a field if it is a short number or a date, or can change nothing. It gives whether it has. That is quicker if the
+    /// field lies in `row`.
     #[inline(always)]
     pub fn add_usual(&mut self, field: &[u8], row: &[u8]) -> bool {
-        let start = field.as_ptr().addr().wrapping_sub(row.as_ptr().addr());
-        let word = || {
-            scan::eight_from(row.get(start..).filter(|rest| rest.len() >= field.len()).unwrap_or(field), 0)
-        };
         if self.seen & seen::TEXT != 0 {
-        } else if let Some(short) = Short::of(word(), field.len()).filter(|short| !short.is_padded()) {
+        } else if let Some(short) = Short::parse_near(field, row).filter(|short| !short.is_padded()) {
             self.seen |= if short.scale == 0 { seen::INTEGER } else { seen::NUMBER };
             (self.whole, self.scale) = (self.whole.max(short.whole), self.scale.max(short.scale));
         } else if time::is_modern_date(field) {

@@ -25,9 +25,19 @@ impl Short {
         Self::of(scan::eight_from(text, 0), text.len())
     }
 
+    /// The same. If the text lies in `source`, the load reaches into the bytes after it, which spares it a branch.
+    #[inline(always)]
+    pub fn parse_near(text: &[u8], source: &[u8]) -> Option<Self> {
+        let within = source.get(text.as_ptr().addr().wrapping_sub(source.as_ptr().addr())..);
+        match within.and_then(<[u8]>::first_chunk) {
+            Some(word) => Self::of(u64::from_le_bytes(*word), text.len()),
+            None => Self::parse(text),
+        }
+    }
+
     /// Reads a text of `len` bytes, which starts with those of `word`.
     #[inline(always)]
-    pub fn of(word: u64, len: usize) -> Option<Self> {
+    fn of(word: u64, len: usize) -> Option<Self> {
         if !(1..=8).contains(&len) {
             return None;
         }
@@ -82,9 +92,10 @@ impl Short {
 }
 
 /// Reads a number of up to eight bytes with no sign or exponent. It gives its digits, and how many follow the point.
+/// That is quicker if it lies in `source`.
 #[inline(always)]
-pub fn parse_short(text: &[u8]) -> Option<(u32, u8)> {
-    Short::parse(text).map(|short| (short.unscaled(), short.scale))
+pub fn parse_short(text: &[u8], source: &[u8]) -> Option<(u32, u8)> {
+    Short::parse_near(text, source).map(|short| (short.unscaled(), short.scale))
 }
 
 /// The number in `text` times ten to the power of `scale`, if that is whole and has at most 38 digits.

@@ -26,9 +26,9 @@ pub struct Keys {
     pub(super) is_typed: bool,
     /// Whether most keys are their own sort keys all the same, as where the columns are rising times or strings.
     seldom_differ: bool,
-    /// For each column, how it sorts if it is a table's text, and whether any of those may hold times.
+    /// For each column, how it sorts if it is a table's text, and the greatest of those.
     text_keys: Vec<Option<TextKey>>,
-    may_have_times: bool,
+    widest_text: Option<TextKey>,
     /// For each input, whether its keys are text that must become rows like the others'.
     needs_rows: Vec<bool>,
     /// Whether the empty string and the null are one key, as they are in the text form.
@@ -99,7 +99,7 @@ impl Keys {
         Ok(Self {
             is_typed: schema.columns.iter().any(|column| column.by_value || column.descending),
             text_keys: vec![None; schema.columns.len()],
-            may_have_times: false,
+            widest_text: None,
             seldom_differ: !schema.columns.iter().any(|column| is_number(column) || column.descending)
                 && common_spellings.iter().all(Option::is_none),
             common_spellings,
@@ -117,8 +117,8 @@ impl Keys {
                 inputs.iter().filter_map(|input| input.columns.get(index)).map(TextKey::of).min();
         }
         self.is_typed |= !self.text_keys.is_empty();
-        self.seldom_differ &= !self.text_keys.contains(&Some(TextKey::Values));
-        self.may_have_times = self.text_keys.contains(&Some(TextKey::Untyped));
+        self.widest_text = self.text_keys.iter().flatten().copied().max();
+        self.seldom_differ &= self.widest_text != Some(TextKey::Values);
         self
     }
 
@@ -187,7 +187,7 @@ impl Keys {
         let ends = scan::positions(key, 0, [TAB]) | 1 << key.len();
         ends & (ends << 1 | 1) == 0
             && ends.count_ones() as usize == self.schema.columns.len()
-            && TextKey::are_unchanged(key, self.may_have_times)
+            && self.widest_text.is_none_or(|text| TextKey::are_unchanged(key, text != TextKey::Strings))
     }
 
     fn write_typed(
@@ -242,7 +242,7 @@ impl Keys {
     /// Restores the key from its sort key.
     #[inline(always)]
     pub fn key<'a>(&self, sort_key: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
-        if !self.is_typed || self.is_own_sort_key(sort_key) {
+        if !self.is_typed || self.widest_text.is_some() && self.is_own_sort_key(sort_key) {
             return sort_key;
         } else if self.comparator.is_some() {
             let (rest, order_len) = sort_key.split_last_chunk().expect("the sort key ends in a length");

@@ -37,7 +37,7 @@ impl MarkerWatch {
     }
 
     pub fn see<'a>(&mut self, frame: &mut Frame<'a>, arena: &'a Arena) {
-        let rows = frame.rows();
+        let (rows, source) = (frame.rows(), frame.source);
         for field in frame.columns[self.index].fields_mut(rows, arena) {
             match field.bytes {
                 [] => {}
@@ -47,6 +47,7 @@ impl MarkerWatch {
                         *field = Field::NULL;
                     }
                 }
+                text if self.inferred.add_usual(text, source) => {}
                 text => self.inferred.add_text(text),
             }
         }

@@ -36,6 +36,13 @@ impl Pick {
         matches!(self.entry.read_as, ReadAs::Text | ReadAs::Rest)
     }
 
+    /// Whether this text stays just as it is.
+    #[inline(always)]
+    fn keeps(&self, text: &[u8]) -> bool {
+        self.copies()
+            || matches!(&self.entry.read_as, ReadAs::Time(format, _) if format.is_written_as_read(text))
+    }
+
     #[inline(always)]
     fn field<'a>(&self, (frame, row): At<'a>) -> Result<Field<'a>> {
         let field = frame.columns[self.index].field(row);
@@ -175,7 +182,7 @@ impl Picks {
             let field = at.0.columns[pick.index].field(at.1);
             match field.encoding {
                 Encoding::Binary if pick.copies() => field.write(&pick.data_type, self.form, joined),
-                _ if pick.copies() && field.write_if_plain(self.form, at.0.source, joined) => {}
+                _ if pick.keeps(field.bytes) && field.write_if_plain(self.form, at.0.source, joined) => {}
                 _ => pick.write(at, self.form, self.in_key, arena, joined)?,
             }
             joined.push(TAB);

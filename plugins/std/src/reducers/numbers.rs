@@ -117,7 +117,7 @@ fn exact<'a>(number: Written, text: &[u8], plain: &'a mut Vec<u8>) -> Result<Val
 impl Arguments for Numbers {
     fn operands<'a>(&'a self, values: &'a Frame, _arena: &'a Arena) -> Option<Vec<Operands<'a>>> {
         let columns = values.columns.iter().zip(self.schema.columns.iter().zip(&self.types));
-        let operands = columns.map(|(array, (column, data_type))| match data_type {
+        let operands = columns.enumerate().map(|(index, (array, (column, data_type)))| match data_type {
             DataType::Float(64) => {
                 let double = |row| match array.field(row) {
                     field if field.encoding == Encoding::Binary => {
@@ -132,7 +132,7 @@ impl Arguments for Numbers {
                 let marker =
                     |text: &[u8]| (!column.no_markers && row::is_null_marker(text)).then_some(Small::NULL);
                 let all_of = |parse| Small::all_of(array, data_type, values.rows(), parse);
-                Small::all_of(array, data_type, values.rows(), Small::parse)
+                Small::numbers_of(values, index, data_type)
                     .or_else(|| all_of(|text: &[u8]| Small::parse(text).or_else(|| marker(text))))
                     .map(Operands::Small)
             }
