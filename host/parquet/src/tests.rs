@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use partita_table::{Arena, Array, Batch, TextForm, packed};
+use partita_table::{Arena, Array, Batch, Frame, Rows, Stripe, TextForm, packed};
 
 use crate::*;
 
@@ -63,7 +63,8 @@ fn encoded<T>(table: &Table, rows: &[T], pack: impl Fn(&T, &mut Vec<u8>)) -> Res
         pack(row, &mut bytes);
         ends.push(bytes.len());
     }
-    Encoder::new(table).encode(&bytes, ends.array_windows().map(|[start, end]| &bytes[*start..*end]))
+    Encoder::new(table)
+        .encode(&bytes, ends.array_windows().map(|[start, end]| Rows::One(&bytes[*start..*end])))
 }
 
 fn written(table: &Table, rows: &[String], groups: usize) -> Vec<u8> {
@@ -72,9 +73,9 @@ fn written(table: &Table, rows: &[String], groups: usize) -> Vec<u8> {
 }
 
 fn file_of(table: &Table, group: &RowGroup, groups: usize) -> Vec<u8> {
-    let mut writer = Writer::new(table, std::io::Cursor::new(Vec::new())).unwrap();
-    (0..groups).for_each(|_| writer.append(group).unwrap());
-    let file = writer.finish().unwrap().into_inner();
+    let mut writer = Writer::new(table).unwrap();
+    let mut file = Vec::from_iter((0..groups).flat_map(|_| writer.append(group).unwrap()));
+    file.extend(writer.finish().unwrap());
     let foretold = table.empty_size().unwrap() + groups as u64 * table.added_size(group).unwrap();
     assert!(file.len() as u64 <= foretold);
     file
@@ -111,13 +112,22 @@ fn any_rows_of_every_type_come_back_from_packed_rows() {
     let (table, arena) = (table(Codec::None), Arena::default());
     let arrays = Vec::from_iter(batch.arrays.iter().map(|array| Array::of_arrow(array.clone(), &arena)));
     for _ in 0..50 {
-        let chosen = Vec::from_iter((0..random.usize(1..30)).map(|_| random.usize(..rows.len())));
+        let mut chosen = Vec::from_iter((0..random.usize(1..30)).map(|_| random.usize(..rows.len())));
+        chosen.sort();
+        chosen.dedup();
         let group = encoded(&table, &chosen, |row, bytes| {
             arrays.iter().for_each(|array| array.pack(*row, &[], bytes))
         })
         .unwrap();
         let expected = String::from_iter(chosen.iter().map(|row| format!("{}\n", rows[*row])));
         assert_eq!(read(&file_of(&table, &group, 1)).unwrap().1, expected);
+
+        let frame = Frame { columns: arrays.clone(), ..Frame::default() };
+        let (mut bytes, cut) = (Vec::new(), random.usize(..chosen.len()));
+        let stripe = Stripe::write(&frame, &Vec::from_iter(chosen.iter().map(|row| *row as u32)), &mut bytes);
+        let halves = [0..cut, cut..chosen.len()].map(|half| Rows::Stripe(stripe.slice(half)));
+        let striped = Encoder::new(&table).encode(stripe.bytes, halves.into_iter()).unwrap();
+        assert!(file_of(&table, &striped, 1) == file_of(&table, &group, 1));
     }
 }
 

@@ -10,6 +10,7 @@ pub mod console;
 pub mod disk;
 pub mod error;
 pub mod limits;
+pub mod memory;
 pub mod monitor;
 pub mod supervisor;
 pub mod text;

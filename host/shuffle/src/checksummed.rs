@@ -1,6 +1,10 @@
 //! The checksummed block, in which records go to disk or to another process. A block is a length and a CRC-32
 //! (4 bytes each, little-endian), and then that many bytes of whole records.
 
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
 use super::record::{HEADER, Header, tag};
 
 /// The size of a block's length and checksum.
@@ -19,8 +23,8 @@ pub fn is_intact(block: &[u8]) -> bool {
 }
 
 /// The error for the block at this offset of a file, which is not intact.
-pub fn damage(offset: u64) -> std::io::Error {
-    std::io::Error::other(format!("the block at byte {offset} is damaged: its checksum is wrong"))
+pub fn damage(offset: u64) -> io::Error {
+    io::Error::other(format!("the block at byte {offset} is damaged: its checksum is wrong"))
 }
 
 /// Fills in the frame at the start of `block`.
@@ -42,4 +46,11 @@ pub(super) fn holds_whole_records(mut records: &[u8]) -> bool {
         }
     }
     records.is_empty()
+}
+
+/// Reads a block of `len` bytes with its frame, and checks it.
+pub fn read(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+    let mut block = vec![0; len];
+    file.read_exact_at(&mut block, offset)?;
+    if is_intact(&block) { Ok(block) } else { Err(damage(offset)) }
 }

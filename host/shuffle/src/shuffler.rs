@@ -128,10 +128,23 @@ impl Shuffler {
         self.push_any(record, 0, block)
     }
 
-    /// Takes a record of this partition, for a collector whose router has no choice.
+    /// The index of its worker.
+    pub fn worker(&self) -> usize {
+        self.exchange.index()
+    }
+
+    /// Gives the next position to a record that comes later, or not at all.
     #[inline(always)]
-    pub fn push_to(&mut self, partition: u32, record: Mapped) -> Result<()> {
-        self.push_any(record, partition, &[])
+    pub fn next_position(&mut self) -> u64 {
+        self.position = self.position.wrapping_add(1);
+        self.position.wrapping_sub(1)
+    }
+
+    /// Takes a record that has its position and its partition, for a collector whose router has no choice.
+    #[inline(always)]
+    pub fn push_to(&mut self, partition: u32, position: u64, record: Mapped) -> Result<()> {
+        let next = std::mem::replace(&mut self.position, position);
+        self.push_any(record, partition, &[]).map(|()| self.position = next)
     }
 
     #[inline(always)]

@@ -88,7 +88,7 @@ impl Small {
         match array {
             Array::Fields(fields) => {
                 let mut results = vec![Self::NULL; rows];
-                for (result, field) in results.iter_mut().zip(fields) {
+                for (result, field) in results.iter_mut().zip(&**fields) {
                     *result = match field.encoding {
                         Encoding::Text => parse(field.bytes)?,
                         Encoding::Null => continue,

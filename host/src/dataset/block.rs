@@ -1,51 +1,67 @@
 //! A row block holds the rows that are encoded together: a row group of Parquet, or one compressed member.
-//! Where it ends depends on the rows alone, so the files do not depend on threads or memory.
 
 use std::ops::Range;
 
+use partita_table::Rows;
+
+use super::chunk;
+
+/// A search for a row starts at most this many rows or stripes before it.
+const SEEK_STEP: usize = 64;
+
 #[derive(Default)]
 pub struct RowBlock {
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
+    /// Its rows and stripes, as a chunk holds them.
+    pub bytes: Vec<u8>,
+    /// How many of those it has, and for every few the index of the first row and its offset.
+    pieces: usize,
+    seek_points: Vec<(usize, usize)>,
+    /// How many rows it has.
+    pub count: usize,
+    /// The bytes of those as single rows, each with a line end.
+    pub len: usize,
     /// Whether it is expected to start a file, and so needs the header.
     pub starts_file: bool,
 }
 
 impl RowBlock {
+    /// Adds rows that take `len` bytes.
     #[inline(always)]
-    pub fn push(&mut self, row: &[u8]) {
-        self.bytes.extend_from_slice(row);
-        self.bytes.push(b'\n');
-        self.ends.push(self.bytes.len());
-    }
-
-    pub fn count(&self) -> usize {
-        self.ends.len()
-    }
-
-    /// The bytes of all its rows, each with a line end.
-    pub fn len(&self) -> usize {
-        self.bytes.len()
+    pub fn push(&mut self, rows: Rows, len: usize) {
+        if self.pieces.is_multiple_of(SEEK_STEP) {
+            self.seek_points.push((self.count, self.bytes.len()));
+        }
+        chunk::append(rows, &mut self.bytes);
+        (self.pieces, self.count, self.len) = (self.pieces + 1, self.count + rows.count(), self.len + len);
     }
 
     /// The rows with these indexes.
     #[inline]
-    pub fn rows(&self, indexes: Range<usize>) -> impl Iterator<Item = &[u8]> {
-        let mut start = self.start_of(indexes.start);
-        self.ends[indexes].iter().map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end - 1])
-    }
-
-    /// The memory of which its rows are slices.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    fn start_of(&self, index: usize) -> usize {
-        index.checked_sub(1).map_or(0, |before| self.ends[before])
+    pub fn rows(&self, wanted: Range<usize>) -> impl Iterator<Item = Rows<'_>> {
+        let before = self.seek_points.partition_point(|(first, _)| *first <= wanted.start);
+        let (mut end, offset) = self.seek_points[..before].last().copied().unwrap_or_default();
+        let mut rest = &self.bytes[offset..];
+        std::iter::from_fn(move || {
+            while end < wanted.end {
+                let (rows, start) = (chunk::take(&mut rest)?, end);
+                end += rows.count();
+                match rows {
+                    _ if end <= wanted.start => {}
+                    Rows::One(_) => return Some(rows),
+                    Rows::Stripe(stripe) => {
+                        return Some(Rows::Stripe(
+                            stripe.slice(wanted.start.saturating_sub(start)..end.min(wanted.end) - start),
+                        ));
+                    }
+                }
+            }
+            None
+        })
     }
 
     pub fn clear(&mut self) {
         self.bytes.clear();
-        self.ends.clear();
+        self.seek_points.clear();
+        (self.pieces, self.count, self.len) = (0, 0, 0);
     }
 }

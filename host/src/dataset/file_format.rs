@@ -10,7 +10,7 @@ use partita_runtime::text;
 use partita_sdk::row::TAB;
 use partita_sdk::{Column, Form, Schema, Type};
 use partita_store::names;
-use partita_table::DataType;
+use partita_table::{DataType, Rows};
 
 use super::ResultColumn;
 use super::block::RowBlock;
@@ -94,13 +94,12 @@ impl FileFormat {
         if let Kind::Lines(lines) = &self.kind { lines.header.len() as u64 } else { 0 }
     }
 
+    /// Whether a block ends once it has `count` rows of `len` bytes.
     #[inline]
-    pub(super) fn is_full(&self, block: &RowBlock) -> bool {
+    pub(super) fn is_full(&self, count: usize, len: usize) -> bool {
         match self.kind {
-            Kind::Lines(_) => block.len() >= LINES_BYTES,
-            Kind::Parquet(..) => {
-                2 * block.len() + block.count() * (self.width + 1) * VALUE_BYTES >= ROW_GROUP_MEMORY
-            }
+            Kind::Lines(_) => len >= LINES_BYTES,
+            Kind::Parquet(..) => 2 * len + count * (self.width + 1) * VALUE_BYTES >= ROW_GROUP_MEMORY,
         }
     }
 
@@ -207,7 +206,7 @@ impl Lines {
 
     fn encode<'r>(
         &self,
-        rows: impl Iterator<Item = &'r [u8]>,
+        rows: impl Iterator<Item = Rows<'r>>,
         has_header: bool,
         buffers: &mut Buffers,
     ) -> Result<Encoded> {
@@ -216,6 +215,7 @@ impl Lines {
         text.extend_from_slice(if has_header { &self.header } else { &[] });
         let header_len = text.len();
         for row in rows {
+            let Rows::One(row) = row else { unreachable!("only packed rows are in stripes") };
             let row = self.runs.as_ref().map_or(row, |runs| project(row, runs, index, projected));
             self.encoder.append_value(row, text, scratch)?;
         }
@@ -268,12 +268,17 @@ pub(super) enum BlockEncoder<'f> {
 }
 
 impl BlockEncoder<'_> {
+    /// Encodes all of a block.
+    pub fn encode_all(&mut self, block: &RowBlock) -> Result<Encoded> {
+        self.encode(block, 0..block.count, block.starts_file)
+    }
+
     /// Encodes the rows of `block` with these indexes, after the header if they start a file.
     pub fn encode(&mut self, block: &RowBlock, indexes: Range<usize>, starts_file: bool) -> Result<Encoded> {
         match self {
             Self::Lines(lines, buffers) => lines.encode(block.rows(indexes), starts_file, buffers),
             Self::Parquet(encoder) => {
-                let group = encoder.encode(block.bytes(), block.rows(indexes)).map_err(parquet_error)?;
+                let group = encoder.encode(&block.bytes, block.rows(indexes)).map_err(parquet_error)?;
                 Ok(Encoded { plain_len: group.size(), body: Body::RowGroup(group) })
             }
         }

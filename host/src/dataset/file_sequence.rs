@@ -13,7 +13,7 @@ use partita_store::names::{FileName, Number};
 
 use super::FileFormat;
 use super::block::RowBlock;
-use super::file_format::{BlockEncoder, Body, Encoded, Kind};
+use super::file_format::{BlockEncoder, Body, Encoded, Kind, parquet_error};
 use crate::report::PartitionSize;
 
 /// Compressed rows must be encoded again for each try at filling a file, so this share of its room will do.
@@ -21,9 +21,42 @@ const FULL_ENOUGH: f64 = 0.97;
 /// After this many tries that go by the mean size of a row, the search halves its range instead.
 const GUIDED_TRIES: u32 = 4;
 
-enum OpenFile {
-    Lines(File),
-    Parquet(Box<partita_parquet::Writer<File>>),
+/// How many rows each file of a sequence may have.
+#[derive(Clone, Copy)]
+pub struct FileRows {
+    pub roll: Roll,
+    /// How many all have together. Only shards need it.
+    pub count: u64,
+}
+
+impl FileRows {
+    /// The most rows of the file with this index.
+    #[inline(always)]
+    pub(super) fn most(self, index: u32) -> u64 {
+        match self.roll.shards {
+            Some(shards) => self.count / shards + u64::from(u64::from(index) < self.count % shards),
+            None => self.roll.max_rows.unwrap_or(u64::MAX),
+        }
+    }
+}
+
+/// A file that has been started.
+struct OpenFile {
+    path: PathBuf,
+    /// It has none while its sequence rests.
+    handle: Option<File>,
+    parquet: Option<Box<partita_parquet::Writer>>,
+}
+
+impl OpenFile {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let handle = self.handle.take().map_or_else(|| disk::append_to(&self.path), Ok)?;
+        self.handle.insert(handle).write_all(bytes).cannot("write", &self.path)
+    }
+
+    fn rest(&mut self) -> Result<()> {
+        self.handle.take().map_or(Ok(()), |handle| disk::close(handle, &self.path))
+    }
 }
 
 pub struct FileSequence<'f> {
@@ -31,12 +64,10 @@ pub struct FileSequence<'f> {
     folder: PathBuf,
     /// The files' name. It has a second number if they roll.
     name: FileName<'f>,
-    roll: Roll,
-    /// How many rows there will be. Only shards need it.
-    row_count: u64,
+    pub(super) files: FileRows,
     /// How many files are finished.
     finished: u32,
-    open: Option<(PathBuf, OpenFile)>,
+    open: Option<OpenFile>,
     /// The rows of the current file, and the most bytes that it can end up with.
     rows: u64,
     size: u64,
@@ -47,37 +78,11 @@ pub struct FileSequence<'f> {
 
 impl<'f> FileSequence<'f> {
     /// A file sequence in `folder`, which exists.
-    pub fn new(
-        format: &'f FileFormat,
-        folder: PathBuf,
-        name: FileName<'f>,
-        roll: Roll,
-        row_count: u64,
-    ) -> Self {
+    pub fn new(format: &'f FileFormat, folder: PathBuf, name: FileName<'f>, files: FileRows) -> Self {
         let (extension, compression) = format.endings;
         let (name, size) = (FileName { extension, compression, ..name }, format.empty_size());
         let total = PartitionSize::default();
-        Self {
-            format,
-            folder,
-            name,
-            roll,
-            row_count,
-            finished: 0,
-            open: None,
-            rows: 0,
-            size,
-            row_size: 0.0,
-            total,
-        }
-    }
-
-    /// The most rows of the file with this index.
-    pub fn most_rows(&self, index: u32) -> u64 {
-        match self.roll.shards {
-            Some(shards) => self.row_count / shards + u64::from(u64::from(index) < self.row_count % shards),
-            None => self.roll.max_rows.unwrap_or(u64::MAX),
-        }
+        Self { format, folder, name, files, finished: 0, open: None, rows: 0, size, row_size: 0.0, total }
     }
 
     /// Writes a block. It is `encoded` already, and is encoded again only if it must be divided among files.
@@ -88,13 +93,13 @@ impl<'f> FileSequence<'f> {
         encoder: &mut BlockEncoder,
     ) -> Result<()> {
         let size = self.size_of(&encoded)?;
-        self.row_size = size as f64 / block.count() as f64;
+        self.row_size = size as f64 / block.count as f64;
         let is_in_place =
             !matches!(encoded.body, Body::Bytes { has_header, .. } if has_header != self.open.is_none());
-        if is_in_place && block.count() as u64 <= self.rows_left() && size <= self.room() {
-            return self.append(block.count(), encoded, encoder);
+        if is_in_place && block.count as u64 <= self.rows_left() && size <= self.room() {
+            return self.append(block.count, encoded, encoder);
         }
-        let mut rows = 0..block.count();
+        let mut rows = 0..block.count;
         while !rows.is_empty() {
             let wanted = self.rows_left().min(rows.len() as u64) as usize;
             let taken = self.fit(block, rows.start..rows.start + wanted, encoder)?;
@@ -109,15 +114,15 @@ impl<'f> FileSequence<'f> {
     }
 
     fn rows_left(&self) -> u64 {
-        self.most_rows(self.finished) - self.rows
+        self.files.most(self.finished) - self.rows
     }
 
     fn room(&self) -> u64 {
-        self.roll.max_size.map_or(u64::MAX, |most| most.saturating_sub(self.size))
+        self.files.roll.max_size.map_or(u64::MAX, |most| most.saturating_sub(self.size))
     }
 
     fn size_of(&self, encoded: &Encoded) -> Result<u64> {
-        self.roll.max_size.map_or(Ok(0), |_| self.format.size_of(encoded))
+        self.files.roll.max_size.map_or(Ok(0), |_| self.format.size_of(encoded))
     }
 
     /// Encodes about as many of these rows as the file has room for. A new file takes one, however large.
@@ -152,34 +157,36 @@ impl<'f> FileSequence<'f> {
     }
 
     fn path_of(&self, sequence: Number) -> PathBuf {
-        let sequence = if self.roll == Roll::default() { self.name.sequence } else { Some(sequence) };
+        let sequence = if self.files.roll == Roll::default() { self.name.sequence } else { Some(sequence) };
         self.folder.join(FileName { sequence, ..self.name }.to_string())
     }
 
-    fn open(&mut self) -> Result<&mut (PathBuf, OpenFile)> {
-        let open = match self.open.take() {
-            Some(open) => open,
-            None => {
-                let path = self.path_of(Number::new(self.finished));
-                let file = match (&self.format.kind, disk::create_new(&path)?) {
-                    (Kind::Lines(_), file) => OpenFile::Lines(file),
-                    (Kind::Parquet(table, _), file) => OpenFile::Parquet(
-                        partita_parquet::Writer::new(table, file).cannot("write", &path)?.into(),
-                    ),
-                };
-                (path, file)
-            }
-        };
-        Ok(self.open.insert(open))
+    fn open(&mut self) -> Result<&mut OpenFile> {
+        if self.open.is_none() {
+            let path = self.path_of(Number::new(self.finished));
+            let parquet = match &self.format.kind {
+                Kind::Lines(_) => None,
+                Kind::Parquet(table, _) => {
+                    Some(partita_parquet::Writer::new(table).map_err(parquet_error)?.into())
+                }
+            };
+            self.open = Some(OpenFile { handle: Some(disk::create_new(&path)?), path, parquet });
+        }
+        Ok(self.open.as_mut().expect("it has just been opened"))
+    }
+
+    /// Closes its file until the next write, since any number of sequences may be under way.
+    pub(super) fn rest(&mut self) -> Result<()> {
+        self.open.as_mut().map_or(Ok(()), OpenFile::rest)
     }
 
     fn append(&mut self, rows: usize, encoded: Encoded, encoder: &mut BlockEncoder) -> Result<()> {
-        match (self.open()?, &encoded.body) {
-            ((path, OpenFile::Lines(file)), Body::Bytes { bytes, .. }) => {
-                file.write_all(bytes).cannot("write", path)
-            }
-            ((path, OpenFile::Parquet(file)), Body::RowGroup(group)) => {
-                file.append(group).cannot("write", path)
+        let file = self.open()?;
+        match (&mut file.parquet, &encoded.body) {
+            (None, Body::Bytes { bytes, .. }) => file.write(bytes),
+            (Some(parquet), Body::RowGroup(group)) => {
+                let bytes = parquet.append(group).map_err(parquet_error)?;
+                file.write(&bytes)
             }
             _ => unreachable!("a file and its blocks have one format"),
         }?;
@@ -191,18 +198,18 @@ impl<'f> FileSequence<'f> {
     }
 
     fn close(&mut self) -> Result<()> {
-        let Some((path, open)) = self.open.take() else { return Ok(()) };
+        let Some(mut file) = self.open.take() else { return Ok(()) };
         (self.finished, self.rows, self.size) = (self.finished + 1, 0, self.format.empty_size());
-        match open {
-            OpenFile::Lines(file) => disk::close(file, &path),
-            OpenFile::Parquet(writer) => disk::close(writer.finish().cannot("write", &path)?, &path),
+        if let Some(parquet) = file.parquet.take() {
+            file.write(&parquet.finish().map_err(parquet_error)?)?;
         }
+        file.rest()
     }
 
     /// Ends the last file. A file sequence has at least one file, and all its shards, even if they stay empty.
     pub(super) fn finish(mut self, encoder: &mut BlockEncoder) -> Result<PartitionSize> {
         self.close()?;
-        while u64::from(self.finished) < self.roll.shards.unwrap_or(1) {
+        while u64::from(self.finished) < self.files.roll.shards.unwrap_or(1) {
             if let Kind::Lines(_) = self.format.kind {
                 self.append(0, encoder.encode(&RowBlock::default(), 0..0, true)?, encoder)?;
             } else {

@@ -9,7 +9,9 @@ use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, Type, scan};
 use partita_store::hive::{self, MAX_FOLDER_LEN};
-use partita_table::{DataType, Encoding, Field, InferredType, TextForm, number, packed, parse_boolean, time};
+use partita_table::{
+    Array, DataType, Encoding, Field, Frame, InferredType, TextForm, number, packed, parse_boolean, time,
+};
 use twox_hash::XxHash3_64;
 
 use super::Layout;
@@ -43,7 +45,7 @@ struct Duties {
 
 /// One worker's intake.
 pub struct Intake<'l> {
-    layout: &'l Layout,
+    pub(super) layout: &'l Layout,
     /// Those of each column up to the last that has any, and the indexes of those that have.
     duties: Vec<Duties>,
     with_duties: Vec<usize>,
@@ -116,9 +118,7 @@ impl<'l> Intake<'l> {
         let mut see = |column: usize, field: Field| {
             let Duties { inference, is_distinct, folder } = &duties[column];
             if let Some(folder) = folder {
-                let start = field.bytes.as_ptr().addr().wrapping_sub(row.as_ptr().addr());
-                folder_fields[*folder] =
-                    (if field.is_null() { 0..0 } else { start..start + field.bytes.len() }, field.encoding);
+                folder_fields[*folder] = place_in(row, field);
             }
             if let Some(inference) = inference.as_ref().filter(|_| !field.is_null()) {
                 if *is_distinct {
@@ -153,6 +153,53 @@ impl<'l> Intake<'l> {
             }
         }
         self.write_key(row, number).map(|()| &self.key[..])
+    }
+
+    /// The key of the rows that have this number, and in the columns of `partition_by` the fields of this packed `row`.
+    pub(super) fn key_of(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
+        self.folder_fields
+            .iter_mut()
+            .zip(packed::fields(row))
+            .for_each(|(place, field)| *place = place_in(row, field));
+        self.write_key(row, number).map(|()| &self.key[..])
+    }
+
+    /// Takes the rows of a frame, apart from their keys. It takes none, and answers `false`, if some text is not UTF-8.
+    pub(super) fn take_frame(&mut self, frame: &Frame) -> bool {
+        let plain = if frame.source.is_ascii() { frame.source.as_ptr_range() } else { [].as_ptr_range() };
+        let is_text = |field: &Field| {
+            plain.contains(&field.bytes.as_ptr())
+                || field.encoding == Encoding::Binary
+                || str::from_utf8(field.bytes).is_ok()
+        };
+        if !frame.columns.iter().all(|array| listed(array).iter().all(is_text)) {
+            return false;
+        }
+        self.totals.lacks_hashes = true;
+        for (&column, array) in
+            self.with_duties.iter().filter_map(|column| Some((column, frame.columns.get(*column)?)))
+        {
+            let Duties { inference: Some(inference), is_distinct, .. } = &self.duties[column] else {
+                continue;
+            };
+            let own = Vec::from_iter(
+                (0..frame.rows())
+                    .take_while(|_| matches!(array, Array::Arrow(..)))
+                    .map(|row| array.field(row)),
+            );
+            let fields =
+                if own.is_empty() { listed(array) } else { &own }.iter().filter(|field| !field.is_null());
+            if *is_distinct {
+                fields.clone().for_each(|field| self.totals.spellings[column].add(field.bytes));
+            }
+            let inferred = &mut self.totals.inferred[column];
+            if !inferred.has_text() || *inference == Inference::FromJson {
+                let mut own = *inferred;
+                fields.for_each(|field| judge(inference, *field, (frame.source, true), &mut own));
+                *inferred = own;
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -251,6 +298,22 @@ impl<'l> Intake<'l> {
     }
 }
 
+/// Where a field of `row` lies in it, and its encoding.
+#[inline(always)]
+fn place_in(row: &[u8], field: Field) -> (Range<usize>, Encoding) {
+    let start = field.bytes.as_ptr().addr().wrapping_sub(row.as_ptr().addr());
+    (if field.is_null() { 0..0 } else { start..start + field.bytes.len() }, field.encoding)
+}
+
+/// The different fields of an array, unless it is Arrow's.
+fn listed<'a>(array: &'a Array<'a>) -> &'a [Field<'a>] {
+    match array {
+        Array::Fields(fields) => fields,
+        Array::Constant(field) => std::slice::from_ref(field),
+        Array::Arrow(..) => &[],
+    }
+}
+
 /// Adds a field of `row` that is not null to the inferred type. Unless the row is packed, the field has its escapes.
 #[inline(always)]
 fn judge(
@@ -261,7 +324,7 @@ fn judge(
 ) {
     match (inference, encoding) {
         (_, Encoding::String) | (Inference::FromStrings, _) => inferred.add_string(bytes),
-        (Inference::FromJson, _) => inferred.add_json(bytes),
+        (Inference::FromJson, _) => inferred.add_json(bytes, row),
         _ if inferred.add_usual(bytes, row) => {}
         (Inference::FromNumbers, _) => inferred.add_number(bytes),
         _ if !is_packed && bytes.eq_ignore_ascii_case(br"\\N") => inferred.add_text(&bytes[1..]),

@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use super::FileFormat;
 use super::columns::{self, Inference, ResultColumn};
-use super::file_sequence::FileSequence;
+use super::file_sequence::{FileRows, FileSequence};
+use crate::output::Folder;
 use crate::report::{DatasetTotals, Totals};
 
 /// What the number of a row, which it has beside its folder, stands for.
@@ -119,6 +120,11 @@ impl Layout {
         self.output.earlier_folders.get(index).filter(|_| has_values && !is_string)
     }
 
+    /// How many columns the rows have.
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
     /// Whether rows can have different numbers.
     pub(super) fn has_numbers(&self) -> bool {
         !matches!(self.numbering, Numbering::None | Numbering::Partitions(1))
@@ -131,7 +137,7 @@ impl Layout {
 
     /// The folder, the file's name and the partition of the rows that have this key from their
     /// [`Intake`](super::Intake).
-    pub(super) fn place(&self, key: &[u8]) -> (PathBuf, FileName<'_>, u32) {
+    fn place(&self, key: &[u8]) -> (PathBuf, FileName<'_>, u32) {
         let values = self.folder_values(key);
         let number = key[values.len()..].try_into().map_or(0, u32::from_be_bytes);
         let (folder, name) = match &self.numbering {
@@ -146,6 +152,35 @@ impl Layout {
         let folders =
             columns.map(|(column, value)| hive::folder(column.as_bytes(), row::read_field(value).as_deref()));
         (Path::new(folder).join(PathBuf::from_iter(folders)), name, name.number.value)
+    }
+
+    /// The partition of the rows that have this key.
+    pub fn partition(&self, key: &[u8]) -> u32 {
+        self.place(key).2
+    }
+
+    /// Makes their folder in the `result`, and starts their files. Only shards need their `count`.
+    pub fn begin<'f>(
+        &'f self,
+        format: &'f FileFormat,
+        result: &Folder,
+        key: &[u8],
+        count: u64,
+    ) -> Result<FileSequence<'f>> {
+        let (inner, name, _) = self.place(key);
+        Ok(FileSequence::new(format, result.make(&inner)?, name, FileRows { roll: self.output.roll, count }))
+    }
+
+    /// The format of the files, if rows can be written before all have been seen: no type is open, and no file needs their number.
+    pub fn early_format(&self) -> Option<FileFormat> {
+        let is_settled = |(field, column)| {
+            matches!(Inference::of(column, &self.output), Inference::Known(_) | Inference::Unneeded)
+                || self.partition_fields.contains(&field) && !self.output.keep_partition_columns
+        };
+        (self.output.roll.shards.is_none() && self.columns.iter().enumerate().all(is_settled))
+            .then_some(())?;
+        // Any fault shows again at the end.
+        FileFormat::new(&self.output, &self.result_columns(&DatasetTotals::default()).ok()?).ok()
     }
 
     /// The result's columns, once the intakes have seen all rows: the earlier result's, then the new ones.
@@ -211,7 +246,7 @@ impl Layout {
         let format = FileFormat::new(&self.output, &self.result_columns(&totals.dataset)?)?;
         for (_, name, partition) in (0..count).map(|number| self.place(&number.to_be_bytes())) {
             if !totals.partitions.contains_key(&partition) {
-                FileSequence::new(&format, root.into(), name, self.output.roll, 0)
+                FileSequence::new(&format, root.into(), name, FileRows { roll: self.output.roll, count: 0 })
                     .finish(&mut format.encoder())?;
             }
         }

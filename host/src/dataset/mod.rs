@@ -2,16 +2,20 @@
 //! Parquet.
 //!
 //! ```text
-//! rows -> Intake -> shuffle, by folder and file -> RowBlock -> BlockEncoder -> FileSequence -> files
+//! rows ------------> Intake -> Chunker -+-> shuffle, by folder and file -+-> Cutter -> BlockEncoder -> FileSequence
+//! frames -> Dealer -^                   +-> Bypass, in input order ------+
 //! ```
 //!
-//! Every row crosses the shuffle, with its folder and its partition as the key. So a worker has one file open
-//! however many folders there are, and the types are known before the first byte is written. A [`Layout`] says
+//! A row crosses the shuffle with its folder and its partition as the key. So any number of folders fits in memory, and the
+//! types are known before the first byte is written. Where neither that nor a sort is needed, it takes the [`Bypass`]. A [`Layout`] says
 //! which rows go where. [`Earlier`] joins the new files to an earlier result.
 
 mod block;
+mod bypass;
 mod chunk;
 mod columns;
+mod cutter;
+mod dealer;
 mod earlier;
 mod file_format;
 mod file_sequence;
@@ -19,17 +23,21 @@ mod folder_spelling;
 mod intake;
 mod layout;
 mod merge;
+mod parcel;
 mod rewrite;
 mod sizes;
 mod writer;
 
-pub use chunk::{Chunker, rows_of};
+pub use bypass::{Bypass, Setting};
+pub use chunk::{Chunker, EMPTY_CHUNK, rows_of};
 pub use columns::{ResultColumn, needs_inference};
+pub use dealer::Dealer;
 pub use earlier::Earlier;
 pub use file_format::FileFormat;
 pub use intake::Intake;
 pub use layout::{Layout, Numbering};
 pub use merge::{Addition, Merge};
+pub use parcel::Parcel;
 pub use rewrite::convert_named_outputs;
 pub use sizes::measure;
 pub use writer::{Helpers, Writer, writer_memory};

@@ -14,11 +14,11 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Declaration, Form, Type, scan};
 use partita_store::names::FileName;
 use partita_store::{Contents, FinishedFiles, Manifest};
-use partita_table::{DataType, packed};
+use partita_table::{DataType, Rows, packed};
 use serde_json::value::RawValue;
 use twox_hash::XxHash3_64;
 
-use super::file_sequence::FileSequence;
+use super::file_sequence::{FileRows, FileSequence};
 use super::{FileFormat, Helpers, ResultColumn, Writer};
 use crate::input::{CsvRules, Plan, Preview};
 
@@ -140,8 +140,12 @@ impl OldSeries {
         convert: impl Fn(&[u8], &mut Vec<u8>) -> Option<()>,
     ) -> Result<()> {
         let (mut writer, mut row) = (Writer::new(format, Helpers::new(1).remove(0)), Vec::new());
-        let mut sequence =
-            FileSequence::new(format, self.target.clone(), name_of(&self.files[0]), self.roll, 0);
+        let mut sequence = FileSequence::new(
+            format,
+            self.target.clone(),
+            name_of(&self.files[0]),
+            FileRows { roll: self.roll, count: 0 },
+        );
         for path in &self.files {
             let in_file = |error: Error| {
                 Error::failed(format!("cannot give {} the result's new columns: {error}", text::path(path)))
@@ -152,7 +156,7 @@ impl OldSeries {
                 row.clear();
                 convert(record, &mut row)
                     .ok_or_else(|| in_file(Error::failed("it was changed after it was written")))?;
-                writer.push(&row, &mut sequence).map_err(in_file)?;
+                writer.push(Rows::One(&row), &mut sequence).map_err(in_file)?;
             }
         }
         writer.finish(sequence).map(drop)

@@ -1,4 +1,4 @@
-//! Cuts the rows of a file sequence into blocks, and has them encoded: by a worker that is idle if there is one, so
+//! Has the blocks of a file sequence encoded: by a worker that is idle if there is one, so
 //! that one large folder keeps every core busy, and otherwise on the spot.
 
 use std::collections::VecDeque;
@@ -6,12 +6,13 @@ use std::collections::VecDeque;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use partita_job::{Output, OutputFormat};
 use partita_runtime::error::{Error, Result};
+use partita_table::Rows;
 
+use super::FileFormat;
 use super::block::RowBlock;
+use super::cutter::{Blocks, Cutter};
 use super::file_format::{BlockEncoder, Encoded, ROW_GROUP_MEMORY};
 use super::file_sequence::FileSequence;
-use super::{FileFormat, Layout};
-use crate::output::Folder;
 use crate::report::PartitionSize;
 
 /// The memory that one writer takes: its blocks, and what its encoder makes of one.
@@ -43,67 +44,44 @@ pub struct Writer<'f> {
     format: &'f FileFormat,
     encoder: BlockEncoder<'f>,
     helpers: Helpers,
-    block: RowBlock,
-    spare: Vec<RowBlock>,
-    /// The blocks that are cut and not yet written, in order.
+    /// It cuts the file sequence at hand.
+    pub cutter: Cutter,
+    blocks: Blocks,
+    /// The blocks that are being encoded or wait to be written, in order.
     pending: VecDeque<Receiver<Outcome>>,
-    /// The file that the next row will be in if none ends for its size, and how many rows come before it there.
-    file: u32,
-    rows_before: u64,
 }
 
 impl<'f> Writer<'f> {
     pub fn new(format: &'f FileFormat, helpers: Helpers) -> Self {
-        let (block, spare, pending) = Default::default();
-        Self { format, encoder: format.encoder(), helpers, block, spare, pending, file: 0, rows_before: 0 }
+        let (cutter, blocks, pending) = Default::default();
+        Self { format, encoder: format.encoder(), helpers, cutter, blocks, pending }
     }
 
-    /// Makes the folder of the rows with this key, and gives their file sequence and its partition. Only shards need
-    /// the `row_count`.
-    pub fn begin(
-        &self,
-        layout: &'f Layout,
-        folder: &Folder,
-        key: &[u8],
-        row_count: u64,
-    ) -> Result<(FileSequence<'f>, u32)> {
-        let (inner, name, partition) = layout.place(key);
-        Ok((
-            FileSequence::new(self.format, folder.make(&inner)?, name, layout.output.roll, row_count),
-            partition,
-        ))
-    }
-
-    /// Adds a row to `sequence`, and tells whether that has ended a block.
+    /// Adds rows to `sequence`, and tells whether that has ended a block.
     #[inline(always)]
-    pub fn push(&mut self, row: &[u8], sequence: &mut FileSequence) -> Result<bool> {
-        self.block.push(row);
-        let ends_file = self.rows_before + self.block.count() as u64 == sequence.most_rows(self.file);
-        if !ends_file && !self.format.is_full(&self.block) {
-            return Ok(false);
-        }
-        self.end_block(sequence, true)?;
-        if ends_file {
-            (self.file, self.rows_before) = (self.file + 1, 0);
-        }
-        Ok(true)
+    pub fn push(&mut self, rows: Rows, sequence: &mut FileSequence) -> Result<bool> {
+        self.cutter.push(rows, self.format, sequence.files, &mut self.blocks);
+        if self.blocks.cut.is_empty() { Ok(false) } else { self.encode_cut(sequence, true).map(|()| true) }
     }
 
     #[inline(never)]
-    fn end_block(&mut self, sequence: &mut FileSequence, wants_help: bool) -> Result<()> {
-        let mut block = std::mem::take(&mut self.block);
-        block.starts_file = self.rows_before == 0;
-        self.rows_before += block.count() as u64;
-        let (reply, outcome) = bounded(1);
-        self.pending.push_back(outcome);
-        let refused = if wants_help {
-            self.helpers.requests.try_send((block, reply)).err().map(|full| full.into_inner())
-        } else {
-            Some((block, reply))
-        };
-        refused.into_iter().for_each(|request| serve(&mut self.encoder, request));
-        self.write_pending(sequence, self.helpers.writers - 1)?;
-        self.block = self.spare.pop().unwrap_or_default();
+    fn encode_cut(&mut self, sequence: &mut FileSequence, wants_help: bool) -> Result<()> {
+        while let Some(block) = self.blocks.cut.pop_front() {
+            let (reply, outcome) = bounded(1);
+            self.pending.push_back(outcome);
+            let refused = if wants_help {
+                self.helpers.requests.try_send((block, reply)).err().map(|full| full.into_inner())
+            } else {
+                Some((block, reply))
+            };
+            refused.into_iter().for_each(|request| serve(&mut self.encoder, request));
+            self.write_pending(sequence, self.helpers.writers - 1)?;
+        }
+        // The cutter has found no spare block if this writer had just the one.
+        if self.cutter.block.count == 0 && self.cutter.block.bytes.capacity() == 0 {
+            self.cutter.block = self.blocks.spare.pop().unwrap_or_default();
+        }
+        self.blocks.spare.truncate(self.helpers.writers - 1);
         Ok(())
     }
 
@@ -116,31 +94,29 @@ impl<'f> Writer<'f> {
                 first.recv().map_err(|_| Error::failed("a worker thread has stopped"))?;
             sequence.write(&block, encoded?, &mut self.encoder)?;
             block.clear();
-            self.spare.push(block);
+            self.blocks.spare.push(block);
         }
         Ok(())
     }
 
     /// Writes what is left of `sequence`, and gives its size.
     pub fn finish(&mut self, mut sequence: FileSequence) -> Result<PartitionSize> {
-        if self.block.count() > 0 {
-            self.end_block(&mut sequence, false)?;
-        }
+        self.cutter.finish(&mut self.blocks);
+        self.encode_cut(&mut sequence, false)?;
         self.write_pending(&mut sequence, 0)?;
-        (self.file, self.rows_before) = (0, 0);
         sequence.finish(&mut self.encoder)
     }
 
     /// Encodes other writers' blocks until all of them are done.
     pub fn help(self) {
-        let Self { mut encoder, helpers: Helpers { requests, waiting, .. }, block, spare, .. } = self;
-        drop((requests, block, spare));
+        let Self { mut encoder, helpers: Helpers { requests, waiting, .. }, cutter, blocks, .. } = self;
+        drop((requests, cutter, blocks));
         waiting.iter().for_each(|request| serve(&mut encoder, request));
     }
 }
 
 fn serve(encoder: &mut BlockEncoder, (block, reply): Request) {
-    let encoded = encoder.encode(&block, 0..block.count(), block.starts_file);
+    let encoded = encoder.encode_all(&block);
     // Only a writer that has failed stops listening.
     _ = reply.send((block, encoded));
 }

@@ -11,37 +11,45 @@ use partita_runtime::monitor::{Activity, thread_monitor};
 use partita_shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Mapped, Pruner, Shuffler};
 use partita_std::{Aggregator, Findings};
 use partita_store::Side;
+use partita_table::Frame;
 
 use super::counters::Counters;
-use super::dataset_phase::RowShuffler;
 use super::map_task::{BadRecord, MapOutput, map_split};
+use super::row_shuffler::RowShuffler;
 use super::{Execution, output_error, table_task};
-use crate::dataset::Layout;
-use crate::input::{Reader, SplitQueue};
+use crate::dataset::{Bypass, Layout};
+use crate::input::{Block, Reader, SplitQueue};
 use crate::output::{Chunk, Part, Rejects};
 use crate::report::Totals;
 
 /// The reducer's counter of the nulls that it has left out of its results.
 const SKIPPED_NULLS: &[u8] = b"skipped_nulls";
 
-/// An aggregator that outgrows this leaves the processor's caches, and the shuffle's combiner is then the quicker.
-const MOST_AGGREGATOR_BYTES: usize = 3 << 20;
+/// Each worker's aggregator has all keys, so beyond this the shuffle's combiner, which shares them out, is the quicker.
+const MOST_AGGREGATOR_BYTES: usize = 48 << 20;
 
 /// Maps every split in `queue`. Returns what each worker collected, or nothing if the job has no shuffle.
 pub fn map(
     execution: &Execution,
     queue: SplitQueue,
     sample: &Arc<Sample>,
+    bypass: Option<&Bypass>,
     totals: &mut Totals,
 ) -> Result<Vec<Collected>> {
     let queue = &queue.with_decompressors(execution.budget.decompressors());
     let rejected: Vec<_> = execution.program.job.inputs.iter().map(|_| AtomicU64::new(0)).collect();
     let results = execution.thread_group.each(Exchange::all(&execution.budget), |exchange| {
         let mut shuffler = shuffler(execution, sample, exchange)?;
-        let mut rows =
-            execution.layout().map(|layout| RowShuffler::new(execution, layout, sample)).transpose()?;
+        let mut rows = execution
+            .layout()
+            .map(|layout| RowShuffler::new(execution, layout, bypass, sample))
+            .transpose()?;
         let mut totals = map_splits(execution, queue, shuffler.as_mut(), rows.as_mut(), &rejected)?;
-        totals.dataset = rows.map(RowShuffler::finish).transpose()?.unwrap_or_default();
+        totals.dataset = rows
+            .zip(shuffler.as_mut())
+            .map(|(rows, shuffler)| rows.finish(shuffler))
+            .transpose()?
+            .unwrap_or_default();
         Ok((totals, shuffler.map(Shuffler::finish).transpose()?))
     })?;
     let (worker_totals, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
@@ -90,7 +98,7 @@ fn map_splits<'e>(
     execution: &'e Execution<'e>,
     queue: &SplitQueue,
     mut shuffler: Option<&mut Shuffler>,
-    mut rows: Option<&mut RowShuffler<'e>>,
+    mut rows: Option<&mut RowShuffler<'e, '_>>,
     rejected: &[AtomicU64],
 ) -> Result<Totals> {
     let mut reader = Reader::new(
@@ -124,11 +132,10 @@ fn map_splits<'e>(
             ((execution.program, execution.plan), (&*execution.settings.temp, results.most_rejected > 0));
         let nulls = match &mut rows {
             Some(rows) => {
-                rows.begin_split(number, file);
+                rows.begin_split(number, file, results.shuffler());
                 let nulls =
                     map_split(job, split, rejecting, None, &mut RowResults { results: &mut results, rows })?;
-                results.rows =
-                    Some(rows.end_split(results.shuffler.as_mut().expect("a dataset has a shuffle"))?);
+                results.rows = Some(rows.end_split(number, results.shuffler())?);
                 nulls
             }
             None => {
@@ -192,6 +199,10 @@ struct SplitResults<'a> {
 }
 
 impl SplitResults<'_> {
+    fn shuffler(&mut self) -> &mut Shuffler {
+        self.shuffler.as_mut().expect("a dataset and a fold have a shuffle")
+    }
+
     #[inline(never)]
     fn write(&mut self, key: Datum, value: Datum) -> Result<()> {
         self.totals.records_mapped += 1;
@@ -257,7 +268,7 @@ impl MapOutput for SplitResults<'_> {
     }
 
     fn drain(&mut self, aggregator: &mut Aggregator) -> Result<()> {
-        let shuffler = self.shuffler.as_mut().expect("a fold has a shuffle");
+        let shuffler = self.shuffler();
         let (rows, states) = table_task::drain(aggregator, |state| shuffler.push(state, &[]))?;
         self.totals.records_mapped += rows - states;
         Ok(())
@@ -273,21 +284,21 @@ impl MapOutput for SplitResults<'_> {
         findings.counters.into_iter().try_for_each(|(name, amount)| self.count(name.as_bytes(), amount))
     }
 
-    fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
+    fn end_block(&mut self, block: &Block, records: u64) -> Result<()> {
         self.totals.records_in += records;
-        self.totals.bytes_in += bytes;
+        self.totals.bytes_in += block.size() as u64;
         self.execution.thread_group.check()?;
         self.shuffler.as_mut().map_or(Ok(()), |shuffler| shuffler.receive())
     }
 }
 
 /// As [`SplitResults`], where emitted records become the rows of a dataset.
-struct RowResults<'r, 'a, 'e> {
+struct RowResults<'r, 'a, 'e, 'f> {
     results: &'r mut SplitResults<'a>,
-    rows: &'r mut RowShuffler<'e>,
+    rows: &'r mut RowShuffler<'e, 'f>,
 }
 
-impl MapOutput for RowResults<'_, '_, '_> {
+impl MapOutput for RowResults<'_, '_, '_, '_> {
     fn end_table(&mut self, findings: Findings) -> Result<()> {
         self.results.end_table(findings)
     }
@@ -311,8 +322,17 @@ impl MapOutput for RowResults<'_, '_, '_> {
         self.results.reject(record, reason)
     }
 
-    fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
-        self.results.end_block(records, bytes)
+    fn takes_frames(&self) -> bool {
+        self.rows.takes_frames()
+    }
+
+    fn emit_frame(&mut self, values: &Frame) -> Result<bool> {
+        self.rows.push_frame(values, self.results.shuffler())
+    }
+
+    fn end_block(&mut self, block: &Block, records: u64) -> Result<()> {
+        self.results.end_block(block, records)?;
+        self.rows.end_block(!block.holds_up_others, self.results.shuffler())
     }
 }
 

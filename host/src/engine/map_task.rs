@@ -13,7 +13,7 @@ use partita_runtime::monitor::thread_monitor;
 use partita_runtime::text;
 use partita_shuffle::Mapped;
 use partita_std::{Aggregator, Findings};
-use partita_table::DataType;
+use partita_table::{DataType, Frame};
 
 use super::Program;
 use super::components::input_flags;
@@ -29,6 +29,14 @@ pub trait MapOutput {
     /// The fast path of [`Sink::emit_quickly`]. After `None`, the record goes to `emit`.
     fn emit_quickly(&mut self, _key: &[u8], _value: &[u8], _block: &[u8]) -> Option<()> {
         None
+    }
+    /// Whether it may take records with no key and no order as a frame of packed values.
+    fn takes_frames(&self) -> bool {
+        false
+    }
+    /// Takes such a frame. It answers `false`, and takes nothing, if a row may be bad.
+    fn emit_frame(&mut self, _values: &Frame) -> Result<bool> {
+        Ok(false)
     }
     /// Takes a record for a named output.
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()>;
@@ -48,8 +56,8 @@ pub trait MapOutput {
     fn end_table(&mut self, _findings: Findings) -> Result<()> {
         Ok(())
     }
-    /// Reports that a block of input, of this size, has been mapped.
-    fn end_block(&mut self, records: u64, bytes: u64) -> Result<()>;
+    /// Reports that a block of input, with so many records, has been mapped.
+    fn end_block(&mut self, block: &Block, records: u64) -> Result<()>;
 }
 
 /// A sink that converts each value for the reducer and for the partitioner, and passes the record on.
@@ -242,7 +250,7 @@ impl MapTask<'_> {
                     }
                 }
             }
-            output.end_block(records, block.text_len() as u64)?;
+            output.end_block(&block, records)?;
         }
         let converting = Converting { output, block: &[], conversions, buffers };
         let finished = mapper.finish(&mut Outlet::new(emit_check.before(converting)));

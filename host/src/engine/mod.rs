@@ -17,6 +17,7 @@ mod program;
 mod reduce_phase;
 mod reduce_task;
 mod remote;
+mod row_shuffler;
 mod sample;
 mod survey;
 mod table_task;
@@ -33,7 +34,7 @@ pub use program::Program;
 pub use remote::{Pieces, RemoteTask};
 pub use sample::{map_first, map_sample, sample};
 
-use crate::dataset::{self, Layout};
+use crate::dataset::{self, Bypass, FileFormat, Layout, Setting};
 use crate::input::{Plan, SplitQueue};
 use crate::output::{Encoders, Folder, PartForm};
 use crate::report::{DatasetTotals, Totals};
@@ -85,14 +86,26 @@ pub fn run(
     log::debug!("{:?}", execution.budget);
 
     monitor().begin(Stage::Mapping, plan.stored_bytes());
-    let collected = map_phase::map(&execution, SplitQueue::all(plan), &sample, &mut totals)?;
+    let format = execution.layout().and_then(Layout::early_format);
+    let bypass = format.as_ref().and_then(|format| execution.bypass(format));
+    let collected = map_phase::map(&execution, SplitQueue::all(plan), &sample, bypass.as_ref(), &mut totals)?;
+    let spilled = bypass.as_ref().and_then(Bypass::end);
     log::debug!("mapped and sorted {} records", totals.records_mapped);
     if program.partitions() > 0 {
         let runs = execution.gather(collected, &mut totals)?;
-        execution.reduce(&runs, 0..program.partitions(), &totals.dataset.clone(), &mut totals)?;
+        (totals.spills, totals.spilled_bytes) =
+            (totals.spills + u64::from(spilled.is_some()), totals.spilled_bytes + spilled.unwrap_or(0));
+        execution.reduce(
+            &runs,
+            0..program.partitions(),
+            &totals.dataset.clone(),
+            bypass.as_ref(),
+            &mut totals,
+        )?;
         log::debug!("reduced {} records or states", runs.records());
         runs.free(thread_group)?;
     }
+    drop(bypass);
     execution.ending.finish(folder, plan, totals, execution.budget.workers)
 }
 
@@ -134,6 +147,14 @@ impl<'a> Execution<'a> {
         self.ending.layout().filter(|_| self.program.form == PartForm::Dataset)
     }
 
+    /// The bypass of a dataset whose files have this format. It has the memory of the stores, which are empty while it is open.
+    fn bypass<'f>(&'f self, format: &'f FileFormat) -> Option<Bypass<'f>> {
+        let Self { thread_group, budget: Budget { workers, store, .. }, writers, .. } = *self;
+        let (layout, result, temp) = (self.layout()?, &self.folder, &*self.settings.temp);
+        let (memory, writers) = (workers * store / 8 * 7, writers.min(workers));
+        Some(Bypass::new(Setting { layout, format, result, thread_group, temp, memory, workers, writers }))
+    }
+
     /// Makes one set of runs of what the workers have `collected`, and counts its spills.
     fn gather(&self, collected: Vec<Collected>, totals: &mut Totals) -> Result<SortedRuns> {
         let runs = SortedRuns::gather(collected, &self.budget, self.thread_group)?;
@@ -149,12 +170,12 @@ impl<'a> Execution<'a> {
         runs: &SortedRuns,
         partitions: Range<u32>,
         seen: &DatasetTotals,
+        bypass: Option<&Bypass>,
         totals: &mut Totals,
     ) -> Result<()> {
         match self.layout() {
-            Some(layout) => {
-                dataset_phase::write(self, layout, seen, runs, partitions).map(|written| totals.add(written))
-            }
+            Some(layout) => dataset_phase::write(self, layout, seen, bypass, runs, partitions)
+                .map(|written| totals.add(written)),
             None => reduce_phase::reduce(self, runs, partitions, totals),
         }
     }

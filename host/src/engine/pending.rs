@@ -3,7 +3,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use partita_loader::{Datum, Sink};
@@ -38,8 +37,8 @@ impl<'a> PendingEmits<'a> {
         if let Some((file, blocks)) = self.overflow.take() {
             let mut offset = 0;
             for len in blocks {
-                let calls =
-                    read_block(&file, offset, len).map_err(|cause| spill_error("read", self.temp, cause))?;
+                let calls = checksummed::read(&file, offset, len)
+                    .map_err(|cause| spill_error("read", self.temp, cause))?;
                 replay(&calls[checksummed::FRAME..], sink)?;
                 offset += len as u64;
             }
@@ -79,12 +78,6 @@ impl<'a> PendingEmits<'a> {
         self.calls.truncate(checksummed::FRAME);
         Ok(())
     }
-}
-
-fn read_block(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
-    let mut calls = vec![0; len];
-    file.read_exact_at(&mut calls, offset)?;
-    if checksummed::is_intact(&calls) { Ok(calls) } else { Err(checksummed::damage(offset)) }
 }
 
 fn replay(mut calls: &[u8], sink: &mut impl Sink) -> Result<()> {

@@ -17,7 +17,7 @@ use partita_shuffle::Router;
 use partita_std::Packing;
 
 use super::components::{Components, Notes, trial};
-use super::dataset_phase::DATASET_PARTITIONS;
+use super::row_shuffler::DATASET_PARTITIONS;
 use crate::dataset;
 use crate::input::Plan;
 use crate::output::{Encoders, Headers, PartForm, Table};

@@ -37,7 +37,8 @@ impl RemoteTask<'_> {
         each: &mut dyn FnMut(u32, &[u8]) -> Result<()>,
     ) -> Result<Totals> {
         let (execution, mut totals) = (Execution::new(self)?, Totals::default());
-        let collected = map_phase::map(&execution, SplitQueue::task(self.plan, splits), sample, &mut totals)?;
+        let collected =
+            map_phase::map(&execution, SplitQueue::task(self.plan, splits), sample, None, &mut totals)?;
         if !collected.is_empty() {
             execution.gather(collected, &mut totals)?.export(piece_size, each)?;
         }
@@ -54,7 +55,7 @@ impl RemoteTask<'_> {
             importer.import(&mut piece)?;
         }
         let runs = execution.gather(vec![importer.finish()?], &mut totals)?;
-        execution.reduce(&runs, partitions, &pieces.seen(), &mut totals)?;
+        execution.reduce(&runs, partitions, &pieces.seen(), None, &mut totals)?;
         execution.folder.compress_rest(execution.budget.workers).map(|()| totals)
     }
 }

@@ -12,7 +12,7 @@ use partita_shuffle::Mapped;
 use super::Settings;
 use super::map_task::{BadRecord, MapOutput, map_split};
 use super::program::Program;
-use crate::input::{Plan, Reader, SplitQueue};
+use crate::input::{Block, Plan, Reader, SplitQueue};
 
 const BLOCK_BYTES: usize = 256 << 10;
 const STREAM_BYTES: usize = 1 << 20;
@@ -158,9 +158,9 @@ impl MapOutput for Sampler<'_> {
         Ok(())
     }
 
-    fn end_block(&mut self, records: u64, bytes: u64) -> Result<()> {
+    fn end_block(&mut self, block: &Block, records: u64) -> Result<()> {
         self.counts.records_in += records;
-        self.counts.bytes_in += bytes;
+        self.counts.bytes_in += block.size() as u64;
         if self.counts.records_in < self.enough { Ok(()) } else { Err(Error::failed("the sample is full")) }
     }
 }

@@ -1,11 +1,13 @@
 //! A map task whose mapper is one of `std`'s mappers of tables. That takes many records at a time, or a batch of Parquet.
 
+use partita_loader::rows::Conversion;
 use partita_loader::{Fault, Sink};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::thread_monitor;
 use partita_sdk::Datum;
 use partita_shuffle::Mapped;
 use partita_std::{Aggregator, Input, RowSink, Stopped, TableMapper};
+use partita_table::Frame;
 
 use super::emit_check::EmitCheck;
 use super::map_task::{Converting, MapOutput, MapTask};
@@ -66,10 +68,14 @@ impl<O: MapOutput> Rows<'_, '_, O> {
             let offset = self.records.1[index];
             (self.task.text_of(self.records.0[index]).into_owned(), offset, self.block.line_at(offset))
         });
-        self.task.handle(fault, (&text, offset, line), self.converting.output).map_err(|error| {
-            self.failure = Some(error);
-            Stopped
-        })
+        self.task
+            .handle(fault, (&text, offset, line), self.converting.output)
+            .map_err(|error| self.stop(error))
+    }
+
+    fn stop(&mut self, error: Error) -> Stopped {
+        self.failure = Some(error);
+        Stopped
     }
 }
 
@@ -81,6 +87,17 @@ impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
             false => self.emit_checked(key, value, order),
         };
         emitted.map_or_else(|error| self.handle(record, Fault::Host(error)).map(|()| false), |()| Ok(true))
+    }
+
+    fn takes_frames(&self) -> bool {
+        let keeps_values = self.converting.conversions[0].is_some_and(Conversion::is_optional);
+        self.task.program.packs[self.task.file.input as usize]
+            && keeps_values
+            && self.converting.output.takes_frames()
+    }
+
+    fn emit_frame(&mut self, values: &Frame) -> Result<bool, Stopped> {
+        self.converting.output.emit_frame(values).map_err(|error| self.stop(error))
     }
 
     fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped> {
@@ -145,10 +162,8 @@ impl MapTask<'_> {
                     .filter(|aggregator| aggregator.is_full())
                     .map_or(Ok(()), |full| output.drain(full))
             };
-            let (count, size) = match block.batch {
-                Some((batch, size)) => {
-                    map(Input::Batch(batch), (&[], &[]), output).map(|()| (batch.rows, *size))?
-                }
+            let count = match block.batch {
+                Some((batch, _)) => map(Input::Batch(batch), (&[], &[]), output).map(|()| batch.rows)?,
                 None => {
                     let (mut records, mut texts, mut offsets, mut count) =
                         (block.records(), Vec::new(), Vec::new(), 0);
@@ -159,15 +174,13 @@ impl MapTask<'_> {
                             texts.push(text);
                             offsets.push(offset);
                         }
-                        if texts.is_empty() {
-                            break (count, block.text_len());
-                        }
+                        let Some(source) = block.around(&texts) else { break count };
                         count += texts.len();
-                        map(Input::Records(&texts, block.padded()), (&texts, &offsets), output)?;
+                        map(Input::Records(&texts, source), (&texts, &offsets), output)?;
                     }
                 }
             };
-            output.end_block(count as u64, size as u64)?;
+            output.end_block(&block, count as u64)?;
         }
         output.end_table(mapper.finish())?;
         Ok(check.nulls + aggregator.map_or(0, Aggregator::take_nulls))

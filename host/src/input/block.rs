@@ -18,6 +18,8 @@ pub struct Block<'b> {
     counted: Cell<Option<(usize, LineCounter)>>,
     /// Its rows and their size, if it has them in the place of text.
     pub batch: Option<&'b (partita_table::Batch, usize)>,
+    /// Whether other readers may have to wait until it has been mapped.
+    pub holds_up_others: bool,
 }
 
 impl<'b> Block<'b> {
@@ -28,7 +30,15 @@ impl<'b> Block<'b> {
         lines: Option<LineCounter>,
         batch: Option<&'b (partita_table::Batch, usize)>,
     ) -> Self {
-        Self { padded, line_ends, offset, lines_at_start: lines, counted: Cell::new(None), batch }
+        Self {
+            padded,
+            line_ends,
+            offset,
+            lines_at_start: lines,
+            counted: Cell::new(None),
+            batch,
+            holds_up_others: false,
+        }
     }
 
     /// The text, the offset and the line of the row with this index, if the block is a batch.
@@ -58,6 +68,20 @@ impl<'b> Block<'b> {
     #[inline]
     pub fn text_len(&self) -> usize {
         self.padded.len() - PADDING
+    }
+
+    /// The bytes of its text or of its rows.
+    pub fn size(&self) -> usize {
+        self.batch.map_or(self.text_len(), |(_, size)| *size)
+    }
+
+    /// The text from the first of some of its records to the last, and 64 more bytes.
+    pub fn around(&self, records: &[&[u8]]) -> Option<&'b [u8]> {
+        let offset = |at: *const u8| at.addr() - self.padded.as_ptr().addr();
+        Some(
+            &self.padded
+                [offset(records.first()?.as_ptr())..offset(records.last()?.as_ptr_range().end) + PADDING],
+        )
     }
 
     /// The block's text and 64 more bytes, which may be read and mean nothing.

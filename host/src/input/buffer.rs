@@ -96,6 +96,11 @@ impl Buffer {
         self.oversized.is_none() && self.used as u64 + bytes <= (self.stream_bytes + self.block_bytes) as u64
     }
 
+    /// Whether it has the oversized buffer.
+    pub fn is_oversized(&self) -> bool {
+        self.oversized.is_some()
+    }
+
     /// Whether no block waits.
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()

@@ -94,7 +94,11 @@ impl<'p> Split<'_, 'p> {
             self.buffer.clear();
             self.claim.read_more(self.buffer)?;
         }
-        Ok(self.buffer.take())
+        let holds_up_others =
+            self.buffer.is_oversized() || matches!(self.claim.unread, Unread::LockedFile(_));
+        let mut block = self.buffer.take();
+        block.iter_mut().for_each(|block| block.holds_up_others = holds_up_others);
+        Ok(block)
     }
 }
 

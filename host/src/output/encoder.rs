@@ -121,6 +121,12 @@ impl Encoder {
         ended(self.format.header(&self.table))
     }
 
+    /// Whether an encoder of rows takes each record's value for its row.
+    #[inline(always)]
+    pub fn keeps_values(&self) -> bool {
+        self.plain_separator.is_some() && self.table.write == Write::Value
+    }
+
     /// The row that an encoder of rows makes of a record, unless nothing of that is written. It is in `buffer` only
     /// if the record does not have it as it is.
     #[inline(always)]
@@ -131,7 +137,7 @@ impl Encoder {
         buffer: &'a mut Vec<u8>,
         scratch: &mut Vec<u8>,
     ) -> Result<Datum<'a>> {
-        if self.plain_separator.is_some() && self.table.write == Write::Value {
+        if self.keeps_values() {
             return Ok(value);
         }
         let Some(record) = self.select(key, value) else { return Ok(None) };

@@ -127,7 +127,7 @@ impl<'a> Field<'a> {
         let end = text.len() + self.bytes.len();
         match self.bytes.len() {
             ..=16 => text.extend_from_slice(&packed::padded(self.bytes, source).to_le_bytes()),
-            _ => text.extend_from_slice(self.bytes),
+            _ => packed::append_near(self.bytes, source, text),
         }
         text.truncate(end);
         true

@@ -1,5 +1,7 @@
 //! Some rows, column by column, as a mapper filters them and computes from them.
 
+use std::rc::Rc;
+
 use arrow_array::{ArrayRef, UInt32Array};
 
 use crate::{Arena, Field, Physical, Values, packed};
@@ -10,7 +12,7 @@ pub enum Array<'a> {
     /// An Arrow array of the column's type that is not nested, and its buffers.
     Arrow(ArrayRef, Physical),
     /// Views of an input of text or of packed rows, or what has been computed.
-    Fields(Vec<Field<'a>>),
+    Fields(Rc<[Field<'a>]>),
     /// The same field for every row.
     Constant(Field<'a>),
 }
@@ -51,15 +53,15 @@ impl<'a> Array<'a> {
     }
 
     /// Its fields, to change them. There are this many `rows`.
-    pub fn fields_mut(&mut self, rows: usize, arena: &'a Arena) -> &mut Vec<Field<'a>> {
+    pub fn fields_mut(&mut self, rows: usize, arena: &'a Arena) -> &mut [Field<'a>] {
         let copy = |field: Field| Field { bytes: arena.copy(field.bytes), encoding: field.encoding };
         match *self {
             Self::Arrow(..) => *self = Self::Fields((0..rows).map(|row| copy(self.field(row))).collect()),
-            Self::Constant(field) => *self = Self::Fields(vec![field; rows]),
+            Self::Constant(field) => *self = Self::Fields(std::iter::repeat_n(field, rows).collect()),
             Self::Fields(_) => {}
         }
         let Self::Fields(fields) = self else { unreachable!("they have just been made") };
-        fields
+        Rc::make_mut(fields)
     }
 
     fn take(&self, rows: &UInt32Array) -> Self {
@@ -93,6 +95,13 @@ impl Frame<'_> {
     #[inline(always)]
     pub fn rows(&self) -> usize {
         self.ids.len()
+    }
+
+    /// About how many bytes a packed row of it takes, by a few of them.
+    pub fn row_size(&self) -> usize {
+        let rows = (0..self.rows()).step_by(self.rows().div_ceil(8).max(1));
+        let size = |row| self.columns.iter().map(|column| 1 + column.field(row).bytes.len()).sum::<usize>();
+        rows.clone().map(size).sum::<usize>() / rows.len().max(1)
     }
 
     /// The rows with these indexes.

@@ -116,22 +116,35 @@ impl InferredType {
         }
     }
 
-    /// Adds a JSON value other than a string.
-    pub fn add_json(&mut self, field: &[u8]) {
+    /// Adds a JSON value other than a string. That is quicker if it lies in `row`.
+    #[inline(always)]
+    pub fn add_json(&mut self, field: &[u8], row: &[u8]) {
         match field.first() {
             Some(b'[' | b'{' | b'"' | b'n') => self.seen |= seen::NESTED,
             _ => {
                 self.seen |= seen::JSON_SCALAR;
-                self.add_number(field);
+                if !self.add_usual(field, row) {
+                    self.add_number(field);
+                }
             }
         }
     }
 
     /// Adds a field that its source calls a string. It may still be a time, since JSON has no such type.
+    #[inline(always)]
     pub fn add_string(&mut self, field: &[u8]) {
-        let moment = (self.seen & seen::TEXT == 0 && field.first().is_some_and(u8::is_ascii_digit))
-            .then(|| time::parse_timestamp(field))
-            .flatten();
+        if self.seen & seen::TEXT != 0 {
+        } else if time::is_modern_date(field) {
+            self.seen |= seen::DATE;
+        } else {
+            self.add_other_string(field);
+        }
+    }
+
+    #[inline(never)]
+    fn add_other_string(&mut self, field: &[u8]) {
+        let moment =
+            (field.first().is_some_and(u8::is_ascii_digit)).then(|| time::parse_timestamp(field)).flatten();
         let Some(moment) = moment else { return self.seen |= seen::TEXT };
         let kind = match (moment.time, moment.offset) {
             (None, _) => seen::DATE,

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | types | a [`DataType`] for each column. [`InferredType`] infers one for text, and [`number`], [`time`] and [`bytes`] read and write the text of values |
 //! | rows in a mapper | a [`Frame`] of [`Array`]s: Arrow's own from Parquet, and views of the input from text |
-//! | rows in the shuffle and between steps | [`packed`] one by one, so that they can be sorted |
+//! | rows in the shuffle and between steps | [`packed`] one by one, so that they can be sorted, or as a [`Stripe`] of columns if they need not be |
 //!
 //! Either way a value is a [`Field`]. It has Arrow's bytes if its source has a type, and keeps its spelling if that is text.
 
@@ -17,6 +17,7 @@ pub mod bytes;
 mod data_type;
 mod field;
 mod frame;
+mod group_index;
 mod inferred_type;
 mod json;
 mod names;
@@ -24,6 +25,7 @@ pub mod number;
 pub mod packed;
 mod physical;
 pub mod scalar;
+mod stripe;
 pub mod time;
 pub mod untyped;
 mod widen;
@@ -35,8 +37,10 @@ pub use batch::Batch;
 pub use data_type::{DataType, MAX_NESTING, MAX_PRECISION, Member, parse_boolean};
 pub use field::{Encoding, Field, TextForm};
 pub use frame::{Array, Frame};
+pub use group_index::{GroupIndex, NO_GROUP};
 pub use inferred_type::{DECIMAL_DIGITS, InferredType};
 pub use physical::{Physical, Values};
+pub use stripe::{Rows, Stripe, Striped};
 pub use time::Unit;
 pub use written::{NULL_ORDER, Written};
 

@@ -133,7 +133,13 @@ pub fn unscaled_digits(text: &[u8], precision: u8, scale: u8) -> Option<(bool, i
 /// Reads a double. Like [`parse_float`], but quicker.
 #[inline(always)]
 pub fn parse_double(text: &[u8]) -> Option<f64> {
-    match Short::parse(text) {
+    parse_double_near(text, &[])
+}
+
+/// The same, and quicker for a text that lies in `source`.
+#[inline(always)]
+pub fn parse_double_near(text: &[u8], source: &[u8]) -> Option<f64> {
+    match Short::parse_near(text, source) {
         // Both are exact, so their quotient is rounded only once.
         Some(short) => Some(f64::from(short.unscaled()) / f64::from(POWERS_OF_TEN[usize::from(short.scale)])),
         None => parse_float(text),

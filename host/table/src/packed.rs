@@ -22,11 +22,13 @@ use crate::{DataType, Encoding, Field, Physical, TextForm, Values};
 pub const LONG: u8 = 62;
 /// No field has this tag, so a value that starts with it is no row.
 pub const NO_TAG: u8 = u8::MAX;
+/// A view of Arrow holds a value of up to this many bytes itself, after its length.
+pub(crate) const INLINE: usize = 12;
 const LENGTH_BITS: u32 = 6;
 const ENCODINGS: [Encoding; 4] = [Encoding::Null, Encoding::Text, Encoding::String, Encoding::Binary];
 
 #[inline(always)]
-fn tag(encoding: Encoding, len: usize) -> u8 {
+pub(crate) fn tag(encoding: Encoding, len: usize) -> u8 {
     (encoding as u8 & 3) << LENGTH_BITS | len as u8
 }
 
@@ -57,6 +59,18 @@ pub(crate) fn padded(bytes: &[u8], source: &[u8]) -> u128 {
         .map_or_else(|| head(bytes), |within| u128::from_le_bytes(*within))
 }
 
+/// Appends some bytes. For a few that lie in `source`, that takes no call and no branch on their length.
+#[inline(always)]
+pub fn append_near(bytes: &[u8], source: &[u8], out: &mut Vec<u8>) {
+    const FEW: usize = 48;
+    let (end, start) = (out.len() + bytes.len(), bytes.as_ptr().addr().wrapping_sub(source.as_ptr().addr()));
+    match source.get(start..).and_then(<[u8]>::first_chunk::<FEW>) {
+        Some(within) if bytes.len() <= FEW => out.extend_from_slice(within),
+        _ => out.extend_from_slice(bytes),
+    }
+    out.truncate(end);
+}
+
 /// Appends a field to a row.
 #[inline(always)]
 pub fn push(field: Field, row: &mut Vec<u8>) {
@@ -70,7 +84,7 @@ pub fn push_near(Field { bytes, encoding }: Field, source: &[u8], row: &mut Vec<
         len @ ..=16 => push_short(tag(encoding, len), padded(bytes, source), len, row),
         len if len < LONG.into() => {
             row.push(tag(encoding, len));
-            row.extend_from_slice(bytes);
+            append_near(bytes, source, row);
         }
         _ => push_with(encoding, row, |row| row.extend_from_slice(bytes)),
     }
@@ -99,8 +113,6 @@ fn push_with(encoding: Encoding, row: &mut Vec<u8>, write: impl FnOnce(&mut Vec<
 /// Appends the value of an array that has this index.
 #[inline(always)]
 pub(crate) fn push_value(array: &Physical, index: usize, row: &mut Vec<u8>) {
-    /// A view holds a value of up to this many bytes itself, after its length.
-    const INLINE: usize = 12;
     let mut push_word = |word: u128, len| push_short(tag(Encoding::Binary, len), word, len, row);
     match &array.values {
         _ if array.is_null(index) => row.push(0),

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use bytes::Bytes;
-use parquet::basic::{Compression, Encoding};
+use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
@@ -15,7 +15,9 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use partita_table::DataType;
 
+use super::dictionary::Dictionary;
 use super::leaf::Leaf;
+use super::values::Values;
 use super::{Codec, hybrid, statistics};
 
 /// A page ends soon after this many bytes of values.
@@ -29,20 +31,23 @@ const ZSTD_LEVEL: i32 = 1;
 #[derive(Default)]
 pub struct ChunkWriter {
     page: Vec<u8>,
+    dictionary: Dictionary,
     zstd: Option<zstd::bulk::Compressor<'static>>,
 }
 
 /// The levels and the values of each page.
-fn pages(leaf: &Leaf) -> Vec<(Range<usize>, Range<usize>)> {
+fn pages(leaf: &Leaf, has_dictionary: bool) -> Vec<(Range<usize>, Range<usize>)> {
     let (mut pages, mut levels, mut values) = (Vec::new(), 0..0, 0..0);
     let defined = leaf.column.max_def_level() as u8;
+    let is_full = leaf.values.count() == leaf.definitions.len();
     while levels.end < leaf.definitions.len() {
         let mut end = leaf.definitions.len().min(levels.end + STEP);
         end += leaf.repetitions.iter().skip(end).take_while(|level| **level > 0).count();
-        values.end += leaf.definitions[levels.end..end].iter().filter(|level| **level == defined).count();
+        let added = &leaf.definitions[levels.end..end];
+        values.end +=
+            if is_full { added.len() } else { added.iter().filter(|level| **level == defined).count() };
         levels.end = end;
-        let bytes =
-            if leaf.has_dictionary { 2 * values.len() } else { leaf.values.encoded(values.clone()).len() };
+        let bytes = if has_dictionary { 2 * values.len() } else { leaf.values.encoded(values.clone()).len() };
         if bytes.max(levels.len()) >= PAGE_BYTES || end == leaf.definitions.len() {
             pages.push((levels.clone(), values.clone()));
             (levels.start, values.start) = (levels.end, values.end);
@@ -68,19 +73,21 @@ impl ChunkWriter {
             Ok(sink.bytes_written())
         };
         let (mut first_data_page, mut encodings) = (start, vec![Encoding::PLAIN, Encoding::RLE]);
-        if leaf.has_dictionary {
-            self.page.clone_from(&leaf.values.bytes);
-            let (buf, num_values) = (self.compress(codec)?, leaf.values.count() as u32);
+        let are_whole = matches!(leaf.column.physical_type(), Physical::INT32 | Physical::INT64);
+        let may_pay = leaf.values.count() > 0 && leaf.values.data_type != DataType::Boolean;
+        let different = may_pay.then(|| self.dictionary.build(&leaf.values, are_whole)).flatten();
+        if let Some(different) = &different {
+            self.page.clone_from(&different.bytes);
+            let (buf, num_values) = (self.compress(codec)?, different.count() as u32);
             first_data_page = write(
                 Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false },
                 self.page.len(),
             )?;
             encodings.push(Encoding::RLE_DICTIONARY);
         }
-        let mut value_count = 0;
-        for (levels, values) in pages(leaf) {
-            value_count += values.len();
-            let (num_values, encoding) = (levels.len() as u32, self.fill_page(leaf, levels, values));
+        for (levels, values) in pages(leaf, different.is_some()) {
+            let (num_values, encoding) =
+                (levels.len() as u32, self.fill_page(leaf, different.as_ref(), levels, values));
             let (def_level_encoding, rep_level_encoding, buf) =
                 (Encoding::RLE, Encoding::RLE, self.compress(codec)?);
             write(
@@ -107,9 +114,9 @@ impl ChunkWriter {
             .set_num_values(leaf.definitions.len() as i64)
             .set_total_compressed_size(bytes_written as i64)
             .set_total_uncompressed_size(plain_size as i64)
-            .set_dictionary_page_offset(leaf.has_dictionary.then_some(start as i64))
+            .set_dictionary_page_offset(different.is_some().then_some(start as i64))
             .set_data_page_offset(first_data_page as i64)
-            .set_statistics(statistics::of(leaf, (leaf.definitions.len() - value_count) as u64))
+            .set_statistics(statistics::of(leaf, different.as_ref().unwrap_or(&leaf.values)))
             .build()?;
         Ok(ColumnCloseResult {
             bytes_written,
@@ -122,7 +129,13 @@ impl ChunkWriter {
     }
 
     /// Encodes a data page, and gives the encoding of its values.
-    fn fill_page(&mut self, leaf: &Leaf, levels: Range<usize>, values: Range<usize>) -> Encoding {
+    fn fill_page(
+        &mut self,
+        leaf: &Leaf,
+        different: Option<&Values>,
+        levels: Range<usize>,
+        values: Range<usize>,
+    ) -> Encoding {
         let page = &mut self.page;
         page.clear();
         let lists = [
@@ -136,10 +149,10 @@ impl ChunkWriter {
             let len = (page.len() - start) as u32;
             page[start - size_of::<u32>()..start].copy_from_slice(&len.to_le_bytes());
         }
-        if leaf.has_dictionary {
-            let width = hybrid::bit_width(leaf.values.count() - 1).max(1);
+        if let Some(different) = different {
+            let width = hybrid::bit_width(different.count() - 1).max(1);
             page.push(width as u8);
-            hybrid::encode(&leaf.indexes[values], width, page);
+            hybrid::encode(&self.dictionary.indexes[values], width, page);
             return Encoding::RLE_DICTIONARY;
         }
         match leaf.values.data_type {

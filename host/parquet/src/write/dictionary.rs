@@ -1,5 +1,4 @@
-//! Finds the index of a value in a column chunk's dictionary by the value's text or bytes, so that a repeated value
-//! is never parsed.
+//! Finds the different values of a column chunk, and the index of each of its values among them, if that pays.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -7,102 +6,185 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use partita_sdk::scan;
 
-const FIRST_SLOTS: usize = 256;
-/// The head, the tail and the length tell texts of up to this many bytes apart.
-const SHORT: usize = 16;
+use super::values::Values;
 
-/// What is compared of a text.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Key {
-    head: u64,
-    /// The last eight bytes of a short text that has more than eight, or the hash of a long one.
-    tail: u64,
-    /// Twice the length, plus 1 for a binary field, whose bytes may be those of some text too.
-    len: u32,
-}
+/// Whole numbers that lie within this range need no hash.
+const WIDEST_RANGE: u64 = 1 << u16::BITS;
+/// A dictionary of other values is given up at this many, or at this many bytes.
+const MOST_VALUES: usize = 1 << 14;
+const MOST_BYTES: usize = 1 << 20;
+/// From this many values on, their repeats show whether it would come to that.
+const TRIAL_VALUES: usize = 512;
+const FIRST_SLOTS: usize = 256;
+/// The head, the tail and the length tell values of up to this many bytes apart.
+const SHORT: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
-    key: Key,
+    head: u64,
+    /// The last eight bytes of a short value that has more than eight, or the hash of a long one.
+    tail: u64,
+    len: u32,
     /// The index plus 1, or 0 if the slot is free.
     number: u32,
-    /// Where a long text starts among the dictionary's.
-    start: u32,
 }
 
+/// One thread's buffers for the dictionary of the chunk at hand. It depends on that chunk's values alone.
 #[derive(Default)]
 pub struct Dictionary {
+    /// The index in the dictionary of each of the chunk's values.
+    pub indexes: Vec<u16>,
+    /// The index of each whole number of the range.
+    by_offset: Vec<u16>,
     slots: Vec<Slot>,
-    long_texts: Vec<u8>,
-    count: u32,
     hasher: RandomState,
 }
 
+/// The least of some whole numbers, and by how much the greatest exceeds it, unless that is too much.
+#[inline(always)]
+fn narrow_range<const WIDTH: usize>(
+    words: &[[u8; WIDTH]],
+    number: impl Fn([u8; WIDTH]) -> i64,
+) -> Option<(i64, usize)> {
+    let (mut least, mut greatest) = (i64::MAX, i64::MIN);
+    for some in words.chunks(256) {
+        for word in some {
+            (least, greatest) = (least.min(number(*word)), greatest.max(number(*word)));
+        }
+        (greatest.abs_diff(least) < WIDEST_RANGE.min(4 * words.len() as u64)).then_some(())?;
+    }
+    Some((least, greatest.abs_diff(least) as usize))
+}
+
 impl Dictionary {
-    /// Makes it empty, and ready for up to `most_values`.
-    pub fn clear(&mut self, most_values: usize) {
-        self.slots.clear();
-        self.slots.resize(FIRST_SLOTS.min(4 * most_values), Slot::default());
-        self.long_texts.clear();
-        self.count = 0;
-    }
-
-    /// The key of a field of `text`. Loads may reach into the text around it, which spares them a branch.
-    #[inline(always)]
-    pub fn key(&self, text: &[u8], field: Range<usize>, is_binary: bool) -> Key {
-        let len = field.len();
-        let head = scan::eight_from(text, field.start) & !u64::MAX.unbounded_shl(8 * len.min(8) as u32);
-        let tail = match len {
-            ..=SHORT => scan::eight_from(text, field.end.saturating_sub(8)) * u64::from(len > 8),
-            _ => self.hasher.hash_one(&text[field]),
+    /// The dictionary of at least one value, unless they are smaller without.
+    pub fn build(&mut self, values: &Values, are_whole: bool) -> Option<Values> {
+        let mut different = values.empty();
+        self.indexes.clear();
+        let is_narrow = match values.width {
+            4 if are_whole => self.by_range(values, |word| i32::from_le_bytes(word).into(), &mut different),
+            8 if are_whole => self.by_range(values, i64::from_le_bytes, &mut different),
+            _ => None,
         };
-        Key { head, tail, len: (len as u32) << 1 | u32::from(is_binary) }
-    }
-
-    #[inline(always)]
-    fn first_slot(&self, key: Key) -> usize {
-        self.hasher.hash_one(u128::from(key.head) << 64 | u128::from(key.tail ^ u64::from(key.len))) as usize
-    }
-
-    /// The index of `field`, which has this key.
-    #[inline(always)]
-    pub fn find(&self, key: Key, field: &[u8]) -> Option<u32> {
-        let mut at = self.first_slot(key);
-        loop {
-            let slot = &self.slots[at & (self.slots.len() - 1)];
-            let index = slot.number.checked_sub(1)?;
-            if slot.key == key
-                && (field.len() <= SHORT || self.long_texts[slot.start as usize..].starts_with(field))
-            {
-                return Some(index);
+        is_narrow.or_else(|| match values.width {
+            0 => self.by_hash(&values.bytes, values.spans(), &mut different),
+            8 => {
+                self.by_hash(&values.bytes, (0..values.count()).map(|at| 8 * at..8 * at + 8), &mut different)
             }
-            at = at.wrapping_add(1);
-        }
+            width => self.by_hash(
+                &values.bytes,
+                (0..values.count()).map(|at| width * at..width * (at + 1)),
+                &mut different,
+            ),
+        })?;
+        // Compression finds the runs of equal values by itself, so of many values only other repeats count.
+        let changes =
+            || self.indexes.iter().zip(&self.indexes[1..]).map(|(a, b)| u32::from(a != b)).sum::<u32>();
+        let uses = if different.count() < TRIAL_VALUES { values.count() } else { changes() as usize };
+        (5 * different.count() <= 4 * uses).then_some(different)
     }
 
-    /// Gives the next index to a field that it lacks.
-    pub fn add(&mut self, key: Key, field: &[u8]) -> u32 {
-        self.count += 1;
-        // So few slots are taken that a search rarely needs a second.
-        if 4 * self.count as usize > self.slots.len() {
-            let slots = vec![Slot::default(); 4 * self.slots.len()];
-            std::mem::replace(&mut self.slots, slots)
-                .into_iter()
-                .filter(|slot| slot.number > 0)
-                .for_each(|slot| self.place(slot));
+    #[inline(always)]
+    fn by_range<const WIDTH: usize>(
+        &mut self,
+        values: &Values,
+        number: impl Fn([u8; WIDTH]) -> i64,
+        different: &mut Values,
+    ) -> Option<()> {
+        let words = values.bytes.as_chunks().0;
+        let (least, range) = narrow_range(words, &number)?;
+        self.indexes.extend(words.iter().map(|word| number(*word).wrapping_sub(least) as u16));
+        self.by_offset.clear();
+        self.by_offset.resize(range + 1, 0);
+        let by_offset = &mut self.by_offset[..];
+        self.indexes.iter().for_each(|offset| by_offset[usize::from(*offset)] = 1);
+        // Every number is written, and only those that were seen are kept, since a branch here is hard to predict.
+        different.bytes.resize(WIDTH * (range + 1), 0);
+        let (entries, mut count) = (different.bytes.as_chunks_mut::<WIDTH>().0, 0);
+        for (offset, seen) in by_offset.iter_mut().enumerate() {
+            entries[count].copy_from_slice(&(least + offset as i64).to_le_bytes()[..WIDTH]);
+            count += usize::from(std::mem::replace(seen, count as u16));
         }
-        self.place(Slot { key, number: self.count, start: self.long_texts.len() as u32 });
-        if field.len() > SHORT {
-            self.long_texts.extend_from_slice(field);
+        different.bytes.truncate(WIDTH * count);
+        if count <= range {
+            self.indexes.iter_mut().for_each(|index| *index = by_offset[usize::from(*index)]);
         }
-        self.count - 1
+        Some(())
     }
 
-    fn place(&mut self, slot: Slot) {
-        let (mut at, mask) = (self.first_slot(slot.key), self.slots.len() - 1);
-        while self.slots[at & mask].number > 0 {
+    /// The values lie at these `spans` of `bytes`. Loads may reach into the bytes around one, which spares them a branch.
+    #[inline(always)]
+    fn by_hash(
+        &mut self,
+        bytes: &[u8],
+        spans: impl ExactSizeIterator<Item = Range<usize>>,
+        different: &mut Values,
+    ) -> Option<()> {
+        let Self { indexes, slots, hasher, .. } = self;
+        slots.clear();
+        slots.resize(FIRST_SLOTS, Slot::default());
+        indexes.resize(spans.len(), 0);
+        for (seen, (span, index)) in spans.zip(indexes).enumerate() {
+            let len = span.len();
+            let head = scan::eight_from(bytes, span.start) & !u64::MAX.unbounded_shl(8 * len.min(8) as u32);
+            let tail = match len {
+                ..=SHORT => scan::eight_from(bytes, span.end.saturating_sub(8)) * u64::from(len > 8),
+                _ => hasher.hash_one(&bytes[span.clone()]),
+            };
+            let wanted = Slot { head, tail, len: len as u32, number: 0 };
+            let mut at = wanted.first_place(hasher);
+            *index = loop {
+                let slot = &slots[at & (slots.len() - 1)];
+                let Some(known) = slot.number.checked_sub(1) else {
+                    break add(wanted, &bytes[span], seen, (slots, hasher), different)?;
+                };
+                let is_alike = (slot.head == head) & (slot.tail == tail) & (slot.len == wanted.len);
+                if is_alike && (len <= SHORT || *different.get(known as usize) == bytes[span.clone()]) {
+                    break known as u16;
+                }
+                at = at.wrapping_add(1);
+            };
+        }
+        Some(())
+    }
+}
+
+impl Slot {
+    #[inline(always)]
+    fn first_place(self, hasher: &RandomState) -> usize {
+        hasher.hash_one(u128::from(self.head) << 64 | u128::from(self.tail ^ u64::from(self.len))) as usize
+    }
+
+    fn place(self, slots: &mut [Self], hasher: &RandomState) {
+        let (mut at, mask) = (self.first_place(hasher), slots.len() - 1);
+        while slots[at & mask].number > 0 {
             at = at.wrapping_add(1);
         }
-        self.slots[at & mask] = slot;
+        slots[at & mask] = self;
     }
+}
+
+/// Gives the next index to a new `value`, which follows so many that were `seen`, unless the dictionary is given up.
+#[inline(never)]
+fn add(
+    slot: Slot,
+    value: &[u8],
+    seen: usize,
+    (slots, hasher): (&mut Vec<Slot>, &RandomState),
+    different: &mut Values,
+) -> Option<u16> {
+    let index = different.count();
+    // Of n values that are drawn evenly from k, about n² / 2k are repeats.
+    let has_few_repeats = index >= TRIAL_VALUES && 2 * MOST_VALUES * (seen - index) < index * index;
+    if has_few_repeats || index == MOST_VALUES || different.bytes.len() > MOST_BYTES {
+        return None;
+    }
+    different.push_plain(value);
+    // So few slots are taken that a search rarely needs a second.
+    if 4 * index >= slots.len() {
+        let taken = std::mem::replace(slots, vec![Slot::default(); 4 * slots.len()]);
+        taken.into_iter().filter(|slot| slot.number > 0).for_each(|slot| slot.place(slots, hasher));
+    }
+    Slot { number: index as u32 + 1, ..slot }.place(slots, hasher);
+    Some(index as u16)
 }

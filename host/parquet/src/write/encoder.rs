@@ -1,13 +1,12 @@
 //! Turns packed rows into a row group. It takes a few rows column by column, so that each loop sees values of one kind.
 
-use std::ops::Range;
-
 use parquet::file::writer::TrackedWrite;
 use partita_sdk::{Datum, row};
-use partita_table::{Arena, DataType, Encoding, Field, packed};
+use partita_table::{Arena, DataType, Encoding, Field, Rows, Stripe, Striped, number, packed, time};
 
 use super::chunk::ChunkWriter;
 use super::leaf::Leaf;
+use super::values::Values;
 use super::{Column, RowGroup, Table, nested, shred};
 use crate::tree::Node;
 use crate::{Error, Result};
@@ -32,11 +31,7 @@ impl<'t> Encoder<'t> {
         let leaves = table.columns.iter().map(|(_, node)| {
             let mut node = node.clone();
             let leaves = node.leaf_types_mut().into_iter().zip(descriptors.by_ref());
-            leaves
-                .map(|(data_type, descriptor)| {
-                    Leaf::new(descriptor, data_type.clone(), table.schema.num_columns())
-                })
-                .collect()
+            leaves.map(|(data_type, descriptor)| Leaf::new(descriptor, data_type.clone())).collect()
         });
         let mut columns = Vec::new();
         for (index, field) in
@@ -49,15 +44,21 @@ impl<'t> Encoder<'t> {
     }
 
     /// Encodes at least one row. The `rows` are slices of `bytes`. It fails on a value that its column's type does not hold.
-    pub fn encode<'a>(&mut self, bytes: &'a [u8], rows: impl Iterator<Item = &'a [u8]>) -> Result<RowGroup> {
+    pub fn encode<'a>(&mut self, bytes: &'a [u8], rows: impl Iterator<Item = Rows<'a>>) -> Result<RowGroup> {
         self.leaves.iter_mut().flatten().for_each(Leaf::clear);
         let (mut pass, mut size, mut count) = (Vec::new(), 0, 0);
-        for row in rows {
-            pass.push(row);
-            (size, count) = (size + row.len() + 1, count + 1);
-            if size >= PASS_BYTES {
+        for rows in rows {
+            count += rows.count();
+            if let Rows::One(row) = rows {
+                pass.push(row);
+                size += row.len() + 1;
+            }
+            if size >= PASS_BYTES || size > 0 && matches!(rows, Rows::Stripe(_)) {
                 self.push(bytes, &mut pass)?;
                 size = 0;
+            }
+            if let Rows::Stripe(stripe) = rows {
+                self.push_stripe(bytes, stripe)?;
             }
         }
         self.push(bytes, &mut pass)?;
@@ -65,7 +66,6 @@ impl<'t> Encoder<'t> {
         for ((column, _), leaves) in self.table.columns.iter().zip(&mut self.leaves) {
             for leaf in leaves {
                 leaf.repeat_levels(0, 0, if column.field.is_none() { count } else { 0 });
-                leaf.finish();
                 chunks.push(self.chunks.write(leaf, count as u64, self.table.codec, &mut sink)?);
             }
         }
@@ -84,13 +84,29 @@ impl<'t> Encoder<'t> {
         rows.clear();
         Ok(())
     }
-}
 
-/// Where a field lies in `bytes`.
-#[inline(always)]
-fn range_in(bytes: &[u8], field: Field) -> Range<usize> {
-    let start = field.bytes.as_ptr().addr() - bytes.as_ptr().addr();
-    start..start + field.bytes.len()
+    fn push_stripe(&mut self, bytes: &[u8], stripe: Stripe) -> Result<()> {
+        let mut striped = stripe.columns();
+        for index in &self.columns {
+            let (fields, Some(index)) = (striped.next(), *index) else { continue };
+            let ((column, node), leaves) = (&self.table.columns[index], &mut self.leaves[index]);
+            match fields.unwrap_or(Striped::Packed(&[])) {
+                Striped::Dense(width, values)
+                    if column.own_type == column.data_type && leaves[0].values.takes_as_they_are(width) =>
+                {
+                    leaves[0].values.bytes.extend_from_slice(values);
+                    leaves[0].repeat_levels(1, 0, stripe.rows());
+                }
+                Striped::Dense(width, values) => Target { column, node, leaves }
+                    .push_all(bytes, values.chunks(width).map(Field::binary))?,
+                Striped::Packed(mut fields) => {
+                    let fields = (0..stripe.rows()).map(|_| packed::take(&mut fields));
+                    Target { column, node, leaves }.push_all(bytes, fields)?
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// One column of the table, and its leaves.
@@ -101,30 +117,84 @@ struct Target<'a> {
 }
 
 impl Target<'_> {
-    /// Adds these `fields`, which lie in `bytes`.
+    /// Adds these `fields`, which lie in `bytes`. Each usual type has a loop of its own.
     #[inline(always)]
     fn push_all<'f>(&mut self, bytes: &[u8], fields: impl Iterator<Item = Field<'f>>) -> Result<()> {
         let Column { data_type, own_type, .. } = self.column;
-        let takes_binary = !data_type.is_nested() && own_type == data_type;
-        let takes_text = !data_type.is_nested() && *data_type != DataType::Json;
-        let nan_is_null = matches!(data_type, DataType::Float(_)) && !matches!(own_type, DataType::Float(_));
+        let (values, is_typed) = (&self.leaves[0].values, own_type == data_type && !data_type.is_nested());
+        let binary = |field: Field<'f>| (field.encoding == Encoding::Binary).then_some(field.bytes);
+        // A marker such as `NaN` ends in no digit.
+        let text = |field: Field<'f>| {
+            (field.encoding != Encoding::Binary && field.bytes.last()?.is_ascii_digit())
+                .then_some(field.bytes)
+        };
+        let whole = |text| number::parse_short(text, bytes).filter(|(_, places)| *places == 0);
+        match data_type {
+            DataType::String | DataType::Binary => self.push_with(fields, |values, field| {
+                (is_typed || field.encoding != Encoding::Binary)
+                    .then(|| values.push_sized(field.bytes, bytes))
+            }),
+            DataType::Signed(64) => self.push_words(fields, |field| match text(field) {
+                Some(text) => whole(text).map(|(whole, _)| u64::from(whole).to_le_bytes()),
+                None => binary(field).filter(|_| is_typed)?.try_into().ok(),
+            }),
+            DataType::Float(64) => self.push_words(fields, |field| match text(field) {
+                Some(text) => number::parse_double_near(text, bytes).map(f64::to_le_bytes),
+                None => binary(field).filter(|_| is_typed)?.try_into().ok(),
+            }),
+            DataType::Date => self.push_words(fields, |field| match text(field) {
+                Some(text) => time::parse_date(text).map(i32::to_le_bytes),
+                None => binary(field).filter(|_| is_typed)?.try_into().ok(),
+            }),
+            _ if is_typed && values.takes_as_they_are(8) => {
+                self.push_words::<8>(fields, |field| binary(field)?.try_into().ok())
+            }
+            _ if is_typed && values.takes_as_they_are(4) => {
+                self.push_words::<4>(fields, |field| binary(field)?.try_into().ok())
+            }
+            _ if data_type.is_nested() || *data_type == DataType::Json => {
+                { fields }.try_for_each(|field| self.push(field))
+            }
+            _ => self.push_with(fields, |values, field| values.push_text(text(field)?)),
+        }
+    }
+
+    #[inline(always)]
+    fn push_words<'f, const WIDTH: usize>(
+        &mut self,
+        fields: impl Iterator<Item = Field<'f>>,
+        word_of: impl Fn(Field<'f>) -> Option<[u8; WIDTH]>,
+    ) -> Result<()> {
+        self.push_with(
+            fields,
+            #[inline(always)]
+            |values, field| word_of(field).map(|word| values.bytes.extend_from_slice(&word)),
+        )
+    }
+
+    /// Adds the fields of a column that is not nested. `add` takes those of its values that are usual.
+    #[inline(always)]
+    fn push_with<'f>(
+        &mut self,
+        fields: impl Iterator<Item = Field<'f>>,
+        add: impl Fn(&mut Values, Field<'f>) -> Option<()>,
+    ) -> Result<()> {
+        // The levels of a run of values are added together.
+        let (mut leaf, mut run) = (&mut self.leaves[0], 0);
         for field in fields {
-            let leaf = &mut self.leaves[0];
-            let pushed = match field.encoding {
-                Encoding::Binary if takes_binary => leaf.push_binary(bytes, range_in(bytes, field)),
-                Encoding::Text | Encoding::String
-                    if takes_text
-                        && field.bytes.last().is_some_and(|last| !nan_is_null || last.is_ascii_digit()) =>
-                {
-                    leaf.push(bytes, range_in(bytes, field))
-                }
-                _ => None,
-            };
-            match pushed {
-                Some(()) => leaf.definitions.push(1),
-                None => self.push(field)?,
+            if !field.is_null() && add(&mut leaf.values, field).is_some() {
+                run += 1;
+                continue;
+            }
+            leaf.repeat_levels(1, 0, std::mem::take(&mut run));
+            if field.is_null() {
+                leaf.definitions.push(0);
+            } else {
+                self.push(field)?;
+                leaf = &mut self.leaves[0];
             }
         }
+        leaf.repeat_levels(1, 0, run);
         Ok(())
     }
 
@@ -158,8 +228,10 @@ impl Target<'_> {
         }
         self.leaves[0].push_levels(1, 0);
         match *data_type == DataType::Json && (!holds_json || field.is_string()) {
-            true => self.leaves[0].push_text(&serde_json::to_vec(str::from_utf8(field.bytes).ok()?).ok()?),
-            false => self.leaves[0].push_text(field.bytes),
+            true => {
+                self.leaves[0].values.push_text(&serde_json::to_vec(str::from_utf8(field.bytes).ok()?).ok()?)
+            }
+            false => self.leaves[0].values.push_text(field.bytes),
         }
     }
 }

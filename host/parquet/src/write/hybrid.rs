@@ -44,13 +44,18 @@ pub fn encode<N: Copy + Eq + Into<u32>>(numbers: &[N], width: u32, out: &mut Vec
             pack(numbers, width, out);
         }
     };
+    let are_all = |some: &[N; SHORTEST_RUN], first: N| {
+        some.iter().fold(true, |are_equal, number| are_equal & (*number == first))
+    };
     let (mut written, mut at) = (0, 0);
     while let Some(start) = numbers.get(at..).and_then(<[N]>::first_chunk::<SHORTEST_RUN>) {
-        if !start.iter().fold(true, |are_equal, number| are_equal & (*number == start[0])) {
+        if !are_all(start, start[0]) {
             at += SHORTEST_RUN;
             continue;
         }
-        let len = numbers[at..].iter().position(|number| *number != start[0]).unwrap_or(numbers.len() - at);
+        let whole = SHORTEST_RUN
+            * numbers[at..].as_chunks().0.iter().take_while(|some| are_all(some, start[0])).count();
+        let len = whole + numbers[at + whole..].iter().take_while(|number| **number == start[0]).count();
         write_packed(&numbers[written..at], out);
         write_varint(len << 1, out);
         out.extend_from_slice(&start[0].into().to_le_bytes()[..width.div_ceil(8) as usize]);

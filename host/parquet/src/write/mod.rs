@@ -15,7 +15,6 @@ mod shred;
 mod statistics;
 mod values;
 
-use std::io::{Seek, Write};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -27,7 +26,7 @@ use parquet::schema::types::{SchemaDescriptor, Type};
 use partita_table::DataType;
 
 use crate::tree::Node;
-use crate::{Annotations, Error, Result};
+use crate::{Annotations, Error, MAGIC, Result};
 
 /// The footer has a few offsets for each chunk and each row group, which take at most this many more bytes
 /// far into a file than at its start.
@@ -109,10 +108,9 @@ impl Table {
     }
 
     fn size_with(&self, group: Option<&RowGroup>) -> Result<u64> {
-        let mut writer = Writer::new(self, std::io::sink())?;
-        group.map_or(Ok(()), |group| writer.append(group))?;
-        writer.0.finish()?;
-        Ok(writer.0.bytes_written() as u64)
+        let mut writer = Writer::new(self)?;
+        let start = group.map_or(Ok(0), |group| writer.append(group).map(|bytes| bytes.len()))?;
+        Ok((start + writer.finish()?.len()) as u64)
     }
 }
 
@@ -129,37 +127,39 @@ impl RowGroup {
     }
 }
 
-/// A file that is being written.
-pub struct Writer<W: Write + Send>(SerializedFileWriter<W>);
+/// A file that is being written. Each call gives its next bytes, so it need not stay open.
+pub struct Writer(SerializedFileWriter<Vec<u8>>);
 
-impl<W: Write + Send> Writer<W> {
+impl Writer {
     /// Starts a file.
-    pub fn new(table: &Table, file: W) -> Result<Self> {
-        Ok(Self(SerializedFileWriter::new(file, table.schema.root_schema_ptr(), table.properties.clone())?))
+    pub fn new(table: &Table) -> Result<Self> {
+        let file =
+            SerializedFileWriter::new(Vec::new(), table.schema.root_schema_ptr(), table.properties.clone())?;
+        Ok(Self(file))
     }
 
     /// Appends a row group of the same table.
-    pub fn append(&mut self, group: &RowGroup) -> Result<()> {
+    pub fn append(&mut self, group: &RowGroup) -> Result<Vec<u8>> {
+        self.0.inner_mut().reserve(MAGIC.len() + group.bytes.len());
         let mut writer = self.0.next_row_group()?;
         group.chunks.iter().try_for_each(|chunk| writer.append_column(&group.bytes, chunk.clone()))?;
-        Ok(writer.close().map(drop)?)
+        writer.close()?;
+        self.0.flush()?;
+        Ok(std::mem::take(self.0.inner_mut()))
     }
 
-    /// Writes the footer, and gives the file back.
+    /// Adds the footer.
     ///
     /// The crate declares an order for floats that pyarrow and Spark do not know yet, and they would ignore those
     /// columns' bounds. The orders end the footer, so the one that all know is written over them.
-    pub fn finish(self) -> Result<W>
-    where
-        W: Seek,
-    {
+    pub fn finish(self) -> Result<Vec<u8>> {
         const TYPE_DEFINED_ORDER: [u8; 3] = [0x1c, 0, 0];
         /// The footer's last byte, its length, and the magic bytes.
         const AFTER_ORDERS: usize = 9;
         let orders = TYPE_DEFINED_ORDER.repeat(self.0.schema_descr().num_columns());
-        let mut file = self.0.into_inner()?;
-        file.seek_relative(-((orders.len() + AFTER_ORDERS) as i64))?;
-        file.write_all(&orders)?;
-        Ok(file)
+        let mut footer = self.0.into_inner()?;
+        let end = footer.len() - AFTER_ORDERS;
+        footer[end - orders.len()..end].copy_from_slice(&orders);
+        Ok(footer)
     }
 }

@@ -93,9 +93,9 @@ fn push_text(node: &Node, text: &str, repetition: i16, leaves: &mut [Leaf]) -> O
     let leaf = &mut leaves[node.leaves.start];
     leaf.push_levels(node.defined, repetition);
     if !leaf.values.data_type.is_binary() {
-        return leaf.push_text(text.as_bytes());
+        return leaf.values.push_text(text.as_bytes());
     }
     let mut value = Vec::new();
     bytes::read_escaped(text.as_bytes(), &mut value);
-    leaf.push_text(&value)
+    leaf.values.push_text(&value)
 }

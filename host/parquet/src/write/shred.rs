@@ -20,7 +20,7 @@ pub fn push(node: &Node, field: Field, repetition: i16, leaves: &mut [Leaf]) -> 
         Shape::Leaf(_) => {
             let leaf = &mut leaves[node.leaves.start];
             leaf.push_levels(node.defined, repetition);
-            return leaf.push_binary(field.bytes, 0..field.bytes.len());
+            return leaf.values.push_arrow(field.bytes);
         }
         Shape::Struct { members, .. } => {
             let mut fields = members.iter().zip(packed::fields(field.bytes));
@@ -34,7 +34,7 @@ pub fn push(node: &Node, field: Field, repetition: i16, leaves: &mut [Leaf]) -> 
             let leaf = &mut leaves[element.leaves.start];
             leaf.push_levels(element.defined, repetition);
             leaf.repeat_levels(element.defined, *level, values.len() / width - 1);
-            return leaf.push_all_binary(values, width);
+            return leaf.values.push_all_arrow(values, width);
         }
         Shape::List(element, level) => (std::slice::from_ref(&**element), *level),
         Shape::Map(entry, level) => (&entry[..], *level),

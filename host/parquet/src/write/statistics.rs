@@ -6,9 +6,13 @@ use parquet::file::statistics::{Statistics, ValueStatistics};
 use partita_table::DataType;
 
 use super::leaf::Leaf;
+use super::values::Values;
 
 /// A longer string is cut to a bound of about this many bytes.
 const LONGEST_BOUND: usize = 64;
+
+/// So many floats are compared at once.
+const LANES: usize = 8;
 
 /// The least and the greatest of `values`, by the key that `order` gives.
 fn extremes<T: Copy, K: Ord>(mut values: impl Iterator<Item = T>, order: impl Fn(T) -> K) -> Option<(T, T)> {
@@ -24,8 +28,9 @@ fn with_bounds<T>(bounds: Option<(T, T)>, nulls: u64) -> ValueStatistics<T> {
     ValueStatistics::new(least, greatest, None, Some(nulls), false)
 }
 
-pub fn of(leaf: &Leaf, nulls: u64) -> Statistics {
-    let (values, data_type) = (&leaf.values, &leaf.values.data_type);
+/// The statistics of a leaf that has each of these `values` at least once.
+pub fn of(leaf: &Leaf, values: &Values) -> Statistics {
+    let (nulls, data_type) = ((leaf.definitions.len() - leaf.values.count()) as u64, &values.data_type);
     let is_unsigned = matches!(data_type, DataType::Unsigned(_));
     macro_rules! numbers {
         ($type:ty) => {
@@ -43,10 +48,21 @@ pub fn of(leaf: &Leaf, nulls: u64) -> Statistics {
     // Some readers would pass over a NaN that lies outside the bounds, so a chunk with one has none.
     macro_rules! floats {
         ($type:ty) => {{
-            let widest = (<$type>::INFINITY, <$type>::NEG_INFINITY);
-            let (least, greatest) =
-                numbers!($type).fold(widest, |(least, greatest), n| (least.min(n), greatest.max(n)));
-            let has_bounds = least <= greatest && !numbers!($type).any(<$type>::is_nan);
+            let (mut least, mut greatest) = ([<$type>::INFINITY; LANES], [<$type>::NEG_INFINITY; LANES]);
+            let mut has_nan = [false; LANES];
+            let (groups, rest) = values.bytes.as_chunks().0.as_chunks::<LANES>();
+            for group in groups.iter().copied().chain(rest.iter().map(|word| [*word; LANES])) {
+                for (lane, number) in group.map(<$type>::from_le_bytes).into_iter().enumerate() {
+                    least[lane] = if number < least[lane] { number } else { least[lane] };
+                    greatest[lane] = if number > greatest[lane] { number } else { greatest[lane] };
+                    has_nan[lane] |= number.is_nan();
+                }
+            }
+            let (least, greatest) = (
+                least.into_iter().fold(least[0], <$type>::min),
+                greatest.into_iter().fold(greatest[0], <$type>::max),
+            );
+            let has_bounds = least <= greatest && !has_nan.contains(&true);
             // Both zeros compare as equal, so a bound of zero must take in both.
             let bounds =
                 (if least == 0.0 { -0.0 } else { least }, if greatest == 0.0 { 0.0 } else { greatest });

@@ -6,17 +6,17 @@ use num_bigint::{BigInt, Sign};
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
 use partita_table::scalar::JULIAN_1970;
-use partita_table::{DataType, bytes, number, parse_boolean, time};
+use partita_table::{DataType, bytes, number, packed, parse_boolean, time};
 
 /// The length that stands before each value of no fixed width.
-pub const LENGTH_BYTES: usize = 4;
+const LENGTH_BYTES: usize = 4;
 
 /// Some values, end to end. A boolean takes a whole byte here.
 pub struct Values {
     pub data_type: DataType,
     pub bytes: Vec<u8>,
     /// The size of each value, or 0 if each has its own.
-    width: usize,
+    pub width: usize,
     /// Where each value of its own size ends.
     ends: Vec<u32>,
 }
@@ -32,6 +32,11 @@ impl Values {
             Physical::BYTE_ARRAY => 0,
         };
         Self { data_type, bytes: Vec::new(), width, ends: Vec::new() }
+    }
+
+    /// No values of the same type.
+    pub fn empty(&self) -> Self {
+        Self { data_type: self.data_type.clone(), bytes: Vec::new(), width: self.width, ends: Vec::new() }
     }
 
     pub fn clear(&mut self) {
@@ -53,25 +58,29 @@ impl Values {
         &self.bytes[start(indexes.start)..start(indexes.end)]
     }
 
-    /// Each value's own bytes.
-    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        let skipped = if self.width == 0 { LENGTH_BYTES } else { 0 };
-        (0..self.count()).map(move |index| &self.encoded(index..index + 1)[skipped..])
+    /// A value's own bytes.
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.encoded(index..index + 1)[if self.width == 0 { LENGTH_BYTES } else { 0 }..]
     }
 
-    /// Replaces the values with those at these `indexes`.
-    pub fn expand(&mut self, indexes: &[u32]) {
-        let (mut bytes, mut ends) = (Vec::with_capacity(self.bytes.capacity()), Vec::new());
-        for &index in indexes {
-            bytes.extend_from_slice(self.encoded(index as usize..index as usize + 1));
-            ends.extend((self.width == 0).then_some(bytes.len() as u32));
-        }
-        (self.bytes, self.ends) = (bytes, ends);
+    /// Those of each.
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.count()).map(|index| self.get(index))
+    }
+
+    /// Where they lie, if each has its own size.
+    #[inline(always)]
+    pub fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
+        let mut start = 0;
+        self.ends
+            .iter()
+            .map(move |end| std::mem::replace(&mut start, *end as usize) + LENGTH_BYTES..*end as usize)
     }
 
     /// Adds the value that `text` spells. It adds nothing if its type has no such value.
-    #[inline(always)]
-    pub fn push(&mut self, text: &[u8]) -> Option<()> {
+    #[inline(never)]
+    pub fn push_text(&mut self, text: &[u8]) -> Option<()> {
         let word = match self.data_type {
             DataType::Signed(_) | DataType::Unsigned(_) => self.data_type.integer(text)? as u64,
             DataType::Float(64) => number::parse_double(text)?.to_bits(),
@@ -92,23 +101,35 @@ impl Values {
         width == self.width && !matches!(self.data_type, DataType::Decimal(19.., _))
     }
 
-    /// Adds the value that has these bytes in an array. It adds nothing if that is too large for its type.
+    /// Adds a value that has these bytes in Parquet.
+    pub fn push_plain(&mut self, value: &[u8]) {
+        if self.width == 0 { self.push_sized(value, &[]) } else { self.bytes.extend_from_slice(value) }
+    }
+
+    /// Adds a value of its own size. That is quicker if it lies in `source`.
     #[inline(always)]
+    pub fn push_sized(&mut self, value: &[u8], source: &[u8]) {
+        let end = self.bytes.len() + LENGTH_BYTES + value.len();
+        self.bytes.extend_from_slice(&(value.len() as u32).to_le_bytes());
+        packed::append_near(value, source, &mut self.bytes);
+        self.ends.push(end as u32);
+    }
+
+    /// Adds the value that has these bytes in an array. It adds nothing if that is too large for its type.
     pub fn push_arrow(&mut self, value: &[u8]) -> Option<()> {
-        if self.width == 0 {
-            self.bytes.extend_from_slice(&(value.len() as u32).to_le_bytes());
-            self.bytes.extend_from_slice(value);
-            self.ends.push(self.bytes.len() as u32);
-        } else if self.takes_as_they_are(value.len()) {
-            // A copy of a known length needs no call.
-            match value.len() {
-                8 => self.bytes.extend_from_slice(&value[..8]),
-                4 => self.bytes.extend_from_slice(&value[..4]),
-                _ => self.bytes.extend_from_slice(value),
-            }
-        } else {
-            return self.push_resized(value);
+        if self.width == 0 || self.takes_as_they_are(value.len()) {
+            self.push_plain(value);
+            return Some(());
         }
+        self.push_resized(value)
+    }
+
+    /// The same for many values of one `width`, end to end.
+    pub fn push_all_arrow(&mut self, values: &[u8], width: usize) -> Option<()> {
+        if !self.takes_as_they_are(width) {
+            return values.chunks(width).try_for_each(|value| self.push_arrow(value));
+        }
+        self.bytes.extend_from_slice(values);
         Some(())
     }
 

@@ -5,9 +5,8 @@
 
 use partita_sdk::Datum;
 use partita_sql::{Accumulator, Cells, Operands};
-use partita_table::{Arena, Frame};
+use partita_table::{Arena, Frame, GroupIndex};
 
-use super::group_index::{GroupIndex, Identities};
 use super::pick::Picks;
 use super::sink::RowSink;
 
@@ -17,6 +16,9 @@ pub const STATE_MARK: u8 = partita_table::packed::NO_TAG;
 /// A full table whose keys have had fewer rows than this on average was not worth its time. So many times its rows then pass it by.
 const WORTHWHILE_ROWS: u64 = 2;
 const PAUSE_FACTOR: u64 = 64;
+
+/// A table grows beyond this only if it may come to hold all keys. Otherwise it had better stay in the processor's cache.
+const TRIAL_BYTES: usize = 2 << 20;
 
 /// What a reducer's accumulators take of each row.
 pub trait Arguments {
@@ -46,8 +48,7 @@ pub struct Groups {
     pause: u64,
     /// How many null operands there have been, if the reducer counts them.
     nulls: Option<u64>,
-    /// The identities of a frame's rows, and their groups.
-    identities: Identities,
+    /// The groups of a frame's rows.
     found: Vec<u32>,
 }
 
@@ -87,7 +88,7 @@ impl Aggregator {
             each(groups.has_keys.then(|| &groups.keys[start..end]).into(), &state)?;
             start = end;
         }
-        if groups.rows < WORTHWHILE_ROWS * groups.index.len() as u64 {
+        if groups.rows < WORTHWHILE_ROWS * groups.index.count() as u64 {
             groups.pause = PAUSE_FACTOR * groups.rows;
         }
         groups.index.clear();
@@ -101,7 +102,11 @@ impl Aggregator {
 impl Groups {
     fn is_full(&self) -> bool {
         let cells = self.cells.iter().map(|(.., cells)| cells.size()).sum::<usize>();
-        self.index.size() + self.keys.len() + size_of_val(&*self.key_ends) + cells >= self.most_bytes
+        let size = self.index.size() + self.keys.len() + size_of_val(&*self.key_ends) + cells;
+        // Of n rows whose keys are drawn evenly from k, about n² / 2k repeat one. So the repeats tell whether all keys would fit.
+        let (groups, rows) = (self.index.count() as f64, self.rows as f64);
+        let may_fit = || groups * size as f64 <= 2.0 * (rows - groups) * self.most_bytes as f64;
+        size >= self.most_bytes || size >= TRIAL_BYTES && !may_fit()
     }
 
     /// Takes the rows of a frame into the groups of their `key`. It gives the indexes of those that it leaves.
@@ -120,14 +125,9 @@ impl Groups {
             self.pause = self.pause.saturating_sub(rows as u64);
             return (0..rows).collect();
         }
-        let Self { index, keys, key_ends, has_keys, identities, found, .. } = self;
-        identities.clear();
-        for row in 0..rows {
-            key.write_identity(frame, row, arena, &mut identities.bytes);
-            identities.end();
-        }
-        let mut left = Vec::new();
-        index.find_all(identities, found, |row| {
+        let Self { index, keys, key_ends, has_keys, found, .. } = self;
+        let (identities, mut left) = (key.identities(frame, arena), Vec::new());
+        index.find_all((&identities, rows, frame.source), found, |row| {
             match key.extract(frame, row, arena).ok().and_then(|key| sink.sort_key(key)) {
                 Some(sort_key) => {
                     keys.extend_from_slice(&sort_key);
@@ -139,7 +139,7 @@ impl Groups {
             left.last() != Some(&row)
         });
         for (_, argument, cells) in &mut self.cells {
-            cells.update(found, index.len() + 1, &operands[*argument]);
+            cells.update(found, index.count() + 1, &operands[*argument]);
         }
         self.rows += (rows - left.len()) as u64;
         left

@@ -198,7 +198,7 @@ impl Computed {
                         Ok(value) => fields[row] = value.field_of(data_type, arena),
                         Err(error) => fail(row, error),
                     });
-                    frame.columns[*index] = Array::Fields(fields);
+                    frame.columns[*index] = Array::Fields(fields.into());
                     if failures.len() > failed {
                         drop_failed(frame, failures);
                     }

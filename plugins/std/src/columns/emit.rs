@@ -100,6 +100,14 @@ impl Emitter {
         failures: &mut Failures,
         sink: &mut dyn RowSink,
     ) -> Result<(), Stopped> {
+        if let (Value::Picks(value), []) = (&mut self.value, &self.order[..])
+            && self.key.is_empty()
+            && sink.takes_frames()
+            && let Some(values) = value.frame(frame, arena)
+            && sink.emit_frame(&values)?
+        {
+            return Ok(());
+        }
         for (row, &record) in frame.ids.iter().enumerate() {
             reject_before(record, failures, sink)?;
             deliver(record, self.row(frame, row, arena), sink)?;

@@ -1,6 +1,7 @@
 //! Makes a frame of some records, or of a batch. It has just the columns that the job reads.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use partita_sdk::{Column, Error, Setup, row, scan};
 use partita_table::{Arena, Array, Batch, DataType, Encoding, Field, Frame, packed};
@@ -120,20 +121,20 @@ impl Loader {
                 row.fields.truncate(starts[ids.len()]);
             }
         }
-        let rows = || starts.array_windows().map(|[start, end]| &row.fields[*start..*end]);
-        let mut array = |origin| match origin {
+        let rows = || starts.iter().zip(&starts[1..]).map(|(start, end)| &row.fields[*start..*end]);
+        let array = |origin| match origin {
             _ if let Some(added) = self.added(origin, arena) => added,
             Origin::Slot(slot) => {
                 Array::Fields(rows().map(|row| *row.get(slot).unwrap_or(&Field::MISSING)).collect())
             }
-            Origin::Record => Array::Fields(std::mem::take(&mut texts)),
-            Origin::Rest(slot) => Array::Fields(Vec::from_iter(rows().zip(&ids).map(|(row, id)| {
+            Origin::Record => Array::Fields(texts[..].into()),
+            Origin::Rest(slot) => Array::Fields(Rc::from_iter(rows().zip(&ids).map(|(row, id)| {
                 let record = records[*id as usize];
                 row.get(slot).map_or(Field::MISSING, |field| {
                     Field::text(&record[field.bytes.as_ptr().addr() - record.as_ptr().addr()..])
                 })
             }))),
-            Origin::After(slot) => Array::Fields(Vec::from_iter(rows().map(|row| {
+            Origin::After(slot) => Array::Fields(Rc::from_iter(rows().map(|row| {
                 let later = row.iter().skip(slot.saturating_add(1));
                 Field::binary(
                     arena.text(|bytes| later.for_each(|field| packed::push(self.or_null(*field), bytes))),

@@ -103,7 +103,7 @@ impl Selection {
                 .iter_mut()
                 .skip(index)
                 .take(1)
-                .for_each(|column| *column = Array::Fields(fields.clone()));
+                .for_each(|column| *column = Array::Fields(fields[..].into()));
             computed.apply(step + 1, &mut inner, arena, &mut inner_failures);
             let mut kept = inner.ids.iter().enumerate().peekable();
             for (id, record) in (0..).zip(records) {

@@ -8,7 +8,6 @@ mod aggregator;
 mod column_ref;
 mod computed;
 mod emit;
-mod group_index;
 mod header;
 mod input_table;
 mod load;

@@ -222,12 +222,13 @@ impl Picks {
     /// The values of all rows, as the reducer would get them, unless one is bad or may have any number of fields.
     pub fn frame<'a>(&mut self, frame: &'a Frame, arena: &'a Arena) -> Option<Frame<'a>> {
         let (scratch, marks) = (&mut self.buffers[1], self.form == TextForm::MarkedRow);
-        let is_usual = |field: &Field| !matches!(field.encoding, Encoding::String | Encoding::Missing);
+        let is_usual = |field: &Field| (field.encoding != Encoding::Missing) & (marks | !field.is_string());
         let column = |pick: &Pick| match &frame.columns[pick.index] {
             array @ Array::Arrow(..) if pick.copies() => Some(array.clone()),
-            Array::Fields(fields) if pick.copies() && fields.iter().all(is_usual) => {
-                Some(Array::Fields(fields.clone()))
+            array @ Array::Fields(fields) if pick.copies() && fields.iter().all(is_usual) => {
+                Some(array.clone())
             }
+            Array::Constant(_) => pick.converted((frame, 0), marks, arena, scratch).ok().map(Array::Constant),
             _ => {
                 let fields =
                     (0..frame.rows()).map(|row| pick.converted((frame, row), marks, arena, scratch).ok());
@@ -239,20 +240,26 @@ impl Picks {
         Some(Frame { columns, ids: frame.ids.clone(), source: frame.source })
     }
 
-    /// Appends bytes that two rows share only if they have the same key. They are quicker to make than the key, which may be bad.
-    #[inline(always)]
-    pub fn write_identity(&mut self, frame: &Frame, row: usize, arena: &Arena, bytes: &mut Vec<u8>) {
-        for pick in &self.picks {
-            match &frame.columns[pick.index] {
-                array @ Array::Arrow(..) if pick.is_unchanged() => array.pack(row, frame.source, bytes),
-                array if pick.is_unchanged() && array.field(row).encoding != Encoding::Missing => {
-                    array.pack(row, frame.source, bytes)
-                }
-                _ => match pick.converted((frame, row), true, arena, &mut self.buffers[1]) {
-                    Ok(field) => packed::push(field, bytes),
-                    Err(_) => bytes.push(packed::NO_TAG),
-                },
+    /// Columns in which two rows agree only if they have the same key. They are quicker to make than the key, which may be bad.
+    pub fn identities<'a>(&mut self, frame: &'a Frame, arena: &'a Arena) -> Vec<Array<'a>> {
+        let column = |pick: &Pick| match &frame.columns[pick.index] {
+            array if pick.is_unchanged() => array.clone(),
+            array => {
+                let identity = |row| match array.field(row) {
+                    field if field.encoding == Encoding::Text && pick.keeps(field.bytes) => field,
+                    // No key that is made has this encoding, so a bad one shares no group.
+                    _ => pick
+                        .converted((frame, row), true, arena, &mut self.buffers[1])
+                        .unwrap_or(Field::MISSING),
+                };
+                Array::Fields((0..frame.rows()).map(identity).collect())
             }
-        }
+        };
+        self.picks.iter().map(column).collect()
+    }
+
+    /// Whether it has no columns.
+    pub fn is_empty(&self) -> bool {
+        self.picks.is_empty()
     }
 }

@@ -1,6 +1,7 @@
 //! Where the rows of a mapper of tables go.
 
 use partita_sdk::{Datum, Error};
+use partita_table::Frame;
 
 /// The job has failed, and the sink knows why.
 #[derive(Debug)]
@@ -11,7 +12,17 @@ pub trait RowSink {
     /// Takes a row of a record. It answers `false` if it has rejected the record for that row.
     fn emit(&mut self, record: u32, key: Datum, value: Datum, order: &[u8]) -> Result<bool, Stopped>;
 
-    /// The same for a row whose value has been turned into a state of the reducer.
+    /// Whether it may take rows with no key and no order as a frame.
+    fn takes_frames(&self) -> bool {
+        false
+    }
+
+    /// Takes the values of such rows. It answers `false`, and takes none, if one may be bad.
+    fn emit_frame(&mut self, _values: &Frame) -> Result<bool, Stopped> {
+        Ok(false)
+    }
+
+    /// As `emit`, for a row whose value has been turned into a state of the reducer.
     fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped>;
 
     /// Takes the reason why a record is bad. Any rows that it has had are void.
