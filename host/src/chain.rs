@@ -212,9 +212,13 @@ impl Chain {
     /// Lists the first step's input, and gives it with the files that all steps read. `list` makes a step's plan.
     ///
     /// Every step's input is looked at before it is run, so only the first may have a pipe, which is copied to `temp`.
-    pub fn plan(&self, list: impl Fn(&Job) -> Result<Plan>, temp: &Path) -> Result<(Plan, Vec<PathBuf>)> {
+    pub fn plan(
+        &self,
+        mut list: impl FnMut(&Job) -> Result<Plan>,
+        temp: &Path,
+    ) -> Result<(Plan, Vec<PathBuf>)> {
         let mut first = list(&self.steps[0])?;
-        let mut paths = Vec::from_iter(first.files().iter().map(|file| file.path.clone()));
+        let mut paths = Vec::from_iter(first.paths());
         for index in 1..self.steps.len() {
             let later = list(&self.with_files_alone(index))?;
             if let Some(pipe) = later.files().iter().find(|file| file.is_pipe()) {
@@ -222,7 +226,7 @@ impl Chain {
                     Error::usage(format!("only the first step can read {}, which is a pipe", pipe.name));
                 return Err(self.blame(index, error));
             }
-            paths.extend(later.files().iter().map(|file| file.path.clone()));
+            paths.extend(later.paths());
         }
         if self.last() > 0 {
             first.spool(temp)?;

@@ -310,6 +310,8 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
         skip_lines: read(table, "skip_lines", Node::count)?.unwrap_or(0),
         header: read(table, "header", Node::boolean)?.unwrap_or(false),
         with_words: Vec::new(),
+        skips_folders: false,
+        guesses_members: false,
         header_is_explicit: table.get("header").is_some(),
         types: read(table, "types", types)?.unwrap_or_default(),
         encoding: read(table, "encoding", encoding)?,

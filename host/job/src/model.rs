@@ -99,6 +99,10 @@ pub struct Input {
     pub types: Vec<(String, DataType)>,
     /// The columns in which an earlier attempt has found words, after first rows that had none.
     pub with_words: Vec<String>,
+    /// Whether files are left out if their folders' names rule out the mapper's `where`.
+    pub skips_folders: bool,
+    /// Whether the members of the first JSON records are taken for all, until another comes.
+    pub guesses_members: bool,
     /// The text encoding, as a WHATWG label that is known to be valid, or [`Self::NO_ENCODING`].
     pub encoding: Option<String>,
     /// How many of its records the mapper may reject.
@@ -139,6 +143,8 @@ impl Input {
             header_is_explicit: false,
             types: Vec::new(),
             with_words: Vec::new(),
+            skips_folders: false,
+            guesses_members: false,
             encoding: None,
             max_bad_records: 0,
             split_size: Self::DEFAULT_SPLIT_SIZE,

@@ -84,7 +84,7 @@ fn file_of(table: &Table, group: &RowGroup, groups: usize) -> Vec<u8> {
 fn batches(bytes: &[u8]) -> Result<Vec<Batch>> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();
-    let reader = Reader::open(Arc::new(file), bytes.len() as u64)?;
+    let reader = Reader::open(Arc::new(file), bytes.len() as u64, true)?;
     let (columns, mut all) = (Vec::from_iter((0..reader.columns().count()).map(Some)), Vec::new());
     for group in 0..reader.row_groups().len() {
         let mut batches = reader.batches(group, &columns, &[], 1 << 20)?;

@@ -33,6 +33,8 @@ pub struct Details {
     pub is_of_row: bool,
     /// The column that was wrongly guessed to hold no words. A run that knows better may succeed.
     pub wrong_guess: Option<String>,
+    /// Whether the run must start again, and skip no file or record before it maps.
+    pub needs_all_input: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +71,7 @@ impl Error {
             transient: false,
             is_of_row: false,
             wrong_guess: None,
+            needs_all_input: false,
         }))
     }
 
@@ -92,6 +95,13 @@ impl Error {
         ));
         error.0.wrong_guess = Some(name.into());
         error.help(format!("say what it is in input.types, as in types = {{ {column:?} = \"string\" }}"))
+    }
+
+    /// The error for a run that has skipped some input, and cannot do without it.
+    pub fn needs_all_input() -> Self {
+        let mut error = Self::failed("the job needs the input that it has skipped");
+        error.0.needs_all_input = true;
+        error
     }
 
     /// Points at a place in the job.

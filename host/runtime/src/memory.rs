@@ -1,4 +1,15 @@
-//! Gives memory back to the system.
+//! Settles when the allocator gives memory back to the system.
+
+/// Has it keep a few free megabytes. Pages and batches take up to one each, and would else fault in anew every time.
+#[allow(unsafe_code)]
+pub fn keep_some_free() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: these only set the allocator's thresholds, under its own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+    }
+}
 
 /// Returns the pages of freed allocations. The allocator would keep them, and the shuffle maps its own.
 #[allow(unsafe_code)]

@@ -10,7 +10,7 @@ use partita_sdk::Result;
 use crate::kernels::is_canonical;
 use crate::small::tag;
 use crate::value::first;
-use crate::{Small, Sum, Value};
+use crate::{Operands, Small, Sum, Value};
 
 const WORD: usize = size_of::<Small>();
 
@@ -254,56 +254,6 @@ fn order_of_extremes(a: Value, b: Value) -> Ordering {
     })
 }
 
-/// What an accumulator takes of each of some rows.
-pub enum Operands<'a> {
-    /// Values that are all small.
-    Small(Vec<Small>),
-    /// Any values.
-    Any(Vec<Value<'a>>),
-}
-
-impl Operands<'_> {
-    /// Makes those null whose indexes are not among the `kept`, which rise.
-    pub fn keep_only(&mut self, kept: &[u32]) {
-        let mut kept = kept.iter().peekable();
-        let mut is_dropped = |row| kept.next_if(|next| **next as usize == row).is_none();
-        match self {
-            Self::Small(all) => {
-                (0..all.len()).filter(|row| is_dropped(*row)).for_each(|row| all[row] = Small::NULL)
-            }
-            Self::Any(all) => {
-                (0..all.len()).filter(|row| is_dropped(*row)).for_each(|row| all[row] = Value::Null)
-            }
-        }
-    }
-
-    /// How many are null.
-    pub fn null_count(&self) -> u64 {
-        (match self {
-            Self::Small(all) => all.iter().filter(|small| **small == Small::NULL).count(),
-            Self::Any(all) => all.iter().filter(|value| value.is_null()).count(),
-        }) as u64
-    }
-
-    /// Whether the one with this index is null.
-    #[inline(always)]
-    pub fn is_null(&self, row: usize) -> bool {
-        match self {
-            Self::Small(all) => all[row] == Small::NULL,
-            Self::Any(all) => all[row].is_null(),
-        }
-    }
-
-    /// Appends the cell of the one with this index.
-    #[inline(always)]
-    pub fn start(&self, accumulator: &Accumulator, row: usize, state: &mut Vec<u8>) {
-        match self {
-            Self::Small(all) => accumulator.start_small(all[row], state),
-            Self::Any(all) => accumulator.start(Some(&all[row]), state),
-        }
-    }
-}
-
 /// The cells of one accumulator that needs no order, for many groups of rows.
 pub struct Cells {
     accumulator: Accumulator,
@@ -338,6 +288,10 @@ impl Cells {
             // Each accumulator gets a loop of its own, with no match inside.
             (Operands::Small(all), Accumulator::Count) => self.update_small(&Accumulator::Count, groups, all),
             (Operands::Small(all), Accumulator::Sum) => self.update_small(&Accumulator::Sum, groups, all),
+            (Operands::Small(all), Accumulator::Extreme(Ordering::Less)) => {
+                self.update_extreme(groups, all, Ord::min)
+            }
+            (Operands::Small(all), Accumulator::Extreme(_)) => self.update_extreme(groups, all, Ord::max),
             (Operands::Small(all), accumulator) => self.update_small(&accumulator, groups, all),
             (Operands::Any(all), accumulator) => {
                 for (&group, value) in groups.iter().zip(all) {
@@ -347,6 +301,19 @@ impl Cells {
                         None => self.overflow(group as usize, value),
                     }
                 }
+            }
+        }
+    }
+
+    /// Values of one unit need no branch, which would be hard to predict.
+    #[inline(always)]
+    fn update_extreme(&mut self, groups: &[u32], values: &[Small], better: impl Fn(i64, i64) -> i64) {
+        for (group, value) in groups.iter().zip(values) {
+            match &mut self.words[*group as usize] {
+                word if word.tag() == value.tag() => {
+                    *word = Small::wrapping(better(word.count(), value.count()), value.tag())
+                }
+                _ => self.update_small(&self.accumulator.clone(), &[*group], &[*value]),
             }
         }
     }

@@ -6,7 +6,7 @@ use partita_table::{DataType, Frame};
 use crate::bind::{Typed, bind};
 use crate::cast::Target;
 use crate::digits::Digits;
-use crate::{Arena, Field, Fields, Mistake, Operands, Row, Scope, Small, Syntax, Type, Value, json};
+use crate::{Arena, Bounds, Field, Fields, Mistake, Operands, Row, Scope, Small, Syntax, Type, Value, json};
 
 /// What the user of an expression needs it to give.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,6 +99,11 @@ impl Expression {
     #[inline(always)]
     pub fn holds<'a>(&'a self, row: &(impl Fields<'a> + ?Sized), arena: &'a Arena) -> Result<bool> {
         self.eval(row, arena).map(|value| value.is_true())
+    }
+
+    /// Whether it may be true for one of some rows, whose `columns` have these bounds.
+    pub fn may_hold(&self, columns: &[Bounds], arena: &Arena) -> bool {
+        self.0.node.may_give(true, columns, arena)
     }
 
     /// The indexes of the rows for which it is true. `fail` gets the index and the error of each that has no value.

@@ -4,14 +4,16 @@
 //! is not [`Small`], or where some row fails. The rows are then evaluated one by one. That finds the bad ones, and lets `AND`,
 //! `OR` and `CASE` pass over what they do not need.
 
+use std::cmp::Ordering;
+
 use partita_table::time::{self, DAY};
-use partita_table::{Array, DataType, Encoding, Frame, Physical, Values, scalar};
+use partita_table::{Array, DataType, Encoding, Frame, Physical, Values, packed, scalar};
 
 use crate::cast::Target;
 use crate::node::Node;
 use crate::operators::{Arithmetic, Comparison};
 use crate::reading::Reading;
-use crate::small::tag;
+use crate::small::{power, tag};
 use crate::{Arena, Row, Small, Type, Value};
 
 /// Applies `each` to every item, unless it fails on one.
@@ -36,9 +38,64 @@ fn zip(a: &[Small], b: &[Small], each: impl Fn(Small, Small) -> Option<Small>) -
     )
 }
 
+/// The tag that all have, unless that is the null's.
+#[inline(always)]
+fn common_tag(all: &[Small]) -> Option<u8> {
+    let first = all.first()?.tag();
+    (first != tag::NULL && all.iter().fold(true, |is_common, own| is_common & (own.tag() == first)))
+        .then_some(first)
+}
+
+/// The quick way for two columns that each have one tag, as those of a typed source do. `each` gets two counts of one unit and
+/// their tag, and gives a result and whether that has overflowed.
+#[inline(always)]
+fn alike(a: &[Small], b: &[Small], each: impl Fn(i64, i64, u8) -> (Small, bool)) -> Option<Vec<Small>> {
+    let (ours, theirs) = (common_tag(a)?, common_tag(b)?);
+    let tag = Some(ours.max(theirs)).filter(|tag| ours == theirs || *tag <= tag::MOST_PLACES)?;
+    let [first, second] = [ours, theirs].map(|own| power(tag - own));
+    checked(a, b, |a, b| {
+        let ((a, is_large), (b, is_larger)) = (a.overflowing_mul(first), b.overflowing_mul(second));
+        let (result, overflows) = each(a, b, tag);
+        (result, overflows | is_large | is_larger)
+    })
+}
+
+/// Applies `each` to the counts of pairs, unless one overflows. It has no branch.
+#[inline(always)]
+fn checked(a: &[Small], b: &[Small], each: impl Fn(i64, i64) -> (Small, bool)) -> Option<Vec<Small>> {
+    let mut overflows = false;
+    let results = Vec::from_iter(a.iter().zip(b).map(|(a, b)| {
+        let (result, is_large) = each(a.count(), b.count());
+        overflows |= is_large;
+        result
+    }));
+    (!overflows).then_some(results)
+}
+
+fn arithmetic(operator: Arithmetic, a: &[Small], b: &[Small]) -> Option<Vec<Small>> {
+    let number = |(count, overflows): (i64, bool), places: u8| {
+        let small = Small::wrapping(count, places);
+        (small, overflows | (small.count() != count) | (places > tag::MOST_PLACES))
+    };
+    match operator {
+        Arithmetic::Add => {
+            alike(a, b, |a, b, tag| number(a.overflowing_add(b), tag)).or_else(|| zip(a, b, Small::add))
+        }
+        Arithmetic::Subtract => {
+            alike(a, b, |a, b, tag| number(a.overflowing_sub(b), tag)).or_else(|| zip(a, b, Small::subtract))
+        }
+        _ => {
+            let places = common_tag(a).and_then(|ours| Some(ours + common_tag(b)?));
+            let quick = places.and_then(|places| checked(a, b, |a, b| number(a.overflowing_mul(b), places)));
+            quick.or_else(|| zip(a, b, Small::multiply))
+        }
+    }
+}
+
 fn compare(comparison: Comparison, a: &[Small], b: &[Small]) -> Option<Vec<Small>> {
     let results = [-1, 0, 1].map(|sign: i8| Small::boolean(comparison.holds(sign.cmp(&0))));
-    zip(a, b, |a, b| Some(results[(a.compare(b)? as i8 + 1) as usize]))
+    let result = |order: Ordering| results[(order as i8 + 1) as usize];
+    alike(a, b, |a, b, _| (result(a.cmp(&b)), false)).or_else(|| zip(a, b, |a, b| a.compare(b).map(result)))
 }
 
 /// `AND` with `false`, and `OR` with `true`.
@@ -101,10 +158,11 @@ impl Small {
             Array::Arrow(_, array @ Physical { values: Values::Fixed(bytes, width @ (4 | 8)), .. }) => {
                 let tag = tag?;
                 let results = match width {
-                    4 => map(bytes.as_chunks().0.iter(), |word| {
-                        Some(Self::wrapping(i32::from_le_bytes(*word).into(), tag))
-                    }),
-                    _ => map(bytes.as_chunks().0.iter(), |word| Self::new(i64::from_le_bytes(*word), tag)),
+                    4 => Self::all(
+                        bytes.as_chunks().0.iter().map(|word| i32::from_le_bytes(*word).into()),
+                        tag,
+                    ),
+                    _ => Self::all(bytes.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word)), tag),
                 };
                 Some(with_nulls(results?, array))
             }
@@ -172,15 +230,10 @@ impl Node {
                 }
                 _ => None,
             },
-            Self::Arithmetic(Arithmetic::Add, parts) => {
-                zip(&operand(&parts[0])?, &operand(&parts[1])?, Small::add)
-            }
-            Self::Arithmetic(Arithmetic::Subtract, parts) => {
-                zip(&operand(&parts[0])?, &operand(&parts[1])?, Small::subtract)
-            }
-            Self::Arithmetic(Arithmetic::Multiply, parts) => {
-                zip(&operand(&parts[0])?, &operand(&parts[1])?, Small::multiply)
-            }
+            Self::Arithmetic(
+                operator @ (Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply),
+                parts,
+            ) => arithmetic(*operator, &operand(&parts[0])?, &operand(&parts[1])?),
             Self::Comparison(comparison, parts, _) => match &**parts {
                 [
                     Self::Column(index, reading),
@@ -199,6 +252,10 @@ impl Node {
             }
             Self::Logic(settling, parts) => {
                 Some(logic(*settling, &operand(&parts[0])?, &operand(&parts[1])?))
+            }
+            Self::Call(function, operands) if let [only] = &operands[..] => {
+                let result = |own: Small| Small::of(&function.apply(&[own.value()], arena).ok()?);
+                map(only.kernel(frame, arena)?.into_iter(), result)
             }
             Self::Not(inner) => map(operand(inner)?.into_iter(), |own| {
                 Some(if own == Small::NULL { own } else { Small::boolean(own != Small::TRUE) })
@@ -236,14 +293,25 @@ fn compare_with(
             };
             Some(with_nulls(map(bytes.as_chunks().0.iter(), of_word)?, array))
         }
+        (Array::Arrow(_, array @ Physical { values: Values::Views(views), .. }), Value::Text(constant))
+            if reading.compares_as_text()
+                && constant.len() <= packed::INLINE
+                && let Some(wants_equal) = wants_equal =>
+        {
+            let view = packed::head(constant) << 32 | constant.len() as u128;
+            Some(with_nulls(
+                views.views().iter().map(|own| Small::boolean((*own == view) == wants_equal)).collect(),
+                array,
+            ))
+        }
         (_, Value::Text(constant))
             if reading.compares_as_text()
                 && let Some(wants_equal) = wants_equal =>
         {
-            let head = partita_table::packed::head(constant);
+            let head = packed::head(constant);
             map((0..rows).map(|row| array.field(row)), |field| {
                 let is_equal = field.bytes.len() == constant.len()
-                    && partita_table::packed::head(field.bytes) == head
+                    && packed::head(field.bytes) == head
                     && (constant.len() <= 16 || field.bytes == constant);
                 Some(if field.is_null() { Small::NULL } else { Small::boolean(is_equal == wants_equal) })
             })

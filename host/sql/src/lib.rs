@@ -9,6 +9,7 @@
 
 mod accumulator;
 mod bind;
+mod bounds;
 mod cast;
 mod digits;
 mod exact;
@@ -20,6 +21,7 @@ pub mod limits;
 mod lower;
 mod mistake;
 mod node;
+mod operands;
 mod operators;
 mod parser;
 mod positions;
@@ -31,13 +33,15 @@ mod syntax;
 mod types;
 mod value;
 
-pub use accumulator::{Accumulator, Cell, Cells, Operands};
+pub use accumulator::{Accumulator, Cell, Cells};
 pub use bind::{Found, Scope};
+pub use bounds::Bounds;
 pub use cast::read_number;
 pub use exact::Exact;
 pub use expression::{Expression, Wanted, compile};
 pub use mistake::Mistake;
 pub use node::{Fields, Row};
+pub use operands::Operands;
 pub use parser::{Parsed, parse};
 use partita_table::{Arena, Field};
 pub use small::Small;

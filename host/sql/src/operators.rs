@@ -102,6 +102,16 @@ impl Comparison {
         })
     }
 
+    /// The one that holds where this does not, between values that are not null.
+    pub fn negated(self) -> Self {
+        [Self::Unequal, Self::Equal, Self::AtLeast, Self::Greater, Self::AtMost, Self::Less][self as usize]
+    }
+
+    /// The same with its sides swapped.
+    pub fn mirrored(self) -> Self {
+        [Self::Equal, Self::Unequal, Self::Greater, Self::AtLeast, Self::Less, Self::AtMost][self as usize]
+    }
+
     /// Whether it holds between values that have this order.
     #[inline(always)]
     pub fn holds(self, order: Ordering) -> bool {

@@ -43,6 +43,14 @@ impl Small {
         Some(Self::wrapping(count, tag)).filter(|small| small.count() == count)
     }
 
+    /// The same for many, with no branch.
+    #[inline(always)]
+    pub(crate) fn all(counts: impl Iterator<Item = i64> + Clone, tag: u8) -> Option<Vec<Self>> {
+        let beyond =
+            counts.clone().fold(0, |beyond, count| beyond | (count ^ count << 1) as u64 >> (64 - TAG_BITS));
+        (beyond == 0).then(|| counts.map(|count| Self::wrapping(count, tag)).collect())
+    }
+
     /// As `new`, where the caller knows or checks that the count fits.
     #[inline(always)]
     pub(crate) const fn wrapping(count: i64, tag: u8) -> Self {
@@ -189,7 +197,7 @@ impl Small {
 }
 
 #[inline(always)]
-fn power(places: u8) -> i64 {
+pub(crate) fn power(places: u8) -> i64 {
     POWERS[usize::from(places)] as i64
 }
 

@@ -23,6 +23,8 @@ pub(super) struct InputNotes {
     pub columns: KnownColumns,
     /// What its mapper learned in its survey.
     pub survey: Option<Vec<u8>>,
+    /// Whether that has had only the first records, and the mapper must tell if they do not show all columns.
+    pub is_guess: bool,
 }
 
 /// A job whose components have accepted their options.
@@ -38,7 +40,7 @@ pub struct Components {
     partitioner_need: Need,
     /// What the partitioner and the reducer declare. It is `None` for one that does not use the schema.
     pub(super) declarations: [Option<Declaration>; 2],
-    takes_sample: bool,
+    pub(super) takes_sample: bool,
     plugins: Plugins,
 }
 
@@ -125,6 +127,11 @@ impl Components {
         self.plugins.libraries(self.mappers.iter().chain([&self.partitioner, &self.reducer]))
     }
 
+    /// Whether an input's mapper is a built-in one of tables.
+    pub(super) fn is_table_mapper(&self, input: u32) -> bool {
+        self.mappers[input as usize].is_table_mapper()
+    }
+
     fn value_use(&self) -> Option<ValueUse> {
         self.declarations[1].as_ref().map(|declaration| declaration.value_use)
     }
@@ -207,7 +214,8 @@ impl Components {
         input: u32,
         notes: &Notes,
     ) -> Result<(Component, Instance, Option<Declaration>)> {
-        let InputNotes { columns, survey: notes } = notes.0.get(input as usize).cloned().unwrap_or_default();
+        let InputNotes { columns, survey: notes, .. } =
+            notes.0.get(input as usize).cloned().unwrap_or_default();
         let (is_surveyed, nulls) = (notes.is_some(), self.job.inputs[input as usize].nulls.clone());
         let (needed, needs_no_others) = self.needed_columns();
         let table =
@@ -250,7 +258,7 @@ pub(super) fn trial(reducers: u32) -> Context<'static> {
     Context { flags: setup_flag::TRIAL, reducers, ..Context::default() }
 }
 
-fn mapper_trial(job: &Job, input: u32, reducers: u32) -> Context<'static> {
+pub(super) fn mapper_trial(job: &Job, input: u32, reducers: u32) -> Context<'static> {
     Context { flags: setup_flag::TRIAL | input_flags(job, input), input, ..trial(reducers) }
 }
 

@@ -98,7 +98,8 @@ impl Ending {
     }
 
     /// Seals `folder`, into which the run has written `totals`.
-    pub fn finish(self, folder: &Path, plan: &Plan, totals: Totals, threads: usize) -> Result<Finished> {
+    pub fn finish(self, folder: &Path, plan: &Plan, mut totals: Totals, threads: usize) -> Result<Finished> {
+        totals.files_skipped = plan.skipped.len() as u64;
         if let Some(column) = totals.taken_for_values.intersection(&totals.with_words).next() {
             return Err(Error::wrong_guess(column));
         }

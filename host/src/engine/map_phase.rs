@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use partita_loader::rows::{Conversion, KeyView};
 use partita_loader::{Component, Context, Datum, Reducer, Sample};
-use partita_runtime::error::Result;
+use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::{Activity, thread_monitor};
 use partita_shuffle::{Collected, Collector, Combiner, Exchange, FoldCombiner, Mapped, Pruner, Shuffler};
 use partita_std::{Aggregator, Findings};
@@ -36,7 +36,9 @@ pub fn map(
     bypass: Option<&Bypass>,
     totals: &mut Totals,
 ) -> Result<Vec<Collected>> {
-    let queue = &queue.with_decompressors(execution.budget.decompressors());
+    // With no reducers, each split that has records gets a file.
+    let skipped = (execution.program.reducers > 0).then(Arc::default);
+    let queue = &queue.with_decompressors(execution.budget.decompressors()).skipping(skipped.as_ref());
     let rejected: Vec<_> = execution.program.job.inputs.iter().map(|_| AtomicU64::new(0)).collect();
     let results = execution.thread_group.each(Exchange::all(&execution.budget), |exchange| {
         let mut shuffler = shuffler(execution, sample, exchange)?;
@@ -54,6 +56,7 @@ pub fn map(
     })?;
     let (worker_totals, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     worker_totals.into_iter().for_each(|worker| totals.add(worker));
+    totals.row_groups_skipped = skipped.map_or(0, |skipped| skipped.load(Relaxed));
     totals.rejected = rejected.into_iter().map(AtomicU64::into_inner).collect();
     Ok(collected.into_iter().flatten().collect())
 }
@@ -73,7 +76,7 @@ fn combiner(execution: &Execution) -> Result<Option<Box<dyn Combiner>>> {
 /// One worker's aggregator, if the reducer has one and its records are combined before they are partitioned.
 fn aggregator(Execution { program, settings, budget, .. }: &Execution) -> Result<Option<Aggregator>> {
     let is_wanted = settings.combine
-        && program.folds()
+        && program.reducers > 0
         && program.mappers.iter().any(Component::is_table_mapper)
         && program.partitioner_values.conversions.iter().all(Conversion::is_dropping);
     let context = Context { reducers: program.reducers, ..Context::default() };
@@ -122,6 +125,7 @@ fn map_splits<'e>(
             most_rejected: execution.program.job.inputs[input].max_bad_records,
             rows: None,
             has_watched: false,
+            input,
             counters: Counters::default(),
             totals: &mut totals,
             mapper: &execution.program.mappers[input],
@@ -192,6 +196,7 @@ struct SplitResults<'a> {
     /// How many rows of a dataset it has made. One record of the shuffle may hold many.
     rows: Option<u64>,
     has_watched: bool,
+    input: usize,
     counters: Counters,
     totals: &'a mut Totals,
     mapper: &'a Component,
@@ -270,11 +275,14 @@ impl MapOutput for SplitResults<'_> {
     fn drain(&mut self, aggregator: &mut Aggregator) -> Result<()> {
         let shuffler = self.shuffler();
         let (rows, states) = table_task::drain(aggregator, |state| shuffler.push(state, &[]))?;
-        self.totals.records_mapped += rows - states;
+        self.totals.records_mapped = self.totals.records_mapped.wrapping_add(rows).wrapping_sub(states);
         Ok(())
     }
 
     fn end_table(&mut self, findings: Findings) -> Result<()> {
+        if findings.lacks_columns && self.execution.program.notes.0[self.input].is_guess {
+            return Err(Error::needs_all_input());
+        }
         self.has_watched = findings.has_watched;
         self.totals.taken_for_values.extend(findings.with_markers);
         if !self.execution.program.has_bounds() {

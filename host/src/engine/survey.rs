@@ -9,12 +9,38 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::{Activity, thread_monitor};
 use partita_sdk::Column;
 
-use super::components::{Components, InputNotes, Notes};
+use super::components::{Components, InputNotes, Notes, mapper_trial};
 use crate::input::{CsvRules, Plan, Preview};
+
+/// So many records of JSON nearly always show every member.
+const GUESS_RECORDS: u64 = 50_000;
 
 impl Components {
     /// Surveys every input. A mapper is shown at most `most_records` of its own.
     pub fn survey(&mut self, plan: &mut Plan, temp: &Path, most_records: u64) -> Result<Notes> {
+        let notes = self.survey_all(plan, temp, most_records);
+        // A column that the job names may be in the skipped files alone.
+        if plan.skipped.is_empty()
+            || notes.as_ref().is_ok_and(|notes| self.allows_skipping(notes).unwrap_or(false))
+        {
+            return notes;
+        }
+        Err(Error::needs_all_input())
+    }
+
+    /// Whether the files that have been skipped could not have changed where any row goes.
+    fn allows_skipping(&self, notes: &Notes) -> Result<bool> {
+        for input in 0..self.job.inputs.len() as u32 {
+            let context = mapper_trial(&self.job, input, self.reducers);
+            let mapper = self.mapper(input, notes)?.0.table_mapper(&context, false)?;
+            if mapper.is_some_and(|mapper| mapper.names_hidden_folder()) {
+                return Ok(false);
+            }
+        }
+        Ok(self.reducers > 0 && !self.takes_sample)
+    }
+
+    fn survey_all(&mut self, plan: &mut Plan, temp: &Path, most_records: u64) -> Result<Notes> {
         let inputs = 0..self.job.inputs.len() as u32;
         let mut notes = Notes::default();
         for input in inputs.clone() {
@@ -23,11 +49,20 @@ impl Components {
             let mut columns = plan.settle(input, &self.job.inputs[input as usize], has_folders, temp)?;
             // An earlier step's key is not that of this one.
             columns.own.iter_mut().for_each(|column| column.in_key &= self.job.output.rewrites.is_some());
-            notes.0.push(InputNotes { columns, survey: None });
+            notes.0.push(InputNotes { columns, ..InputNotes::default() });
         }
         self.settle_output(plan)?;
         for input in inputs {
-            notes.0[input as usize].survey = self.survey_input(input, &notes, plan, temp, most_records)?;
+            let table = &self.job.inputs[input as usize];
+            let guesses = table.format == Some(Format::Jsonl)
+                && self.is_table_mapper(input)
+                && plan.guesses_members(input, table);
+            let mut records_left = if guesses { GUESS_RECORDS } else { most_records };
+            let survey = self.survey_input(input, &notes, plan, temp, &mut records_left);
+            let own = &mut notes.0[input as usize];
+            own.is_guess = guesses && records_left == 0;
+            own.survey =
+                survey.map_err(|error| if own.is_guess { Error::needs_all_input() } else { error })?;
         }
         let copies = self.reducers == 0 || self.declarations[1].as_ref().is_some_and(|own| own.copies);
         let read = self.read_columns(&notes)?.filter(|_| copies);
@@ -85,7 +120,7 @@ impl Components {
         notes: &Notes,
         plan: &mut Plan,
         temp: &Path,
-        most_records: u64,
+        records_left: &mut u64,
     ) -> Result<Option<Vec<u8>>> {
         let (table, (_, instance, declaration)) =
             (&self.job.inputs[input as usize], self.mapper(input, notes)?);
@@ -97,19 +132,16 @@ impl Components {
             let names = if declaration.reads_tables { declaration.names } else { all() };
             plan.project(input, &names, None, declaration.reads_tables)?;
             if declaration.reads_tables && instance.component.is_table_mapper() {
-                plan.read_as_batches(input);
+                plan.read_as_batches(input, table, &notes.0[input as usize].columns.folders);
             }
         }
         if !declaration.surveys {
             return Ok(None);
         }
-        let mut records_left = most_records;
         for file in plan.files_of(input) {
             let preview = Preview::open(plan, file, Some(temp))?;
             let preamble = preview.preamble.clone();
-            if !instance
-                .survey(preamble.describe(file), &mut Shown { preview, records_left: &mut records_left })?
-            {
+            if !instance.survey(preamble.describe(file), &mut Shown { preview, records_left })? {
                 break;
             }
         }

@@ -78,14 +78,14 @@ pub struct Rules {
 }
 
 impl InputFile {
-    /// Checks that a file can be read, and notes how it is stored.
-    pub(super) fn inspect(listed: &Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
+    /// A file that has not been opened yet.
+    pub(super) fn new(listed: &Listed, input: u32, table: &Input) -> Self {
         let Input { skip_lines, header, split_size, max_record_size, .. } = *table;
         let is_one_split = !table.split_compressed && Compression::of(&listed.path).is_some();
         let (split_size, encoding) =
             (if is_one_split { ENDLESS_SPLIT } else { split_size }, table.encoding.clone());
-        let mut file = Self {
-            index,
+        Self {
+            index: 0,
             name: if listed.path == Path::new(STANDARD_INPUT) {
                 "standard input".into()
             } else {
@@ -114,7 +114,12 @@ impl InputFile {
             identity: None,
             pipe: Arc::default(),
             spool: None,
-        };
+        }
+    }
+
+    /// Checks that a file can be read, and notes how it is stored.
+    pub(super) fn inspect(listed: &Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
+        let mut file = Self { index, ..Self::new(listed, input, table) };
         let measured = match &listed.object {
             Some(object) => file.measure(&*objects::open(object), object.size, table.format),
             None if listed.is_regular => {

@@ -20,6 +20,11 @@ fn values(file: &InputFile) -> impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)> 
     folders.into_iter().rev().filter_map(|folder| hive::parse(folder.as_bytes()))
 }
 
+/// Whether a file lies in a `name=value` folder.
+pub fn has_values(file: &InputFile) -> bool {
+    values(file).next().is_some()
+}
+
 /// The folder above a file's innermost `name=value` folders.
 fn root(file: &InputFile) -> Option<&Path> {
     file.path
@@ -56,7 +61,7 @@ fn follow(manifest: &Manifest, table: &Input, rules: &mut Rules) {
 
 /// Gives each file the row of its folders, and returns their columns. It also notes which files a program
 /// wrote.
-pub fn read(files: &mut [InputFile], table: &Input) -> Result<Vec<Column>> {
+pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<Vec<Column>> {
     let (mut names, mut rows) = (Vec::<Vec<u8>>::new(), Vec::new());
     for file in &*files {
         let mut fields = vec![None; names.len()];
@@ -72,7 +77,7 @@ pub fn read(files: &mut [InputFile], table: &Input) -> Result<Vec<Column>> {
     for file in &*files {
         if let Some(root) = root(file).filter(|root| !results.contains_key(*root)) {
             let is_finished = objects::exists(&root.join(SUCCESS))?;
-            let may_have_manifest = is_finished || values(file).next().is_some();
+            let may_have_manifest = is_finished || has_values(file);
             results.insert(
                 root.to_owned(),
                 (is_finished, if may_have_manifest { manifest(root)? } else { None }),
@@ -105,9 +110,9 @@ pub fn read(files: &mut [InputFile], table: &Input) -> Result<Vec<Column>> {
         Column { in_key, ..column }
     };
     let columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
-    for (file, mut fields) in files.iter_mut().zip(rows) {
+    for (file, mut fields) in files.into_iter().zip(rows) {
         let (is_finished, manifest) = root(file).map_or(&(false, None), |root| &results[root]);
-        file.machine_written = *is_finished || values(file).next().is_some();
+        file.machine_written = *is_finished || has_values(file);
         let is_part = file.path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"part-"));
         if let Some(manifest) = manifest.as_ref().filter(|_| is_part && table.format == Some(Format::Csv)) {
             follow(manifest, table, &mut file.rules);

@@ -23,6 +23,13 @@ use crate::report::counted;
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
+/// Whether an entry of `paths` names what can be read only once.
+pub fn is_pipe(entry: &InputPath) -> bool {
+    let is_special = |found: fs::Metadata| !found.is_file() && !found.is_dir();
+    entry.written == Path::new(STANDARD_INPUT)
+        || fs::metadata(entry.resolve(&entry.written)).is_ok_and(is_special)
+}
+
 /// The files of one `[input]` table, each once, in the order in which they are read. `output` is the
 /// folder that the job writes.
 pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {

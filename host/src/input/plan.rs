@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use partita_job::{Format, Input, Job};
@@ -19,14 +19,16 @@ use super::format::parquet::Projection;
 use super::listed::Listed;
 use super::listing::{self, STANDARD_INPUT};
 use super::parquet_schema::ParquetSchema;
-use super::sample;
 use super::windows::Windows;
+use super::{sample, skipping};
 
 /// Every file of a job's input. Split numbers rise in input order, with gaps, and depend on the
 /// input alone.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
-    files: Vec<InputFile>,
+    pub(super) files: Vec<InputFile>,
+    /// The files that their folders rule out. They are never opened.
+    pub skipped: Vec<InputFile>,
     input_starts: Vec<u32>,
     #[serde(skip)]
     split_count: OnceLock<u64>,
@@ -58,9 +60,12 @@ impl Plan {
                 Error::usage("standard input is named twice, and can be read only once").at(&again.place)
             );
         }
-        let mut files = Vec::new();
+        let (mut files, mut skipped) = (Vec::new(), Vec::new());
         for (input, table) in (0..).zip(inputs) {
-            let listed: Vec<_> = (files.len()..).zip(listing::list(table, output)?).collect();
+            let mut listed = listing::list(table, output)?;
+            let ruled_out = skipping::take_ruled_out(&mut listed, input, table)?;
+            skipped.extend(ruled_out);
+            let listed: Vec<_> = (files.len()..).zip(listed).collect();
             let inspect =
                 |(index, listed): &(usize, Listed)| InputFile::inspect(listed, *index, input, table);
             files.extend(match listed.iter().any(|(_, listed)| listed.object.is_some()) {
@@ -75,6 +80,7 @@ impl Plan {
         let projections = vec![Projection::default(); inputs.len()];
         Ok(Self {
             files,
+            skipped,
             input_starts,
             projections,
             parquet_schemas: HashMap::new(),
@@ -114,6 +120,27 @@ impl Plan {
         &self.files
     }
 
+    /// Whether an input may be so much JSON that a survey of all of it would be worth sparing.
+    pub fn guesses_members(&self, input: u32, table: &Input) -> bool {
+        let is_json = |file: &&InputFile| {
+            table.format.or(format_by_name(&file.path).map(|(format, _)| format)) == Some(Format::Jsonl)
+        };
+        table.guesses_members
+            && self.files_of(input).iter().filter(is_json).filter_map(|file| file.stored_len).sum::<u64>()
+                > 1 << 20
+    }
+
+    /// Whether a run of `job` may bind it without having seen all columns.
+    pub fn may_miss_columns(&self, job: &Job) -> bool {
+        !self.skipped.is_empty()
+            || (0..).zip(&job.inputs).any(|(input, table)| self.guesses_members(input, table))
+    }
+
+    /// The paths of all files, those that are skipped too.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().chain(&self.skipped).map(|file| file.path.clone())
+    }
+
     /// The files of one `[[input]]`.
     pub fn files_of(&self, input: u32) -> &[InputFile] {
         &self.files[self.indexes_of(input)]
@@ -132,7 +159,7 @@ impl Plan {
     /// All of one file.
     pub(super) fn selection<'p>(&'p self, file: &'p InputFile) -> Selection<'p> {
         let (projection, splits) = (&self.projections[file.input as usize], 0..file.splits.len() as u64);
-        Selection { file, projection, splits, windows: Windows::Everything, threads: 1 }
+        Selection { file, projection, splits, windows: Windows::Everything, threads: 1, skipped_groups: None }
     }
 
     /// Sets an input's CSV rules, once its mapper has declared them. No split's number depends on them.

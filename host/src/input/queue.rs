@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use partita_runtime::error::Result;
 
@@ -64,6 +64,14 @@ impl<'p> SplitQueue<'p> {
     /// Lets this many threads decompress one file.
     pub fn with_decompressors(mut self, threads: usize) -> Self {
         self.file_queues.iter_mut().for_each(|file_queue| file_queue.selection.threads = threads);
+        self
+    }
+
+    /// Has it skip the row groups that a condition rules out, and count them in `skipped`.
+    pub fn skipping(mut self, skipped: Option<&Arc<AtomicU64>>) -> Self {
+        self.file_queues
+            .iter_mut()
+            .for_each(|file_queue| file_queue.selection.skipped_groups = skipped.cloned());
         self
     }
 

@@ -16,6 +16,7 @@ use super::file::{InputFile, format_by_name};
 use super::format::parquet::Projection;
 use super::parquet_schema::ParquetSchema;
 use super::preview::Preview;
+use super::skipping::GroupFilter;
 use super::stored::ByteCounter;
 use super::{Plan, folders};
 
@@ -89,9 +90,11 @@ impl Plan {
         has_folders: bool,
         temp: &Path,
     ) -> Result<KnownColumns> {
+        let all =
+            Vec::from_iter(self.files.iter_mut().chain(&mut self.skipped).filter(|file| file.input == input));
+        let folders = if has_folders { folders::read(all, table)? } else { Vec::new() };
         let files = self.files_of_mut(input);
         files.iter_mut().for_each(|file| file.rules.header = table.header);
-        let folders = if has_folders { folders::read(files, table)? } else { Vec::new() };
         let own = match table.format {
             Some(Format::Parquet) => {
                 files.iter_mut().try_for_each(|file| file.prepare_as_parquet(temp))?;
@@ -126,7 +129,7 @@ impl Plan {
         let own =
             names.iter().map(|name| self.parquet_schemas[&input].type_of(name)).collect::<Result<_>>()?;
         self.projections[input as usize] =
-            Projection { names, types: wanted.unwrap_or(own), as_rows, as_batches: false };
+            Projection { names, types: wanted.unwrap_or(own), as_rows, as_batches: false, filter: None };
         Ok(())
     }
 
@@ -140,8 +143,12 @@ impl Plan {
         all
     }
 
-    /// Has the blocks of a Parquet input be batches.
-    pub fn read_as_batches(&mut self, input: u32) {
-        self.projections[input as usize].as_batches = true;
+    /// Has the blocks of a Parquet input be batches, for the mapper of `table`. It has these `folders`.
+    pub fn read_as_batches(&mut self, input: u32, table: &Input, folders: &[Column]) {
+        let projection = &mut self.projections[input as usize];
+        let columns =
+            projection.names.iter().zip(&projection.types).map(|(name, own)| own.column(name.clone()));
+        (projection.filter, projection.as_batches) =
+            (GroupFilter::new(table, columns.collect(), folders), true);
     }
 }

@@ -13,6 +13,9 @@ pub struct Totals {
     pub bytes_in: u64,
     /// Records handed to mappers, rejected ones included.
     pub records_in: u64,
+    /// Files that were not opened and row groups that were not read, since `where` ruled them out.
+    pub files_skipped: u64,
+    pub row_groups_skipped: u64,
     /// Records that mappers rejected, for each input.
     pub rejected: Vec<u64>,
     /// Records that mappers emitted, named outputs aside.
@@ -42,6 +45,8 @@ impl Totals {
     pub fn add(&mut self, other: Totals) {
         self.bytes_in += other.bytes_in;
         self.records_in += other.records_in;
+        self.files_skipped += other.files_skipped;
+        self.row_groups_skipped += other.row_groups_skipped;
         self.rejected.resize(self.rejected.len().max(other.rejected.len()), 0);
         for (ours, theirs) in self.rejected.iter_mut().zip(other.rejected) {
             *ours += theirs;

@@ -30,6 +30,8 @@ pub struct Summary {
     seconds: f64,
     reducers: u32,
     files_in: u64,
+    files_skipped: u64,
+    row_groups_skipped: u64,
     bytes_in: u64,
     records_in: u64,
     records_rejected: u64,
@@ -61,7 +63,7 @@ struct ShownColumn {
 }
 
 impl Summary {
-    /// Sums up a run of these steps, which read `files_in` files. The last has this many reducers.
+    /// Sums up a run of these steps, which have `files_in` files. The last has this many reducers.
     pub fn new(
         steps: Vec<StepTotals>,
         reducers: u32,
@@ -78,7 +80,9 @@ impl Summary {
             output: output.to_string_lossy().into(),
             seconds: time.as_micros() as f64 / 1e6,
             reducers,
-            files_in: files_in as u64,
+            files_in: (files_in as u64).saturating_sub(totals.files_skipped),
+            files_skipped: totals.files_skipped,
+            row_groups_skipped: totals.row_groups_skipped,
             bytes_in: totals.bytes_in,
             records_in: totals.records_in,
             records_rejected: totals.rejected.iter().sum(),
@@ -148,6 +152,13 @@ impl fmt::Display for Summary {
         let records = |count| counted(count, "record");
         let files = counted(self.files_in, "file");
         writeln!(f, "  in        {}, {}, from {files}", records(self.records_in), ByteSize(self.bytes_in))?;
+        let skipped = [(self.files_skipped, "file"), (self.row_groups_skipped, "row group")];
+        let skipped = Vec::from_iter(
+            skipped.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(count, what)),
+        );
+        if !skipped.is_empty() {
+            writeln!(f, "  skipped   {}, which `where` rules out", skipped.join(" and "))?;
+        }
         if self.records_rejected > 0 {
             writeln!(f, "  rejected  {}, listed {rejects}", records(self.records_rejected))?;
         }

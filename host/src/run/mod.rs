@@ -14,9 +14,9 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use partita_job::{Job, Output};
+use partita_job::{Input, Job, Output};
 use partita_runtime::console;
-use partita_runtime::error::{Error, Result};
+use partita_runtime::error::{Error, Kind, Result};
 use partita_runtime::supervisor::{Interrupts, Options, supervise};
 use partita_runtime::text;
 use partita_store::commit::{self, Delivery, Existing};
@@ -63,18 +63,44 @@ impl Request {
 /// Runs `job`, and prints its summary.
 pub fn run(mut job: Job, request: &Request) -> Result<()> {
     let (started, mut pipes) = (Instant::now(), PipeCopies::default());
+    // A pipe that has been looked at may not be there for another attempt.
+    let has_pipes = inputs_of(&mut job).flat_map(|input| &input.paths).any(crate::input::is_pipe);
+    inputs_of(&mut job).for_each(|input| {
+        (input.skips_folders, input.guesses_members) =
+            (!has_pipes, !has_pipes && request.spark.master.is_none())
+    });
     loop {
-        let Err(error) = attempt(job.clone(), request, started, &mut pipes) else { return Ok(()) };
+        let mut has_skipped = false;
+        let Err(error) = attempt(job.clone(), request, started, &mut pipes, &mut has_skipped) else {
+            return Ok(());
+        };
+        // The job may name a column that only the skipped input has.
+        if error.needs_all_input || error.kind == Kind::Usage && has_skipped {
+            log::debug!("starting again, with the input that was skipped");
+            inputs_of(&mut job)
+                .for_each(|input| (input.skips_folders, input.guesses_members) = (false, false));
+            continue;
+        }
         let is_new = |column: &&String| pipes.are_whole() && !job.inputs[0].with_words.contains(column);
         let Some(column) = error.wrong_guess.as_ref().filter(is_new) else { return Err(error) };
         log::debug!("starting again, since the column `{}` has words", text::excerpt(column.as_bytes()));
-        let inputs = job.earlier_steps.iter_mut().flat_map(|step| &mut step.inputs).chain(&mut job.inputs);
-        inputs.for_each(|input| input.with_words.push(column.clone()));
+        inputs_of(&mut job).for_each(|input| input.with_words.push(column.clone()));
     }
 }
 
+/// The inputs of all steps.
+fn inputs_of(job: &mut Job) -> impl Iterator<Item = &mut Input> {
+    job.earlier_steps.iter_mut().flat_map(|step| &mut step.inputs).chain(&mut job.inputs)
+}
+
 /// Runs `job` once.
-fn attempt(job: Job, request: &Request, started: Instant, pipes: &mut PipeCopies) -> Result<()> {
+fn attempt(
+    job: Job,
+    request: &Request,
+    started: Instant,
+    pipes: &mut PipeCopies,
+    has_skipped: &mut bool,
+) -> Result<()> {
     if request.addition == Some(Addition::ReplacePartitions)
         && job.output.partition_by.is_empty()
         && !job.output.by_key
@@ -87,7 +113,10 @@ fn attempt(job: Job, request: &Request, started: Instant, pipes: &mut PipeCopies
     local.check_temp()?;
     let (mut chain, temp) = (Chain::new(job), local.temp.clone().unwrap_or_else(std::env::temp_dir));
     let list = if on_spark { spark::plan } else { chain::plan_of };
-    let (plan, inputs) = chain.plan(|job| pipes.replay(list(job)?), &temp)?;
+    let (plan, inputs) = chain.plan(
+        |job| pipes.replay(list(job)?).inspect(|plan| *has_skipped |= plan.may_miss_columns(job)),
+        &temp,
+    )?;
 
     let interrupts = Interrupts::catch()?;
     let committer = commit::begin(chain.output(), request.existing(), &inputs, local.temp.as_deref())?;

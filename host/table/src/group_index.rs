@@ -11,14 +11,18 @@ use crate::{Array, Encoding, Field, Physical, Values, packed};
 pub const NO_GROUP: u32 = 0;
 /// The bytes of a short identity, which is one word.
 const SHORT: u32 = u128::BITS / 8;
+/// A table of this many slots has few keys that must look beyond their first.
+const FIRST_SLOTS: usize = 1 << 10;
 /// The tag of a missing field. No packed field has it.
 const MISSING: u8 = 1;
 
 /// Rows share a group only if their fields have the same bytes and encodings. Together, those are a row's *identity*.
 #[derive(Default)]
 pub struct GroupIndex {
-    /// The groups whose identities are short.
-    short: HashTable<([u8; SHORT as usize], u32)>,
+    /// The groups whose identities are short, by linear probing, and how many they are. Unlike hashbrown's table, this one can be
+    /// fetched for many rows at once, which halves the time once it outgrows a core's cache.
+    short: Vec<Slot>,
+    short_count: usize,
     /// The others, each after the start and the end of its identity in `long_bytes`.
     long: HashTable<[u32; 3]>,
     long_bytes: Vec<u8>,
@@ -26,6 +30,23 @@ pub struct GroupIndex {
     /// Each row's identity if that is short, and its length.
     words: Vec<u128>,
     lens: Vec<u32>,
+    hashes: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    identity: [u8; SHORT as usize],
+    group: u32,
+}
+
+/// The slot that has this identity, or else the free one for it.
+#[inline(always)]
+fn probe(slots: &[Slot], identity: u128, hash: u32) -> usize {
+    let mut at = hash as usize & (slots.len() - 1);
+    while u128::from_le_bytes(slots[at].identity) != identity && slots[at].group != NO_GROUP {
+        at = (at + 1) & (slots.len() - 1);
+    }
+    at
 }
 
 /// Adds to each identity the tagged field that `field_of` gives for its row, with that field's length.
@@ -57,17 +78,18 @@ fn trimmed(value: u64) -> (u128, u32) {
 impl GroupIndex {
     /// How many groups it has.
     pub fn count(&self) -> usize {
-        self.short.len() + self.long.len()
+        self.short_count + self.long.len()
     }
 
     /// About how much memory it needs for them.
     pub fn size(&self) -> usize {
-        self.short.len() * 40 + self.long.len() * 24 + self.long_bytes.len()
+        self.short_count * 4 * size_of::<Slot>() + self.long.len() * 24 + self.long_bytes.len()
     }
 
     /// Forgets all groups.
     pub fn clear(&mut self) {
-        self.short.clear();
+        self.short.fill(Slot::default());
+        self.short_count = 0;
         self.long.clear();
         self.long_bytes.clear();
     }
@@ -118,8 +140,13 @@ impl GroupIndex {
         mut admit: impl FnMut(usize) -> bool,
     ) {
         self.identify(columns, rows, source);
+        self.make_room();
+        let Self { short, hasher, words, hashes, .. } = self;
+        hashes.clear();
+        hashes.extend(words.iter().map(|word| hasher.hash_one(word) as u32));
+        // These loads have no branch between them, so their misses overlap.
         found.clear();
-        found.resize(rows, NO_GROUP);
+        found.extend(hashes.iter().map(|hash| short[*hash as usize & (short.len() - 1)].group));
         let mut row = 0;
         while let Some(other) = self.find_known(row, found) {
             found[other] = self.find_or_add((columns, other, source), || admit(other));
@@ -130,15 +157,33 @@ impl GroupIndex {
     /// Finds the groups of the rows from the `first` on, up to one whose identity is new or long. It gives the index of that.
     #[inline(always)]
     fn find_known(&self, first: usize, found: &mut [u32]) -> Option<usize> {
-        let rows = self.words[first..].iter().zip(&self.lens[first..]).zip(&mut found[first..]);
-        for (row, ((word, len), found)) in (first..).zip(rows) {
-            let is_same = |(known, _): &(_, _)| u128::from_le_bytes(*known) == *word;
-            match (*len <= SHORT).then(|| self.short.find(self.hasher.hash_one(word), is_same)) {
-                Some(Some((_, group))) => *found = *group,
-                _ => return Some(row),
+        let rows = self.words[first..]
+            .iter()
+            .zip(&self.lens[first..])
+            .zip(&self.hashes[first..])
+            .zip(&mut found[first..]);
+        for (row, (((word, len), hash), found)) in (first..).zip(rows) {
+            *found = self.short[probe(&self.short, *word, *hash)].group;
+            if *found == NO_GROUP || *len > SHORT {
+                return Some(row);
             }
         }
         None
+    }
+
+    /// Keeps at least three of five slots free.
+    #[inline(always)]
+    fn make_room(&mut self) {
+        if 5 * self.short_count >= 2 * self.short.len() {
+            let slots = vec![Slot::default(); FIRST_SLOTS.max(2 * self.short.len())];
+            for slot in
+                std::mem::replace(&mut self.short, slots).into_iter().filter(|slot| slot.group != NO_GROUP)
+            {
+                let identity = u128::from_le_bytes(slot.identity);
+                let at = probe(&self.short, identity, self.hasher.hash_one(identity) as u32);
+                self.short[at] = slot;
+            }
+        }
     }
 
     #[inline(always)]
@@ -148,13 +193,15 @@ impl GroupIndex {
         admit: impl FnOnce() -> bool,
     ) -> u32 {
         let next = self.count() as u32 + 1;
-        let Self { short, long, long_bytes, hasher, words, lens } = self;
+        let Self { short, short_count, long, long_bytes, hasher, words, lens, hashes } = self;
         if lens[row] <= SHORT {
             if !admit() {
                 return NO_GROUP;
             }
-            let rehash = |(known, _): &(_, _)| hasher.hash_one(u128::from_le_bytes(*known));
-            short.insert_unique(hasher.hash_one(words[row]), (words[row].to_le_bytes(), next), rehash);
+            let at = probe(short, words[row], hashes[row]);
+            (short[at], *short_count) =
+                (Slot { identity: words[row].to_le_bytes(), group: next }, *short_count + 1);
+            self.make_room();
             return next;
         }
         let start = long_bytes.len();

@@ -23,7 +23,7 @@ pub const LONG: u8 = 62;
 /// No field has this tag, so a value that starts with it is no row.
 pub const NO_TAG: u8 = u8::MAX;
 /// A view of Arrow holds a value of up to this many bytes itself, after its length.
-pub(crate) const INLINE: usize = 12;
+pub const INLINE: usize = 12;
 const LENGTH_BITS: u32 = 6;
 const ENCODINGS: [Encoding; 4] = [Encoding::Null, Encoding::Text, Encoding::String, Encoding::Binary];
 

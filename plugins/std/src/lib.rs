@@ -14,6 +14,7 @@ pub mod limits;
 mod mappers;
 mod partitioners;
 mod reducers;
+mod skipping;
 
 pub use columns::{Aggregator, Findings, RowSink, Stopped};
 pub use exec::LineEnds;
@@ -22,6 +23,7 @@ use mappers::Table;
 pub use mappers::{Input, TableMapper};
 use partita_sdk::schema::Wants;
 use partita_sdk::{Component, Entry, Result, Setup, linked};
+pub use skipping::{Condition, Parts};
 
 /// The plugin's entry function.
 pub const ENTRY: partita_sdk::abi::Entry = linked!(

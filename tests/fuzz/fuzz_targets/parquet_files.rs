@@ -11,7 +11,7 @@ use partita_table::{Arena, Array, TextForm, packed};
 fn read(bytes: &[u8]) -> Result<()> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();
-    let reader = Reader::open(Arc::new(file), bytes.len() as u64)?;
+    let reader = Reader::open(Arc::new(file), bytes.len() as u64, true)?;
     let readable = reader.columns().enumerate().filter(|(_, (_, data_type))| data_type.is_ok());
     let (columns, mut text): (Vec<_>, _) = (readable.map(|(index, _)| Some(index)).collect(), Vec::new());
     reader.annotations().meet(reader.annotations());

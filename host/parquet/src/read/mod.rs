@@ -1,6 +1,7 @@
 //! Opens a Parquet file, and checks that its footer fits it.
 
 mod batches;
+mod bounds;
 mod conform;
 mod decompress;
 mod pages;
@@ -10,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use batches::Batches;
+pub use bounds::ColumnBounds;
 use parquet::file::metadata::{
     ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
     ParquetStatisticsPolicy,
@@ -47,14 +49,21 @@ pub struct RowGroupSpan {
 
 impl Reader {
     /// Reads the footer of a file of `len` bytes.
-    pub fn open(file: Arc<dyn RandomAccess>, len: u64) -> Result<Self> {
+    pub fn open(file: Arc<dyn RandomAccess>, len: u64, with_statistics: bool) -> Result<Self> {
         let footer = read_footer(&*file, len)?;
+        let statistics =
+            if with_statistics { ParquetStatisticsPolicy::KeepAll } else { ParquetStatisticsPolicy::SkipAll };
         let options = ParquetMetaDataOptions::new()
-            .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+            .with_column_stats_policy(statistics)
             .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
             .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-        let metadata =
-            catching(|| Ok(ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options))?))?;
+        let metadata = match catching(|| {
+            Ok(ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options))?)
+        }) {
+            // The rows can be read without statistics that are malformed.
+            Err(_) if with_statistics => return Self::open(file, len, false),
+            decoded => decoded?,
+        };
         let schema = metadata.file_metadata().schema_descr();
         let roots: Vec<_> = (0..schema.num_columns()).map(|leaf| schema.get_column_root_idx(leaf)).collect();
         let fields = schema.root_schema().get_fields().iter().enumerate();

@@ -130,10 +130,15 @@ impl Target<'_> {
         };
         let whole = |text| number::parse_short(text, bytes).filter(|(_, places)| *places == 0);
         match data_type {
-            DataType::String | DataType::Binary => self.push_with(fields, |values, field| {
-                (is_typed || field.encoding != Encoding::Binary)
-                    .then(|| values.push_sized(field.bytes, bytes))
-            }),
+            DataType::String | DataType::Binary => self.push_with(
+                fields,
+                #[inline(always)]
+                |values, field| {
+                    (is_typed || field.encoding != Encoding::Binary).then_some(())?;
+                    values.push_sized(field.bytes, bytes);
+                    Some(())
+                },
+            ),
             DataType::Signed(64) => self.push_words(fields, |field| match text(field) {
                 Some(text) => whole(text).map(|(whole, _)| u64::from(whole).to_le_bytes()),
                 None => binary(field).filter(|_| is_typed)?.try_into().ok(),

@@ -10,6 +10,7 @@ mod stream;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use partita_runtime::error::Result;
 
@@ -63,6 +64,8 @@ pub struct Selection<'f> {
     pub windows: Windows,
     /// How many threads may decompress it at once, at 16 MiB each.
     pub threads: usize,
+    /// If row groups may be skipped, this counts them.
+    pub skipped_groups: Option<Arc<AtomicU64>>,
 }
 
 /// Opens a file in its format, and reads what stands above its records.

@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use partita_parquet::{Batches, Reader, RowGroupSpan};
 use partita_runtime::error::{Error, Result};
@@ -22,6 +23,7 @@ use crate::input::buffer::{BlockInfo, Buffer};
 use crate::input::file::InputFile;
 use crate::input::lines::LineCounter;
 use crate::input::preamble::Preamble;
+use crate::input::skipping::GroupFilter;
 
 const GROUP_OFFSET: u64 = 1 << 40;
 
@@ -35,6 +37,7 @@ pub struct Projection {
     pub as_rows: bool,
     /// Whether blocks are batches, and have no text at all.
     pub as_batches: bool,
+    pub filter: Option<GroupFilter>,
 }
 
 /// Runs the decoder. If damage makes it crash, the supervisor can then name the file.
@@ -60,8 +63,12 @@ pub fn decoding<T>(
 
 /// Reads a file's footer.
 pub fn open_reader(file: &InputFile) -> Result<Reader> {
+    open_footer(file, false)
+}
+
+fn open_footer(file: &InputFile, with_statistics: bool) -> Result<Reader> {
     let handle = file.open()?;
-    decoding(file, 0, || Reader::open(handle, file.stored_len.unwrap_or(0)))
+    decoding(file, 0, || Reader::open(handle, file.stored_len.unwrap_or(0), with_statistics))
 }
 
 /// What the splits of a file share.
@@ -69,6 +76,8 @@ struct Shared {
     reader: Reader,
     /// The index in the file of each column of a record.
     columns: Vec<Option<usize>>,
+    /// Whether the job's condition rules out each row group, if it can.
+    ruled_out: Vec<bool>,
 }
 
 pub struct ParquetFile<'f> {
@@ -79,13 +88,16 @@ pub struct ParquetFile<'f> {
 
 impl<'f> ParquetFile<'f> {
     pub fn open(selection: Selection<'f>) -> Result<Self> {
-        let (reader, Projection { names, .. }) = (open_reader(selection.file)?, selection.projection);
+        let Projection { names, filter, .. } = selection.projection;
+        let filter = filter.as_ref().filter(|_| selection.skipped_groups.is_some());
+        let reader = open_footer(selection.file, filter.is_some())?;
         let indexes: HashMap<_, _> =
             reader.columns().enumerate().map(|(index, (name, _))| (name, index)).collect();
-        let columns = names.iter().map(|name| indexes.get(&**name).copied()).collect();
+        let columns = Vec::from_iter(names.iter().map(|name| indexes.get(&**name).copied()));
+        let ruled_out = filter.map(|filter| filter.apply(&reader, &columns)).unwrap_or_default();
         let mut header = Vec::new();
         row::write(names.iter().map(|name| Some(name).filter(|name| !name.is_empty())), &mut header);
-        let (shared, preamble) = (Shared { reader, columns }, Preamble::of_header(header));
+        let (shared, preamble) = (Shared { reader, columns, ruled_out }, Preamble::of_header(header));
         Ok(Self { selection, shared: shared.into(), preamble: preamble.into() })
     }
 
@@ -195,6 +207,10 @@ impl Blocks for ParquetSplit<'_> {
             }
             *current = None;
             let Some(index) = groups.next() else { return Ok(false) };
+            if let (Some(true), Some(skipped)) = (shared.ruled_out.get(index), &selection.skipped_groups) {
+                skipped.fetch_add(1, Relaxed);
+                continue;
+            }
             let (span, offset) = (shared.reader.row_groups()[index].clone(), index as u64 * GROUP_OFFSET);
             let batches = decoding(file, offset, || {
                 shared.reader.batches(index, &shared.columns, &selection.projection.types, longest)

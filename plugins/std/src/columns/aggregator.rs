@@ -7,6 +7,7 @@ use partita_sdk::Datum;
 use partita_sql::{Accumulator, Cells, Operands};
 use partita_table::{Arena, Frame, GroupIndex};
 
+use super::different::Different;
 use super::pick::Picks;
 use super::sink::RowSink;
 
@@ -42,6 +43,7 @@ pub struct Groups {
     has_keys: bool,
     /// Each accumulator, with the index of its argument.
     cells: Vec<(Accumulator, usize, Cells)>,
+    different: Different,
     most_bytes: usize,
     /// How many rows the groups have, and how many more are to pass them by.
     rows: u64,
@@ -63,6 +65,12 @@ impl Aggregator {
         Self { arguments, groups: Groups { cells, nulls: counts_nulls.then_some(0), ..Groups::default() } }
     }
 
+    /// Has it keep the different values of these arguments too.
+    pub(crate) fn with_different(mut self, arguments: impl Iterator<Item = usize>) -> Self {
+        self.groups.different = Different::new(arguments);
+        self
+    }
+
     /// Lets its groups take about this much memory.
     pub fn set_memory(&mut self, bytes: usize) {
         self.groups.most_bytes = bytes;
@@ -82,16 +90,26 @@ impl Aggregator {
     pub fn drain<E>(&mut self, mut each: impl FnMut(Datum, &[u8]) -> Result<(), E>) -> Result<u64, E> {
         let (groups, mut state, mut start) = (&mut self.groups, Vec::new(), 0);
         for (group, end) in (1..).zip(groups.key_ends.iter().map(|end| *end as usize)) {
-            state.clear();
-            state.push(STATE_MARK);
-            groups.cells.iter().for_each(|(.., cells)| cells.write(group, &mut state));
-            each(groups.has_keys.then(|| &groups.keys[start..end]).into(), &state)?;
+            for (index, different) in groups.different.pieces(group).enumerate() {
+                state.clear();
+                state.push(STATE_MARK);
+                for (accumulator, _, cells) in &groups.cells {
+                    if index == 0 {
+                        cells.write(group, &mut state)
+                    } else {
+                        accumulator.start(None, &mut state)
+                    }
+                }
+                state.extend_from_slice(different);
+                each(groups.has_keys.then(|| &groups.keys[start..end]).into(), &state)?;
+            }
             start = end;
         }
-        if groups.rows < WORTHWHILE_ROWS * groups.index.count() as u64 {
+        if groups.rows < WORTHWHILE_ROWS * groups.count() as u64 {
             groups.pause = PAUSE_FACTOR * groups.rows;
         }
         groups.index.clear();
+        groups.different.clear();
         groups.keys.clear();
         groups.key_ends.clear();
         groups.cells.iter_mut().for_each(|(.., cells)| cells.clear());
@@ -100,11 +118,20 @@ impl Aggregator {
 }
 
 impl Groups {
+    /// How many of its rows have brought something new.
+    fn count(&self) -> usize {
+        self.index.count().max(self.different.count())
+    }
+
     fn is_full(&self) -> bool {
         let cells = self.cells.iter().map(|(.., cells)| cells.size()).sum::<usize>();
-        let size = self.index.size() + self.keys.len() + size_of_val(&*self.key_ends) + cells;
+        let size = self.index.size()
+            + self.keys.len()
+            + size_of_val(&*self.key_ends)
+            + cells
+            + self.different.size();
         // Of n rows whose keys are drawn evenly from k, about n² / 2k repeat one. So the repeats tell whether all keys would fit.
-        let (groups, rows) = (self.index.count() as f64, self.rows as f64);
+        let (groups, rows) = (self.count() as f64, self.rows as f64);
         let may_fit = || groups * size as f64 <= 2.0 * (rows - groups) * self.most_bytes as f64;
         size >= self.most_bytes || size >= TRIAL_BYTES && !may_fit()
     }
@@ -141,6 +168,7 @@ impl Groups {
         for (_, argument, cells) in &mut self.cells {
             cells.update(found, index.count() + 1, &operands[*argument]);
         }
+        self.different.update(found, index.count() + 1, operands, (arena, frame.source));
         self.rows += (rows - left.len()) as u64;
         left
     }
@@ -152,6 +180,7 @@ impl Groups {
         self.cells
             .iter()
             .for_each(|(accumulator, argument, _)| operands[*argument].start(accumulator, row, state));
+        self.different.start(operands, row, state);
     }
 
     /// Takes back the nulls of a row that has been rejected.

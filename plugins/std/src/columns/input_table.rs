@@ -59,6 +59,12 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         )
     }
 
+    /// The folded names of the folders' columns that are not read, since the files have them too.
+    pub fn hidden_folders(&self) -> Vec<Vec<u8>> {
+        let hidden = self.table.folders.columns.iter().filter(|column| self.source.has(&column.name));
+        hidden.map(|column| Column::fold_name(&column.name)).collect()
+    }
+
     /// Whether the mapper's own fields are all that a whole record has, and stay as they are.
     pub fn adds_nothing(&self) -> bool {
         self.stated.is_empty() && self.folders().next().is_none()

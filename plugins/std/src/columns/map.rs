@@ -23,6 +23,8 @@ pub struct Findings {
     pub in_keys: Vec<String>,
     /// Those of them that have had words, and so are text after all.
     pub with_words: Vec<String>,
+    /// Whether its records may have had columns that a survey of the first ones has not seen.
+    pub lacks_columns: bool,
 }
 
 /// Some elements of an `unnest`, each with the index of the row that has it.

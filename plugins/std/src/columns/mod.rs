@@ -7,6 +7,7 @@
 mod aggregator;
 mod column_ref;
 mod computed;
+mod different;
 mod emit;
 mod header;
 mod input_table;
@@ -29,6 +30,7 @@ mod time;
 pub use aggregator::{Aggregator, Arguments, STATE_MARK};
 pub use column_ref::ColumnRef;
 pub use computed::{COLUMNS, WHERE};
+pub use different::take_different;
 pub use header::Header;
 pub use load::{Failures, Row};
 pub use map::Findings;

@@ -22,6 +22,8 @@ pub struct Selection {
     pub(super) watches: Vec<MarkerWatch>,
     pub(super) computed: Computed,
     pub(super) emitter: Emitter,
+    /// Whether `where` names a column of the folders that the files have too.
+    pub names_hidden_folder: bool,
     /// How many rows `where` has dropped.
     pub(super) filtered: usize,
     /// The key's schema, and then the value's.
@@ -56,12 +58,17 @@ impl Selection {
             order: order.picks,
             buffers: Default::default(),
         };
+        let hidden = source.hidden_folders();
         let mut selection = Self {
             loader: Loader::default(),
             type_checks,
             watches: Vec::new(),
             computed,
             emitter,
+            names_hidden_folder: choice
+                .formulas
+                .names()
+                .any(|name| hidden.contains(&Column::fold_name(name.dotted().as_bytes()))),
             filtered: 0,
             schemas: [key_schema, Schema { verbatim: is_verbatim, ..Schema::default() }],
             keeps_text: false,

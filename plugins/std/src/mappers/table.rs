@@ -35,6 +35,11 @@ pub trait Scanner: Sized + 'static {
     /// Appends to `row` the fields of a record.
     fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned>;
 
+    /// Whether its records may have had columns that its survey has not seen.
+    fn lacks_columns(&self) -> bool {
+        false
+    }
+
     /// The type of each slot's binary fields.
     fn own_types(&self) -> &[DataType] {
         &[]
@@ -57,6 +62,9 @@ pub trait TableMapper {
 
     /// Whether a record may give several rows.
     fn unnests(&self) -> bool;
+
+    /// Whether its expressions name a column of the folders that the files have too, and so is read from those.
+    fn names_hidden_folder(&self) -> bool;
 
     /// Maps some rows. An `aggregator` may take them in the place of `sink`.
     fn map(
@@ -100,6 +108,10 @@ impl<S: Scanner> TableMapper for Table<S> {
         self.selection.unnests()
     }
 
+    fn names_hidden_folder(&self) -> bool {
+        self.selection.names_hidden_folder
+    }
+
     fn map(
         &mut self,
         input: Input,
@@ -133,6 +145,7 @@ impl<S: Scanner> TableMapper for Table<S> {
     fn finish(&mut self) -> Findings {
         let mut findings = Findings { counters: std::mem::take(&mut self.counters), ..Findings::default() };
         self.selection.finish(&mut findings);
+        findings.lacks_columns = self.scanner.lacks_columns();
         findings
     }
 }

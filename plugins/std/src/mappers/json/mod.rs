@@ -29,6 +29,8 @@ pub struct Json {
     found: Vec<Option<Range<usize>>>,
     /// Whether some chosen column can only be a member of an object.
     expects_objects: bool,
+    /// Whether some record has had what is no column of whole records.
+    has_other_members: bool,
     /// The scanner's memory.
     marks: Vec<u64>,
     survey: JsonSurvey,
@@ -99,8 +101,13 @@ impl ColumnSource for JsonSource {
         let found = |(name, index): Step| {
             let column = self.column(index.map_or_else(|| name.clone().into(), numbered_name), Type::Json);
             // An element gets the path that a job's number gives it, and so the same slot.
-            let path = index.map_or_else(|| vec![(name, None)], |index| path(&ColumnRef::Number(index + 1)));
-            FoundColumn { slot: self.slot(path), column }
+            let path =
+                index.map_or_else(|| vec![(name.clone(), None)], |index| path(&ColumnRef::Number(index + 1)));
+            let slot = self.slot(path);
+            if index.is_none() {
+                self.pointers.mark_column(&name);
+            }
+            FoundColumn { slot, column }
         };
         columns.into_iter().map(found).collect()
     }
@@ -140,6 +147,7 @@ impl Scanner for Json {
             pointers: source.pointers,
             found: vec![None; source.slots],
             expects_objects: choice.columns().any(|column| path(column)[0].1.is_none()),
+            has_other_members: false,
             marks: Vec::new(),
             survey,
         };
@@ -154,6 +162,10 @@ impl Scanner for Json {
         self.survey.visit(records, &self.pointers, self.found.len()).map(|()| self.survey.is_needed())
     }
 
+    fn lacks_columns(&self) -> bool {
+        self.survey.needs_columns && self.has_other_members
+    }
+
     fn scan<'a>(&mut self, record: &'a [u8], row: &mut Row<'a>) -> Result<Scanned> {
         if is_blank(record) {
             return Ok(Scanned::PassedOver(BLANK_RECORDS));
@@ -162,7 +174,7 @@ impl Scanner for Json {
         self.found.fill(None);
         let followed =
             self.pointers.follow(text, &mut self.marks, &mut |slot, value| self.found[slot] = value);
-        followed.ok_or_else(|| rejection(text))?;
+        self.has_other_members |= !followed.ok_or_else(|| rejection(text))?;
         if self.expects_objects && text.trim_start().starts_with('[') {
             return Err(Error::reject(format_args!(
                 "the record is an array, not an object; {JSON_LINES_HINT}"

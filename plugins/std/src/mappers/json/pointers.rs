@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use partita_table::packed;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -16,11 +17,14 @@ pub type Step = (String, Option<usize>);
 #[derive(Debug, Default)]
 pub struct Pointers {
     slot: Option<usize>,
+    is_column: bool,
     children: Vec<(Step, Pointers)>,
     by_name: HashMap<Vec<u8>, Vec<usize>>,
     by_index: HashMap<usize, Vec<usize>>,
     /// A bit for each child's name. It spares most members the hash lookup.
     filter: u64,
+    /// Whether two children have one name.
+    has_namesakes: bool,
 }
 
 impl Pointers {
@@ -34,6 +38,7 @@ impl Pointers {
                 .find(|&at| node.children[at].0 == step)
                 .unwrap_or(node.children.len());
             if at == node.children.len() {
+                node.has_namesakes |= !same_name.is_empty();
                 same_name.push(at);
                 step.1.into_iter().for_each(|index| node.by_index.entry(index).or_default().push(at));
                 node.filter |= filter_bit(step.0.as_bytes());
@@ -44,45 +49,57 @@ impl Pointers {
         *end.slot.get_or_insert(new_slot)
     }
 
+    /// Notes that the member with this name, which has been added, is a column of whole records.
+    pub fn mark_column(&mut self, name: &str) {
+        self.by_name[name.as_bytes()].iter().for_each(|at| self.children[*at].1.is_column = true);
+    }
+
     /// Checks that `text` is an object or an array, and shows `found` where each value that has a slot is.
     /// Of a repeated member the last counts, so `None` clears a slot that an earlier one filled. `marks` is
-    /// memory to reuse.
+    /// memory to reuse. It tells whether the text is an object whose members are all [columns](Self::mark_column).
     #[inline]
     pub fn follow(
         &self,
         text: &str,
         marks: &mut Vec<u64>,
         found: &mut impl FnMut(usize, Option<Range<usize>>),
-    ) -> Option<()> {
+    ) -> Option<bool> {
         let mut scanner = Scanner::new(text.as_bytes(), marks);
         matches!(scanner.peek(), b'{' | b'[').then_some(())?;
-        self.descend(&mut scanner, found)?;
-        scanner.is_at_end().then_some(())
+        self.descend(&mut scanner, found).filter(|_| scanner.is_at_end())
     }
 
-    /// Goes past the next value, following this node's children into it.
+    /// Goes past the next value, following this node's children into it. It tells whether each member is a column.
     fn descend(
         &self,
         scanner: &mut Scanner,
         found: &mut impl FnMut(usize, Option<Range<usize>>),
-    ) -> Option<()> {
+    ) -> Option<bool> {
+        let (mut knows_all, mut next) = (true, [0]);
         match scanner.peek() {
             b'{' => scanner.members(
                 #[inline(always)]
                 |scanner, Name { quoted, has_escapes }| {
-                    let children = if has_escapes {
-                        self.named_with_escapes(quoted)?
-                    } else {
-                        self.named(&quoted[1..quoted.len() - 1])
+                    let name = &quoted[1..quoted.len() - 1];
+                    // Members mostly come in one order.
+                    let children = match self.children.get(next[0]) {
+                        _ if has_escapes => self.named_with_escapes(quoted)?,
+                        Some(((own, _), _)) if is_same(own.as_bytes(), name) && !self.has_namesakes => &next,
+                        _ => self.named(name),
                     };
-                    self.enter(children, scanner, found)
+                    self.enter(children, scanner, found)?;
+                    knows_all &= children.iter().any(|at| self.children[*at].1.is_column);
+                    next = children.first().map_or(next, |at| [at + 1]);
+                    Some(())
                 },
             ),
             b'[' => scanner.elements(|scanner, index| {
+                knows_all = false;
                 self.enter(self.by_index.get(&index).map_or(&[], Vec::as_slice), scanner, found)
             }),
             _ => scanner.skip_value(),
         }
+        .map(|()| knows_all)
     }
 
     /// Goes past the next value, which these `children` stand for.
@@ -129,6 +146,12 @@ impl Pointers {
         let may_be_known = self.filter & filter_bit(name) != 0;
         may_be_known.then(|| self.by_name.get(name)).flatten().map_or(&[], Vec::as_slice)
     }
+}
+
+/// Whether two names are the same. For short ones that takes no call.
+#[inline(always)]
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && packed::head(a) == packed::head(b) && (a.len() <= 16 || a == b)
 }
 
 /// The bit of [`Pointers::filter`] for a member's name.

@@ -75,6 +75,10 @@ impl Scanner for Rows {
         }
     }
 
+    fn lacks_columns(&self) -> bool {
+        matches!(self, Self::Json(json) if json.lacks_columns())
+    }
+
     fn own_types(&self) -> &[DataType] {
         if let Self::Typed(typed) = self { &typed.types } else { &[] }
     }

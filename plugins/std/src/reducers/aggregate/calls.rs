@@ -201,6 +201,13 @@ impl Running {
         self.cells[0].len()
     }
 
+    /// Takes its cells off the start of a `state`, and merges them.
+    pub fn merge(&mut self, argument: &Argument, state: &mut &[u8]) {
+        for (accumulator, cell) in argument.accumulators.iter().zip(&mut self.cells) {
+            accumulator.merge(cell, 0, Cell::take(state).expect("a state has every cell"));
+        }
+    }
+
     /// As [`Argument::result`], for the rows so far.
     pub fn result<'a>(&self, argument: &Argument, outcome: &Outcome, arena: &'a Arena) -> Result<Value<'a>> {
         argument.result(outcome, |index| Cell(arena.copy(&self.cells[index])))

@@ -10,9 +10,10 @@ use std::cell::RefCell;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::{Needed, ValueUse};
 use partita_sdk::{Column, Form, Type};
-use partita_sql::{Cell, Syntax};
+use partita_sql::{Accumulator, Cell, Syntax};
 use partita_table::Arena;
 
+use self::calls::Outcome;
 use self::plan::Plan;
 use self::streaming::Streaming;
 use super::states::States;
@@ -102,10 +103,20 @@ impl Component for Aggregate {
 impl Aggregate {
     /// Its map side, unless some call depends on the order of the rows or on all their values.
     pub fn into_aggregator(self) -> Option<Aggregator> {
-        let accumulators = Vec::from_iter(self.plan.accumulators());
+        let arguments = &self.plan.arguments;
+        let accumulators =
+            Vec::from_iter(self.plan.accumulators().filter(|(_, argument)| !arguments[*argument].sorts));
+        let different = Vec::from_iter((0..arguments.len()).filter(|index| arguments[*index].sorts));
         let needs_order = accumulators.iter().any(|(accumulator, _)| accumulator.needs_order());
-        (self.folds && !needs_order)
-            .then(|| Aggregator::new(Box::new(self.plan), accumulators.into_iter(), false))
+        let only_counts = self.plan.calls.iter().all(|(index, outcome, _)| {
+            !arguments[*index].sorts
+                || matches!(
+                    (outcome, &arguments[*index].accumulators[..]),
+                    (Outcome::Total, [Accumulator::Count])
+                )
+        });
+        let aggregator = || Aggregator::new(Box::new(self.plan), accumulators.into_iter(), false);
+        (only_counts && !needs_order).then(|| aggregator().with_different(different.into_iter()))
     }
 
     /// Appends the state of one value.

@@ -6,6 +6,7 @@ use partita_table::Arena;
 
 use super::calls::{Outcome, Running};
 use super::plan::Plan;
+use crate::columns::{STATE_MARK, take_different};
 use crate::reducers::sorter::Sorter;
 use crate::reducers::spool::Spool;
 
@@ -19,6 +20,10 @@ pub struct Streaming {
     /// Each argument's cells, and its sorter.
     cells: Vec<(Running, Sorter)>,
     spool: Spool,
+}
+
+fn sort(value: &Value, sorter: &mut Sorter, spool: &mut Spool, arena: &Arena) -> Result {
+    sorter.push(|bytes| value.write_identity(arena, bytes), |bytes| value.pack(bytes), spool)
 }
 
 impl Streaming {
@@ -42,17 +47,18 @@ impl Streaming {
         }
         while let Some(value) = values.next()? {
             arena.reset();
+            if let [STATE_MARK, state @ ..] = value.data.bytes() {
+                self.merge(plan, state, arena)?;
+                continue;
+            }
             let row = plan.row(value.data, arena);
             for (argument, (cell, sorter)) in plan.arguments.iter().zip(&mut self.cells) {
                 let value = argument.value(row, arena)?;
                 if argument.sorts {
-                    value.iter().filter(|value| !value.is_null()).try_for_each(|value| {
-                        sorter.push(
-                            |bytes| value.write_identity(arena, bytes),
-                            |bytes| value.pack(bytes),
-                            &mut self.spool,
-                        )
-                    })?;
+                    value
+                        .iter()
+                        .filter(|value| !value.is_null())
+                        .try_for_each(|value| sort(value, sorter, &mut self.spool, arena))?;
                 }
                 if !argument.is_distinct && cell.add(argument, value.as_ref()) > MOST_BYTES {
                     return Err(argument.formula.blame(Error::new("the text would have more than 1 GiB")));
@@ -63,6 +69,19 @@ impl Streaming {
             plan.arguments.iter().zip(&mut self.cells).filter(|(argument, _)| argument.is_distinct)
         {
             sorter.each(&mut self.spool, |_, packed| _ = cell.add(argument, Some(&Value::unpack(packed))))?;
+        }
+        Ok(())
+    }
+
+    /// Takes what an aggregator has made of some rows.
+    fn merge(&mut self, plan: &Plan, mut state: &[u8], arena: &Arena) -> Result {
+        for (argument, (cell, _)) in
+            plan.arguments.iter().zip(&mut self.cells).filter(|(argument, _)| !argument.sorts)
+        {
+            cell.merge(argument, &mut state);
+        }
+        while let Some((argument, cell)) = take_different(&mut state) {
+            sort(&cell.value(), &mut self.cells[argument].1, &mut self.spool, arena)?;
         }
         Ok(())
     }
