@@ -1,5 +1,6 @@
 //! The parts of built-in components that take many rows at once, and so are called as library code.
 
+use partita_job::ComponentUse;
 use partita_runtime::error::Result;
 use partita_runtime::text;
 use partita_sdk::schema::Wants;
@@ -33,6 +34,15 @@ impl Component {
     pub fn aggregator(&self, context: &Context) -> Result<Option<Aggregator>> {
         let create = |name| self.create_linked(context, |setup| partita_std::aggregator(name, setup));
         self.built_in_name().map_or(Ok(None), create)
+    }
+
+    /// The counter of the rows of one input that have no match, if it is a join that drops them. The job has `chosen` it.
+    pub fn unmatched_counter(&self, chosen: &ComponentUse, input: usize) -> Option<&'static str> {
+        let kind =
+            chosen.options.iter().rfind(|option| option.name == "kind").and_then(|kind| kind.value.as_str());
+        self.built_in_name()
+            .filter(|name| *name == "join")
+            .and_then(|_| partita_std::unmatched_counter(kind, input))
     }
 
     /// How a reducer takes values, in a job that `wants` this of them.

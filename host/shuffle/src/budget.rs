@@ -24,6 +24,8 @@ pub struct Budget {
     pub merge: usize,
     /// The seek points of a worker's spills, which let a reduce task start in the middle of one.
     pub seek_points: usize,
+    /// What a worker spills before it compresses. The page cache holds so much for less than compression costs.
+    pub plain_spills: usize,
     /// The bytes that are gathered for one write to a file.
     pub write: usize,
     /// Output that waits for an earlier slice of its partition.
@@ -57,6 +59,7 @@ impl Budget {
             spill_block,
             merge: (share / 12).max(2 * spill_block),
             seek_points: (share / 128).max(256),
+            plain_spills: (32 * share).min((1 << 30) / workers),
             write: (share / 64).clamp(64, 256 << 10),
             waiting_output: share / 8,
         }

@@ -7,13 +7,13 @@ use std::os::unix::fs::FileExt;
 
 use partita_runtime::error::Result;
 
-use super::Boundary;
 use super::bytes::PADDING;
 use super::checksummed::{self, FRAME};
 use super::cpu::prefetch_close;
 use super::record::{HEADER, Header, Rank, Record};
 use super::sort::Sorted;
 use super::spill::{Extent, Spill};
+use super::{Boundary, compression};
 
 /// The kernel is asked for a spill in windows of this many blocks, one window ahead of the reader. Its own
 /// read-ahead loses track of a hundred runs in one file.
@@ -46,6 +46,7 @@ impl<'a> RunCursor<'a> {
             buffer: Vec::new(),
             block: u64::MAX,
             len: 0,
+            stored_len: 0,
             index: 0,
             fetched: 0..0,
         })
@@ -124,6 +125,8 @@ pub struct DiskCursor<'a> {
     block: u64,
     /// That block's length, or 0 at the end of the run.
     len: usize,
+    /// Its length on disk.
+    stored_len: usize,
     index: usize,
     /// The offsets that the kernel has been asked for since the cursor last jumped.
     fetched: Range<u64>,
@@ -142,7 +145,7 @@ impl DiskCursor<'_> {
         // The processor cannot follow a hundred runs at once. The next records are likely as long.
         prefetch_close(&self.buffer, self.index + size + HEADER);
         prefetch_close(&self.buffer, self.index + size + HEADER + 64);
-        if self.index < self.len { Ok(()) } else { self.load(self.block + self.len as u64) }
+        if self.index < self.len { Ok(()) } else { self.load(self.block + self.stored_len as u64) }
     }
 
     fn seek(&mut self, boundary: &Boundary) -> Result<()> {
@@ -206,7 +209,12 @@ impl DiskCursor<'_> {
         if let Some(len) = claimed {
             file.read_exact_at(self.room(read..len.max(read)), file_offset + read as u64)?;
             if checksummed::is_intact(&self.buffer[..len]) {
-                return Ok(len);
+                self.stored_len = len;
+                let Some(restored) = compression::restored_len(&self.buffer[FRAME..len]) else {
+                    return Ok(len);
+                };
+                return Ok(FRAME
+                    + compression::decompress(self.room(FRAME..len.max(FRAME + restored)), len - FRAME)?);
             }
         }
         Err(checksummed::damage(file_offset))

@@ -24,6 +24,7 @@ mod bytes;
 pub mod checksummed;
 mod collector;
 mod combiner;
+mod compression;
 mod cpu;
 mod cursor;
 mod exchange;

@@ -12,6 +12,7 @@ use rustix::process::{Resource, getrlimit};
 
 use super::bytes::PADDING;
 use super::checksummed::{self, FRAME};
+use super::compression::BlockCompressor;
 use super::record::Record;
 use super::spill::{Extent, SeekPoint, Spill};
 use super::spill_file::SpillFile;
@@ -61,6 +62,7 @@ pub struct SpillWriter {
     block_start: usize,
     /// The open block takes records up to here; 0 if there is none.
     block_limit: usize,
+    compressor: BlockCompressor,
     pub runs_written: u64,
 }
 
@@ -82,6 +84,7 @@ impl SpillWriter {
             last_record: 0,
             block_start: 0,
             block_limit: 0,
+            compressor: BlockCompressor::default(),
             runs_written: 0,
         }
     }
@@ -115,7 +118,6 @@ impl SpillWriter {
         if self.run.records == 0 {
             return Ok(None);
         }
-        self.seal_block();
         self.end_extent()?;
         self.buffer = Vec::new();
         self.runs_written += 1;
@@ -129,7 +131,6 @@ impl SpillWriter {
 
     #[inline(never)]
     fn begin_block(&mut self, first: Record) -> Result<()> {
-        self.seal_block();
         let band = (self.run.records * self.bands.len() as u64 / self.expected_records) as usize;
         if self.run.records == 0 {
             self.next_seek_point = self.len;
@@ -137,7 +138,9 @@ impl SpillWriter {
         } else if band != self.band {
             self.end_extent()?;
             self.begin_extent(band, first)?;
-        } else if self.filled >= self.budget.write {
+        }
+        self.seal_block();
+        if self.filled >= self.budget.write {
             self.flush()?;
         }
         let offset = self.len + self.filled as u64;
@@ -161,6 +164,10 @@ impl SpillWriter {
 
     fn seal_block(&mut self) {
         if std::mem::take(&mut self.block_limit) > 0 {
+            if self.len >= self.budget.plain_spills as u64 {
+                let start = self.block_start + FRAME;
+                self.filled = start + self.compressor.compress(&mut self.buffer[start..self.filled]);
+            }
             checksummed::seal(&mut self.buffer[self.block_start..self.filled]);
         }
     }
@@ -186,6 +193,7 @@ impl SpillWriter {
         if band.last < last {
             band.last = last;
         }
+        self.seal_block();
         self.flush()
     }
 

@@ -64,6 +64,11 @@ impl<'a> EmitCheck<'a> {
         !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2]
     }
 
+    /// Whether it may refuse a record for its value.
+    pub fn checks_values(&self) -> bool {
+        self.acceptor.is_some() || self.need_utf8[1]
+    }
+
     /// Returns a sink that checks each record, and passes those that it accepts on to `sink`.
     #[inline(always)]
     pub fn before<S: Sink>(&mut self, sink: S) -> Checked<'_, 'a, S> {

@@ -38,6 +38,14 @@ pub trait MapOutput {
     fn emit_frame(&mut self, _values: &Frame) -> Result<bool> {
         Ok(false)
     }
+    /// Whether it may drop records by their keys alone.
+    fn filters_keys(&self) -> bool {
+        false
+    }
+    /// Drops some records whose keys are these whole numbers, and gives the indexes of the others.
+    fn filter_keys(&mut self, _keys: &[i64]) -> Option<Vec<u32>> {
+        None
+    }
     /// Takes a record for a named output.
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()>;
     /// Adds to a counter.

@@ -10,6 +10,7 @@ mod dataset_phase;
 mod dry_run;
 mod emit_check;
 mod ending;
+mod join_filter;
 mod map_phase;
 mod map_task;
 mod pending;
@@ -19,6 +20,7 @@ mod reduce_task;
 mod remote;
 mod row_shuffler;
 mod sample;
+mod split_results;
 mod survey;
 mod table_task;
 
@@ -29,13 +31,13 @@ use std::sync::Arc;
 pub use components::{Components, Notes};
 pub use dry_run::DryRun;
 pub use ending::{Ending, Finished};
-pub use map_phase::help_for_rejects;
 pub use program::Program;
 pub use remote::{Pieces, RemoteTask};
 pub use sample::{map_first, map_sample, sample};
+pub use split_results::help_for_rejects;
 
 use crate::dataset::{self, Bypass, FileFormat, Layout, Setting};
-use crate::input::{Plan, SplitQueue};
+use crate::input::Plan;
 use crate::output::{Encoders, Folder, PartForm};
 use crate::report::{DatasetTotals, Totals};
 use partita_job::Output;
@@ -88,7 +90,7 @@ pub fn run(
     monitor().begin(Stage::Mapping, plan.stored_bytes());
     let format = execution.layout().and_then(Layout::early_format);
     let bypass = format.as_ref().and_then(|format| execution.bypass(format));
-    let collected = map_phase::map(&execution, SplitQueue::all(plan), &sample, bypass.as_ref(), &mut totals)?;
+    let collected = map_phase::map(&execution, None, &sample, bypass.as_ref(), &mut totals)?;
     let spilled = bypass.as_ref().and_then(Bypass::end);
     log::debug!("mapped and sorted {} records", totals.records_mapped);
     if program.partitions() > 0 {

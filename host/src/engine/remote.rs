@@ -12,7 +12,7 @@ use partita_runtime::threads::ThreadGroup;
 use partita_shuffle::Importer;
 
 use super::{Execution, Program, Settings, map_phase};
-use crate::input::{Plan, SplitQueue};
+use crate::input::Plan;
 use crate::report::{DatasetTotals, Totals};
 
 /// What a task of either phase is given.
@@ -37,8 +37,7 @@ impl RemoteTask<'_> {
         each: &mut dyn FnMut(u32, &[u8]) -> Result<()>,
     ) -> Result<Totals> {
         let (execution, mut totals) = (Execution::new(self)?, Totals::default());
-        let collected =
-            map_phase::map(&execution, SplitQueue::task(self.plan, splits), sample, None, &mut totals)?;
+        let collected = map_phase::map(&execution, Some(splits), sample, None, &mut totals)?;
         if !collected.is_empty() {
             execution.gather(collected, &mut totals)?.export(piece_size, each)?;
         }

@@ -100,6 +100,14 @@ impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
         self.converting.output.emit_frame(values).map_err(|error| self.stop(error))
     }
 
+    fn filters_keys(&self) -> bool {
+        !self.check.checks_values() && self.converting.output.filters_keys()
+    }
+
+    fn filter_keys(&mut self, keys: &[i64]) -> Option<Vec<u32>> {
+        self.converting.output.filter_keys(keys)
+    }
+
     fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped> {
         let Converting { output, block, .. } = &mut self.converting;
         let emitted =

@@ -53,7 +53,7 @@ pub struct InputFile {
     pub(super) is_parquet: bool,
     pub(super) rules: Rules,
     /// Its length as stored; `None` for a pipe, until that is spooled.
-    pub(super) stored_len: Option<u64>,
+    pub stored_len: Option<u64>,
     /// Where its text starts, if that is stored as it is. Parquet counts as such a text.
     pub(super) text_start: Option<u64>,
     identity: Option<Identity>,

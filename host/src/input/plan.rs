@@ -146,6 +146,12 @@ impl Plan {
         &self.files[self.indexes_of(input)]
     }
 
+    /// The numbers of their splits.
+    pub fn splits_of(&self, input: u32) -> Range<u32> {
+        self.input_starts[input as usize]
+            ..self.input_starts.get(input as usize + 1).copied().unwrap_or(u32::MAX)
+    }
+
     fn indexes_of(&self, input: u32) -> Range<usize> {
         self.files.partition_point(|file| file.input < input)
             ..self.files.partition_point(|file| file.input <= input)

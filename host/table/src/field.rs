@@ -7,6 +7,8 @@ use crate::{Arena, DataType, json, packed, scalar};
 
 /// What the bytes of a field are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+// A whole word leaves a field no padding, which the compiler would copy in pieces that stall the processor.
+#[repr(usize)]
 pub enum Encoding {
     /// Nothing: the field is null.
     Null,

@@ -13,6 +13,8 @@ pub const NO_GROUP: u32 = 0;
 const SHORT: u32 = u128::BITS / 8;
 /// A table of this many slots has few keys that must look beyond their first.
 const FIRST_SLOTS: usize = 1 << 10;
+/// The most by which numbers may differ that are found with no hash.
+const DENSE_RANGE: usize = 1 << 22;
 /// The tag of a missing field. No packed field has it.
 const MISSING: u8 = 1;
 
@@ -26,6 +28,9 @@ pub struct GroupIndex {
     /// The others, each after the start and the end of its identity in `long_bytes`.
     long: HashTable<[u32; 3]>,
     long_bytes: Vec<u8>,
+    /// The groups that are known of one column of whole numbers, by their distance from the `base`. That needs no hash.
+    dense: Vec<u32>,
+    base: Option<u64>,
     hasher: RandomState,
     /// Each row's identity if that is short, and its length.
     words: Vec<u128>,
@@ -83,7 +88,10 @@ impl GroupIndex {
 
     /// About how much memory it needs for them.
     pub fn size(&self) -> usize {
-        self.short_count * 4 * size_of::<Slot>() + self.long.len() * 24 + self.long_bytes.len()
+        self.short_count * 4 * size_of::<Slot>()
+            + self.long.len() * 24
+            + self.long_bytes.len()
+            + size_of_val(&*self.dense)
     }
 
     /// Forgets all groups.
@@ -92,6 +100,7 @@ impl GroupIndex {
         self.short_count = 0;
         self.long.clear();
         self.long_bytes.clear();
+        (self.dense, self.base) = (Vec::new(), None);
     }
 
     fn identify(&mut self, columns: &[Array], rows: usize, source: &[u8]) {
@@ -141,6 +150,16 @@ impl GroupIndex {
     ) {
         self.identify(columns, rows, source);
         self.make_room();
+        if let [Array::Arrow(_, Physical { values: Values::Fixed(_, 4 | 8), .. })] = columns
+            && self.find_dense(found)
+        {
+            for row in 0..rows {
+                if found[row] == NO_GROUP {
+                    found[row] = self.find_sparse((columns, row, source), || admit(row));
+                }
+            }
+            return;
+        }
         let Self { short, hasher, words, hashes, .. } = self;
         hashes.clear();
         hashes.extend(words.iter().map(|word| hasher.hash_one(word) as u32));
@@ -152,6 +171,45 @@ impl GroupIndex {
             found[other] = self.find_or_add((columns, other, source), || admit(other));
             row = other + 1;
         }
+    }
+
+    /// The index in `dense` of a number's identity, or of the null's.
+    #[inline(always)]
+    fn offset(word: u128, base: u64) -> usize {
+        if word == 0 { 0 } else { ((word >> 8) as u64).wrapping_sub(base).saturating_add(1) as usize }
+    }
+
+    /// Gives each row the group that `dense` has for it, unless the numbers are too far apart for that.
+    fn find_dense(&mut self, found: &mut Vec<u32>) -> bool {
+        let Some(first) = self.words.iter().find(|word| **word != 0) else { return false };
+        let base = *self.base.get_or_insert((first >> 8) as u64 & !(DENSE_RANGE as u64 - 1));
+        let greatest = self.words.iter().map(|word| Self::offset(*word, base)).max().unwrap_or(0);
+        // It may take about as much memory as the slots.
+        if greatest > DENSE_RANGE.min(16 * self.short_count + FIRST_SLOTS) {
+            return false;
+        }
+        self.dense.resize(self.dense.len().max(greatest + 1), NO_GROUP);
+        found.clear();
+        found.extend(self.words.iter().map(|word| self.dense[Self::offset(*word, base)]));
+        self.hashes.resize(self.words.len(), 0);
+        true
+    }
+
+    /// The group of a row that `dense` has not had, and then has.
+    #[inline(always)]
+    fn find_sparse(
+        &mut self,
+        at @ (_, row, _): (&[Array], usize, &[u8]),
+        admit: impl FnOnce() -> bool,
+    ) -> u32 {
+        let word = self.words[row];
+        self.hashes[row] = self.hasher.hash_one(word) as u32;
+        let group = match self.short[probe(&self.short, word, self.hashes[row])].group {
+            NO_GROUP => self.find_or_add(at, admit),
+            known => known,
+        };
+        self.dense[Self::offset(word, self.base.unwrap_or(0))] = group;
+        group
     }
 
     /// Finds the groups of the rows from the `first` on, up to one whose identity is new or long. It gives the index of that.
@@ -193,7 +251,7 @@ impl GroupIndex {
         admit: impl FnOnce() -> bool,
     ) -> u32 {
         let next = self.count() as u32 + 1;
-        let Self { short, short_count, long, long_bytes, hasher, words, lens, hashes } = self;
+        let Self { short, short_count, long, long_bytes, hasher, words, lens, hashes, .. } = self;
         if lens[row] <= SHORT {
             if !admit() {
                 return NO_GROUP;
@@ -235,6 +293,22 @@ mod tests {
 
     use super::*;
     use crate::Arena;
+
+    #[test]
+    fn whole_numbers_keep_their_groups_however_far_apart_they_are() {
+        let (mut random, arena) = (fastrand::Rng::with_seed(1), Arena::default());
+        let (mut index, mut groups, mut found) = (GroupIndex::default(), HashMap::new(), Vec::new());
+        for range in [0..9, 0..5000, -3..3, 0..20_000, 0..i64::MAX, 0..20_000] {
+            let numbers =
+                Vec::from_iter((0..3000).map(|_| (random.u8(..) > 9).then(|| random.i64(range.clone()))));
+            let column = Array::of_arrow(Arc::new(Int64Array::from(numbers.clone())), &arena);
+            index.find_all((&[column], numbers.len(), &[]), &mut found, |_| true);
+            for (number, group) in numbers.into_iter().zip(&found) {
+                let next = groups.len() as u32 + 1;
+                assert_eq!(group, groups.entry(number).or_insert(next));
+            }
+        }
+    }
 
     #[test]
     fn rows_share_a_group_just_if_their_fields_are_the_same() {

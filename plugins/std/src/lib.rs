@@ -23,6 +23,7 @@ use mappers::Table;
 pub use mappers::{Input, TableMapper};
 use partita_sdk::schema::Wants;
 use partita_sdk::{Component, Entry, Result, Setup, linked};
+pub use reducers::unmatched_counter;
 pub use skipping::{Condition, Parts};
 
 /// The plugin's entry function.

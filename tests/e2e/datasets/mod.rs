@@ -3,6 +3,7 @@
 mod any_format;
 mod appends;
 mod blank_inputs;
+mod bypass;
 mod columns;
 mod commands;
 mod flags;
@@ -12,6 +13,7 @@ mod one_type;
 mod parquet;
 mod rolling;
 mod same_bytes;
+mod skipping;
 mod types;
 
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! Expressions and steps. `tests/sql` holds their meaning to DuckDB's.
 
 mod aggregates;
+mod early_work;
 mod mappers;
 mod mistakes;
 mod partitioner;

@@ -108,9 +108,15 @@ impl Emitter {
         {
             return Ok(());
         }
-        for (row, &record) in frame.ids.iter().enumerate() {
-            reject_before(record, failures, sink)?;
-            deliver(record, self.row(frame, row, arena), sink)?;
+        let is_sure =
+            self.order.is_empty() && matches!(&self.value, Value::Picks(value) if value.is_sure(frame));
+        let keys = (is_sure && sink.filters_keys()).then(|| self.key.whole_numbers(frame)).flatten();
+        let kept = keys
+            .and_then(|keys| sink.filter_keys(&keys))
+            .unwrap_or_else(|| (0..frame.rows() as u32).collect());
+        for row in kept.into_iter().map(|row| row as usize) {
+            reject_before(frame.ids[row], failures, sink)?;
+            deliver(frame.ids[row], self.row(frame, row, arena), sink)?;
         }
         Ok(())
     }

@@ -2,7 +2,10 @@
 
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Datum, Error, Pack, Result, scan};
-use partita_table::{Arena, Array, DataType, Encoding, Field, Frame, NULL_ORDER, TextForm, Written, packed};
+use partita_table::{
+    Arena, Array, DataType, Encoding, Field, Frame, NULL_ORDER, Physical, TextForm, Values, Written, packed,
+    scalar,
+};
 
 use super::number_style::NumberStyle;
 use super::spec::{ColumnEntry, ReadAs};
@@ -256,6 +259,27 @@ impl Picks {
             }
         };
         self.picks.iter().map(column).collect()
+    }
+
+    /// Whether no row of a frame can be bad for it.
+    pub fn is_sure(&self, frame: &Frame) -> bool {
+        self.picks
+            .iter()
+            .all(|pick| pick.is_unchanged() && matches!(frame.columns[pick.index], Array::Arrow(..)))
+    }
+
+    /// The keys of a frame, if they are all whole numbers.
+    pub fn whole_numbers(&self, frame: &Frame) -> Option<Vec<i64>> {
+        let [only @ Pick { data_type: DataType::Signed(_), .. }] = &self.picks[..] else { return None };
+        let Array::Arrow(_, Physical { nulls: None, values: Values::Fixed(bytes, width) }) =
+            &frame.columns[only.index]
+        else {
+            return None;
+        };
+        self.is_sure(frame).then(|| match width {
+            8 => bytes.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word)).collect(),
+            _ => bytes.chunks(*width).map(scalar::signed).collect(),
+        })
     }
 
     /// Whether it has no columns.

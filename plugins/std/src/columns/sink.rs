@@ -22,6 +22,16 @@ pub trait RowSink {
         Ok(false)
     }
 
+    /// Whether it may drop rows by their keys alone.
+    fn filters_keys(&self) -> bool {
+        false
+    }
+
+    /// Drops some good rows, whose keys are these whole numbers, and gives the indexes of the others.
+    fn filter_keys(&mut self, _keys: &[i64]) -> Option<Vec<u32>> {
+        None
+    }
+
     /// As `emit`, for a row whose value has been turned into a state of the reducer.
     fn emit_state(&mut self, record: u32, key: Datum, state: &[u8]) -> Result<bool, Stopped>;
 

@@ -23,6 +23,19 @@ enum Kind {
     Full,
 }
 
+impl Kind {
+    /// Whether the rows of this side are written even if they have no match.
+    fn keeps(self, side: usize) -> bool {
+        self == Self::Full || self == Self::Left && side == LEFT as usize
+    }
+}
+
+/// The counter of one side's rows that have no match, if a join of this `kind` drops them.
+pub fn unmatched_counter(kind: Option<&str>, side: usize) -> Option<&'static str> {
+    let kind = kind.map_or(Ok(Kind::Inner), |kind| serde_json::from_value(kind.into())).ok()?;
+    (!kind.keeps(side)).then_some(UNMATCHED[side])
+}
+
 pub struct Join {
     kind: Kind,
     key: Schema,
@@ -97,14 +110,14 @@ impl Join {
         values: &mut Values,
         out: &mut Output,
     ) -> Result {
-        for (side, is_kept) in [self.kind != Kind::Inner, self.kind == Kind::Full].into_iter().enumerate() {
+        for side in 0..2 {
             if counts[side] > 0 {
                 out.count(UNMATCHED[side], counts[side].try_into()?)?;
             }
             let mut emit_alone =
                 |value: Datum| self.pairs.emit(key, [0, 1].map(|each| (each == side).then_some(value)), out);
             match &self.buffers[side] {
-                _ if !is_kept => {}
+                _ if !self.kind.keeps(side) => {}
                 buffer if buffer.len() == counts[side] => buffer.iter().try_for_each(&mut emit_alone)?,
                 _ => reread_side(values, [LEFT, RIGHT][side], emit_alone)?,
             }

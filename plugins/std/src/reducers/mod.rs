@@ -18,7 +18,7 @@ mod window;
 pub use aggregate::Aggregate;
 pub use distinct::Distinct;
 pub use first_last::{First, Last};
-pub use join::Join;
+pub use join::{Join, unmatched_counter};
 pub use simple::{Count, Identity};
 pub use value_aggregator::ValueAggregator;
 pub use window::Window;

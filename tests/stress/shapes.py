@@ -1,0 +1,47 @@
+"""Writes tables of awkward shapes, and checks their copies: shapes.py write|check SHAPE SCALE."""
+
+import random
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+MIB = 1 << 20
+
+
+def wide(scale):
+    rng, rows = np.random.default_rng(1), max(5000, int(100_000 * scale))
+    return pa.table({f"c{column}": rng.random(rows, dtype=np.float32) for column in range(1000)}), None
+
+
+def long_values(scale, row_group):
+    rng = random.Random(1)
+    values = [rng.randbytes(MIB // 2).hex() for _ in range(max(200, int(600 * scale)))]
+    return pa.table({"id": range(len(values)), "text": values}), row_group
+
+
+def equal_rows(scale):
+    rows = max(10_000_000, int(100_000_000 * scale))
+    return pa.table({"key": np.full(rows, 7), "value": np.full(rows, 1.5)}), None
+
+
+SHAPES = {
+    "wide": wide,
+    "long-values": lambda scale: long_values(scale, 100),
+    "one-page": lambda scale: long_values(scale, None),
+    "equal-rows": equal_rows,
+}
+
+
+def main():
+    action, shape, scale = sys.argv[1:]
+    if action == "write":
+        table, row_group = SHAPES[shape](float(scale))
+        pq.write_table(table, "in.parquet", row_group_size=row_group)
+    elif not pq.read_table("out/part-r-00000.parquet").equals(pq.read_table("in.parquet")):
+        sys.exit("the result is wrong")
+
+
+if __name__ == "__main__":
+    main()
