@@ -12,6 +12,7 @@ from workloads import (
     BUILT_IN,
     DATASETS,
     EVERYDAY,
+    NEW_USER,
     OFTEN,
     ONE_THREAD,
     SCALING,
@@ -85,7 +86,7 @@ def dataset_rows(results: list[Result]) -> Rows:
 def other_rows(results: list[Result]) -> Rows:
     rows = [["Run", "Partita", "Compared"]]
     for result in results:
-        for variant in (ONE_THREAD, UNCOMBINED, BUILT_IN, BASELINE):
+        for variant in (ONE_THREAD, UNCOMBINED, BUILT_IN, NEW_USER, BASELINE):
             if timing := result.named(f"Partita, {variant}"):
                 factor = timing.median / result.partita.median
                 rows.append([f"{result.name}, {variant}", cell(timing), f"{factor:.2f} times as long"])

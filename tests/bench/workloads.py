@@ -65,6 +65,7 @@ BASELINE = "baseline"
 ONE_THREAD = "1 thread"
 UNCOMBINED = "no combining in 128 MiB"
 BUILT_IN = "built-in sort"
+NEW_USER = "std.rows and std.aggregate"
 SCALING = ("sort-1x", "sort-10x")
 EXAMPLE = "jobs/data/calls.txt"
 
@@ -97,6 +98,30 @@ def workload(name: str, source: str, *contenders: Contender) -> Workload:
     return Workload(name, source, contenders)
 
 
+# What std.aggregate computes in the place of each everyday job's own reducer.
+AGGREGATES = {
+    "few-groups": [
+        f"{name}({column})"
+        for column in ("l_quantity", "l_extendedprice")
+        for name in ("count", "sum", "min", "max")
+    ],
+    "many-groups": ["sum(l_quantity)"],
+    "json": ["sum(l_quantity)"],
+    "by-day": ["count(*)"],
+}
+
+
+def as_new_user(job: str, match: Match) -> Contender:
+    """An everyday job with the default mapper, which sorts keys of numbers by their value."""
+    mappers = ["input.1.mapper", "input.2.mapper"] if job == "join" else ["mapper"]
+    settings = [*(f"{mapper}.use=std.rows" for mapper in mappers), "output.header=false"]
+    settings.append(f"output.format={'csv' if job == 'sort-number' else 'text'}")
+    if job in AGGREGATES:
+        settings.append(f"reducer={{ use = 'std.aggregate', with.columns = {AGGREGATES[job]} }}")
+    flags = (f"--set={setting}" for setting in settings)
+    return replace(partita(f"tests/bench/jobs/{job}", *flags, variant=NEW_USER), match=match)
+
+
 def everyday(name: str, source: str = "tpch/lineitem.csv", job: str = "") -> Workload:
     """A job of `std` components beside all three peers, which need not sort their groups."""
     job = job or name
@@ -105,6 +130,7 @@ def everyday(name: str, source: str = "tpch/lineitem.csv", job: str = "") -> Wor
     is_shared = job in tpch.QUERIES
     contenders = (
         partita(f"tests/bench/jobs/{job}"),
+        *([] if job == "log-regex" else [as_new_user(job, match)]),
         duckdb(*(("shared", "", job) if is_shared else (method,)), match=match),
         polars(method, match),
         Contender(Program.CLICKHOUSE, ("shared", job) if is_shared else (method,), match),

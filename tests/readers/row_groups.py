@@ -154,11 +154,19 @@ def filters(case):
     pq.write_table(pa.table({"id": range(count)} | arrays), case.folder / "in.parquet")
     result = case.split(case.folder / "in.parquet", "--max-rows", 3)
     frame = spark().read.parquet(str(result))
+    # Partita skips by its own statistics, and by those of another writer.
+    pq.write_table(
+        pq.read_table(case.folder / "in.parquet"), case.folder / "groups.parquet", row_group_size=2
+    )
     for condition, (name, wanted) in conditions.items():
         expected = [row for row, pick in enumerate(picks[name]) if pick in wanted]
         assert expected, f"no row has {condition}"
         same(f"DuckDB, {condition}", duckdb_ids(result, condition), expected)
         same(f"Spark, {condition}", spark_ids(frame, condition), expected)
+        for source in (result, case.folder / "groups.parquet"):
+            lines = case.partita("split", source, "--where", condition, "--format", "csv", "-o", "-")
+            found = [int(line.split(",")[0]) for line in lines.splitlines()[1:]]
+            same(f"Partita, {source.name}, {condition}", found, expected)
 
 
 def checks():

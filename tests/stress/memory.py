@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs jobs far larger than a budget of 128 MiB, and checks their results and peak resident size.
 
-At full scale the sort needs about 35 GB of free disk. The cases of folders need pyarrow.
+At full scale the sort needs about 35 GB of free disk. The cases of Parquet need pyarrow.
 """
 
 import gzip
@@ -165,6 +165,30 @@ def folders(case: Case, source: str, result: str) -> None:
     subprocess.run([*shops, "check", result], cwd=case.folder, check=True)
 
 
+def copy(case: Case, shape: str) -> None:
+    shapes = [sys.executable, str(Path(__file__).resolve().with_name("shapes.py"))]
+    subprocess.run([*shapes, "write", shape, str(case.scale)], cwd=case.folder, check=True)
+    case.most_resident = MOST_RESIDENT_FOR_FOLDERS
+    said = case.measure("split", "in.parquet", "-o", "out")
+    require("spills    none" in said, f"it has spilled: {said}")
+    subprocess.run([*shapes, "check", shape, str(case.scale)], cwd=case.folder, check=True)
+
+
+def sparse(case: Case) -> None:
+    count = max(20_000, int(400_000 * case.scale))
+    members = [case.rng.sample(range(5000), 5) for _ in range(count)]
+    records = (",".join(f'"member_{each}":{row}' for each in own) for row, own in enumerate(members))
+    case.write("in.jsonl", (f"{{{record}}}\n".encode() for record in records))
+    case.most_resident = MOST_RESIDENT_FOR_FOLDERS
+    case.measure("split", "in.jsonl", "--format", "parquet", "-o", "out")
+    sizes = [(case.folder / name).stat().st_size for name in ("out/part-r-00000.parquet", "in.jsonl")]
+    require(sizes[0] < sizes[1], f"the result has {sizes[0]} bytes, and the input {sizes[1]}")
+    column = ["--set", "mapper.with.value=member_7", "--where", "member_7 >= 0", "--format", "csv", "-o", "-"]
+    found = subprocess.check_output([case.partita.resolve(), "-q", "split", "out", *column], cwd=case.folder)
+    expected = [b"%d" % row for row, own in enumerate(members) if 7 in own]
+    require(found.split()[1:] == expected, "the result is wrong")
+
+
 CASES: dict[str, Callable[[Case], None]] = {
     "sort": partial(sort, size=10 * GB, reducers=8),
     "one-key": one_key,
@@ -178,6 +202,8 @@ CASES: dict[str, Callable[[Case], None]] = {
     "folders-csv": partial(folders, source="csv", result="csv"),
     "folders-parquet": partial(folders, source="csv", result="parquet"),
     "folders-from-parquet": partial(folders, source="parquet", result="parquet"),
+    **{shape: partial(copy, shape=shape) for shape in ("wide", "long-values", "equal-rows")},
+    "sparse": sparse,
 }
 
 

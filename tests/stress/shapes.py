@@ -1,4 +1,7 @@
-"""Writes tables of awkward shapes, and checks their copies: shapes.py write|check SHAPE SCALE."""
+"""Writes tables of awkward shapes, and checks their copies: shapes.py write|check SHAPE SCALE.
+
+Each shape gives its table, and the rows of a row group.
+"""
 
 import random
 import sys
@@ -11,14 +14,14 @@ MIB = 1 << 20
 
 
 def wide(scale):
-    rng, rows = np.random.default_rng(1), max(5000, int(100_000 * scale))
-    return pa.table({f"c{column}": rng.random(rows, dtype=np.float32) for column in range(1000)}), None
+    rng, rows = np.random.default_rng(1), max(10_000, int(100_000 * scale))
+    return pa.table({f"c{column}": rng.random(rows, dtype=np.float32) for column in range(1000)}), 2000
 
 
-def long_values(scale, row_group):
+def long_values(scale):
     rng = random.Random(1)
     values = [rng.randbytes(MIB // 2).hex() for _ in range(max(200, int(600 * scale)))]
-    return pa.table({"id": range(len(values)), "text": values}), row_group
+    return pa.table({"id": range(len(values)), "text": values}), 10
 
 
 def equal_rows(scale):
@@ -28,8 +31,7 @@ def equal_rows(scale):
 
 SHAPES = {
     "wide": wide,
-    "long-values": lambda scale: long_values(scale, 100),
-    "one-page": lambda scale: long_values(scale, None),
+    "long-values": long_values,
     "equal-rows": equal_rows,
 }
 

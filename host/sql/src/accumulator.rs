@@ -60,6 +60,12 @@ impl<'a> Cell<'a> {
         if self.is_word() { self.word().value() } else { Value::unpack(&self.0[WORD..]) }
     }
 
+    /// The count that it holds, if it is a word.
+    #[inline(always)]
+    pub fn count(self) -> u64 {
+        self.word().count() as u64
+    }
+
     /// The sum that it holds, unless it has had no number.
     #[inline(always)]
     pub fn sum(self) -> Option<Sum> {

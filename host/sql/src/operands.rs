@@ -15,6 +15,11 @@ pub enum Operands<'a> {
 }
 
 impl Operands<'_> {
+    /// Those of `count(*)`, for so many rows.
+    pub fn of_rows(count: usize) -> Self {
+        Self::Small(vec![Small::TRUE; count])
+    }
+
     /// The one with this index.
     #[inline(always)]
     pub fn value(&self, row: usize) -> Value<'_> {

@@ -18,21 +18,22 @@ pub struct RowBlock {
     seek_points: Vec<(usize, usize)>,
     /// How many rows it has.
     pub count: usize,
-    /// The bytes of those as single rows, each with a line end.
-    pub len: usize,
+    /// About how much memory those take while they are encoded.
+    pub weight: usize,
     /// Whether it is expected to start a file, and so needs the header.
     pub starts_file: bool,
 }
 
 impl RowBlock {
-    /// Adds rows that take `len` bytes.
+    /// Adds rows of this weight.
     #[inline(always)]
-    pub fn push(&mut self, rows: Rows, len: usize) {
+    pub fn push(&mut self, rows: Rows, weight: usize) {
         if self.pieces.is_multiple_of(SEEK_STEP) {
             self.seek_points.push((self.count, self.bytes.len()));
         }
         chunk::append(rows, &mut self.bytes);
-        (self.pieces, self.count, self.len) = (self.pieces + 1, self.count + rows.count(), self.len + len);
+        (self.pieces, self.count, self.weight) =
+            (self.pieces + 1, self.count + rows.count(), self.weight + weight);
     }
 
     /// The rows with these indexes.
@@ -62,6 +63,6 @@ impl RowBlock {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.seek_points.clear();
-        (self.pieces, self.count, self.len) = (0, 0, 0);
+        (self.pieces, self.count, self.weight) = (0, 0, 0);
     }
 }

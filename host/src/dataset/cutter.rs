@@ -33,11 +33,10 @@ impl Cutter {
             Rows::One(row) => return self.push_row(row, format, files, blocks),
             Rows::Stripe(stripe) => stripe,
         };
-        let (count, len) = (self.block.count + stripe.rows(), stripe.packed_len() + stripe.rows());
-        if self.rows_before + (count as u64) < files.most(self.file)
-            && !format.is_full(count, self.block.len + len)
-        {
-            self.block.push(rows, len);
+        let (count, weight) =
+            (self.rows_before + (self.block.count + stripe.rows()) as u64, format.weight_of(rows));
+        if count < files.most(self.file) && self.block.weight + weight < format.block_weight() {
+            self.block.push(rows, weight);
         } else {
             stripe.for_each_row(|row| self.push_row(row, format, files, blocks));
         }
@@ -45,11 +44,11 @@ impl Cutter {
 
     #[inline(always)]
     fn push_row(&mut self, row: &[u8], format: &FileFormat, files: FileRows, blocks: &mut Blocks) {
-        self.block.push(Rows::One(row), row.len() + 1);
+        self.block.push(Rows::One(row), format.weight_of(Rows::One(row)));
         if self.rows_before + self.block.count as u64 == files.most(self.file) {
             self.cut(blocks);
             (self.file, self.rows_before) = (self.file + 1, 0);
-        } else if format.is_full(self.block.count, self.block.len) {
+        } else if self.block.weight >= format.block_weight() {
             self.cut(blocks);
         }
     }

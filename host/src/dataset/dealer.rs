@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use partita_runtime::error::Result;
-use partita_table::{Frame, GroupIndex, Rows, Stripe};
+use partita_table::{Frame, GroupIndex, Rows, Stripe, sparse};
 
 use super::Intake;
 use super::chunk::CHUNK_BYTES;
@@ -32,7 +32,7 @@ pub struct Dealer {
 
 impl Dealer {
     /// Gives `send` the rows of a frame, with their keys. They have this [number](super::Numbering). It sends none, and answers
-    /// `false`, if one is bad.
+    /// `false`, if one is bad or sparse.
     pub fn deal(
         &mut self,
         frame: &Frame,
@@ -43,7 +43,7 @@ impl Dealer {
         if number != self.number || self.groups.count() > MOST_GROUPS {
             *self = Self { number, ..Self::default() };
         }
-        if !self.find_folders(frame, intake) || !intake.take_frame(frame) {
+        if sparse::is_among(frame) || !self.find_folders(frame, intake) || !intake.take_frame(frame) {
             return Ok(false);
         }
         let Self { group_folders, folders, found, bytes, .. } = self;

@@ -10,7 +10,7 @@ use partita_runtime::text;
 use partita_sdk::row::TAB;
 use partita_sdk::{Column, Form, Schema, Type};
 use partita_store::names;
-use partita_table::{DataType, Rows};
+use partita_table::{DataType, Rows, sparse};
 
 use super::ResultColumn;
 use super::block::RowBlock;
@@ -94,13 +94,25 @@ impl FileFormat {
         if let Kind::Lines(lines) = &self.kind { lines.header.len() as u64 } else { 0 }
     }
 
-    /// Whether a block ends once it has `count` rows of `len` bytes.
-    #[inline]
-    pub(super) fn is_full(&self, count: usize, len: usize) -> bool {
-        match self.kind {
-            Kind::Lines(_) => len >= LINES_BYTES,
-            Kind::Parquet(..) => 2 * len + count * (self.width + 1) * VALUE_BYTES >= ROW_GROUP_MEMORY,
+    /// What some rows add to the weight of a block.
+    #[inline(always)]
+    pub(super) fn weight_of(&self, rows: Rows) -> usize {
+        let dense = |len: usize| 2 * len + rows.count() * (2 + (self.width + 1) * VALUE_BYTES);
+        match (&self.kind, rows) {
+            (Kind::Lines(_), Rows::One(row)) => row.len() + 1,
+            // Its nulls still have levels for a moment, one column at a time.
+            (_, Rows::One(row)) if let Some(values) = sparse::fields(row) => {
+                2 * row.len() + (values.count() + 1) * 4 * VALUE_BYTES
+            }
+            (_, Rows::One(row)) => dense(row.len()),
+            (_, Rows::Stripe(stripe)) => dense(stripe.packed_len()),
         }
+    }
+
+    /// The weight at which a block ends.
+    #[inline(always)]
+    pub(super) fn block_weight(&self) -> usize {
+        if let Kind::Lines(_) = self.kind { LINES_BYTES } else { ROW_GROUP_MEMORY }
     }
 
     /// The size of a file before any rows or header are added.

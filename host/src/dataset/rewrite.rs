@@ -14,7 +14,7 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Declaration, Form, Type, scan};
 use partita_store::names::FileName;
 use partita_store::{Contents, FinishedFiles, Manifest};
-use partita_table::{DataType, Rows, packed};
+use partita_table::{DataType, Rows, packed, sparse};
 use serde_json::value::RawValue;
 use twox_hash::XxHash3_64;
 
@@ -203,7 +203,9 @@ pub fn update(
             OutputFormat::Jsonl => return row_of_json(record, columns, row),
             _ if has_fields_to_add => row::write_field(&[record, added.as_bytes()].concat(), row),
             _ => {
-                scan::delimited(record, TAB).for_each(|written| packed::push_written(Form::Row, written, row))
+                scan::delimited(record, TAB)
+                    .for_each(|written| packed::push_written(Form::Row, written, row));
+                *row = sparse::thinned(row, columns.len(), &mut Vec::new()).into();
             }
         }
         Some(())

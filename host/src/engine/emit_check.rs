@@ -76,6 +76,7 @@ impl<'a> EmitCheck<'a> {
         Checked {
             is_pass_through,
             is_quick: is_pass_through && self.conversions[0].is_optional(),
+            drops_values: self.conversions[0].is_dropping(),
             emit_check: self,
             sink,
         }
@@ -181,6 +182,8 @@ pub struct Checked<'i, 'a, S> {
     is_pass_through: bool,
     /// Whether values need no conversion either, so that [`Sink::emit_quickly`] may be used.
     is_quick: bool,
+    /// Whether the reducer reads no values. It could take one that reached it for a state.
+    drops_values: bool,
     pub emit_check: &'i mut EmitCheck<'a>,
     pub sink: S,
 }
@@ -197,7 +200,7 @@ impl<S: Sink> Sink for Checked<'_, '_, S> {
 
     #[inline(always)]
     fn emit_quickly(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
-        self.is_quick.then(|| self.sink.emit_quickly(key, value))?
+        self.is_quick.then(|| self.sink.emit_quickly(key, if self.drops_values { &[] } else { value }))?
     }
 
     fn emit_named(&mut self, name: &[u8], key: Datum, value: Datum) -> Result<()> {

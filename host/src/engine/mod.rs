@@ -150,11 +150,11 @@ impl<'a> Execution<'a> {
         self.ending.layout().filter(|_| self.program.form == PartForm::Dataset)
     }
 
-    /// The bypass of a dataset whose files have this format. It has the memory of the stores, which are empty while it is open.
+    /// The bypass of a dataset whose files have this format. It has most of the memory of the stores, which are empty while it is open.
     fn bypass<'f>(&'f self, format: &'f FileFormat) -> Option<Bypass<'f>> {
         let Self { thread_group, budget: Budget { workers, store, .. }, writers, .. } = *self;
         let (layout, result, temp) = (self.layout()?, &self.folder, &*self.settings.temp);
-        let (memory, writers) = (workers * store / 8 * 7, writers.min(workers));
+        let (memory, writers) = (workers * store / 4 * 3, writers.min(workers));
         Some(Bypass::new(Setting { layout, format, result, thread_group, temp, memory, workers, writers }))
     }
 

@@ -9,7 +9,7 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::{Activity, thread_monitor};
 use partita_sdk::{Datum, Pack};
 use partita_shuffle::{Mapped, Router, Shuffler};
-use partita_table::{Frame, Rows};
+use partita_table::{Frame, Rows, sparse};
 
 use super::{Execution, output_error};
 use crate::dataset::{Bypass, Chunker, Dealer, EMPTY_CHUNK, Intake, Layout, Numbering, Parcel};
@@ -104,7 +104,7 @@ impl<'a, 'f> RowShuffler<'a, 'f> {
         self.layout.is_packed && !self.router.has_choice() && self.execution.encoders.main.keeps_values()
     }
 
-    /// Takes such a frame, or answers `false` if a row of it is bad.
+    /// Takes such a frame, or answers `false` if its rows must come one by one.
     pub fn push_frame(&mut self, frame: &Frame, shuffler: &mut Shuffler) -> Result<bool> {
         let send = |key: &[u8], rows: Rows| {
             self.chunker.push(key, rows, |key, chunk| self.outlet.send(key, chunk, shuffler))
@@ -131,6 +131,11 @@ impl<'a, 'f> RowShuffler<'a, 'f> {
         );
         let Some(row) = row.map_err(|error| output_error(mapper, error))? else { return Ok(()) };
         let key = self.intake.take(row, number).map_err(Error::of_row)?;
+        let row = if self.layout.is_packed {
+            sparse::thinned(row, self.layout.width(), &mut self.scratch)
+        } else {
+            row
+        };
         let mut order = record.order;
         if self.sorts_by_key {
             self.order.clear();

@@ -133,6 +133,10 @@ impl Components {
             plan.project(input, &names, None, declaration.reads_tables)?;
             if declaration.reads_tables && instance.component.is_table_mapper() {
                 plan.read_as_batches(input, table, &notes.0[input as usize].columns.folders);
+                // With no reducers, each split has a file of its own.
+                if self.reducers > 0 {
+                    plan.divide_by_rows(input)?;
+                }
             }
         }
         if !declaration.surveys {

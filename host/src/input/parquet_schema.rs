@@ -18,6 +18,8 @@ pub struct ParquetSchema {
     columns: Vec<United>,
     indexes: HashMap<String, usize>,
     pub annotations: Annotations,
+    /// How many rows each file has.
+    pub row_counts: Vec<u64>,
 }
 
 #[derive(Debug)]
@@ -35,6 +37,7 @@ impl ParquetSchema {
         let mut this = Self::default();
         for (number, file) in files.iter().enumerate() {
             let reader = open_reader(file)?;
+            this.row_counts.push(reader.row_count());
             match number {
                 0 => this.annotations = reader.annotations(),
                 _ => this.annotations.meet(reader.annotations()),

@@ -73,20 +73,25 @@ impl Plan {
                 false => listed.iter().map(inspect).collect::<Result<_>>()?,
             });
         }
-        let end = number_splits(&mut files)?;
-        let first_file = |input| files.get(files.partition_point(|file| file.input < input));
-        let start_of = |input| first_file(input).map_or(end, |file| file.splits.start);
-        let input_starts = (0..inputs.len() as u32).map(start_of).collect();
-        let projections = vec![Projection::default(); inputs.len()];
-        Ok(Self {
+        let mut plan = Self {
             files,
             skipped,
-            input_starts,
-            projections,
+            input_starts: Vec::new(),
+            projections: vec![Projection::default(); inputs.len()],
             parquet_schemas: HashMap::new(),
             repeated: OnceLock::new(),
             split_count: OnceLock::new(),
-        })
+        };
+        plan.number_splits().map(|()| plan)
+    }
+
+    pub(super) fn number_splits(&mut self) -> Result<()> {
+        let (end, files) = (number_splits(&mut self.files)?, &self.files);
+        let first_file = |input| files.get(files.partition_point(|file| file.input < input));
+        let start_of = |input| first_file(input).map_or(end, |file| file.splits.start);
+        (self.input_starts, self.split_count) =
+            ((0..self.projections.len() as u32).map(start_of).collect(), OnceLock::new());
+        Ok(())
     }
 
     /// Refuses an input that would replace stored rows, if its files are blank. It consumes nothing of a pipe.

@@ -143,6 +143,17 @@ impl Plan {
         all
     }
 
+    /// Makes smaller splits of those files of a Parquet input that have many rows in few bytes, so that every core gets some.
+    pub fn divide_by_rows(&mut self, input: u32) -> Result<()> {
+        const SPLIT_ROWS: u64 = 1 << 20;
+        let row_counts = self.parquet_schemas[&input].row_counts.clone();
+        for (file, rows) in self.files_of_mut(input).iter_mut().zip(row_counts) {
+            let bytes = file.stored_len.unwrap_or(0).div_ceil(rows.div_ceil(SPLIT_ROWS).clamp(1, 1 << 12));
+            file.rules.split_size = file.rules.split_size.min(bytes.max(1));
+        }
+        self.number_splits()
+    }
+
     /// Has the blocks of a Parquet input be batches, for the mapper of `table`. It has these `folders`.
     pub fn read_as_batches(&mut self, input: u32, table: &Input, folders: &[Column]) {
         let projection = &mut self.projections[input as usize];

@@ -132,7 +132,11 @@ fn attempt(
 
     pipes.keep(&plan, &settings.temp);
     let plan = RefCell::new(plan);
-    let rows_of_steps = chain.bind(&plan, output.folder().map(|_| committer.scratch()), &settings.temp)?;
+    let rows_of_steps = chain.bind(
+        &plan,
+        output.folder().filter(|_| local.temp.is_none()).map(|_| committer.scratch()),
+        &settings.temp,
+    )?;
 
     let scratch = committer.scratch().to_owned();
     let mut runner = Runner::new(request, settings, &scratch, committer.workspace());

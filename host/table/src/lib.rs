@@ -25,6 +25,7 @@ pub mod number;
 pub mod packed;
 mod physical;
 pub mod scalar;
+pub mod sparse;
 mod stripe;
 pub mod time;
 pub mod untyped;

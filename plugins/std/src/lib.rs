@@ -78,6 +78,7 @@ pub fn table_mapper(name: &str) -> Option<MakeTableMapper> {
 /// The aggregator of the reducer with this name and setup, if it can have one.
 pub fn aggregator(name: &str, setup: &Setup) -> Result<Option<Aggregator>> {
     Ok(match name {
+        "count" => Some(reducers::Count.into_aggregator()),
         "sum" => Some(reducers::Sum::new(setup)?.into_aggregator()),
         "stats" => Some(reducers::Stats::new(setup)?.into_aggregator()),
         "aggregate" => reducers::Aggregate::new(setup)?.into_aggregator(),

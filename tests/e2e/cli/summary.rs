@@ -56,7 +56,9 @@ fn the_report_has_the_same_figures_as_json() {
     assert_eq!(report["plugins"].take()[0]["name"], "faulty");
     let expected = json!({
         "plugins": null, "format": 1, "version": env!("CARGO_PKG_VERSION"), "output": sandbox.path("new/out"), "seconds": null,
-        "reducers": 3, "files_in": 1, "bytes_in": 22, "records_in": 3, "records_rejected": 0,
+        "reducers": 3, "files_in": 1,
+        "files_skipped": 0,
+        "row_groups_skipped": 0, "bytes_in": 22, "records_in": 3, "records_rejected": 0,
         "records_mapped": 3, "records_out": 2, "bytes_out": 17, "records_named": 0,
         "spills": 0, "spilled_bytes": 0, "merge_passes": 0, "counters": { "faulty.lines": 1 },
         "partitions": [{ "records": 0, "bytes": 0 }, { "records": 0, "bytes": 0 }, { "records": 2, "bytes": 17 }],

@@ -108,3 +108,19 @@ fn aggregates_are_the_same_however_many_rows_the_mappers_group() {
         assert!(usual == result(&["--threads", "3"], Some("300000")), "{input}");
     }
 }
+
+#[test]
+fn rows_that_are_nearly_all_nulls_keep_their_values_in_few_bytes() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let record = |row: usize| {
+        let members = (0..400).filter(|_| row.is_multiple_of(500) || random.u8(..100) == 0);
+        let members = Vec::from_iter(members.map(|member| format!(r#""m{member}":{}"#, row + member)));
+        format!("{{{}}}\n", members.join(","))
+    };
+    sandbox.write("in.jsonl", String::from_iter((0..3000).map(record)));
+    split(&sandbox, "in.jsonl --format parquet -o out");
+    assert!(rows(&sandbox, "out") == rows(&sandbox, "in.jsonl"));
+    assert!(sandbox.bytes("out/part-r-00000.parquet").len() < sandbox.bytes("in.jsonl").len());
+    split(&sandbox, "out -o again");
+    assert!(rows(&sandbox, "again") == rows(&sandbox, "out"));
+}

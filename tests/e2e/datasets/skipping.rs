@@ -14,7 +14,10 @@ fn a_file_that_its_folder_rules_out_is_not_opened() {
     sandbox.write("a.csv", "year,v\n9,a\n10,b\n,c\n11,d\n");
     split(&sandbox, "a.csv --by year --format parquet -o in");
     sandbox.write("in/year=9/part-r-00000.parquet", "PAR1 and no more");
-    assert_eq!(kept(&sandbox, "in", "year >= 10 AND v <> 'd'").says("skipped   2 files").stdout, "v,year\nb,10\n");
+    assert_eq!(
+        kept(&sandbox, "in", "year >= 10 AND v <> 'd'").says("skipped   2 files").stdout,
+        "v,year\nb,10\n"
+    );
     assert_eq!(kept(&sandbox, "in", "year IS NULL").stdout, "v,year\nc,\n");
     assert_eq!(kept(&sandbox, "in", "year % 7 = 5").stdout, "v,year\n");
     split_fails(&sandbox, "in --where year<10 -o out", 1).says("year=9");
@@ -27,7 +30,10 @@ fn a_folder_rules_out_nothing_where_its_name_means_another_column() {
     sandbox.write("own/k=1/a.csv", "k,v\n2,a\n").write("own/k=2/a.csv", "k,v\n1,b\n");
     assert_eq!(kept(&sandbox, "own", "k = 2").stdout, "k,v\n2,a\n");
     sandbox.write("in/k=1/a.csv", "v\n2\n").write("in/k=2/a.csv", "v\n1\n");
-    assert_eq!(kept(&sandbox, "in --set mapper.with.columns=[\"v\\u0020AS\\u0020k\"]", "k = 2").stdout, "v,k\n2,2\n");
+    assert_eq!(
+        kept(&sandbox, "in --set mapper.with.columns=[\"v\\u0020AS\\u0020k\"]", "k = 2").stdout,
+        "v,k\n2,2\n"
+    );
 }
 
 #[test]
@@ -61,10 +67,13 @@ fn row_groups_are_skipped_only_if_they_have_no_wanted_row() {
     ];
     let mut skipping = 0;
     for _ in 0..40 {
-        let [a, b] = [(); 2].map(|()| format!("{}({})", ["", "", "NOT "][random.usize(..3)], random.choice(parts).unwrap()));
-        let condition = format!("{}({a} {} {b})", ["", "", "NOT "][random.usize(..3)], ["AND", "OR"][random.usize(..2)]);
+        let [a, b] = [(); 2]
+            .map(|()| format!("{}({})", ["", "", "NOT "][random.usize(..3)], random.choice(parts).unwrap()));
+        let condition =
+            format!("{}({a} {} {b})", ["", "", "NOT "][random.usize(..3)], ["AND", "OR"][random.usize(..2)]);
         // Statistics are of no use where the job has its own marker of nulls.
-        let (some, all) = (kept(&sandbox, "in", &condition), kept(&sandbox, "in --set input.null=~", &condition));
+        let (some, all) =
+            (kept(&sandbox, "in", &condition), kept(&sandbox, "in --set input.null=~", &condition));
         assert_eq!(some.stdout, all.never_says("skipped").stdout, "{condition}");
         skipping += usize::from(some.stderr.contains("row group"));
     }

@@ -21,8 +21,9 @@ use crate::{Error, Result};
 
 /// The most rows that are decoded at a time.
 const MOST_ROWS: u64 = 4096;
-/// Fewer are if they would take more than this many bytes.
+/// Fewer are if they would take more than this many bytes, or so many for each column. An array of a few rows is dearer to make than to fill.
 const BATCH_BYTES: u64 = 2 << 20;
+const COLUMN_BYTES: u64 = 4 << 10;
 /// What a decoded value takes at most, apart from the bytes of a string.
 const VALUE_BYTES: u64 = 20;
 
@@ -67,7 +68,7 @@ impl Reader {
             bytes.saturating_add(decoded).saturating_add(chunk.uncompressed_size() as u64)
         });
         let rows_at_a_time =
-            (BATCH_BYTES / (bytes / rows.max(1)).max(1)).clamp(1, MOST_ROWS).min(rows.max(1));
+            (BATCH_BYTES.max(COLUMN_BYTES * columns.len() as u64) / (bytes / rows.max(1)).max(1)).clamp(1, MOST_ROWS).min(rows.max(1));
         // Where no column is read, the smallest must still prove that the rows exist.
         let smallest = (0..chunks.len()).min_by_key(|&leaf| chunks[leaf].compressed_size());
         if let Some(leaf) = smallest.filter(|_| rows > 0 && found.iter().all(Option::is_none)) {

@@ -23,6 +23,9 @@ const NEXT_NUMBER: u8 = 0x15;
 const BEST_RATIO: u64 = 1100;
 const BEST_SNAPPY_RATIO: u64 = 32;
 
+/// A page of any size is read if it is no more than this many times its stored bytes. pyarrow puts 1,024 values in one, however long.
+const USUAL_RATIO: u64 = 16;
+
 /// The bytes of a file, and the limits on the pages of one of its chunks.
 #[derive(Clone)]
 struct ColumnChunk {
@@ -83,7 +86,7 @@ impl Header {
         let claim = format_args!("the page at byte {} claims {plain} bytes", self.position);
         if plain > stored.saturating_mul(self.chunk.best_ratio) {
             Err(Error::Damaged(format!("{claim}, more than its {stored} stored bytes can hold")))
-        } else if plain.max(stored) > self.chunk.largest_page {
+        } else if plain > self.chunk.largest_page.max(stored.saturating_mul(USUAL_RATIO)) {
             Err(Error::TooLarge(claim.to_string()))
         } else {
             Ok(())

@@ -2,7 +2,7 @@
 
 use parquet::file::writer::TrackedWrite;
 use partita_sdk::{Datum, row};
-use partita_table::{Arena, DataType, Encoding, Field, Rows, Stripe, Striped, number, packed, time};
+use partita_table::{Arena, DataType, Encoding, Field, Rows, Stripe, Striped, number, packed, sparse, time};
 
 use super::chunk::ChunkWriter;
 use super::leaf::Leaf;
@@ -21,6 +21,9 @@ pub struct Encoder<'t> {
     leaves: Vec<Vec<Leaf>>,
     /// For each field of a row, the index of its column, unless it is not written.
     columns: Vec<Option<usize>>,
+    /// How many rows the row group has so far, and how many of them each column.
+    count: usize,
+    filled: Vec<usize>,
     chunks: ChunkWriter,
 }
 
@@ -40,71 +43,107 @@ impl<'t> Encoder<'t> {
             columns.resize(columns.len().max(field + 1), None);
             columns[field] = Some(index);
         }
-        Self { table, leaves: leaves.collect(), columns, chunks: ChunkWriter::default() }
+        Self {
+            table,
+            leaves: leaves.collect(),
+            columns,
+            count: 0,
+            filled: vec![0; table.columns.len()],
+            chunks: ChunkWriter::default(),
+        }
     }
 
     /// Encodes at least one row. The `rows` are slices of `bytes`. It fails on a value that its column's type does not hold.
     pub fn encode<'a>(&mut self, bytes: &'a [u8], rows: impl Iterator<Item = Rows<'a>>) -> Result<RowGroup> {
         self.leaves.iter_mut().flatten().for_each(Leaf::clear);
-        let (mut pass, mut size, mut count) = (Vec::new(), 0, 0);
+        self.filled.fill(0);
+        self.count = 0;
+        let (mut pass, mut size) = (Vec::new(), 0);
         for rows in rows {
-            count += rows.count();
-            if let Rows::One(row) = rows {
-                pass.push(row);
-                size += row.len() + 1;
-            }
-            if size >= PASS_BYTES || size > 0 && matches!(rows, Rows::Stripe(_)) {
-                self.push(bytes, &mut pass)?;
+            if size >= PASS_BYTES
+                || size > 0 && !matches!(rows, Rows::One(row) if sparse::fields(row).is_none())
+            {
+                self.push_rows(bytes, &mut pass)?;
                 size = 0;
             }
-            if let Rows::Stripe(stripe) = rows {
-                self.push_stripe(bytes, stripe)?;
+            match rows {
+                Rows::Stripe(stripe) => self.push_stripe(bytes, stripe)?,
+                Rows::One(row) if let Some(fields) = sparse::fields(row) => self.push_sparse(fields)?,
+                Rows::One(row) => size += pass.push_mut(row).len() + 1,
             }
         }
-        self.push(bytes, &mut pass)?;
+        if size > 0 {
+            self.push_rows(bytes, &mut pass)?;
+        }
         let (mut sink, mut chunks) = (TrackedWrite::new(Vec::new()), Vec::new());
-        for ((column, _), leaves) in self.table.columns.iter().zip(&mut self.leaves) {
-            for leaf in leaves {
-                leaf.repeat_levels(0, 0, if column.field.is_none() { count } else { 0 });
-                chunks.push(self.chunks.write(leaf, count as u64, self.table.codec, &mut sink)?);
+        for index in 0..self.leaves.len() {
+            self.target(index, 0);
+            for leaf in &mut self.leaves[index] {
+                chunks.push(leaf.with_all_levels(|leaf| {
+                    self.chunks.write(leaf, self.count as u64, self.table.codec, &mut sink)
+                })?);
             }
         }
         Ok(RowGroup { chunks, bytes: sink.into_inner()?.into() })
     }
 
+    /// The column with this index, which is about to get so many `rows`. It is null in any that it has missed.
+    #[inline(always)]
+    fn target(&mut self, index: usize, rows: usize) -> Target<'_> {
+        let ((column, node), leaves) = (&self.table.columns[index], &mut self.leaves[index]);
+        let missed = self.count - std::mem::replace(&mut self.filled[index], self.count + rows);
+        if missed > 0 {
+            leaves.iter_mut().for_each(|leaf| leaf.skip(missed));
+        }
+        Target { column, node, leaves }
+    }
+
     /// Adds the fields of some rows to their columns, and leaves no rows.
-    fn push(&mut self, bytes: &[u8], rows: &mut Vec<&[u8]>) -> Result<()> {
-        for index in &self.columns {
-            let mut fields = rows.iter_mut().map(packed::take);
-            match index.map(|index| (&self.table.columns[index], &mut self.leaves[index])) {
-                Some(((column, node), leaves)) => Target { column, node, leaves }.push_all(bytes, fields)?,
-                None => _ = fields.by_ref().last(),
+    fn push_rows(&mut self, bytes: &[u8], rows: &mut Vec<&[u8]>) -> Result<()> {
+        let count = rows.len();
+        for field in 0..self.columns.len() {
+            let fields = rows.iter_mut().map(packed::take);
+            match self.columns[field] {
+                Some(index) => self.target(index, count).push_all(bytes, fields)?,
+                None => _ = fields.last(),
             }
         }
         rows.clear();
+        self.count += count;
         Ok(())
     }
 
     fn push_stripe(&mut self, bytes: &[u8], stripe: Stripe) -> Result<()> {
-        let mut striped = stripe.columns();
-        for index in &self.columns {
-            let (fields, Some(index)) = (striped.next(), *index) else { continue };
-            let ((column, node), leaves) = (&self.table.columns[index], &mut self.leaves[index]);
-            match fields.unwrap_or(Striped::Packed(&[])) {
+        for (field, striped) in (0..self.columns.len()).zip(stripe.columns()) {
+            let Some(index) = self.columns[field] else { continue };
+            let mut target = self.target(index, stripe.rows());
+            let (Column { own_type, data_type, .. }, leaf) = (target.column, &mut target.leaves[0]);
+            match striped {
                 Striped::Dense(width, values)
-                    if column.own_type == column.data_type && leaves[0].values.takes_as_they_are(width) =>
+                    if own_type == data_type && leaf.values.takes_as_they_are(width) =>
                 {
-                    leaves[0].values.bytes.extend_from_slice(values);
-                    leaves[0].repeat_levels(1, 0, stripe.rows());
+                    leaf.values.bytes.extend_from_slice(values);
+                    leaf.repeat_levels(1, 0, stripe.rows());
                 }
-                Striped::Dense(width, values) => Target { column, node, leaves }
-                    .push_all(bytes, values.chunks(width).map(Field::binary))?,
+                Striped::Dense(width, values) => {
+                    target.push_all(bytes, values.chunks(width).map(Field::binary))?
+                }
                 Striped::Packed(mut fields) => {
-                    let fields = (0..stripe.rows()).map(|_| packed::take(&mut fields));
-                    Target { column, node, leaves }.push_all(bytes, fields)?
+                    target.push_all(bytes, (0..stripe.rows()).map(|_| packed::take(&mut fields)))?
                 }
             }
         }
+        self.count += stripe.rows();
+        Ok(())
+    }
+
+    fn push_sparse<'f>(&mut self, fields: impl Iterator<Item = (usize, Field<'f>)>) -> Result<()> {
+        for (field, value) in fields {
+            if let Some(Some(index)) = self.columns.get(field) {
+                self.target(*index, 1).push(value)?;
+            }
+        }
+        self.count += 1;
         Ok(())
     }
 }

@@ -26,6 +26,8 @@ use crate::input::preamble::Preamble;
 use crate::input::skipping::GroupFilter;
 
 const GROUP_OFFSET: u64 = 1 << 40;
+/// A batch may have this much of each column, however small blocks are, since each array has a cost of its own.
+const COLUMN_BYTES: usize = 2 << 10;
 
 /// Which columns of an input its records have, and in which form.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -221,7 +223,7 @@ impl Blocks for ParquetSplit<'_> {
         let Projection { as_rows, as_batches, .. } = *selection.projection;
         let form = if as_rows { TextForm::Row } else { TextForm::Escaped };
         // Text takes several times the bytes of binary values.
-        let enough = if as_batches { 2 * enough } else { enough / 2 };
+        let enough = if as_batches { (2 * enough).max(COLUMN_BYTES * shared.columns.len()) } else { enough / 2 };
         // The rows before a sample's window are taken too, since they count in the offsets.
         let (first_row, offset, batch) = loop {
             let (first_row, offset) = (cursor.row, cursor.offset);

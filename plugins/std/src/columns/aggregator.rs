@@ -19,7 +19,7 @@ const WORTHWHILE_ROWS: u64 = 2;
 const PAUSE_FACTOR: u64 = 64;
 
 /// A table grows beyond this only if it may come to hold all keys. Otherwise it had better stay in the processor's cache.
-const TRIAL_BYTES: usize = 2 << 20;
+const TRIAL_BYTES: usize = 4 << 20;
 
 /// What a reducer's accumulators take of each row.
 pub trait Arguments {
@@ -48,6 +48,8 @@ pub struct Groups {
     /// How many rows the groups have, and how many more are to pass them by.
     rows: u64,
     pause: u64,
+    /// Whether a row that passes it by is dear, since the text of its key must be made or the reducer is no fold.
+    may_grow: bool,
     /// How many null operands there have been, if the reducer counts them.
     nulls: Option<u64>,
     /// The groups of a frame's rows.
@@ -133,7 +135,7 @@ impl Groups {
         // Of n rows whose keys are drawn evenly from k, about n² / 2k repeat one. So the repeats tell whether all keys would fit.
         let (groups, rows) = (self.count() as f64, self.rows as f64);
         let may_fit = || groups * size as f64 <= 2.0 * (rows - groups) * self.most_bytes as f64;
-        size >= self.most_bytes || size >= TRIAL_BYTES && !may_fit()
+        size >= self.most_bytes || size >= TRIAL_BYTES && !(self.may_grow && may_fit())
     }
 
     /// Takes the rows of a frame into the groups of their `key`. It gives the indexes of those that it leaves.
@@ -152,6 +154,7 @@ impl Groups {
             self.pause = self.pause.saturating_sub(rows as u64);
             return (0..rows).collect();
         }
+        self.may_grow = key.is_sure(frame) || self.different.count() > 0;
         let Self { index, keys, key_ends, has_keys, found, .. } = self;
         let (identities, mut left) = (key.identities(frame, arena), Vec::new());
         index.find_all((&identities, rows, frame.source), found, |row| {

@@ -74,9 +74,9 @@ impl Loader {
         self.index(Origin::Slot(found.slot), &found.column)
     }
 
-    /// How many rows a frame may have, so that it stays in the processor's cache.
+    /// How many rows a frame may have, so that it stays in the processor's cache. With too few, each column would cost more than its fields.
     pub fn most_rows(&self) -> usize {
-        (4096 / self.columns.len().max(1)).clamp(1, 512)
+        (4096 / self.columns.len().max(1)).clamp(16, 512)
     }
 
     /// The values of a column that no record holds. A computed one is null until its turn.

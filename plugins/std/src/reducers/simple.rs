@@ -3,6 +3,10 @@
 use partita_sdk::prelude::*;
 use partita_sdk::schema::ValueUse;
 use partita_sdk::{Column, Form, Type};
+use partita_sql::{Accumulator, Cell, Operands};
+use partita_table::{Arena, Frame};
+
+use crate::columns::{Aggregator, Arguments, STATE_MARK};
 
 pub struct Identity(Declaration);
 
@@ -47,17 +51,41 @@ impl Component for Count {
     }
 }
 
+impl Count {
+    pub fn into_aggregator(self) -> Aggregator {
+        Aggregator::new(Box::new(self), [(Accumulator::Count, 0)].into_iter(), false)
+    }
+
+    /// How many records a value stands for. The host has emptied all but those of an aggregator.
+    #[inline(always)]
+    fn rows_of(value: Datum) -> u64 {
+        if let [STATE_MARK, cell @ ..] = value.bytes()
+            && cell.len() == size_of::<u64>()
+        {
+            Cell(cell).count()
+        } else {
+            1
+        }
+    }
+}
+
+impl Arguments for Count {
+    fn operands<'a>(&'a self, values: &'a Frame, _arena: &'a Arena) -> Option<Vec<Operands<'a>>> {
+        Some(vec![Operands::of_rows(values.rows())])
+    }
+}
+
 impl Fold for Count {
     const STATELESS: bool = true;
 
     #[inline]
-    fn start(&self, state: &mut State, _value: Datum) -> Result {
-        state.set(1_u64)
+    fn start(&self, state: &mut State, value: Datum) -> Result {
+        state.set(Self::rows_of(value))
     }
 
     #[inline]
-    fn add(&self, earlier: &mut State, _value: Datum) -> Result {
-        earlier.set(earlier.get::<u64>()? + 1)
+    fn add(&self, earlier: &mut State, value: Datum) -> Result {
+        earlier.set(earlier.get::<u64>()? + Self::rows_of(value))
     }
 
     #[inline]

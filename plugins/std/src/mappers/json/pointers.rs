@@ -149,7 +149,7 @@ impl Pointers {
 }
 
 /// Whether two names are the same. For short ones that takes no call.
-#[inline(always)]
+#[inline]
 fn is_same(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && packed::head(a) == packed::head(b) && (a.len() <= 16 || a == b)
 }

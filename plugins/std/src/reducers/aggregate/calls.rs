@@ -4,8 +4,7 @@ use std::cmp::Ordering;
 
 use partita_sdk::{Column, Result};
 use partita_sql::{
-    Accumulator, Call, Cell, Expression, Mistake, Operands, Scope, Small, Syntax, Type, Value, Wanted,
-    compile,
+    Accumulator, Call, Cell, Expression, Mistake, Operands, Scope, Syntax, Type, Value, Wanted, compile,
 };
 use partita_table::{Arena, DataType, Field, Frame};
 
@@ -152,7 +151,7 @@ impl Argument {
     pub fn operands<'a>(&'a self, frame: &'a Frame, arena: &'a Arena) -> Option<Operands<'a>> {
         let mut operands = match &self.expression {
             Some(expression) => expression.operands(frame, arena)?,
-            None => Operands::Small(vec![Small::of(&Value::Boolean(true))?; frame.rows()]),
+            None => Operands::of_rows(frame.rows()),
         };
         let mut has_failed = false;
         if let Some(filter) = &self.filter {
