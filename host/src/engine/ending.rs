@@ -30,6 +30,8 @@ pub struct Finished {
     pub columns: Vec<StoredColumn>,
     /// Whether some mapper reads any table.
     pub reads_tables: bool,
+    /// Whether the result needs a manifest, even if nothing is added to it.
+    pub is_dataset: bool,
     pub libraries: Vec<LibraryUsed>,
 }
 
@@ -45,6 +47,7 @@ pub struct Ending {
     #[serde(with = "as_header")]
     columns: Vec<Column>,
     reads_tables: bool,
+    is_dataset: bool,
     libraries: Vec<LibraryUsed>,
 }
 
@@ -76,7 +79,9 @@ impl Ending {
             .transpose()?;
         let output = layout.as_ref().map_or(job.output, |layout| layout.output.clone());
         let (reducers, form, reads_tables) = (program.reducers, program.form, program.reads_tables);
+        let has_inferred = reads_tables && form != PartForm::Final && !program.is_plain_copy;
         Ok(Self {
+            is_dataset: output.asks_for_dataset() || has_inferred && output.folder().is_some(),
             output,
             reducers,
             headers,
@@ -125,8 +130,8 @@ impl Ending {
             None => self.folder(folder).seal(plan, threads)?,
         };
         files.header_len = header_len;
-        let Self { output, reducers, form, reads_tables, libraries, .. } = self;
-        Ok(Finished { totals, reducers, files, output, form, columns, reads_tables, libraries })
+        let Self { output, reducers, form, reads_tables, is_dataset, libraries, .. } = self;
+        Ok(Finished { totals, reducers, files, output, form, columns, reads_tables, is_dataset, libraries })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Binds a job's components to the columns of its input, and decides the form in which each takes keys and
 //! values. A [`Program`] never changes once it is built, so all workers share one.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -44,6 +45,8 @@ pub struct Program {
     pub keys: Arc<Keys>,
     /// What the part files are. In a dataset, mapped records become rows with no reducer.
     pub form: PartForm,
+    /// Whether they are written as those of a dataset only so that the rows can bypass the shuffle.
+    pub(super) is_plain_copy: bool,
     /// Whether some mapper reads any table.
     pub(super) reads_tables: bool,
     /// The values as the partitioner takes them.
@@ -159,7 +162,7 @@ impl Program {
             never_unpacks && job.output.write != Write::Value,
             passes_on[1] || never_unpacks && needs[1] != Need::Nothing && job.output.write != Write::Key,
         ];
-        let mappers = mappers.iter().map(|mapper| mapper.needing_text(needs_text)).collect();
+        let mappers = Vec::from_iter(mappers.iter().map(|mapper| mapper.needing_text(needs_text)));
         let written = match &declaration {
             _ if reducers == 0 => [keys.schema.clone(), reduced.schemas[0].clone()],
             Some(declaration) => [
@@ -181,14 +184,22 @@ impl Program {
         let copies = reducers == 0 || declaration.as_ref().is_some_and(|declaration| declaration.copies);
         let is_dataset = job.output.asks_for_dataset()
             || dataset::needs_inference(&row_columns(&job.output, &written), &job.output);
+        let keeps_order =
+            reducers == 1 && keys.schema.columns.is_empty() && mappers.iter().all(Component::is_table_mapper);
+        let is_plain_copy = !is_dataset
+            && copies
+            && reads_tables
+            && keeps_order
+            && may_bypass(&job, &row_columns(&job.output, &written));
         let form = match (is_dataset, copies && !job.output.by_key) {
-            _ if job.output.rewrites.is_some() => PartForm::Dataset,
+            _ if job.output.rewrites.is_some() || is_plain_copy => PartForm::Dataset,
             (false, _) => PartForm::Final,
             (true, false) => PartForm::Rows,
             (true, true) => PartForm::Dataset,
         };
         Ok(Self {
             form,
+            is_plain_copy,
             reads_tables,
             job,
             mappers,
@@ -319,6 +330,21 @@ impl Program {
     pub(super) fn is_divisible(&self) -> bool {
         self.reducers == 0 || self.reducer_flags & instance_flag::STATELESS != 0
     }
+}
+
+/// Whether a job asks for no order, and the writer of datasets would give these columns the bytes that a reducer does.
+fn may_bypass(Job { inputs, output, .. }: &Job, columns: &[Column]) -> bool {
+    let has_order =
+        inputs.iter().flat_map(|input| &input.mapper.options).any(|option| option.name == "order");
+    let is_plain = output.compression().is_none()
+        && !output.by_key
+        && !output.short_names
+        && !matches!(output.header, Header::Text(_));
+    let names = HashSet::<_>::from_iter(columns.iter().map(|column| String::from_utf8_lossy(&column.name)));
+    matches!(output.format, OutputFormat::Csv | OutputFormat::Jsonl)
+        && is_plain
+        && !has_order
+        && names.len() == columns.len().max(1)
 }
 
 fn row_columns(output: &Output, [key, value]: &[Schema; 2]) -> Vec<Column> {

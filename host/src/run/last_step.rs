@@ -41,9 +41,8 @@ pub fn prepare(
     if finished.form == PartForm::Rows {
         finished = write_dataset(job, finished, runner, committer)?;
     }
-    let Finished { output, files, columns, totals, form, reads_tables, .. } = &finished;
-    let is_dataset =
-        output.asks_for_dataset() || *reads_tables && *form != PartForm::Final && output.folder().is_some();
+    let Finished { output, files, columns, totals, reads_tables, .. } = &finished;
+    let is_dataset = finished.is_dataset;
     if is_dataset || output.location().is_some() {
         runner.wait_for_memory();
     }

@@ -67,8 +67,10 @@ impl Reader {
             let decoded = (chunk.num_values() as u64).saturating_mul(VALUE_BYTES);
             bytes.saturating_add(decoded).saturating_add(chunk.uncompressed_size() as u64)
         });
-        let rows_at_a_time =
-            (BATCH_BYTES.max(COLUMN_BYTES * columns.len() as u64) / (bytes / rows.max(1)).max(1)).clamp(1, MOST_ROWS).min(rows.max(1));
+        let rows_at_a_time = (BATCH_BYTES.max(COLUMN_BYTES * columns.len() as u64)
+            / (bytes / rows.max(1)).max(1))
+        .clamp(1, MOST_ROWS)
+        .min(rows.max(1));
         // Where no column is read, the smallest must still prove that the rows exist.
         let smallest = (0..chunks.len()).min_by_key(|&leaf| chunks[leaf].compressed_size());
         if let Some(leaf) = smallest.filter(|_| rows > 0 && found.iter().all(Option::is_none)) {

@@ -223,7 +223,8 @@ impl Blocks for ParquetSplit<'_> {
         let Projection { as_rows, as_batches, .. } = *selection.projection;
         let form = if as_rows { TextForm::Row } else { TextForm::Escaped };
         // Text takes several times the bytes of binary values.
-        let enough = if as_batches { (2 * enough).max(COLUMN_BYTES * shared.columns.len()) } else { enough / 2 };
+        let enough =
+            if as_batches { (2 * enough).max(COLUMN_BYTES * shared.columns.len()) } else { enough / 2 };
         // The rows before a sample's window are taken too, since they count in the offsets.
         let (first_row, offset, batch) = loop {
             let (first_row, offset) = (cursor.row, cursor.offset);
