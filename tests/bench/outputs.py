@@ -38,7 +38,7 @@ TABLES = (Match.TABLE, Match.TABLE_BY_PART, Match.TOTALS, Match.TOTALS_BY_REVENU
 
 def partition_of(path: Path) -> str:
     """`3` for `part-r-00003`, and `a` for a file in the folder `a` or `key=a`."""
-    return path.parent.name.rpartition("=")[2] or str(int(path.name.rpartition("-")[2]))
+    return path.parent.name.rpartition("=")[2] or str(int(path.stem.rpartition("-")[2]))
 
 
 def whole_lines(path: Path) -> Iterator[bytes]:

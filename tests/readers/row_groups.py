@@ -1,5 +1,6 @@
 """Row groups' statistics are true, so that readers who skip by them lose no row."""
 
+import json
 import math
 import random
 
@@ -169,7 +170,41 @@ def filters(case):
             same(f"Partita, {source.name}, {condition}", found, expected)
 
 
+def skipped_pages(case):
+    count, chance = 30_000, random.Random("pages")
+    rows = range(count)
+    columns = {
+        "id": rows,
+        "text": [f"{row:05}" if row % 7 else None for row in rows],
+        "real": [math.nan if row == 99 else row / 4 for row in rows],
+        "late": [row if row > 25_000 else None for row in rows],
+        "list": [[row] * chance.randrange(3) for row in rows],
+    }
+    conditions = [
+        "id = 12345",
+        "text BETWEEN '20000' AND '20100'",
+        "real < 300",
+        "late IS NOT NULL AND id < 26000",
+    ]
+    source, report = case.folder / "in.parquet", case.folder / "report.json"
+    plain = case.folder / "plain"
+    pq.write_to_dataset(pa.table(columns), plain, write_statistics=False, preserve_order=True)
+    for version in ("1.0", "2.0"):
+        paged = {"write_page_index": True, "max_rows_per_page": 700, "data_page_version": version}
+        pq.write_table(pa.table(columns), source, row_group_size=16_000, **paged)
+        for condition in [*conditions, "real > 7400"]:
+            result = case.split(source, "--where", condition, "--overwrite", "--report", report)
+            found = pq.read_table(result / "part-r-00000.parquet").drop_columns("real").to_pylist()
+            wanted = [99, *range(29_601, count)] if ">" in condition else duckdb_ids(plain, condition)
+            same(condition, found, pa.table(columns).drop_columns("real").take(wanted).to_pylist())
+            figures = json.loads(report.read_text())
+            assert condition not in conditions or figures["records_in"] <= 2100 < figures["rows_skipped"], (
+                figures
+            )
+
+
 def checks():
     yield "statistics of every type", every_type
     yield "several row groups", several_row_groups
     yield "filters", filters
+    yield "skipped pages", skipped_pages

@@ -165,11 +165,11 @@ def folders(case: Case, source: str, result: str) -> None:
     subprocess.run([*shops, "check", result], cwd=case.folder, check=True)
 
 
-def copy(case: Case, shape: str) -> None:
+def copy(case: Case, shape: str, flags: Iterable[str] = ()) -> None:
     shapes = [sys.executable, str(Path(__file__).resolve().with_name("shapes.py"))]
     subprocess.run([*shapes, "write", shape, str(case.scale)], cwd=case.folder, check=True)
     case.most_resident = MOST_RESIDENT_FOR_FOLDERS
-    said = case.measure("split", "in.parquet", "-o", "out")
+    said = case.measure("split", "in.parquet", *flags, "-o", "out")
     require("spills    none" in said, f"it has spilled: {said}")
     subprocess.run([*shapes, "check", shape, str(case.scale)], cwd=case.folder, check=True)
 
@@ -183,7 +183,16 @@ def sparse(case: Case) -> None:
     case.measure("split", "in.jsonl", "--format", "parquet", "-o", "out")
     sizes = [(case.folder / name).stat().st_size for name in ("out/part-r-00000.parquet", "in.jsonl")]
     require(sizes[0] < sizes[1], f"the result has {sizes[0]} bytes, and the input {sizes[1]}")
-    column = ["--set", "mapper.with.value=member_7", "--where", "member_7 >= 0", "--format", "csv", "-o", "-"]
+    column = [
+        "--set",
+        "mapper.with.value=['member_7']",
+        "--where",
+        "member_7 >= 0",
+        "--format",
+        "csv",
+        "-o",
+        "-",
+    ]
     found = subprocess.check_output([case.partita.resolve(), "-q", "split", "out", *column], cwd=case.folder)
     expected = [b"%d" % row for row, own in enumerate(members) if 7 in own]
     require(found.split()[1:] == expected, "the result is wrong")
@@ -203,6 +212,7 @@ CASES: dict[str, Callable[[Case], None]] = {
     "folders-parquet": partial(folders, source="csv", result="parquet"),
     "folders-from-parquet": partial(folders, source="parquet", result="parquet"),
     **{shape: partial(copy, shape=shape) for shape in ("wide", "long-values", "equal-rows")},
+    "uneven-folders": partial(copy, shape="uneven-folders", flags=["--by", "k", "--max-rows", "100"]),
     "sparse": sparse,
 }
 

@@ -8,9 +8,11 @@ import sys
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 MIB = 1 << 20
+FOLDERS = ds.HivePartitioning.discover(infer_dictionary=False)
 
 
 def wide(scale):
@@ -29,10 +31,19 @@ def equal_rows(scale):
     return pa.table({"key": np.full(rows, 7), "value": np.full(rows, 1.5)}), None
 
 
+def uneven_folders(_scale):
+    """One folder of long rows takes turns with many of short ones."""
+    keys = [key for other in range(1, 61) for key in [0] * 100 + [other] * 100]
+    return pa.table(
+        {"text": ["x" * (1 if key else 80_000) for key in keys], "k": pa.array(keys, pa.int32())}
+    ), 50
+
+
 SHAPES = {
     "wide": wide,
     "long-values": long_values,
     "equal-rows": equal_rows,
+    "uneven-folders": uneven_folders,
 }
 
 
@@ -41,7 +52,11 @@ def main():
     if action == "write":
         table, row_group = SHAPES[shape](float(scale))
         pq.write_table(table, "in.parquet", row_group_size=row_group)
-    elif not pq.read_table("out/part-r-00000.parquet").equals(pq.read_table("in.parquet")):
+        return
+    found, expected = (pq.read_table(path, partitioning=FOLDERS) for path in ("out", "in.parquet"))
+    if shape == "uneven-folders":
+        found, expected = (table.sort_by("k") for table in (found, expected))
+    if not found.equals(expected):
         sys.exit("the result is wrong")
 
 

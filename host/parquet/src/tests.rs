@@ -87,7 +87,7 @@ fn batches(bytes: &[u8]) -> Result<Vec<Batch>> {
     let reader = Reader::open(Arc::new(file), bytes.len() as u64, true)?;
     let (columns, mut all) = (Vec::from_iter((0..reader.columns().count()).map(Some)), Vec::new());
     for group in 0..reader.row_groups().len() {
-        let mut batches = reader.batches(group, &columns, &[], 1 << 20)?;
+        let mut batches = reader.batches((group, None), &columns, &[], 1 << 20)?;
         while let Some(batch) = batches.read()? {
             all.push(batch);
         }

@@ -56,6 +56,8 @@ impl Cutter {
     #[inline(never)]
     fn cut(&mut self, blocks: &mut Blocks) {
         let mut block = std::mem::replace(&mut self.block, blocks.spare.pop().unwrap_or_default());
+        // A spare block may have the memory of another folder's longer rows.
+        self.block.bytes.shrink_to(2 * block.bytes.len());
         block.starts_file = self.rows_before == 0;
         self.rows_before += block.count as u64;
         blocks.cut.push_back(block);

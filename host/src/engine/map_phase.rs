@@ -17,7 +17,7 @@ use super::row_shuffler::RowShuffler;
 use super::split_results::{RowResults, SplitResults, Worker};
 use super::{Execution, table_task};
 use crate::dataset::{Bypass, Layout};
-use crate::input::{Reader, SplitQueue};
+use crate::input::{Reader, Skipped, SplitQueue};
 use crate::output::Chunk;
 use crate::report::Totals;
 
@@ -66,7 +66,8 @@ pub fn map(
     })?;
     let (worker_totals, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     worker_totals.into_iter().for_each(|worker| totals.add(worker));
-    totals.row_groups_skipped = skipped.map_or(0, |skipped| skipped.load(Relaxed));
+    let Skipped { groups, rows } = &*skipped.unwrap_or_default();
+    (totals.row_groups_skipped, totals.rows_skipped) = (groups.load(Relaxed), rows.load(Relaxed));
     totals.rejected = rejected.into_iter().map(AtomicU64::into_inner).collect();
     Ok(collected.into_iter().flatten().collect())
 }

@@ -21,7 +21,8 @@ impl Components {
         let notes = self.survey_all(plan, temp, most_records);
         // A column that the job names may be in the skipped files alone.
         if plan.skipped.is_empty()
-            || notes.as_ref().is_ok_and(|notes| self.allows_skipping(notes).unwrap_or(false))
+            || !plan.has_blank_input()
+                && notes.as_ref().is_ok_and(|notes| self.allows_skipping(notes).unwrap_or(false))
         {
             return notes;
         }

@@ -49,6 +49,7 @@ pub use plan::Plan;
 pub use preview::Preview;
 pub use queue::SplitQueue;
 pub use reader::{Reader, Split};
+pub use skipping::Skipped;
 pub use table::KnownColumns;
 
 #[cfg(test)]

@@ -141,6 +141,11 @@ impl Plan {
             || (0..).zip(&job.inputs).any(|(input, table)| self.guesses_members(input, table))
     }
 
+    /// Whether the files that some input has not skipped are all blank, and so show no columns.
+    pub fn has_blank_input(&self) -> bool {
+        self.files.chunk_by(|a, b| a.input == b.input).any(|files| files.iter().all(InputFile::is_blank))
+    }
+
     /// The paths of all files, those that are skipped too.
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.files.iter().chain(&self.skipped).map(|file| file.path.clone())
@@ -170,7 +175,7 @@ impl Plan {
     /// All of one file.
     pub(super) fn selection<'p>(&'p self, file: &'p InputFile) -> Selection<'p> {
         let (projection, splits) = (&self.projections[file.input as usize], 0..file.splits.len() as u64);
-        Selection { file, projection, splits, windows: Windows::Everything, threads: 1, skipped_groups: None }
+        Selection { file, projection, splits, windows: Windows::Everything, threads: 1, skipped: None }
     }
 
     /// Sets an input's CSV rules, once its mapper has declared them. No split's number depends on them.

@@ -11,6 +11,7 @@ use super::file::InputFile;
 use super::format::{self, OpenFile, Selection};
 use super::plan::Plan;
 use super::sample;
+use super::skipping::Skipped;
 use super::windows::Windows;
 
 /// The splits that are still to be read, shared by a run's readers.
@@ -67,11 +68,9 @@ impl<'p> SplitQueue<'p> {
         self
     }
 
-    /// Has it skip the row groups that a condition rules out, and count them in `skipped`.
-    pub fn skipping(mut self, skipped: Option<&Arc<AtomicU64>>) -> Self {
-        self.file_queues
-            .iter_mut()
-            .for_each(|file_queue| file_queue.selection.skipped_groups = skipped.cloned());
+    /// Has it skip the rows that a condition rules out, and count them in `skipped`.
+    pub fn skipping(mut self, skipped: Option<&Arc<Skipped>>) -> Self {
+        self.file_queues.iter_mut().for_each(|file_queue| file_queue.selection.skipped = skipped.cloned());
         self
     }
 

@@ -1,4 +1,7 @@
-//! Skips what a mapper's `where` rules out: files by the names of their folders, and row groups by their statistics.
+//! Skips what a mapper's `where` rules out: files by the names of their folders, and row groups and pages by their statistics.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 
 use partita_job::Input;
 use partita_loader::rows::row_file::as_header;
@@ -6,13 +9,16 @@ use partita_parquet::{ColumnBounds, Reader};
 use partita_runtime::error::Result;
 use partita_sdk::{Column, Datum, Form, Schema};
 use partita_sql::Bounds;
-use partita_std::Condition;
+use partita_std::{Condition, Parts};
 use partita_table::{Arena, DataType, Field};
 use serde::{Deserialize, Serialize};
 
 use super::file::InputFile;
 use super::folders;
 use super::listed::Listed;
+
+/// Fewer rows are read sooner than an index of their pages.
+const LEAST_PAGED_ROWS: u64 = 4096;
 
 /// The condition of an input that may skip rows, apart from its parts that name a column that is `hidden` or has a stated type.
 fn condition<'a>(table: &'a Input, hidden: impl Iterator<Item = &'a [u8]>) -> Option<Condition> {
@@ -57,7 +63,7 @@ pub(super) fn take_ruled_out(listed: &mut Vec<Listed>, input: u32, table: &Input
         .collect())
 }
 
-/// Rules out row groups of one input.
+/// Rules out row groups and pages of one input.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GroupFilter {
     condition: Condition,
@@ -77,25 +83,60 @@ impl GroupFilter {
         Some(Self { condition, columns })
     }
 
-    /// Whether it rules out each row group of a file, which has the input's columns at these `indexes`.
-    pub fn apply(&self, reader: &Reader, indexes: &[Option<usize>]) -> Vec<bool> {
-        let Some(parts) = self.condition.parts(&self.columns) else { return Vec::new() };
-        let is_ruled_out = |group| {
-            let stored = |&column: &usize| match indexes[column] {
-                Some(index) => reader.bounds(group, index, &DataType::of_fields(&self.columns[column])),
-                None => Some(ColumnBounds { range: None, has_nulls: true, has_values: false }),
-            };
-            let stored = Vec::from_iter(parts.named.iter().map(stored));
-            let mut columns = vec![Bounds { range: None, has_nulls: true, has_values: true }; indexes.len()];
-            for (column, own) in
-                parts.named.iter().zip(&stored).filter_map(|(column, own)| Some((column, own.as_ref()?)))
-            {
-                let range =
-                    own.range.as_ref().map(|range| range.each_ref().map(|bound| Field::binary(bound)));
-                columns[*column] = Bounds { range, has_nulls: own.has_nulls, has_values: own.has_values };
-            }
-            parts.rule_out_all(&columns)
+    /// The rows of a row group, counted from its first, outside which the condition holds for none. The file has the input's
+    /// columns at these `indexes`.
+    pub fn rows_of(
+        &self,
+        parts: &Parts,
+        reader: &Reader,
+        indexes: &[Option<usize>],
+        group: usize,
+    ) -> Range<u64> {
+        let types = Vec::from_iter(
+            parts.named.iter().map(|column| (*column, DataType::of_fields(&self.columns[*column]))),
+        );
+        let stored = |(column, data_type): &(usize, DataType)| match indexes[*column] {
+            Some(index) => reader.bounds(group, index, data_type),
+            None => Some(ColumnBounds { range: None, has_nulls: true, has_values: false }),
         };
-        (0..reader.row_groups().len()).map(is_ruled_out).collect()
+        let stored = Vec::from_iter(types.iter().map(stored));
+        let mut columns = vec![Bounds { range: None, has_nulls: true, has_values: true }; indexes.len()];
+        for (column, own) in parts.named.iter().zip(&stored) {
+            columns[*column] = own.as_ref().map_or(columns[*column], bounds);
+        }
+        let all = &reader.row_groups()[group].rows;
+        let mut rows = 0..if parts.rule_out_all(&columns) { 0 } else { all.end - all.start };
+        for (column, data_type) in &types {
+            let index = indexes[*column].filter(|_| rows.end >= rows.start + LEAST_PAGED_ROWS);
+            let Some(pages) = index.and_then(|index| reader.page_bounds(group, index, data_type)) else {
+                continue;
+            };
+            let mut columns = columns.clone();
+            let mut wanted = pages.iter().filter(|(_, own)| {
+                columns[*column] = bounds(own);
+                !parts.rule_out_all(&columns)
+            });
+            let first = wanted.next().map_or(0..0, |(rows, _)| rows.clone());
+            rows = rows.start.max(first.start)
+                ..rows.end.min(wanted.next_back().map_or(first.end, |(rows, _)| rows.end));
+        }
+        rows
     }
+
+    /// The parts of the condition that it goes by.
+    pub fn parts(&self) -> Option<Parts> {
+        self.condition.parts(&self.columns)
+    }
+}
+
+fn bounds(ColumnBounds { range, has_nulls, has_values }: &ColumnBounds) -> Bounds<'_> {
+    let range = range.as_ref().map(|range| range.each_ref().map(|bound| Field::binary(bound)));
+    Bounds { range, has_nulls: *has_nulls, has_values: *has_values }
+}
+
+/// How many row groups the readers have skipped, and how many rows of others.
+#[derive(Default)]
+pub struct Skipped {
+    pub groups: AtomicU64,
+    pub rows: AtomicU64,
 }

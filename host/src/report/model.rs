@@ -16,6 +16,8 @@ pub struct Totals {
     /// Files that were not opened and row groups that were not read, since `where` ruled them out.
     pub files_skipped: u64,
     pub row_groups_skipped: u64,
+    /// The rows of other row groups whose pages were not read.
+    pub rows_skipped: u64,
     /// Records that mappers rejected, for each input.
     pub rejected: Vec<u64>,
     /// Records that mappers emitted, named outputs aside.
@@ -47,6 +49,7 @@ impl Totals {
         self.records_in += other.records_in;
         self.files_skipped += other.files_skipped;
         self.row_groups_skipped += other.row_groups_skipped;
+        self.rows_skipped += other.rows_skipped;
         self.rejected.resize(self.rejected.len().max(other.rejected.len()), 0);
         for (ours, theirs) in self.rejected.iter_mut().zip(other.rejected) {
             *ours += theirs;

@@ -32,6 +32,7 @@ pub struct Summary {
     files_in: u64,
     files_skipped: u64,
     row_groups_skipped: u64,
+    rows_skipped: u64,
     bytes_in: u64,
     records_in: u64,
     records_rejected: u64,
@@ -83,6 +84,7 @@ impl Summary {
             files_in: (files_in as u64).saturating_sub(totals.files_skipped),
             files_skipped: totals.files_skipped,
             row_groups_skipped: totals.row_groups_skipped,
+            rows_skipped: totals.rows_skipped,
             bytes_in: totals.bytes_in,
             records_in: totals.records_in,
             records_rejected: totals.rejected.iter().sum(),
@@ -152,7 +154,11 @@ impl fmt::Display for Summary {
         let records = |count| counted(count, "record");
         let files = counted(self.files_in, "file");
         writeln!(f, "  in        {}, {}, from {files}", records(self.records_in), ByteSize(self.bytes_in))?;
-        let skipped = [(self.files_skipped, "file"), (self.row_groups_skipped, "row group")];
+        let skipped = [
+            (self.files_skipped, "file"),
+            (self.row_groups_skipped, "row group"),
+            (self.rows_skipped, "row"),
+        ];
         let skipped = Vec::from_iter(
             skipped.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(count, what)),
         );

@@ -153,10 +153,8 @@ impl GroupIndex {
         if let [Array::Arrow(_, Physical { values: Values::Fixed(_, 4 | 8), .. })] = columns
             && self.find_dense(found)
         {
-            for row in 0..rows {
-                if found[row] == NO_GROUP {
-                    found[row] = self.find_sparse((columns, row, source), || admit(row));
-                }
+            for (row, group) in found.iter_mut().enumerate().filter(|(_, group)| **group == NO_GROUP) {
+                *group = self.find_sparse((columns, row, source), || admit(row));
             }
             return;
         }

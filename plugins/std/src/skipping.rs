@@ -58,6 +58,8 @@ impl Condition {
                 parts.named.extend(named);
             }
         }
+        parts.named.sort_unstable();
+        parts.named.dedup();
         (!parts.named.is_empty()).then_some(parts)
     }
 }

@@ -43,6 +43,8 @@ fn a_job_may_name_a_column_that_only_the_other_folders_have() {
     assert_eq!(kept(&sandbox, "in", "k = 2 AND late IS NULL").stdout, "v,late,k\n2,,2\n");
     split(&sandbox, "in --where k=2 --by late -o out");
     assert_eq!(sandbox.names("out")[2], "late=__HIVE_DEFAULT_PARTITION__");
+    sandbox.write("in/k=2/a.csv", "");
+    assert_eq!(kept(&sandbox, "in", "k = 2").stdout, "v,late,k\n");
 }
 
 #[test]

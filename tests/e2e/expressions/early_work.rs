@@ -91,7 +91,7 @@ fn a_value_that_is_only_counted_may_have_any_bytes() {
     let sandbox = Sandbox::new();
     sandbox.write("in.txt", b"k\t\xff12345678\n".repeat(9000));
     let start =
-        "input.paths = 'in.txt'\noutput.path = '-'\nmapper = { use = 'std.exec', with.command = 'cat' }\n";
+        "input.paths = 'in.txt'\noutput.path = '-'\nmapper = { use = 'std.exec', with.command = ['cat'] }\n";
     for reducer in ["'std.count'", "{ use = 'std.aggregate', with.columns = ['count(*)'] }"] {
         sandbox.write("job.toml", format!("{start}reducer = {reducer}"));
         assert_eq!(sandbox.partita(&["run", "job.toml"]).succeeds().stdout, "k\t9000\n");

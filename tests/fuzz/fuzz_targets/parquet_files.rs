@@ -16,7 +16,7 @@ fn read(bytes: &[u8]) -> Result<()> {
     let (columns, mut text): (Vec<_>, _) = (readable.map(|(index, _)| Some(index)).collect(), Vec::new());
     reader.annotations().meet(reader.annotations());
     for group in 0..reader.row_groups().len() {
-        let Some(batch) = reader.batches(group, &columns, &[], 1 << 20)?.read()? else { continue };
+        let Some(batch) = reader.batches((group, None), &columns, &[], 1 << 20)?.read()? else { continue };
         let (batch, arena) = (batch.slice(0..batch.rows.min(100)), Arena::default());
         text.clear();
         if batch.size() > 1 << 20 || batch.write_lines(TextForm::Row, 1 << 20, &mut text).is_none() {

@@ -1,11 +1,12 @@
 //! Reads some columns of one row group as Arrow batches.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, NullArray};
 use arrow_schema::Fields;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::Result as PageResult;
@@ -41,11 +42,11 @@ fn too_few_rows() -> Error {
 }
 
 impl Reader {
-    /// Starts on a row group. Each batch will have the file's columns at these indexes, and nulls for `None`. Durations take
+    /// Starts on a row group, or on `some` rows of it. Each batch will have the file's columns at these indexes, and nulls for `None`. Durations take
     /// the unit of any type that is `wanted` in their place. A page may have twice the bytes of the `longest` row.
     pub fn batches(
         &self,
-        group: usize,
+        (group, some): (usize, Option<Range<u64>>),
         columns: &[Option<usize>],
         wanted: &[DataType],
         longest: u64,
@@ -87,7 +88,7 @@ impl Reader {
                 own.clone_from(wanted);
             }
         }
-        let open = |(index, node, leaves): (usize, _, std::ops::Range<usize>)| {
+        let open = |(index, node, leaves): (usize, _, Range<usize>)| {
             let stored = chunks[leaves.clone()].iter().map(|chunk| chunk.column_descr()).collect::<Vec<_>>();
             let (field, hint) = conform::fields("column", node, &stored)?;
             let schema =
@@ -103,12 +104,22 @@ impl Reader {
                 &levels,
                 &source,
                 rows_at_a_time as usize,
-                None,
+                some.as_ref().map(|some| {
+                    RowSelection::from_consecutive_ranges(
+                        std::iter::once(some.start as usize..some.end as usize),
+                        rows as usize,
+                    )
+                }),
             )?;
             Ok((self.metadata.file_metadata().schema().get_fields()[index].name().to_owned(), reader))
         };
         let columns = catching(|| found.into_iter().map(|column| column.map(open).transpose()).collect())?;
-        Ok(Batches { columns, types: types.into(), rows_at_a_time, unread: rows })
+        Ok(Batches {
+            columns,
+            types: types.into(),
+            rows_at_a_time,
+            unread: some.map_or(rows, |some| some.end - some.start),
+        })
     }
 }
 

@@ -107,7 +107,7 @@ impl Reader {
         holds: impl Fn(&DataType, &[u8]) -> bool,
     ) -> Result<bool> {
         for group in 0..self.spans.len() {
-            let mut batches = self.batches(group, &[Some(column)], &[], longest)?;
+            let mut batches = self.batches((group, None), &[Some(column)], &[], longest)?;
             while let Some(batch) = batches.read()? {
                 let values = partita_table::Physical::of(&batch.arrays[0]);
                 if !(0..batch.rows)

@@ -10,13 +10,13 @@ mod stream;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use partita_runtime::error::Result;
 
 use super::buffer::Buffer;
 use super::file::InputFile;
 use super::preamble::Preamble;
+use super::skipping::Skipped;
 use super::windows::Windows;
 
 /// A file whose splits are being handed out. The first reader to reach the file opens it, and every
@@ -64,8 +64,8 @@ pub struct Selection<'f> {
     pub windows: Windows,
     /// How many threads may decompress it at once, at 16 MiB each.
     pub threads: usize,
-    /// If row groups may be skipped, this counts them.
-    pub skipped_groups: Option<Arc<AtomicU64>>,
+    /// If rows may be skipped, this counts them.
+    pub skipped: Option<Arc<Skipped>>,
 }
 
 /// Opens a file in its format, and reads what stands above its records.

@@ -78,8 +78,6 @@ struct Shared {
     reader: Reader,
     /// The index in the file of each column of a record.
     columns: Vec<Option<usize>>,
-    /// Whether the job's condition rules out each row group, if it can.
-    ruled_out: Vec<bool>,
 }
 
 pub struct ParquetFile<'f> {
@@ -91,15 +89,13 @@ pub struct ParquetFile<'f> {
 impl<'f> ParquetFile<'f> {
     pub fn open(selection: Selection<'f>) -> Result<Self> {
         let Projection { names, filter, .. } = selection.projection;
-        let filter = filter.as_ref().filter(|_| selection.skipped_groups.is_some());
-        let reader = open_footer(selection.file, filter.is_some())?;
+        let reader = open_footer(selection.file, filter.is_some() && selection.skipped.is_some())?;
         let indexes: HashMap<_, _> =
             reader.columns().enumerate().map(|(index, (name, _))| (name, index)).collect();
         let columns = Vec::from_iter(names.iter().map(|name| indexes.get(&**name).copied()));
-        let ruled_out = filter.map(|filter| filter.apply(&reader, &columns)).unwrap_or_default();
         let mut header = Vec::new();
         row::write(names.iter().map(|name| Some(name).filter(|name| !name.is_empty())), &mut header);
-        let (shared, preamble) = (Shared { reader, columns, ruled_out }, Preamble::of_header(header));
+        let (shared, preamble) = (Shared { reader, columns }, Preamble::of_header(header));
         Ok(Self { selection, shared: shared.into(), preamble: preamble.into() })
     }
 
@@ -208,14 +204,36 @@ impl Blocks for ParquetSplit<'_> {
                 break (current.as_mut().expect("it has wanted rows"), wanted);
             }
             *current = None;
-            let Some(index) = groups.next() else { return Ok(false) };
-            if let (Some(true), Some(skipped)) = (shared.ruled_out.get(index), &selection.skipped_groups) {
-                skipped.fetch_add(1, Relaxed);
-                continue;
+            let filter = selection
+                .projection
+                .filter
+                .as_ref()
+                .zip(selection.skipped.as_ref())
+                .filter(|_| groups.start < groups.end);
+            let filter = filter.and_then(|(filter, skipped)| Some((filter, filter.parts()?, skipped)));
+            let next = groups.find_map(|index| {
+                let Some((filter, parts, skipped)) = &filter else { return Some((index, None)) };
+                let (some, all) = (
+                    filter.rows_of(parts, &shared.reader, &shared.columns, index),
+                    &shared.reader.row_groups()[index].rows,
+                );
+                if some.is_empty() {
+                    skipped.groups.fetch_add(1, Relaxed);
+                    return None;
+                }
+                let others = (all.end - all.start) - (some.end - some.start);
+                skipped.rows.fetch_add(others, Relaxed);
+                Some((index, (others > 0).then_some(some)))
+            });
+            let Some((index, some)) = next else { return Ok(false) };
+            let (mut span, mut offset) =
+                (shared.reader.row_groups()[index].clone(), index as u64 * GROUP_OFFSET);
+            if let Some(some) = &some {
+                (span.rows, offset) =
+                    (span.rows.start + some.start..span.rows.start + some.end, offset + some.start);
             }
-            let (span, offset) = (shared.reader.row_groups()[index].clone(), index as u64 * GROUP_OFFSET);
             let batches = decoding(file, offset, || {
-                shared.reader.batches(index, &shared.columns, &selection.projection.types, longest)
+                shared.reader.batches((index, some), &shared.columns, &selection.projection.types, longest)
             })?;
             let (row, rows_at_a_time) = (span.rows.start, usize::MAX);
             *current = Some(GroupCursor { batches, decoded: None, rows_at_a_time, row, span, offset });

@@ -69,37 +69,45 @@ impl Pointers {
         self.descend(&mut scanner, found).filter(|_| scanner.is_at_end())
     }
 
-    /// Goes past the next value, following this node's children into it. It tells whether each member is a column.
+    /// Goes past the next value, following this node's children into it. It tells whether that is an object of columns alone.
     fn descend(
         &self,
         scanner: &mut Scanner,
         found: &mut impl FnMut(usize, Option<Range<usize>>),
     ) -> Option<bool> {
-        let (mut knows_all, mut next) = (true, [0]);
         match scanner.peek() {
-            b'{' => scanner.members(
-                #[inline(always)]
-                |scanner, Name { quoted, has_escapes }| {
-                    let name = &quoted[1..quoted.len() - 1];
-                    // Members mostly come in one order.
-                    let children = match self.children.get(next[0]) {
-                        _ if has_escapes => self.named_with_escapes(quoted)?,
-                        Some(((own, _), _)) if is_same(own.as_bytes(), name) && !self.has_namesakes => &next,
-                        _ => self.named(name),
-                    };
-                    self.enter(children, scanner, found)?;
-                    knows_all &= children.iter().any(|at| self.children[*at].1.is_column);
-                    next = children.first().map_or(next, |at| [at + 1]);
-                    Some(())
-                },
-            ),
+            b'{' => return self.descend_object(scanner, found),
             b'[' => scanner.elements(|scanner, index| {
-                knows_all = false;
                 self.enter(self.by_index.get(&index).map_or(&[], Vec::as_slice), scanner, found)
             }),
             _ => scanner.skip_value(),
         }
-        .map(|()| knows_all)
+        .map(|()| false)
+    }
+
+    fn descend_object(
+        &self,
+        scanner: &mut Scanner,
+        found: &mut impl FnMut(usize, Option<Range<usize>>),
+    ) -> Option<bool> {
+        let (mut knows_all, mut next) = (true, [0]);
+        let members = scanner.members(
+            #[inline(always)]
+            |scanner, Name { quoted, has_escapes }| {
+                let name = &quoted[1..quoted.len() - 1];
+                // Members mostly come in one order.
+                let children = match self.children.get(next[0]) {
+                    _ if has_escapes => self.named_with_escapes(quoted)?,
+                    Some(((own, _), _)) if is_same(own.as_bytes(), name) && !self.has_namesakes => &next,
+                    _ => self.named(name),
+                };
+                self.enter(children, scanner, found)?;
+                knows_all &= children.iter().any(|at| self.children[*at].1.is_column);
+                next = children.first().map_or(next, |at| [at + 1]);
+                Some(())
+            },
+        );
+        members.map(|()| knows_all)
     }
 
     /// Goes past the next value, which these `children` stand for.
