@@ -16,6 +16,7 @@ use super::Execution;
 const LEAST_RATIO: u64 = 2;
 /// A split stops looking if it has dropped less than a quarter of this many rows.
 const TRIAL_ROWS: u64 = 4096;
+const WAITING_HASHES: usize = 512;
 
 /// A Bloom filter of the small input's keys. All workers share one.
 pub struct JoinFilter {
@@ -25,7 +26,7 @@ pub struct JoinFilter {
     pub counter: &'static str,
     words: Vec<AtomicU64>,
     hasher: RandomState,
-    /// Whether all keys are whole numbers, which it then has by their value too.
+    /// Whether all keys are whole numbers, and the large input has types. It then has them by their value too.
     are_whole: AtomicBool,
     /// How many workers may still add keys.
     adders: AtomicUsize,
@@ -44,48 +45,73 @@ impl JoinFilter {
         let is_wanted = settings.combine
             && left.max(right) >= LEAST_RATIO * bytes
             && program.mappers.iter().all(Component::is_table_mapper);
-        let words = (bytes as usize / 8).min(budget.waiting_output).div_ceil(size_of::<u64>()).max(1);
+        // A row takes far fewer bytes in Parquet than in text.
+        let bytes = bytes as usize / if plan.is_parquet(small as u32) { 8 } else { 32 };
+        let words = bytes.min(budget.waiting_output).div_ceil(size_of::<u64>()).max(1);
         (refuses_no_key && is_wanted).then(|| Self {
             small,
             counter,
             words: (0..words).map(|_| AtomicU64::new(0)).collect(),
             hasher: RandomState::default(),
-            are_whole: true.into(),
+            are_whole: plan.is_parquet(1 - small as u32).into(),
             adders: budget.workers.into(),
         })
     }
 
-    /// The word that a key is in, and its bits there.
+    /// The word that a hash is in, and its bits there.
     #[inline(always)]
-    fn place(&self, key: impl std::hash::Hash) -> (&AtomicU64, u64) {
-        let hash = self.hasher.hash_one(key);
+    fn place(&self, hash: u64) -> (&AtomicU64, u64) {
         let word = &self.words[((u128::from(hash) * self.words.len() as u128) >> 64) as usize];
         (word, 1 << (hash & 63) | 1 << (hash >> 6 & 63) | 1 << (hash >> 12 & 63))
     }
 
     #[inline(always)]
     fn has(&self, key: impl std::hash::Hash) -> bool {
-        let (word, bits) = self.place(key);
+        let (word, bits) = self.place(self.hasher.hash_one(key));
         word.load(Relaxed) & bits == bits
-    }
-
-    /// Adds a key of the small input, as a sort key and as the whole `number` that it may be.
-    #[inline]
-    pub fn add(&self, sort_key: &[u8], number: impl FnOnce() -> Option<i64>) {
-        let whole = self.are_whole.load(Relaxed).then(number).flatten();
-        if whole.is_none() && self.are_whole.load(Relaxed) {
-            self.are_whole.store(false, Relaxed);
-        }
-        for (word, bits) in
-            [Some(self.place(sort_key)), whole.map(|whole| self.place(whole))].into_iter().flatten()
-        {
-            word.fetch_or(bits, Relaxed);
-        }
     }
 
     /// Notes that one worker has added all its keys.
     pub fn end_adding(&self) {
         self.adders.fetch_sub(1, Release);
+    }
+}
+
+/// The filter, as one split of the small input fills it.
+pub struct Adder<'a> {
+    filter: &'a JoinFilter,
+    /// The hashes that wait. Adding each at once would stall on its miss.
+    hashes: Vec<u64>,
+}
+
+impl<'a> Adder<'a> {
+    pub fn new(filter: &'a JoinFilter) -> Self {
+        Self { filter, hashes: Vec::new() }
+    }
+
+    /// Adds a key, as a sort key and as the whole `number` that it may be.
+    #[inline]
+    pub fn add(&mut self, sort_key: &[u8], number: impl FnOnce() -> Option<i64>) {
+        let JoinFilter { hasher, are_whole, .. } = self.filter;
+        self.hashes.push(hasher.hash_one(sort_key));
+        match are_whole.load(Relaxed).then(number) {
+            Some(Some(whole)) => self.hashes.push(hasher.hash_one(whole)),
+            Some(None) => are_whole.store(false, Relaxed),
+            None => {}
+        }
+        if self.hashes.len() >= WAITING_HASHES {
+            self.flush();
+        }
+    }
+
+    /// Puts the keys that wait into the filter.
+    #[inline(never)]
+    pub fn flush(&mut self) {
+        let places = || self.hashes.iter().map(|hash| self.filter.place(*hash));
+        // Plain loads overlap their misses, which atomic changes do not.
+        let lacking = places().fold(0, |lacking, (word, bits)| lacking | bits & !word.load(Relaxed));
+        places().filter(|_| lacking != 0).for_each(|(word, bits)| _ = word.fetch_or(bits, Relaxed));
+        self.hashes.clear();
     }
 }
 

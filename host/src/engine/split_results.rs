@@ -12,7 +12,7 @@ use partita_store::Side;
 use partita_table::Frame;
 
 use super::counters::Counters;
-use super::join_filter::{JoinFilter, Probe, whole_number};
+use super::join_filter::{Adder, JoinFilter, Probe, whole_number};
 use super::map_task::{BadRecord, MapOutput};
 use super::row_shuffler::RowShuffler;
 use super::{Execution, output_error, table_task};
@@ -54,7 +54,7 @@ pub struct SplitResults<'a> {
     pub rows: Option<u64>,
     pub has_watched: bool,
     /// The filter of a join that it adds its keys to, or else the one that it asks.
-    adds_to: Option<&'a JoinFilter>,
+    adder: Option<Adder<'a>>,
     probe: Option<Probe<'a>>,
     input: usize,
     counters: Counters,
@@ -82,7 +82,7 @@ impl<'a> SplitResults<'a> {
             most_rejected: program.job.inputs[input].max_bad_records,
             rows: None,
             has_watched: false,
-            adds_to: join_filter.filter(|filter| filter.small == input),
+            adder: join_filter.filter(|filter| filter.small == input).map(Adder::new),
             probe: join_filter.filter(|filter| filter.small != input).map(Probe::new),
             input,
             counters: Counters::default(),
@@ -113,6 +113,7 @@ impl<'a> SplitResults<'a> {
 
     /// Ends the split. The reducer will skip so many `nulls` of it.
     pub fn finish(mut self, number: u32, nulls: u64) -> Result<()> {
+        self.adder.iter_mut().for_each(Adder::flush);
         let unmatched = self.probe.map(|probe| (probe.filter.counter, probe.dropped));
         self.totals.records_mapped += unmatched.map_or(0, |(_, dropped)| dropped);
         let mut of_reducer = Counters::default();
@@ -141,8 +142,8 @@ impl MapOutput for SplitResults<'_> {
     #[inline(always)]
     fn emit(&mut self, record: Mapped, block: &[u8]) -> Result<()> {
         let Some(shuffler) = &mut self.shuffler else { return self.write(record.key, record.value) };
-        if let Some(filter) = self.adds_to {
-            filter.add(record.key.unwrap_or_default(), || whole_number(self.view.of(record.key)));
+        if let Some(adder) = &mut self.adder {
+            adder.add(record.key.unwrap_or_default(), || whole_number(self.view.of(record.key)));
         } else if self.probe.as_mut().is_some_and(|probe| probe.drops(record.key.unwrap_or_default())) {
             return Ok(());
         }

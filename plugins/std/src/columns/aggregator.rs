@@ -25,6 +25,11 @@ const TRIAL_BYTES: usize = 4 << 20;
 pub trait Arguments {
     /// The operands of all rows, for each argument. It may give `None` if any row is unusual, and must if one is bad.
     fn operands<'a>(&'a self, values: &'a Frame, arena: &'a Arena) -> Option<Vec<Operands<'a>>>;
+
+    /// Whether the reducer is as quick by itself where a key is one field of text, which needs no making.
+    fn is_quick_alone(&self) -> bool {
+        false
+    }
 }
 
 /// The map side of a reducer whose states are cells.

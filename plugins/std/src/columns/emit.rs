@@ -122,7 +122,7 @@ impl Emitter {
     }
 
     /// The same through an `aggregator`, which takes the rows that it can and gives the others their states. It does nothing, and
-    /// gives `None`, if a value may be bad.
+    /// gives `None`, if a value may be bad or that would gain nothing.
     pub fn aggregate(
         &mut self,
         frame: &Frame,
@@ -132,6 +132,9 @@ impl Emitter {
         sink: &mut dyn RowSink,
     ) -> Option<Result<(), Stopped>> {
         let (Value::Picks(value), []) = (&mut self.value, &self.order[..]) else { return None };
+        if arguments.is_quick_alone() && self.key.is_one_text(frame) {
+            return None;
+        }
         let values = value.frame(frame, arena)?;
         let operands = arguments.operands(&values, arena)?;
         let left = groups.update(&mut self.key, (frame, arena), &operands, sink);

@@ -282,6 +282,11 @@ impl Picks {
         })
     }
 
+    /// Whether it is one column of a frame's text, as that stands.
+    pub fn is_one_text(&self, frame: &Frame) -> bool {
+        matches!(&self.picks[..], [only] if only.copies() && matches!(frame.columns[only.index], Array::Fields(_)))
+    }
+
     /// Whether it has no columns.
     pub fn is_empty(&self) -> bool {
         self.picks.is_empty()

@@ -73,6 +73,10 @@ impl Arguments for Count {
     fn operands<'a>(&'a self, values: &'a Frame, _arena: &'a Arena) -> Option<Vec<Operands<'a>>> {
         Some(vec![Operands::of_rows(values.rows())])
     }
+
+    fn is_quick_alone(&self) -> bool {
+        true
+    }
 }
 
 impl Fold for Count {
