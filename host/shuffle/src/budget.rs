@@ -59,7 +59,7 @@ impl Budget {
             spill_block,
             merge: (share / 12).max(2 * spill_block),
             seek_points: (share / 128).max(256),
-            plain_spills: (32 * share).min((1 << 30) / workers),
+            plain_spills: (64 * share).min((3 << 30) / workers),
             write: (share / 64).clamp(64, 256 << 10),
             waiting_output: share / 8,
         }
