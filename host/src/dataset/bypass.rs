@@ -50,7 +50,7 @@ pub struct Setting<'f> {
 
 /// All workers share one.
 pub struct Bypass<'f> {
-    pub setting: Setting<'f>,
+    setting: Setting<'f>,
     state: Mutex<State<'f>>,
     changed: Condvar,
 }
@@ -104,10 +104,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'f> State<'f> {
-    /// The first parcel, if no earlier one can come.
+    /// The earliest split that a worker has reached.
+    fn first_split(&self) -> u64 {
+        self.splits.iter().copied().min().unwrap_or(DONE)
+    }
+
+    /// Whether there is a first parcel, and no earlier one can come.
+    fn has_turn(&self) -> bool {
+        self.backlog.first_key_value().is_some_and(|(first, _)| first >> 32 <= self.first_split())
+    }
+
+    /// The first parcel, if it has its turn.
     fn take_turn(&mut self) -> Option<Parcel> {
-        let first_split = self.splits.iter().min()?;
-        let parcel = self.backlog.first_entry().filter(|first| first.key() >> 32 <= *first_split)?.remove();
+        let (_, parcel) = self.has_turn().then(|| self.backlog.pop_first())??;
         self.backlog_bytes -= parcel.len();
         Some(parcel)
     }
@@ -178,7 +187,7 @@ impl<'f> Bypass<'f> {
 
     /// Takes a worker's parcel, leaves an empty one, and has the worker do its share. It tells whether it is still open.
     ///
-    /// A worker that is ahead of the others waits here, unless one of them may be waiting for it. It then `may_wait` not.
+    /// A worker that is ahead of the others waits here if it `may_wait`, which is false while one of them may be waiting for it.
     pub fn hand_over(&self, worker: usize, parcel: &mut Parcel, may_wait: bool) -> Result<bool> {
         let mut state = lock(&self.state);
         if let Some(position) = parcel.position() {
@@ -221,8 +230,7 @@ impl<'f> Bypass<'f> {
                 self.changed.notify_all();
             }
             // All wait for the first worker's rows, so it leaves the blocks to those that are idle.
-            let (split, first_split) =
-                (state.splits[worker], state.splits.iter().copied().min().unwrap_or(DONE));
+            let (split, first_split) = (state.splits[worker], state.first_split());
             let left = if split == first_split && split != DONE && !state.is_closed { state.idle } else { 0 };
             if state.ready.len() > left
                 && let Some(mut encoder) = state.encoders.pop()
@@ -238,12 +246,10 @@ impl<'f> Bypass<'f> {
                 self.changed.notify_all();
                 continue;
             }
-            let has_turn =
-                state.backlog.first_key_value().is_some_and(|(first, _)| first >> 32 <= first_split);
             let must_wait = match split {
                 _ if state.is_closed => false,
-                DONE => first_split != DONE || has_turn,
-                _ => state.backlog_bytes > memory / 4 && (split > first_split || has_turn),
+                DONE => first_split != DONE || state.has_turn(),
+                _ => state.backlog_bytes > memory / 4 && (split > first_split || state.has_turn()),
             };
             if !must_wait || !may_wait {
                 return Ok(!state.is_closed);

@@ -22,7 +22,7 @@ const MISSING: u8 = 1;
 #[derive(Default)]
 pub struct GroupIndex {
     /// The groups whose identities are short, by linear probing, and how many they are. Unlike hashbrown's table, this one can be
-    /// fetched for many rows at once, which halves the time once it outgrows a core's cache.
+    /// fetched for many rows at once, which matters once it outgrows a core's cache.
     short: Vec<Slot>,
     short_count: usize,
     /// The others, each after the start and the end of its identity in `long_bytes`.

@@ -108,9 +108,10 @@ impl Emitter {
         {
             return Ok(());
         }
-        let is_sure =
-            self.order.is_empty() && matches!(&self.value, Value::Picks(value) if value.is_sure(frame));
-        let keys = (is_sure && sink.filters_keys()).then(|| self.key.whole_numbers(frame)).flatten();
+        let may_filter = sink.filters_keys()
+            && self.order.is_empty()
+            && matches!(&self.value, Value::Picks(value) if value.is_sure(frame));
+        let keys = may_filter.then(|| self.key.whole_numbers(frame)).flatten();
         let kept = keys
             .and_then(|keys| sink.filter_keys(&keys))
             .unwrap_or_else(|| (0..frame.rows() as u32).collect());
