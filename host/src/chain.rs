@@ -55,6 +55,12 @@ impl Chain {
         &mut self.steps.last_mut().expect("a chain has a step").output
     }
 
+    /// Gives the last step what it does not state of the layout of the result that it adds to.
+    pub fn follow_earlier(&mut self) -> Result<()> {
+        let last = self.steps.last_mut().expect("a chain has a step");
+        last.output.earlier_layout.clone().map_or(Ok(()), |layout| layout.lend_to(last))
+    }
+
     /// Tells every input of files that the run would replace these stored `rows`.
     pub fn note_replaced(&mut self, rows: &str) {
         let inputs = self.steps.iter_mut().flat_map(|step| &mut step.inputs);
@@ -74,6 +80,7 @@ impl Chain {
 
     /// Adds to an error the step that it has happened in.
     pub fn blame(&self, index: usize, error: Error) -> Error {
+        let error = error.in_step(index);
         match self.title(index) {
             Some(title) => error.within(&title),
             None => error,

@@ -7,7 +7,7 @@ use partita_runtime::text;
 use partita_std::KeyFields;
 use partita_table::DataType;
 
-use super::build_output::output;
+use super::build_output::{output, place_rows};
 use super::build_steps;
 use super::tree::{Content, Node};
 use super::{ComponentUse, Format, Input, InputPath, Job, JobOption, Overrides, Reducers};
@@ -67,6 +67,11 @@ pub(super) const OUTPUT: Keys = Keys {
         "by_key",
         "partition_by",
         "keep_partition_columns",
+        "bucket_by",
+        "buckets",
+        "cluster_by",
+        "bloom",
+        "row_group_size",
         "max_rows",
         "max_size",
         "shards",
@@ -96,6 +101,7 @@ pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
         None => step(root, inputs(input, root, &[], overrides)?)?,
     };
     job.output = output(root.get("output").unwrap_or(&empty_table), overrides)?;
+    place_rows(root.get("output").unwrap_or(&empty_table), &mut job)?;
     job.folder.clone_from(&root.source.folder);
     job.plugin_folders = plugin_folders;
     for earlier in &mut job.earlier_steps {
@@ -110,6 +116,7 @@ pub(super) fn step(table: &Node, inputs: Vec<Input>) -> Result<Job> {
         folder: Default::default(),
         reducers: read(table, "reducers", reducers)?.unwrap_or(Reducers::Count(1)),
         reducers_place: table.get("reducers").unwrap_or(table).place(),
+        states_reducers: table.get("reducers").is_some(),
         plugin_folders: Vec::new(),
         partitioner: read(table, "partitioner", component)?.unwrap_or_else(|| ComponentUse::built_in("hash")),
         reducer: read(table, "reducer", component)?.unwrap_or_else(|| ComponentUse::built_in("identity")),
@@ -118,6 +125,8 @@ pub(super) fn step(table: &Node, inputs: Vec<Input>) -> Result<Job> {
         inputs,
         name: read(table, "name", Node::text)?.map(String::from),
         earlier_steps: Vec::new(),
+        settled_types: Default::default(),
+        function_pins: Default::default(),
     })
 }
 

@@ -1,12 +1,17 @@
 //! Reads the `[output]` table of a job's tree.
 
+use std::ops::RangeInclusive;
+
 use partita_runtime::error::Result;
-use partita_runtime::limits::{MAX_PARTITION_COLUMNS, MAX_SHARDS};
+use partita_runtime::limits::{MAX_PARTITION_COLUMNS, MAX_REDUCERS, MAX_SHARDS};
+use partita_std::limits::MAX_COLUMNS;
 
 use super::build::{OUTPUT, check_keys, read};
 use super::output::{Stated, is_delimiter};
 use super::tree::Node;
-use super::{Codec, Header, Output, OutputFormat, Overrides, Roll, Write};
+use super::{
+    Codec, ComponentUse, Header, Job, JobOption, Output, OutputFormat, Overrides, Reducers, Roll, Write,
+};
 
 pub(super) fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
     check_keys(table, &OUTPUT)?;
@@ -32,9 +37,15 @@ pub(super) fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
         codec: read(table, "compress", |node| node.choice(&codecs))?.unwrap_or_default(),
         stated: Stated { format: format_is_stated, separator, header, codec },
         by_key: read(table, "by_key", Node::boolean)?.unwrap_or(false),
-        partition_by: read(table, "partition_by", partition_columns)?.unwrap_or_default(),
+        partition_by: read(table, "partition_by", |node| columns(node, 0..=MAX_PARTITION_COLUMNS))?
+            .unwrap_or_default(),
         partition_place: table.get("partition_by").unwrap_or(table).place(),
         keep_partition_columns: read(table, "keep_partition_columns", Node::boolean)?.unwrap_or(false),
+        bucket_by: read(table, "bucket_by", |node| columns(node, 1..=MAX_PARTITION_COLUMNS))?
+            .unwrap_or_default(),
+        cluster_by: read(table, "cluster_by", |node| columns(node, 2..=4))?.unwrap_or_default(),
+        bloom: read(table, "bloom", |node| columns(node, 0..=MAX_COLUMNS))?.unwrap_or_default(),
+        row_group_size: read(table, "row_group_size", |node| node.count_in(1..=u32::MAX.into()))?,
         roll: Roll {
             max_rows: read(table, "max_rows", |node| node.count_in(1..=i64::MAX as u64))?,
             max_size: read(table, "max_size", |node| node.size(1..=1 << 60))?,
@@ -53,6 +64,7 @@ pub(super) fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
 fn check_layout(table: &Node, output: &Output) -> Result<()> {
     let Roll { max_rows, max_size, shards } = output.roll;
     let (has_folders, is_printed) = (!output.partition_by.is_empty(), output.folder().is_none());
+    let has_buckets = !output.bucket_by.is_empty();
     let several_files = "makes several files, which standard output cannot hold";
     let faults = [
         (
@@ -62,6 +74,25 @@ fn check_layout(table: &Node, output: &Output) -> Result<()> {
             "write to a folder, or pass --set output.by_key=false",
         ),
         ("partition_by", has_folders && is_printed, several_files, "write to a folder"),
+        ("bucket_by", has_buckets && is_printed, several_files, "write to a folder"),
+        (
+            "bucket_by",
+            has_buckets && output.by_key,
+            "and `by_key` both divide the rows",
+            "choose one of them",
+        ),
+        (
+            "bucket_by",
+            has_buckets && table.get("buckets").is_none(),
+            "needs a number of buckets",
+            "set `buckets`, or pass --buckets",
+        ),
+        (
+            "buckets",
+            !has_buckets && table.get("buckets").is_some(),
+            "needs the columns to hash",
+            "set `bucket_by`, or pass --bucket-by",
+        ),
         ("max_rows", max_rows.is_some() && is_printed, several_files, "write to a folder"),
         ("max_size", max_size.is_some() && is_printed, several_files, "write to a folder"),
         ("shards", shards.is_some() && is_printed, several_files, "write to a folder"),
@@ -92,9 +123,34 @@ fn check_layout(table: &Node, output: &Output) -> Result<()> {
     }
 }
 
-fn partition_columns(node: &Node) -> Result<Vec<String>> {
-    if node.items().len() > MAX_PARTITION_COLUMNS {
-        return Err(node.expected(&format!("a list of at most {MAX_PARTITION_COLUMNS} columns")));
+/// Gives a job with buckets its partitioner and its reducers, and refuses an order beside clustering.
+pub(super) fn place_rows(table: &Node, job: &mut Job) -> Result<()> {
+    let has_order = job.reducer.is_built_in("identity")
+        && job.inputs.iter().any(|input| input.mapper.option("order").is_some());
+    if let Some(node) = table.get("cluster_by").filter(|_| has_order) {
+        return Err(node.error("`cluster_by` and `order` both sort the rows").help("choose one of them"));
+    }
+    let (Some(columns), Some(buckets)) = (table.get("bucket_by"), table.get("buckets")) else {
+        return Ok(());
+    };
+    let reducers = Reducers::Count(buckets.count_in(1..=MAX_REDUCERS.into())? as u32);
+    if job.partitioner.place.is_some() || job.states_reducers && job.reducers != reducers {
+        return Err(columns
+            .error("`bucket_by` sets the partitioner and the number of reducers")
+            .help("leave those out"));
+    }
+    let (name, value) = ("columns".into(), job.output.bucket_by.clone().into());
+    let options = vec![JobOption { name, value, folder: Default::default(), place: columns.place() }];
+    job.partitioner =
+        ComponentUse { options, place: Some(columns.place()), ..ComponentUse::built_in("spark") };
+    (job.reducers, job.reducers_place, job.states_reducers) = (reducers, buckets.place(), true);
+    Ok(())
+}
+
+fn columns(node: &Node, count: RangeInclusive<usize>) -> Result<Vec<String>> {
+    if !count.contains(&node.items().len()) {
+        let least = if *count.start() == 0 { "at most".into() } else { format!("{} to", count.start()) };
+        return Err(node.expected(&format!("a list of {least} {} columns", count.end())));
     }
     node.items().iter().map(|name| name.text().map(String::from)).collect()
 }

@@ -11,6 +11,7 @@ use super::tree::{Content, Node};
 use super::{Job, Overrides, build};
 
 /// A job that flags add keys to. An error in a key points at its flag.
+#[derive(Clone)]
 pub struct FlagJob(Node);
 
 impl FlagJob {

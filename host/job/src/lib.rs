@@ -11,6 +11,7 @@ mod build_output;
 mod build_steps;
 mod flags;
 mod format;
+mod layout;
 mod location;
 mod model;
 mod output;
@@ -22,6 +23,7 @@ use std::path::Path;
 
 pub use flags::FlagJob;
 pub use format::Format;
+pub use layout::TableLayout;
 pub use location::locate;
 pub use model::{ComponentUse, Input, InputPath, Job, JobOption, Reducers};
 pub use output::{Codec, Compression, Header, Output, OutputFormat, Roll, StoredColumn, Write};

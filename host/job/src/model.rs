@@ -1,5 +1,6 @@
 //! A job, with its defaults filled in and its paths resolved.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use partita_runtime::error::Place;
@@ -21,6 +22,8 @@ pub struct Job {
     pub reducers: Reducers,
     /// Where `reducers` was written.
     pub reducers_place: Place,
+    /// Whether it was written at all.
+    pub states_reducers: bool,
     /// The folders of `--plugins`, then those of `plugins`.
     pub plugin_folders: Vec<PathBuf>,
     /// The `[input]` tables. There is at least one.
@@ -37,6 +40,10 @@ pub struct Job {
     pub name: Option<String>,
     /// The steps before this one. None of them has earlier steps of its own.
     pub earlier_steps: Vec<Job>,
+    /// The types that earlier attempts have found for columns that plugins read.
+    pub settled_types: BTreeMap<String, DataType>,
+    /// On Spark, the SHA-256 of each plugin whose functions it calls.
+    pub function_pins: BTreeMap<String, String>,
 }
 
 /// The `reducers` key.
@@ -123,6 +130,15 @@ impl ComponentUse {
     /// A component of `std` that a job gets by default.
     pub fn built_in(component: &str) -> Self {
         Self { plugin: "std".into(), component: component.into(), ..Self::default() }
+    }
+
+    pub fn is_built_in(&self, component: &str) -> bool {
+        self.plugin == "std" && self.component == component
+    }
+
+    /// The value of one of its options.
+    pub fn option(&self, name: &str) -> Option<&toml::Value> {
+        self.options.iter().rfind(|option| option.name == name).map(|option| &option.value)
     }
 }
 

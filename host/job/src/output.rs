@@ -9,7 +9,7 @@ use partita_s3::Location;
 use partita_table::{DataType, InferredType};
 use serde::{Deserialize, Serialize};
 
-use super::Format;
+use super::{Format, TableLayout};
 
 /// The `[output]` table.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -37,6 +37,16 @@ pub struct Output {
     pub partition_place: Place,
     /// Whether the files have those columns too.
     pub keep_partition_columns: bool,
+    /// The columns whose hash picks a row's bucket, as in Spark. The job's partitioner and reducers then follow from them.
+    pub bucket_by: Vec<String>,
+    /// The columns along whose Hilbert curve rows are ordered.
+    pub cluster_by: Vec<String>,
+    /// The columns that get bloom filters.
+    pub bloom: Vec<String>,
+    /// The rows of a row group, if the job says.
+    pub row_group_size: Option<u64>,
+    /// The columns by which each file's rows are sorted, once that is known, each with whether it descends.
+    pub sorted_by: Vec<(String, bool)>,
     pub roll: Roll,
     /// Whether part files with no records are left out.
     pub skip_empty: bool,
@@ -46,6 +56,8 @@ pub struct Output {
     pub sync: bool,
     /// If the run adds to an earlier result, that result's columns. They are empty if it has none.
     pub earlier_columns: Option<Vec<StoredColumn>>,
+    /// How that result's rows were placed, if it says.
+    pub earlier_layout: Option<TableLayout>,
     /// The numbers and times in that result's folders, for each entry of `partition_by`.
     pub earlier_folders: Vec<BTreeSet<String>>,
     /// What that result's files say beyond their types, if they are Parquet.
@@ -153,6 +165,14 @@ impl Output {
                 "write to a folder, or choose the format csv or jsonl",
             ),
             OutputFormat::Parquet => return Ok(()),
+            _ if !self.bloom.is_empty() || self.row_group_size.is_some() => (
+                "only Parquet has bloom filters and row groups",
+                r#"set `format = "parquet"`, or pass --format parquet"#,
+            ),
+            OutputFormat::Text if !self.bucket_by.is_empty() || !self.cluster_by.is_empty() => (
+                "lines of text have no columns to bucket or to cluster by",
+                r#"set `format` to "csv", "jsonl" or "parquet""#,
+            ),
             _ if self.codec == Codec::Snappy => {
                 ("only Parquet is compressed with snappy", r#"set `compress` to "gzip" or "zstd""#)
             }
@@ -197,6 +217,8 @@ impl Output {
     pub fn asks_for_dataset(&self) -> bool {
         self.format == OutputFormat::Parquet
             || !self.partition_by.is_empty()
+            || !self.bucket_by.is_empty()
+            || !self.cluster_by.is_empty()
             || self.roll != Roll::default()
             || self.earlier_columns.is_some()
     }

@@ -67,6 +67,12 @@ impl Overrides {
         Ok(())
     }
 
+    /// Whether some flag gives the number of reducers.
+    pub fn sets_reducers(&self) -> bool {
+        self.reducers.is_some()
+            || self.set.iter().any(|set| set.split_once('=').is_some_and(|(key, _)| key.trim() == "reducers"))
+    }
+
     pub(super) fn input_paths(&self) -> Result<Vec<InputPath>> {
         let paths = self.input.iter().map(|path| {
             let (source, place) = path_flag("--input", path)?;

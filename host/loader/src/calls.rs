@@ -47,7 +47,7 @@ impl Fault {
     pub fn on_key(self, component: &Component, key: Datum) -> Error {
         match key {
             Some(key) => self.explain(component, format_args!("on the key `{}`", text::excerpt(key))),
-            None => self.explain(component, "on the absent key"),
+            None => self.explain(component, "on a record with no key"),
         }
     }
 

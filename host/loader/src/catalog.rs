@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use partita_abi::batch::{self, BatchCalls};
 use partita_abi::{self as abi, Bytes, option_kind};
 use partita_runtime::text;
 
@@ -11,6 +12,11 @@ use super::{ComponentInfo, OptionInfo, OptionKind, PluginInfo, Role, host};
 
 /// A count or a length above this is taken for an uninitialised field, and is not followed.
 const PLAUSIBLE_LEN: usize = 1 << 16;
+
+const TABLE_EXTENSION: &str = "partita.table/1";
+/// What to do about a plugin that relies on that.
+pub(super) const TABLE_UPGRADE: &str =
+    "run `partita upgrade` in its project, and make the mapper a `RowMapper`, or in C one of partita.batch/1";
 
 /// A plugin's components, in the order of their descriptions. In each, `create` is set, as are its
 /// role's table and the call that every mapper or partitioner needs.
@@ -39,7 +45,12 @@ pub(super) unsafe fn read(table: *const abi::Plugin) -> Result<(PluginInfo, Tabl
         let table = &array(table, 1, "the table").map_err(malformed)?[0];
         for need in array(table.needs, table.need_count, "`needs`").map_err(malformed)? {
             let need = name(*need, "an entry of `needs`").map_err(malformed)?;
-            if host::find_extension(need.as_bytes()).is_null() {
+            if need == TABLE_EXTENSION {
+                return Err(Refusal::new(
+                    format!("it needs the extension `{need}`, which is gone"),
+                    TABLE_UPGRADE,
+                ));
+            } else if host::find_extension(need.as_bytes()).is_null() {
                 let cause = format!("it needs the extension `{need}`, which this Partita lacks");
                 return Err(Refusal::new(cause, "upgrade Partita, or use an older version of the plugin"));
             }
@@ -62,7 +73,7 @@ unsafe fn contents(table: &'static abi::Plugin) -> Result<(PluginInfo, Tables), 
             components.push(component(&name, table).map_err(|fault| format!("in `{name}`, {fault}"))?);
         }
         // A job asks for a name in a role, so a mapper and a reducer may share one.
-        for role in [Role::Mapper, Role::Partitioner, Role::Reducer] {
+        for role in [Role::Mapper, Role::Partitioner, Role::Reducer, Role::Function] {
             let of_role = components.iter().filter(|component| component.role == role);
             distinct(of_role.map(|component| &component.name), "components")?;
         }
@@ -75,6 +86,7 @@ unsafe fn component(name: &str, table: &'static abi::Component) -> Result<Compon
     table.create.ok_or("`create` is null")?;
     // SAFETY: as for `read`.
     unsafe {
+        let mut takes_batches = false;
         let role = match [table.mapper.is_null(), table.partitioner.is_null(), table.reducer.is_null()] {
             [false, true, true] => {
                 array(table.mapper, 1, "`mapper`")?[0].map.ok_or("`map` is null")?;
@@ -85,12 +97,32 @@ unsafe fn component(name: &str, table: &'static abi::Component) -> Result<Compon
                 Role::Partitioner
             }
             [true, true, false] => array(table.reducer, 1, "`reducer`").map(|_| Role::Reducer)?,
+            [true, true, true]
+                if let Some(extension) = table.extension
+                    && let calls = extension(Bytes::new(batch::NAME.as_bytes()))
+                    && !calls.is_null() =>
+            {
+                let calls = &array(calls.cast::<BatchCalls>(), 1, "its batch calls")?[0];
+                takes_batches = calls.process.ok_or("`process` is null").map(|_| true)?;
+                match calls.role {
+                    batch::role::PARTITIONER => Role::Partitioner,
+                    batch::role::FUNCTION => Role::Function,
+                    batch::role::MAPPER => Role::Mapper,
+                    other => return Err(format!("its role is the unknown number {other}")),
+                }
+            }
             _ => return Err("exactly one of `mapper`, `partitioner` and `reducer` must be set".to_owned()),
         };
         let described = array(table.options, table.option_count, "`options`")?;
         let options = described.iter().map(|info| option(info)).collect::<Result<Vec<_>, _>>()?;
         distinct(options.iter().map(|option| &option.name), "options")?;
-        Ok(ComponentInfo { name: name.to_owned(), role, about: line(table.about, "`about`")?, options })
+        Ok(ComponentInfo {
+            name: name.to_owned(),
+            role,
+            takes_batches,
+            about: line(table.about, "`about`")?,
+            options,
+        })
     }
 }
 

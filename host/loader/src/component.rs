@@ -1,25 +1,30 @@
 //! Finds a component in its library, and binds it to the options that a job gives it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use partita_job::ComponentUse;
-use partita_runtime::error::{Error, Place, Result};
+use partita_job::{ComponentUse, JobOption};
+use partita_runtime::error::{Error, IoContext, Place, Result};
 use partita_runtime::monitor::{Activity, Call, Label, monitor, thread_monitor};
 use partita_runtime::text;
+use sha2::{Digest, Sha256};
 
 use super::host::Failure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
-use super::{Library, Role, Schemas, barrier, offer, placed};
+use super::{ComponentInfo, Library, Role, Schemas, Shared, barrier, host, offer, placed};
 
 /// What every instance is told of its job.
+#[derive(Clone)]
 pub struct Surroundings {
     /// The job file's folder, absolute.
     pub folder: PathBuf,
     /// How many `[[input]]` tables the job has.
     pub input_count: u32,
+    /// What the job's components share, unless there is no job.
+    pub shared: Option<Arc<Shared>>,
 }
 
 /// A component with checked options, from which any thread can make instances. It displays as its
@@ -35,6 +40,8 @@ pub(super) struct Binding {
     pub surroundings: Surroundings,
     /// It is equal for bindings whose instances share their side data.
     pub side_data_owner: String,
+    /// For `std.rows`, the plugin's mapper that takes its rows first.
+    pub inner: Option<Component>,
     name: String,
     label: Label,
     files: Vec<FileOption>,
@@ -70,6 +77,7 @@ impl Component {
                 options: OptionTree::new(&checked),
                 side_data_owner: format!("{library:p} {index} {checked:?}"),
                 surroundings,
+                inner: None,
                 label: monitor().label(&format!("{role} {name}")),
                 name,
                 files: files.collect(),
@@ -77,6 +85,55 @@ impl Component {
             }),
             Arc::default(),
         ))
+    }
+
+    /// The same, where a mapper of batches becomes a part of `std.rows`.
+    pub(super) fn bind_in_job(
+        library: &'static Library,
+        used: &ComponentUse,
+        role: Role,
+        surroundings: Surroundings,
+    ) -> Result<Self> {
+        let find = |library: &'static Library, name: &str| {
+            library.info.components.iter().find(|info| info.name == name && info.role == role)
+        };
+        let Some(own) =
+            find(library, &used.component).filter(|info| info.takes_batches && role == Role::Mapper)
+        else {
+            return Self::bind(library, used, role, surroundings);
+        };
+        let (built_in, rows) = (Library::built_in()?, ComponentUse::built_in("rows"));
+        let takes = |info: &ComponentInfo, option: &JobOption| {
+            info.options.iter().any(|known| known.name == option.name)
+        };
+        let is_for_rows = |option: &JobOption| {
+            !takes(own, option) && find(built_in, &rows.component).is_some_and(|info| takes(info, option))
+        };
+        let (for_rows, options) = used.options.iter().cloned().partition(is_for_rows);
+        let inner =
+            Self::bind(library, &ComponentUse { options, ..used.clone() }, role, surroundings.clone())?;
+        let mut outer = Self::bind(
+            built_in,
+            &ComponentUse { options: for_rows, place: used.place.clone(), ..rows },
+            role,
+            surroundings,
+        )?;
+        Arc::get_mut(&mut outer.0).expect("it has just been made").inner = Some(inner);
+        Ok(outer)
+    }
+
+    /// The component that the job names: itself, or the mapper of batches in it.
+    pub fn named(&self) -> &Self {
+        self.0.inner.as_ref().unwrap_or(self)
+    }
+
+    /// Whether it takes typed columns, through `partita.batch/1`.
+    pub fn takes_batches(&self) -> bool {
+        self.0.library.info.components[self.0.index].takes_batches
+    }
+
+    pub fn shared(&self) -> Option<&Arc<Shared>> {
+        self.0.surroundings.shared.as_ref()
     }
 
     /// The same component, whose instances are told of these schemas.
@@ -129,12 +186,31 @@ impl Component {
         &self.0.files
     }
 
+    /// Each option as TOML. One that names files is their hashes instead, which do not depend on where they lie.
+    pub fn described_options(&self) -> Result<BTreeMap<String, String>> {
+        let describe = |option: &JobOption| {
+            let mut files = self.files().iter().filter(|file| file.name == option.name).peekable();
+            if files.peek().is_none() {
+                return Ok(option.value.to_string());
+            }
+            let mut hasher = Sha256::new();
+            files.try_for_each(|file| {
+                std::fs::read(&file.path).cannot("read", &file.path).map(|bytes| hasher.update(bytes))
+            })?;
+            Ok(hasher.finalize().iter().fold("sha256 ".to_owned(), |text, byte| format!("{text}{byte:02x}")))
+        };
+        self.0.used.options.iter().map(|option| Ok((option.name.clone(), describe(option)?))).collect()
+    }
+
     /// Where the job names it; `None` for a default.
     pub fn place(&self) -> Option<&Place> {
         self.0.used.place.as_ref()
     }
 
     pub(super) fn setup_error(&self, failure: &Failure) -> Error {
+        if let Some(inner) = host::take_inner_failure() {
+            return inner;
+        }
         let reason = failure.lines();
         if !failure.of_options {
             return Error::failed(format!("{self} failed in its setup: {reason}"));
@@ -151,7 +227,7 @@ impl Component {
 
 impl fmt::Display for Component {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.role(), self.name())
+        write!(f, "{} {}", self.role(), self.named().name())
     }
 }
 
@@ -173,8 +249,13 @@ fn find(library: &'static Library, used: &ComponentUse, name: &str, role: Role) 
                 names if names.is_empty() => format!("`{plugin}` has no {roles}"),
                 names => format!("the {roles} of `{plugin}` are `{names}`"),
             };
+            let place = if info.role == Role::Function {
+                "in an expression".into()
+            } else {
+                format!("under [{}]", info.role)
+            };
             Err(Error::usage(format!("`{name}` is a {}, but a {role} is needed here", info.role))
-                .help(format!("it belongs under [{}]; {others}", info.role)))
+                .help(format!("it belongs {place}; {others}")))
         }
         None => {
             let file = library.path.as_deref().map(|path| format!(" ({})", text::path(path)));

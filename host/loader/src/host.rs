@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use log::Level;
 use partita_abi::{Bytes, Host, log_level};
+use partita_runtime::error::Error;
 use partita_runtime::text;
 
 /// Stands for the message of a plugin that failed without one.
@@ -39,6 +40,8 @@ pub(super) struct Failure {
 
 thread_local! {
     static FAILURE: RefCell<Failure> = RefCell::default();
+    /// Why a plugin could not be set up, while a built-in component that calls it was.
+    static INNER_FAILURE: Cell<Option<Error>> = const { Cell::new(None) };
     static IN_SETUP: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -86,6 +89,19 @@ impl Failure {
 /// This thread's last `Host::fail` message, printable and on one line.
 pub(super) fn take_failure() -> String {
     text::printable(Failure::take().message_bytes())
+}
+
+/// A plugin's message, printable and on one line.
+pub(super) fn printable_message(message: Option<&[u8]>) -> String {
+    text::printable(Failure { message: message.map(shortened), ..Failure::default() }.message_bytes())
+}
+
+pub(super) fn note_inner_failure(error: Error) {
+    INNER_FAILURE.set(Some(error));
+}
+
+pub(super) fn take_inner_failure() -> Option<Error> {
+    INNER_FAILURE.take()
 }
 
 /// Runs a call that sets a component up. A line that is logged during such calls is shown only once, since

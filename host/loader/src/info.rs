@@ -16,6 +16,8 @@ pub enum Role {
     Partitioner,
     /// Turns a key's values into output.
     Reducer,
+    /// Computes a value in an expression.
+    Function,
 }
 
 impl fmt::Display for Role {
@@ -24,6 +26,7 @@ impl fmt::Display for Role {
             Self::Mapper => "mapper",
             Self::Partitioner => "partitioner",
             Self::Reducer => "reducer",
+            Self::Function => "function",
         })
     }
 }
@@ -77,6 +80,8 @@ pub struct ComponentInfo {
     /// What follows the dot in `use`.
     pub name: String,
     pub role: Role,
+    /// Whether it takes typed columns, through `partita.batch/1`.
+    pub takes_batches: bool,
     /// One line on what it does.
     pub about: String,
     pub options: Vec<OptionInfo>,

@@ -4,6 +4,8 @@
 use std::ffi::c_void;
 use std::os::unix::ffi::OsStrExt;
 
+use partita_abi::batch::mapper_flag::{KEEPS_COLUMNS, REPEATS_ROWS};
+use partita_abi::batch::{self, BatchCalls};
 use partita_abi::sample::{self, SampleCalls};
 use partita_abi::split::Splits;
 use partita_abi::task::DEFERS_OUTPUT;
@@ -12,11 +14,14 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::{Call, thread_monitor};
 use partita_runtime::supervisor;
 use partita_sdk::Setup;
+use partita_sdk::raw_binding::Binder;
 use partita_sdk::raw_schema::ExtendedSetup;
 use partita_sdk::raw_task::Task;
-use partita_sdk::schema::{File, Surroundings, Table};
+use partita_sdk::schema::{File, Surroundings};
+use partita_std::{KnownTable, Linked};
 
 use super::host::{self, Failure};
+use super::shared::Calls;
 use super::{Component, Role, side_data};
 
 /// What one instance is made for. The fields are those of [`partita_abi::Setup`].
@@ -59,7 +64,12 @@ pub struct Instance {
 
 impl Component {
     /// Shows `make` the setup of an instance.
-    fn with_setup<T>(&self, context: &Context<'_>, make: impl FnOnce(&ExtendedSetup) -> T) -> Result<T> {
+    fn with_setup<T>(
+        &self,
+        context: &Context<'_>,
+        binder: Option<&dyn Binder>,
+        make: impl FnOnce(&ExtendedSetup) -> T,
+    ) -> Result<T> {
         supervisor::check_failures()?;
         supervisor::prepare_thread_for_crashes();
         let binding = &*self.0;
@@ -77,10 +87,19 @@ impl Component {
         };
         let schemas = &*self.1;
         let (folder_row, machine_written) = (context.folder_row.into(), context.machine_written);
-        let table = schemas.table.clone().map(|table| Table { folder_row, machine_written, ..table });
+        let Context { flags, input, reducers, .. } = *context;
+        let linked = self.library().is_none().then(|| Linked {
+            table: KnownTable { folder_row, machine_written, ..schemas.table.clone() },
+            plugins: Some(Box::new(Calls {
+                caller: self.clone(),
+                flags,
+                file: context.file.map(|file| file.name.into()),
+                input,
+                reducers,
+            })),
+        });
         let given = Surroundings {
-            table: table.as_ref(),
-            key: Some(&schemas.key),
+            key: Some(&schemas.key).filter(|_| self.role() != Role::Mapper),
             values: &schemas.values,
             file: context.file,
             nulls: &schemas.nulls,
@@ -96,14 +115,13 @@ impl Component {
         };
         let sort_key = |text: &[u8]| schemas.sort_key(text);
         // A table may depend on the reducer count, which differs in a trial for `auto` and in `verify`.
-        let reducers = setup.reducers;
         let share = |name: &[u8], load: &mut dyn FnMut() -> _| {
             side_data::share(&format!("{} {reducers}", binding.side_data_owner), name, load)
         };
-        let setup = ExtendedSetup::new(setup, &given, &sort_key, &share);
+        let setup = ExtendedSetup::new(setup, &given, &sort_key, &share).binding(binder);
         Ok(self.during(Call::Setup, || {
             thread_monitor().tick();
-            host::in_setup(|| make(&setup))
+            host::in_setup(|| linked.unwrap_or_default().during(|| make(&setup)))
         }))
     }
 
@@ -114,20 +132,29 @@ impl Component {
         make: impl FnOnce(&Setup) -> partita_sdk::Result<T>,
     ) -> Result<T> {
         // SAFETY: all that `setup` points at outlives the call.
-        let made = self.with_setup(context, |setup| make(&unsafe { setup.as_setup() }))?;
+        let made = self.with_setup(context, None, |setup| make(&unsafe { setup.as_setup() }))?;
         made.map_err(|error| self.setup_error(&Failure::of(&error)))
     }
 
     pub fn create(&self, context: &Context<'_>) -> Result<Instance> {
+        self.create_with(context, None)
+    }
+
+    /// The same, where `binder` answers a batch component.
+    pub(super) fn create_with(&self, context: &Context<'_>, binder: Option<&dyn Binder>) -> Result<Instance> {
         let table = &self.0.library.tables.0[self.0.index];
         let create = table.create.expect("checked when the plugin was loaded");
         let mut made = abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
         // SAFETY: all that `setup` points at outlives the call, and `made` is zeroed as the ABI says.
-        let status = self.with_setup(context, |setup| unsafe { create(setup.as_raw(), &mut made) })?;
+        let status =
+            self.with_setup(context, binder, |setup| unsafe { create(setup.as_raw(), &mut made) })?;
         if status != status::OK {
             return Err(self.setup_error(&Failure::take()));
         }
         let (known_flags, partitions, sample_size) = match self.role() {
+            Role::Mapper if self.takes_batches() => (KEEPS_COLUMNS | REPEATS_ROWS, 0, 0),
+            Role::Partitioner if self.takes_batches() => (0, made.partitions, 0),
+            Role::Function => (0, 0, 0),
             Role::Mapper => (DEFERS_OUTPUT, 0, 0),
             Role::Partitioner => (instance_flag::IGNORES_VALUE, made.partitions, made.sample_size),
             Role::Reducer => (instance_flag::STATELESS | instance_flag::FOLD | DEFERS_OUTPUT, 0, 0),
@@ -157,6 +184,11 @@ impl Instance {
     pub(super) fn sample_calls(&self) -> Option<&'static SampleCalls> {
         // SAFETY: this is that extension's struct.
         unsafe { self.extension(sample::NAME) }
+    }
+
+    pub(super) fn batch_calls(&self) -> Option<&'static BatchCalls> {
+        // SAFETY: this is that extension's struct.
+        unsafe { self.extension(batch::NAME) }
     }
 
     /// Whether it has a `finish` that is never called. The SDK's reducers all have one, and declare that they are

@@ -1,6 +1,6 @@
 //! Finds and loads plugins, and calls their components.
 //!
-//! [`Plugins`] loads a [`Library`] and binds a [`Component`] in it to its options. Any thread can then create
+//! [`Plugins`] loads a [`Library`], and [`Shared`] binds a [`Component`] in it to its options. Any thread can then create
 //! a [`Mapper`], a [`Partitioner`] or a [`Reducer`] from that. Their calls are safe, and each is noted on the
 //! monitor, so that a crash can be traced to its plugin.
 
@@ -10,6 +10,7 @@
 )]
 
 mod barrier;
+mod batch;
 mod calls;
 mod catalog;
 mod component;
@@ -29,12 +30,14 @@ mod sample;
 mod schema_calls;
 mod schemas;
 mod search;
+mod shared;
 mod side_data;
 mod state;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+pub use batch::{BatchInstance, Guess, Offers};
 pub use calls::{Fault, Mapper, Partitioner};
 pub use component::{Component, Surroundings};
 pub use host::NO_REASON;
@@ -49,9 +52,10 @@ pub use sample::Sample;
 pub use schema_calls::Acceptor;
 pub use schemas::Schemas;
 pub use search::SearchPath;
+pub use shared::Shared;
 pub use state::StateBuffer;
 
-use partita_job::{ComponentUse, Job};
+use partita_job::ComponentUse;
 use partita_runtime::error::{Error, Place, Result};
 use partita_runtime::text;
 
@@ -68,9 +72,9 @@ impl Plugins {
         Self { search: SearchPath::new(folders), bound: HashMap::new() }
     }
 
-    /// Finds and loads the plugin that `used` names, and checks the component's role and options.
-    pub fn bind(&mut self, job: &Job, used: &ComponentUse, role: Role) -> Result<Component> {
-        let library = self.load(used).map_err(|error| placed(error, used.place.as_ref()))?;
+    /// Finds and loads the plugin that `used` names. A job has one build of each.
+    fn load(&mut self, used: &ComponentUse) -> Result<&'static Library> {
+        let library = self.load_pinned(used).map_err(|error| placed(error, used.place.as_ref()))?;
         let first = *self.bound.entry(used.plugin.clone()).or_insert(library);
         if first.sha256 != library.sha256 {
             let [one, other] =
@@ -80,12 +84,11 @@ impl Plugins {
                     .help("give each of its components the same `version`");
             return Err(placed(error, used.place.as_ref()));
         }
-        let surroundings = Surroundings { folder: job.folder.clone(), input_count: job.inputs.len() as u32 };
-        Component::bind(library, used, role, surroundings)
+        Ok(library)
     }
 
     /// Finds and loads a plugin, and holds it to the job's pins. A process loads each library once.
-    fn load(&self, used: &ComponentUse) -> Result<&'static Library> {
+    fn load_pinned(&self, used: &ComponentUse) -> Result<&'static Library> {
         let (name, version) = (&used.plugin, used.version.as_deref());
         let library = match (&**name, &used.sha256) {
             (BUILT_IN, Some(_)) => {
@@ -96,7 +99,7 @@ impl Plugins {
                 Library::load_pinned(&self.search.find_version(name, version)?, sha256.as_deref())?
             }
         };
-        match version.filter(|version| *version != library.info.version) {
+        match version.filter(|version| !names::has_version(&library.info.version, version)) {
             Some(version) => {
                 let (file, found) =
                     (library.path.as_deref().map_or(BUILT_IN.into(), text::path), &library.info.version);
@@ -113,7 +116,7 @@ impl Plugins {
     /// The libraries of these components, each once. It notes those that shadow another.
     pub fn libraries<'c>(&self, components: impl IntoIterator<Item = &'c Component>) -> Vec<LibraryUsed> {
         let mut libraries = Vec::new();
-        for component in components {
+        for component in components.into_iter().map(Component::named) {
             let Library { path: Some(path), info, sha256, .. } = component.0.library else { continue };
             let (name, version) = (text::printable(component.plugin()), info.version.clone());
             let used = LibraryUsed { name, path: text::path(path), version, sha256: sha256.clone() };

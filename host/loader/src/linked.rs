@@ -38,8 +38,7 @@ impl Component {
 
     /// The counter of the rows of one input that have no match, if it is a join that drops them. The job has `chosen` it.
     pub fn unmatched_counter(&self, chosen: &ComponentUse, input: usize) -> Option<&'static str> {
-        let kind =
-            chosen.options.iter().rfind(|option| option.name == "kind").and_then(|kind| kind.value.as_str());
+        let kind = chosen.option("kind").and_then(toml::Value::as_str);
         self.built_in_name()
             .filter(|name| *name == "join")
             .and_then(|_| partita_std::unmatched_counter(kind, input))

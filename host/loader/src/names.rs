@@ -29,3 +29,8 @@ pub(super) fn name_and_version(path: &Path) -> Option<(&str, Option<&str>)> {
     };
     (!name.is_empty() && !name.starts_with('.')).then_some((name, version))
 }
+
+/// Whether a `version` is the `pinned` one, or has more parts after it, as 0.1.4 has after 0.1.
+pub(super) fn has_version(version: &str, pinned: &str) -> bool {
+    version.strip_prefix(pinned).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}

@@ -7,10 +7,13 @@ use partita_abi::schema::{NAME, SchemaCalls};
 use partita_abi::{Bytes, status};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::Call;
+use partita_runtime::text;
 use partita_sdk::schema::File;
 use partita_sdk::{Declaration, raw_schema};
+use partita_table::DataType;
 
 use super::calls::{Callee, Fault};
+use super::catalog::TABLE_UPGRADE;
 use super::host::{self, Failure};
 use super::outlet::{Datum, Inlet, ValueSource};
 use super::{Component, Context, Instance, Role};
@@ -29,7 +32,33 @@ impl Instance {
             // SAFETY: the instance is alive and on its own thread, and what it declares lasts until its next call.
             host::in_setup(|| unsafe { raw_schema::read_declaration(|raw| declare(self.this, raw)) })
         });
-        declaration.map(Some).map_err(|_| self.component.setup_error(&Failure::take()))
+        let declaration = declaration.map_err(|_| self.component.setup_error(&Failure::take()))?;
+        if self.component.library().is_some() { self.of_plugin(declaration) } else { Ok(declaration) }
+            .map(Some)
+    }
+
+    /// Checks a plugin's declaration, and clears the bits that are the host's own.
+    fn of_plugin(&self, declaration: Declaration) -> Result<Declaration> {
+        if declaration.reads_tables {
+            return Err(Error::failed(format!(
+                "{} reads tables through partita.table/1, which is gone",
+                self.component
+            ))
+            .help(TABLE_UPGRADE));
+        }
+        for column in declaration.key.iter().chain(&declaration.value).flat_map(|schema| &schema.columns) {
+            if let Some(exact) = &column.exact
+                && let Err(expected) = exact.parse::<DataType>()
+            {
+                let [name, exact] = [&column.name, exact.as_bytes()].map(text::excerpt);
+                return Err(Error::failed(format!(
+                    "{} declares the column `{name}` as `{exact}`, which is not {expected}",
+                    self.component
+                ))
+                .help("this is a fault in the plugin"));
+            }
+        }
+        Ok(Declaration { applies_types: false, copies: false, reads_named: false, ..declaration })
     }
 
     /// Shows a mapper one file of its input, and gives whether it wants the next.

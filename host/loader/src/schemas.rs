@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use partita_sdk::Schema;
-use partita_sdk::schema::{Table, Wants};
+use partita_sdk::schema::Wants;
+use partita_std::KnownTable;
 
 use crate::rows::Keys;
 
@@ -22,7 +23,7 @@ pub struct Schemas {
     /// A mapper's `input.null`.
     pub nulls: Vec<String>,
     /// A mapper's input as a table.
-    pub table: Option<Table>,
+    pub table: KnownTable,
     /// What a mapper's survey noted.
     pub notes: Option<Vec<u8>>,
     /// The job's keys, with which a partitioner can turn text into a sort key.
@@ -40,7 +41,7 @@ impl Default for Schemas {
             wants,
             needs_text: [false; 2],
             nulls: Vec::new(),
-            table: None,
+            table: KnownTable::default(),
             notes: None,
             keys: None,
         }

@@ -8,7 +8,7 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::{disk, text};
 
 use super::is_unrelated_library;
-use super::names::{BUILT_IN, name_and_version, plugin_name};
+use super::names::{BUILT_IN, has_version, name_and_version, plugin_name};
 
 /// The folders that plugins are looked for in. The first that has a name wins.
 pub struct SearchPath {
@@ -48,23 +48,30 @@ impl SearchPath {
             return Err(Error::usage(message).help("put its folder in `plugins = [...]` or `--plugins`"));
         }
         let version_of = |path: &Path| Some(name_and_version(path)?.1?.to_owned());
-        if let Some(pinned) =
-            version.and_then(|_| self.files_named(name).find(|path| version_of(path).as_deref() == version))
-        {
-            return Ok(pinned);
+        let mut files = Vec::from_iter(self.files_named(name));
+        if let Some(pinned) = version {
+            let is_pinned = |path: &PathBuf| version_of(path).is_some_and(|own| has_version(&own, pinned));
+            if let Some(exact) = files.iter().find(|path| version_of(path).as_deref() == version) {
+                return Ok(exact.clone());
+            } else if files.iter().any(is_pinned) {
+                files.retain(is_pinned);
+            } else if files.iter().any(|path| version_of(path).is_none()) {
+                files.retain(|path| version_of(path).is_none());
+            }
         }
-        let mut files = self.files_named(name);
-        let first = files.next().ok_or_else(|| self.missing(name))?;
-        let is_rival = |other: &PathBuf| other.parent() == first.parent() && !is_same_file(other, &first);
-        match version_of(&first).and_then(|_| files.find(is_rival)) {
+        let first = files.first().ok_or_else(|| self.missing(name))?;
+        let is_rival = |other: &&PathBuf| {
+            other.parent() == first.parent() && version_of(other).is_some() && !is_same_file(other, first)
+        };
+        match files.iter().find(is_rival) {
             Some(other) => Err(Error::usage(format!(
                 "the plugin `{}` may be {} or {}",
                 text::printable(name),
-                text::path(&first),
-                text::path(&other)
+                text::path(first),
+                text::path(other)
             ))
             .help("choose one with `version` beside `use`, or remove the others")),
-            None => Ok(first),
+            None => Ok(first.clone()),
         }
     }
 

@@ -15,7 +15,7 @@ mod write;
 pub use annotations::Annotations;
 pub use error::{Error, Result, is_catching_panics};
 pub use read::{Batches, ColumnBounds, MAX_FOOTER_SIZE, RandomAccess, Reader, RowGroupSpan, fetching_error};
-pub use write::{Codec, Column, Encoder, RowGroup, Table, Writer};
+pub use write::{Codec, Column, Encoder, RowGroup, Settings, Table, Writer};
 
 /// The bytes that a Parquet file starts and ends with.
 pub const MAGIC: &[u8; 4] = b"PAR1";

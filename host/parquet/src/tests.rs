@@ -44,8 +44,14 @@ fn table(codec: Codec) -> Table {
         field: Some(field),
         own_type: name.parse().unwrap(),
         holds_json: true,
+        has_bloom_filter: field % 2 == 0,
     };
-    Table::new(COLUMNS.iter().enumerate().map(column).collect(), codec, &Annotations::default()).unwrap()
+    Table::new(
+        COLUMNS.iter().enumerate().map(column).collect(),
+        crate::Settings { codec, sorted_by: Vec::new(), is_ordered: false },
+        &Annotations::default(),
+    )
+    .unwrap()
 }
 
 fn rows() -> Vec<String> {

@@ -33,6 +33,10 @@ pub struct Details {
     pub is_of_row: bool,
     /// The column that was wrongly guessed to hold no words. A run that knows better may succeed.
     pub wrong_guess: Option<String>,
+    /// The columns that a plugin has got as another type than they have, each with the name of the right one.
+    pub wrong_types: Vec<(String, String)>,
+    /// The step that it has happened in, from 0.
+    pub step: usize,
     /// Whether the run must start again, and skip no file or record before it maps.
     pub needs_all_input: bool,
 }
@@ -71,6 +75,8 @@ impl Error {
             transient: false,
             is_of_row: false,
             wrong_guess: None,
+            wrong_types: Vec::new(),
+            step: 0,
             needs_all_input: false,
         }))
     }
@@ -97,6 +103,17 @@ impl Error {
         error.help(format!("say what it is in input.types, as in types = {{ {column:?} = \"string\" }}"))
     }
 
+    /// The error for columns whose first rows did not show their types, which have these names. The user sees it only if the
+    /// job cannot start again.
+    pub fn wrong_types(columns: Vec<(String, String)>) -> Self {
+        let [column, type_name] = [&columns[0].0, &columns[0].1].map(|name| text::excerpt(name.as_bytes()));
+        let mut error = Self::failed(format!(
+            "the column `{column}` is {type_name}, but a plugin has got it as the type of its first rows, and the job cannot start again"
+        ));
+        error.0.wrong_types = columns;
+        error.help(format!("say what it is in input.types, as in types = {{ {column:?} = {type_name:?} }}"))
+    }
+
     /// The error for a run that has skipped some input, and cannot do without it.
     pub fn needs_all_input() -> Self {
         let mut error = Self::failed("the job needs the input that it has skipped");
@@ -113,6 +130,18 @@ impl Error {
     /// Says in which part of the run it has happened.
     pub fn within(mut self, part: &str) -> Self {
         self.0.message = format!("in {part}, {}", self.message);
+        self
+    }
+
+    /// Notes the step that it has happened in.
+    pub fn in_step(mut self, index: usize) -> Self {
+        self.0.step = index;
+        self
+    }
+
+    /// Says what it has happened on, and keeps its place and its advice.
+    pub fn reworded(mut self, message: String) -> Self {
+        (self.0.message, self.0.is_of_row) = (message, false);
         self
     }
 

@@ -57,7 +57,7 @@ pub use fold_combiner::FoldCombiner;
 pub use groups::{Groups, Values};
 pub use pruner::Pruner;
 pub use reclaim::SpillReclaimer;
-pub use router::Router;
+pub use router::{Router, illegal_partition};
 pub use runs::{SortedRuns, Spilled};
 pub use shuffler::{Mapped, Shuffler};
 pub use slices::ReduceTask;

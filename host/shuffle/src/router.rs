@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use partita_abi::instance_flag;
 use partita_loader::rows::KeyView;
-use partita_loader::{Component, Context, Datum, Partitioner, Sample};
+use partita_loader::{Component, Context, Datum, Instance, Partitioner, Sample};
 use partita_runtime::error::{Error, Place, Result};
 use partita_runtime::monitor::{ThreadMonitor, thread_monitor};
 use partita_runtime::text;
@@ -16,6 +16,8 @@ use super::audit::{Answered, Audit};
 pub struct Router {
     /// It is `None` with fewer than two reducers, since the partitioner is then never called.
     partitioner: Option<Partitioner>,
+    /// Whether each record has its partition as its value for the partitioner, since that takes batches.
+    is_routed: bool,
     /// Turns a sort key into the key that the partitioner takes.
     view: KeyView,
     sample: Arc<Sample>,
@@ -35,11 +37,14 @@ impl Router {
         place: &Place,
         sample: Arc<Sample>,
     ) -> Result<Self> {
-        let partitioner = (reducers > 1).then(|| create(component, reducers, &sample)).transpose()?;
-        let reads_value =
-            partitioner.as_ref().is_some_and(|p| p.instance().flags & instance_flag::IGNORES_VALUE == 0);
+        let is_routed = reducers > 1 && component.takes_batches();
+        let partitioner =
+            (reducers > 1 && !is_routed).then(|| create(component, reducers, &sample)).transpose()?;
+        let reads_value = is_routed
+            || partitioner.as_ref().is_some_and(|p| p.instance().flags & instance_flag::IGNORES_VALUE == 0);
         Ok(Self {
             partitioner,
+            is_routed,
             view,
             sample,
             audit: Audit::default(),
@@ -57,7 +62,7 @@ impl Router {
 
     /// Whether the job has more than one partition to choose from.
     pub fn has_choice(&self) -> bool {
-        self.partitioner.is_some()
+        self.partitioner.is_some() || self.is_routed
     }
 
     /// Returns the partitioner's answer, even if it is out of range. Here and below, `key` is a sort key.
@@ -94,11 +99,17 @@ impl Router {
 
     #[inline(always)]
     fn call(&mut self, key: Datum, value: Datum) -> Result<i64> {
-        let Some(partitioner) = &mut self.partitioner else { return Ok(0) };
+        let Some(partitioner) = &mut self.partitioner else {
+            return Ok(value
+                .and_then(<[u8]>::as_array)
+                .filter(|_| self.is_routed)
+                .map_or(0, |bytes| u32::from_le_bytes(*bytes).into()));
+        };
         match partitioner.partition(self.view.of(key), value, self.reducers) {
             Ok(answer) => Ok(answer),
             Err(fault) => {
-                Err(fault.on_key(&partitioner.instance().component, self.view.shown(key).as_deref()))
+                let error = fault.on_key(&partitioner.instance().component, self.view.shown(key).as_deref());
+                Err(self.of_record(error))
             }
         }
     }
@@ -133,37 +144,55 @@ impl Router {
         let key = self
             .view
             .shown(key)
-            .map_or("the absent key".into(), |key| format!("the key `{}`", text::excerpt(&key)));
+            .map_or("a record with no key".into(), |key| format!("the key `{}`", text::excerpt(&key)));
         Err(Error::failed(format!("{} gave {key} partition {first}, and then partition {second} {how}", partitioner.instance().component))
             .help("an answer must depend only on the key, the value, the options and the sample; for files of equal rows, set `shards` in [output]"))
     }
 
+    /// The key alone does not tell which record a partitioner of values has failed on. Such a one is called as each is emitted.
+    fn of_record(&self, error: Error) -> Error {
+        if self.reads_value { error.of_row() } else { error }
+    }
+
     #[cold]
     fn illegal(&self, key: Datum, answer: i64) -> Error {
-        let instance =
-            self.partitioner.as_ref().expect("only a partitioner gives illegal answers").instance();
-        let (name, reducers) = (instance.component.name(), self.reducers);
-        let key = self.view.shown(key).map_or_else(|| "the absent key".to_owned(), |key| text::excerpt(&key));
-        let error = Error::failed(format!(
-            "Illegal partition for {key} ({answer}): the job has {reducers} reducers, \
-             so partitioner {name} must answer from 0 to {}",
-            reducers - 1
-        ));
-        let declared = i64::from(instance.partitions);
-        if answer < 0 {
-            error.help(format!(
-                "mend {name}: no partition is negative, so mask a hash before taking its remainder"
-            ))
-        } else if answer < declared {
-            let cure = format!(
-                "{name} fills {declared} partitions: set `reducers = {declared}` or `reducers = \"auto\"`"
-            );
-            error.at(&self.reducers_place).help(cure)
-        } else {
-            let cure =
-                format!("set `reducers` above {answer}, or have {name} answer below the reducer count");
-            error.at(&self.reducers_place).help(cure)
-        }
+        let partitioner = self.partitioner.as_ref().expect("only a partitioner gives illegal answers");
+        let key =
+            self.view.shown(key).map_or_else(|| "a record with no key".to_owned(), |key| text::excerpt(&key));
+        self.of_record(illegal_partition(
+            partitioner.instance(),
+            &key,
+            answer,
+            (self.reducers, &self.reducers_place),
+        ))
+    }
+}
+
+/// The error for the `answer` that an instance has given for a `subject`, in a job with so many reducers.
+#[cold]
+pub fn illegal_partition(
+    instance: &Instance,
+    subject: &str,
+    answer: i64,
+    (reducers, place): (u32, &Place),
+) -> Error {
+    let (name, declared) = (instance.component.name(), i64::from(instance.partitions));
+    let error = Error::failed(format!(
+        "Illegal partition for {subject} ({answer}): the job has {reducers} reducers, so partitioner {name} must answer from 0 to {}",
+        reducers - 1
+    ));
+    if answer < 0 {
+        error.help(format!(
+            "mend {name}: no partition is negative, so mask a hash before taking its remainder"
+        ))
+    } else if answer < declared {
+        error.at(place).help(format!(
+            "{name} fills {declared} partitions: set `reducers = {declared}` or `reducers = \"auto\"`"
+        ))
+    } else {
+        error
+            .at(place)
+            .help(format!("set `reducers` above {answer}, or have {name} answer below the reducer count"))
     }
 }
 

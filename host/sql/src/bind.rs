@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use partita_sdk::Column;
-use partita_table::DataType;
+use partita_table::call::Callable;
+use partita_table::{DataType, InferredType};
 
 use crate::cast::{Target, read_number};
 use crate::digits::Digits;
@@ -13,7 +14,7 @@ use crate::node::{Node, search_order};
 use crate::operators::Arithmetic;
 use crate::reading::Reading;
 use crate::syntax::Kind;
-use crate::{Arena, Call, Field, Mistake, Name, Syntax, Type, Value, functions, json};
+use crate::{Arena, Call, Field, Mistake, Name, Syntax, Type, Value, functions, json, plugin_call};
 
 /// How many columns an error lists.
 const SHOWN_NAMES: usize = 20;
@@ -43,6 +44,21 @@ pub trait Scope {
     fn call(&mut self, _syntax: &Syntax) -> Result<Option<Found>, Mistake> {
         Ok(None)
     }
+
+    /// The plugins whose functions may be called.
+    fn plugins(&self) -> Option<&dyn Callable> {
+        None
+    }
+
+    /// Whether the input has not been seen yet, so that its columns may have any types.
+    fn is_provisional(&self) -> bool {
+        false
+    }
+
+    /// What the first rows have shown of a column of text that is typed by its rows.
+    fn sampled(&self, _column: &Column) -> Option<InferredType> {
+        None
+    }
 }
 
 /// A compiled part, and what it gives.
@@ -62,7 +78,7 @@ impl Typed {
         Self { node, own_type, column: None, digits: None, span: span.clone() }
     }
 
-    fn of_column(node: Node, column: Column, span: &Range<usize>) -> Self {
+    pub fn of_column(node: Node, column: Column, span: &Range<usize>) -> Self {
         let digits = DataType::of(&column).as_ref().and_then(Digits::of_type);
         Self { node, own_type: Type::of(&column), column: Some(column), digits, span: span.clone() }
     }
@@ -172,6 +188,7 @@ fn one_of(
 pub(crate) fn bind(syntax: &Syntax, scope: &mut dyn Scope) -> Result<Typed, Mistake> {
     match &syntax.kind {
         Kind::Column(name) => return column(name, &syntax.span, scope),
+        Kind::Call(call) if call.name.contains('.') => return plugin_call::bind(call, syntax, scope),
         Kind::Call(call) => match scope.call(syntax)? {
             Some(Found { index, column }) => {
                 return Ok(Typed::of_column(Node::Column(index, Reading::of(&column)), column, &syntax.span));

@@ -63,6 +63,11 @@ impl Digits {
         Self { whole: MAX_DIGITS, ..self }
     }
 
+    /// The narrowest usual type that holds it.
+    pub fn exact_type(self) -> Option<DataType> {
+        if self.is_decimal { self.decimal() } else { Some(DataType::Signed(64)) }
+    }
+
     /// Its type, if it is a decimal. A whole number has none, and nor has a number whose places leave too little room.
     pub fn decimal(self) -> Option<DataType> {
         let has_room = self.whole.min(Self::INTEGER.whole) + self.scale <= MAX_DIGITS;

@@ -1,11 +1,12 @@
 //! An expression that is ready for rows.
 
 use partita_sdk::{Column, Error, Result, Type as Kind};
-use partita_table::{DataType, Frame};
+use partita_table::{Array, DataType, Frame};
 
 use crate::bind::{Typed, bind};
 use crate::cast::Target;
 use crate::digits::Digits;
+use crate::node::Node;
 use crate::{Arena, Bounds, Field, Fields, Mistake, Operands, Row, Scope, Small, Syntax, Type, Value, json};
 
 /// What the user of an expression needs it to give.
@@ -21,14 +22,14 @@ pub enum Wanted {
     List,
 }
 
-/// A compiled expression.
+/// A compiled expression, and whether it calls a plugin.
 #[derive(Debug)]
-pub struct Expression(Typed);
+pub struct Expression(Typed, bool);
 
 /// Binds `syntax` to the columns of `scope`.
 pub fn compile(syntax: &Syntax, wanted: Wanted, scope: &mut dyn Scope) -> Result<Expression, Mistake> {
     let typed = bind(syntax, scope)?;
-    Ok(Expression(match (wanted, typed.own_type) {
+    Ok(Expression::of(match (wanted, typed.own_type) {
         (Wanted::Number, Type::Boolean) => typed.cast(Target::Number, Type::Number)?,
         (Wanted::Number, _) => typed.asked(Type::Number)?,
         (Wanted::Of(wanted), _) => typed.asked(wanted)?,
@@ -41,6 +42,22 @@ pub fn compile(syntax: &Syntax, wanted: Wanted, scope: &mut dyn Scope) -> Result
 }
 
 impl Expression {
+    fn of(typed: Typed) -> Self {
+        let calls_plugin = typed.node.calls_plugin();
+        Self(typed, calls_plugin)
+    }
+
+    /// Runs `work`, in which rows of this frame are evaluated, once any plugins have had them as batches.
+    pub fn prepared<T>(&self, frame: &Frame, arena: &Arena, work: impl FnOnce() -> T) -> T {
+        if !self.1 {
+            return work();
+        }
+        self.0.node.prepare(frame, &Vec::from_iter(0..frame.rows() as u32), arena);
+        let result = work();
+        self.0.node.forget();
+        result
+    }
+
     /// What it gives.
     pub fn own_type(&self) -> Type {
         self.0.own_type
@@ -48,7 +65,7 @@ impl Expression {
 
     /// The same expression, for a use that asks for this type.
     pub fn asked(self, wanted: Type) -> Result<Self, Mistake> {
-        self.0.asked(wanted).map(Self)
+        self.0.asked(wanted).map(Self::of)
     }
 
     /// Its value, if that is the same for every row.
@@ -113,7 +130,7 @@ impl Expression {
                 let row = *row as usize;
                 self.holds(&Row(frame, row), arena).map_err(|error| fail(row, error)).unwrap_or(false)
             };
-            return (0..frame.rows() as u32).filter(holds).collect();
+            return self.prepared(frame, arena, || (0..frame.rows() as u32).filter(holds).collect());
         };
         // Every index is written, and only some are kept, since a branch here is hard to predict.
         let (mut rows, mut kept) = (vec![0; conditions.len()], 0);
@@ -125,19 +142,32 @@ impl Expression {
         rows
     }
 
-    /// Shows `each` the index and the value of every row in turn.
-    pub fn for_each<'a>(
-        &'a self,
-        frame: &'a Frame,
-        arena: &'a Arena,
-        mut each: impl FnMut(usize, Result<Value<'a>>),
-    ) {
-        match self.0.node.kernel(frame, arena) {
-            Some(values) => {
-                values.into_iter().enumerate().for_each(|(row, value)| each(row, Ok(value.value())))
-            }
-            None => (0..frame.rows()).for_each(|row| each(row, self.eval(&Row(frame, row), arena))),
+    /// Its values as a column of this type. `fail` gets the index and the error of each row that has none.
+    pub fn array<'f>(
+        &self,
+        frame: &Frame,
+        data_type: &DataType,
+        arena: &'f Arena,
+        mut fail: impl FnMut(usize, Error),
+    ) -> Array<'f> {
+        if let Some(values) = self.0.node.kernel(frame, arena) {
+            return Array::Fields(
+                values.into_iter().map(|value| value.value().field_of(data_type, arena)).collect(),
+            );
         }
+        self.prepared(frame, arena, || match &self.0.node {
+            Node::Plugin(call) if let Some(values) = call.values(frame) => Array::of_arrow(values, arena),
+            _ => {
+                let value = |row| {
+                    self.eval(&Row(frame, row), arena)
+                        .map_err(|error| fail(row, error))
+                        .unwrap_or(Value::Null)
+                };
+                Array::Fields(
+                    (0..frame.rows()).map(value).map(|value| value.field_of(data_type, arena)).collect(),
+                )
+            }
+        })
     }
 
     /// Its values for an accumulator, unless some row has none.
@@ -145,7 +175,7 @@ impl Expression {
         let values = || (0..frame.rows()).map(|row| self.eval(&Row(frame, row), arena).ok()).collect();
         match self.0.node.kernel(frame, arena) {
             Some(small) => Some(Operands::Small(small)),
-            None => Option::map(values(), Operands::Any),
+            None => Option::map(self.prepared(frame, arena, values), Operands::Any),
         }
     }
 

@@ -24,6 +24,7 @@ mod node;
 mod operands;
 mod operators;
 mod parser;
+mod plugin_call;
 mod positions;
 mod quantile;
 mod reading;

@@ -176,7 +176,11 @@ impl Lowering<'_> {
 
     #[inline(never)]
     fn call<'e>(&self, function: &'e ast::Function, depth: usize) -> Result<Outline<'e>, Mistake> {
-        let name = function.name.to_string().to_lowercase();
+        // A plugin's name is that of its file, so its letter case counts.
+        let name = match &function.name.0[..] {
+            [_] => function.name.to_string().to_lowercase(),
+            parts => Vec::from_iter(parts.iter().filter_map(|part| Some(&*part.as_ident()?.value))).join("."),
+        };
         let own = function.name.0.last().and_then(|part| part.as_ident());
         let span = own.map_or(self.whole.clone(), |own| self.positions.bytes(own.span));
         let refuse = |message: &str| Err(Mistake::at(&span, message));

@@ -8,6 +8,7 @@ use partita_table::{DataType, Frame};
 use crate::cast::Target;
 use crate::functions::Function;
 use crate::operators::{Arithmetic, Comparison};
+use crate::plugin_call::PluginCall;
 use crate::reading::Reading;
 use crate::{Arena, Field, Value, json};
 
@@ -15,6 +16,11 @@ use crate::{Arena, Field, Value, json};
 pub trait Fields<'a> {
     /// The field at `index`.
     fn field(&self, index: usize) -> Field<'a>;
+
+    /// The row's own index, if it is one of a frame.
+    fn index_in_frame(&self) -> Option<usize> {
+        None
+    }
 }
 
 impl<'a> Fields<'a> for [Field<'a>] {
@@ -31,6 +37,10 @@ impl<'a> Fields<'a> for Row<'a> {
     #[inline(always)]
     fn field(&self, index: usize) -> Field<'a> {
         self.0.columns[index].field(self.1)
+    }
+
+    fn index_in_frame(&self) -> Option<usize> {
+        Some(self.1)
     }
 }
 
@@ -59,6 +69,7 @@ pub(crate) enum Node {
     /// `least` or `greatest`.
     Extreme(Ordering, Vec<Node>),
     Call(Function, Vec<Node>),
+    Plugin(Box<PluginCall>),
 }
 
 /// The order in which the constants of `IN` are searched. Texts go by their bytes, as their equality does.
@@ -81,6 +92,29 @@ impl Node {
             Self::Constant(value) => Some(*value),
             Self::Text(text) => Some(Value::Text(text)),
             _ => None,
+        }
+    }
+
+    /// Its operands, in the order in which they are evaluated.
+    pub fn operands(&self) -> Vec<&Self> {
+        match self {
+            Self::Constant(_) | Self::Text(_) | Self::Column(..) => Vec::new(),
+            Self::Member(only, ..)
+            | Self::Cast(only, _)
+            | Self::TryCast(only, _)
+            | Self::Not(only)
+            | Self::IsNull(only) => vec![only],
+            Self::Arithmetic(_, pair)
+            | Self::Comparison(_, pair, _)
+            | Self::Logic(_, pair)
+            | Self::NullIf(pair) => pair.iter().collect(),
+            Self::Between(all, _) => all.iter().collect(),
+            Self::In(value, _, others) => [&**value].into_iter().chain(others).collect(),
+            Self::Case(matched, branches, otherwise) => {
+                matched.as_deref().into_iter().chain(branches.as_flattened()).chain([&**otherwise]).collect()
+            }
+            Self::Coalesce(all) | Self::Extreme(_, all) | Self::Call(_, all) => all.iter().collect(),
+            Self::Plugin(call) => call.arguments().collect(),
         }
     }
 
@@ -177,6 +211,7 @@ impl Node {
                 }
                 function.apply(&arguments[..operands.len()], arena)?
             }
+            Self::Plugin(call) => call.eval(row, arena)?,
             _ => unreachable!("the callers evaluate every other node"),
         })
     }

@@ -54,7 +54,7 @@ pub struct Name {
 /// A call of a function. The operands of its syntax are its arguments.
 #[derive(Debug)]
 pub struct Call {
-    /// The function's name, in lower case.
+    /// The function's name, in lower case; or that of a plugin, a dot and that of its function.
     pub name: String,
     /// Whether its only argument is `*`.
     pub has_star: bool,

@@ -52,6 +52,11 @@ pub fn check(job: Job, existing: Existing) -> Result<()> {
     forecast.verdict().map_err(blame)
 }
 
+/// Gives a step the rows that a sample makes, for the steps after it.
+pub fn stand_in(chain: &Chain, index: usize, plan: &mut Plan) -> Result<()> {
+    try_sample(chain, index, plan).map(drop)
+}
+
 /// Tries one step, and prints its forecast.
 fn check_step(chain: &Chain, index: usize, plan: &RefCell<Plan>) -> Result<Forecast> {
     let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);

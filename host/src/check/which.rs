@@ -5,9 +5,11 @@ use partita_loader::rows;
 use partita_runtime::error::{Error, Result};
 use partita_runtime::supervisor::{self, Options};
 use partita_runtime::text;
+use partita_sdk::Datum;
+use partita_table::packed;
 
 use crate::chain::{self, Chain};
-use crate::engine::{self, Components, Notes, Program};
+use crate::engine::{self, BatchRouter, Components, Notes, Program};
 use crate::input::Plan;
 use crate::machine::Resources;
 
@@ -24,13 +26,13 @@ pub fn partitions_of(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Resul
 fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     // The input need not exist, unless the partitioner's answers depend on it.
     let listed = Plan::new(&job);
-    let mut components = Components::load(job, listed.as_ref().ok())?;
+    let components = Components::load(job.clone(), listed.as_ref().ok())?;
     let settings = Resources::default().settings(&std::env::temp_dir());
     let mut plan = components.partitioner_needs_input().then_some(listed).transpose()?;
-    let notes = plan
-        .as_mut()
-        .map_or_else(|| Ok(Notes::default()), |plan| components.survey(plan, &settings.temp, u64::MAX))?;
-    let program = Program::new(components, notes)?;
+    let program = match &mut plan {
+        Some(plan) => Program::load(job, plan, &settings.temp)?,
+        None => Program::new(components, Notes::default())?,
+    };
     if program.reducers == 0 {
         return Err(Error::usage("a job with 0 reducers has no partitions")
             .at(&program.job.reducers_place)
@@ -47,10 +49,14 @@ fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
         .map_or_else(|| Ok(Default::default()), |plan| engine::sample(&program, plan, &settings))?;
     let mut router = program.router(&sample)?;
     // A partitioner takes the values of all inputs in one schema.
-    let value = rows::from_text(&program.partitioner_values.schemas[0], value);
-    let route = |key: &&[u8]| {
-        let key = program.keys.sort_key_of_text(key).map_err(|why| Error::usage(text::printable(why)))?;
-        router.route(Some(&key), Some(&value))
+    let (schema, mut batches) = (&program.partitioner_values.schemas[0], BatchRouter::of(&program)?);
+    let (value, mut packed) = (rows::from_text(schema, value), Vec::new());
+    packed::push_all(schema, Datum::new(&value), &mut packed);
+    let route = |text: &&[u8]| {
+        let key = program.keys.sort_key_of_text(text).map_err(|why| Error::usage(text::printable(why)))?;
+        let Some(batches) = &mut batches else { return router.route(Some(&key), Some(&value)) };
+        let answer = batches.route([(Some(&*key), Some(&*packed))].into_iter()).remove(0);
+        answer.map_err(|fault| fault.on_key(&program.partitioner, Some(text)))
     };
     Ok(keys.iter().map(route).collect())
 }

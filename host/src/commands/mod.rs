@@ -13,7 +13,6 @@ mod split;
 mod streaming;
 mod table_args;
 mod upgrade;
-mod verify;
 mod which;
 
 use std::process::ExitCode;
@@ -65,7 +64,7 @@ enum Command {
     /// Replace a plugin project's copy of the SDK or the C header with this version's
     Upgrade(upgrade::Args),
     /// Test a compiled plugin against the contract
-    Verify(verify::Args),
+    Verify(crate::verify::Request),
     /// Print a completion script for a shell
     Completions(completions::Args),
     /// Run one task for `partita run --spark`
@@ -97,7 +96,7 @@ pub fn main() -> ExitCode {
         Command::Plugins(args) => plugins::run(args),
         Command::New(args) => new::run(args),
         Command::Upgrade(args) => upgrade::run(args),
-        Command::Verify(args) => verify::run(args),
+        Command::Verify(args) => crate::verify::run(args),
         Command::Completions(args) => completions::run(args),
         Command::SparkTask(args) => spark::run_task(&args),
     };

@@ -3,11 +3,12 @@
 use partita_job::{FlagJob, Overrides, Reducers};
 use partita_runtime::console;
 use partita_runtime::error::{Error, Result};
+use partita_runtime::supervisor::{Options, supervise};
 use partita_runtime::text;
 
 use super::run::RunArgs;
 use super::table_args::TableArgs;
-use crate::{check, run};
+use crate::{check, engine, run};
 
 #[derive(clap::Args)]
 #[command(mut_arg("paths", |paths| paths.required_unless_present("input")))]
@@ -22,8 +23,8 @@ pub struct Args {
     /// Keep only the rows for which this condition in SQL holds
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     condition: Option<String>,
-    /// Make a folder for each value of these columns, as in `year=2013/month=1`
-    #[arg(long, value_name = "COLUMNS")]
+    /// Make a folder for each value of these columns, as in `year=2013/month=1`. One may be `EXPRESSION AS NAME`
+    #[arg(long, value_name = "COLUMNS", allow_hyphen_values = true)]
     by: Vec<String>,
     /// Write the columns of --by into the files too
     #[arg(long, requires = "by")]
@@ -31,6 +32,27 @@ pub struct Args {
     /// Sort the rows of each file by these columns; each may end in :desc
     #[arg(long, value_name = "COLUMNS")]
     order_by: Vec<String>,
+    /// Order the rows so that a filter on any of these 2 to 4 columns skips most files
+    #[arg(long, value_name = "COLUMNS")]
+    cluster_by: Vec<String>,
+    /// Hash these columns into Spark's buckets
+    #[arg(long, value_name = "COLUMNS")]
+    bucket_by: Vec<String>,
+    /// The number of those buckets
+    #[arg(long, value_name = "N")]
+    buckets: Option<i64>,
+    /// Give these columns bloom filters, in Parquet
+    #[arg(long, value_name = "COLUMNS")]
+    bloom: Vec<String>,
+    /// Put this many rows in each row group of Parquet [default: about 10 MiB of them]
+    #[arg(long, value_name = "N")]
+    row_group_size: Option<i64>,
+    /// A plugin's mapper of typed rows, which comes before --column and --where
+    #[arg(long, value_name = "PLUGIN.COMPONENT")]
+    mapper: Option<String>,
+    /// Give that mapper an option, as in `tier="gold"`. Repeatable
+    #[arg(long, value_name = "OPTION=VALUE", requires = "mapper")]
+    mapper_with: Vec<String>,
     /// The output's format: csv, jsonl or parquet [default: the input's]
     #[arg(long)]
     format: Option<String>,
@@ -71,7 +93,9 @@ impl Args {
     fn job(&self) -> Result<FlagJob> {
         let mut job = self.table.job()?;
         let lists = [
-            ("output.partition_by", "--by", &self.by),
+            ("output.cluster_by", "--cluster-by", &self.cluster_by),
+            ("output.bucket_by", "--bucket-by", &self.bucket_by),
+            ("output.bloom", "--bloom", &self.bloom),
             ("mapper.with.order", "--order-by", &self.order_by),
             ("mapper.with.key", "--key", &self.key),
         ];
@@ -80,10 +104,21 @@ impl Args {
             // A type may hold a comma, as `:number(1,234.5)` does.
             job.set(key, Vec::from_iter(text::list_entries(&list, ['(', ')'])), flag, &list)?;
         }
-        if !self.column.is_empty() {
-            job.set("mapper.with.columns", self.column.clone(), "--column", &self.column.join(", "))?;
+        let (folders, computed) = folder_columns(&self.by);
+        if !folders.is_empty() {
+            job.set("output.partition_by", folders, "--by", &self.by.join(","))?;
+        }
+        let columns = [&self.column[..], &computed].concat();
+        if !columns.is_empty() {
+            job.set(
+                "mapper.with.columns",
+                columns.clone(),
+                if self.column.is_empty() { "--by" } else { "--column" },
+                &columns.join(", "),
+            )?;
         }
         let texts = [
+            ("mapper.use", "--mapper", &self.mapper),
             ("mapper.with.where", "--where", &self.condition),
             ("output.format", "--format", &self.format),
             ("output.compress", "--compress", &self.compress),
@@ -93,32 +128,67 @@ impl Args {
         for (key, flag, text) in texts {
             text.iter().try_for_each(|text| job.set_text(key, flag, text))?;
         }
-        for (key, flag, count) in
-            [("output.shards", "--shards", self.shards), ("output.max_rows", "--max-rows", self.max_rows)]
-        {
+        let counts = [
+            ("output.shards", "--shards", self.shards),
+            ("output.max_rows", "--max-rows", self.max_rows),
+            ("output.buckets", "--buckets", self.buckets),
+            ("output.row_group_size", "--row-group-size", self.row_group_size),
+        ];
+        for (key, flag, count) in counts {
             count.iter().try_for_each(|count| job.set(key, *count, flag, &count.to_string()))?;
         }
         if self.keep_partition_columns {
             job.set("output.keep_partition_columns", true, "--keep-partition-columns", "")?;
         }
+        self.mapper_with.iter().try_for_each(|option| job.assign("mapper.with", "--mapper-with", option))?;
         self.with.iter().try_for_each(|option| job.assign("partitioner.with", "--with", option))?;
         Ok(job)
     }
 }
 
+/// The names of the columns that `--by` lists, and those of its entries that compute one.
+fn folder_columns(lists: &[String]) -> (Vec<String>, Vec<String>) {
+    let (mut names, mut computed) = (Vec::new(), Vec::new());
+    let alias = |text: &str| partita_sql::parse(text).ok()?.alias.clone();
+    for mut rest in lists.iter().map(String::as_str) {
+        loop {
+            // An expression may hold commas, so it runs to the first one before which it is whole.
+            let mut ends = rest.match_indices(',').map(|(end, _)| end).chain([rest.len()]);
+            let named = ends.clone().find_map(|end| Some((end, alias(&rest[..end])?)));
+            let end = named.as_ref().map_or_else(
+                || text::list_entries(rest, ['(', ')']).next().map_or(0, str::len),
+                |(end, _)| *end,
+            );
+            let end = ends.find(|own| *own >= end).unwrap_or(rest.len());
+            computed.extend(named.is_some().then(|| rest[..end].trim().to_owned()));
+            names.push(named.map_or_else(|| rest[..end].trim().to_owned(), |(_, name)| name));
+            let Some(later) = rest.get(end + 1..) else { break };
+            rest = later;
+        }
+    }
+    (names, computed)
+}
+
 pub fn run(mut args: Args) -> Result<()> {
     let mut flags = args.job()?;
     args.overrides.input.splice(..0, args.table.paths);
+    if args.partitioner.is_some() && !args.overrides.sets_reducers() {
+        let job = flags.clone().build(&args.overrides)?;
+        // Any fault in the partitioner shows again in the run.
+        if supervise(Options::default(), || engine::declared_partitions(&job)).is_ok_and(|count| count > 0) {
+            flags.set_text("reducers", "--partitioner", "auto")?;
+        }
+    }
     if args.print_job {
         return console::print(flags.text(&args.overrides)?);
     }
     let (job, request) = (flags.build(&args.overrides)?, args.run.request("split".into()));
-    let has_key = job.inputs[0].mapper.options.iter().any(|option| option.name == "key");
+    let has_key = job.inputs[0].mapper.option("key").is_some() || args.mapper.is_some();
     if job.reducers == Reducers::Count(0) && !args.key.is_empty() && !job.output.by_key {
         log::warn!("with 0 reducers, --key groups nothing: leave out --reducers 0");
     }
     match job.reducers {
-        Reducers::Count(2..) if !has_key && job.partitioner.place.is_none() => {
+        Reducers::Count(2..) if !has_key && job.partitioner.place.is_none() && request.addition.is_none() => {
             Err(Error::usage("with no --key, all rows would go to one of the reducers")
                 .at(&job.reducers_place)
                 .help(

@@ -6,7 +6,7 @@ use partita_job::{Output, OutputFormat, StoredColumn};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_sdk::{Column, Type};
-use partita_table::{DECIMAL_DIGITS, DataType, InferredType, Unit};
+use partita_table::{DECIMAL_DIGITS, DataType, InferredType};
 
 /// How the type of a column is found.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,16 +46,6 @@ impl Inference {
     }
 }
 
-/// The type of a column of this kind that has had no values.
-pub(super) fn type_of_nulls(kind: Type) -> DataType {
-    match kind {
-        Type::Number => DataType::Signed(64),
-        Type::Date => DataType::Date,
-        Type::Time => DataType::Timestamp(Unit::Micros, false),
-        _ => DataType::String,
-    }
-}
-
 /// Whether some of these columns are text that the output can write only once it has seen all their rows.
 pub fn needs_inference(columns: &[Column], output: &Output) -> bool {
     columns
@@ -69,6 +59,8 @@ pub struct ResultColumn {
     pub stored: StoredColumn,
     /// The index of its field, and the rows' own column there.
     pub source: Option<(usize, Column)>,
+    /// Whether the rows are sorted by it, and some of its text may be numbers or times, which sort by value.
+    pub mixes_values: bool,
 }
 
 /// The result's name for each of the rows' `columns`. One that the `earlier` result has keeps its spelling

@@ -35,7 +35,10 @@ impl Cutter {
         };
         let (count, weight) =
             (self.rows_before + (self.block.count + stripe.rows()) as u64, format.weight_of(rows));
-        if count < files.most(self.file) && self.block.weight + weight < format.block_weight() {
+        if count < files.most(self.file)
+            && self.block.weight + weight < format.block_weight()
+            && format.block_rows.is_none_or(|most| self.block.count + stripe.rows() < most)
+        {
             self.block.push(rows, weight);
         } else {
             stripe.for_each_row(|row| self.push_row(row, format, files, blocks));
@@ -48,7 +51,7 @@ impl Cutter {
         if self.rows_before + self.block.count as u64 == files.most(self.file) {
             self.cut(blocks);
             (self.file, self.rows_before) = (self.file + 1, 0);
-        } else if self.block.weight >= format.block_weight() {
+        } else if self.block.weight >= format.block_weight() || Some(self.block.count) == format.block_rows {
             self.cut(blocks);
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use partita_runtime::error::Result;
-use partita_table::{Frame, GroupIndex, Rows, Stripe, sparse};
+use partita_table::{Array, Frame, GroupIndex, Rows, Stripe, sparse};
 
 use super::Intake;
 use super::chunk::CHUNK_BYTES;
@@ -31,19 +31,22 @@ pub struct Dealer {
 }
 
 impl Dealer {
-    /// Gives `send` the rows of a frame, with their keys. They have this [number](super::Numbering). It sends none, and answers
+    /// Gives `send` the rows of a frame, with their keys. They have this [number](super::Numbering), unless each has a partition. It sends none, and answers
     /// `false`, if one is bad or sparse.
     pub fn deal(
         &mut self,
         frame: &Frame,
-        number: u32,
+        (number, partitions): (u32, Option<&[u32]>),
         intake: &mut Intake,
         mut send: impl FnMut(&[u8], Rows) -> Result<()>,
     ) -> Result<bool> {
         if number != self.number || self.groups.count() > MOST_GROUPS {
             *self = Self { number, ..Self::default() };
         }
-        if sparse::is_among(frame) || !self.find_folders(frame, intake) || !intake.take_frame(frame) {
+        if sparse::is_among(frame)
+            || !self.find_folders(frame, partitions, intake)
+            || !intake.take_frame(frame)
+        {
             return Ok(false);
         }
         let Self { group_folders, folders, found, bytes, .. } = self;
@@ -78,15 +81,17 @@ impl Dealer {
     }
 
     /// Finds the group of each row, or with no folders that of all. It tells whether each has a key.
-    fn find_folders(&mut self, frame: &Frame, intake: &mut Intake) -> bool {
+    fn find_folders(&mut self, frame: &Frame, partitions: Option<&[u32]>, intake: &mut Intake) -> bool {
         let Self { groups, group_folders, indexes, folders, number, found, bytes } = self;
-        let columns =
+        let mut columns =
             Vec::from_iter(intake.layout.partition_fields.iter().map(|field| frame.columns[*field].clone()));
+        columns.extend(partitions.map(Array::of_numbers));
         let (rows, mut is_good) = (if columns.is_empty() { frame.rows().min(1) } else { frame.rows() }, true);
         groups.find_all((&columns, rows, frame.source), found, |row| {
             bytes.clear();
             columns.iter().for_each(|array| array.pack(row, frame.source, bytes));
-            let Ok(key) = intake.key_of(bytes, *number) else {
+            let Ok(key) = intake.key_of(bytes, partitions.map_or(*number, |partitions| partitions[row]))
+            else {
                 is_good = false;
                 return false;
             };

@@ -38,7 +38,8 @@ impl Earlier {
                 .at(&output.place)
                 .help("write it as the result has it, or replace the whole result with --overwrite")
         })?;
-        output.earlier_columns = Some(manifest.columns.clone());
+        (output.earlier_columns, output.earlier_layout) =
+            (Some(manifest.columns.clone()), manifest.layout.clone());
         output.earlier_folders = vec![Default::default(); manifest.partition_by.len()];
         if !manifest.partition_by.is_empty() {
             files.for_each_folder(&mut |folder, _| {

@@ -20,6 +20,8 @@ use crate::output::{Encoder, Packer};
 const LINES_BYTES: usize = 1 << 20;
 /// A row group ends once its rows and their parsed values take this much memory.
 pub const ROW_GROUP_MEMORY: usize = 24 << 20;
+/// Where the job says how many rows it has, it still ends at this size, since offsets in it have 32 bits.
+const MOST_ROW_GROUP_MEMORY: usize = 2 << 30;
 /// What a parsed value takes, besides the bytes of a string.
 const VALUE_BYTES: usize = 10;
 
@@ -29,6 +31,8 @@ pub struct FileFormat {
     /// The ending of the files' names, and what compression adds to it.
     pub(super) endings: (&'static str, &'static str),
     width: usize,
+    /// The rows of a block, if the job says.
+    pub(super) block_rows: Option<usize>,
 }
 
 pub(super) enum Kind {
@@ -78,7 +82,12 @@ impl FileFormat {
             }
             _ => Kind::Lines(Lines::new(output, &written, width)?.into()),
         };
-        Ok(Self { kind, endings: names::endings(output), width: columns.len() })
+        Ok(Self {
+            kind,
+            endings: names::endings(output),
+            width: columns.len(),
+            block_rows: output.row_group_size.map(|rows| rows as usize),
+        })
     }
 
     /// The format of files with this one's header, whose rows each have one field that is a finished line.
@@ -112,7 +121,11 @@ impl FileFormat {
     /// The weight at which a block ends.
     #[inline(always)]
     pub(super) fn block_weight(&self) -> usize {
-        if let Kind::Lines(_) = self.kind { LINES_BYTES } else { ROW_GROUP_MEMORY }
+        match (&self.kind, self.block_rows) {
+            (Kind::Lines(_), _) => LINES_BYTES,
+            (_, Some(_)) => MOST_ROW_GROUP_MEMORY,
+            (_, None) => ROW_GROUP_MEMORY,
+        }
     }
 
     /// The size of a file before any rows or header are added.
@@ -148,13 +161,24 @@ fn holds_floats(column: &Column) -> bool {
     matches!(DataType::of(column), Some(DataType::Float(_)))
 }
 
+/// Whether rows that are sorted by a column are in Parquet's order for the type that it is stored as.
+fn sorts_as_stored(ResultColumn { stored, source, mixes_values }: &ResultColumn) -> bool {
+    let own = source.as_ref().and_then(|(_, column)| DataType::of(column));
+    match &stored.data_type {
+        Some(DataType::String) => own.map_or(!mixes_values, |own| own.is_verbatim()),
+        Some(DataType::Int96) | None => false,
+        Some(other) => other.takes_markers() || matches!(other, DataType::Boolean | DataType::Binary),
+    }
+}
+
 fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::Table> {
-    let column = |ResultColumn { stored, source }: &&ResultColumn| parquet::Column {
+    let column = |ResultColumn { stored, source, .. }: &&ResultColumn| parquet::Column {
         name: stored.name.clone(),
         data_type: stored.data_type.clone().unwrap_or(DataType::String),
         field: source.as_ref().map(|(field, _)| *field),
         own_type: source.as_ref().map_or(DataType::Null, |(_, column)| DataType::of_fields(column)),
         holds_json: source.as_ref().is_some_and(|(_, column)| column.kind == Type::Json),
+        has_bloom_filter: output.bloom.contains(&stored.name),
     };
     let codec = match output.codec {
         Codec::None => parquet::Codec::None,
@@ -162,10 +186,20 @@ fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::
         Codec::Zstd => parquet::Codec::Zstd,
         Codec::Snappy => parquet::Codec::Snappy,
     };
+    // A column of the folders has one value in each file.
+    let sorted_by = output
+        .sorted_by
+        .iter()
+        .filter(|(name, _)| output.keep_partition_columns || !output.partition_by.contains(name));
+    let sorted_by = sorted_by.map_while(|(name, descends)| {
+        let index = written.iter().position(|column| column.stored.name == *name)?;
+        sorts_as_stored(written[index]).then_some((index, *descends))
+    });
+    let is_ordered = !output.sorted_by.is_empty() || !output.cluster_by.is_empty();
     let none = Annotations::default();
     parquet::Table::new(
         written.iter().map(column).collect(),
-        codec,
+        parquet::Settings { codec, sorted_by: sorted_by.collect(), is_ordered },
         output.annotations.as_ref().unwrap_or(&none),
     )
     .map_err(parquet_error)
@@ -178,7 +212,7 @@ fn finished_lines() -> Result<Encoder> {
 }
 
 /// A column as the formats of lines are to spell it.
-fn line_column(ResultColumn { stored, source }: &ResultColumn) -> Column {
+fn line_column(ResultColumn { stored, source, .. }: &ResultColumn) -> Column {
     let own = source.as_ref().map(|(_, column)| column.clone()).unwrap_or_default();
     // The header of CSV keeps a name that is not UTF-8.
     let name = if String::from_utf8_lossy(&own.name) == stored.name {

@@ -39,6 +39,8 @@ struct Duties {
     inference: Option<Inference>,
     /// Whether they are keys or folders, which a type must not merge.
     is_distinct: bool,
+    /// Whether they sort the rows, and none has looked like a number or a time yet.
+    sorts_as_text: bool,
     /// The index of their column in `partition_by`.
     folder: Option<usize>,
 }
@@ -90,6 +92,7 @@ impl<'l> Intake<'l> {
         let (inferred, spellings) =
             (vec![Default::default(); inferences.len()], vec![Default::default(); inferences.len()]);
         let totals = DatasetTotals { inferred, spellings, ..Default::default() };
+        let sorted = layout.sorted_fields();
         let duties = inferences.into_iter().enumerate().map(|(field, inference)| {
             let folder = layout.partition_fields.iter().position(|own| *own == field);
             let is_text =
@@ -98,6 +101,7 @@ impl<'l> Intake<'l> {
                 is_distinct: is_text && (layout.columns[field].in_key || folder.is_some()),
                 inference: Some(inference)
                     .filter(|own| !matches!(own, Inference::Known(_) | Inference::Unneeded)),
+                sorts_as_text: sorted.contains(&field),
                 folder,
             }
         });
@@ -115,8 +119,9 @@ impl<'l> Intake<'l> {
     #[inline]
     pub fn take(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
         let Self { layout, duties, with_duties, index, folder_fields, totals, .. } = self;
+        let (count, has_duties) = (duties.len(), !duties.is_empty());
         let mut see = |column: usize, field: Field| {
-            let Duties { inference, is_distinct, folder } = &duties[column];
+            let Duties { inference, is_distinct, sorts_as_text, folder } = &mut duties[column];
             if let Some(folder) = folder {
                 folder_fields[*folder] = place_in(row, field);
             }
@@ -124,16 +129,20 @@ impl<'l> Intake<'l> {
                 if *is_distinct {
                     totals.spellings[column].add(field.bytes);
                 }
+                if *sorts_as_text && may_be_value(field.bytes) {
+                    *sorts_as_text = false;
+                    totals.with_values.insert(column);
+                }
                 judge(inference, field, (row, layout.is_packed), &mut totals.inferred[column]);
             }
         };
         if layout.is_packed {
             let mut rest = row;
-            (0..duties.len()).for_each(|column| see(column, packed::take(&mut rest)));
+            (0..count).for_each(|column| see(column, packed::take(&mut rest)));
             totals.lacks_hashes = true;
             self.check_text(row)?;
         } else {
-            if !duties.is_empty() {
+            if has_duties {
                 index.index(row);
             }
             // The fields keep their escapes, which matter only in a folder.
@@ -296,6 +305,12 @@ impl<'l> Intake<'l> {
         Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text"))
             .help("set `encoding` in [input] to the encoding that the file was saved in"))
     }
+}
+
+/// Whether text may be a number or a time, and so sort by its value.
+#[inline(always)]
+fn may_be_value(text: &[u8]) -> bool {
+    matches!(text.trim_ascii_start(), [b'0'..=b'9' | b'+' | b'-' | b'.', ..] | [0xe2, 0x88, 0x92, ..])
 }
 
 /// Where a field of `row` lies in it, and its encoding.

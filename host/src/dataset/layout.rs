@@ -45,6 +45,8 @@ pub struct Layout {
     names: Vec<String>,
     /// The index of each column of `partition_by` among them.
     pub(super) partition_fields: Vec<usize>,
+    /// The same for `cluster_by`.
+    pub(super) cluster_fields: Vec<usize>,
     pub numbering: Numbering,
     /// Whether the rows are packed, and not in the row form.
     pub is_packed: bool,
@@ -72,7 +74,7 @@ impl Layout {
         let mut partition_fields = Vec::new();
         // An input with no header or record has no columns to look in.
         for name in output.partition_by.iter_mut().filter(|_| !names.is_empty()) {
-            let field = find(name, &names, &partition_fields)
+            let field = find(name, &names, &partition_fields, "partition_by")
                 .map_err(|error| error.at(&job.output.partition_place))?;
             name.clone_from(&names[field]);
             partition_fields.push(field);
@@ -92,6 +94,35 @@ impl Layout {
                 .at(&output.partition_place)
                 .help("set `keep_partition_columns = true` in [output]"));
         }
+        let mut cluster_fields = Vec::new();
+        for name in output.cluster_by.iter().filter(|_| !names.is_empty()) {
+            let field =
+                find(name, &names, &cluster_fields, "cluster_by").map_err(|error| error.at(&output.place))?;
+            if let Some(nested) = DataType::of(&columns[field]).filter(DataType::is_nested) {
+                let [name, nested] = [name, &nested.to_string()].map(|text| text::excerpt(text.as_bytes()));
+                return Err(Error::usage(format!(
+                    "`cluster_by` has `{name}`, whose type {nested} has no order"
+                ))
+                .at(&output.place));
+            }
+            cluster_fields.push(field);
+        }
+        let all_names = [
+            names.clone(),
+            output.earlier_columns.iter().flatten().map(|stored| stored.name.clone()).collect(),
+        ]
+        .concat();
+        for name in output.bloom.iter_mut().filter(|_| !names.is_empty()) {
+            name.clone_from(
+                &all_names
+                    [find(name, &all_names, &[], "bloom").map_err(|error| error.at(&job.output.place))?],
+            );
+        }
+        output.sorted_by = output
+            .sorted_by
+            .iter()
+            .map_while(|(name, descends)| Some((names[find(name, &names, &[], "").ok()?].clone(), *descends)))
+            .collect();
         let stated = |name: &String| {
             let mut types = job.inputs.iter().flat_map(|input| &input.types);
             types.find(|(stated, _)| {
@@ -104,7 +135,7 @@ impl Layout {
                 (column.data_type, column.inferred) = (Some(data_type.clone()), None);
             }
         }
-        Ok(Self { output, columns, names, partition_fields, numbering, is_packed })
+        Ok(Self { output, columns, names, partition_fields, cluster_fields, numbering, is_packed })
     }
 
     /// The numbers and times in the earlier result's folders for this entry of `partition_by`, unless the column is text.
@@ -118,6 +149,15 @@ impl Layout {
         let are_texts = stored.inferred.is_some() && matches!(column.kind, Type::Text | Type::Json);
         let has_values = matches!(kind, Type::Date | Type::Time) || kind == Type::Number && !are_texts;
         self.output.earlier_folders.get(index).filter(|_| has_values && !is_string)
+    }
+
+    /// The indexes of the columns by which the rows are sorted.
+    pub(super) fn sorted_fields(&self) -> Vec<usize> {
+        self.output
+            .sorted_by
+            .iter()
+            .filter_map(|(name, _)| self.names.iter().position(|known| known == name))
+            .collect()
     }
 
     /// How many columns the rows have.
@@ -148,6 +188,7 @@ impl Layout {
                 (&**folder, FileName::parse(name).expect("only files of records are rewritten"))
             }
         };
+        let name = FileName { is_bucket: !self.output.bucket_by.is_empty(), ..name };
         let columns = self.output.partition_by.iter().zip(scan::delimited(values, TAB));
         let folders =
             columns.map(|(column, value)| hive::folder(column.as_bytes(), row::read_field(value).as_deref()));
@@ -186,8 +227,9 @@ impl Layout {
     /// The result's columns, once the intakes have seen all rows: the earlier result's, then the new ones.
     pub fn result_columns(&self, totals: &DatasetTotals) -> Result<Vec<ResultColumn>> {
         let earlier = self.output.earlier_columns.iter().flatten();
-        let mut all: Vec<_> =
-            earlier.map(|stored| ResultColumn { stored: stored.clone(), source: None }).collect();
+        let mut all: Vec<_> = earlier
+            .map(|stored| ResultColumn { stored: stored.clone(), source: None, mixes_values: false })
+            .collect();
         let indexes: HashMap<_, _> =
             all.iter().enumerate().map(|(index, column)| (column.stored.name.clone(), index)).collect();
         for (field, (column, name)) in self.columns.iter().zip(&self.names).enumerate() {
@@ -204,9 +246,7 @@ impl Layout {
             let (data_type, inferred) = match Inference::of(column, &self.output) {
                 Inference::Known(data_type) => (Some(data_type), None),
                 Inference::Unneeded => (None, None),
-                _ if seen == InferredType::default() => {
-                    (Some(columns::type_of_nulls(column.kind)), Some(seen))
-                }
+                _ if seen == InferredType::default() => (Some(DataType::of_nulls(column.kind)), Some(seen)),
                 _ => (Some(seen.data_type()), Some(seen.join(InferredType::default()))),
             };
             let takes_markers = data_type
@@ -218,14 +258,16 @@ impl Layout {
                 StoredColumn { name: name.clone(), data_type, inferred, null_markers },
                 Some((field, column.clone())),
             );
+            let mixes_values = totals.with_values.contains(&field);
             match indexes.get(name) {
                 Some(&index) => {
                     all[index] = ResultColumn {
                         stored: columns::join(&all[index].stored, stored, &self.output)?,
                         source,
+                        mixes_values,
                     };
                 }
-                None => all.push(ResultColumn { stored, source }),
+                None => all.push(ResultColumn { stored, source, mixes_values }),
             }
         }
         Ok(all)
@@ -254,16 +296,14 @@ impl Layout {
     }
 }
 
-/// The index of a column of `partition_by`, which may not be among those `taken`.
-fn find(name: &str, names: &[String], taken: &[usize]) -> Result<usize> {
+/// The index of a column that this `key` of the output names, which may not be among those `taken`.
+fn find(name: &str, names: &[String], taken: &[usize], key: &str) -> Result<usize> {
     let folded = Column::fold_name(name.as_bytes());
     let index = (names.iter().position(|known| known == name))
         .or_else(|| names.iter().position(|known| Column::fold_name(known.as_bytes()) == folded));
     let shown = text::excerpt(name.as_bytes());
     match index {
-        Some(index) if taken.contains(&index) => {
-            Err(Error::usage(format!("`partition_by` has `{shown}` twice")))
-        }
+        Some(index) if taken.contains(&index) => Err(Error::usage(format!("`{key}` has `{shown}` twice"))),
         Some(index) => Ok(index),
         None => {
             let help = match text::nearest(name, names.iter().map(String::as_str)) {
@@ -273,7 +313,11 @@ fn find(name: &str, names: &[String], taken: &[usize]) -> Result<usize> {
                     text::excerpt(names.join("`, `").as_bytes())
                 ),
             };
-            Err(Error::usage(format!("the result has no column `{shown}` to partition by")).help(help))
+            Err(Error::usage(format!(
+                "the result has no column `{shown}` {}",
+                key.strip_suffix("_by").map_or(format!("for `{key}`"), |verb| format!("to {verb} by"))
+            ))
+            .help(help))
         }
     }
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use partita_job::{Output, OutputFormat, StoredColumn};
+use partita_job::{Output, OutputFormat, StoredColumn, TableLayout};
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::text;
 use partita_sdk::Type;
@@ -32,6 +32,7 @@ pub struct Merge<'a> {
     pub files: &'a FinishedFiles,
     pub columns: &'a [StoredColumn],
     pub totals: &'a Totals,
+    pub layout: &'a TableLayout,
     pub addition: Option<&'a Addition>,
     /// How many threads may rewrite files.
     pub threads: usize,
@@ -51,7 +52,9 @@ impl Merge<'_> {
 
     /// Makes the run's files a result of their own.
     pub fn alone(&self) -> Result<()> {
-        Manifest::new(self.output, self.columns.into(), vec![self.batch()]).write(self.files.root())
+        Manifest::new(self.output, self.columns.into(), vec![self.batch()])
+            .with_layout(Some(self.layout.clone()))
+            .write(self.files.root())
     }
 
     /// Adds what stays of `earlier` to the run's files.
@@ -80,8 +83,10 @@ impl Merge<'_> {
             Ok(())
         })?;
         batch.number = replaced.unwrap_or_else(|| staying.last().map_or(0, |last| last + 1));
+        // Spark would take the number of the batch for that of a bucket.
+        let is_bucket = batch.number > 0 && self.layout.partitioner == "std.spark";
         self.files.for_each_folder(&mut |_, files| {
-            files.iter().try_for_each(|file| file.move_to_batch(batch.number))
+            files.iter().try_for_each(|file| file.move_to_batch(batch.number, is_bucket))
         })?;
 
         let (mut changes, mut outdated) =
@@ -115,7 +120,15 @@ impl Merge<'_> {
             batches.iter_mut().for_each(|batch| batch.file_hash = None);
         }
         batches.sort_by_key(|batch| batch.number);
-        Manifest::new(self.output, self.columns.into(), batches).write(self.files.root())?;
+        // A run that has had no columns knows less than the result does.
+        let layout = earlier
+            .manifest
+            .layout
+            .as_ref()
+            .map(|stored| if self.totals.records_out() == 0 { stored } else { self.layout });
+        Manifest::new(self.output, self.columns.into(), batches)
+            .with_layout(layout.cloned())
+            .write(self.files.root())?;
         Ok(changes)
     }
 

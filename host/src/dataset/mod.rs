@@ -13,6 +13,7 @@
 mod block;
 mod bypass;
 mod chunk;
+mod cluster;
 mod columns;
 mod cutter;
 mod dealer;
@@ -26,10 +27,12 @@ mod merge;
 mod parcel;
 mod rewrite;
 mod sizes;
+mod spark_table;
 mod writer;
 
 pub use bypass::{Bypass, Setting};
 pub use chunk::{Chunker, EMPTY_CHUNK, rows_of};
+pub use cluster::{Points, Ranks};
 pub use columns::{ResultColumn, needs_inference};
 pub use dealer::Dealer;
 pub use earlier::Earlier;
@@ -40,4 +43,5 @@ pub use merge::{Addition, Merge};
 pub use parcel::Parcel;
 pub use rewrite::convert_named_outputs;
 pub use sizes::measure;
+pub use spark_table::create_table;
 pub use writer::{Helpers, Writer, writer_memory};

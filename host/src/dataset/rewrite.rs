@@ -183,12 +183,12 @@ pub fn update(
         } else {
             old_type.column(name)
         };
-        ResultColumn { stored: stored.clone(), source: Some((field, source)) }
+        ResultColumn { stored: stored.clone(), source: Some((field, source)), mixes_values: false }
     };
     let result_columns = Vec::from_iter(columns.iter().enumerate().map(column));
     let has_fields_to_add = matches!(output.format, OutputFormat::Csv | OutputFormat::Text);
     // Each file sequence copies this, so it must not hold the names of all folders.
-    let output = &Output { earlier_folders: Vec::new(), ..output.clone() };
+    let output = &Output { earlier_folders: Vec::new(), sorted_by: Vec::new(), ..output.clone() };
     let format_of = |sequence: &OldSeries| {
         let mut output = output.clone();
         if let Some(annotations) = &mut output.annotations {
@@ -247,12 +247,12 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
                 inferred: None,
                 null_markers: None,
             };
-            ResultColumn { stored, source: Some((field, column)) }
+            ResultColumn { stored, source: Some((field, column)), mixes_values: false }
         };
         let columns =
             partita_loader::rows::row_file::columns(&header).into_iter().flatten().enumerate().map(column);
         let format = FileFormat::new(
-            &Output { partition_by: Vec::new(), annotations: None, ..output.clone() },
+            &Output { partition_by: Vec::new(), sorted_by: Vec::new(), annotations: None, ..output.clone() },
             &Vec::from_iter(columns),
         )?;
         let sequence =

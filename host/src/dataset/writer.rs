@@ -17,7 +17,10 @@ use crate::report::PartitionSize;
 
 /// The memory that one writer takes: its blocks, and what its encoder makes of one.
 pub fn writer_memory(output: &Output) -> u64 {
-    if output.format == OutputFormat::Parquet { ROW_GROUP_MEMORY as u64 * 4 / 3 } else { 4 << 20 }
+    /// What a usual row takes while it is encoded.
+    const ROW_MEMORY: u64 = 400;
+    let row_group = (ROW_GROUP_MEMORY as u64).max(output.row_group_size.unwrap_or(0) * ROW_MEMORY);
+    if output.format == OutputFormat::Parquet { row_group * 4 / 3 } else { 4 << 20 }
 }
 
 type Outcome = (RowBlock, Result<Encoded>);

@@ -1,21 +1,31 @@
 //! Loads a job's components, and has them check their options before any input is read.
 
+use std::sync::Arc;
+
 use partita_abi::{instance_flag, setup_flag};
 use partita_job::{Format, Input, Job, OutputFormat, Reducers};
 use partita_loader::rows::Need;
-use partita_loader::{Component, Context, Instance, LibraryUsed, Plugins, Role, Schemas};
+use partita_loader::{BatchInstance, Component, Context, Instance, Role, Schemas, Shared};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::limits::MAX_REDUCERS;
-use partita_sdk::schema::{Table, TableFormat, ValueUse, Wants};
+use partita_sdk::schema::{ValueUse, Wants};
 use partita_sdk::{Column, Declaration, Form, Schema, Type};
+use partita_std::{KnownTable, TableFormat};
+use partita_table::call::BatchCall;
 use serde::{Deserialize, Serialize};
 
+use super::offers;
+use crate::dataset::Ranks;
 use crate::input::{KnownColumns, Plan};
 
-/// What is known of each input before the run. With these notes, any process can build the same
+/// What is known of the input before the run. With these notes, any process can build the same
 /// [`Program`](super::Program) without reading the input.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Notes(pub(super) Vec<InputNotes>);
+pub struct Notes {
+    pub(super) inputs: Vec<InputNotes>,
+    /// The ranks by which rows are clustered.
+    pub(super) ranks: Option<Ranks>,
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct InputNotes {
@@ -41,7 +51,7 @@ pub struct Components {
     /// What the partitioner and the reducer declare. It is `None` for one that does not use the schema.
     pub(super) declarations: [Option<Declaration>; 2],
     pub(super) takes_sample: bool,
-    plugins: Plugins,
+    pub(super) shared: Arc<Shared>,
 }
 
 impl Components {
@@ -53,11 +63,11 @@ impl Components {
                 (table.format, table.header) = (Some(Format::Parquet), true);
             }
         }
-        let mut plugins = Plugins::new(&job.plugin_folders);
-        let mappers = job.inputs.iter().map(|input| plugins.bind(&job, &input.mapper, Role::Mapper));
+        let shared = Shared::new(&job);
+        let mappers = job.inputs.iter().map(|input| shared.bind(&job, &input.mapper, Role::Mapper));
         let mappers = mappers.collect::<Result<Vec<_>>>()?;
-        let partitioner = plugins.bind(&job, &job.partitioner, Role::Partitioner)?;
-        let reducer = plugins.bind(&job, &job.reducer, Role::Reducer)?;
+        let partitioner = shared.bind(&job, &job.partitioner, Role::Partitioner)?;
+        let reducer = shared.bind(&job, &job.reducer, Role::Reducer)?;
 
         let reducers = match job.reducers {
             Reducers::Count(count) => count,
@@ -80,16 +90,11 @@ impl Components {
             }
             traits.push(declaration);
         }
-        let mut partitioner_trial = partitioner.create(&trial(reducers))?;
-        if partitioner_trial.declare()?.is_some_and(|declaration| declaration.reads_named) {
-            // Only the key's names can tell it whether it needs values.
-            let key = traits[0].key.clone().unwrap_or_else(|| Schema::undeclared("key"));
-            let schemas = Schemas { key: Schema { provisional: true, ..key }, ..Schemas::default() };
-            partitioner_trial = partitioner.with(schemas).create(&trial(reducers))?;
-        }
-        let partitioner_declaration = partitioner_trial.declare()?;
+        let key = traits[0].key.clone().unwrap_or_else(|| Schema::undeclared("key"));
+        let (partitioner_declaration, ignores_value, sample_size) =
+            try_partitioner(&partitioner, key, reducers)?;
         let partitioner_need = match partitioner_declaration {
-            _ if reducers < 2 || partitioner_trial.flags & instance_flag::IGNORES_VALUE != 0 => Need::Nothing,
+            _ if reducers < 2 || ignores_value => Need::Nothing,
             Some(_) => Need::Columns,
             None => Need::Text,
         };
@@ -100,7 +105,7 @@ impl Components {
         } else {
             declaration
         };
-        let takes_sample = reducers > 1 && partitioner_trial.sample_size > 0;
+        let takes_sample = reducers > 1 && sample_size > 0;
         let declarations = [partitioner_declaration, declaration];
         let mut this = Self {
             job,
@@ -112,7 +117,7 @@ impl Components {
             partitioner_need,
             declarations,
             takes_sample,
-            plugins,
+            shared,
         };
         for (table, traits) in
             this.job.inputs.iter_mut().zip(&this.traits).filter(|(_, traits)| !traits.reads_tables)
@@ -120,11 +125,6 @@ impl Components {
             table.format = table.format.or(traits.reads_csv.then_some(Format::Csv));
         }
         Ok(this)
-    }
-
-    /// The files that the plugins were loaded from. It notes those that shadow another.
-    pub(super) fn libraries(&self) -> Vec<LibraryUsed> {
-        self.plugins.libraries(self.mappers.iter().chain([&self.partitioner, &self.reducer]))
     }
 
     /// Whether an input's mapper is a built-in one of tables.
@@ -170,6 +170,7 @@ impl Components {
     /// their types.
     pub fn partitioner_needs_input(&self) -> bool {
         self.takes_sample
+            || self.partitioner.takes_batches() && self.job.output.is_typed()
             || self.partitioner_need == Need::Columns
             || self.declarations[0].as_ref().is_some_and(|declaration| declaration.reads_named)
             || self.traits.iter().any(|traits| traits.reads_tables)
@@ -195,7 +196,7 @@ impl Components {
             _ => return Ok(None),
         };
         // A plugin's mapper has not promised to pass on the columns that it does not name.
-        if !nulls.is_empty() || !self.reads_tables(0) || self.mappers[0].library().is_some() {
+        if !nulls.is_empty() || !self.reads_tables(0) || self.mappers[0].named().library().is_some() {
             return Ok(None);
         }
         // With nothing wanted of its values, a mapper names only the columns that it needs itself.
@@ -215,11 +216,11 @@ impl Components {
         notes: &Notes,
     ) -> Result<(Component, Instance, Option<Declaration>)> {
         let InputNotes { columns, survey: notes, .. } =
-            notes.0.get(input as usize).cloned().unwrap_or_default();
+            notes.inputs.get(input as usize).cloned().unwrap_or_default();
         let (is_surveyed, nulls) = (notes.is_some(), self.job.inputs[input as usize].nulls.clone());
         let (needed, needs_no_others) = self.needed_columns();
         let table =
-            Some(Table { needed, needs_no_others, ..table_of(&self.job.inputs[input as usize], columns) });
+            KnownTable { needed, needs_no_others, ..table_of(&self.job.inputs[input as usize], columns) };
         let schemas = Schemas { wants, nulls, table, notes, ..Schemas::default() };
         let mapper = self.mappers[input as usize].with(schemas);
         let instance = mapper.create(&mapper_trial(&self.job, input, self.reducers))?;
@@ -234,11 +235,11 @@ impl Components {
 }
 
 /// An input as its mapper is told of it.
-fn table_of(input: &Input, KnownColumns { own, folders }: KnownColumns) -> Table {
+fn table_of(input: &Input, KnownColumns { own, folders }: KnownColumns) -> KnownTable {
     let schema = |columns: Vec<_>| Schema::new(Form::Row, columns);
     let stated = input.types.iter().map(|(name, data_type)| data_type.column(name.clone()));
     let with_words = input.with_words.iter().map(|name| Column::new(name.clone(), Type::Text));
-    Table {
+    KnownTable {
         format: match input.format {
             None | Some(Format::Lines) => TableFormat::Lines,
             Some(Format::Csv) => TableFormat::Csv,
@@ -249,7 +250,7 @@ fn table_of(input: &Input, KnownColumns { own, folders }: KnownColumns) -> Table
         columns: schema(own),
         folders: schema(folders),
         types: schema(stated.chain(with_words).collect()),
-        ..Table::default()
+        ..KnownTable::default()
     }
 }
 
@@ -269,9 +270,50 @@ pub(super) fn input_flags(job: &Job, input: u32) -> u32 {
     header | if input.format == Some(Format::Csv) { setup_flag::CSV } else { 0 }
 }
 
+/// What a partitioner declares before the input is seen, whether it then ignores values, and the size of its sample.
+fn try_partitioner(
+    partitioner: &Component,
+    key: Schema,
+    reducers: u32,
+) -> Result<(Option<Declaration>, bool, u32)> {
+    let key = Schema { provisional: true, ..key };
+    let with_key = partitioner.with(Schemas { key: key.clone(), ..Schemas::default() });
+    if partitioner.takes_batches() {
+        let instance = BatchInstance::new(&with_key, &trial(reducers), offers::provisional(&key).into())?;
+        // One that reads nothing so far may be waiting to see the columns.
+        let names = instance.value_names.clone().filter(|_| !instance.signature().reads.is_empty());
+        let ignores_value = names.as_ref().is_some_and(Vec::is_empty);
+        let declaration = Declaration {
+            reads_named: names.is_some(),
+            names: names.unwrap_or_default(),
+            ..Declaration::default()
+        };
+        return Ok((Some(declaration), ignores_value, 0));
+    }
+    let mut instance = partitioner.create(&trial(reducers))?;
+    if instance.declare()?.is_some_and(|declaration| declaration.reads_named) {
+        // Only the key's names can tell it whether it needs values.
+        instance = with_key.create(&trial(reducers))?;
+    }
+    Ok((instance.declare()?, instance.flags & instance_flag::IGNORES_VALUE != 0, instance.sample_size))
+}
+
+/// How many partitions a job's partitioner says that it fills, or 0.
+pub fn declared_partitions(job: &Job) -> Result<u32> {
+    partitions_of(&Shared::new(job).bind(job, &job.partitioner, Role::Partitioner)?)
+}
+
+fn partitions_of(partitioner: &Component) -> Result<u32> {
+    match partitioner.takes_batches() {
+        true => BatchInstance::new(partitioner, &trial(0), offers::provisional(&Schema::default()).into())
+            .map(|own| own.instance().partitions),
+        false => partitioner.create(&trial(0)).map(|instance| instance.partitions),
+    }
+}
+
 /// The reducer count for `reducers = "auto"`: as many partitions as the partitioner says it fills.
 fn declared_count(partitioner: &Component) -> Result<u32> {
-    match partitioner.create(&trial(0))?.partitions {
+    match partitions_of(partitioner)? {
         0 => Err(Error::usage(format!("{partitioner} does not declare how many partitions it fills"))
             .help("give `reducers` a number instead of \"auto\"")),
         count if count > MAX_REDUCERS => {

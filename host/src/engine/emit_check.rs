@@ -5,10 +5,51 @@ use partita_job::Format;
 use partita_loader::rows::{Conversion, Keys};
 use partita_loader::{Acceptor, Context, Datum, Fault, Sink};
 use partita_runtime::error::{Error, Result};
-use partita_sdk::Column;
+use partita_runtime::text;
+use partita_sdk::{Column, Schema, row};
 use partita_table::{DataType, packed};
 
 use super::Program;
+
+/// The types that a plugin's mapper has declared for its keys or its values.
+#[derive(Default)]
+pub struct DeclaredTypes {
+    schema: Schema,
+    /// Each with the index of its column. Strings hold anything, and are left out.
+    types: Vec<(usize, DataType)>,
+}
+
+impl DeclaredTypes {
+    pub fn of(schema: &Schema) -> Self {
+        let types = schema
+            .columns
+            .iter()
+            .enumerate()
+            .filter_map(|(index, column)| Some((index, DataType::of(column)?)));
+        Self {
+            types: types.filter(|(_, data_type)| !data_type.is_verbatim()).collect(),
+            schema: schema.clone(),
+        }
+    }
+
+    #[inline(never)]
+    fn check(&self, datum: Datum, scratch: &mut Vec<u8>) -> Result<(), Fault> {
+        for (index, data_type) in &self.types {
+            let Some(field) = self.schema.column_at(*index).get(datum.into()) else { continue };
+            if !(data_type.holds(&field, scratch) || data_type.takes_markers() && row::is_null_marker(&field))
+            {
+                let [name, field] = [&self.schema.columns[*index].name[..], &field].map(text::excerpt);
+                return Err(Fault::Rejected(
+                    format!(
+                        "in the column `{name}`, `{field}` is not of the type {data_type} that it declares"
+                    )
+                    .into(),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Checks the records that one mapper instance emits.
 pub struct EmitCheck<'a> {
@@ -23,6 +64,8 @@ pub struct EmitCheck<'a> {
     /// Whether the key and the value, in that order, reach an output that can hold only UTF-8, and may be something else.
     need_utf8: [bool; 2],
     is_packed: bool,
+    /// The columns of its keys and of its values to which a plugin has given types that the output stores.
+    declared: &'a [DeclaredTypes; 2],
     key_buffers: [Vec<u8>; 2],
     value_buffers: [Vec<u8>; 3],
     /// How many nulls the reducer will skip in the values so far.
@@ -51,6 +94,7 @@ impl<'a> EmitCheck<'a> {
             replaces_values: program.checks_values && conversions[1].is_dropping(),
             need_utf8: program.passes_on.map(|passes_on| passes_on && is_all_text && !is_checked),
             is_packed: program.packs[input as usize],
+            declared: &program.declared_types[input as usize],
             key_buffers: Default::default(),
             value_buffers: Default::default(),
             nulls: 0,
@@ -61,7 +105,10 @@ impl<'a> EmitCheck<'a> {
     /// Whether there is nothing to check or convert in a record.
     #[inline(always)]
     pub fn is_pass_through(&self) -> bool {
-        !self.converts_keys && self.acceptor.is_none() && self.need_utf8 == [false; 2]
+        !self.converts_keys
+            && self.acceptor.is_none()
+            && self.need_utf8 == [false; 2]
+            && self.declared.iter().all(|own| own.types.is_empty())
     }
 
     /// Whether it may refuse a record for its value.
@@ -141,6 +188,13 @@ impl<'a> EmitCheck<'a> {
         };
         if self.need_utf8[1] && !value.is_none_or(is_text) {
             return Err(refuse(&mut self.refusal, not_utf8()));
+        }
+        for (declared, datum) in
+            self.declared.iter().zip([key, value]).filter(|(own, _)| !own.types.is_empty())
+        {
+            declared
+                .check(datum, &mut self.key_buffers[0])
+                .map_err(|fault| refuse(&mut self.refusal, fault))?;
         }
         if let Some(acceptor) = &mut self.acceptor {
             let converted = self.conversions[0].apply(value, &mut self.value_buffers);

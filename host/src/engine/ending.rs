@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use partita_job::{Header, Output, OutputFormat, Roll, StoredColumn};
+use partita_job::{Header, Output, OutputFormat, Roll, StoredColumn, TableLayout};
 use partita_loader::LibraryUsed;
 use partita_loader::rows::row_file::as_header;
 use partita_runtime::error::{Error, Result};
@@ -33,6 +33,8 @@ pub struct Finished {
     /// Whether the result needs a manifest, even if nothing is added to it.
     pub is_dataset: bool,
     pub libraries: Vec<LibraryUsed>,
+    /// How its rows were placed.
+    pub table_layout: TableLayout,
 }
 
 /// All that the end of a run needs of its program. On Spark, another process than the tasks uses it.
@@ -49,6 +51,7 @@ pub struct Ending {
     reads_tables: bool,
     is_dataset: bool,
     libraries: Vec<LibraryUsed>,
+    table_layout: TableLayout,
 }
 
 impl Ending {
@@ -64,7 +67,19 @@ impl Ending {
         if program.form == PartForm::Rows {
             headers.main = encoders.main.row_file_header();
         }
-        let gathers = !job.output.partition_by.is_empty() || job.output.roll != Roll::default();
+        let table_layout = program.table_layout()?;
+        if let Some(earlier) = job
+            .output
+            .earlier_layout
+            .as_ref()
+            .filter(|_| job.output.rewrites.is_none() && !columns.is_empty())
+        {
+            table_layout.check_follows(earlier, &job.output)?;
+        }
+        job.output.sorted_by = program.sorted_by()?;
+        let gathers = !job.output.partition_by.is_empty()
+            || !job.output.cluster_by.is_empty()
+            || job.output.roll != Roll::default();
         let numbering = match &job.output.rewrites {
             Some(root) => {
                 Numbering::Files(plan.files().iter().map(|file| place_in(root, &file.path)).collect())
@@ -80,8 +95,12 @@ impl Ending {
         let output = layout.as_ref().map_or(job.output, |layout| layout.output.clone());
         let (reducers, form, reads_tables) = (program.reducers, program.form, program.reads_tables);
         let has_inferred = reads_tables && form != PartForm::Final && !program.is_plain_copy;
+        let has_partitions =
+            reads_tables && reducers > 1 && output.is_table() && !output.short_names && !output.feeds_a_step;
         Ok(Self {
-            is_dataset: output.asks_for_dataset() || has_inferred && output.folder().is_some(),
+            is_dataset: output.asks_for_dataset()
+                || (has_inferred || has_partitions) && output.folder().is_some(),
+            table_layout,
             output,
             reducers,
             headers,
@@ -108,6 +127,7 @@ impl Ending {
         if let Some(column) = totals.taken_for_values.intersection(&totals.with_words).next() {
             return Err(Error::wrong_guess(column));
         }
+        totals.check_guesses()?;
         counters::check(&totals)?;
         let stored = |column: &Column| StoredColumn {
             name: String::from_utf8_lossy(&column.name).into(),
@@ -130,8 +150,20 @@ impl Ending {
             None => self.folder(folder).seal(plan, threads)?,
         };
         files.header_len = header_len;
-        let Self { output, reducers, form, reads_tables, is_dataset, libraries, .. } = self;
-        Ok(Finished { totals, reducers, files, output, form, columns, reads_tables, is_dataset, libraries })
+        let Self { output, reducers, form, reads_tables, is_dataset, libraries, table_layout, .. } = self;
+        totals.dataset.lacks_hashes |= form == PartForm::Final;
+        Ok(Finished {
+            totals,
+            reducers,
+            files,
+            output,
+            form,
+            columns,
+            reads_tables,
+            is_dataset,
+            libraries,
+            table_layout,
+        })
     }
 }
 

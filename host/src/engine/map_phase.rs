@@ -64,6 +64,7 @@ pub fn map(
         }
         Ok((totals, shuffler.map(Shuffler::finish).transpose()?))
     })?;
+    totals.guesses = program.shared.guesses.made();
     let (worker_totals, collected): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     worker_totals.into_iter().for_each(|worker| totals.add(worker));
     let Skipped { groups, rows } = &*skipped.unwrap_or_default();
@@ -88,6 +89,7 @@ fn combiner(execution: &Execution) -> Result<Option<Box<dyn Combiner>>> {
 fn aggregator(Execution { program, settings, budget, .. }: &Execution) -> Result<Option<Aggregator>> {
     let is_wanted = settings.combine
         && program.reducers > 0
+        && (program.offers.is_none() || program.reducers == 1)
         && program.mappers.iter().any(Component::is_table_mapper)
         && program.partitioner_values.conversions.iter().all(Conversion::is_dropping);
     let context = Context { reducers: program.reducers, ..Context::default() };

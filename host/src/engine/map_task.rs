@@ -19,6 +19,7 @@ use super::Program;
 use super::components::input_flags;
 use super::emit_check::EmitCheck;
 use super::pending::PendingEmits;
+use super::routing::{BatchRouter, Routed};
 use crate::input::{Block, InputFile, Plan, Split};
 
 /// Takes the results of a map task. [`map_split`] calls it in input order, on the thread that runs the
@@ -34,9 +35,18 @@ pub trait MapOutput {
     fn takes_frames(&self) -> bool {
         false
     }
-    /// Takes such a frame. It answers `false`, and takes nothing, if a row may be bad.
-    fn emit_frame(&mut self, _values: &Frame) -> Result<bool> {
+    /// Takes such a frame, with the partition of each row if there is a choice. It answers `false`, and takes nothing, if a row may be bad.
+    fn emit_frame(&mut self, _values: &Frame, _partitions: Option<&[u32]>) -> Result<bool> {
         Ok(false)
+    }
+    /// Says which record the next emits are of. It answers whether those before should be [routed](Self::route) now.
+    fn begin_record(&mut self, _index: u32) -> bool {
+        false
+    }
+    /// Passes on the emitted records that wait for their partitions, up to one that fails. It must be called until none does,
+    /// before a record is rejected and before a block ends.
+    fn route(&mut self) -> Option<Unrouted> {
+        None
     }
     /// Whether it may drop records by their keys alone.
     fn filters_keys(&self) -> bool {
@@ -66,6 +76,13 @@ pub trait MapOutput {
     }
     /// Reports that a block of input, with so many records, has been mapped.
     fn end_block(&mut self, block: &Block, records: u64) -> Result<()>;
+}
+
+/// An input record that has failed while its rows were routed.
+pub struct Unrouted {
+    /// Its index, as it was [begun](MapOutput::begin_record).
+    pub record: u32,
+    pub fault: Fault,
 }
 
 /// A sink that converts each value for the reducer and for the partitioner, and passes the record on.
@@ -108,7 +125,8 @@ pub struct BadRecord<'a> {
     pub line: Option<u64>,
     file: &'a InputFile,
     plan: &'a Plan,
-    mapper: &'a Component,
+    /// The component that has refused it.
+    component: &'a Component,
 }
 
 impl BadRecord<'_> {
@@ -118,13 +136,16 @@ impl BadRecord<'_> {
     }
 
     fn error(&self, verb: &str, reason: &str) -> Error {
+        Error::failed(format!("{} {verb} {}", self.component, self.describe(reason)))
+    }
+
+    fn describe(&self, reason: &str) -> String {
         let line = self.line.or_else(|| self.plan.lines_at(self.file.index, &[self.offset]).ok()?.pop());
         let place = line.map_or_else(
             || format!("the record at byte {}", self.offset),
             |line| format!("{} {line}", self.file.line_word()),
         );
-        let (mapper, file, text) = (self.mapper, &self.file.name, text::excerpt(self.text));
-        Error::failed(format!("{mapper} {verb} {place} of {file}: {reason}; the record is `{text}`"))
+        format!("{place} of {}: {reason}; the record is `{}`", self.file.name, text::excerpt(self.text))
     }
 }
 
@@ -150,9 +171,9 @@ pub fn map_split(
     output: &mut impl MapOutput,
 ) -> Result<u64> {
     let (file, job) = (split.file(), &program.job);
-    let (input, component) = (file.input as usize, &program.mappers[file.input as usize]);
+    let input = file.input as usize;
     thread_monitor().note_file(&file.name);
-    let preamble = split.preamble();
+    let preamble = split.preamble().clone();
     let context = Context {
         flags: input_flags(job, file.input),
         file: Some(preamble.describe(file)),
@@ -165,18 +186,45 @@ pub fn map_split(
         temp: Some(temp),
         ..Context::default()
     };
-    let own_columns = program.notes.0[input].columns.own.iter();
+    let own_columns = program.notes.inputs[input].columns.own.iter();
     let row_types = (job.inputs[input].format == Some(Format::Rows))
         .then(|| own_columns.map(DataType::of_fields).collect());
     let task = MapTask { program, plan, file, survives_rejects, temp, row_types };
-    match component.table_mapper(&context, program.packs[input])? {
-        Some(mapper) => task.map_table(mapper, split, aggregator, output),
-        None => task.map_records(Mapper::new(component, &context)?, split, output),
+    match BatchRouter::of(program)? {
+        Some(router) => task.map(&context, split, aggregator, &mut Routed::new(router, output)),
+        None => task.map(&context, split, aggregator, output),
     }
 }
 
 impl MapTask<'_> {
-    fn component(&self) -> &Component {
+    fn map(
+        &self,
+        context: &Context,
+        split: Split,
+        aggregator: Option<&mut Aggregator>,
+        output: &mut impl MapOutput,
+    ) -> Result<u64> {
+        match self.component().table_mapper(context, self.program.packs[self.file.input as usize])? {
+            Some(mapper) => self.map_table(mapper, split, aggregator, output),
+            None => self.map_records(Mapper::new(self.component(), context)?, split, output),
+        }
+    }
+
+    /// Routes the rows that wait in `output`. `find` gives the text, offset and line of a record by its index.
+    #[inline(always)]
+    pub fn route(
+        &self,
+        output: &mut impl MapOutput,
+        find: impl Fn(u32) -> (Vec<u8>, u64, Option<u64>),
+    ) -> Result<()> {
+        while let Some(Unrouted { record, fault }) = output.route() {
+            let (text, offset, line) = find(record);
+            self.handle(&self.program.partitioner, fault, (&text, offset, line), output)?;
+        }
+        Ok(())
+    }
+
+    pub fn component(&self) -> &Component {
         &self.program.mappers[self.file.input as usize]
     }
 
@@ -190,15 +238,15 @@ impl MapTask<'_> {
     #[cold]
     pub fn handle(
         &self,
+        component: &Component,
         fault: Fault,
         (text, offset, line): (&[u8], u64, Option<u64>),
         output: &mut dyn MapOutput,
     ) -> Result<()> {
-        let record =
-            BadRecord { text, offset, line, file: self.file, plan: self.plan, mapper: self.component() };
+        let record = BadRecord { text, offset, line, file: self.file, plan: self.plan, component };
         match fault {
             Fault::Host(error) if error.is_of_row => {
-                Err(error.help.iter().fold(record.error("failed on", &error.message), Error::help))
+                Err(error.clone().reworded(format!("in {}", record.describe(&error.message))))
             }
             Fault::Host(error) => Err(error),
             Fault::Failed(reason) => Err(record.error("failed on", &reason)),
@@ -207,25 +255,38 @@ impl MapTask<'_> {
     }
 
     /// Calls a mapper through the ABI, for each record in turn.
-    fn map_records(&self, mut mapper: Mapper, mut split: Split, output: &mut impl MapOutput) -> Result<u64> {
+    fn map_records<O: MapOutput>(&self, mut mapper: Mapper, mut split: Split, output: &mut O) -> Result<u64> {
         let (component, file) = (self.component(), self.file);
         let defers_output = mapper.instance().flags & DEFERS_OUTPUT != 0;
         let mut emit_check = EmitCheck::new(self.program, file.input)?;
         let mut pending = (self.survives_rejects && !defers_output).then(|| PendingEmits::new(self.temp));
-        let on_file = |fault: Fault| fault.explain(component, format_args!("on {}", file.name));
-        let handle =
-            |fault, text: &[u8], offset, block: &Block, output: &mut dyn MapOutput| match defers_output {
-                true => Err(on_file(fault)),
-                false => self.handle(fault, (text, offset, block.line_at(offset)), output),
-            };
+        let on_file = |fault: Fault, component| fault.explain(component, format_args!("on {}", file.name));
+        let route = |block: Option<&Block>, output: &mut O| match block.filter(|_| !defers_output) {
+            Some(block) => self.route(output, |index| {
+                let (text, offset) = block.records().nth(index as usize).expect("the block has that record");
+                (self.text_of(text).into_owned(), offset, block.line_at(offset))
+            }),
+            None => output
+                .route()
+                .map_or(Ok(()), |unrouted| Err(on_file(unrouted.fault, &self.program.partitioner))),
+        };
+        let handle = |fault, text: &[u8], offset, block: &Block, output: &mut O| match defers_output {
+            true => Err(on_file(fault, component)),
+            false => route(Some(block), output)
+                .and_then(|()| self.handle(component, fault, (text, offset, block.line_at(offset)), output)),
+        };
         let (conversions, buffers) = (emit_check.conversions(), &mut Default::default());
         while let Some(block) = split.next_block()? {
             let mut converting = Converting { output, block: block.padded(), conversions, buffers };
             let mut records = 0;
+            let mut begin_record = |output: &mut O| {
+                records += 1;
+                if output.begin_record(records - 1) { route(Some(&block), output) } else { Ok(()) }
+            };
             if let Some(pending) = &mut pending {
                 let mut outlet = Outlet::new(emit_check.before(pending));
                 for (text, offset) in block.records() {
-                    records += 1;
+                    begin_record(converting.output)?;
                     let (text, nulls_before) = (&*self.text_of(text), outlet.sink.emit_check.nulls);
                     let mapped = mapper.map(text, offset, &mut outlet);
                     let released =
@@ -245,7 +306,7 @@ impl MapTask<'_> {
             } else {
                 let mut outlet = Outlet::new(emit_check.before(converting));
                 for (text, offset) in block.records() {
-                    records += 1;
+                    begin_record(outlet.sink.sink.output)?;
                     let text = &*self.text_of(text);
                     if let Err(fault) = mapper.map(text, offset, &mut outlet) {
                         handle(
@@ -258,14 +319,15 @@ impl MapTask<'_> {
                     }
                 }
             }
-            output.end_block(&block, records)?;
+            route(Some(&block), output)?;
+            output.end_block(&block, records.into())?;
         }
         let converting = Converting { output, block: &[], conversions, buffers };
         let finished = mapper.finish(&mut Outlet::new(emit_check.before(converting)));
         finished.map_err(|fault| match emit_check.cause_of(fault) {
-            cause if defers_output => on_file(cause),
+            cause if defers_output => on_file(cause, component),
             cause => cause.explain(component, format_args!("in its finish, in {}", file.name)),
         })?;
-        Ok(emit_check.nulls)
+        route(None, output).map(|()| emit_check.nulls)
     }
 }

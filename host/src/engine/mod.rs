@@ -13,11 +13,13 @@ mod ending;
 mod join_filter;
 mod map_phase;
 mod map_task;
+mod offers;
 mod pending;
 mod program;
 mod reduce_phase;
 mod reduce_task;
 mod remote;
+mod routing;
 mod row_shuffler;
 mod sample;
 mod split_results;
@@ -28,11 +30,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use components::{Components, Notes};
+pub use components::{Components, Notes, declared_partitions};
 pub use dry_run::DryRun;
 pub use ending::{Ending, Finished};
 pub use program::Program;
 pub use remote::{Pieces, RemoteTask};
+pub use routing::BatchRouter;
 pub use sample::{map_first, map_sample, sample};
 pub use split_results::help_for_rejects;
 

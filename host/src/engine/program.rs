@@ -7,21 +7,28 @@ use std::sync::Arc;
 
 use partita_abi::instance_flag;
 use partita_abi::task::DEFERS_OUTPUT;
-use partita_job::{Header, Job, Output, OutputFormat, Write};
+use partita_job::{Header, Job, Output, OutputFormat, TableLayout, Write};
 use partita_loader::rows::{self, KeyView, Keys, Need, ValuePlan, Viewer};
-use partita_loader::{Component, LibraryUsed, Sample, Schemas};
+use partita_loader::{BatchInstance, Component, LibraryUsed, Offers, Sample, Schemas, Shared};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::limits::MAX_SAMPLE_KEYS;
 use partita_sdk::schema::{Needed, ValueUse};
 use partita_sdk::{Column, Form, Schema, Type};
 use partita_shuffle::Router;
 use partita_std::Packing;
+use partita_table::DataType;
+use partita_table::call::Offer;
 
-use super::components::{Components, Notes, trial};
+use super::components::{Components, Notes, mapper_trial, trial};
+use super::emit_check::DeclaredTypes;
 use super::row_shuffler::DATASET_PARTITIONS;
+use super::sample;
 use crate::dataset;
 use crate::input::Plan;
 use crate::output::{Encoders, Headers, PartForm, Table};
+
+/// So many records show the types of a partitioner's columns.
+const FIRST_RECORDS: u64 = 20_000;
 
 /// A job that is ready to run.
 pub struct Program {
@@ -49,10 +56,18 @@ pub struct Program {
     pub(super) is_plain_copy: bool,
     /// Whether some mapper reads any table.
     pub(super) reads_tables: bool,
+    /// The columns that the partitioner may read, if it takes batches.
+    pub(super) offers: Option<Arc<Offers>>,
+    /// Those that it reads as their own types, which must be the ones that the result stores.
+    pub(super) routed_types: Vec<(String, DataType)>,
+    /// What every instance of the job's components may ask the host for.
+    pub shared: Arc<Shared>,
     /// The values as the partitioner takes them.
     pub partitioner_values: ValuePlan,
     /// The values as the reducer takes them, or as the output does if there are no reducers.
     pub(super) reducer_values: ValuePlan,
+    /// For each input, the types of its keys and of its values that its records must be held to.
+    pub(super) declared_types: Vec<[DeclaredTypes; 2]>,
     /// Whether the reducer checks values as they are emitted.
     pub(super) checks_values: bool,
     /// Which of a key's values the reducer needs.
@@ -79,14 +94,41 @@ impl Program {
     pub fn load(job: Job, plan: &mut Plan, temp: &Path) -> Result<Self> {
         plan.refuse_blank_replacement(&job.inputs)?;
         let mut components = Components::load(job, Some(plan))?;
-        let libraries = components.libraries();
         let notes = components.survey(plan, temp, u64::MAX)?;
-        Ok(Self { libraries, ..Self::new(components, notes)? })
+        let mut program = Self::new(components, notes)?.with_first_types(plan, temp)?;
+        if program.form == PartForm::Dataset && !program.job.output.cluster_by.is_empty() {
+            program.notes.ranks = Some(sample::ranks(&program, plan, temp)?);
+        }
+        let (functions, own) = (program.shared.functions(), [&program.partitioner, &program.reducer]);
+        let libraries =
+            program.shared.plugins().libraries(program.mappers.iter().chain(own).chain(&functions));
+        Ok(Self { libraries, ..program })
+    }
+
+    /// The same program, whose partitioner gets the types of the first rows for any columns that no survey has judged.
+    fn with_first_types(self, plan: &mut Plan, temp: &Path) -> Result<Self> {
+        let is_unjudged = |Offer { column, sampled }: &Offer| {
+            let name = String::from_utf8_lossy(&column.name);
+            sampled.is_some_and(|sampled| !sampled.has_values())
+                && self.routed_types.iter().any(|(routed, _)| *routed == name)
+        };
+        if !self.offers.iter().flat_map(|offers| &offers.columns).any(is_unjudged) {
+            return Ok(self);
+        }
+        plan.spool(temp)?;
+        // Any fault shows again in the run.
+        _ = sample::quietly(|| sample::map_first(&self, plan, FIRST_RECORDS, temp, &mut |_, _| Ok(())));
+        let Self { mut job, notes, shared, .. } = self;
+        job.settled_types.extend(
+            shared.guesses.made().into_iter().filter_map(|(name, guess)| Some((name, guess.correction()?))),
+        );
+        Self::new(Components::load(job, Some(plan))?, notes)
     }
 
     /// Has the mappers declare their columns, and the partitioner and the reducer accept them.
     pub fn new(components: Components, notes: Notes) -> Result<Self> {
-        let (mut mappers, mut emitted_keys, mut emitted_values) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut mappers, mut emitted_keys, mut emitted_values) =
+            (Vec::<Component>::new(), Vec::new(), Vec::new());
         for input in 0..components.job.inputs.len() as u32 {
             let (mapper, _, declaration) = components.mapper(input, &notes)?;
             let declaration = declaration.unwrap_or_default();
@@ -96,12 +138,16 @@ impl Program {
         }
         let (needs, wants) = (components.needs(), components.wants());
         let reads_tables = components.traits.iter().any(|traits| traits.reads_tables);
-        let Components { job, partitioner, reducer, reducers, declarations, .. } = components;
+        let all_read_tables = components.traits.iter().all(|traits| traits.reads_tables);
+        let Components { job, partitioner, reducer, reducers, declarations, shared, .. } = components;
         let [routing, reducing] = declarations;
         let viewers = [
-            routing.map_or(Viewer::TextOrField, |declaration| {
-                if declaration.sort_keys { Viewer::SortKeys } else { Viewer::RowOrField }
-            }),
+            match routing {
+                _ if partitioner.takes_batches() => Viewer::Row,
+                Some(declaration) if declaration.sort_keys => Viewer::SortKeys,
+                Some(_) => Viewer::RowOrField,
+                None => Viewer::TextOrField,
+            },
             if reducing.is_some() { Viewer::Row } else { Viewer::Text },
         ];
         rows::check_units(&emitted_keys)?;
@@ -128,7 +174,8 @@ impl Program {
                 && (wants.columns || wants.table)
         });
         let packs = Vec::from_iter(packs);
-        let routed = ValuePlan::together(&emitted_values, needs[0], true).with_packing(&packs, false);
+        let routed = ValuePlan::together(&emitted_values, needs[0], true)
+            .with_packing(&packs, partitioner.takes_batches());
         let reduced = match &reducing {
             Some(declaration) if declaration.inputs_apart => ValuePlan::apart(&emitted_values, needs[1]),
             _ => ValuePlan::together(
@@ -145,9 +192,27 @@ impl Program {
         let (partitioner, reducer) =
             (with_schemas(&partitioner, viewers[0], &routed), with_schemas(&reducer, viewers[1], &reduced));
 
-        let partitioner_trial = partitioner.create(&trial(reducers))?;
-        let (declared_partitions, sample_size) =
-            (partitioner_trial.partitions, partitioner_trial.sample_size as usize);
+        let (mut offers, mut routed_types) = (None, Vec::new());
+        let (declared_partitions, sample_size) = if partitioner.takes_batches() {
+            let tables = (0..)
+                .zip(&mappers)
+                .map(|(input, mapper)| mapper.table_mapper(&mapper_trial(&job, input, reducers), false));
+            let tables =
+                all_read_tables.then(|| tables.filter_map(Result::transpose).collect()).transpose()?;
+            let values = if needs[0] == Need::Nothing {
+                &Schema { provisional: reducers < 2, ..Schema::default() }
+            } else {
+                &routed.schemas[0]
+            };
+            let offers = offers.insert(Arc::new(super::offers::of(&job, [&keys.schema, values], tables)));
+            let instance = BatchInstance::new(&partitioner, &trial(reducers), offers.clone())?;
+            let own = instance.columns_read().filter(|(.., is_own)| *is_own && !offers.is_provisional);
+            routed_types.extend(own.map(|(name, data_type, _)| (name.to_owned(), data_type.clone())));
+            (instance.instance().partitions, 0)
+        } else {
+            let instance = partitioner.create(&trial(reducers))?;
+            (instance.partitions, instance.sample_size as usize)
+        };
         let instance = reducer.create(&trial(reducers))?;
         let declaration = if reducers == 0 { reducing } else { instance.declare()? };
         let passes_on = [
@@ -162,7 +227,20 @@ impl Program {
             never_unpacks && job.output.write != Write::Value,
             passes_on[1] || never_unpacks && needs[1] != Need::Nothing && job.output.write != Write::Key,
         ];
-        let mappers = Vec::from_iter(mappers.iter().map(|mapper| mapper.needing_text(needs_text)));
+        let mappers =
+            Vec::from_iter(mappers.iter().map(|mapper: &Component| mapper.needing_text(needs_text)));
+        let is_stored = job.output.is_typed() || job.output.feeds_a_step;
+        let declared_types = Vec::from_iter(
+            mappers.iter().zip(emitted_keys.iter().zip(&emitted_values)).map(|(mapper, (key, value))| {
+                [key, value].map(|schema| {
+                    if is_stored && mapper.library().is_some() {
+                        DeclaredTypes::of(schema)
+                    } else {
+                        Default::default()
+                    }
+                })
+            }),
+        );
         let written = match &declaration {
             _ if reducers == 0 => [keys.schema.clone(), reduced.schemas[0].clone()],
             Some(declaration) => [
@@ -182,6 +260,13 @@ impl Program {
                 .help("choose as many columns in each input's `value`, or write whole records with `format = \"csv\"` in [output]"));
         }
         let copies = reducers == 0 || declaration.as_ref().is_some_and(|declaration| declaration.copies);
+        if !copies && !job.output.bucket_by.is_empty() && needs[0] != Need::Nothing {
+            return Err(Error::usage(
+                "`bucket_by` has a column that is not in the key, so it would divide the reducer's groups",
+            )
+            .at(&job.output.place)
+            .help("bucket by columns of the key, or add a [[step]] that only copies the rows"));
+        }
         let is_dataset = job.output.asks_for_dataset()
             || dataset::needs_inference(&row_columns(&job.output, &written), &job.output);
         let keeps_order =
@@ -210,6 +295,10 @@ impl Program {
             sample_size: if reducers > 1 { sample_size.min(MAX_SAMPLE_KEYS) } else { 0 },
             notes,
             keys,
+            declared_types,
+            offers,
+            routed_types,
+            shared,
             partitioner_values: routed,
             reducer_values: reduced,
             needed: declaration.as_ref().map_or(Needed::All, |declaration| declaration.needed),
@@ -235,6 +324,34 @@ impl Program {
         let encoders = Encoders::new(output, [key, value], self.reduces_packed, self.form)?;
         let headers = encoders.headers(output, input_header.as_deref())?;
         Ok((Arc::new(encoders), headers))
+    }
+
+    /// The columns by which the rows of each file are sorted, each with whether it descends.
+    pub(super) fn sorted_by(&self) -> Result<Vec<(String, bool)>> {
+        let is_sorted = self.form == PartForm::Dataset
+            && self.reducers > 0
+            && self.reads_tables
+            && self.job.output.cluster_by.is_empty();
+        let mapper = match &self.mappers[..] {
+            [only] if is_sorted && self.job.output.format == OutputFormat::Parquet => {
+                only.table_mapper(&mapper_trial(&self.job, 0, 1), false)?
+            }
+            _ => None,
+        };
+        Ok(mapper.map(|mapper| mapper.sorted_by()).unwrap_or_default())
+    }
+
+    /// What a result remembers of how its rows were placed.
+    pub(super) fn table_layout(&self) -> Result<TableLayout> {
+        let mut layout = TableLayout::of(&self.job, self.reducers);
+        if self.reducers > 1 {
+            layout.options = self.partitioner.described_options()?;
+            layout.types = self.routed_types.iter().cloned().collect();
+            let names =
+                self.keys.schema.columns.iter().map(|column| String::from_utf8_lossy(&column.name).into());
+            layout.key_columns = names.filter(|_| !layout.options.contains_key("columns")).collect();
+        }
+        Ok(layout)
     }
 
     /// The columns of the rows that the job writes.
@@ -334,8 +451,7 @@ impl Program {
 
 /// Whether a job asks for no order, and the writer of datasets would give these columns the bytes that a reducer does.
 fn may_bypass(Job { inputs, output, .. }: &Job, columns: &[Column]) -> bool {
-    let has_order =
-        inputs.iter().flat_map(|input| &input.mapper.options).any(|option| option.name == "order");
+    let has_order = inputs.iter().any(|input| input.mapper.option("order").is_some());
     let is_plain = output.compression().is_none()
         && !output.by_key
         && !output.short_names

@@ -12,7 +12,9 @@ use partita_shuffle::{Mapped, Router, Shuffler};
 use partita_table::{Frame, Rows, sparse};
 
 use super::{Execution, output_error};
-use crate::dataset::{Bypass, Chunker, Dealer, EMPTY_CHUNK, Intake, Layout, Numbering, Parcel};
+use crate::dataset::{
+    Bypass, Chunker, Dealer, EMPTY_CHUNK, Intake, Layout, Numbering, Parcel, Points, Ranks,
+};
 use crate::input::InputFile;
 use crate::report::DatasetTotals;
 
@@ -31,6 +33,8 @@ pub struct RowShuffler<'a, 'f> {
     number: u32,
     /// Whether the job's keys sort the rows of a file.
     sorts_by_key: bool,
+    /// How rows are clustered, if they are.
+    clustering: Option<(Points, &'a Ranks)>,
     dealer: Dealer,
     chunker: Chunker,
     outlet: Outlet<'a, 'f>,
@@ -59,6 +63,7 @@ impl<'a, 'f> RowShuffler<'a, 'f> {
             number: 0,
             sorts_by_key: program.reducers > 0 && !program.keys.schema.columns.is_empty(),
             chunker: Chunker::new(execution.budget.waiting_output),
+            clustering: program.notes.ranks.as_ref().map(|ranks| (Points::new(layout), ranks)),
             dealer: Dealer::default(),
             outlet: Outlet {
                 bypass,
@@ -101,16 +106,25 @@ impl<'a, 'f> RowShuffler<'a, 'f> {
 
     /// Whether rows with no key and no order may come as frames of packed values.
     pub fn takes_frames(&self) -> bool {
-        self.layout.is_packed && !self.router.has_choice() && self.execution.encoders.main.keeps_values()
+        let is_routed = !self.router.has_choice() || self.execution.program.offers.is_some();
+        self.layout.is_packed
+            && is_routed
+            && self.clustering.is_none()
+            && self.execution.encoders.main.keeps_values()
     }
 
     /// Takes such a frame, or answers `false` if its rows must come one by one.
-    pub fn push_frame(&mut self, frame: &Frame, shuffler: &mut Shuffler) -> Result<bool> {
+    pub fn push_frame(
+        &mut self,
+        frame: &Frame,
+        partitions: Option<&[u32]>,
+        shuffler: &mut Shuffler,
+    ) -> Result<bool> {
         let send = |key: &[u8], rows: Rows| {
             self.chunker.push(key, rows, |key, chunk| self.outlet.send(key, chunk, shuffler))
         };
         let is_taken = frame.columns.len() == self.layout.width()
-            && self.dealer.deal(frame, self.number, &mut self.intake, send)?;
+            && self.dealer.deal(frame, (self.number, partitions), &mut self.intake, send)?;
         self.count += if is_taken { frame.rows() as u64 } else { 0 };
         Ok(is_taken)
     }
@@ -131,6 +145,10 @@ impl<'a, 'f> RowShuffler<'a, 'f> {
         );
         let Some(row) = row.map_err(|error| output_error(mapper, error))? else { return Ok(()) };
         let key = self.intake.take(row, number).map_err(Error::of_row)?;
+        self.order.clear();
+        if let Some((points, ranks)) = &mut self.clustering {
+            points.write_order(row, ranks, &mut self.order);
+        }
         let row = if self.layout.is_packed {
             sparse::thinned(row, self.layout.width(), &mut self.scratch)
         } else {
@@ -138,8 +156,9 @@ impl<'a, 'f> RowShuffler<'a, 'f> {
         };
         let mut order = record.order;
         if self.sorts_by_key {
-            self.order.clear();
             Datum::from(record.key).write_order(&mut self.order);
+        }
+        if !self.order.is_empty() {
             self.order.extend_from_slice(order);
             order = &self.order;
         }

@@ -9,13 +9,16 @@ use partita_runtime::limits::MAX_SAMPLE_BYTES;
 use partita_runtime::monitor::{Stage, monitor};
 use partita_shuffle::Mapped;
 
-use super::Settings;
 use super::map_task::{BadRecord, MapOutput, map_split};
 use super::program::Program;
+use super::{Ending, Settings};
+use crate::dataset::{Points, Ranks};
 use crate::input::{Block, Plan, Reader, SplitQueue};
 
 const BLOCK_BYTES: usize = 256 << 10;
 const STREAM_BYTES: usize = 1 << 20;
+/// So many rows place a quantile to within 0.2%.
+const RANKED_ROWS: usize = 1 << 16;
 
 /// What a [`map_sample`] read.
 #[derive(Debug, Default)]
@@ -37,17 +40,42 @@ pub fn sample(program: &Program, plan: &mut Plan, settings: &Settings) -> Result
     }
     monitor().begin(Stage::Sampling, 0);
     plan.spool(&settings.temp)?;
-    // The mapper will log the same lines again when the real run maps these records.
-    let level = log::max_level();
-    log::set_max_level(if level >= log::Level::Debug { level } else { level.min(log::LevelFilter::Error) });
     let mut view = program.partitioner_view();
-    let mut reservoir = Reservoir { size: program.sample_size, records: Vec::new(), key_bytes: 0, seen: 0 };
-    let mapped = map_sample(program, plan, program.sample_size as u64, &settings.temp, &mut |record, _| {
+    let mut reservoir = Reservoir::new(program.sample_size);
+    let mut offer = |record: Mapped, _| {
         reservoir.offer(view.of(record.key).unwrap_or_default(), record.weight());
         Ok(())
-    });
+    };
+    quietly(|| map_sample(program, plan, program.sample_size as u64, &settings.temp, &mut offer))?;
+    Ok(Sample::of(reservoir.records).into())
+}
+
+/// Ranks the values of the columns of `cluster_by`, by a sample of the rows.
+pub(super) fn ranks(program: &Program, plan: &mut Plan, temp: &Path) -> Result<Ranks> {
+    monitor().begin(Stage::Sampling, 0);
+    plan.spool(temp)?;
+    let (ending, encoders) = (Ending::new(program, plan)?, program.encoders(plan)?.0);
+    let mut points = Points::new(ending.layout().expect("a dataset has a layout"));
+    let (mut view, mut reservoir, [row, scratch]) =
+        (program.reducer_view(), Reservoir::new(RANKED_ROWS), &mut <[Vec<u8>; 2]>::default());
+    let mut offer = |record: Mapped, _| {
+        // A row that the output refuses fails the run.
+        if let Ok(Some(row)) = encoders.main.row(view.of(record.key), record.value, row, scratch) {
+            reservoir.offer(points.of(row), 0);
+        }
+        Ok(())
+    };
+    quietly(|| map_sample(program, plan, RANKED_ROWS as u64, temp, &mut offer))?;
+    Ok(points.ranks(reservoir.records.iter().map(|(point, _)| &point[..])))
+}
+
+/// Maps some records without the lines that their mapper logs, which it will log again in the run.
+pub(super) fn quietly<T>(map: impl FnOnce() -> T) -> T {
+    let level = log::max_level();
+    log::set_max_level(if level >= log::Level::Debug { level } else { level.min(log::LevelFilter::Error) });
+    let mapped = map();
     log::set_max_level(level);
-    mapped.map(|_| Sample::of(reservoir.records).into())
+    mapped
 }
 
 /// Keeps the key and the weight of some records. Each that it is offered has the same chance.
@@ -60,6 +88,10 @@ struct Reservoir {
 }
 
 impl Reservoir {
+    fn new(size: usize) -> Self {
+        Self { size, records: Vec::new(), key_bytes: 0, seen: 0 }
+    }
+
     fn offer(&mut self, key: &[u8], weight: u64) {
         self.seen += 1;
         if self.records.len() < self.size {

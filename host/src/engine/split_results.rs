@@ -87,7 +87,7 @@ impl<'a> SplitResults<'a> {
             input,
             counters: Counters::default(),
             totals,
-            mapper: &program.mappers[input],
+            mapper: program.mappers[input].named(),
             execution,
         }
     }
@@ -166,7 +166,9 @@ impl MapOutput for SplitResults<'_> {
     }
 
     fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()> {
-        if self.rejected.fetch_add(1, Relaxed) < self.most_rejected {
+        if self.execution.program.shared.guesses.is_any_refuted() {
+            return Ok(());
+        } else if self.rejected.fetch_add(1, Relaxed) < self.most_rejected {
             return self.rejects.push(record.offset, record.line, reason, record.text);
         }
         Err(record.rejection(reason).help(help_for_rejects(self.most_rejected)))
@@ -192,7 +194,7 @@ impl MapOutput for SplitResults<'_> {
     }
 
     fn end_table(&mut self, findings: Findings) -> Result<()> {
-        if findings.lacks_columns && self.execution.program.notes.0[self.input].is_guess {
+        if findings.lacks_columns && self.execution.program.notes.inputs[self.input].is_guess {
             return Err(Error::needs_all_input());
         }
         self.has_watched = findings.has_watched;
@@ -246,8 +248,8 @@ impl MapOutput for RowResults<'_, '_, '_, '_> {
         self.rows.takes_frames()
     }
 
-    fn emit_frame(&mut self, values: &Frame) -> Result<bool> {
-        self.rows.push_frame(values, self.results.shuffler())
+    fn emit_frame(&mut self, values: &Frame, partitions: Option<&[u32]>) -> Result<bool> {
+        self.rows.push_frame(values, partitions, self.results.shuffler())
     }
 
     fn end_block(&mut self, block: &Block, records: u64) -> Result<()> {

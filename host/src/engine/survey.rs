@@ -50,7 +50,7 @@ impl Components {
             let mut columns = plan.settle(input, &self.job.inputs[input as usize], has_folders, temp)?;
             // An earlier step's key is not that of this one.
             columns.own.iter_mut().for_each(|column| column.in_key &= self.job.output.rewrites.is_some());
-            notes.0.push(InputNotes { columns, ..InputNotes::default() });
+            notes.inputs.push(InputNotes { columns, ..InputNotes::default() });
         }
         self.settle_output(plan)?;
         for input in inputs {
@@ -60,7 +60,7 @@ impl Components {
                 && plan.guesses_members(input, table);
             let mut records_left = if guesses { GUESS_RECORDS } else { most_records };
             let survey = self.survey_input(input, &notes, plan, temp, &mut records_left);
-            let own = &mut notes.0[input as usize];
+            let own = &mut notes.inputs[input as usize];
             own.is_guess = guesses && records_left == 0;
             own.survey =
                 survey.map_err(|error| if own.is_guess { Error::needs_all_input() } else { error })?;
@@ -128,12 +128,13 @@ impl Components {
         plan.set_csv_rules(input, CsvRules::of(table, declaration.as_ref()).as_ref());
         let declaration = declaration.unwrap_or_default();
         if table.format == Some(Format::Parquet) {
-            let all =
-                || notes.0[input as usize].columns.own.iter().map(|column| column.name.clone()).collect();
+            let all = || {
+                notes.inputs[input as usize].columns.own.iter().map(|column| column.name.clone()).collect()
+            };
             let names = if declaration.reads_tables { declaration.names } else { all() };
             plan.project(input, &names, None, declaration.reads_tables)?;
             if declaration.reads_tables && instance.component.is_table_mapper() {
-                plan.read_as_batches(input, table, &notes.0[input as usize].columns.folders);
+                plan.read_as_batches(input, table, &notes.inputs[input as usize].columns.folders);
                 // With no reducers, each split has a file of its own.
                 if self.reducers > 0 {
                     plan.divide_by_rows(input)?;

@@ -29,6 +29,20 @@ fn state_record<'a>(key: Option<&'a [u8]>, state: &'a [u8]) -> Mapped<'a> {
     Mapped { key, value: Some(state), routed_value: Some(&[]), order: &[] }
 }
 
+/// The text, the offset and the line of the record with this index among these `records`, or in the block's batch.
+#[cold]
+fn find(
+    task: &MapTask,
+    block: &Block,
+    (texts, offsets): (&[&[u8]], &[u64]),
+    record: u32,
+) -> (Vec<u8>, u64, Option<u64>) {
+    let index = record as usize;
+    block.batch_row(index).unwrap_or_else(|| {
+        (task.text_of(texts[index]).into_owned(), offsets[index], block.line_at(offsets[index]))
+    })
+}
+
 /// Takes the rows that the mapper makes of some records.
 struct Rows<'a, 'p, O> {
     task: &'a MapTask<'p>,
@@ -63,13 +77,17 @@ impl<O: MapOutput> Rows<'_, '_, O> {
     fn handle(&mut self, record: u32, fault: Fault) -> Result<(), Stopped> {
         self.pending.iter_mut().for_each(|pending| pending.forget());
         self.check.nulls = self.nulls_before;
-        let (index, fault) = (record as usize, self.check.cause_of(fault));
-        let (text, offset, line) = self.block.batch_row(index).unwrap_or_else(|| {
-            let offset = self.records.1[index];
-            (self.task.text_of(self.records.0[index]).into_owned(), offset, self.block.line_at(offset))
-        });
+        let (fault, (text, offset, line)) =
+            (self.check.cause_of(fault), find(self.task, self.block, self.records, record));
+        self.route()?;
         self.task
-            .handle(fault, (&text, offset, line), self.converting.output)
+            .handle(self.task.component(), fault, (&text, offset, line), self.converting.output)
+            .map_err(|error| self.stop(error))
+    }
+
+    fn route(&mut self) -> Result<(), Stopped> {
+        let Self { task, block, records, .. } = *self;
+        task.route(self.converting.output, |record| find(task, block, records, record))
             .map_err(|error| self.stop(error))
     }
 
@@ -82,6 +100,8 @@ impl<O: MapOutput> Rows<'_, '_, O> {
 impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
     fn emit(&mut self, record: u32, key: Datum, value: Datum, order: &[u8]) -> Result<bool, Stopped> {
         let (key, value) = (key.optional(), value.optional());
+        // The rows of one call make one batch.
+        self.converting.output.begin_record(record);
         let emitted = match self.is_plain {
             true => self.converting.emit(key, value, order),
             false => self.emit_checked(key, value, order),
@@ -90,14 +110,15 @@ impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
     }
 
     fn takes_frames(&self) -> bool {
-        let keeps_values = self.converting.conversions[0].is_some_and(Conversion::is_optional);
+        let keeps_values =
+            self.converting.conversions.iter().all(|own| own.is_some_and(Conversion::is_optional));
         self.task.program.packs[self.task.file.input as usize]
             && keeps_values
             && self.converting.output.takes_frames()
     }
 
     fn emit_frame(&mut self, values: &Frame) -> Result<bool, Stopped> {
-        self.converting.output.emit_frame(values).map_err(|error| self.stop(error))
+        self.converting.output.emit_frame(values, None).map_err(|error| self.stop(error))
     }
 
     fn filters_keys(&self) -> bool {
@@ -163,7 +184,7 @@ impl MapTask<'_> {
                     nulls_before,
                     failure: None,
                 };
-                _ = mapper.map(input, aggregator.as_deref_mut(), &mut rows);
+                _ = mapper.map(input, aggregator.as_deref_mut(), &mut rows).and_then(|()| rows.route());
                 rows.failure.map_or(Ok(()), Err)?;
                 aggregator
                     .as_deref_mut()

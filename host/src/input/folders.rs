@@ -97,7 +97,7 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<Vec<Column>> {
             .find(|column| column.name.as_bytes() == name);
         // A folder does not tell the JSON string "1" from the number.
         let holds_all = |data_type: &DataType| {
-            *data_type != DataType::Json && fields().all(|field| data_type.holds(field))
+            *data_type != DataType::Json && fields().all(|field| data_type.holds(field, &mut Vec::new()))
         };
         let mut inferred = InferredType::default();
         fields().for_each(|field| inferred.add_text(field));

@@ -84,7 +84,7 @@ impl<'p> Split<'_, 'p> {
     }
 
     /// That file's preamble.
-    pub fn preamble(&self) -> &Preamble {
+    pub fn preamble(&self) -> &Arc<Preamble> {
         &self.claim.preamble
     }
 

@@ -22,14 +22,12 @@ const LEAST_PAGED_ROWS: u64 = 4096;
 
 /// The condition of an input that may skip rows, apart from its parts that name a column that is `hidden` or has a stated type.
 fn condition<'a>(table: &'a Input, hidden: impl Iterator<Item = &'a [u8]>) -> Option<Condition> {
-    let mapper = Some(&table.mapper).filter(|own| own.plugin == "std" && own.component == "rows")?;
-    let option = |name| mapper.options.iter().rfind(|option| option.name == name).map(|option| &option.value);
-    let columns = option("columns").map_or(Some(Vec::new()), |columns| match columns.as_array() {
-        Some(columns) => columns.iter().map(toml::Value::as_str).collect(),
-        None => Some(vec![columns.as_str()?]),
-    })?;
+    let mapper = Some(&table.mapper).filter(|own| own.is_built_in("rows"))?;
+    let columns = mapper
+        .option("columns")
+        .map_or(Some(Vec::new()), |columns| columns.as_array()?.iter().map(toml::Value::as_str).collect())?;
     Condition::new(
-        option("where")?.as_str()?,
+        mapper.option("where")?.as_str()?,
         &columns,
         hidden.chain(table.types.iter().map(|(name, _)| name.as_bytes())),
     )

@@ -21,6 +21,8 @@ pub struct DatasetTotals {
     pub spellings: Vec<Spellings>,
     /// The indexes of the columns of `partition_by` in which a marker was taken for a null, or text for a time.
     pub guessed_folders: BTreeSet<usize>,
+    /// The indexes of the columns of text that sort the rows, and in which some field starts as a number or a time does.
+    pub with_values: BTreeSet<usize>,
     /// The sum of the rows' hashes, which does not depend on their order.
     pub hash_sum: u64,
     /// Whether the rows were not hashed, since they were never whole as text.
@@ -34,6 +36,7 @@ impl DatasetTotals {
         self.spellings.resize(self.inferred.len(), Spellings::default());
         self.spellings.iter_mut().zip(&other.spellings).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
         self.guessed_folders.extend(&other.guessed_folders);
+        self.with_values.extend(&other.with_values);
         self.hash_sum = self.hash_sum.wrapping_add(other.hash_sum);
         self.lacks_hashes |= other.lacks_hashes;
     }

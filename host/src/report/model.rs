@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use partita_loader::Guess;
+use partita_runtime::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{DatasetTotals, PartitionSize};
@@ -36,6 +38,8 @@ pub struct Totals {
     pub taken_for_values: BTreeSet<String>,
     /// The columns that were taken so, and have had words. A column among both contradicts its first rows.
     pub with_words: BTreeSet<String>,
+    /// The types that plugins have got columns of text as.
+    pub guesses: BTreeMap<String, Guess>,
     /// What each partition wrote; in a map-only job, each split.
     pub partitions: BTreeMap<u32, PartitionSize>,
     /// What the rows of a dataset have shown.
@@ -65,6 +69,7 @@ impl Totals {
         }
         self.taken_for_values.extend(other.taken_for_values);
         self.with_words.extend(other.with_words);
+        other.guesses.iter().for_each(|(name, guess)| guess.add_to(name, &mut self.guesses));
         for (partition, size) in other.partitions {
             self.partitions.entry(partition).or_default().add(size);
         }
@@ -81,6 +86,17 @@ impl Totals {
             dataset: next.dataset,
             ..self
         }
+    }
+
+    /// Fails if a plugin has got a column as another type than its rows have shown.
+    pub fn check_guesses(&self) -> Result<()> {
+        let wrong = self
+            .guesses
+            .iter()
+            .filter_map(|(name, guess)| Some((name.clone(), guess.correction()?.to_string())));
+        Some(Vec::from_iter(wrong))
+            .filter(|wrong| !wrong.is_empty())
+            .map_or(Ok(()), |wrong| Err(Error::wrong_types(wrong)))
     }
 
     /// Records written to part files.

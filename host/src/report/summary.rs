@@ -52,6 +52,9 @@ pub struct Summary {
     columns: Vec<ShownColumn>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dataset: Option<DatasetSizes>,
+    /// The statement that shows Spark a result with buckets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_table: Option<String>,
     #[serde(flatten)]
     changes: Option<Changes>,
 }
@@ -101,6 +104,7 @@ impl Summary {
             steps: figures,
             columns: Vec::new(),
             dataset: None,
+            create_table: None,
             changes: None,
         }
     }
@@ -195,6 +199,7 @@ impl fmt::Display for Summary {
         if !self.columns.is_empty() {
             self.write_columns(f)?;
         }
+        self.create_table.iter().try_for_each(|statement| writeln!(f, "  in Spark  {statement}"))?;
         match self.spills {
             0 => writeln!(f, "  spills    none")?,
             spills => {

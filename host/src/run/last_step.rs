@@ -4,11 +4,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use partita_job::{ComponentUse, Format, Input, Job, Output, OutputFormat, Reducers, Write};
-use partita_runtime::error::{IoContext, Result};
+use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::monitor::{Stage, monitor};
 use partita_runtime::supervisor::{Options, supervise};
+use partita_sdk::Column;
 use partita_store::Contents;
 use partita_store::commit::Committer;
+use partita_table::DataType;
 
 use super::runner::Runner;
 use crate::dataset::{self, Addition, Earlier, Merge};
@@ -41,7 +43,8 @@ pub fn prepare(
     if finished.form == PartForm::Rows {
         finished = write_dataset(job, finished, runner, committer)?;
     }
-    let Finished { output, files, columns, totals, reads_tables, .. } = &finished;
+    let Finished { output, files, columns, totals, reads_tables, table_layout: layout, .. } = &finished;
+    check_routed_types(&finished)?;
     let is_dataset = finished.is_dataset;
     if is_dataset || output.location().is_some() {
         runner.wait_for_memory();
@@ -53,7 +56,7 @@ pub fn prepare(
         if output.format == OutputFormat::Parquet {
             dataset::convert_named_outputs(files, output, threads)?;
         }
-        let merge = Merge { output, files, columns, totals, addition, threads };
+        let merge = Merge { output, files, columns, totals, layout, addition, threads };
         let changes = match earlier {
             Some(earlier) => Some(merge.with(earlier)?),
             None if is_dataset => merge.alone().map(|()| None)?,
@@ -64,6 +67,24 @@ pub fn prepare(
         Ok((is_measured.then(|| dataset::measure(files)).transpose()?, changes))
     })?;
     Ok(Prepared { finished, sizes, changes })
+}
+
+/// Fails if the partitioner has taken a column for another type than the result stores.
+fn check_routed_types(Finished { output, columns, table_layout, .. }: &Finished) -> Result<()> {
+    let wrong = table_layout.types.iter().filter(|_| output.is_typed()).filter_map(|(name, routed)| {
+        let stored = columns
+            .iter()
+            .find(|column| Column::fold_name(column.name.as_bytes()) == Column::fold_name(name.as_bytes()))?;
+        let data_type = stored.data_type.as_ref().filter(|own| ![routed, &DataType::Json].contains(own))?;
+        // A column of nulls alone is placed alike in any type.
+        stored
+            .inferred
+            .is_none_or(|inferred| inferred.has_values() || inferred.has_markers())
+            .then(|| (name.clone(), data_type.to_string()))
+    });
+    Some(Vec::from_iter(wrong))
+        .filter(|wrong| !wrong.is_empty())
+        .map_or(Ok(()), |wrong| Err(Error::wrong_types(wrong)))
 }
 
 /// Turns the row files that reducers have written into a dataset. That takes a step of its own, since folders

@@ -20,17 +20,21 @@ use partita_runtime::error::{Error, Kind, Result};
 use partita_runtime::supervisor::{Interrupts, Options, supervise};
 use partita_runtime::text;
 use partita_store::commit::{self, Delivery, Existing};
+use partita_table::DataType;
 
 use self::last_step::Prepared;
 use self::report_file::Draft;
 use self::runner::Runner;
 use crate::chain::{self, Chain};
-use crate::dataset::{Addition, Earlier};
+use crate::dataset::{self, Addition, Earlier};
 use crate::engine::Finished;
 use crate::input::PipeCopies;
 use crate::machine::Resources;
 use crate::report::{StepTotals, Summary};
 use crate::spark;
+
+/// A job starts again at most this often for the types of its plugins' columns, each of which can only widen a few times.
+const MOST_CORRECTIONS: usize = 32;
 
 /// How to run a job. None of it changes the rows that are written.
 pub struct Request {
@@ -69,6 +73,7 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
         (input.skips_folders, input.guesses_members) =
             (!has_pipes, !has_pipes && request.spark.master.is_none())
     });
+    let mut corrections = 0..MOST_CORRECTIONS;
     loop {
         let mut has_skipped = false;
         let Err(error) = attempt(job.clone(), request, started, &mut pipes, &mut has_skipped) else {
@@ -81,11 +86,27 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
                 .for_each(|input| (input.skips_folders, input.guesses_members) = (false, false));
             continue;
         }
+        if pipes.are_whole() && corrections.next().is_some() && settle_types(&mut job, &error) {
+            continue;
+        }
         let is_new = |column: &&String| pipes.are_whole() && !job.inputs[0].with_words.contains(column);
         let Some(column) = error.wrong_guess.as_ref().filter(is_new) else { return Err(error) };
         log::debug!("starting again, since the column `{}` has words", text::excerpt(column.as_bytes()));
         inputs_of(&mut job).for_each(|input| input.with_words.push(column.clone()));
     }
+}
+
+/// Gives the job the types that an attempt has found for the columns of plugins, and tells whether it should start again.
+fn settle_types(job: &mut Job, error: &Error) -> bool {
+    let step = if error.step < job.earlier_steps.len() { &mut job.earlier_steps[error.step] } else { job };
+    let mut is_new = false;
+    for (name, data_type) in
+        error.wrong_types.iter().filter_map(|(name, own)| Some((name, own.parse::<DataType>().ok()?)))
+    {
+        log::debug!("starting again, since the column `{}` is {data_type}", text::excerpt(name.as_bytes()));
+        is_new |= step.settled_types.insert(name.clone(), data_type.clone()) != Some(data_type);
+    }
+    is_new
 }
 
 /// The inputs of all steps.
@@ -126,6 +147,7 @@ fn attempt(
     }
     let earlier = committer.earlier().filter(|_| request.addition.is_some());
     let earlier = earlier.map(|folder| open_earlier(folder, chain.output())).transpose()?.flatten();
+    chain.follow_earlier()?;
     if let Some(rows) = replaced::describe(request, &output, &*committer, earlier.as_ref()) {
         chain.note_replaced(&rows);
     }
@@ -143,7 +165,7 @@ fn attempt(
     let (mut steps, plan) = earlier_steps::run(&chain, plan.into_inner(), &mut runner)?;
     let (last, last_started, addition) = (chain.last(), Instant::now(), request.addition.as_ref());
     let Prepared {
-        finished: Finished { totals, reducers, files, columns, output: written, .. },
+        finished: Finished { totals, reducers, files, columns, output: written, table_layout, .. },
         sizes,
         changes,
     } = last_step::prepare(
@@ -161,6 +183,7 @@ fn attempt(
     steps.totals.push(StepTotals { name, sources, time: last_started.elapsed(), totals });
     let mut summary = Summary::new(steps.totals, reducers, inputs.len(), &output.path, started.elapsed());
     summary.plugins = std::mem::take(&mut runner.libraries);
+    summary.create_table = dataset::create_table(&written, &columns, &table_layout);
     if let Some(sizes) = sizes {
         summary = summary.with_dataset(if written.is_table() { columns } else { Vec::new() }, sizes, changes);
     }

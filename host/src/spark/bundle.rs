@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use partita_job::{ComponentUse, Job};
-use partita_loader::Sample;
+use partita_loader::{Component, Sample};
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::limits::MAX_THREADS;
 use serde::{Deserialize, Serialize};
@@ -96,15 +96,12 @@ impl Bundle<'_> {
         let mut job = program.job.clone();
         let mut files: Vec<(PathBuf, PathBuf)> = Vec::new();
         let components = program.mappers.iter().chain([&program.partitioner, &program.reducer]);
-        for (component, used) in components.zip(uses(&mut job)) {
-            if let Some(library) = component.library() {
-                // A library that is rebuilt before it is copied must not stand in for the one that was loaded.
-                used.sha256 = Some(component.sha256().into());
-                let link = Path::new(PLUGINS).join(library.file_name().unwrap_or_default());
-                if !files.iter().any(|(_, known)| *known == link) {
-                    files.push((library.into(), link));
-                }
-            }
+        for function in program.shared.functions() {
+            job.function_pins
+                .extend(ship(&function, &mut files).map(|sha256| (function.plugin().into(), sha256)));
+        }
+        for (component, used) in components.map(Component::named).zip(uses(&mut job)) {
+            used.sha256 = ship(component, &mut files);
             for option in &mut used.options {
                 let folder = format!("partita-option-{}", files.len());
                 let mut entries = toml::Table::new();
@@ -168,6 +165,17 @@ impl Bundle<'_> {
         }
         Ok(job)
     }
+}
+
+/// Adds a component's library to the `files` to ship, and gives its hash. One that is rebuilt before it is copied must not stand in
+/// for the one that was loaded.
+fn ship(component: &Component, files: &mut Vec<(PathBuf, PathBuf)>) -> Option<String> {
+    let library = component.library()?;
+    let link = Path::new(PLUGINS).join(library.file_name().unwrap_or_default());
+    if !files.iter().any(|(_, known)| *known == link) {
+        files.push((library.into(), link));
+    }
+    Some(component.sha256().into())
 }
 
 /// The job's components, in the order in which a [`Program`] has them.

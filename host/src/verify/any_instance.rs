@@ -38,6 +38,7 @@ impl AnyInstance {
         let (component, context) = (&subject.component, &subject.context(reducers));
         Ok(match subject.role() {
             Role::Mapper => Self::Mapper(Mapper::new(component, context)?, 0),
+            Role::Function => unreachable!("a function takes batches"),
             Role::Reducer if subject.declared.flags & FOLD == 0 => {
                 Self::Reducer(Reducer::new(component, context)?)
             }

@@ -21,6 +21,8 @@ pub enum Check {
     Range,
     /// Every instance gives the same result, also on two threads at once
     AcrossInstances,
+    /// A component of typed columns gives the same result however rows are batched
+    Batching,
     /// Every process gives the same result
     AcrossProcesses,
     /// Empty, huge and non-UTF-8 records crash no mapper
@@ -42,10 +44,16 @@ pub enum Check {
 }
 
 impl Check {
-    /// Whether this check runs after the setup of a component with this role and these instance flags.
+    /// Whether this check runs after the setup of a component of typed columns with this role.
+    pub fn applies_to_batches(self, role: Role) -> bool {
+        matches!(self, Self::Batching | Self::AcrossInstances)
+            || self == Self::Range && role == Role::Partitioner
+    }
+
+    /// The same for any other component, which has these instance flags.
     pub fn applies(self, role: Role, flags: u32) -> bool {
         match self {
-            Self::Abi | Self::Layout | Self::Setup => false,
+            Self::Abi | Self::Layout | Self::Setup | Self::Batching => false,
             Self::AcrossInstances | Self::AcrossProcesses | Self::Speed => true,
             Self::Range | Self::Balance => role == Role::Partitioner,
             Self::OddRecords => role == Role::Mapper,

@@ -1,18 +1,24 @@
 //! Collects the checks' outcomes, and prints them: line by line as they come, or at the end as JSON.
 
+use clap::ValueEnum;
 use partita_runtime::console;
 use partita_runtime::error::{Error, Result};
 use serde::Serialize;
 
 use super::check::{Check, Outcome, Status};
+use super::subject::Candidate;
 
 #[derive(Serialize)]
 pub struct Findings {
-    library: String,
+    /// The library's file, or the job's.
+    pub library: String,
     seed: u32,
     checks: Vec<Finding>,
     #[serde(skip)]
     json: bool,
+    /// How many checks have not even been listed, since their components could not be set up.
+    #[serde(skip)]
+    unlisted: usize,
 }
 
 #[derive(Serialize)]
@@ -25,13 +31,23 @@ struct Finding {
 }
 
 impl Findings {
-    pub fn new(library: String, seed: u32, json: bool) -> Self {
-        Self { library, seed, checks: Vec::new(), json }
+    pub fn new(seed: u32, json: bool) -> Self {
+        Self { library: String::new(), seed, checks: Vec::new(), json, unlisted: 0 }
     }
 
-    /// Shows an outcome at once, since the next may take a while. `component` is a heading and a name.
-    pub fn add(&mut self, component: Option<(&str, &str)>, check: Check, outcome: Outcome) -> Result<()> {
-        let (title, component) = component.unzip();
+    /// Shows an outcome at once, since the next may take a while.
+    pub fn add(&mut self, candidate: Option<&Candidate>, check: Check, outcome: Outcome) -> Result<()> {
+        let title = candidate
+            .map(|Candidate { role, used, .. }| format!("{role} {}.{}", used.plugin, used.component));
+        let component = candidate.map(|candidate| &*candidate.used.component);
+        if let Some(Candidate { role, takes_batches, .. }) =
+            candidate.filter(|_| (check, outcome.status) == (Check::Setup, Status::Skipped))
+        {
+            let applies = |check: &&Check| {
+                if *takes_batches { check.applies_to_batches(*role) } else { check.applies(*role, 0) }
+            };
+            self.unlisted += Check::value_variants().iter().filter(applies).count();
+        }
         let mut lines = match self.checks.last() {
             None => format!("{}, seed {}\n", self.library, self.seed),
             Some(_) => String::new(),
@@ -48,7 +64,7 @@ impl Findings {
         if self.json { Ok(()) } else { console::print(lines) }
     }
 
-    /// Prints the totals. Fails if a check failed, or if `strict` is set and one was skipped.
+    /// Prints the totals. Fails if a check failed, if most were skipped, or if `strict` is set and one was.
     pub fn conclude(self, strict: bool) -> Result<()> {
         if self.checks.is_empty() {
             return Err(Error::usage("none of the chosen checks applies to the chosen components"));
@@ -71,6 +87,15 @@ impl Findings {
         }
         if strict && !skipped.is_empty() {
             return Err(Error::failed(format!("--strict allows no skipped check: {}", list(&skipped))));
+        }
+        let of_components = self.checks.iter().filter(|finding| finding.component.is_some()).count();
+        if 2 * (skipped.len() + self.unlisted) > of_components + self.unlisted {
+            return Err(Error::failed(format!(
+                "{} is not verified, since most checks were skipped: {}",
+                self.library,
+                list(&skipped)
+            ))
+            .help("give its components their options and real rows, most simply with --job JOB"));
         }
         Ok(())
     }

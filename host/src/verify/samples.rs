@@ -89,6 +89,19 @@ impl Samples {
         Ok(Self { seed, header, records, keys, values, mapped: Vec::new() })
     }
 
+    /// Just what a component gets in a job.
+    pub fn of_job(
+        seed: u32,
+        header: Option<Vec<u8>>,
+        records: Vec<Vec<u8>>,
+        pairs: Vec<(OwnedDatum, OwnedDatum)>,
+    ) -> Self {
+        let mut samples =
+            Self { seed, header, records: Some(records), keys: None, values: None, mapped: Vec::new() };
+        samples.add_mapper_output(pairs);
+        samples
+    }
+
     /// Adds a mapper's output, which is the likeliest thing for its plugin's reducers to accept.
     pub fn add_mapper_output(&mut self, pairs: Vec<(OwnedDatum, OwnedDatum)>) {
         if !pairs.is_empty() {

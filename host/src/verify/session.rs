@@ -1,51 +1,113 @@
 //! Chooses the checks and components, and runs each check in a worker process with a time limit.
 
+use std::cell::RefCell;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
+use partita_job::{ComponentUse, Job};
 use partita_loader::{BUILT_IN, LAYOUT_DIFFERS, Library, PluginInfo, Role, SearchPath, plugin_name};
 use partita_runtime::error::{Error, Kind, Result};
 use partita_runtime::{supervisor, text};
+use partita_table::Arena;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::batches::{self, Trial};
 use super::check::{Check, Outcome, Status, Step};
 use super::findings::Findings;
+use super::job_step::JobStep;
 use super::runner::Runner;
 use super::samples::Samples;
-use super::subject::{Candidate, Declared, Subject};
-use super::{Request, edge_cases, fold, partitioner, purity, speed};
+use super::subject::{Candidate, Declared, Source, Subject};
+use super::{Request, edge_cases, fold, made_up_rows, partitioner, purity, speed};
+use crate::chain::{self, Chain};
 
 pub struct Session<'a> {
-    request: &'a Request,
-    /// `None` for the built-in plugin.
-    path: Option<PathBuf>,
+    pub request: &'a Request,
+    pub seed: u32,
 }
 
-impl<'a> Session<'a> {
-    pub fn new(request: &'a Request) -> Result<Self> {
-        let given = &request.library;
-        let is_path = given.as_os_str().as_bytes().contains(&b'/') || given.extension().is_some();
-        let path = match given.to_str() {
-            Some(BUILT_IN) => None,
-            Some(name) if !is_path => {
-                let search = SearchPath::new(&request.plugins);
-                Some(search.find(name).inspect(|path| search.note_shadowed(name, path))?)
+/// The file of the plugin that a command line gives, or `None` for the built-in one.
+pub fn find_library(given: &Path, folders: &[PathBuf]) -> Result<Option<PathBuf>> {
+    let is_path = given.as_os_str().as_bytes().contains(&b'/') || given.extension().is_some();
+    Ok(match given.to_str() {
+        Some(BUILT_IN) => None,
+        Some(name) if !is_path => {
+            let search = SearchPath::new(folders);
+            Some(search.find(name).inspect(|path| search.note_shadowed(name, path))?)
+        }
+        _ => Some(existing(given)?),
+    })
+}
+
+impl Session<'_> {
+    /// Verifies each component that a job takes from a plugin, on a sample of the rows that it gets there.
+    pub fn verify_job(&self, job: Job, findings: &mut Findings) -> Result<()> {
+        let (mut chain, temp, mut is_any_chosen) = (Chain::new(job), std::env::temp_dir(), false);
+        let (mut plan, _) = chain.plan(chain::plan_of, &temp)?;
+        // Each check reads the input again.
+        plan.spool(&temp)?;
+        let mut plan = RefCell::new(plan);
+        let _scratch = chain.bind(&plan, None, &temp)?;
+        let only = self
+            .request
+            .library
+            .as_deref()
+            .map(|given| plugin_name(given).or(given.to_str()).unwrap_or_default());
+        for index in 0..=chain.last() {
+            let step = Rc::new(JobStep { job: chain.job(index), plan });
+            let listed = supervisor::supervise(Default::default(), || step.list())
+                .map_err(|error| chain.blame(index, error))?;
+            for candidate in listed.into_iter().map(|listed| Candidate::of_job(&step, listed)) {
+                let (ComponentUse { plugin, component, .. }, names) =
+                    (&candidate.used, &self.request.component);
+                let is_named = names.is_empty()
+                    || names.iter().any(|name| [component, &format!("{plugin}.{component}")].contains(&name));
+                if is_named && only.is_none_or(|only| only == plugin) {
+                    is_any_chosen = true;
+                    self.verify_in_job(&candidate, findings)?;
+                }
             }
-            _ => Some(existing(given)?),
+            if index == chain.last() {
+                break;
+            }
+            supervisor::supervise(Default::default(), || {
+                crate::check::stand_in(&chain, index, &mut step.plan.borrow_mut())
+            })
+            .map_err(|error| chain.blame(index, error))?;
+            plan = chain::plan_of(&chain.job(index + 1))?.into();
+        }
+        is_any_chosen.then_some(()).ok_or_else(|| {
+            Error::usage("the job calls no such component of a plugin")
+                .help("`partita check` tries a job itself")
+        })
+    }
+
+    fn verify_in_job(&self, candidate: &Candidate, findings: &mut Findings) -> Result<()> {
+        let sampled = match &candidate.source {
+            Source::Job(step, listed) if !candidate.takes_batches => {
+                self.isolated(|| Ok(step.sample(&listed.slot)?))?
+            }
+            _ => Ok(Default::default()),
         };
-        Ok(Self { request, path })
+        match sampled {
+            Ok(sampled) => self.verify_component(candidate, &sampled.into_samples(self.seed), findings),
+            Err(outcome) => findings.add(Some(candidate), Check::Setup, outcome),
+        }
     }
 
-    pub fn title(&self) -> String {
-        self.path.as_deref().map_or_else(|| BUILT_IN.to_owned(), text::path)
-    }
-
-    pub fn verify(&self, mut samples: Samples, findings: &mut Findings) -> Result<()> {
+    /// Verifies the plugin with this `path`, or else the built-in one.
+    pub fn verify_library(
+        &self,
+        path: Option<&Path>,
+        mut samples: Samples,
+        findings: &mut Findings,
+    ) -> Result<()> {
         let loaded = self.isolated(|| {
-            let library = self.path.as_deref().map_or_else(Library::built_in, Library::load);
+            let library = path.map_or_else(Library::built_in, Library::load);
             library
                 .map(|library| (library.name.clone(), library.info.clone(), library.has_layout))
                 .map_err(load_failure)
@@ -57,7 +119,7 @@ impl<'a> Session<'a> {
             }
             Err(outcome) => return findings.add(None, Check::Abi, outcome),
         };
-        let candidates = Candidate::all(self.path.as_deref(), &name, &info, &self.request.with)?;
+        let candidates = Candidate::all(path, &name, &info, &self.request.with)?;
         let chosen = self.choose(&name, &info, &candidates)?;
         if self.wants(Check::Abi) {
             let detail = format!("version {}; components: {}", partita_abi::VERSION, info.components.len());
@@ -72,7 +134,9 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         // Every mapper runs, chosen or not, so that a replay of one component gets the same samples.
-        for mapper in candidates.iter().filter(|candidate| candidate.role == Role::Mapper) {
+        for mapper in
+            candidates.iter().filter(|candidate| candidate.role == Role::Mapper && !candidate.takes_batches)
+        {
             let emitted = self.isolated(|| {
                 let declared = mapper.set_up(&samples)?;
                 Runner::new(&Subject::new(mapper, &declared, &samples)?).emitted_pairs()
@@ -105,29 +169,63 @@ impl<'a> Session<'a> {
         findings: &mut Findings,
     ) -> Result<()> {
         let name = &candidate.used.component;
-        let title = format!("{} {}.{name}", candidate.role, candidate.used.plugin);
-        let mut add = |check, outcome| findings.add(Some((&title, name)), check, outcome);
-        let declared = match self.isolated(|| Ok(candidate.set_up(samples)))? {
+        let mut add = |check, outcome| findings.add(Some(candidate), check, outcome);
+        let set_up = || match &candidate.source {
+            _ if !candidate.takes_batches => candidate.set_up(samples),
+            // Listing the job's components has made its instances.
+            Source::Job(..) => Ok(Declared::default()),
+            Source::Library(..) => candidate
+                .batch_instance()
+                .map(|(own, _)| Declared { partitions: own.instance().partitions, ..Declared::default() }),
+        };
+        let declared = match self.isolated(|| Ok(set_up()))? {
             Ok(Ok(declared)) => declared,
             Ok(Err(error)) if error.kind == Kind::Usage && !candidate.used.options.is_empty() => {
                 return Err(candidate.with_flag_help(error));
             }
             Ok(Err(error)) if error.kind == Kind::Usage => {
-                let detail = format!("{error}; give options with --with {name}.OPTION=VALUE");
+                let detail =
+                    format!("{error}; give options with --with {name}.OPTION=VALUE, or a job with --job");
                 return add(Check::Setup, Status::Skipped.because(detail));
             }
             Ok(Err(error)) => return add(Check::Setup, error.into()),
             Err(outcome) => return add(Check::Setup, outcome),
         };
         if self.wants(Check::Setup) {
-            add(Check::Setup, Status::Passed.because(declared.to_string()))?;
+            add(
+                Check::Setup,
+                Status::Passed.because(if candidate.takes_batches {
+                    "takes typed columns".into()
+                } else {
+                    declared.to_string()
+                }),
+            )?;
         }
         for &check in Check::value_variants() {
-            if self.wants(check) && check.applies(candidate.role, declared.flags) {
+            if self.wants(check) && candidate.takes_batches && check.applies_to_batches(candidate.role) {
+                add(
+                    check,
+                    self.isolated(|| Self::run_on_batches(check, candidate, samples))?
+                        .unwrap_or_else(|outcome| outcome),
+                )?;
+            } else if self.wants(check)
+                && !candidate.takes_batches
+                && check.applies(candidate.role, declared.flags)
+            {
                 add(check, self.run(check, candidate, &declared, samples)?)?;
             }
         }
         Ok(())
+    }
+
+    fn run_on_batches(check: Check, candidate: &Candidate, samples: &Samples) -> Step<Outcome> {
+        if let Source::Job(step, listed) = &candidate.source {
+            return step.check_batches(check, listed);
+        }
+        let ((instance, reducers), arena) = (candidate.batch_instance()?, Arena::default());
+        let columns = made_up_rows::columns(&instance, &mut samples.rng(), &arena);
+        let accepted = Trial::new(&instance, &columns, made_up_rows::ROWS).run(check, reducers)?;
+        Ok(batches::passed(candidate.role, accepted, "made-up rows"))
     }
 
     fn run(
@@ -163,7 +261,9 @@ impl<'a> Session<'a> {
                 });
                 return Ok(second?.unwrap_or_else(|outcome| outcome));
             }
-            Check::Abi | Check::Layout | Check::Setup => unreachable!("{check} comes before the others"),
+            Check::Abi | Check::Layout | Check::Setup | Check::Batching => {
+                unreachable!("{check} does not apply")
+            }
         };
         Ok(self.isolated(|| work(&subject()?))?.unwrap_or_else(|outcome| outcome))
     }

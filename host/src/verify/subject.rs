@@ -2,17 +2,20 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use partita_abi::instance_flag::{FOLD, IGNORES_VALUE, STATELESS};
 use partita_abi::setup_flag::{CSV, HAS_HEADER, TRIAL};
-use partita_job::{ComponentUse, JobOption};
-use partita_loader::{Component, Context, Library, PluginInfo, Role, Surroundings};
+use partita_job::{ComponentUse, Format, JobOption};
+use partita_loader::{BatchInstance, Component, Context, Library, PluginInfo, Role, Surroundings};
 use partita_runtime::error::{Error, IoContext, Kind, Result};
 use partita_runtime::text;
 use partita_sdk::schema::File;
 use serde::{Deserialize, Serialize};
 
 use super::check::Step;
+use super::job_step::{JobStep, Listed, Slot};
+use super::made_up_rows;
 use super::samples::{Case, Samples};
 
 /// The reducer count, unless a partitioner declares its own.
@@ -20,10 +23,17 @@ const REDUCERS: u32 = 8;
 
 /// A component and its options, before its library is loaded.
 pub struct Candidate {
-    path: Option<PathBuf>,
-    folder: PathBuf,
+    pub source: Source,
     pub role: Role,
+    pub takes_batches: bool,
     pub used: ComponentUse,
+}
+
+/// Where a candidate comes from.
+pub enum Source {
+    /// The library with this path, or else `std`. Its files are relative to the folder.
+    Library(Option<PathBuf>, PathBuf),
+    Job(Rc<JobStep>, Listed),
 }
 
 /// The imaginary job that a component is set up for (`csv`, `inputs` and `reducers`), and what it declares
@@ -51,9 +61,15 @@ impl Candidate {
     pub fn all(path: Option<&Path>, plugin: &str, info: &PluginInfo, with: &[String]) -> Result<Vec<Self>> {
         let folder = std::env::current_dir().cannot("find", Path::new("the working folder"))?;
         let candidates = info.components.iter().map(|component| {
-            let (plugin, role, component) = (plugin.to_owned(), component.role, component.name.clone());
+            let (plugin, role, takes_batches, component) =
+                (plugin.to_owned(), component.role, component.takes_batches, component.name.clone());
             let used = ComponentUse { plugin, component, ..ComponentUse::default() };
-            Self { path: path.map(Path::to_path_buf), folder: folder.clone(), role, used }
+            Self {
+                source: Source::Library(path.map(Path::to_path_buf), folder.clone()),
+                role,
+                takes_batches,
+                used,
+            }
         });
         let mut candidates: Vec<_> = candidates.collect();
         for flag in with {
@@ -76,6 +92,27 @@ impl Candidate {
         Ok(candidates)
     }
 
+    /// One that a job's `step` has listed.
+    pub fn of_job(step: &Rc<JobStep>, listed: Listed) -> Self {
+        let (plugin, component) = listed.name.split_once('.').unwrap_or_default();
+        let used =
+            ComponentUse { plugin: plugin.into(), component: component.into(), ..ComponentUse::default() };
+        Self {
+            role: listed.role,
+            takes_batches: listed.takes_batches,
+            used,
+            source: Source::Job(step.clone(), listed),
+        }
+    }
+
+    /// An instance of a component of typed columns, with the reducer count that it is made for.
+    pub fn batch_instance(&self) -> Result<(BatchInstance, u32)> {
+        let component = self.bind(&Declared { inputs: 1, ..Declared::default() })?;
+        let declared = made_up_rows::instance(&component, REDUCERS)?.instance().partitions;
+        let reducers = if declared > 0 { declared } else { REDUCERS };
+        Ok((made_up_rows::instance(&component, reducers)?, reducers))
+    }
+
     /// Replaces the help for a missing option, which speaks of a job file, with help on `--with`.
     pub fn with_flag_help(&self, error: Error) -> Error {
         match error.place {
@@ -86,6 +123,13 @@ impl Candidate {
 
     /// The `setup` check. A component may insist on CSV input or on two inputs, so each is offered.
     pub fn set_up(&self, samples: &Samples) -> Result<Declared> {
+        if let Source::Job(step, Listed { slot, reducers, .. }) = &self.source {
+            let input = if let Slot::Mapper(input) = slot { *input as usize } else { 0 };
+            let (csv, inputs) =
+                (step.job.inputs[input].format == Some(Format::Csv), step.job.inputs.len() as u32);
+            return self
+                .set_up_in(Declared { csv, inputs, reducers: *reducers, ..Declared::default() }, samples);
+        }
         let plain = self.set_up_in(Declared { inputs: 1, ..Declared::default() }, samples);
         match plain {
             Err(refusal) if refusal.kind == Kind::Usage => {
@@ -112,6 +156,7 @@ impl Candidate {
         };
         // Ask first without a reducer count, as `reducers = "auto"` does. A component may refuse that.
         job.reducers = match declare(job, true) {
+            _ if job.reducers > 0 => job.reducers,
             Ok(Declared { partitions, .. }) if partitions > 0 => partitions.max(2),
             _ => REDUCERS,
         };
@@ -126,8 +171,12 @@ impl Candidate {
     }
 
     fn bind(&self, job: &Declared) -> Result<Component> {
-        let library = self.path.as_deref().map_or_else(Library::built_in, Library::load)?;
-        let surroundings = Surroundings { folder: self.folder.clone(), input_count: job.inputs };
+        let (path, folder) = match &self.source {
+            Source::Library(path, folder) => (path, folder),
+            Source::Job(step, listed) => return step.component(&listed.slot),
+        };
+        let library = path.as_deref().map_or_else(Library::built_in, Library::load)?;
+        let surroundings = Surroundings { folder: folder.clone(), input_count: job.inputs, shared: None };
         Component::bind(library, &self.used, self.role, surroundings)
     }
 }

@@ -74,6 +74,8 @@ pub struct FileName<'a> {
     pub batch: u32,
     /// Its place in a series of files that roll.
     pub sequence: Option<Number>,
+    /// Whether it ends in its number again, where Spark looks for that of a bucket. Its batch is then always written.
+    pub is_bucket: bool,
     /// The extension of its format, with the dot.
     pub extension: &'static str,
     /// What compression adds to that.
@@ -89,6 +91,7 @@ impl<'a> FileName<'a> {
             number: Number::new(number),
             batch: 0,
             sequence: None,
+            is_bucket: false,
             extension: "",
             compression: "",
         }
@@ -103,6 +106,9 @@ impl<'a> FileName<'a> {
         if let Some(number) = name.strip_prefix("part-").and_then(Number::parse) {
             return Some(Self { number, extension, compression, ..Self::part(Side::Unstated, 0) });
         }
+        let unbucketed =
+            name.rsplit_once('_').filter(|(rest, bucket)| rest.starts_with(&format!("{PART}-r-{bucket}_")));
+        let (name, is_bucket) = unbucketed.map_or((name, false), |(rest, _)| (rest, true));
         let without_sequence = |name: &'a str, sequence| {
             let (rest, numbers) = name.rsplit_once('-')?;
             let (stem, side) = match rest.rsplit_once('-')? {
@@ -111,7 +117,16 @@ impl<'a> FileName<'a> {
                 _ => return None,
             };
             let (number, batch) = split_batch(numbers)?;
-            Some(Self { stem, side, number: Number::parse(number)?, batch, sequence, extension, compression })
+            Some(Self {
+                stem,
+                side,
+                number: Number::parse(number)?,
+                batch,
+                sequence,
+                is_bucket,
+                extension,
+                compression,
+            })
         };
         without_sequence(name, None).or_else(|| {
             let (rest, sequence) = name.rsplit_once('-')?;
@@ -127,8 +142,13 @@ impl fmt::Display for FileName<'_> {
             Side::Unstated if self.batch == 0 && self.sequence.is_none() => "",
             Side::Reduce | Side::Unstated => "-r",
         };
-        write!(f, "{}{side}-{}{}", self.stem, self.number, batch_tag(self.batch))?;
+        let batch =
+            if self.is_bucket { format!("_{}", Number::new(self.batch)) } else { batch_tag(self.batch) };
+        write!(f, "{}{side}-{}{batch}", self.stem, self.number)?;
         self.sequence.iter().try_for_each(|sequence| write!(f, "-{sequence}"))?;
+        if self.is_bucket {
+            write!(f, "_{}", self.number)?;
+        }
         write!(f, "{}{}", self.extension, self.compression)
     }
 }
@@ -189,6 +209,9 @@ mod tests {
             "part-r-00000.csv",
             "part-r-00000_00001-000007.parquet",
             "part-r-00000_00002",
+            "part-r-00003_00000-00002_00003.parquet",
+            "part-r-00003_00003.parquet",
+            "part-r-00003_00003_00003.parquet",
             "x-r-00001-m-00002.zst",
         ];
         assert!(names.is_sorted());

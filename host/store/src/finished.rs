@@ -125,9 +125,14 @@ impl FinishedFile {
     }
 
     /// Renames a file of batch 0 to be one of `batch`.
-    pub fn move_to_batch(&self, batch: u32) -> Result<()> {
-        let name = FileName::parse(self.name())
-            .map_or_else(|| names::rejects(batch), |name| FileName { batch, ..name }.to_string());
+    pub fn move_to_batch(&self, batch: u32, is_bucket: bool) -> Result<()> {
+        let name = FileName::parse(self.name()).map_or_else(
+            || names::rejects(batch),
+            |name| {
+                FileName { batch, is_bucket: name.is_bucket || is_bucket && name.stem == names::PART, ..name }
+                    .to_string()
+            },
+        );
         fs::rename(&self.path, self.path.with_file_name(name)).cannot("rename", &self.path)
     }
 }

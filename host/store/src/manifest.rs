@@ -4,7 +4,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use partita_job::{Codec, Header, Output, OutputFormat, Roll, StoredColumn};
+use partita_job::{Codec, Header, Output, OutputFormat, Roll, StoredColumn, TableLayout};
 use partita_runtime::disk;
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::text;
@@ -26,6 +26,9 @@ pub struct Manifest {
     pub by_key: bool,
     pub partition_by: Vec<String>,
     pub keep_partition_columns: bool,
+    /// How its rows were placed. A result that an earlier version has begun does not tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<TableLayout>,
     /// Every column, those of the folders too.
     pub columns: Vec<StoredColumn>,
     pub batches: Vec<Batch>,
@@ -61,9 +64,14 @@ impl Manifest {
             by_key: output.by_key,
             partition_by: output.partition_by.clone(),
             keep_partition_columns: output.keep_partition_columns,
+            layout: None,
             columns,
             batches,
         }
+    }
+
+    pub fn with_layout(self, layout: Option<TableLayout>) -> Self {
+        Self { layout, ..self }
     }
 
     /// Reads the manifest of the result in `folder`, if it has one.

@@ -4,8 +4,8 @@ use partita_sdk::{Column, Type};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::time::{self, Unit};
-use crate::{bytes, number};
+use crate::time::Unit;
+use crate::{json, number, scalar};
 
 /// The most lists, maps and structs inside one another.
 pub const MAX_NESTING: usize = 64;
@@ -88,6 +88,16 @@ impl DataType {
         Self::of(column).unwrap_or(Self::Null)
     }
 
+    /// The type of a column of this kind that has had no values.
+    pub fn of_nulls(kind: Type) -> Self {
+        match kind {
+            Type::Number => Self::Signed(64),
+            Type::Date => Self::Date,
+            Type::Time => Self::Timestamp(Unit::Micros, false),
+            _ => Self::String,
+        }
+    }
+
     /// A column of this type, from a source that has real nulls.
     pub fn column(&self, name: impl Into<Vec<u8>>) -> Column {
         Column { exact: Some(self.to_string()), no_markers: true, ..Column::new(name, self.kind()) }
@@ -142,35 +152,22 @@ impl DataType {
         .then_some(number)
     }
 
-    /// Whether `text` spells a value of this type, with no digit lost. A nested one need only be JSON.
-    pub fn holds(&self, text: &[u8]) -> bool {
-        match *self {
-            Self::Null => false,
-            Self::Boolean => parse_boolean(text).is_some(),
-            Self::Signed(_) | Self::Unsigned(_) | Self::Duration(_) => self.integer(text).is_some(),
-            Self::Float(64) => number::parse_float::<f64>(text).is_some(),
-            Self::Float(_) => number::parse_float::<f32>(text).is_some(),
-            Self::Decimal(precision, scale) => number::unscaled_digits(text, precision, scale).is_some(),
-            Self::Date => time::parse_date(text).is_some(),
-            Self::Time(unit, _) => {
-                time::parse_time(text).and_then(|nanos| unit.count(nanos.into())).is_some()
-            }
-            Self::Timestamp(unit, _) => {
-                time::parse_timestamp(text).and_then(|moment| unit.count(moment.nanos())).is_some()
-            }
-            Self::Int96 => time::parse_timestamp(text).is_some(),
-            Self::Interval => time::parse_interval(text).is_some(),
-            Self::String
-            | Self::Enum
-            | Self::Binary
-            | Self::Bson
-            | Self::Geometry(_)
-            | Self::Geography(..) => true,
-            Self::Uuid => bytes::parse_uuid(text).is_some(),
-            Self::Fixed(len) => text.len() == len as usize,
-            Self::Json | Self::List(_) | Self::Map(..) | Self::Struct(_) | Self::Variant(_) => {
-                serde_json::from_slice::<IgnoredAny>(text).is_ok()
-            }
+    /// Appends the bytes of the value that `text` spells, unless it has no such value or would lose a digit of it.
+    #[inline]
+    pub fn parse_value(&self, text: &[u8], value: &mut Vec<u8>) -> Option<()> {
+        match self.is_nested() {
+            true => json::parse(self, str::from_utf8(text).ok()?, value),
+            false => scalar::parse(self, text, value),
+        }
+    }
+
+    /// Whether `text` spells a value of this type. `scratch` is overwritten.
+    pub fn holds(&self, text: &[u8], scratch: &mut Vec<u8>) -> bool {
+        scratch.clear();
+        match self {
+            Self::Json => serde_json::from_slice::<IgnoredAny>(text).is_ok(),
+            Self::String => true,
+            _ => self.parse_value(text, scratch).is_some(),
         }
     }
 }
@@ -202,8 +199,16 @@ mod tests {
         ];
         for (name, held, others) in cases {
             let data_type: DataType = name.parse().unwrap();
-            assert_eq!(held.map(|text| data_type.holds(text.as_bytes())), [true; 5], "{name}");
-            assert_eq!(others.map(|text| data_type.holds(text.as_bytes())), [false; 3], "{name}");
+            assert_eq!(
+                held.map(|text| data_type.holds(text.as_bytes(), &mut Vec::new())),
+                [true; 5],
+                "{name}"
+            );
+            assert_eq!(
+                others.map(|text| data_type.holds(text.as_bytes(), &mut Vec::new())),
+                [false; 3],
+                "{name}"
+            );
         }
     }
 }

@@ -118,6 +118,27 @@ impl<'a> Field<'a> {
         Self::text(arena.text(|text| write_binary(data_type, self.bytes, text)))
     }
 
+    /// The same value in binary, in a column of the type `own` that becomes one of the type `wanted`. It gives `None` if that
+    /// does not hold it. Among numbers and times, a marker is null.
+    #[inline]
+    pub fn to_binary(self, own: &DataType, wanted: &DataType, arena: &'a Arena) -> Option<Self> {
+        if self.is_null() || self.encoding == Encoding::Binary && own == wanted {
+            return Some(self);
+        }
+        let (text, mut parsed) = (self.to_text(own, arena).bytes, None);
+        if wanted.is_verbatim() && !matches!(wanted, DataType::Fixed(_)) {
+            return Some(Self::binary(text));
+        } else if !text.last().is_some_and(u8::is_ascii_digit)
+            && wanted.takes_markers()
+            && !matches!(own, DataType::Float(_))
+            && row::is_null_marker(text)
+        {
+            return Some(Self::NULL);
+        }
+        let value = arena.text(|value| parsed = wanted.parse_value(text, value));
+        parsed.map(|()| Self::binary(value))
+    }
+
     /// Appends it if it is text that every form writes as it is, and gives whether it has. That is quicker if it lies in `source`.
     #[inline(always)]
     pub fn write_if_plain(self, form: TextForm, source: &[u8], text: &mut Vec<u8>) -> bool {

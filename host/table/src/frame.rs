@@ -32,6 +32,19 @@ impl<'a> Array<'a> {
         }
     }
 
+    /// The same for an array that is not nested, and so needs no arena.
+    pub fn of_flat_arrow(array: ArrayRef) -> Option<Self> {
+        let physical = Physical::of(&array);
+        (!matches!(physical.values, Values::List(..) | Values::Struct(_)))
+            .then_some(Self::Arrow(array, physical))
+    }
+
+    /// A column of these numbers.
+    pub fn of_numbers(numbers: &[u32]) -> Self {
+        Self::of_flat_arrow(std::sync::Arc::new(UInt32Array::from(numbers.to_vec())))
+            .expect("numbers are not nested")
+    }
+
     /// The value of one row.
     #[inline(always)]
     pub fn field(&self, row: usize) -> Field<'_> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::number::{self, Short};
 use crate::time::{self, Unit};
 use crate::untyped::starts_as_code;
-use crate::{DataType, Written, parse_boolean};
+use crate::{DataType, Encoding, Field, Written, parse_boolean};
 
 /// What a field can be. Manifests store these bits, so none may change its meaning.
 mod seen {
@@ -95,6 +95,18 @@ impl InferredType {
             return false;
         }
         true
+    }
+
+    /// Adds any field of a column of this kind.
+    #[inline]
+    pub fn add_field(&mut self, field: Field, kind: Type) {
+        match (field.encoding, kind) {
+            (Encoding::String, _) => self.add_string(field.bytes),
+            (Encoding::Text, Type::Json) => self.add_json(field.bytes, &[]),
+            (Encoding::Text, Type::Number) => self.add_number(field.bytes),
+            (Encoding::Text, _) => self.add_text(field.bytes),
+            (Encoding::Null | Encoding::Missing | Encoding::Binary, _) => {}
+        }
     }
 
     #[inline(never)]
@@ -323,8 +335,9 @@ mod tests {
         for (fields, expected) in cases {
             let data_type = inferred(fields).data_type();
             assert_eq!(data_type.to_string(), expected, "{fields}");
-            let is_kept =
-                |field: &str| data_type.holds(field.as_bytes()) || row::is_null_marker(field.as_bytes());
+            let is_kept = |field: &str| {
+                data_type.holds(field.as_bytes(), &mut Vec::new()) || row::is_null_marker(field.as_bytes())
+            };
             assert!(fields.split('|').all(is_kept), "{fields}");
             let joined = fields.rsplit('|').map(inferred).fold(InferredType::default(), InferredType::join);
             assert_eq!(joined, inferred(fields).join(InferredType::default()), "{fields}");

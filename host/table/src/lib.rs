@@ -13,9 +13,12 @@
 mod arena;
 mod arrow_type;
 mod batch;
+mod builder;
 pub mod bytes;
+pub mod call;
 mod data_type;
 mod field;
+pub mod foreign;
 mod frame;
 mod group_index;
 mod inferred_type;
@@ -33,8 +36,10 @@ mod widen;
 mod written;
 
 pub use arena::Arena;
+pub use arrow_array::ArrayRef;
 pub use arrow_type::arrow_type;
 pub use batch::Batch;
+pub use builder::ArrayBuilder;
 pub use data_type::{DataType, MAX_NESTING, MAX_PRECISION, Member, parse_boolean};
 pub use field::{Encoding, Field, TextForm};
 pub use frame::{Array, Frame};

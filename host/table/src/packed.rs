@@ -102,12 +102,17 @@ fn push_short(tag: u8, bytes: u128, len: usize, row: &mut Vec<u8>) {
 
 /// Appends the field whose bytes `write` appends.
 #[inline(always)]
-fn push_with(encoding: Encoding, row: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+pub(crate) fn push_with<T>(
+    encoding: Encoding,
+    row: &mut Vec<u8>,
+    write: impl FnOnce(&mut Vec<u8>) -> T,
+) -> T {
     row.extend_from_slice(&[tag(encoding, LONG.into()), 0, 0, 0, 0]);
     let start = row.len();
-    write(row);
+    let written = write(row);
     let len = (row.len() - start) as u32;
     row[start - size_of::<u32>()..start].copy_from_slice(&len.to_le_bytes());
+    written
 }
 
 /// Appends the value of an array that has this index.

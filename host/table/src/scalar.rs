@@ -1,8 +1,8 @@
-//! Reads the bytes that an array has for a value that is not nested, and writes them as text.
+//! Converts between the text of a value that is not nested, and the bytes that an array has for it.
 
 use arrow_buffer::i256;
 
-use crate::{DataType, bytes, number, time};
+use crate::{DataType, bytes, number, parse_boolean, time};
 
 /// The Julian day on which 1970 began. An `INT96` counts from day 0.
 pub const JULIAN_1970: i64 = 2_440_588;
@@ -69,4 +69,62 @@ fn write_any(data_type: &DataType, value: &[u8], text: &mut Vec<u8>) {
         DataType::Uuid => bytes::write_uuid(value, text),
         _ => text.extend_from_slice(value),
     }
+}
+
+/// Appends the bytes of the value that `text` spells, unless its type has no such value. A string need not be UTF-8.
+#[inline]
+pub fn parse(data_type: &DataType, text: &[u8], value: &mut Vec<u8>) -> Option<()> {
+    let (whole, width): (i128, usize) = match *data_type {
+        DataType::Boolean => (parse_boolean(text)?.into(), 1),
+        DataType::Signed(bits) | DataType::Unsigned(bits) => {
+            (data_type.integer(text)?, usize::from(bits / 8))
+        }
+        DataType::Duration(_) => (data_type.integer(text)?, 8),
+        DataType::Float(64) => (number::parse_double(text)?.to_bits().into(), 8),
+        DataType::Float(32) => (number::parse_float::<f32>(text)?.to_bits().into(), 4),
+        DataType::Float(_) => {
+            let single = number::parse_float::<f32>(text)?;
+            let half =
+                Some(half::f16::from_f32(single)).filter(|half| half.is_finite() == single.is_finite())?;
+            (half.to_bits().into(), 2)
+        }
+        DataType::Decimal(precision @ ..=38, scale) => {
+            let fits = |whole: &i128| whole.unsigned_abs().checked_ilog10() < Some(precision.into());
+            (number::unscaled(text, scale).filter(fits)?, if precision <= 18 { 8 } else { 16 })
+        }
+        DataType::Date => (time::parse_date(text)?.into(), 4),
+        DataType::Time(unit, _) => (
+            unit.count(time::parse_time(text)?.into())?.into(),
+            if unit == time::Unit::Millis { 4 } else { 8 },
+        ),
+        DataType::Timestamp(unit, _) => (unit.count(time::parse_timestamp(text)?.nanos())?.into(), 8),
+        _ => return parse_rare(data_type, text, value),
+    };
+    let end = value.len() + width;
+    value.extend_from_slice(&whole.to_le_bytes());
+    value.truncate(end);
+    Some(())
+}
+
+fn parse_rare(data_type: &DataType, text: &[u8], value: &mut Vec<u8>) -> Option<()> {
+    match *data_type {
+        DataType::Decimal(precision, scale) => {
+            let (is_negative, digits) = number::unscaled_digits(text, precision, scale)?;
+            let whole =
+                digits.fold(i256::ZERO, |high, digit| high * i256::from(10) + i256::from(i32::from(digit)));
+            value.extend(if is_negative { -whole } else { whole }.to_le_bytes());
+        }
+        DataType::Int96 => {
+            let (nanos, day) = (time::parse_timestamp(text)?.nanos(), i128::from(time::DAY));
+            let julian = i32::try_from(nanos.div_euclid(day) + i128::from(JULIAN_1970)).ok()?;
+            value
+                .extend((nanos.rem_euclid(day) as i64).to_le_bytes().into_iter().chain(julian.to_le_bytes()));
+        }
+        DataType::Interval => value.extend(time::parse_interval(text)?.map(u32::to_le_bytes).as_flattened()),
+        DataType::Uuid => value.extend(bytes::parse_uuid(text)?),
+        DataType::Fixed(width) if text.len() != width as usize => return None,
+        _ if data_type.is_verbatim() => value.extend_from_slice(text),
+        _ => return None,
+    }
+    Some(())
 }

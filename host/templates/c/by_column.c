@@ -1,66 +1,82 @@
-/* A partitioner that reads a column by its name. The row may come from CSV, JSON Lines or Parquet. */
-
-#include <stdlib.h>
+/* A partitioner and a function on typed columns. The rows may come from CSV, JSON Lines or Parquet. */
 
 #include "partita.h"
-
-/* An instance, in one allocation: the text to look for is at its end. */
-typedef struct by_column {
-    const partita_host *host;
-    uint32_t form;
-    size_t column_count, index;
-    char home[];
-} by_column;
 
 static const char *text_option(const partita_setup *setup, const char *name, const char *otherwise) {
     const partita_option_value *option = partita_option(setup->options, name);
     return option ? (const char *)option->text.data : otherwise;
 }
 
+/* An instance is the text to look for. */
 int32_t by_column_create(const partita_setup *setup, partita_instance *instance) {
-    const partita_schema_setup *schemas = partita_schemas(setup);
-    if (!schemas) return partita_fail(setup->host, "this Partita has no rows");
-    const partita_schema *row = &schemas->values[0];
-    size_t index = partita_column_index(row, text_option(setup, "column", "country"));
-    /* The first instance is made before the columns are known. */
-    if (index == row->column_count && !(row->flags & PARTITA_SCHEMA_PROVISIONAL)) {
-        return partita_fail_option(setup->host, "column", "the rows have no such column");
-    }
-
+    partita_bytes column = partita_text(text_option(setup, "column", "country"));
+    if (partita_batches(setup)->read_named(setup, column, partita_text("string"))) return PARTITA_FAILED;
     const char *home = text_option(setup, "home", "NO");
-    by_column *self = malloc(sizeof *self + strlen(home) + 1);
-    if (!self) return partita_fail(setup->host, "out of memory");
-    self->host = setup->host;
-    self->form = row->form;
-    self->column_count = row->column_count;
-    self->index = index;
-    strcpy(self->home, home);
-    instance->self = self;
+    instance->self = malloc(strlen(home) + 1);
+    if (!instance->self) return partita_fail(setup->host, "out of memory");
+    strcpy(instance->self, home);
     instance->partitions = 2;
     return PARTITA_OK;
 }
 
-int32_t by_column_partition(void *instance, partita_bytes key, partita_bytes row, uint32_t reducers,
-                            int64_t *answer) {
-    const by_column *self = instance;
-    uint8_t *buffer = malloc(row.len + 1);
-    (void)key, (void)reducers;
-    if (!buffer) return partita_fail(self->host, "out of memory");
-    /* The field is absent where it is null. */
-    partita_bytes field = partita_field(row, self->form, self->column_count, self->index, buffer);
-    *answer = field.data && partita_equal(field, partita_text(self->home)) ? 0 : 1;
-    free(buffer);
-    return PARTITA_OK;
+static int32_t by_column(void *home, const partita_arrow_schema *schema, partita_arrow_array *batch,
+                         partita_batch_output *output) {
+    size_t rows = (size_t)batch->length;
+    int64_t *partitions = malloc(rows * sizeof *partitions);
+    (void)schema;
+    if (!partitions) return PARTITA_FAILED;
+    for (size_t row = 0; row < rows; row++) {
+        /* The value is absent where it is null. */
+        partita_bytes value = partita_string(batch->children[0], row);
+        partitions[row] = value.data && partita_equal(value, partita_text(home)) ? 0 : 1;
+    }
+    int32_t status = partita_give_values(output, "l", partitions, rows);
+    free(partitions);
+    return status;
 }
 
-static int32_t declare(void *instance, partita_declaration *declaration) {
-    (void)instance;
-    declaration->flags = PARTITA_READS_COLUMNS;
-    return PARTITA_OK;
-}
-
-/* Answering this name is what makes the host hand over rows. */
+/* Answering this name is what makes the host hand over batches. */
 const void *by_column_extension(partita_bytes name) {
-    static const partita_schema_calls calls = {.declare = declare};
-    return partita_equal(name, partita_text(PARTITA_SCHEMA)) ? &calls : NULL;
+    static const partita_batch_calls calls = {PARTITA_ROLE_PARTITIONER, by_column};
+    return partita_equal(name, partita_text(PARTITA_BATCH)) ? &calls : NULL;
+}
+
+int32_t band_create(const partita_setup *setup, partita_instance *instance) {
+    const partita_batch_host *host = partita_batches(setup);
+    partita_bytes whole = partita_text("int64");
+    (void)instance;
+    if (host->input(setup)->column_count != 2) {
+        setup->host->fail_option(setup->host, partita_absent(), partita_text("it takes a number and a width"));
+        return PARTITA_FAILED;
+    }
+    if (host->read(setup, 0, whole) || host->read(setup, 1, whole)) return PARTITA_FAILED;
+    return host->write(setup, partita_absent(), whole);
+}
+
+/* A null argument gives a null, and so does a width below 1. */
+static int32_t band(void *self, const partita_arrow_schema *schema, partita_arrow_array *batch,
+                    partita_batch_output *output) {
+    const partita_arrow_array *numbers = batch->children[0], *widths = batch->children[1];
+    size_t rows = (size_t)batch->length;
+    int64_t *bands = calloc(rows, sizeof *bands + 1);
+    (void)self, (void)schema;
+    if (!bands) return PARTITA_FAILED;
+    uint8_t *valid = (uint8_t *)(bands + rows);
+    for (size_t row = 0; row < rows; row++) {
+        int64_t number = PARTITA_VALUES(int64_t, numbers)[row], width = PARTITA_VALUES(int64_t, widths)[row];
+        if (partita_is_null(numbers, row) || partita_is_null(widths, row) || width < 1) continue;
+        int64_t above = number % width < 0 ? number % width + width : number % width;
+        if (number < INT64_MIN + above) continue;
+        bands[row] = number - above;
+        valid[row / 8] |= (uint8_t)(1 << row % 8);
+    }
+    const void *buffers[] = {valid, bands};
+    int32_t status = partita_give_buffers(output, "l", rows, buffers, 2);
+    free(bands);
+    return status;
+}
+
+const void *band_extension(partita_bytes name) {
+    static const partita_batch_calls calls = {PARTITA_ROLE_FUNCTION, band};
+    return partita_equal(name, partita_text(PARTITA_BATCH)) ? &calls : NULL;
 }

@@ -61,10 +61,11 @@ static const partita_option_info options[] = {{
 
 static const partita_partitioner_calls calls = {.partition = partition};
 
-/* These three are in by_column.c. */
+/* These are in by_column.c. */
 int32_t by_column_create(const partita_setup *, partita_instance *);
-int32_t by_column_partition(void *, partita_bytes, partita_bytes, uint32_t, int64_t *);
 const void *by_column_extension(partita_bytes);
+int32_t band_create(const partita_setup *, partita_instance *);
+const void *band_extension(partita_bytes);
 
 static const partita_option_info column_options[] = {{
     .name = PARTITA_LITERAL("column"),
@@ -75,8 +76,6 @@ static const partita_option_info column_options[] = {{
     .about = PARTITA_LITERAL("the text to look for; default `NO`"),
     .kind = PARTITA_OPTION_TEXT,
 }};
-
-static const partita_partitioner_calls column_calls = {.partition = by_column_partition};
 
 static const partita_component components[] = {{
     .name = PARTITA_LITERAL("by-suffix"),
@@ -94,8 +93,14 @@ static const partita_component components[] = {{
     .create = by_column_create,
     .destroy = free,
     .extension = by_column_extension,
-    .partitioner = &column_calls,
+}, {
+    .name = PARTITA_LITERAL("band"),
+    .about = PARTITA_LITERAL("The lowest number of the band of this width that a number is in"),
+    .create = band_create,
+    .extension = band_extension,
 }};
+
+static const partita_bytes needs[] = {PARTITA_LITERAL(PARTITA_BATCH)};
 
 const partita_plugin *partita_plugin_v1(const partita_host *host) {
     static const partita_plugin plugin = {
@@ -104,6 +109,8 @@ const partita_plugin *partita_plugin_v1(const partita_host *host) {
         .about = PARTITA_LITERAL("Splits keys by their suffix"),
         .components = components,
         .component_count = PARTITA_COUNT(components),
+        .needs = needs,
+        .need_count = PARTITA_COUNT(needs),
     };
     (void)host;
     return &plugin;

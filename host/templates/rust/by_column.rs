@@ -1,11 +1,13 @@
-//! A partitioner that reads a column by its name. The row may come from CSV, JSON Lines or Parquet.
+//! A partitioner and a function on typed columns. The rows may come from CSV, JSON Lines or Parquet.
 
 use partita_sdk::prelude::*;
 
-pub const ENTRY: Entry = Entry::partitioner::<ByColumn>("by-column");
+pub const PARTITIONER: Entry = Entry::row_partitioner::<ByColumn>("by-column");
+pub const FUNCTION: Entry =
+    function!(band, "The lowest number of the band of this width that a number is in");
 
 struct ByColumn {
-    column: ColumnReader,
+    column: Reader<str>,
     home: String,
 }
 
@@ -15,24 +17,27 @@ impl Component for ByColumn {
         Opt::text("column", "the column's name; default `country`"),
         Opt::text("home", "the text to look for; default `NO`"),
     ];
-    const USES_SCHEMA: bool = true;
 
     fn new(setup: &Setup) -> Result<Self> {
-        let column = setup.value_schema()?.column(&setup.option_or("column", "country".to_owned())?)?;
+        let column = setup.column(&setup.option_or("column", "country".to_owned())?)?;
         Ok(Self { column, home: setup.option_or("home", "NO".to_owned())? })
     }
 }
 
-impl Partitioner for ByColumn {
+impl RowPartitioner for ByColumn {
     fn partitions(&self) -> Option<u32> {
         Some(2)
     }
 
-    fn partition(&self, _key: Datum, row: Datum, _reducers: u32) -> Result<i64> {
-        // The field is `None` where it is null.
-        let is_home = self.column.get(row).as_deref() == Some(self.home.as_bytes());
-        Ok(if is_home { 0 } else { 1 })
+    fn partition(&self, row: Row, _reducers: u32) -> Result<i64> {
+        // The value is `None` where it is null.
+        Ok(if row.get(&self.column) == Some(&self.home) { 0 } else { 1 })
     }
+}
+
+/// A null argument gives a null, and so does a width of 0.
+fn band(number: i64, width: i64) -> Option<i64> {
+    number.checked_sub(number.checked_rem_euclid(width)?)
 }
 
 #[cfg(test)]
@@ -43,10 +48,15 @@ mod tests {
 
     #[test]
     fn rows_go_by_their_country() -> Result {
-        let job = Harness::new().reducers(2).value_columns(["city", "country"]);
-        let mut partitioner = job.partitioner::<ByColumn>()?;
-        assert_eq!(partitioner.partition_with(Absent, ("Oslo", "NO"))?, 0);
-        assert_eq!(partitioner.partition_with(Absent, ("Lima", "PE"))?, 1);
+        let job = Harness::new().reducers(2).column("country", [Some("NO"), Some("PE"), None]);
+        assert_eq!(job.process(PARTITIONER)?.lines(), ["0", "1", "1"]);
+        Ok(())
+    }
+
+    #[test]
+    fn numbers_fall_into_bands() -> Result {
+        let arguments = Harness::new().column("number", [17_i64, -3, 5]).column("width", [10_i64, 10, 0]);
+        assert_eq!(arguments.process(FUNCTION)?.lines(), ["10", "-10", "NULL"]);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 mod by_column;
 use partita_sdk::prelude::*;
-export!(Entry::partitioner::<BySuffix>("by-suffix"), by_column::ENTRY);
+export!(Entry::partitioner::<BySuffix>("by-suffix"), by_column::PARTITIONER, by_column::FUNCTION);
 
 struct BySuffix(Vec<String>);
 impl Component for BySuffix {

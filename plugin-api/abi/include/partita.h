@@ -19,6 +19,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifdef __cplusplus
@@ -406,58 +407,6 @@ typedef struct partita_schema_calls {
     int32_t (*accept)(void *self, partita_bytes value, uint32_t input, uint64_t *nulls, partita_bytes *packed);
 } partita_schema_calls;
 
-/* ---- The extension partita.table/1: what the host knows of a mapper's input as a table ----
- *
- * It builds on partita.schema/1. The host answers PARTITA_TABLE with its partita_table_host. A
- * component takes part through four more bits of partita_declaration.flags. */
-
-#define PARTITA_TABLE "partita.table/1"
-
-/* A mapper reads any table. Its input's format then follows from the files, and has a header unless
- * the job says otherwise. The output's format defaults to the input's. */
-#define PARTITA_READS_TABLES 1024
-#define PARTITA_APPLIES_TYPES 2048 /* A mapper applies partita_table.types. */
-/* A reducer emits every record as it came and does nothing else, so the host need not call it. */
-#define PARTITA_COPIES 4096
-/* A partitioner or a reducer reads no columns of values but its partita_declaration.names. Such a
- * partitioner gets a second trial, with the key's names. */
-#define PARTITA_READS_NAMED 8192
-
-/* Another bit of partita_column.flags: the first rows of this untyped column hold numbers or times,
- * so markers such as NA are null in it. */
-#define PARTITA_COLUMN_NULL_MARKERS 16
-
-/* What the records of a table are. */
-#define PARTITA_FORMAT_LINES 0       /* Lines of text, or not known yet. */
-#define PARTITA_FORMAT_CSV 1
-#define PARTITA_FORMAT_JSON_LINES 2
-#define PARTITA_FORMAT_ROWS 3        /* Rows that have a field for each of partita_table.columns. */
-#define PARTITA_FORMAT_CHOSEN_ROWS 4 /* Rows that have a field for each of the mapper's names. */
-
-/* A program wrote the file. Each record is a row, even one that is blank or looks like the header. */
-#define PARTITA_MACHINE_WRITTEN 1
-/* The job reads no columns of a whole record but those in partita_table.needed. */
-#define PARTITA_NEEDS_NO_OTHERS 2
-
-/* A mapper's input. It lives as long as the setup, and none of its pointers is null. */
-typedef struct partita_table {
-    const partita_schema *columns; /* The columns of an input of rows. */
-    const partita_schema *folders; /* The columns of the name=value folders above the input's files. */
-    const partita_schema *types;   /* The columns to which input.types gives a type. */
-    /* The columns of a whole record that the partitioner and the reducer name. A name that starts with
-     * a slash is a JSON pointer. */
-    const partita_schema *needed;
-    partita_bytes folder_row;      /* The row of the folders above the instance's file. */
-    uint32_t format;
-    uint32_t flags; /* The two bits above. */
-} partita_table;
-
-/* The host's function. Call it only during create, with the same pointer that it was given. */
-typedef struct partita_table_host {
-    /* Returns a mapper's input, or null for any other component. */
-    const partita_table *(*table)(const partita_setup *setup);
-} partita_table_host;
-
 /* ---- The extension partita.task/1: an instance's task, shared data, and lists of files ----
  *
  * The host answers PARTITA_TASK with its partita_task_host. Under such a host, a call of fail during
@@ -539,6 +488,119 @@ typedef struct partita_splits {
 typedef struct partita_split_host {
     const partita_splits *(*splits)(const partita_setup *setup);
 } partita_split_host;
+
+/* ---- The extension partita.batch/1: typed columns, many rows at a time ----
+ *
+ * A batch component is a partitioner, a function or a mapper. It leaves the three tables of its
+ * partita_component null, and answers PARTITA_BATCH with its partita_batch_calls. Its plugin lists the
+ * name in needs. During create it tells the partita_batch_host which columns it reads and writes.
+ * Their values then cross as Arrow's C Data Interface has them.
+ *
+ * A type is named as in input.types. Its arrays have Arrow's usual format for it: "u" for a string,
+ * "z" for binary, "+l" for a list, and 128 bits for a decimal of up to 38 digits. The host also takes
+ * the large and the view formats. */
+
+#define PARTITA_BATCH "partita.batch/1"
+
+/* It gives one column of whole numbers, which it need not declare: each row's partition. */
+#define PARTITA_ROLE_PARTITIONER 1
+/* It is called in expressions, takes its arguments as columns, and writes one column. */
+#define PARTITA_ROLE_FUNCTION 2
+#define PARTITA_ROLE_MAPPER 3 /* It writes any columns, and may drop or repeat rows. */
+
+/* More bits of partita_instance.flags, for a mapper. With the first, each of its rows also has the
+ * columns of its source row, apart from those whose names it writes. */
+#define PARTITA_KEEPS_COLUMNS 16
+#define PARTITA_REPEATS_ROWS 32 /* It may make several rows of one. */
+
+/* This trial comes before the input is seen. Only a key's columns are listed, and any name or type is
+ * accepted. */
+#define PARTITA_INPUT_PROVISIONAL 1
+/* The job's result stores the columns' types, as Parquet does and CSV does not. */
+#define PARTITA_INPUT_STORES_TYPES 2
+
+/* The structs, flags and guard that Arrow specifies, so that its own header may come first. */
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *schema);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *array);
+    void *private_data;
+};
+
+#endif
+
+typedef struct ArrowSchema partita_arrow_schema;
+typedef struct ArrowArray partita_arrow_array;
+
+/* A column that an instance may read. */
+typedef struct partita_batch_column {
+    partita_bytes name;      /* A function's argument is named as it was written. */
+    partita_bytes type_name; /* Its own type. That of text is the one that all its rows fit. */
+} partita_batch_column;
+
+/* What an instance may read. It lives as long as the setup. */
+typedef struct partita_batch_input {
+    /* A mapper's input, a function's arguments, or for a partitioner the key's columns and then the
+     * value's. */
+    const partita_batch_column *columns;
+    size_t column_count;
+    size_t key_count; /* How many of them are the key's. */
+    uint32_t flags;   /* PARTITA_INPUT bits. Unknown ones are to be ignored. */
+} partita_batch_input;
+
+/* The host's functions. Call them only during create, with the same pointer that it was given. */
+typedef struct partita_batch_host {
+    const partita_batch_input *(*input)(const partita_setup *setup);
+    /* Makes the column with this index the next one of the instance's batches. It gets this type, or
+     * its own if that is absent. A row whose value the type does not hold is a bad record. */
+    int32_t (*read)(const partita_setup *setup, size_t index, partita_bytes type_name);
+    /* The same for the column with this name, whatever its letter case. */
+    int32_t (*read_named)(const partita_setup *setup, partita_bytes name, partita_bytes type_name);
+    /* Makes every column one of its batches, in its own type. A key's column that the value has too
+     * comes once. */
+    int32_t (*read_all)(const partita_setup *setup);
+    /* Declares the next column that it writes. A function's needs no name. */
+    int32_t (*write)(const partita_setup *setup, partita_bytes name, partita_bytes type_name);
+} partita_batch_host;
+
+/* Where the results of one batch go. Every function copies what it is given, and releases nothing. */
+typedef struct partita_batch_output {
+    int64_t failed_row; /* The index of the row that a failure is about. It arrives as -1, for none. */
+    /* Gives the next column. It has a value for each row of the batch, rejected ones too, or else for
+     * each of the sources. A mapper that makes no row need give none. */
+    int32_t (*column)(struct partita_batch_output *output, const partita_arrow_schema *schema,
+                      const partita_arrow_array *array);
+    /* For a mapper whose rows are not those of the batch: the index of the row that each was made of.
+     * They rise, and are equal only with PARTITA_REPEATS_ROWS. */
+    int32_t (*sources)(struct partita_batch_output *output, const uint32_t *rows, size_t count);
+    /* Makes a row of the batch a bad record. What was made of it is dropped. */
+    int32_t (*reject)(struct partita_batch_output *output, size_t row, partita_bytes reason);
+} partita_batch_output;
+
+typedef struct partita_batch_calls {
+    uint32_t role; /* A PARTITA_ROLE. */
+    /* Works on at least one row. batch is a struct array with the columns that it reads, and no offset.
+     * The plugin may move it. A row's result must depend only on that row and the options, because the
+     * host may batch, skip or repeat rows in any way. */
+    int32_t (*process)(void *self, const partita_arrow_schema *schema, partita_arrow_array *batch,
+                       partita_batch_output *output);
+} partita_batch_calls;
 
 /* ---- Conveniences, which are compiled into the plugin and are no part of the interface ---- */
 
@@ -649,6 +711,62 @@ static inline partita_bytes partita_field(partita_bytes data, uint32_t form, siz
         buffer[len++] = byte;
     }
     return partita_slice(buffer, len);
+}
+
+/* Returns the functions with which a batch component declares its columns. Call it during create. */
+static inline const partita_batch_host *partita_batches(const partita_setup *setup) {
+    return (const partita_batch_host *)setup->host->extension(setup->host, partita_text(PARTITA_BATCH));
+}
+
+static inline int partita_is_null(const partita_arrow_array *column, size_t row) {
+    const uint8_t *valid = column->n_buffers > 0 ? (const uint8_t *)column->buffers[0] : NULL;
+    size_t at = (size_t)column->offset + row;
+    return column->n_buffers == 0 || (valid && !(valid[at / 8] >> at % 8 & 1));
+}
+
+/* The values of a column of fixed width, as in PARTITA_VALUES(double, column)[row]. */
+#define PARTITA_VALUES(type, column) ((const type *)(column)->buffers[1] + (column)->offset)
+
+/* One value of a column of strings or of binary. It is absent if it is null. */
+static inline partita_bytes partita_string(const partita_arrow_array *column, size_t row) {
+    if (partita_is_null(column, row)) return partita_absent();
+    const int32_t *ends = PARTITA_VALUES(int32_t, column) + row;
+    if (ends[0] == ends[1]) return partita_text("");
+    return partita_slice((const uint8_t *)column->buffers[2] + ends[0], (size_t)(ends[1] - ends[0]));
+}
+
+/* Gives the host a column that is not nested, from Arrow's buffers for it. The first may be null. */
+static inline int32_t partita_give_buffers(partita_batch_output *output, const char *format, size_t rows,
+                                           const void **buffers, int count) {
+    partita_arrow_schema schema = {format, "", NULL, ARROW_FLAG_NULLABLE, 0, NULL, NULL, NULL, NULL};
+    partita_arrow_array array = {(int64_t)rows, -1, 0, count, 0, buffers, NULL, NULL, NULL, NULL};
+    return output->column(output, &schema, &array);
+}
+
+/* Gives it a column of fixed width with no nulls. The format is "l" for int64_t, and "g" for double. */
+static inline int32_t partita_give_values(partita_batch_output *output, const char *format,
+                                          const void *values, size_t rows) {
+    const void *buffers[] = {NULL, values};
+    return partita_give_buffers(output, format, rows, buffers, 2);
+}
+
+/* Gives it a column of strings, in which an absent one is null. */
+static inline int32_t partita_give_strings(partita_batch_output *output, const partita_bytes *strings,
+                                           size_t rows) {
+    size_t len = 0;
+    for (size_t row = 0; row < rows; row++) len += strings[row].len;
+    int64_t *ends = (int64_t *)calloc((rows + 1) * (sizeof *ends + 1) + len, 1);
+    if (!ends) return PARTITA_FAILED;
+    uint8_t *valid = (uint8_t *)(ends + rows + 1), *text = valid + rows + 1;
+    for (size_t row = 0; row < rows; row++) {
+        if (strings[row].data) valid[row / 8] |= (uint8_t)(1 << row % 8);
+        if (strings[row].len) memcpy(text + ends[row], strings[row].data, strings[row].len);
+        ends[row + 1] = ends[row] + (int64_t)strings[row].len;
+    }
+    const void *buffers[] = {valid, ends, text};
+    int32_t status = partita_give_buffers(output, "U", rows, buffers, 3);
+    free(ends);
+    return status;
 }
 
 #ifdef __cplusplus

@@ -27,7 +27,8 @@ pub struct Plugin {
     pub need_count: usize,
 }
 
-/// A mapper, a partitioner or a reducer: exactly one of those three pointers is set.
+/// A mapper, a partitioner or a reducer: exactly one of those three pointers is set, or none for a
+/// [batch](crate::batch) component.
 #[repr(C)]
 #[derive(StableAbi, Clone, Copy)]
 pub struct Component {

@@ -18,6 +18,7 @@
 // The `StableAbi` derive and `Bytes::get` need `unsafe`. Nothing else here does.
 #![allow(unsafe_code)]
 
+pub mod batch;
 mod component;
 mod data;
 mod host;
@@ -25,7 +26,6 @@ mod options;
 pub mod sample;
 pub mod schema;
 pub mod split;
-pub mod table;
 pub mod task;
 
 pub use component::{

@@ -206,6 +206,17 @@ pub mod declared {
     pub const NEEDS_LAST: u32 = 512;
 }
 
+/// More bits of [`Declaration::flags`], and one of [`Column::flags`]. They are the host's own, for the components that are
+/// built into it, and no part of the interface.
+#[doc(hidden)]
+pub mod reserved {
+    pub const READS_TABLES: u32 = 1024;
+    pub const APPLIES_TYPES: u32 = 2048;
+    pub const COPIES: u32 = 4096;
+    pub const READS_NAMED: u32 = 8192;
+    pub const NULL_MARKERS: u32 = 16;
+}
+
 /// What an instance emits and needs. All that it points at lives until the instance's next call.
 #[repr(C)]
 #[derive(StableAbi, Debug)]

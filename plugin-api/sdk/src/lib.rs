@@ -1,7 +1,8 @@
 //! Write Partita plugins in safe Rust.
 //!
 //! A plugin is a `cdylib` of components. Each one implements [`Component`] and one role:
-//! [`Mapper`], [`Partitioner`], [`Reducer`] or [`Fold`]. [`export!`] lists them.
+//! [`Mapper`], [`Partitioner`], [`Reducer`] or [`Fold`]. [`export!`] lists them. [`batch`] has the roles that
+//! take typed columns.
 //!
 //! ```
 //! use partita_sdk::prelude::*;
@@ -25,6 +26,7 @@
 //! export!(Entry::partitioner::<ByLength>("by-length"));
 //! ```
 
+pub mod batch;
 mod boundary;
 mod data;
 mod error;
@@ -38,9 +40,10 @@ pub mod scan;
 pub mod schema;
 pub mod testing;
 
+pub use batch::{Batch, BatchComponent, BatchOutput, RowMapper, RowPartitioner};
 pub use boundary::{Entry, Output, Setup, State, Values};
 #[doc(hidden)]
-pub use boundary::{Table, schema as raw_schema, task as raw_task};
+pub use boundary::{Table, binding as raw_binding, schema as raw_schema, task as raw_task};
 pub use data::{Datum, Record, Value, WeightedKey};
 pub use error::{Error, Result};
 pub use field::{Absent, Field};
@@ -53,10 +56,11 @@ pub use schema::{Column, ColumnReader, Declaration, Form, Schema, Type};
 
 /// All that most plugins need.
 pub mod prelude {
+    pub use crate::batch::{Reader, Row, RowMapper, RowOutput, RowPartitioner};
     pub use crate::{
         Absent, ColumnReader, Component, Datum, Declaration, Desc, Entry, Error, Fold, Mapper, Opt, Output,
         Packed, Partitioner, Record, Reducer, Result, Schema, Setup, SometimesFold, State, Values,
-        WeightedKey, export, log, scan, unpack,
+        WeightedKey, export, function, log, scan, unpack,
     };
 }
 

@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use partita_sdk::{Column, Datum, Error, Result, Schema, Setup, Type};
 use partita_sql::{Expression, Found, Mistake, Name, Parsed, Scope, Syntax, Wanted};
-use partita_table::{Field, packed};
+use partita_table::call::Callable;
+use partita_table::{Field, InferredType, packed};
+
+use crate::Linked;
 
 /// An expression that an option gives.
 #[derive(Debug, Clone)]
@@ -60,7 +63,8 @@ impl Formula {
 
     /// Compiles a part of it.
     pub fn compile(&self, part: &Syntax, wanted: Wanted, scope: &mut dyn Scope) -> Result<Expression> {
-        partita_sql::compile(part, wanted, scope).map_err(|mistake| self.error(mistake))
+        partita_sql::compile(part, wanted, &mut WithPlugins(scope, &Linked::current()))
+            .map_err(|mistake| self.error(mistake))
     }
 
     /// The error of the job for a mistake in it.
@@ -72,7 +76,41 @@ impl Formula {
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
         let text = self.parsed.text.trim();
-        Error::reject(format_args!("{error} (in `{}`)", &text[..text.floor_char_boundary(120)]))
+        let message = format_args!("{error} (in `{}`)", &text[..text.floor_char_boundary(120)]);
+        if error.is_rejection() { Error::reject(message) } else { Error::new(message) }
+    }
+}
+
+/// A scope, with the functions of the job's plugins.
+struct WithPlugins<'a>(&'a mut dyn Scope, &'a Linked);
+
+impl Scope for WithPlugins<'_> {
+    fn column(&mut self, name: &Name) -> Result<Option<Found>> {
+        self.0.column(name)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
+
+    fn hint(&self, name: &Name) -> Option<String> {
+        self.0.hint(name)
+    }
+
+    fn call(&mut self, syntax: &Syntax) -> Result<Option<Found>, Mistake> {
+        self.0.call(syntax)
+    }
+
+    fn plugins(&self) -> Option<&dyn Callable> {
+        self.1.plugins.as_deref()
+    }
+
+    fn is_provisional(&self) -> bool {
+        self.0.is_provisional()
+    }
+
+    fn sampled(&self, column: &Column) -> Option<InferredType> {
+        self.0.sampled(column)
     }
 }
 

@@ -11,14 +11,16 @@ mod exec;
 mod expressions;
 mod key_fields;
 pub mod limits;
+mod linked;
 mod mappers;
 mod partitioners;
 mod reducers;
 mod skipping;
 
-pub use columns::{Aggregator, Findings, RowSink, Stopped};
+pub use columns::{Aggregator, Findings, KnownTable, RowSink, Stopped, TableFormat};
 pub use exec::LineEnds;
 pub use key_fields::KeyFields;
+pub use linked::Linked;
 use mappers::Table;
 pub use mappers::{Input, TableMapper};
 use partita_sdk::schema::Wants;
@@ -42,8 +44,8 @@ pub const ENTRY: partita_sdk::abi::Entry = linked!(
     Entry::partitioner::<partitioners::Range>("range"),
     Entry::partitioner::<partitioners::Balanced>("balanced"),
     Entry::partitioner::<partitioners::Kafka>("kafka"),
-    Entry::partitioner::<partitioners::Spark>("spark"),
-    Entry::partitioner::<partitioners::Iceberg>("iceberg"),
+    Entry::batch::<partitioners::Spark>("spark"),
+    Entry::batch::<partitioners::Iceberg>("iceberg"),
     Entry::partitioner::<partitioners::Redis>("redis"),
     Entry::partitioner::<partitioners::Expr>("expr"),
     Entry::reducer::<reducers::Identity>("identity"),

@@ -8,9 +8,8 @@ use std::path::Path;
 use abi_stable::StableAbi;
 use abi_stable::type_layout::{ReprAttr, TLField, TLFunction, TypeLayout};
 use partita_abi::schema::{self, column_flag, column_type, declared, file_flag, form, schema_flag, wants};
-use partita_abi::table::{self, table_format};
 use partita_abi::task::{self, task_flag};
-use partita_abi::{VERSION, instance_flag, log_level, option_kind, sample, setup_flag, status};
+use partita_abi::{VERSION, batch, instance_flag, log_level, option_kind, sample, setup_flag, status};
 
 use super::{STRICT, here};
 use crate::support::{Run, Sandbox, repository};
@@ -82,20 +81,15 @@ const SCHEMA_CONSTANTS: [(&str, i64); 35] = [
     ("NEEDS_LAST", declared::NEEDS_LAST as _),
 ];
 
-/// The same for `partita.table/1`.
-const TABLE_CONSTANTS: [(&str, i64); 12] = [
-    ("READS_NAMED", table::declared::READS_NAMED as _),
-    ("READS_TABLES", table::declared::READS_TABLES as _),
-    ("APPLIES_TYPES", table::declared::APPLIES_TYPES as _),
-    ("COPIES", table::declared::COPIES as _),
-    ("COLUMN_NULL_MARKERS", table::NULL_MARKERS as _),
-    ("FORMAT_LINES", table_format::LINES as _),
-    ("FORMAT_CSV", table_format::CSV as _),
-    ("FORMAT_JSON_LINES", table_format::JSON_LINES as _),
-    ("FORMAT_ROWS", table_format::ROWS as _),
-    ("FORMAT_CHOSEN_ROWS", table_format::CHOSEN_ROWS as _),
-    ("MACHINE_WRITTEN", table::MACHINE_WRITTEN as _),
-    ("NEEDS_NO_OTHERS", table::NEEDS_NO_OTHERS as _),
+/// The same for `partita.batch/1`.
+const BATCH_CONSTANTS: [(&str, i64); 7] = [
+    ("ROLE_PARTITIONER", batch::role::PARTITIONER as _),
+    ("ROLE_FUNCTION", batch::role::FUNCTION as _),
+    ("ROLE_MAPPER", batch::role::MAPPER as _),
+    ("KEEPS_COLUMNS", batch::mapper_flag::KEEPS_COLUMNS as _),
+    ("REPEATS_ROWS", batch::mapper_flag::REPEATS_ROWS as _),
+    ("INPUT_PROVISIONAL", batch::input_flag::PROVISIONAL as _),
+    ("INPUT_STORES_TYPES", batch::input_flag::STORES_TYPES as _),
 ];
 
 /// The same for `partita.task/1`.
@@ -130,7 +124,12 @@ fn result(function: &TLFunction) -> &'static TypeLayout {
 fn structs(extent: Extent) -> BTreeMap<&'static str, &'static TypeLayout> {
     let (mut found, mut pending) = (BTreeMap::new(), vec![partita_abi::layout()]);
     if extent >= Extent::Whole {
-        pending.extend([table::TableHost::LAYOUT, task::TaskHost::LAYOUT, sample::SampleCalls::LAYOUT]);
+        pending.extend([
+            batch::BatchHost::LAYOUT,
+            batch::BatchCalls::LAYOUT,
+            task::TaskHost::LAYOUT,
+            sample::SampleCalls::LAYOUT,
+        ]);
         pending.push(partita_abi::split::SplitHost::LAYOUT);
     }
     if extent >= Extent::WithSchema {
@@ -183,6 +182,7 @@ fn c_type(layout: &TypeLayout) -> String {
         "*mut" => format!("{} *", target()),
         "()" | "c_void" => "void".into(),
         "usize" => "size_t".into(),
+        "i8" => "char".into(),
         "f64" => "double".into(),
         name @ ("u8" | "u32" | "u64") => format!("uint{}_t", &name[1..]),
         name @ ("i32" | "i64") => format!("int{}_t", &name[1..]),
@@ -203,7 +203,7 @@ fn c_field_type(field: &TLField) -> String {
 fn assertions(extent: Extent) -> String {
     let constants = CONSTANTS.iter().chain(SCHEMA_CONSTANTS.iter().filter(|_| extent >= Extent::WithSchema));
     let constants =
-        constants.chain(TABLE_CONSTANTS.iter().chain(&TASK_CONSTANTS).filter(|_| extent >= Extent::Whole));
+        constants.chain(BATCH_CONSTANTS.iter().chain(&TASK_CONSTANTS).filter(|_| extent >= Extent::Whole));
     let mut facts: Vec<_> = constants.map(|(name, value)| format!("PARTITA_{name} == {value}")).collect();
     for layout in structs(extent).values() {
         let name = c_type(layout);

@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     let data_type = inferred.data_type();
     assert_eq!(quick.data_type(), data_type);
-    assert!(fields().all(|field| data_type.holds(field) || row::is_null_marker(field)), "{data_type}");
+    assert!(fields().all(|field| data_type.holds(field, &mut Vec::new()) || row::is_null_marker(field)), "{data_type}");
     for field in fields() {
         let mut spelled = Vec::new();
         if let Some(days) = time::parse_date(field) {

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, Type as Physical};
+use parquet::bloom_filter::Sbbf;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
@@ -17,11 +18,16 @@ use partita_table::DataType;
 
 use super::dictionary::Dictionary;
 use super::leaf::Leaf;
+use super::page_index::PageIndex;
 use super::values::Values;
-use super::{Codec, hybrid, statistics};
+use super::{Codec, Settings, hybrid, statistics};
 
 /// A page ends soon after this many bytes of values.
 const PAGE_BYTES: usize = 1 << 20;
+/// Among rows that are in some order, it ends after this many too, so that a reader can pass over most.
+const ORDERED_PAGE_ROWS: usize = 20_000;
+/// The share of the absent values that a bloom filter lets pass, at most.
+const FALSE_POSITIVES: f64 = 0.01;
 /// It can end after every so many levels, or later to end a row.
 const STEP: usize = 256;
 /// The fastest ordinary level, and pyarrow's default. TPC-H's `lineitem` is up to a tenth larger than at level 3.
@@ -36,7 +42,7 @@ pub struct ChunkWriter {
 }
 
 /// The levels and the values of each page.
-fn pages(leaf: &Leaf, has_dictionary: bool) -> Vec<(Range<usize>, Range<usize>)> {
+fn pages(leaf: &Leaf, has_dictionary: bool, is_ordered: bool) -> Vec<(Range<usize>, Range<usize>)> {
     let (mut pages, mut levels, mut values) = (Vec::new(), 0..0, 0..0);
     let defined = leaf.column.max_def_level() as u8;
     let is_full = leaf.values.count() == leaf.definitions.len();
@@ -48,12 +54,21 @@ fn pages(leaf: &Leaf, has_dictionary: bool) -> Vec<(Range<usize>, Range<usize>)>
             if is_full { added.len() } else { added.iter().filter(|level| **level == defined).count() };
         levels.end = end;
         let bytes = if has_dictionary { 2 * values.len() } else { leaf.values.encoded(values.clone()).len() };
-        if bytes.max(levels.len()) >= PAGE_BYTES || end == leaf.definitions.len() {
+        if bytes.max(levels.len()) >= PAGE_BYTES
+            || is_ordered && leaf.repetitions.is_empty() && levels.len() >= ORDERED_PAGE_ROWS
+            || end == leaf.definitions.len()
+        {
             pages.push((levels.clone(), values.clone()));
             (levels.start, values.start) = (levels.end, values.end);
         }
     }
     pages
+}
+
+fn bloom_filter(values: &Values) -> Result<Sbbf> {
+    let mut filter = Sbbf::new_with_ndv_fpp(values.count() as u64, FALSE_POSITIVES)?;
+    values.iter().for_each(|value| filter.insert(value));
+    Ok(filter)
 }
 
 impl ChunkWriter {
@@ -62,7 +77,7 @@ impl ChunkWriter {
         &mut self,
         leaf: &Leaf,
         rows: u64,
-        codec: Codec,
+        (&Settings { codec, is_ordered, .. }, has_bloom_filter): (&Settings, bool),
         sink: &mut TrackedWrite<Vec<u8>>,
     ) -> Result<ColumnCloseResult> {
         let (start, mut plain_size) = (sink.bytes_written(), 0);
@@ -85,12 +100,17 @@ impl ChunkWriter {
             )?;
             encodings.push(Encoding::RLE_DICTIONARY);
         }
-        for (levels, values) in pages(leaf, different.is_some()) {
-            let (num_values, encoding) =
-                (levels.len() as u32, self.fill_page(leaf, different.as_ref(), levels, values));
+        let (pages, mut index, mut end) =
+            (pages(leaf, different.is_some(), is_ordered), PageIndex::new(leaf), first_data_page);
+        for (levels, values) in pages.iter().cloned() {
+            let (num_values, encoding) = (
+                levels.len() as u32,
+                self.fill_page(leaf, different.as_ref(), levels.clone(), values.clone()),
+            );
             let (def_level_encoding, rep_level_encoding, buf) =
                 (Encoding::RLE, Encoding::RLE, self.compress(codec)?);
-            write(
+            let page_start = end;
+            end = write(
                 Page::DataPage {
                     buf,
                     num_values,
@@ -101,7 +121,18 @@ impl ChunkWriter {
                 },
                 self.page.len(),
             )?;
+            let bounds = match &different {
+                Some(different) if pages.len() == 1 => {
+                    statistics::bounds(leaf, different, 0..different.count())
+                }
+                Some(different) if different.width == 0 => {
+                    self.bounds_of_used(leaf, different, values.clone())
+                }
+                _ => statistics::bounds(leaf, &leaf.values, values.clone()),
+            };
+            index.add(page_start..end, levels, values.len(), bounds);
         }
+        let (column_index, offset_index, bounds) = index.finish()?;
         let bytes_written = (sink.bytes_written() - start) as u64;
         let metadata = ColumnChunkMetaData::builder(leaf.column.clone())
             .set_compression(match codec {
@@ -116,16 +147,35 @@ impl ChunkWriter {
             .set_total_uncompressed_size(plain_size as i64)
             .set_dictionary_page_offset(different.is_some().then_some(start as i64))
             .set_data_page_offset(first_data_page as i64)
-            .set_statistics(statistics::of(leaf, different.as_ref().unwrap_or(&leaf.values)))
+            .set_statistics(statistics::of(leaf, bounds))
             .build()?;
         Ok(ColumnCloseResult {
             bytes_written,
             rows_written: rows,
             metadata,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
+            bloom_filter: (has_bloom_filter && may_pay)
+                .then(|| bloom_filter(different.as_ref().unwrap_or(&leaf.values)))
+                .transpose()?,
+            column_index,
+            offset_index: Some(offset_index),
         })
+    }
+
+    /// The bounds of those `different` values that the ones with these `indexes` have, each of which is compared only once.
+    fn bounds_of_used(
+        &self,
+        leaf: &Leaf,
+        different: &Values,
+        indexes: Range<usize>,
+    ) -> Option<statistics::Bounds> {
+        let (mut is_used, mut used) = (vec![false; different.count()], different.empty());
+        self.dictionary.indexes[indexes].iter().for_each(|index| is_used[*index as usize] = true);
+        different
+            .iter()
+            .zip(is_used)
+            .filter(|(_, is_used)| *is_used)
+            .for_each(|(value, _)| used.push_plain(value));
+        statistics::bounds(leaf, &used, 0..used.count())
     }
 
     /// Encodes a data page, and gives the encoding of its values.

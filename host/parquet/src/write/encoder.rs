@@ -7,7 +7,7 @@ use partita_table::{Arena, DataType, Encoding, Field, Rows, Stripe, Striped, num
 use super::chunk::ChunkWriter;
 use super::leaf::Leaf;
 use super::values::Values;
-use super::{Column, RowGroup, Table, nested, shred};
+use super::{Column, RowGroup, Table, shred};
 use crate::tree::Node;
 use crate::{Error, Result};
 
@@ -78,9 +78,15 @@ impl<'t> Encoder<'t> {
         let (mut sink, mut chunks) = (TrackedWrite::new(Vec::new()), Vec::new());
         for index in 0..self.leaves.len() {
             self.target(index, 0);
+            let has_bloom_filter = self.table.columns[index].0.has_bloom_filter;
             for leaf in &mut self.leaves[index] {
                 chunks.push(leaf.with_all_levels(|leaf| {
-                    self.chunks.write(leaf, self.count as u64, self.table.codec, &mut sink)
+                    self.chunks.write(
+                        leaf,
+                        self.count as u64,
+                        (&self.table.settings, has_bloom_filter),
+                        &mut sink,
+                    )
                 })?);
             }
         }
@@ -268,7 +274,9 @@ impl Target<'_> {
         {
             return shred::push(self.node, Field::NULL, 0, self.leaves);
         } else if data_type.is_nested() {
-            return nested::push(self.node, str::from_utf8(field.bytes).ok()?.trim(), 0, self.leaves);
+            let mut value = Vec::new();
+            data_type.parse_value(field.bytes, &mut value)?;
+            return shred::push(self.node, Field::binary(&value), 0, self.leaves);
         }
         self.leaves[0].push_levels(1, 0);
         match *data_type == DataType::Json && (!holds_json || field.is_string()) {

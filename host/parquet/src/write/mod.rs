@@ -9,7 +9,7 @@ mod dictionary;
 mod encoder;
 mod hybrid;
 mod leaf;
-mod nested;
+mod page_index;
 pub(crate) mod schema;
 mod shred;
 mod statistics;
@@ -20,6 +20,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 pub use encoder::Encoder;
 use parquet::column::writer::ColumnCloseResult;
+use parquet::file::metadata::SortingColumn;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{SchemaDescriptor, Type};
@@ -28,7 +29,7 @@ use partita_table::DataType;
 use crate::tree::Node;
 use crate::{Annotations, Error, MAGIC, Result};
 
-/// The footer has a few offsets for each chunk and each row group, which take at most this many more bytes
+/// The footer has a few offsets for each chunk, each pair of pages and each row group, which take at most this many more bytes
 /// far into a file than at its start.
 const OFFSET_GROWTH: u64 = 16;
 
@@ -58,19 +59,32 @@ pub struct Column {
     pub own_type: DataType,
     /// Whether its fields of text are JSON, unless they are marked as strings.
     pub holds_json: bool,
+    /// Whether its chunks get bloom filters.
+    pub has_bloom_filter: bool,
+}
+
+/// How the files of a table are written.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// How pages are compressed.
+    pub codec: Codec,
+    /// The indexes of the columns that sort the rows, with nulls last, each with whether it descends.
+    pub sorted_by: Vec<(usize, bool)>,
+    /// Whether the rows are in some order, so that readers can pass over short pages.
+    pub is_ordered: bool,
 }
 
 /// The columns and the settings that all files of a result share.
 pub struct Table {
     columns: Vec<(Column, Node)>,
     schema: SchemaDescriptor,
-    codec: Codec,
+    settings: Settings,
     properties: Arc<WriterProperties>,
 }
 
 impl Table {
     /// A table of at least one column. It keeps those `annotations` that still hold.
-    pub fn new(columns: Vec<Column>, codec: Codec, annotations: &Annotations) -> Result<Self> {
+    pub fn new(columns: Vec<Column>, settings: Settings, annotations: &Annotations) -> Result<Self> {
         let field = |column: &Column| {
             schema::field(&column.name, &column.data_type, true, &mut annotations.ids(column))
         };
@@ -83,7 +97,12 @@ impl Table {
             fields.iter().map(|field| Node::of(field).map_err(Error::Refused)).collect::<Result<Vec<_>>>()?;
         let schema =
             SchemaDescriptor::new(Type::group_type_builder("schema").with_fields(fields).build()?.into());
+        let sorting = settings.sorted_by.iter().map(|&(index, descending)| {
+            let leaf = (0..schema.num_columns()).position(|leaf| schema.get_column_root_idx(leaf) == index);
+            SortingColumn { column_idx: leaf.unwrap_or(0) as i32, descending, nulls_first: false }
+        });
         let properties = WriterProperties::builder()
+            .set_sorting_columns(Some(Vec::from_iter(sorting)).filter(|sorting| !sorting.is_empty()))
             .set_created_by(concat!("partita version ", env!("CARGO_PKG_VERSION")).into())
             .set_key_value_metadata(
                 Some(annotations.footer(&columns, &schema)).filter(|keys| !keys.is_empty()),
@@ -91,7 +110,7 @@ impl Table {
         Ok(Self {
             columns: columns.into_iter().zip(nodes).collect(),
             schema,
-            codec,
+            settings,
             properties: properties.build().into(),
         })
     }
@@ -103,7 +122,12 @@ impl Table {
 
     /// The most bytes that `group` adds to a file, those in the footer included.
     pub fn added_size(&self, group: &RowGroup) -> Result<u64> {
-        let growth = OFFSET_GROWTH * (group.chunks.len() as u64 + 2);
+        let pages = group
+            .chunks
+            .iter()
+            .filter_map(|chunk| chunk.offset_index.as_ref())
+            .map(|index| index.page_locations().len());
+        let growth = OFFSET_GROWTH * (2 * group.chunks.len() + pages.sum::<usize>().div_ceil(2) + 2) as u64;
         Ok(self.size_with(Some(group))? - self.empty_size()? + growth)
     }
 

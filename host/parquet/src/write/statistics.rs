@@ -1,4 +1,6 @@
-//! The least and the greatest value of a column chunk, by which readers pass over row groups.
+//! The least and the greatest value of a page or a column chunk, by which readers pass over it.
+
+use std::ops::Range;
 
 use parquet::basic::Type as Physical;
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
@@ -14,43 +16,36 @@ const LONGEST_BOUND: usize = 64;
 /// So many floats are compared at once.
 const LANES: usize = 8;
 
+/// The least and the greatest of some values, in the plain encoding and with no lengths.
+pub type Bounds = [Vec<u8>; 2];
+
 /// The least and the greatest of `values`, by the key that `order` gives.
-fn extremes<T: Copy, K: Ord>(mut values: impl Iterator<Item = T>, order: impl Fn(T) -> K) -> Option<(T, T)> {
+fn extremes<T: Copy, K: Ord>(mut values: impl Iterator<Item = T>, order: impl Fn(T) -> K) -> Option<[T; 2]> {
     let first = values.next()?;
-    Some(values.fold((first, first), |(least, greatest), value| {
+    Some(values.fold([first, first], |[least, greatest], value| {
         let key = order(value);
-        (if key < order(least) { value } else { least }, if key > order(greatest) { value } else { greatest })
+        [if key < order(least) { value } else { least }, if key > order(greatest) { value } else { greatest }]
     }))
 }
 
-fn with_bounds<T>(bounds: Option<(T, T)>, nulls: u64) -> ValueStatistics<T> {
-    let (least, greatest) = bounds.unzip();
-    ValueStatistics::new(least, greatest, None, Some(nulls), false)
-}
-
-/// The statistics of a leaf that has each of these `values` at least once.
-pub fn of(leaf: &Leaf, values: &Values) -> Statistics {
-    let (nulls, data_type) = ((leaf.definitions.len() - leaf.values.count()) as u64, &values.data_type);
-    let is_unsigned = matches!(data_type, DataType::Unsigned(_));
-    macro_rules! numbers {
-        ($type:ty) => {
-            values.bytes.as_chunks().0.iter().map(|bytes| <$type>::from_le_bytes(*bytes))
-        };
-    }
+/// The bounds of those `values` of a leaf that have these indexes, unless there are none or they have no order.
+pub fn bounds(leaf: &Leaf, values: &Values, indexes: Range<usize>) -> Option<Bounds> {
+    let (data_type, bytes) = (&values.data_type, values.encoded(indexes.clone()));
+    let (is_unsigned, each) =
+        (matches!(data_type, DataType::Unsigned(_)), indexes.map(|index| values.get(index)));
     macro_rules! integers {
-        ($type:ty) => {
-            with_bounds(
-                extremes(numbers!($type), |number| if is_unsigned { number ^ <$type>::MIN } else { number }),
-                nulls,
-            )
-        };
+        ($type:ty) => {{
+            let numbers = bytes.as_chunks().0.iter().map(|bytes| <$type>::from_le_bytes(*bytes));
+            let bounds = extremes(numbers, |number| if is_unsigned { number ^ <$type>::MIN } else { number });
+            bounds?.map(|bound| bound.to_le_bytes().into())
+        }};
     }
-    // Some readers would pass over a NaN that lies outside the bounds, so a chunk with one has none.
+    // Some readers would pass over a NaN that lies outside the bounds, so values with one have none.
     macro_rules! floats {
         ($type:ty) => {{
             let (mut least, mut greatest) = ([<$type>::INFINITY; LANES], [<$type>::NEG_INFINITY; LANES]);
             let mut has_nan = [false; LANES];
-            let (groups, rest) = values.bytes.as_chunks().0.as_chunks::<LANES>();
+            let (groups, rest) = bytes.as_chunks().0.as_chunks::<LANES>();
             for group in groups.iter().copied().chain(rest.iter().map(|word| [*word; LANES])) {
                 for (lane, number) in group.map(<$type>::from_le_bytes).into_iter().enumerate() {
                     least[lane] = if number < least[lane] { number } else { least[lane] };
@@ -62,55 +57,70 @@ pub fn of(leaf: &Leaf, values: &Values) -> Statistics {
                 least.into_iter().fold(least[0], <$type>::min),
                 greatest.into_iter().fold(greatest[0], <$type>::max),
             );
-            let has_bounds = least <= greatest && !has_nan.contains(&true);
+            (least <= greatest && !has_nan.contains(&true)).then_some(())?;
             // Both zeros compare as equal, so a bound of zero must take in both.
-            let bounds =
-                (if least == 0.0 { -0.0 } else { least }, if greatest == 0.0 { 0.0 } else { greatest });
-            with_bounds(has_bounds.then_some(bounds), nulls).with_nan_count(has_bounds.then_some(0))
+            [if least == 0.0 { -0.0 } else { least }, greatest + 0.0]
+                .map(|bound: $type| bound.to_le_bytes().into())
         }};
     }
+    Some(match (leaf.column.physical_type(), data_type) {
+        (Physical::INT32, _) => integers!(i32),
+        (Physical::INT64, _) => integers!(i64),
+        (Physical::FLOAT, _) => floats!(f32),
+        (Physical::DOUBLE, _) => floats!(f64),
+        (_, DataType::Decimal(..)) => extremes(each, |value| (value[0] ^ 0x80, &value[1..]))?.map(Vec::from),
+        (
+            _,
+            DataType::Boolean
+            | DataType::Uuid
+            | DataType::Fixed(..=64)
+            | DataType::String
+            | DataType::Enum
+            | DataType::Binary,
+        ) => {
+            // The first byte settles nearly every comparison, with no call.
+            extremes(each, |value| (value.first().copied(), value))?.map(Vec::from)
+        }
+        _ => return None,
+    })
+}
+
+/// Short bounds that hold these.
+pub fn shortened([least, greatest]: &Bounds) -> Option<Bounds> {
+    Some([if least.len() > LONGEST_BOUND { cut(least) } else { least }.into(), upper_bound(greatest)?])
+}
+
+/// The statistics of a leaf that has these `bounds`.
+pub fn of(leaf: &Leaf, bounds: Option<Bounds>) -> Statistics {
+    let (nulls, short) =
+        ((leaf.definitions.len() - leaf.values.count()) as u64, bounds.as_ref().and_then(shortened));
+    fn with<T>(bounds: Option<Bounds>, nulls: u64, read: impl Fn(Vec<u8>) -> T) -> ValueStatistics<T> {
+        let (least, greatest) = bounds.map(|bounds| bounds.map(read).into()).unzip();
+        ValueStatistics::new(least, greatest, None, Some(nulls), false)
+    }
+    fn word<const N: usize>(bytes: Vec<u8>) -> [u8; N] {
+        bytes.try_into().expect("a bound has the width of its type")
+    }
+    let no_nans = short.is_some().then_some(0);
     match leaf.column.physical_type() {
-        Physical::BOOLEAN => Statistics::Boolean(with_bounds(
-            extremes(values.bytes.iter().map(|byte| *byte != 0), |b| b),
-            nulls,
-        )),
-        Physical::INT32 => Statistics::Int32(integers!(i32)),
-        Physical::INT64 => Statistics::Int64(integers!(i64)),
-        Physical::FLOAT => Statistics::Float(floats!(f32)),
-        Physical::DOUBLE => Statistics::Double(floats!(f64)),
-        Physical::INT96 => Statistics::Int96(with_bounds::<Int96>(None, nulls)),
+        Physical::BOOLEAN => Statistics::Boolean(with(short, nulls, |bytes| bytes != [0])),
+        Physical::INT32 => Statistics::Int32(with(short, nulls, |bytes| i32::from_le_bytes(word(bytes)))),
+        Physical::INT64 => Statistics::Int64(with(short, nulls, |bytes| i64::from_le_bytes(word(bytes)))),
+        Physical::FLOAT => Statistics::Float(
+            with(short, nulls, |bytes| f32::from_le_bytes(word(bytes))).with_nan_count(no_nans),
+        ),
+        Physical::DOUBLE => Statistics::Double(
+            with(short, nulls, |bytes| f64::from_le_bytes(word(bytes))).with_nan_count(no_nans),
+        ),
+        Physical::INT96 => Statistics::Int96(with(None, nulls, |_| Int96::new())),
         Physical::FIXED_LEN_BYTE_ARRAY => {
-            let sign = if matches!(data_type, DataType::Decimal(..)) { 0x80 } else { 0 };
-            let has_order =
-                matches!(data_type, DataType::Decimal(..) | DataType::Uuid | DataType::Fixed(..=64));
-            let bounds =
-                has_order.then(|| extremes(values.iter(), |value| (value[0] ^ sign, &value[1..]))).flatten();
-            let owned = |value: &[u8]| FixedLenByteArray::from(value.to_vec());
-            Statistics::FixedLenByteArray(with_bounds(
-                bounds.map(|(least, greatest)| (owned(least), owned(greatest))),
-                nulls,
-            ))
+            Statistics::FixedLenByteArray(with(short, nulls, FixedLenByteArray::from))
         }
         Physical::BYTE_ARRAY => {
-            // The first byte settles nearly every comparison, with no call.
-            let bounds = extremes(values.iter(), |value| (value.first().copied(), value));
-            let bounds = bounds.filter(|_| {
-                !matches!(
-                    data_type,
-                    DataType::Geometry(_) | DataType::Geography(..) | DataType::Json | DataType::Bson
-                )
-            });
-            let short = bounds.and_then(|(least, greatest)| {
-                Some((cut(least).to_vec().into(), upper_bound(greatest)?.into()))
-            });
-            let [least, greatest] = bounds.map_or([false; 2], |(least, greatest)| {
-                [least, greatest].map(|bound| bound.len() <= LONGEST_BOUND)
-            });
-            let exact = [least, greatest].map(|is_whole| is_whole && short.is_some());
+            let [least, greatest] =
+                [0, 1].map(|side| bounds.iter().zip(&short).any(|(whole, short)| whole[side] == short[side]));
             Statistics::ByteArray(
-                with_bounds::<ByteArray>(short, nulls)
-                    .with_min_is_exact(exact[0])
-                    .with_max_is_exact(exact[1]),
+                with(short, nulls, ByteArray::from).with_min_is_exact(least).with_max_is_exact(greatest),
             )
         }
     }

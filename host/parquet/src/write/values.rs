@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use num_bigint::{BigInt, Sign};
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
-use partita_table::scalar::JULIAN_1970;
-use partita_table::{DataType, bytes, number, packed, parse_boolean, time};
+use partita_table::{DataType, packed, scalar};
 
 /// The length that stands before each value of no fixed width.
 const LENGTH_BYTES: usize = 4;
@@ -19,6 +17,7 @@ pub struct Values {
     pub width: usize,
     /// Where each value of its own size ends.
     ends: Vec<u32>,
+    parsed: Vec<u8>,
 }
 
 impl Values {
@@ -31,12 +30,18 @@ impl Values {
             Physical::FIXED_LEN_BYTE_ARRAY => column.type_length() as usize,
             Physical::BYTE_ARRAY => 0,
         };
-        Self { data_type, bytes: Vec::new(), width, ends: Vec::new() }
+        Self { data_type, bytes: Vec::new(), width, ends: Vec::new(), parsed: Vec::new() }
     }
 
     /// No values of the same type.
     pub fn empty(&self) -> Self {
-        Self { data_type: self.data_type.clone(), bytes: Vec::new(), width: self.width, ends: Vec::new() }
+        Self {
+            data_type: self.data_type.clone(),
+            bytes: Vec::new(),
+            width: self.width,
+            ends: Vec::new(),
+            parsed: Vec::new(),
+        }
     }
 
     pub fn clear(&mut self) {
@@ -81,19 +86,11 @@ impl Values {
     /// Adds the value that `text` spells. It adds nothing if its type has no such value.
     #[inline(never)]
     pub fn push_text(&mut self, text: &[u8]) -> Option<()> {
-        let word = match self.data_type {
-            DataType::Signed(_) | DataType::Unsigned(_) => self.data_type.integer(text)? as u64,
-            DataType::Float(64) => number::parse_double(text)?.to_bits(),
-            DataType::Decimal(precision @ ..=18, scale) => {
-                let whole = i64::try_from(number::unscaled(text, scale)?).ok()?;
-                (whole.unsigned_abs().checked_ilog10() < Some(precision.into())).then_some(whole as u64)?
-            }
-            DataType::Date => time::parse_date(text)? as u64,
-            _ if self.width == 0 => return self.push_arrow(text),
-            _ => return self.push_other(text),
-        };
-        self.push_word(word);
-        Some(())
+        let mut value = std::mem::take(&mut self.parsed);
+        value.clear();
+        let pushed = scalar::parse(&self.data_type, text, &mut value).and_then(|()| self.push_arrow(&value));
+        self.parsed = value;
+        pushed
     }
 
     /// Whether Arrow's values of this width are in Parquet's plain encoding already.
@@ -144,67 +141,6 @@ impl Values {
         } else {
             self.bytes.extend(kept.iter().copied().chain(std::iter::repeat(sign)).take(self.width));
         }
-        Some(())
-    }
-
-    #[inline(always)]
-    fn push_word(&mut self, word: u64) {
-        let len = self.bytes.len() + self.width;
-        self.bytes.extend_from_slice(&word.to_le_bytes());
-        self.bytes.truncate(len);
-    }
-
-    #[inline(never)]
-    fn push_other(&mut self, text: &[u8]) -> Option<()> {
-        match self.data_type {
-            DataType::Boolean => self.push_word(parse_boolean(text)?.into()),
-            DataType::Float(32) => self.push_word(number::parse_float::<f32>(text)?.to_bits().into()),
-            DataType::Float(_) => {
-                let single = number::parse_float::<f32>(text)?;
-                let half = Some(half::f16::from_f32(single))
-                    .filter(|half| half.is_finite() == single.is_finite())?;
-                self.push_word(half.to_bits().into());
-            }
-            DataType::Decimal(precision, scale) => self.push_decimal(text, precision, scale)?,
-            DataType::Time(unit, _) => self.push_word(unit.count(time::parse_time(text)?.into())? as u64),
-            DataType::Timestamp(unit, _) => {
-                self.push_word(unit.count(time::parse_timestamp(text)?.nanos())? as u64)
-            }
-            DataType::Int96 => {
-                let (nanos, day) = (time::parse_timestamp(text)?.nanos(), i128::from(time::DAY));
-                let julian = i32::try_from(nanos.div_euclid(day) + i128::from(JULIAN_1970)).ok()?;
-                self.bytes.extend(
-                    (nanos.rem_euclid(day) as i64).to_le_bytes().into_iter().chain(julian.to_le_bytes()),
-                );
-            }
-            DataType::Interval => {
-                self.bytes.extend(time::parse_interval(text)?.map(u32::to_le_bytes).as_flattened())
-            }
-            DataType::Uuid => self.bytes.extend(bytes::parse_uuid(text)?),
-            DataType::Fixed(_) if text.len() == self.width => self.bytes.extend_from_slice(text),
-            _ => return None,
-        }
-        Some(())
-    }
-
-    /// Adds a decimal in big-endian two's complement.
-    fn push_decimal(&mut self, text: &[u8], precision: u8, scale: u8) -> Option<()> {
-        if precision <= 38 {
-            let whole =
-                number::unscaled(text, scale).filter(|n| n.unsigned_abs() < 10_u128.pow(precision.into()))?;
-            self.bytes.extend_from_slice(&whole.to_be_bytes()[size_of::<i128>() - self.width..]);
-            return Some(());
-        }
-        let (negative, digits) = number::unscaled_digits(text, precision, scale)?;
-        let whole = BigInt::from_radix_be(
-            if negative { Sign::Minus } else { Sign::Plus },
-            &Vec::from_iter(digits),
-            10,
-        )?;
-        let (bytes, padding) =
-            (whole.to_signed_bytes_be(), if whole.sign() == Sign::Minus { 0xff } else { 0 });
-        self.bytes.resize(self.bytes.len() + self.width - bytes.len(), padding);
-        self.bytes.extend(bytes);
         Some(())
     }
 }

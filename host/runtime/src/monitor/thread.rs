@@ -37,6 +37,8 @@ pub enum Call {
     Key,
     /// Finishing or destroying an instance.
     Finish,
+    /// Working on some rows of the file that was last noted.
+    Batch,
 }
 
 /// A label and a call packed into one word, so that a single store publishes both.
@@ -166,11 +168,12 @@ impl ThreadMonitor {
 
     pub(super) fn active_call(&self, thread: usize, monitor: &Monitor) -> Option<ActiveCall> {
         let activity = self.activity.load(Relaxed);
-        let calls = [Call::Load, Call::Setup, Call::Record, Call::Key, Call::Finish];
+        let calls = [Call::Load, Call::Setup, Call::Record, Call::Key, Call::Finish, Call::Batch];
         let target = match calls.into_iter().find(|call| *call as u32 == activity & 0xff)? {
             Call::Load => CallTarget::Load,
             Call::Setup => CallTarget::Setup,
             Call::Finish => CallTarget::Finish,
+            Call::Batch => CallTarget::Batch(self.file.get()),
             Call::Record => CallTarget::Record { file: self.file.get(), offset: self.offset.load(Relaxed) },
             Call::Key => {
                 let len = self.key_len.load(Relaxed) as usize;
@@ -207,6 +210,8 @@ pub enum CallTarget {
     Load,
     Setup,
     Finish,
+    /// Some rows of this file.
+    Batch(String),
     /// An input record, by its file and byte offset.
     Record {
         file: String,
@@ -225,6 +230,8 @@ impl fmt::Display for CallTarget {
             Self::Load => f.write_str("while loading"),
             Self::Setup => f.write_str("in its setup"),
             Self::Finish => f.write_str("in its finish"),
+            Self::Batch(file) if file.is_empty() => f.write_str("on a batch of rows"),
+            Self::Batch(file) => write!(f, "on a batch of rows of {file}"),
             Self::Record { file, offset } => write!(f, "on the record at byte {offset} of {file}"),
             Self::Key { start, len } => {
                 let rest = if *len > start.len() { "..." } else { "" };

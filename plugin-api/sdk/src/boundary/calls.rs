@@ -6,6 +6,7 @@
 
 use std::ffi::c_void;
 
+use partita_abi::batch::{ArrowArray, ArrowSchema, BatchCalls};
 use partita_abi::{self as abi, Bytes, status};
 
 use super::failure::{CATCHES_PANICS, catch, report};
@@ -13,8 +14,8 @@ use super::output::Scratch;
 use super::schema::{Loans, read_file};
 use super::{datum, items};
 use crate::{
-    Component, Declaration, Fold, Mapper, Output, Partitioner, Record, Reducer, Result, Setup, SometimesFold,
-    State, Values, WeightedKey,
+    Batch, BatchComponent, BatchOutput, Component, Declaration, Fold, Mapper, Output, Partitioner, Record,
+    Reducer, Result, Setup, SometimesFold, State, Values, WeightedKey,
 };
 
 /// What `this` points at. It is aligned to a cache line, so that one thread's writes do not slow another.
@@ -114,6 +115,18 @@ pub(super) unsafe extern "C" fn partitioner_extension<T: Partitioner>(name: Byte
     }
 }
 
+pub(super) unsafe extern "C" fn batch_extension<T: BatchComponent>(name: Bytes) -> *const c_void {
+    let calls = const { &BatchCalls { role: T::ROLE as u32, process: Some(process::<T>) } };
+    // SAFETY: the host keeps `name` valid until this call returns.
+    unsafe {
+        if *datum(name) == *abi::batch::NAME.as_bytes() {
+            std::ptr::from_ref(calls).cast()
+        } else {
+            extension::<T>(name)
+        }
+    }
+}
+
 unsafe extern "C" fn declare<T: Component>(this: *mut c_void, raw: *mut abi::schema::Declaration) -> i32 {
     let mut declaration = None;
     // SAFETY: `this` is an instance of `T` with no other call running, and `raw` is valid for this call.
@@ -181,6 +194,10 @@ callbacks! {
     partition<Partitioner>(partitioner, _, key: Bytes, value: Bytes, reducers: u32, answer: *mut i64) {
         *answer = partitioner.partition(datum(key), datum(value), reducers)?;
         Ok(())
+    }
+
+    process<BatchComponent>(component, _, schema: *const ArrowSchema, batch: *mut ArrowArray, out: *mut abi::batch::BatchOutput) {
+        component.process(Batch::new(schema, batch), &mut BatchOutput::new(out))
     }
 
     sample<Partitioner>(partitioner, _, keys: *const Bytes, count: usize) {

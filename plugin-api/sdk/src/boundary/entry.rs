@@ -2,11 +2,17 @@
 
 use std::ptr::null;
 
+use partita_abi::batch::mapper_flag::{KEEPS_COLUMNS, REPEATS_ROWS};
 use partita_abi::instance_flag::{FOLD, IGNORES_VALUE, STATELESS};
 use partita_abi::{self as abi, Bytes};
 
+use super::schema::bits;
 use super::{calls, finish};
-use crate::{Component, Fold, Mapper, Partitioner, Reducer, Result, Setup, SometimesFold};
+use crate::batch::{ByRowMapper, ByRowPartitioner};
+use crate::{
+    BatchComponent, Component, Fold, Mapper, Opt, Partitioner, Reducer, Result, RowMapper, RowPartitioner,
+    Setup, SometimesFold,
+};
 
 /// A component, its role and its name, for [`export!`](crate::export). The name is what follows the
 /// dot in `use = "PLUGIN.COMPONENT"`.
@@ -48,6 +54,37 @@ impl Entry {
             extension,
             ..entry!(name, T: Partitioner, |_| Ok(false), declare_partitioner)
         })
+    }
+
+    /// Lists the [`RowPartitioner`] `T` under `name`.
+    pub const fn row_partitioner<T: RowPartitioner>(name: &'static str) -> Self {
+        Self::batch::<ByRowPartitioner<T>>(name)
+    }
+
+    /// Lists the [`RowMapper`] `T` under `name`.
+    pub const fn row_mapper<T: RowMapper>(name: &'static str) -> Self {
+        Self::batch::<ByRowMapper<T>>(name)
+    }
+
+    /// Lists the [`BatchComponent`] `T` under `name`.
+    pub const fn batch<T: BatchComponent>(name: &'static str) -> Self {
+        let extension = Some(calls::batch_extension::<T> as _);
+        Self(abi::Component { extension, ..entry!(name, T: BatchComponent, |_| Ok(false), declare_batch) })
+    }
+
+    pub(crate) fn options(&self) -> &'static [Opt] {
+        // SAFETY: these are the component's constant `OPTIONS`.
+        unsafe { super::items(self.0.options.cast(), self.0.option_count) }
+    }
+
+    pub(super) const fn any_takes_batches(mut entries: &[Self]) -> bool {
+        while let [Self(first), rest @ ..] = entries {
+            if first.mapper.is_null() && first.partitioner.is_null() && first.reducer.is_null() {
+                return true;
+            }
+            entries = rest;
+        }
+        false
     }
 
     /// Lists the [`Reducer`] `T` under `name`.
@@ -122,6 +159,12 @@ fn declare_partitioner<T: Partitioner>(partitioner: &T, _: &Setup, instance: &mu
     instance.flags = if partitioner.ignores_value() { IGNORES_VALUE } else { 0 };
     instance.partitions = partitioner.partitions().unwrap_or(0);
     instance.sample_size = partitioner.sample_size();
+    Ok(())
+}
+
+fn declare_batch<T: BatchComponent>(component: &T, _: &Setup, instance: &mut abi::Instance) -> Result {
+    instance.flags = bits([(T::KEEPS_COLUMNS, KEEPS_COLUMNS), (T::REPEATS_ROWS, REPEATS_ROWS)]);
+    instance.partitions = component.partitions().unwrap_or(0);
     Ok(())
 }
 

@@ -62,8 +62,8 @@ impl Table {
             // An `Entry` is a transparent `Component`.
             components: entries.as_ptr().cast(),
             component_count: entries.len(),
-            needs: std::ptr::null(),
-            need_count: 0,
+            needs: const { &Bytes::new(abi::batch::NAME.as_bytes()) },
+            need_count: Entry::any_takes_batches(entries) as usize,
         })
     }
 

@@ -6,6 +6,9 @@
 
 #![allow(unsafe_code)]
 
+mod array;
+mod batch;
+pub mod binding;
 mod calls;
 mod entry;
 mod failure;
@@ -16,13 +19,14 @@ mod output;
 pub mod schema;
 mod setup;
 mod state;
-mod table;
 pub mod task;
 mod values;
 
+pub use array::Array;
+pub use batch::{Batch, BatchOutput};
 pub use entry::Entry;
 pub use library::Table;
-pub(crate) use mock_host::{Instance, InstanceConfig};
+pub(crate) use mock_host::{Instance, InstanceConfig, Processed};
 pub use output::Output;
 pub use setup::Setup;
 pub use state::State;

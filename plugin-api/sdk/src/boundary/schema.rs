@@ -6,10 +6,10 @@ use std::ptr::null;
 
 use partita_abi::Bytes;
 use partita_abi::schema::{
-    self as abi, column_flag, column_type, declared, file_flag, form, schema_flag, wants,
+    self as abi, column_flag, column_type, declared, file_flag, form, reserved, schema_flag, wants,
 };
-use partita_abi::table::{self, NULL_MARKERS};
 
+use super::binding::{Binder, Binding};
 use super::task::{self, Sharer};
 use super::{datum, items};
 use crate::schema::{CsvFile, File, Needed, Surroundings, ValueUse, Wants};
@@ -26,11 +26,11 @@ const TYPES: [(Type, u32); 6] = [
 const FORMS: [(Form, u32); 4] =
     [(Form::Text, form::TEXT), (Form::Row, form::ROW), (Form::Both, form::BOTH), (Form::Field, form::FIELD)];
 
-pub(super) fn to_number<T: PartialEq>(table: &[(T, u32)], wanted: T) -> u32 {
+fn to_number<T: PartialEq>(table: &[(T, u32)], wanted: T) -> u32 {
     table.iter().find(|(known, _)| *known == wanted).map_or(0, |(_, number)| *number)
 }
 
-pub(super) fn from_number<T: Copy + Default>(table: &[(T, u32)], number: u32) -> T {
+fn from_number<T: Copy + Default>(table: &[(T, u32)], number: u32) -> T {
     table.iter().find(|(_, known)| *known == number).map(|(found, _)| *found).unwrap_or_default()
 }
 
@@ -100,19 +100,16 @@ impl Loans {
                 (declaration.sort_keys, declared::SORT_KEYS),
                 (declaration.reads_csv, declared::READS_CSV),
                 (declaration.surveys, declared::SURVEYS),
-                (declaration.reads_tables, table::declared::READS_TABLES),
-                (declaration.applies_types, table::declared::APPLIES_TYPES),
-                (declaration.copies, table::declared::COPIES),
-                (declaration.reads_named, table::declared::READS_NAMED),
+                (declaration.reads_tables, reserved::READS_TABLES),
+                (declaration.applies_types, reserved::APPLIES_TYPES),
+                (declaration.copies, reserved::COPIES),
+                (declaration.reads_named, reserved::READS_NAMED),
             ]),
             delimiter: declaration.delimiter.unwrap_or(0),
         }
     }
 
-    pub(super) fn schemas<'a>(
-        &mut self,
-        schemas: impl IntoIterator<Item = &'a Schema>,
-    ) -> *const abi::Schema {
+    fn schemas<'a>(&mut self, schemas: impl IntoIterator<Item = &'a Schema>) -> *const abi::Schema {
         let lent = schemas.into_iter().map(|schema| abi::Schema {
             columns: keep(&mut self.columns, schema.columns.iter().map(lend_column)),
             column_count: schema.columns.len(),
@@ -139,7 +136,7 @@ fn lend_column(column: &Column) -> abi::Column {
             (column.descending, column_flag::DESCENDING),
             (column.in_key, column_flag::IN_KEY),
             (column.no_markers, column_flag::NO_MARKERS),
-            (column.null_markers, NULL_MARKERS),
+            (column.null_markers, reserved::NULL_MARKERS),
         ]),
     }
 }
@@ -204,7 +201,7 @@ pub(super) unsafe fn read_schema(raw: &abi::Schema) -> Schema {
             descending: raw.flags & column_flag::DESCENDING != 0,
             in_key: raw.flags & column_flag::IN_KEY != 0,
             no_markers: raw.flags & column_flag::NO_MARKERS != 0,
-            null_markers: raw.flags & NULL_MARKERS != 0,
+            null_markers: raw.flags & reserved::NULL_MARKERS != 0,
         }
     };
     // SAFETY: the caller promises that the array and the header are valid, and they are copied at once.
@@ -258,10 +255,10 @@ pub unsafe fn read_declaration(
             delimiter: unless_zero(raw.delimiter),
             names: items(raw.names, raw.name_count).iter().map(|&name| datum(name).to_vec()).collect(),
             surveys: has(declared::SURVEYS),
-            reads_tables: has(table::declared::READS_TABLES),
-            applies_types: has(table::declared::APPLIES_TYPES),
-            copies: has(table::declared::COPIES),
-            reads_named: has(table::declared::READS_NAMED),
+            reads_tables: has(reserved::READS_TABLES),
+            applies_types: has(reserved::APPLIES_TYPES),
+            copies: has(reserved::COPIES),
+            reads_named: has(reserved::READS_NAMED),
             notes: raw.notes.get().map(<[u8]>::to_vec),
         })
     }
@@ -273,7 +270,7 @@ pub unsafe fn read_declaration(
 pub struct ExtendedSetup<'a> {
     setup: partita_abi::Setup,
     schemas: abi::SchemaSetup,
-    pub(super) table: Option<table::Table>,
+    pub(super) batch: Option<Binding<'a>>,
     pub(super) task: partita_abi::task::Task,
     pub(super) splits: partita_abi::split::Splits,
     pub(super) share: Sharer<'a>,
@@ -292,7 +289,7 @@ static HOST: abi::SchemaHost = abi::SchemaHost { setup, sort_key };
 pub fn extension(name: &[u8]) -> *const std::ffi::c_void {
     match str::from_utf8(name) {
         Ok(abi::NAME) => (&raw const HOST).cast(),
-        Ok(table::NAME) => (&raw const super::table::HOST).cast(),
+        Ok(partita_abi::batch::NAME) => (&raw const super::binding::HOST).cast(),
         Ok(partita_abi::task::NAME) => (&raw const task::HOST).cast(),
         Ok(partita_abi::split::NAME) => (&raw const task::SPLIT_HOST).cast(),
         _ => null(),
@@ -309,11 +306,10 @@ impl<'a> ExtendedSetup<'a> {
         share: Sharer<'a>,
     ) -> Self {
         let mut loans = Loans::default();
-        let table = given.table.map(|table| super::table::lend(table, &mut loans));
         Self {
             setup,
             schemas: loans.setup(given),
-            table,
+            batch: None,
             task: task::lend(given.task),
             splits: given.splits,
             share,
@@ -321,6 +317,11 @@ impl<'a> ExtendedSetup<'a> {
             latest_key: None.into(),
             _loans: loans,
         }
+    }
+
+    /// Has `binder` answer a batch component.
+    pub fn binding(self, binder: Option<&'a dyn Binder>) -> Self {
+        Self { batch: binder.map(Binding::new), ..self }
     }
 
     /// The setup as a component that is linked into the host reads it.

@@ -1,5 +1,6 @@
 //! The handle through which `Component::new` reads its options and its place in the job.
 
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -7,7 +8,6 @@ use std::sync::Arc;
 
 use partita_abi::schema::{SchemaHost, SchemaSetup};
 use partita_abi::split::{SplitHost, Splits};
-use partita_abi::table::TableHost;
 use partita_abi::task::TaskHost;
 use partita_abi::{self as abi, Bytes, option_kind, setup_flag, status};
 use serde::de::DeserializeOwned;
@@ -16,15 +16,17 @@ use super::schema::{read_file, read_schema, read_wants};
 use super::task::{self, Task};
 use super::{datum, items};
 use crate::options::Node;
-use crate::schema::{CsvFile, Table, Wants};
+use crate::schema::{CsvFile, Wants};
 use crate::{Error, Result, Schema};
 
 /// A component's options, and its place in the job.
 pub struct Setup<'a> {
     raw: &'a abi::Setup,
     /// The host's own pointer to `raw`, which its extension needs back.
-    pointer: *const abi::Setup,
+    pub(super) pointer: *const abi::Setup,
     uses_schema: bool,
+    /// How many columns a batch component has asked to read.
+    pub(super) columns_read: Cell<usize>,
 }
 
 impl<'a> Setup<'a> {
@@ -32,7 +34,7 @@ impl<'a> Setup<'a> {
     /// `pointer` is that of a running `create`, and all that it leads to is valid for `'a`.
     pub(super) unsafe fn new(pointer: *const abi::Setup, uses_schema: bool) -> Self {
         // SAFETY: the caller promises that `pointer` is valid for `'a`.
-        Self { raw: unsafe { &*pointer }, pointer, uses_schema }
+        Self { raw: unsafe { &*pointer }, pointer, uses_schema, columns_read: Cell::new(0) }
     }
 
     /// The job's whole `with` table, as any type that serde can read. An error points at the option.
@@ -167,7 +169,7 @@ impl<'a> Setup<'a> {
 
     /// # Safety
     /// `T` is the struct of the extension with this name.
-    unsafe fn extension<T>(&self, name: &str) -> Option<&'static T> {
+    pub(super) unsafe fn extension<T>(&self, name: &str) -> Option<&'static T> {
         let host = self.raw.host;
         // SAFETY: the host and its extensions live as long as the process.
         unsafe { ((*host).extension)(host, Bytes::new(name.as_bytes())).cast::<T>().as_ref() }
@@ -207,17 +209,6 @@ impl<'a> Setup<'a> {
         unsafe { read_file(self.schemas()?.file.as_ref()?) }.csv
     }
 
-    /// For a mapper, its input as a table. It is empty under a host that lacks `partita.table/1`.
-    pub fn table(&self) -> Table {
-        // SAFETY: the host answers this name with this struct or null. `create` is running, so the table is
-        // valid while it is copied.
-        unsafe {
-            let tables = self.extension::<TableHost>(abi::table::NAME);
-            let table = tables.and_then(|tables| (tables.table)(self.pointer).as_ref());
-            table.map(|table| super::table::read(table)).unwrap_or_default()
-        }
-    }
-
     /// For a mapper, the fields that `input.null` makes null.
     pub fn nulls(&self) -> Vec<Vec<u8>> {
         let Some(given) = self.schemas() else { return Vec::new() };
@@ -255,8 +246,18 @@ impl<'a> Setup<'a> {
         if !self.uses_schema {
             return Err(Error::new("it asks for a schema, so it must set `const USES_SCHEMA: bool = true`"));
         }
+        if self.is_mapper() {
+            return Err(Error::misuse(format_args!(
+                "a mapper gets records, which have no {name} schema: implement `RowMapper` to read columns"
+            )));
+        }
         // SAFETY: `raw` comes from the host's setup, so all that it points at is valid for `'a`.
         Ok(raw.map_or_else(|| Schema::undeclared(name), |raw| unsafe { read_schema(raw) }))
+    }
+
+    /// The host gives every other component a schema of keys.
+    fn is_mapper(&self) -> bool {
+        self.schemas().is_some_and(|given| given.key.is_null())
     }
 
     fn schemas(&self) -> Option<&'a SchemaSetup> {

@@ -51,14 +51,18 @@ pub struct Declaration {
     pub sort_keys: bool,
     /// A mapper reads CSV, so that is its input's default format.
     pub reads_csv: bool,
-    /// A mapper reads any [table](crate::Setup::table). Its input's format then follows from the files, and
-    /// the output's defaults to that.
+    /// For the host's own mappers: it reads any table. Its input's format then follows from the files, and the output's
+    /// defaults to that.
+    #[doc(hidden)]
     pub reads_tables: bool,
-    /// A mapper applies the [types](super::Table::types) that `input.types` gives.
+    /// For those too: it applies `input.types`.
+    #[doc(hidden)]
     pub applies_types: bool,
-    /// A reducer emits every record as it came and does nothing else, so the host need not call it.
+    /// For the host's own reducers: it emits every record as it came, so it need not be called.
+    #[doc(hidden)]
     pub copies: bool,
-    /// A partitioner or a reducer reads no columns of values but its `names`, so mappers may leave out the rest.
+    /// For those and its partitioners: it reads no columns of values but its `names`, so mappers may leave out the rest.
+    #[doc(hidden)]
     pub reads_named: bool,
     /// The delimiter of the CSV that the mapper reads. Without one, the host finds each file's.
     pub delimiter: Option<u8>,

@@ -6,12 +6,10 @@
 mod declaration;
 mod fields;
 mod surroundings;
-mod table;
 
 pub use declaration::{Declaration, Needed, ValueUse};
 pub use fields::{ColumnReader, WrittenFields};
 pub use surroundings::{CsvFile, File, Surroundings, Wants};
-pub use table::{Table, TableFormat};
 
 use crate::{Datum, Error, Result};
 

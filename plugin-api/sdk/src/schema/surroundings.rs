@@ -1,6 +1,6 @@
 //! What the host tells a component that uses the schema.
 
-use super::{Schema, Table};
+use super::Schema;
 
 /// What the rest of the job does with a mapper's values. If nothing is set, they are never looked at.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -66,8 +66,6 @@ pub struct Surroundings<'a> {
     pub values: &'a [Schema],
     /// The file of a mapper's split.
     pub file: Option<File<'a>>,
-    /// A mapper's input as a table.
-    pub table: Option<&'a Table>,
     /// The entries of a mapper's `input.null`.
     pub nulls: &'a [String],
     /// What a mapper's survey noted.

@@ -21,9 +21,11 @@
 //!
 //! Calls go through the same C interface that the host uses.
 
+mod batch;
 mod results;
 mod setting;
 
+pub use batch::Rows;
 pub use results::{Emitted, Results};
 pub use setting::Setting;
 
@@ -31,8 +33,8 @@ use partita_abi::{instance_flag, setup_flag};
 
 use crate::boundary::{Instance, InstanceConfig};
 use crate::{
-    Column, Component, Datum, Entry, Error, Field, Fold, Form, Mapper, Partitioner, Reducer, Result, Schema,
-    Type, WeightedKey,
+    Column, Datum, Entry, Error, Field, Fold, Form, Mapper, Partitioner, Reducer, Result, Schema, Type,
+    WeightedKey,
 };
 
 /// The part of a job that one component sees. It starts with no options and one reducer.
@@ -116,7 +118,7 @@ impl Harness {
 
     /// Maps these records as one split. Any number of them may be rejected.
     pub fn map<T: Mapper>(&self, records: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Results> {
-        let mut mapper = self.create::<T>(Entry::mapper::<T>(""))?;
+        let mut mapper = self.create(Entry::mapper::<T>(""))?;
         let (mut results, mut offset) = (Results::default(), 0);
         for (index, record) in records.into_iter().enumerate() {
             match mapper.map(record.as_ref(), offset) {
@@ -133,10 +135,7 @@ impl Harness {
 
     /// Makes a partitioner to ask about keys.
     pub fn partitioner<T: Partitioner>(&self) -> Result<Router> {
-        Ok(Router {
-            instance: self.create::<T>(Entry::partitioner::<T>(""))?,
-            reducers: self.config.reducers,
-        })
+        Ok(Router { instance: self.create(Entry::partitioner::<T>(""))?, reducers: self.config.reducers })
     }
 
     /// Sorts and groups these records, and reduces them as one partition. They are pairs of key
@@ -145,7 +144,7 @@ impl Harness {
         &self,
         records: impl IntoIterator<Item = impl Into<Emitted>>,
     ) -> Result<Results> {
-        let reducer = self.create::<T>(Entry::reducer::<T>(""))?;
+        let reducer = self.create(Entry::reducer::<T>(""))?;
         each_key(reducer, &sorted(records), Instance::reduce)
     }
 
@@ -154,8 +153,8 @@ impl Harness {
     pub fn fold<T: Fold>(&self, records: impl IntoIterator<Item = impl Into<Emitted>>) -> Result<Results> {
         let records = sorted(records);
         let run = |state_count: usize| {
-            let mut combiner = self.create::<T>(Entry::fold::<T>(""))?;
-            each_key(self.create::<T>(Entry::fold::<T>(""))?, &records, |reducer, key, values| {
+            let mut combiner = self.create(Entry::fold::<T>(""))?;
+            each_key(self.create(Entry::fold::<T>(""))?, &records, |reducer, key, values| {
                 reducer.output(key, &fold_interleaved(&mut combiner, values, state_count)?)
             })
         };
@@ -171,8 +170,8 @@ impl Harness {
     }
 
     /// Makes a trial first, as the host does, and then the real instance.
-    fn create<T: Component>(&self, entry: Entry) -> Result<Instance> {
-        let options = setting::checked(T::OPTIONS, &self.options)?;
+    fn create(&self, entry: Entry) -> Result<Instance> {
+        let options = setting::checked(entry.options(), &self.options)?;
         let flags = self.config.flags | setup_flag::TRIAL;
         Instance::create(
             entry,

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use partita_sdk::Column;
-use partita_sdk::schema::Table;
 use partita_table::DataType;
 use serde::Deserialize;
 
@@ -59,7 +58,7 @@ impl fmt::Display for ColumnRef {
 }
 
 /// The columns that `input.types` names, with their types.
-pub fn stated_types(table: &Table) -> impl Iterator<Item = (ColumnRef, DataType)> {
+pub fn stated_types(table: &super::KnownTable) -> impl Iterator<Item = (ColumnRef, DataType)> {
     let name = |column: &Column| ColumnRef::Name(String::from_utf8_lossy(&column.name).into());
     table.types.columns.iter().filter_map(move |column| Some((name(column), DataType::of(column)?)))
 }

@@ -3,9 +3,9 @@
 
 use partita_sdk::{Column, Opt, Result, Setup};
 use partita_sql::{Expression, Found, Mistake, Name, Row, Scope, Type, Wanted};
-use partita_table::{Arena, Array, DataType, Field, Frame};
+use partita_table::{Arena, DataType, Field, Frame, InferredType};
 
-use super::input_table::InputTable;
+use super::input_table::{InputTable, Mapped};
 use super::load::{Failures, drop_failed};
 use super::{ColumnSource, FoundColumn};
 use crate::expressions::Formula;
@@ -64,6 +64,7 @@ struct MapperScope<'a, 't, S> {
     input: &'a mut InputTable<'t, S>,
     option: &'static str,
     file_slot: usize,
+    is_surveyed: bool,
     /// The slots that the latest expression reads.
     used: Vec<usize>,
 }
@@ -81,6 +82,14 @@ impl<S: ColumnSource> Scope for MapperScope<'_, '_, S> {
 
     fn names(&self) -> Vec<String> {
         self.input.names().iter().map(|name| String::from_utf8_lossy(name).into()).collect()
+    }
+
+    fn is_provisional(&self) -> bool {
+        !self.is_surveyed
+    }
+
+    fn sampled(&self, column: &Column) -> Option<InferredType> {
+        self.input.sampled(column)
     }
 }
 
@@ -108,9 +117,13 @@ fn place(slots: &[usize], first_slot: usize, waiting: &mut [Waiting], steps: &mu
 
 impl Computed {
     /// Compiles the formulas, and adds their columns to `input`.
-    pub fn new(formulas: &Formulas, input: &mut InputTable<impl ColumnSource>) -> Result<Self> {
+    pub fn new(
+        formulas: &Formulas,
+        input: &mut InputTable<impl ColumnSource>,
+        is_surveyed: bool,
+    ) -> Result<Self> {
         let file_slot = input.loader.file_slot();
-        if formulas.is_empty() || input.source.is_provisional() {
+        if formulas.is_empty() || input.source.is_provisional() || input.mapped == Mapped::Unknown {
             let untyped = |formula: &Formula| Column::new(formula.name(), partita_sdk::Type::Text);
             formulas
                 .columns
@@ -118,8 +131,9 @@ impl Computed {
                 .for_each(|formula| input.add(FoundColumn { slot: file_slot, column: untyped(formula) }));
             return Ok(Self::default());
         }
-        let mut scope = MapperScope { input, option: "columns", file_slot, used: Vec::new() };
-        let (mut waiting, mut steps, slots) = (Vec::<Waiting>::new(), Vec::new(), file_slot + 1..);
+        let slots = input.next_slot()..;
+        let mut scope = MapperScope { input, option: "columns", file_slot, is_surveyed, used: Vec::new() };
+        let (mut waiting, mut steps) = (Vec::<Waiting>::new(), Vec::new());
         for (slot, formula) in slots.clone().zip(&formulas.columns) {
             let (is_unnest, expression, column) = match formula.syntax().as_call() {
                 Some((call, [list]))
@@ -184,7 +198,7 @@ impl Computed {
         let mut filtered = 0;
         for Computation { action, expression, formula } in &self.steps[first..] {
             let failed = failures.len();
-            let mut fail = |row: usize, error| _ = failures.insert(frame.ids[row], formula.blame(error));
+            let fail = |row: usize, error| _ = failures.insert(frame.ids[row], formula.blame(error));
             match action {
                 Action::Unnest(_) => break,
                 Action::Filter => {
@@ -193,31 +207,29 @@ impl Computed {
                     frame.retain(kept);
                 }
                 Action::Compute(index, data_type) => {
-                    let mut fields = vec![Field::NULL; frame.rows()];
-                    expression.for_each(frame, arena, |row, value| match value {
-                        Ok(value) => fields[row] = value.field_of(data_type, arena),
-                        Err(error) => fail(row, error),
-                    });
-                    frame.columns[*index] = Array::Fields(fields.into());
-                    if failures.len() > failed {
-                        drop_failed(frame, failures);
-                    }
+                    frame.columns[*index] = expression.array(frame, data_type, arena, fail)
                 }
+            }
+            if failures.len() > failed {
+                drop_failed(frame, failures);
             }
         }
         filtered
     }
 
-    /// The column that the `unnest` with this index fills, and its elements for one row.
-    pub fn elements<'a>(
-        &'a self,
-        step: usize,
-        row: Row<'a>,
-        arena: &'a Arena,
-    ) -> Result<(usize, Vec<Field<'a>>)> {
-        let Computation { action: Action::Unnest(index), expression, formula } = &self.steps[step] else {
+    /// The index of the column that the `unnest` with this index fills, and its list.
+    pub fn unnested(&self, step: usize) -> (usize, &Expression) {
+        let Computation { action: Action::Unnest(index), expression, .. } = &self.steps[step] else {
             unreachable!("that step unnests")
         };
-        Ok((*index, expression.elements(&row, arena).map_err(|error| formula.blame(error))?))
+        (*index, expression)
+    }
+
+    /// Its elements for one row.
+    pub fn elements<'a>(&'a self, step: usize, row: Row<'a>, arena: &'a Arena) -> Result<Vec<Field<'a>>> {
+        self.steps[step]
+            .expression
+            .elements(&row, arena)
+            .map_err(|error| self.steps[step].formula.blame(error))
     }
 }

@@ -1,20 +1,25 @@
 //! Adds what the host knows of an input to what a mapper finds in its records: the columns of its folders,
 //! and the types that the job gives. It adds the columns that the mapper computes too.
 
-use partita_sdk::schema::Table;
+use std::collections::HashMap;
+
 use partita_sdk::{Column, Datum, Error, Result, Type, row};
 use partita_sql::Name;
-use partita_table::{Arena, DataType, Encoding, Field, Frame};
+use partita_table::{Arena, DataType, Encoding, Field, Frame, InferredType};
 
 use super::column_ref::stated_types;
 use super::load::{Failures, Loader};
 use super::markers::MarkerWatch;
-use super::{ColumnRef, ColumnSource, FoundColumn, Header, Names};
+use super::{ColumnRef, ColumnSource, FoundColumn, Header, KnownTable, Names};
 
 /// A mapper's source of columns, with the folders' columns after its own.
 pub struct InputTable<'a, S> {
     pub source: &'a mut S,
-    table: &'a Table,
+    table: &'a KnownTable,
+    /// What the first rows have shown of each column of text, by its name.
+    pub sampled: HashMap<Vec<u8>, InferredType>,
+    /// Which columns a plugin's mapper has left.
+    pub mapped: Mapped,
     /// The folded name of each column that the job gives a type, with that type.
     stated: Vec<(Vec<u8>, DataType)>,
     /// Each takes the place of any column with its name.
@@ -22,6 +27,19 @@ pub struct InputTable<'a, S> {
     /// It learns each column that is read.
     pub loader: Loader,
     pub watches: Vec<MarkerWatch>,
+}
+
+/// Which columns there are once a plugin's mapper has had the rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mapped {
+    /// There is no such mapper.
+    No,
+    /// Any, since it has not seen the input yet.
+    Unknown,
+    /// Those of the input, and its own.
+    Added,
+    /// Just its own.
+    Replaced,
 }
 
 /// A column whose every field must be of the type that the job gives it.
@@ -36,9 +54,18 @@ pub struct TypeCheck {
 
 impl<'a, S: ColumnSource> InputTable<'a, S> {
     /// Also gives the checks that each record must pass.
-    pub fn new(source: &'a mut S, table: &'a Table, loader: Loader) -> Result<(Self, Vec<TypeCheck>)> {
+    pub fn new(source: &'a mut S, table: &'a KnownTable, loader: Loader) -> Result<(Self, Vec<TypeCheck>)> {
         let (stated, computed, watches, mut checks): (_, _, _, Vec<_>) = Default::default();
-        let mut this = Self { source, table, stated, computed, loader, watches };
+        let mut this = Self {
+            sampled: source.sampled().into_iter().collect(),
+            mapped: Mapped::No,
+            source,
+            table,
+            stated,
+            computed,
+            loader,
+            watches,
+        };
         for (column, data_type) in stated_types(table) {
             let found = this.find("types", &column)?;
             this.stated.push((Column::fold_name(&found.column.name), data_type.clone()));
@@ -102,6 +129,16 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         self.computed.push(found);
     }
 
+    /// What the first rows have shown of a column, if it is text that is typed by its rows.
+    pub fn sampled(&self, column: &Column) -> Option<InferredType> {
+        column.exact.is_none().then(|| self.sampled.get(&column.name).copied().unwrap_or_default())
+    }
+
+    /// The slot of the next column that is added.
+    pub fn next_slot(&self) -> usize {
+        self.loader.file_slot() + 1 + self.computed.len()
+    }
+
     /// Whether it has computed columns.
     pub fn computes(&self) -> bool {
         !self.computed.is_empty()
@@ -125,6 +162,9 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
 
     /// The names of the columns that are known.
     pub fn names(&self) -> Vec<Vec<u8>> {
+        if self.mapped == Mapped::Replaced {
+            return self.computed.iter().map(|found| found.column.name.clone()).collect();
+        }
         let own = if let Names::Listed(names) = self.source.names() { names } else { Vec::new() };
         own.into_iter().chain(self.added_names()).collect()
     }
@@ -140,6 +180,7 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         let column = match (self.source.names(), ColumnRef::numbered(&dotted)) {
             _ if added.has_name(dotted.as_bytes()) => ColumnRef::Name(dotted),
             _ if name.prefixes().any(|name| added.has_name(name.dotted().as_bytes())) => return Ok(None),
+            _ if self.mapped == Mapped::Replaced => return Ok(None),
             (Names::Pointers, _) => ColumnRef::Name(name.entry()),
             (Names::Listed(names), _) if Header::new(names.clone()).has_name(dotted.as_bytes()) => {
                 ColumnRef::Name(dotted)
@@ -194,8 +235,28 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         let is_named = |found: &&FoundColumn| {
             column.name().is_some_and(|name| self.is_same(name.as_bytes(), &found.column.name))
         };
-        if let Some(computed) = self.computed.iter().find(is_named) {
+        if let Some(computed) = self.computed.iter().rfind(is_named) {
             return Ok(computed.clone());
+        }
+        let name = column.name().unwrap_or_default().as_bytes();
+        let is_listed = || {
+            self.lists(name) || self.source.has(name) || column.index().is_some() || name.starts_with(b"/")
+        };
+        match self.mapped {
+            Mapped::Unknown => {
+                return Ok(FoundColumn {
+                    slot: self.loader.file_slot(),
+                    column: Column::new(name, Type::Text),
+                });
+            }
+            Mapped::Added if is_listed() => {}
+            Mapped::Added | Mapped::Replaced => {
+                return Err(Error::option(
+                    option,
+                    format_args!("the mapper gives {}", Header::new(self.names()).lack_of(column)),
+                ));
+            }
+            Mapped::No => {}
         }
         // A file's column may differ from a folder's only in its letter case.
         let is_meant = |name: &[u8]| {
@@ -210,7 +271,10 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
     /// As [`ColumnSource::all`].
     pub fn all(&mut self, read: bool) -> Vec<FoundColumn> {
         let folders: Vec<_> = self.folders().collect();
-        let all = self.source.all(read).into_iter().chain(folders);
+        let all = (self.mapped != Mapped::Replaced)
+            .then(|| self.source.all(read).into_iter().chain(folders))
+            .into_iter()
+            .flatten();
         let mut all = Vec::from_iter(all.map(|found| self.with_stated_type(found)));
         for computed in self.computed.iter().filter(|_| read) {
             let name = &computed.column.name;
@@ -230,13 +294,16 @@ impl TypeCheck {
         let (Self { column, data_type, .. }, array) = (self, &mut frame.columns[self.index]);
         let takes_markers = !matches!(data_type.kind(), Type::Text | Type::Json);
         let keeps_nan = self.is_typed && matches!(data_type, DataType::Float(_));
+        let scratch = &mut Vec::new();
         let fields = array.fields_mut(frame.ids.len(), arena).iter_mut().zip(&frame.ids);
         for (field, id) in
             fields.filter(|(field, _)| matches!(field.encoding, Encoding::Text | Encoding::String))
         {
             if takes_markers && row::is_null_marker(field.bytes) && !(keeps_nan && field.bytes == b"NaN") {
                 *field = Field::NULL;
-            } else if !(data_type.holds(field.bytes) || field.is_string() && *data_type == DataType::Json) {
+            } else if !(data_type.holds(field.bytes, scratch)
+                || field.is_string() && *data_type == DataType::Json)
+            {
                 let field = Datum::new(field.bytes);
                 let reason = format_args!(
                     "in field {column}, {field} is not of the type {data_type} that input.types gives"

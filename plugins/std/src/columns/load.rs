@@ -7,6 +7,7 @@ use partita_sdk::{Column, Error, Setup, row, scan};
 use partita_table::{Arena, Array, Batch, DataType, Encoding, Field, Frame, packed};
 
 use super::FoundColumn;
+use crate::Linked;
 
 /// Why some rows are bad, by their ids.
 pub type Failures = BTreeMap<u32, Error>;
@@ -51,9 +52,15 @@ impl Loader {
     pub const FIRST_ADDED: usize = usize::MAX / 2;
 
     pub fn new(setup: &Setup) -> Self {
-        let (table, file) = (setup.table(), setup.file().unwrap_or_default().into());
+        let linked = Linked::current();
+        let (table, file) = (&linked.table, setup.file().unwrap_or_default().into());
         let folder_count = table.folders.columns.len();
-        Self { added: (table.folder_row, file), folder_count, nulls: setup.nulls(), ..Self::default() }
+        Self {
+            added: (table.folder_row.clone(), file),
+            folder_count,
+            nulls: setup.nulls(),
+            ..Self::default()
+        }
     }
 
     /// The slot of the file's name. Those of computed columns follow it.
@@ -188,9 +195,11 @@ impl Loader {
     }
 }
 
-/// Drops the rows that have failed.
-pub fn drop_failed(frame: &mut Frame, failures: &Failures) {
-    if !failures.is_empty() {
+/// Drops the rows that have failed. After a failure that ends the job, the others have no values, so all go.
+pub fn drop_failed(frame: &mut Frame, failures: &mut Failures) {
+    if let Some((&id, error)) = failures.iter().find(|(_, error)| !error.is_rejection()) {
+        (*failures, *frame) = (Failures::from([(id, error.clone())]), frame.take(Vec::new()));
+    } else if !failures.is_empty() {
         frame.retain(
             (0..).zip(&frame.ids).filter(|(_, id)| !failures.contains_key(id)).map(|(row, _)| row).collect(),
         );

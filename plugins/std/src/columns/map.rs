@@ -5,9 +5,10 @@ use partita_table::{Arena, Array, DataType, Field, Frame};
 
 use super::Selection;
 use super::aggregator::Aggregator;
-use super::computed::FILTERED_ROWS;
-use super::emit::{Value, deliver, reject_before};
+use super::computed::{Computed, FILTERED_ROWS};
+use super::emit::{Emitter, Value, deliver, reject_before};
 use super::load::{Failures, drop_failed};
+use super::plugin_mapper::PluginMapper;
 use super::sink::{RowSink, Stopped};
 
 /// What a mapper has found in its split.
@@ -27,27 +28,97 @@ pub struct Findings {
     pub lacks_columns: bool,
 }
 
-/// Some elements of an `unnest`, each with the index of the row that has it.
-#[derive(Default)]
-struct Elements<'a> {
-    /// The index of their column.
-    index: usize,
-    rows: Vec<u32>,
-    fields: Vec<Field<'a>>,
-    /// The size of their rows, each of which may be computed from once for every element.
-    bytes: usize,
-}
-
-/// A frame of elements ends at about this size.
+/// A frame of the elements of an `unnest` ends at about this size.
 const ELEMENTS_BYTES: usize = 1 << 20;
 
-/// The record whose elements are being emitted, and how many of them `where` has dropped. That is `None` once it is rejected.
-type Current = Option<(u32, Option<usize>)>;
+/// Emits rows of which a record may have several.
+struct Repeated<'a> {
+    computed: &'a Computed,
+    emitter: &'a mut Emitter,
+    filtered: &'a mut usize,
+    sink: &'a mut dyn RowSink,
+    /// The record whose rows are being emitted, and how many of them `where` has dropped. That is `None` once it is rejected.
+    current: Option<(u32, Option<usize>)>,
+}
+
+impl Repeated<'_> {
+    /// Takes some rows through the steps from the `first`, and emits them. Their ids are those of their records.
+    fn emit(&mut self, frame: Frame, first: usize, failures: &mut Failures) -> Result<(), Stopped> {
+        let (arena, mut own_failures) = (&Arena::default(), Failures::new());
+        let mut rows =
+            Frame { ids: (0..frame.rows() as u32).collect(), columns: frame.columns, source: frame.source };
+        self.computed.apply(first, &mut rows, arena, &mut own_failures);
+        let mut kept = rows.ids.iter().enumerate().peekable();
+        for (id, record) in (0..).zip(frame.ids) {
+            if self.current.is_none_or(|(before, _)| before != record) {
+                self.end_record()?;
+                self.current = Some((record, Some(0)));
+                reject_before(record, failures, self.sink)?;
+            }
+            let row = kept.next_if(|(_, next)| **next == id).map(|(row, _)| row);
+            let Some((_, state @ Some(_))) = &mut self.current else { continue };
+            match own_failures.remove(&id).map(Err).or_else(|| Some(self.emitter.row(&rows, row?, arena))) {
+                Some(row) => {
+                    let is_taken = deliver(record, row, self.sink)?;
+                    *state = state.filter(|_| is_taken);
+                }
+                None => *state = state.map(|dropped| dropped + 1),
+            }
+        }
+        // What ends the job does so even in a record that is rejected.
+        let fatal = own_failures.into_values().find(|error| !error.is_rejection());
+        fatal.zip(self.current).map_or(Ok(()), |(error, (record, _))| self.sink.reject(record, error))
+    }
+
+    fn end_record(&mut self) -> Result<(), Stopped> {
+        match self.current.take() {
+            Some((record, Some(dropped))) => self.sink.end_record(record).map(|()| *self.filtered += dropped),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes frames of at most so many rows, which are the elements of this `step`, and emits them.
+    fn unnest(
+        &mut self,
+        step: usize,
+        (frame, most_rows): (&Frame, usize),
+        arena: &Arena,
+        failures: &mut Failures,
+    ) -> Result<(), Stopped> {
+        let (computed, mut rows, mut fields, mut bytes) = (self.computed, Vec::new(), Vec::<Field>::new(), 0);
+        let (index, expression) = computed.unnested(step);
+        let mut emit = |rows: &mut Vec<u32>, fields: &mut Vec<_>, failures: &mut Failures| {
+            let mut elements = frame.take(std::mem::take(rows));
+            elements.columns[index] = Array::Fields(std::mem::take(fields).into());
+            self.emit(elements, step + 1, failures)
+        };
+        expression.prepared(frame, arena, || {
+            for (row, &record) in frame.ids.iter().enumerate() {
+                let elements = computed
+                    .elements(step, Row(frame, row), arena)
+                    .map_err(|error| failures.insert(record, error));
+                // Each row may be computed from once for every element.
+                let size = frame.columns.iter().map(|column| column.field(row).bytes.len()).sum::<usize>();
+                for field in elements.unwrap_or_default() {
+                    bytes += size;
+                    rows.push(row as u32);
+                    fields.push(field);
+                    if rows.len() == most_rows || bytes >= ELEMENTS_BYTES {
+                        emit(&mut rows, &mut fields, failures)?;
+                        bytes = 0;
+                    }
+                }
+            }
+            emit(&mut rows, &mut fields, failures)
+        })
+    }
+}
 
 impl Selection {
     /// Whether a record may give several rows.
     pub fn unnests(&self) -> bool {
         self.computed.unnest_step().is_some()
+            || self.plugin_mapper.as_ref().is_some_and(PluginMapper::repeats_rows)
     }
 
     /// Emits the rows of a frame that has been loaded from slots of these `own_types`, and rejects the `failures` among them.
@@ -59,90 +130,33 @@ impl Selection {
         aggregator: Option<&mut Aggregator>,
         sink: &mut dyn RowSink,
     ) -> Result<(), Stopped> {
-        let (failed, failures) = (failures.len(), &mut failures);
-        self.loader.conform(&mut frame, own_types, arena);
+        let (failed, failures, unnests) = (failures.len(), &mut failures, self.unnests());
+        let Self { loader, computed, emitter, filtered, .. } = self;
+        loader.conform(&mut frame, own_types, arena);
         self.type_checks.iter().for_each(|check| check.apply(&mut frame, arena, failures));
         if failures.len() > failed {
             drop_failed(&mut frame, failures);
         }
         self.watches.iter_mut().for_each(|watch| watch.see(&mut frame, arena));
-        self.filtered += self.computed.apply(0, &mut frame, arena, failures);
-        match self.computed.unnest_step() {
-            Some(step) => {
-                if !matches!(&self.emitter.value, Value::Picks(picks) if picks.packs) {
-                    self.loader.write_nested(&mut frame, arena);
-                }
-                self.unnest(step, &frame, arena, failures, sink)?
-            }
-            None => aggregator
-                .and_then(|aggregator| self.emitter.aggregate(&frame, arena, aggregator, failures, sink))
-                .unwrap_or_else(|| self.emitter.emit(&frame, arena, failures, sink))?,
+        self.plugin_mapper.iter_mut().for_each(|mapper| mapper.apply(&mut frame, arena, failures));
+        if !unnests || computed.unnest_step().is_some() {
+            *filtered += computed.apply(0, &mut frame, arena, failures);
         }
+        if !unnests {
+            aggregator
+                .and_then(|aggregator| emitter.aggregate(&frame, arena, aggregator, failures, sink))
+                .unwrap_or_else(|| emitter.emit(&frame, arena, failures, sink))?;
+            return reject_before(u32::MAX, failures, sink);
+        } else if !matches!(&emitter.value, Value::Picks(picks) if picks.packs) {
+            loader.write_nested(&mut frame, arena);
+        }
+        let mut repeated = Repeated { computed, emitter, filtered, sink, current: None };
+        match computed.unnest_step() {
+            Some(step) => repeated.unnest(step, (&frame, loader.most_rows()), arena, failures)?,
+            None => repeated.emit(frame, 0, failures)?,
+        }
+        repeated.end_record()?;
         reject_before(u32::MAX, failures, sink)
-    }
-
-    /// Makes frames of a bounded size, whose rows are the elements of this `step`, and emits them.
-    fn unnest(
-        &mut self,
-        step: usize,
-        frame: &Frame,
-        arena: &Arena,
-        failures: &mut Failures,
-        sink: &mut dyn RowSink,
-    ) -> Result<(), Stopped> {
-        let Self { computed, emitter, filtered, loader, .. } = self;
-        let (mut elements, mut current) = (Elements::default(), Current::None);
-        let mut end_record = |current: Current, sink: &mut dyn RowSink| match current {
-            Some((record, Some(dropped))) => sink.end_record(record).map(|()| *filtered += dropped),
-            _ => Ok(()),
-        };
-        let mut emit = |Elements { index, rows, fields, .. }, failures: &mut Failures| {
-            let (mut inner, mut inner_failures, arena) =
-                (frame.take(rows), Failures::new(), &Arena::default());
-            let records = std::mem::replace(&mut inner.ids, (0..fields.len() as u32).collect());
-            inner
-                .columns
-                .iter_mut()
-                .skip(index)
-                .take(1)
-                .for_each(|column| *column = Array::Fields(fields[..].into()));
-            computed.apply(step + 1, &mut inner, arena, &mut inner_failures);
-            let mut kept = inner.ids.iter().enumerate().peekable();
-            for (id, record) in (0..).zip(records) {
-                if current.is_none_or(|(before, _)| before != record) {
-                    end_record(current.replace((record, Some(0))), sink)?;
-                    reject_before(record, failures, sink)?;
-                }
-                let row = kept.next_if(|(_, next)| **next == id).map(|(row, _)| row);
-                let Some((_, state @ Some(_))) = &mut current else { continue };
-                match inner_failures.remove(&id).map(Err).or_else(|| Some(emitter.row(&inner, row?, arena))) {
-                    Some(row) => {
-                        let is_taken = deliver(record, row, sink)?;
-                        *state = state.filter(|_| is_taken);
-                    }
-                    None => *state = state.map(|dropped| dropped + 1),
-                }
-            }
-            Ok(())
-        };
-        for (row, &record) in frame.ids.iter().enumerate() {
-            let (index, fields) = computed.elements(step, Row(frame, row), arena).unwrap_or_else(|error| {
-                failures.insert(record, error);
-                (0, Vec::new())
-            });
-            let bytes = frame.columns.iter().map(|column| column.field(row).bytes.len()).sum::<usize>();
-            for field in fields {
-                elements.bytes += bytes;
-                elements.index = index;
-                elements.rows.push(row as u32);
-                elements.fields.push(field);
-                if elements.rows.len() == loader.most_rows() || elements.bytes >= ELEMENTS_BYTES {
-                    emit(std::mem::take(&mut elements), failures)?;
-                }
-            }
-        }
-        emit(elements, failures)?;
-        end_record(current, sink)
     }
 
     /// Ends a split.

@@ -142,7 +142,7 @@ impl Pick {
 /// The picks of a key or of a value.
 #[derive(Debug)]
 pub struct Picks {
-    picks: Vec<Pick>,
+    pub picks: Vec<Pick>,
     /// The column that has the fields after the last pick, if they follow it.
     pub extra_fields: Option<usize>,
     form: TextForm,

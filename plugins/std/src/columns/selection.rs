@@ -1,18 +1,22 @@
 //! Binds a job's choice of columns to one input, and declares their schemas.
 
+use std::collections::HashMap;
+
 use partita_sdk::schema::Wants;
-use partita_sdk::{Column, Declaration, Form, Result, Schema, Setup};
-use partita_table::TextForm;
+use partita_sdk::{Column, Declaration, Error, Form, Result, Schema, Setup};
+use partita_table::{InferredType, TextForm};
 
 use super::computed::Computed;
 use super::emit::{Emitter, Value};
-use super::input_table::{InputTable, TypeCheck};
+use super::input_table::{InputTable, Mapped, TypeCheck};
 use super::load::{Loader, Origin};
 use super::markers::MarkerWatch;
 use super::pick::{Pick, Picks};
 use super::picked::{PickedColumns, bind_key, text_form};
+use super::plugin_mapper::PluginMapper;
 use super::spec::{ColumnChoice, ColumnEntry};
-use super::{ColumnSource, FoundColumn};
+use super::{ColumnRef, ColumnSource, FoundColumn};
+use crate::Linked;
 
 /// A [`ColumnChoice`] whose columns have been found.
 #[derive(Debug)]
@@ -20,7 +24,10 @@ pub struct Selection {
     pub loader: Loader,
     pub(super) type_checks: Vec<TypeCheck>,
     pub(super) watches: Vec<MarkerWatch>,
+    pub(super) plugin_mapper: Option<PluginMapper>,
     pub(super) computed: Computed,
+    /// What the first rows have shown of each column of text, by its name.
+    pub sampled: HashMap<Vec<u8>, InferredType>,
     pub(super) emitter: Emitter,
     /// Whether `where` names a column of the folders that the files have too.
     pub names_hidden_folder: bool,
@@ -48,7 +55,24 @@ impl Selection {
         let (is_verbatim, wants) = (source.is_verbatim(), setup.wants());
         let (mut input, type_checks) = InputTable::new(source, &choice.table, Loader::new(setup))?;
         let source = &mut input;
-        let computed = Computed::new(&choice.formulas, source)?;
+        let is_surveyed =
+            setup.notes().is_some() || source.source.is_typed() && !source.source.is_provisional();
+        let plugin_mapper = match Linked::current().plugins.as_deref().filter(|_| choice.has_plugin_mapper) {
+            Some(plugins) if is_surveyed => Some(PluginMapper::new(plugins, source)?),
+            Some(_) => {
+                source.mapped = Mapped::Unknown;
+                None
+            }
+            None => None,
+        };
+        let computed = Computed::new(&choice.formulas, source, is_surveyed)?;
+        if computed.unnest_step().is_some() && plugin_mapper.as_ref().is_some_and(PluginMapper::repeats_rows)
+        {
+            return Err(Error::option(
+                "columns",
+                "the mapper repeats rows, so give unnest() a [[step]] of its own",
+            ));
+        }
         let key = PickedColumns::of("key", &choice.key, choice, source)?;
         let order = PickedColumns::of("order", &choice.order, choice, source)?;
         let (key, key_schema) = bind_key(key, source);
@@ -63,7 +87,9 @@ impl Selection {
             loader: Loader::default(),
             type_checks,
             watches: Vec::new(),
+            plugin_mapper,
             computed,
+            sampled: HashMap::new(),
             emitter,
             names_hidden_folder: choice
                 .formulas
@@ -86,6 +112,7 @@ impl Selection {
                 && !choice.packs
                 && source.adds_nothing()
                 && choice.formulas.is_empty()
+                && !choice.has_plugin_mapper
                 && setup.nulls().is_empty() =>
             {
                 let columns = source.all(false).into_iter().map(|found| found.column);
@@ -111,7 +138,7 @@ impl Selection {
         if let Value::Picks(picks) = &mut selection.emitter.value {
             picks.packs = choice.packs;
         }
-        Ok(Self { loader: input.loader, watches: input.watches, ..selection })
+        Ok(Self { loader: input.loader, watches: input.watches, sampled: input.sampled, ..selection })
     }
 
     /// Binds the value of a job that leaves out `value`, and reads only these columns of the whole record.
@@ -228,6 +255,14 @@ impl Selection {
                 Value::Picks(Picks::new(picked.picks, text_form, false))
             }
         };
+    }
+
+    /// The first columns of the key and the order that sort as their types do, each with whether it descends.
+    pub fn sorted_by(&self) -> impl Iterator<Item = (ColumnRef, bool)> {
+        let picks = self.emitter.key.picks.iter().chain(&self.emitter.order);
+        picks
+            .take_while(|pick| pick.is_unchanged())
+            .map(|pick| (pick.entry.column.clone(), pick.entry.descending))
     }
 
     /// What a mapper with this selection emits.

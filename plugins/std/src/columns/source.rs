@@ -1,6 +1,7 @@
 //! What a mapper tells a selection about the columns of its input.
 
 use partita_sdk::{Column, Result};
+use partita_table::InferredType;
 
 use super::ColumnRef;
 
@@ -45,6 +46,11 @@ pub trait ColumnSource {
     /// Whether the input has not been seen yet, so that its columns may have any types.
     fn is_provisional(&self) -> bool {
         false
+    }
+
+    /// What the first rows have shown of each column of text, by its name.
+    fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
+        Vec::new()
     }
 
     /// Whether its columns have types of their own.

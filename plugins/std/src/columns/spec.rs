@@ -1,13 +1,14 @@
 //! Parses the options `key`, `value` and `order`: lists of entries such as `3` or `"price:number:desc"`.
 
-use partita_sdk::schema::Table;
 use partita_sdk::{Error, Opt, Result, Setup, Type};
 
 use super::column_ref::{ColumnRef, stated_types};
 use super::computed::Formulas;
+use super::known_table::KnownTable;
 use super::number_style::NumberStyle;
 use super::sorting::Sorting;
 use super::time::TimeFormat;
+use crate::Linked;
 
 pub const KEY: Opt =
     Opt::list("key", "the key's columns, by number from 1 or by name; each may end in :number and :desc")
@@ -107,7 +108,9 @@ pub struct ColumnChoice {
     pub(super) order: Vec<ColumnEntry>,
     pub(super) formulas: Formulas,
     /// What the host knows of the input.
-    pub table: Table,
+    pub table: KnownTable,
+    /// Whether a plugin's mapper takes the rows first, so that the columns are its own.
+    pub has_plugin_mapper: bool,
     /// The columns that `input.types` names.
     typed: Vec<ColumnRef>,
     /// Whether the mapper reads any table, and so treats all formats alike: a column has the type of its
@@ -127,7 +130,8 @@ impl ColumnChoice {
             entries.map(Some).map_err(|message| Error::option(option, message))
         };
         let (key, value, order) = (list("key")?, list("value")?, list("order")?);
-        let (key, order, table) = (key.unwrap_or_default(), order.unwrap_or_default(), setup.table());
+        let (key, order, table) =
+            (key.unwrap_or_default(), order.unwrap_or_default(), Linked::current().table.clone());
         let typed = stated_types(&table).map(|(column, _)| column).collect();
         let choice = Self {
             key,
@@ -136,6 +140,7 @@ impl ColumnChoice {
             formulas: Formulas::read(setup)?,
             table,
             typed,
+            has_plugin_mapper: Linked::current().plugins.as_ref().is_some_and(|plugins| plugins.has_mapper()),
             for_any_table: false,
             packs: false,
         };
@@ -208,6 +213,7 @@ impl ColumnChoice {
                 || self.formulas.columns.iter().any(|formula| column.is_named(&formula.name()))
         };
         self.entries()
+            .filter(|_| !self.has_plugin_mapper)
             .map(|(_, entry)| &entry.column)
             .chain(&self.typed)
             .filter(move |column| !is_added(column))

@@ -45,6 +45,8 @@ pub struct Notes {
     pub delimiter: Vec<u8>,
     /// Whether each column's first rows hold numbers or times. It is empty unless the mapper guesses.
     pub null_markers: Vec<bool>,
+    /// What those rows have shown of each.
+    pub inferred: Vec<InferredType>,
 }
 
 impl Notes {
@@ -295,6 +297,7 @@ impl TableSurvey {
             header: header.clone(),
             delimiter: delimiter.clone(),
             null_markers: (0..self.inferred.len()).map(|index| self.takes_markers(index)).collect(),
+            inferred: self.inferred.clone(),
         };
         serde_json::to_vec(&notes).map(Some).map_err(Error::from)
     }

@@ -1,6 +1,7 @@
 //! Matches the columns of one file to those of its whole input, whose files may order them differently.
 
 use partita_sdk::{Column, Error, Result, Setup, Type};
+use partita_table::InferredType;
 
 use super::header::{ENDINGS_HINT, file_error};
 use super::survey::Notes;
@@ -18,6 +19,7 @@ pub struct TableFile {
     columns: Header,
     /// Whether each of them was guessed to hold numbers or times.
     null_markers: Vec<bool>,
+    inferred: Vec<InferredType>,
     /// Whether a column that only other files have is null here.
     may_lack_columns: bool,
     first_header: Option<Vec<u8>>,
@@ -33,7 +35,8 @@ impl TableFile {
             .map(|text| divider.fields(text))
             .transpose()
             .map_err(|why| file_error(file, why))?;
-        let Notes { names: columns, header: first_header, delimiter, null_markers } = Notes::of(setup)?;
+        let Notes { names: columns, header: first_header, delimiter, null_markers, inferred } =
+            Notes::of(setup)?;
         Ok(Self {
             file: file.into(),
             header: names.map(Header::new),
@@ -41,6 +44,7 @@ impl TableFile {
             has_header: setup.has_header(),
             columns: Header::new(columns),
             null_markers,
+            inferred,
             may_lack_columns: choice.for_any_table,
             first_header,
             delimiter,
@@ -92,6 +96,11 @@ impl TableFile {
     /// Whether the input has a column with this name.
     pub fn has(&self, name: &[u8]) -> bool {
         self.columns.has_name(name)
+    }
+
+    /// As [`ColumnSource::sampled`](super::ColumnSource::sampled).
+    pub fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
+        self.inferred.iter().enumerate().map(|(index, inferred)| (self.name(index), *inferred)).collect()
     }
 
     fn column(&self, index: usize) -> Column {

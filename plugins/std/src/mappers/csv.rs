@@ -6,7 +6,7 @@ use partita_csv::sniff::{self, USUAL_DELIMITERS};
 use partita_csv::{CsvFile, Malformed, Splitter};
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
-use partita_table::{Arena, Field};
+use partita_table::{Arena, Field, InferredType};
 
 use super::table::{Scanned, Scanner};
 use crate::columns::{
@@ -125,6 +125,10 @@ impl ColumnSource for CsvSource<'_> {
 
     fn has(&self, name: &[u8]) -> bool {
         self.table.has(name)
+    }
+
+    fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
+        self.table.sampled()
     }
 
     fn names(&self) -> Names {

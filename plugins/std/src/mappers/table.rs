@@ -2,7 +2,7 @@
 
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
-use partita_table::{Arena, Batch, DataType};
+use partita_table::{Arena, Batch, DataType, InferredType};
 
 use crate::columns::{Aggregator, ColumnChoice, Failures, Findings, Row, RowSink, Selection, Stopped};
 
@@ -66,6 +66,12 @@ pub trait TableMapper {
     /// Whether its expressions name a column of the folders that the files have too, and so is read from those.
     fn names_hidden_folder(&self) -> bool;
 
+    /// What the first rows have shown of the column of text with this name.
+    fn sampled(&self, name: &[u8]) -> Option<InferredType>;
+
+    /// The names of the first columns of its key and its order that sort as their types do, each with whether it descends.
+    fn sorted_by(&self) -> Vec<(String, bool)>;
+
     /// Maps some rows. An `aggregator` may take them in the place of `sink`.
     fn map(
         &mut self,
@@ -110,6 +116,17 @@ impl<S: Scanner> TableMapper for Table<S> {
 
     fn names_hidden_folder(&self) -> bool {
         self.selection.names_hidden_folder
+    }
+
+    fn sampled(&self, name: &[u8]) -> Option<InferredType> {
+        self.selection.sampled.get(name).copied()
+    }
+
+    fn sorted_by(&self) -> Vec<(String, bool)> {
+        self.selection
+            .sorted_by()
+            .map_while(|(column, descends)| Some((column.name()?.into(), descends)))
+            .collect()
     }
 
     fn map(

@@ -71,8 +71,9 @@ pub fn iceberg(key: &[u8]) -> u32 {
 pub const SPARK_SEED: u32 = 42;
 
 /// Spark SQL's MurmurHash3, which gives each trailing byte a round of its own.
-pub fn spark(key: &[u8]) -> u32 {
-    murmur3(key, SPARK_SEED, |hash, tail| tail.iter().copied().map(sign_extended).fold(hash, murmur3_round))
+#[inline]
+pub fn spark(key: &[u8], seed: u32) -> u32 {
+    murmur3(key, seed, |hash, tail| tail.iter().copied().map(sign_extended).fold(hash, murmur3_round))
 }
 
 /// How many slots a Redis cluster has.
@@ -104,8 +105,8 @@ mod tests {
     fn the_published_values() {
         assert_eq!(kafka(b"21").cast_signed(), -973_932_308);
         assert_eq!(kafka(b"abc"), 479_470_107);
-        assert_eq!(spark(b"hello"), 3_286_402_344);
-        assert_eq!(spark(&1_i64.to_le_bytes()).cast_signed().rem_euclid(200), 69);
+        assert_eq!(spark(b"hello", SPARK_SEED), 3_286_402_344);
+        assert_eq!(spark(&1_i64.to_le_bytes(), SPARK_SEED).cast_signed().rem_euclid(200), 69);
         assert_eq!(iceberg(&34_i64.to_le_bytes()), 2_017_239_379);
         assert_eq!(iceberg(b"iceberg"), 1_210_000_089);
         assert_eq!(redis_slot(b"somekey"), 11058);

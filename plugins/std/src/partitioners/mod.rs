@@ -1,6 +1,7 @@
-//! The partitioners. Only `expr` may read the value.
+//! The partitioners. Only `expr`, and those with `columns`, may read the value.
 
 mod balanced;
+mod buckets;
 mod expr;
 mod hadoop;
 mod hashes;
@@ -13,13 +14,14 @@ mod sorted;
 mod systems;
 
 pub use balanced::Balanced;
+pub use buckets::{Iceberg, Spark};
 pub use expr::Expr;
 pub use hadoop::Hash;
 pub use key_fields::ByKeyFields;
 pub use lookup::Lookup;
 pub use prefix::Prefix;
 pub use range::Range;
-pub use systems::{Iceberg, Kafka, Redis, Spark};
+pub use systems::{Kafka, Redis};
 
 use partita_sdk::{Datum, Error, Result, scan};
 

@@ -1,14 +1,14 @@
-//! The partitioners that agree with Kafka, Spark SQL, Iceberg and Redis Cluster.
+//! The partitioners that agree with Kafka and Redis Cluster.
 
 use partita_sdk::prelude::*;
-use partita_sdk::{Form, Type};
+use partita_sdk::{Column, Form, Type};
 use serde::Deserialize;
 
 use super::hashes::{self, REDIS_SLOTS};
+use super::integer_key;
 use super::key::KeyText;
-use super::{integer_key, masked_remainder};
 
-const TYPE: Opt = Opt::text(
+pub(super) const TYPE: Opt = Opt::text(
     "type",
     r#"the key's type there: "string", "int" or "long" (default: "long" for :number, else "string")"#,
 );
@@ -16,10 +16,21 @@ const TYPE: Opt = Opt::text(
 /// What the key's text stands for in the other system.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum KeyType {
+pub(super) enum KeyType {
     String,
     Int,
     Long,
+}
+
+impl KeyType {
+    /// That of a column whose type no result stores.
+    pub fn of(column: &Column) -> Self {
+        match column {
+            _ if column.exact.as_deref() == Some("int32") => Self::Int,
+            Column { by_value: true, kind: Type::Number, .. } => Self::Long,
+            _ => Self::String,
+        }
+    }
 }
 
 /// A key as the other system has it.
@@ -39,11 +50,7 @@ struct Keys {
 impl Keys {
     fn new(setup: &Setup) -> Result<Self> {
         let text = KeyText::new(setup)?;
-        let known = match &text.schema.columns[..] {
-            [only] if only.exact.as_deref() == Some("int32") => KeyType::Int,
-            [only] if only.by_value && only.kind == Type::Number => KeyType::Long,
-            _ => KeyType::String,
-        };
+        let known = if let [only] = &text.schema.columns[..] { KeyType::of(only) } else { KeyType::String };
         Ok(Self { kind: setup.option_or("type", known)?, text })
     }
 
@@ -100,59 +107,6 @@ impl Partitioner for Kafka {
             Key::Long(number) => of_bytes(&number.to_be_bytes()),
         })?;
         Ok(i64::from(hash % reducers))
-    }
-}
-
-pub struct Spark(Keys);
-
-impl Component for Spark {
-    const ABOUT: &str = "The partition or bucket that Spark SQL picks for a column that holds the key";
-    const OPTIONS: &[Opt] = &[TYPE];
-    const USES_SCHEMA: bool = true;
-
-    fn new(setup: &Setup) -> Result<Self> {
-        Keys::new(setup).map(Self)
-    }
-}
-
-impl Partitioner for Spark {
-    const IGNORES_VALUE: bool = true;
-
-    fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
-        let hash = self.0.hash(key, |key| match key {
-            Key::Null => hashes::SPARK_SEED,
-            Key::String(text) => hashes::spark(text),
-            Key::Int(number) => hashes::spark(&number.to_le_bytes()),
-            Key::Long(number) => hashes::spark(&number.to_le_bytes()),
-        })?;
-        Ok(i64::from(hash.cast_signed()).rem_euclid(reducers.into()))
-    }
-}
-
-pub struct Iceberg(Keys);
-
-impl Component for Iceberg {
-    const ABOUT: &str = "The bucket that Iceberg's bucket transform picks for the key";
-    const OPTIONS: &[Opt] = &[TYPE];
-    const USES_SCHEMA: bool = true;
-
-    fn new(setup: &Setup) -> Result<Self> {
-        Keys::new(setup).map(Self)
-    }
-}
-
-impl Partitioner for Iceberg {
-    const IGNORES_VALUE: bool = true;
-
-    fn partition(&self, key: Datum, _value: Datum, reducers: u32) -> Result<i64> {
-        let hash = self.0.hash(key, |key| match key {
-            // Iceberg gives a null no bucket at all, so it goes with the empty string.
-            Key::Null => hashes::iceberg(b""),
-            Key::String(text) => hashes::iceberg(text),
-            Key::Int(number) => hashes::iceberg(&i64::from(number).to_le_bytes()),
-            Key::Long(number) => hashes::iceberg(&number.to_le_bytes()),
-        })?;
-        Ok(masked_remainder(hash, reducers))
     }
 }
 

@@ -127,7 +127,9 @@ fn fill(setup: &Setup, option: &str, side: &mut Schema) -> Result<Option<Vec<u8>
     }
     let mut fill = Vec::new();
     for (field, column) in fields.iter().zip(&mut side.columns) {
-        if !field.is_empty() && DataType::of(column).is_some_and(|exact| !exact.holds(field.as_bytes())) {
+        if !field.is_empty()
+            && DataType::of(column).is_some_and(|exact| !exact.holds(field.as_bytes(), &mut Vec::new()))
+        {
             column.exact = None;
             column.kind = if column.kind == Type::Json { Type::Json } else { Type::Text };
         }

@@ -1,6 +1,7 @@
 //! A host in memory, for [`testing`](crate::testing). It calls components through their C tables, as the
 //! real host does.
 
+mod batch;
 mod services;
 
 use std::os::unix::ffi::OsStrExt;
@@ -9,9 +10,12 @@ use partita_abi::{self as abi, Bytes};
 
 use super::schema::ExtendedSetup;
 use super::state::OwnedState;
+use crate::batch::Builder;
 use crate::schema::{Surroundings, Wants};
 use crate::testing::{Emitted, Results, Setting};
 use crate::{Datum, Entry, Result, Schema, State, WeightedKey};
+use batch::Columns;
+pub(crate) use batch::Processed;
 use services::{Collector, HOST, ValueReader, call_result, take_failure};
 
 /// What [`abi::Setup`] says of an instance's place in the job.
@@ -26,12 +30,15 @@ pub(crate) struct InstanceConfig {
     pub reducers: u32,
     pub key: Option<Schema>,
     pub value: Option<Schema>,
+    /// The columns of a batch component, by their names.
+    pub columns: Vec<(String, Builder)>,
 }
 
 /// An instance of a component. A method that belongs to another role panics.
 pub(crate) struct Instance {
     table: abi::Component,
     created: abi::Instance,
+    columns: Columns,
 }
 
 const HAS_CALL: &str = "the harness keeps to the component's role";
@@ -70,20 +77,25 @@ impl Instance {
             partition: config.partition,
             reducers: config.reducers,
         };
+        let undeclared = Schema::undeclared("key");
         let wants = Wants { columns: true, ..Wants::default() };
         let given = Surroundings {
-            key: config.key.as_ref(),
+            key: Some(config.key.as_ref().unwrap_or(&undeclared)).filter(|_| table.mapper.is_null()),
             values: config.value.as_slice(),
             wants,
             ..Surroundings::default()
         };
+        let columns = Columns::new(config.columns.clone());
         let setup = ExtendedSetup::new(setup, &given, &|text| Some(text.to_vec()), &|_, load| load());
+        let setup = setup.binding(Some(&columns));
         let mut created =
             abi::Instance { this: std::ptr::null_mut(), flags: 0, partitions: 0, sample_size: 0 };
         let create = table.create.expect("every entry can create");
         // SAFETY: all that the setup points at outlasts the call.
-        call_result(unsafe { create(setup.as_raw(), &raw mut created) })?;
-        Ok(Self { table, created })
+        let status = unsafe { create(setup.as_raw(), &raw mut created) };
+        drop(setup);
+        columns.refusal.take().map_or_else(|| call_result(status), Err)?;
+        Ok(Self { table, created, columns })
     }
 
     pub fn declared(&self) -> &abi::Instance {

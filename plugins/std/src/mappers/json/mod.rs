@@ -10,7 +10,7 @@ use std::ops::Range;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_sdk::{Column, Type};
-use partita_table::{Arena, Field};
+use partita_table::{Arena, Field, InferredType};
 use serde::de::IgnoredAny;
 
 use self::pointers::{Pointers, Step};
@@ -116,6 +116,10 @@ impl ColumnSource for JsonSource {
         self.notes.columns.iter().any(|(member, _)| member.as_bytes() == name)
     }
 
+    fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
+        self.notes.inferred.iter().map(|(name, inferred)| (name.clone().into(), *inferred)).collect()
+    }
+
     fn names(&self) -> Names {
         Names::Pointers
     }
@@ -141,7 +145,7 @@ impl Scanner for Json {
         let selection = Selection::new(choice, setup, &mut source)?;
         let mut survey = JsonSurvey::default();
         survey.unseen = source.chosen;
-        survey.needs_columns = selection.reads_to_end;
+        survey.needs_columns = selection.reads_to_end || choice.has_plugin_mapper;
         survey.needs_types = wants.types && choice.plain_key().next().is_some();
         let scanner = Self {
             pointers: source.pointers,

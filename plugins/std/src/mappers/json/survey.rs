@@ -1,9 +1,10 @@
 //! Learns the columns of JSON Lines, which no header lists, before any of it is mapped.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 use partita_sdk::{Error, Result, Type, Values};
+use partita_table::InferredType;
 use serde::{Deserialize, Serialize};
 
 use super::pointers::{self, Pointers, Step};
@@ -13,7 +14,7 @@ use crate::limits::MAX_JSON_COLUMNS;
 
 /// How many records show the types of a key's columns.
 const TYPE_RECORDS: u64 = 20_000;
-/// How many records, and how deep into each, are searched for names to suggest in an error.
+/// How many records show the types of all members. They are searched this deep for names to suggest in an error.
 const NAME_RECORDS: u64 = 1000;
 const NAME_DEPTH: usize = 8;
 
@@ -24,6 +25,8 @@ pub struct Notes {
     pub columns: Vec<Step>,
     /// For each slot, which kinds of value the first records have there.
     kinds: Vec<Kinds>,
+    /// What the first records have shown of each top-level member.
+    pub inferred: BTreeMap<String, InferredType>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -101,6 +104,9 @@ impl JsonSurvey {
             if !self.unseen.is_empty() && self.records <= NAME_RECORDS {
                 self.add_suggestions("", text, NAME_DEPTH);
             }
+            if self.records <= NAME_RECORDS {
+                self.infer_members(text);
+            }
             if self.needs_columns {
                 self.add_columns(text)?;
             }
@@ -119,6 +125,15 @@ impl JsonSurvey {
             (!has_escapes && (is_next || self.members.contains(name))).then(|| scanner.skip_value())?
         };
         is_object && scanner.members(&mut each).is_some()
+    }
+
+    fn infer_members(&mut self, text: &str) {
+        let (inferred, arena) = (&mut self.notes.inferred, partita_table::Arena::default());
+        _ = pointers::children(text, |(name, _), value| {
+            if let (Ok(field), ..=MAX_JSON_COLUMNS) = (super::field(value, &arena), inferred.len()) {
+                inferred.entry(name).or_default().add_field(field, Type::Json);
+            }
+        });
     }
 
     fn add_columns(&mut self, text: &str) -> Result {

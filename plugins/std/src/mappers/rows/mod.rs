@@ -4,14 +4,14 @@
 mod typed;
 
 use partita_sdk::prelude::*;
-use partita_sdk::schema::{File, TableFormat};
+use partita_sdk::schema::File;
 use partita_table::DataType;
 
 use self::typed::TypedRows;
 use super::csv::{Csv, DELIMITER};
 use super::json::Json;
 use super::table::{Scanned, Scanner};
-use crate::columns::{COLUMNS, ColumnChoice, ORDER, Row, Selection, VALUE, WHERE};
+use crate::columns::{COLUMNS, ColumnChoice, ORDER, Row, Selection, TableFormat, VALUE, WHERE};
 
 pub enum Rows {
     Csv(Box<Csv>),

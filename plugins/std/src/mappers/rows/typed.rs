@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use partita_sdk::prelude::*;
-use partita_sdk::schema::TableFormat;
 use partita_sdk::{Column, Form, Type};
 use partita_table::{DataType, Field, packed};
 
 use super::Scanned;
-use crate::columns::{ColumnChoice, ColumnRef, ColumnSource, FoundColumn, Header, Names, Row, Selection};
+use crate::columns::{
+    ColumnChoice, ColumnRef, ColumnSource, FoundColumn, Header, Names, Row, Selection, TableFormat,
+};
 
 pub struct TypedRows {
     /// The names of the columns that the job uses, in the table's order.

@@ -1,6 +1,6 @@
 //! What the host knows of a mapper's input as a table.
 
-use super::Schema;
+use partita_sdk::Schema;
 
 /// What the records of a table are.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -12,21 +12,21 @@ pub enum TableFormat {
     Csv,
     /// JSON Lines.
     JsonLines,
-    /// [Rows](crate::row) that have a field for each of the table's columns.
+    /// Rows that have a field for each of the table's columns.
     Rows,
-    /// Rows that have a field for each column in the mapper's [`names`](crate::Declaration::names), as those
+    /// Rows that have a field for each column in the mapper's [`names`](partita_sdk::Declaration::names), as those
     /// of Parquet do.
     ChosenRows,
 }
 
 /// A mapper's input. Only the schemas' columns matter.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Table {
+pub struct KnownTable {
     /// What its records are.
     pub format: TableFormat,
     /// The columns of an input of rows.
     pub columns: Schema,
-    /// The columns of the `name=value` folders above its files. One is [`in_key`](super::Column::in_key) if a manifest
+    /// The columns of the `name=value` folders above its files. One is [`in_key`](partita_sdk::Column::in_key) if a manifest
     /// says that no file has it.
     pub folders: Schema,
     /// The columns to which `input.types` gives a type. One with no exact type is known to hold words.

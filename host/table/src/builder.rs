@@ -1,0 +1,129 @@
+//! Makes an Arrow array of binary fields.
+
+use std::sync::Arc;
+
+use arrow_array::builder::{BinaryViewBuilder, BooleanBufferBuilder, NullBufferBuilder};
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, ListArray, MapArray, NullArray, StructArray,
+    make_array,
+};
+use arrow_buffer::{Buffer, MutableBuffer, OffsetBuffer};
+use arrow_schema::{ArrowError, DataType as Arrow};
+
+use crate::{DataType, Field, arrow_type, packed};
+
+/// Gathers the values of one column, in its [`arrow_type`].
+pub struct ArrayBuilder {
+    arrow: Arrow,
+    nulls: NullBufferBuilder,
+    values: Values,
+}
+
+enum Values {
+    Null,
+    Bits(BooleanBufferBuilder),
+    Fixed(MutableBuffer, usize),
+    Views(BinaryViewBuilder),
+    List(Vec<i32>, Box<ArrayBuilder>),
+    Struct(Vec<ArrayBuilder>),
+}
+
+impl ArrayBuilder {
+    /// An empty column of this type.
+    pub fn new(data_type: &DataType) -> Self {
+        Self::of(&arrow_type(data_type))
+    }
+
+    fn of(arrow: &Arrow) -> Self {
+        let values = match arrow {
+            Arrow::Null => Values::Null,
+            Arrow::Boolean => Values::Bits(BooleanBufferBuilder::new(0)),
+            Arrow::Utf8View | Arrow::BinaryView => Values::Views(BinaryViewBuilder::new()),
+            Arrow::List(element) | Arrow::Map(element, _) => {
+                Values::List(vec![0], Self::of(element.data_type()).into())
+            }
+            Arrow::Struct(members) => {
+                Values::Struct(members.iter().map(|member| Self::of(member.data_type())).collect())
+            }
+            Arrow::FixedSizeBinary(width) => Values::Fixed(MutableBuffer::new(0), *width as usize),
+            _ => Values::Fixed(
+                MutableBuffer::new(0),
+                arrow.primitive_width().expect("every other type is primitive"),
+            ),
+        };
+        Self { arrow: arrow.clone(), nulls: NullBufferBuilder::new(0), values }
+    }
+
+    /// Adds a field that is null, or binary and of its type.
+    #[inline]
+    pub fn push(&mut self, field: Field) {
+        self.nulls.append(!field.is_null());
+        match &mut self.values {
+            Values::Null => {}
+            Values::Bits(bits) => bits.append(field.bytes == [1]),
+            Values::Fixed(bytes, width) if field.is_null() => bytes.extend_zeros(*width),
+            Values::Fixed(bytes, _) => bytes.extend_from_slice(field.bytes),
+            Values::Views(views) => views.append_value(field.bytes),
+            Values::List(offsets, elements) => {
+                elements.push_elements(field.bytes);
+                offsets.push(elements.nulls.len() as i32);
+            }
+            Values::Struct(members) => {
+                let mut fields = field.bytes;
+                members.iter_mut().for_each(|member| member.push(packed::take(&mut fields)));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn push_elements(&mut self, list: &[u8]) {
+        match (&mut self.values, packed::dense_elements(list)) {
+            (Values::Fixed(bytes, _), Some((width, dense))) => {
+                bytes.extend_from_slice(dense);
+                self.nulls.append_n_non_nulls(dense.len() / width);
+            }
+            _ => packed::elements(list).for_each(|element| self.push(element)),
+        }
+    }
+
+    /// The array. It fails if a string is not UTF-8, or a member that may not be null is.
+    pub fn finish(mut self) -> Result<ArrayRef, ArrowError> {
+        let (rows, nulls) = (self.nulls.len(), self.nulls.finish());
+        Ok(match (self.values, self.arrow) {
+            (Values::Null, _) => Arc::new(NullArray::new(rows)),
+            (Values::Bits(mut bits), _) => Arc::new(BooleanArray::new(bits.finish(), nulls)),
+            (Values::Fixed(bytes, width), arrow) => {
+                let array = FixedSizeBinaryArray::try_new(width as i32, Buffer::from(bytes), nulls)?;
+                make_array(array.into_data().into_builder().data_type(arrow).build()?)
+            }
+            (Values::Views(mut views), arrow) => {
+                let array = make_array(views.finish().into_data().into_builder().nulls(nulls).build()?);
+                if arrow == Arrow::BinaryView {
+                    array
+                } else {
+                    Arc::new(array.as_binary_view().clone().to_string_view()?)
+                }
+            }
+            (Values::List(offsets, elements), arrow) => {
+                let (offsets, elements) = (OffsetBuffer::new(offsets.into()), elements.finish()?);
+                match arrow {
+                    Arrow::List(field) => Arc::new(ListArray::try_new(field, offsets, elements, nulls)?),
+                    Arrow::Map(field, _) => Arc::new(MapArray::try_new(
+                        field,
+                        offsets,
+                        elements.as_struct().clone(),
+                        nulls,
+                        false,
+                    )?),
+                    _ => unreachable!("only lists and maps have elements"),
+                }
+            }
+            (Values::Struct(members), arrow) => {
+                let Arrow::Struct(fields) = arrow else { unreachable!("only structs have members") };
+                let members = members.into_iter().map(Self::finish).collect::<Result<_, _>>()?;
+                Arc::new(StructArray::try_new_with_length(fields, members, nulls, rows)?)
+            }
+        })
+    }
+}
