@@ -13,7 +13,7 @@ from pathlib import Path
 from memory import Memory
 from outputs import Digest, Match, differing, digest
 from tools import HERE, REPOSITORY, Tools, cores, say
-from workloads import BASELINE, OFTEN, SPLIT, Contender, Program, Workload
+from workloads import BASELINE, BESIDE, OFTEN, SPLIT, Contender, Program, Workload
 
 
 class Failure(Exception):
@@ -71,7 +71,7 @@ class Inputs:
     keys: tuple[str, ...]
 
 
-SCRIPTED = (Program.DUCKDB, Program.POLARS, Program.CLICKHOUSE)
+SCRIPTED = (Program.DUCKDB, Program.POLARS, Program.CLICKHOUSE, Program.NUMPY, Program.DELTALAKE)
 
 
 def job_and_inputs(job: str, inputs: Inputs) -> list[str | Path]:
@@ -91,8 +91,9 @@ def command(contender: Contender, tools: Tools, inputs: Inputs, scratch: Path) -
         case Program.PARTITA:
             binary = tools.baseline if tools.baseline and contender.variant == BASELINE else tools.partita
             paths: list[str | Path] = ["--output", output, "--report", scratch / "report"]
+            rest = [flag.replace(BESIDE, str(source.parent)) for flag in rest]
             return [binary, *job_and_inputs(first, inputs), "-q", "--set", "output.sync=false", *paths, *rest]
-        case Program.DUCKDB | Program.POLARS | Program.CLICKHOUSE:
+        case Program.DUCKDB | Program.POLARS | Program.CLICKHOUSE | Program.NUMPY | Program.DELTALAKE:
             script = HERE / f"{contender.script}_{contender.program.name.lower()}.py"
             return [tools.python, script, first, source, output, *rest]
         case Program.GNU_SORT:

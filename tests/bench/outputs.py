@@ -28,12 +28,13 @@ class Match(Enum):
     ROWS = "the rows of each folder, in any order"
     NUMBERED_KEYS = "the row number and key of each line of each partition"
     TABLE = "their columns, types and codec, and the rows of each folder, in any order"
+    TABLE_IN_PARTS = "their columns, types and codec, and the rows of each file, in any order"
     TABLE_BY_PART = "their columns, types, codec and rows, in the order of l_partkey"
     TOTALS = "their columns, codec and rows, in any order, with numbers of any type to six places"
     TOTALS_BY_REVENUE = "their columns, codec and rows, in the order of revenue, with numbers of any type"
 
 
-TABLES = (Match.TABLE, Match.TABLE_BY_PART, Match.TOTALS, Match.TOTALS_BY_REVENUE)
+TABLES = (Match.TABLE, Match.TABLE_IN_PARTS, Match.TABLE_BY_PART, Match.TOTALS, Match.TOTALS_BY_REVENUE)
 
 
 def partition_of(path: Path) -> str:

@@ -4,6 +4,7 @@ import json
 import statistics
 from html import escape
 
+from layout_jobs import LAYOUT_JOBS
 from measure import Result, Timing
 from memory import Memory
 from table_jobs import TABLE_JOBS
@@ -16,6 +17,7 @@ from workloads import (
     OFTEN,
     ONE_THREAD,
     SCALING,
+    SMALL_BUDGET,
     UNCOMBINED,
     Program,
     Workload,
@@ -28,6 +30,8 @@ COLOURS = {
     Program.DUCKDB: "#bf8700",
     Program.POLARS: "#8c959f",
     Program.CLICKHOUSE: "#bc4c00",
+    Program.NUMPY: "#8c959f",
+    Program.DELTALAKE: "#bc4c00",
     Program.GNU_SORT: "#57606a",
     Program.PIPELINE: "#57606a",
 }
@@ -86,7 +90,7 @@ def dataset_rows(results: list[Result]) -> Rows:
 def other_rows(results: list[Result]) -> Rows:
     rows = [["Run", "Partita", "Compared"]]
     for result in results:
-        for variant in (ONE_THREAD, UNCOMBINED, BUILT_IN, NEW_USER, BASELINE):
+        for variant in (ONE_THREAD, UNCOMBINED, SMALL_BUDGET, BUILT_IN, NEW_USER, BASELINE):
             if timing := result.named(f"Partita, {variant}"):
                 factor = timing.median / result.partita.median
                 rows.append([f"{result.name}, {variant}", cell(timing), f"{factor:.2f} times as long"])
@@ -126,12 +130,14 @@ def markdown(results: list[Result], about: dict[str, str], scale: float, repeats
         )
     if "Hadoop" in about:
         caption += "\nHadoop runs each large workload once."
-    everyday, table_jobs, datasets = (among(results, each) for each in (EVERYDAY, TABLE_JOBS, DATASETS))
-    rest = [result for result in races(results) if result not in everyday + table_jobs + datasets]
+    sets = (EVERYDAY, TABLE_JOBS, DATASETS, LAYOUT_JOBS)
+    everyday, table_jobs, datasets, layouts = (among(results, each) for each in sets)
+    rest = [result for result in races(results) if result not in everyday + table_jobs + datasets + layouts]
     all_rows = (
         summed_up_rows(everyday),
         summed_up_rows(table_jobs),
         dataset_rows(datasets),
+        dataset_rows(layouts),
         main_rows(rest),
         other_rows(results),
     )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times Partita against DuckDB, Polars, ClickHouse, GNU sort and Hadoop, and checks their outputs.
+"""Times Partita against DuckDB, Polars, ClickHouse and other peers, and checks their outputs.
 
 It builds the release binary, installs the peers and makes its data: about 13 GB at scale 1, kept
 for the next run. It prints a table, and writes results.md, results.json and results.svg. It needs
@@ -15,13 +15,14 @@ from pathlib import Path
 
 import report
 import tools
+from layout_jobs import LAYOUT_JOBS
 from measure import Failure, Trial, measure
 from memory import Cold, Memory, warm
 from table_jobs import TABLE_JOBS
 from workloads import EVERYDAY, OFTEN, SCALING, WORKLOADS, Program, Workload
 
-ALL = [*WORKLOADS, *TABLE_JOBS]
-SETS = {"everyday": EVERYDAY, "tables": TABLE_JOBS}
+ALL = [*WORKLOADS, *TABLE_JOBS, *LAYOUT_JOBS]
+SETS = {"everyday": EVERYDAY, "tables": TABLE_JOBS, "layouts": LAYOUT_JOBS}
 
 
 def absolute(text: str) -> Path:
@@ -36,7 +37,7 @@ def arguments() -> argparse.Namespace:
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help=f"what to run; {' and '.join(SETS)} are sets (default: all)",
+        help=f"what to run; {', '.join(SETS)} are sets (default: all)",
     )
     add(
         "--repeats",

@@ -32,6 +32,15 @@ def write_vectors(rng: Generator, scale: float, path: Path) -> None:
     table.write_parquet(path, row_group_size=ROW_GROUP)
 
 
+def write_embeddings(rng: Generator, scale: float, folder: Path) -> None:
+    """300,000 lists of 128 floats, each near one of 64 centroids."""
+    rows, centroids = scaled(300_000, scale), rng.standard_normal((64, 128), dtype=np.float32)
+    vectors = centroids[rng.integers(64, size=rows)] + rng.standard_normal((rows, 128), dtype=np.float32) / 2
+    table = pl.DataFrame({"id": np.arange(rows), "vector": pl.Series(vectors).arr.to_list()})
+    table.write_parquet(folder / "rows.parquet", row_group_size=ROW_GROUP, mkdir=True)
+    np.savetxt(folder / "centroids.csv", centroids, delimiter=",")
+
+
 def write_readings(rng: Generator, scale: float, path: Path) -> None:
     """3 M rows of a time and eight doubles, from 100 devices."""
     rows = scaled(3_000_000, scale)
@@ -56,6 +65,7 @@ def write_documents(rng: Generator, scale: float, path: Path) -> None:
 WRITERS: dict[str, Callable[[Generator, float, Path], None]] = {
     "tpch-parquet": write_tpch,
     "vectors.parquet": write_vectors,
+    "embeddings": write_embeddings,
     "readings.parquet": write_readings,
     "documents.jsonl": write_documents,
 }

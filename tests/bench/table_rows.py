@@ -29,7 +29,8 @@ def checksums(output: Path, match: Match) -> Digest:
     described = duckdb.execute(f"DESCRIBE FROM {TABLE}", [files]).fetchall()
     columns = {name: comparable(name, kind, match) for name, kind, *_ in described}
     row = ", ".join(value for value, _ in columns.values())
-    query = f"SELECT parse_dirpath(filename), count(*), sum(hash({row})) FROM {TABLE} GROUP BY ALL"
+    place = "filename" if match is Match.TABLE_IN_PARTS else "parse_dirpath(filename)"
+    query = f"SELECT {place}, count(*), sum(hash({row})) FROM {TABLE} GROUP BY ALL"
     # The peers escape a space in a folder's name, and Partita, like Hive, does not.
     found: Digest = {
         f"the rows of {unquote(str(Path(folder).relative_to(output)))}/": (count, checksum)

@@ -88,6 +88,7 @@ def describe(tools: Tools) -> dict[str, str]:
         "DuckDB": output_of(tools.python, "-c", version, "duckdb"),
         "Polars": output_of(tools.python, "-c", version, "polars"),
         "chdb": output_of(tools.python, "-c", version, "chdb"),
+        **{name: output_of(tools.python, "-c", version, name) for name in ("numpy", "pyarrow", "deltalake")},
         "GNU sort": output_of("sort", "--version").splitlines()[0].split()[-1],
     }
     if tools.hadoop_classpath:

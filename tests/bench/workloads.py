@@ -12,6 +12,8 @@ class Program(Enum):
     DUCKDB = "DuckDB"
     POLARS = "Polars"
     CLICKHOUSE = "ClickHouse"
+    NUMPY = "numpy with pyarrow"
+    DELTALAKE = "deltalake"
     GNU_SORT = "GNU sort"
     PIPELINE = "Shell pipeline"
     HADOOP = "Hadoop"
@@ -61,9 +63,12 @@ class Workload:
 
 OFTEN = 5
 SPLIT = "split"
+# In Partita's flags, this stands for the folder of the input.
+BESIDE = "{beside}"
 BASELINE = "baseline"
 ONE_THREAD = "1 thread"
 UNCOMBINED = "no combining in 128 MiB"
+SMALL_BUDGET = "in 256 MiB"
 BUILT_IN = "built-in sort"
 NEW_USER = "std.rows and std.aggregate"
 SCALING = ("sort-1x", "sort-10x")

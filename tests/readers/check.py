@@ -14,12 +14,13 @@ import appends
 import footers
 import hive
 import inference
+import layouts
 import parquet_in
 import parquet_out
 import row_groups
 import text_formats
 
-TOPICS = [text_formats, parquet_out, parquet_in, footers, inference, row_groups, hive, appends]
+TOPICS = [text_formats, parquet_out, parquet_in, footers, inference, row_groups, hive, appends, layouts]
 
 
 @dataclass

@@ -129,4 +129,20 @@ def replace_partitions(harness: Harness) -> None:
     expect(len(sizes) > 1 and max(sizes) <= 16 * 1024, f"a folder's files have these sizes: {sizes}")
 
 
-CHECKS = (csv_to_parquet, parquet_to_csv, append_wider_sums, replace_partitions)
+def geohash_folders(harness: Harness) -> None:
+    """A plugin's function filters the rows and names their folders, and each folder is clustered."""
+    rng = random.Random(1)
+    places = "".join(f"{rng.uniform(-90, 90):.5f},{rng.uniform(-180, 180):.5f}\n" for _ in range(60_000))
+    harness.write("in.csv", f"lat,lon\n{places}")
+    job = """
+        reducers = 3
+        input = { paths = "in.csv", split_size = "100KiB" }
+        mapper.with = { columns = ["geo.geohash(lat, lon, 1) AS cell"], where = "geo.geohash(lat, lon, 2) >= '8'" }
+        output = { path = "out", format = "parquet", partition_by = ["cell"], cluster_by = ["lat", "lon"] }
+    """
+    harness.write("job.toml", job)
+    cells = sorted(path.name[-1] for path in compare(harness).glob("cell=*"))
+    expect(cells == list("89bcdefghjkmnpqrstuvwxyz"), f"it wrote the cells {cells}")
+
+
+CHECKS = (geohash_folders, csv_to_parquet, parquet_to_csv, append_wider_sums, replace_partitions)

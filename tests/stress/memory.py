@@ -174,6 +174,14 @@ def copy(case: Case, shape: str, flags: Iterable[str] = ()) -> None:
     subprocess.run([*shapes, "check", shape, str(case.scale)], cwd=case.folder, check=True)
 
 
+def clustered(case: Case) -> None:
+    shapes = [sys.executable, str(Path(__file__).resolve().with_name("shapes.py"))]
+    subprocess.run([*shapes, "write", "points", str(case.scale)], cwd=case.folder, check=True)
+    case.most_resident = MOST_RESIDENT_FOR_FOLDERS
+    case.measure("split", "in.parquet", "--cluster-by", "x,y", "--max-size", "32MiB", "-o", "out")
+    subprocess.run([*shapes, "check", "points", str(case.scale)], cwd=case.folder, check=True)
+
+
 def sparse(case: Case) -> None:
     count = max(20_000, int(400_000 * case.scale))
     members = [case.rng.sample(range(5000), 5) for _ in range(count)]
@@ -213,6 +221,7 @@ CASES: dict[str, Callable[[Case], None]] = {
     "folders-from-parquet": partial(folders, source="parquet", result="parquet"),
     **{shape: partial(copy, shape=shape) for shape in ("wide", "long-values", "equal-rows")},
     "uneven-folders": partial(copy, shape="uneven-folders", flags=["--by", "k", "--max-rows", "100"]),
+    "clustered": clustered,
     "sparse": sparse,
 }
 

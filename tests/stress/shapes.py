@@ -39,7 +39,13 @@ def uneven_folders(_scale):
     ), 50
 
 
+def points(scale):
+    rng, rows = np.random.default_rng(1), max(4_000_000, int(40_000_000 * scale))
+    return pa.table({"k": np.arange(rows), "x": rng.lognormal(size=rows), "y": rng.random(rows)}), 100_000
+
+
 SHAPES = {
+    "points": points,
     "wide": wide,
     "long-values": long_values,
     "equal-rows": equal_rows,
@@ -54,7 +60,7 @@ def main():
         pq.write_table(table, "in.parquet", row_group_size=row_group)
         return
     found, expected = (pq.read_table(path, partitioning=FOLDERS) for path in ("out", "in.parquet"))
-    if shape == "uneven-folders":
+    if shape in ("uneven-folders", "points"):
         found, expected = (table.sort_by("k") for table in (found, expected))
     if not found.equals(expected):
         sys.exit("the result is wrong")

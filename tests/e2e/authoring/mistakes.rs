@@ -123,5 +123,10 @@ fn a_pin_on_one_component_does_not_mix_two_builds() {
     let (trial, source) =
         (with_c_plugin(job, "a\n", &[]), crate::support::repository("tests/plugins/c/extended.c"));
     trial.sandbox.compile_plugin("mine-0.1.0", source, &["-DVERSION=\"0.1.0\""]);
+    trial.is_refused().says("may be").says("libmine.so or").says("libmine-0.1.0.so");
+    trial.sandbox.write(
+        "job.toml",
+        trial.sandbox.read("job.toml").replace("'mine.shared'", "{ use = 'mine.shared', version = '1.2' }"),
+    );
     trial.is_refused().says("two builds of one plugin").says("libmine-0.1.0.so");
 }

@@ -9,11 +9,13 @@ mod commands;
 mod flags;
 mod folders;
 mod from_parquet;
+mod layouts;
 mod one_type;
 mod parquet;
 mod rolling;
 mod same_bytes;
 mod skipping;
+mod typed_plugins;
 mod types;
 
 use std::collections::BTreeMap;

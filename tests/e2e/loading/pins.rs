@@ -30,9 +30,10 @@ fn the_summary_and_the_report_name_each_library_and_a_job_can_pin_it() {
 
     let pin = format!("mapper.sha256='{}'", hash.to_uppercase());
     sandbox.partita(&run(&["--set", &pin, "--set", "mapper.version=1.2.3"])).succeeds();
+    sandbox.partita(&run(&["--set", "mapper.version='1.2'"])).succeeds();
     sandbox
-        .fails_cleanly(&run(&["--set", "mapper.version=1.2"]), 1)
-        .says("pins version `1.2`")
+        .fails_cleanly(&run(&["--set", "mapper.version=1.2.30"]), 1)
+        .says("pins version `1.2.30`")
         .says("has `1.2.3`");
     sandbox.fails_cleanly(&run(&["--set", "mapper.sha256=abc"]), 2).says("64 hexadecimal digits");
     sandbox.write("early.c", "#include <stdio.h>\n__attribute__((constructor)) static void early(void) { fputs(\"it ran\", stderr); }");

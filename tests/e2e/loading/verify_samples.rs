@@ -7,8 +7,7 @@ use crate::support::Sandbox;
 fn a_component_without_its_options_is_skipped() {
     let sandbox = Sandbox::new();
     let args = ["verify", "phone", "--component", "phone.prefix"];
-    let run =
-        sandbox.partita(&args).succeeds().prints("skipped   setup").prints("--with prefix.OPTION=VALUE");
+    let run = sandbox.partita(&args).exits(1).prints("skipped   setup").prints("--with prefix.OPTION=VALUE");
     assert!(!run.stdout.contains("range"), "{run:?}");
     sandbox.partita(&[&args[..], &["--strict"]].concat()).exits(1).says("`setup` (prefix)");
 }
@@ -17,7 +16,7 @@ fn a_component_without_its_options_is_skipped() {
 fn a_check_that_exercises_nothing_is_skipped() {
     let sandbox = Sandbox::new();
     let args = ["verify", "wrong", "--component", "least-ticket", "--json", "--seed", "1"];
-    let run = sandbox.partita(&args).succeeds().prints("not a ticket").prints("--values");
+    let run = sandbox.partita(&args).exits(1).prints("not a ticket").prints("--values");
     let mut passed = outcomes(&run, false);
     passed.retain(|line| !line.ends_with("skipped"));
     assert_eq!(passed, ["abi passed", "layout passed", "setup passed"]);
