@@ -124,7 +124,11 @@ impl Chain {
 
     /// A step as a job, which reads the folders of earlier ones.
     pub fn job(&self, index: usize) -> Job {
-        let mut step = self.steps[index].clone();
+        let uses = |later_uses, step: &Job| Some(Job { later_uses, ..step.clone() }.uses_of_rows());
+        let mut step = Job {
+            later_uses: self.steps[index + 1..].iter().rev().fold(None, uses),
+            ..self.steps[index].clone()
+        };
         for input in &mut step.inputs {
             let Some(source) = input.step else { continue };
             let is_text = self.steps[source].output.format == OutputFormat::Text;
@@ -202,6 +206,7 @@ impl Chain {
         let notes = components.survey(plan, temp, u64::MAX)?;
         if let Some(format) = components.table_format().filter(|_| index == 0) {
             self.output().follow(format, plan.is_tsv(0));
+            notes.delimiter().into_iter().for_each(|delimiter| self.output().keep_delimiter(delimiter));
             self.output().stated.format = true;
         }
         if index == 0
@@ -209,6 +214,8 @@ impl Chain {
         {
             self.output().annotate(plan.annotations().for_other_values(|_| true));
         }
+        // Only now is it known whether the result has types.
+        components.follow(self.job(index).later_uses);
         let program = Program::new(components, notes)?;
         match index == self.last() {
             true => Ending::new(&program, plan).map(drop),

@@ -58,8 +58,13 @@ fn describe(mut job: Job, plan: &mut Plan, wanted: usize) -> Result<String> {
     if seen == 0 {
         log::info!("The input has no rows.");
     }
-    let columns = layout.result_columns(&intake.totals)?.into_iter().map(|column| column.stored);
+    let columns =
+        Vec::from_iter(layout.result_columns(&intake.totals)?.into_iter().map(|column| column.stored));
+    engine::warnings::messages(program.warnings()?, &columns)
+        .iter()
+        .for_each(|warning| log::warn!("{warning}"));
     let (names, types): (Vec<_>, Vec<_>) = columns
+        .into_iter()
         .map(|column| {
             (
                 text::printable(column.name),

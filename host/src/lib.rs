@@ -31,7 +31,7 @@ pub use partita_runtime::limits;
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::engine::{Program, map_sample};
-    pub use crate::input::{Plan, Reader, SplitQueue};
+    pub use crate::input::{JsonRecords, Plan, Reader, SplitQueue};
     pub use crate::streaming::{command_words, variables};
     pub use partita_job::{Format, Job, Overrides};
     pub use partita_runtime::error::Result;

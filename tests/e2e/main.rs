@@ -10,6 +10,7 @@ mod input;
 mod loading;
 mod output;
 mod rows;
+mod saved_files;
 mod scripts;
 mod spark;
 mod support;

@@ -42,7 +42,10 @@ CHOICES = {
     "sign": ["+", "-"],
     "not": ["", "NOT"],
     "like": ["'a%'", "'%b'", "'%a%b%'", "'_'", "'__%'", "'%É%'", "'%'", "''", "'%_a'"],
-    "regex": ["'a+'", "'(a|b)(.)'", "'^[^,]*'", "'[0-9]'", "'(x)?b$'"],
+    "regex": ["'a+'", "'(a|b)(.)'", "'^[^,]*'", "'[0-9]'", "'(x)?b$'", "'[a&&b,]'", r"'\<|a{|[b~~-]'", "'[]a[]{2}'"],
+    "interval": ["3 DAY", "'1 year 2 months'", "'-90' MINUTE", "(7) MONTHS", "'2 weeks 5 seconds'", "1 QUARTER"],
+    "zone": ["'Europe/Oslo'", "'America/New_York'", "'Asia/Kolkata'", "'UTC'"],
+    "options": ["", ", 'g'", ", 'gi'"],
     "separator": ["','", "'a'", "' '", "'Ab'", "''"],
     "unit": ["'year'", "'quarter'", "'month'", "'week'", "'day'", "'hour'", "'minute'", "'second'"],
     "format": ["'%Y-%m-%d'", "'%d/%b/%y %H:%M:%S.%f'", "'%-d %B, %A %j'", "'%I %p %g %%'", "'%G-%V-%u'"],
@@ -60,6 +63,7 @@ FORMS = {
     "int": [
         "($int $sign $int * $int)", "($int - $int - $int)", "($int // nullif($int, 0))", "($int % nullif($int, 0))", "(- $int)", "abs($int)",
         "length($text)", "year($date)", "month($time)", "day($date)", "hour($time)", "($date - $date)",
+        "minute($time)", "quarter($date)", "dayofweek($date)", "dayofweek($time)",
         "CAST($dec AS BIGINT)", "CAST($bool AS INTEGER)", "TRY_CAST($text AS INTEGER)", "TRY_CAST($int * 9 AS TINYINT)",
         "CAST(CAST($int AS VARCHAR) AS BIGINT)", "CAST(CAST($int AS DOUBLE) / 2 AS BIGINT)",
     ],
@@ -71,6 +75,7 @@ FORMS = {
     "dbl": [
         "($dbl $sign $dbl)", "($dbl * $dec)", "($int / $int)", "($dec / 8)", "($dbl / $dbl)", "($dbl % 3)", "abs($dbl)",
         "round($dbl, $small)", "floor($dbl)", "ceil($dbl)", "CAST($dec AS DOUBLE)", "CAST(epoch($time) AS DOUBLE)",
+        "sqrt(abs($dec))", "round(ln(abs($int) + 1), 9)", "round(pow($int % 9, $small), 9)",
     ],
     "text": [
         "($text || $text)", "($text || $int + 1)", "lower($text)", "upper($text)", "trim($text)", "trim($text, 'ab ')",
@@ -78,6 +83,9 @@ FORMS = {
         "replace($text, $text, $text)", "split_part($text, $separator, $small)", "regexp_extract($text, $regex)",
         "regexp_extract($text, '(a|b)(.)', 2)", "nfc_normalize($text)", "strftime($time, $format)",
         "strftime($date, $format)", "CAST($time AS VARCHAR)", "CAST($date AS VARCHAR)", "CAST($bool AS VARCHAR)",
+        "concat($text, $int, $text)", "concat($date)", "lpad($text, $small, 'é-')", "rpad($text, $small, '0')",
+        "md5($text)", "sha256($text)", r"regexp_replace($text, $regex, '<\0>'$options)",
+        r"regexp_replace($text, '(a|b)(.)', '\2\\\1'$options)", "string_split($text, $separator)[$small]",
     ],
     "bool": [
         "($any $compare $any)", "($int $compare $dec)", "($dec $compare $dbl)", "($date $compare $time)",
@@ -86,10 +94,13 @@ FORMS = {
         "($any $not BETWEEN $any AND $any)", "($text $not LIKE $like)", "($text ILIKE $like)", "($text LIKE $text)",
         "starts_with($text, $text)", "ends_with($text, $text)", "contains($text, $text)",
         "regexp_matches($text, $regex)", "CAST($int AS BOOLEAN)", "($date >= '2001-01-01')",
+        "($any IS $not DISTINCT FROM $any)",
     ],
     "date": ["($date $sign CAST($int % 1000 AS INTEGER))", "CAST($time AS DATE)", "TRY_CAST(u AS DATE)", "TRY_CAST($date || '' AS DATE)"],
     "time": [
         "date_trunc($unit, $time)", "CAST($date AS TIMESTAMP)",
+        "($time $sign INTERVAL $interval)", "(INTERVAL $interval + $date)", "($date - INTERVAL ($int % 99) MONTH)",
+        "(($time AT TIME ZONE $zone) AT TIME ZONE $zone)",
         "strptime(strftime($time, '%d.%m.%Y %H:%M'), '%d.%m.%Y %H:%M')",
     ],
 }  # fmt: skip

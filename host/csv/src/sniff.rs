@@ -39,6 +39,15 @@ pub fn header_delimiter(header: &[u8], names: &[Vec<u8>], file: CsvFile) -> Opti
         .filter(|_| is_divided)
 }
 
+/// Whether a space stands beside every delimiter of a header, as in `id, city`.
+pub fn is_padded(header: &[u8], file: CsvFile) -> bool {
+    let mut splitter = Splitter::new(file, false);
+    let count = splitter.split(header).map_or(0, |()| splitter.count());
+    let written = |index| &header[splitter.written(index)];
+    count > 1
+        && (1..count).all(|index| written(index - 1).ends_with(b" ") || written(index).starts_with(b" "))
+}
+
 /// Returns `file` with `certain_quotes` and `trailing_delimiter` set from its header and first `rows`.
 pub fn with_habits<'a>(
     mut file: CsvFile,

@@ -26,11 +26,12 @@ impl fmt::Display for Malformed {
             Self::TextAfterQuote(field) => write!(
                 f,
                 "field {field} goes on after its closing quote: a quote inside quotes is written twice, another \
-                 delimiter needs `delimiter`, and quotes that are ordinary text need `quote = \"\"` in [input]"
+                 delimiter needs --delimiter or `delimiter`, and quotes that are ordinary text need \
+                 --set input.quote= or `quote = \"\"` in [input]"
             ),
             Self::TextAfterBackslashQuote(field) => write!(
                 f,
-                r#"field {field} goes on after its closing quote: if \" stands for a quote, set `escape = "\\"` in [input]"#
+                r#"field {field} goes on after its closing quote: if \" stands for a quote, set `escape = "\\"` in [input], or pass --set 'input.escape=\'"#
             ),
         }
     }
@@ -92,6 +93,11 @@ impl Splitter {
     /// The dialect that the splitter was made for.
     pub fn file(&self) -> CsvFile {
         self.file
+    }
+
+    /// Whether it drops the spaces around a field without quotes.
+    pub fn trims(&self) -> bool {
+        self.trim
     }
 
     /// Finds the fields of `record`, which the other methods then describe.
@@ -292,9 +298,10 @@ impl Splitter {
         }
     }
 
-    /// Appends all the fields of the latest record as a [row](partita_sdk::row), with their spaces.
+    /// Appends all the fields of the latest record as a [row](partita_sdk::row), with their spaces. In those that have
+    /// `empty_strings`, `""` is one.
     #[inline(always)]
-    pub fn append_row(&self, record: &[u8], row: &mut Vec<u8>) {
+    pub fn append_row(&self, record: &[u8], empty_strings: &[bool], row: &mut Vec<u8>) {
         let delimiter = self.file.delimiter;
         let append_plain = |fields: &[u8], row: &mut Vec<u8>| {
             row.extend(fields.iter().map(|&byte| if byte == delimiter { row::TAB } else { byte }));
@@ -318,6 +325,9 @@ impl Splitter {
                 }
                 field if self.has_special && !field.text.is_empty() => {
                     row::write_field(&record[field.text], row)
+                }
+                field if field.quoted && field.text.is_empty() && empty_strings.get(index) == Some(&true) => {
+                    row::write_field(&[], row)
                 }
                 field => row.extend_from_slice(&record[field.text]),
             }

@@ -6,6 +6,7 @@ use partita_runtime::limits::{MAX_RECORD_SIZE, MAX_REDUCERS, MAX_SPLIT_SIZE};
 use partita_runtime::text;
 use partita_std::KeyFields;
 use partita_table::DataType;
+use partita_table::notation::Notation;
 
 use super::build_output::{output, place_rows};
 use super::build_steps;
@@ -125,6 +126,7 @@ pub(super) fn step(table: &Node, inputs: Vec<Input>) -> Result<Job> {
         inputs,
         name: read(table, "name", Node::text)?.map(String::from),
         earlier_steps: Vec::new(),
+        later_uses: None,
         settled_types: Default::default(),
         function_pins: Default::default(),
     })
@@ -301,6 +303,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
         ("csv", Format::Csv),
         ("jsonl", Format::Jsonl),
         ("parquet", Format::Parquet),
+        ("arrow", Format::Arrow),
     ];
     let stated_quote = read(table, "quote", csv_mark)?;
     let quote = stated_quote.unwrap_or(defaults.quote);
@@ -322,7 +325,8 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
         skips_folders: false,
         guesses_members: false,
         header_is_explicit: table.get("header").is_some(),
-        types: read(table, "types", types)?.unwrap_or_default(),
+        types: read(table, "types", |types| stated::<DataType>(types, false))?.unwrap_or_default(),
+        notations: read(table, "types", |types| stated::<Notation>(types, true))?.unwrap_or_default(),
         encoding: read(table, "encoding", encoding)?,
         max_bad_records: read(table, "max_bad_records", Node::count)?.unwrap_or(0),
         split_size: read(table, "split_size", |node| node.size(1..=MAX_SPLIT_SIZE))?
@@ -357,10 +361,14 @@ fn encoding(node: &Node) -> Result<String> {
     }
 }
 
-fn types(table: &Node) -> Result<Vec<(String, DataType)>> {
-    let column = |node: &Node| match node.text()?.parse::<DataType>() {
-        Ok(data_type) => Ok((node.key.clone(), data_type)),
-        Err(expected) => Err(node.expected(expected)),
+/// Reads those entries of `types` that are notations, or else the others.
+fn stated<T: std::str::FromStr<Err = &'static str>>(
+    table: &Node,
+    are_notations: bool,
+) -> Result<Vec<(String, T)>> {
+    let column = |node: &Node| {
+        Ok((node.key.clone(), node.text()?.parse().map_err(|expected| node.expected(expected))?))
     };
-    table.entries()?.iter().map(column).collect()
+    let entries = table.entries()?.iter();
+    entries.filter(|node| node.text().is_ok_and(Notation::is_named) == are_notations).map(column).collect()
 }

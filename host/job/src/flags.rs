@@ -44,6 +44,23 @@ impl FlagJob {
         assign_written(&mut self.0, table, flag, assignment)
     }
 
+    /// Applies a `COLUMN=TEXT` of `flag` to the table with this dotted key. A column's name may hold anything.
+    pub fn assign_to_column(&mut self, table: &str, flag: &str, assignment: &str) -> Result<()> {
+        let source = Rc::new(Source::flag(flag, assignment)?);
+        let Some((column, text)) =
+            assignment.rsplit_once('=').filter(|(column, _)| !column.trim().is_empty())
+        else {
+            return Err(Error::usage(format!("{flag} needs a column, `=` and a value"))
+                .at(&source.place(0..assignment.len())));
+        };
+        let parts =
+            Vec::from_iter(table.split('.').chain([column.trim()]).map(|part| (part, 0..column.len())));
+        let text = toml::Value::from(text.trim().trim_matches(['"', '\'']));
+        assign(&mut self.0, &parts, &source, column.len() + 1..assignment.len(), &|_| {
+            Content::Scalar(text.clone())
+        })
+    }
+
     /// Checks the job, once `overrides` have been applied.
     pub fn build(&mut self, overrides: &Overrides) -> Result<Job> {
         overrides.apply(&mut self.0)?;

@@ -15,6 +15,15 @@ pub enum Format {
     Jsonl,
     /// Each row of a Parquet file is a record.
     Parquet,
+    /// The same for Arrow IPC, as a file or as a stream.
+    Arrow,
     /// The lines of a row file, which an earlier step wrote.
     Rows,
+}
+
+impl Format {
+    /// Whether its files hold typed columns.
+    pub fn is_columnar(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow)
+    }
 }

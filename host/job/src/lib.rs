@@ -18,6 +18,7 @@ mod output;
 mod overrides;
 mod source;
 mod tree;
+mod uses;
 
 use std::path::Path;
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use partita_runtime::error::Place;
 use partita_runtime::limits::MAX_RECORD_SIZE;
 use partita_s3::Location;
-use partita_std::KeyFields;
+use partita_std::{KeyFields, Renames, Uses};
 use partita_table::DataType;
+use partita_table::notation::Notation;
 use serde::{Deserialize, Serialize};
 
 use super::Format;
@@ -40,6 +41,8 @@ pub struct Job {
     pub name: Option<String>,
     /// The steps before this one. None of them has earlier steps of its own.
     pub earlier_steps: Vec<Job>,
+    /// What the steps after this one need of its rows, if there are any.
+    pub later_uses: Option<Uses>,
     /// The types that earlier attempts have found for columns that plugins read.
     pub settled_types: BTreeMap<String, DataType>,
     /// On Spark, the SHA-256 of each plugin whose functions it calls.
@@ -104,7 +107,9 @@ pub struct Input {
     pub header_is_explicit: bool,
     /// The columns to which the job gives a type.
     pub types: Vec<(String, DataType)>,
-    /// The columns in which an earlier attempt has found words, after first rows that had none.
+    /// Those of which it says how their numbers or dates are written.
+    pub notations: Vec<(String, Notation)>,
+    /// The columns whose first rows an earlier attempt has found contradicted. With any, the survey judges all rows.
     pub with_words: Vec<String>,
     /// Whether files are left out if their folders' names rule out the mapper's `where`.
     pub skips_folders: bool,
@@ -158,6 +163,7 @@ impl Input {
             header: false,
             header_is_explicit: false,
             types: Vec::new(),
+            notations: Vec::new(),
             with_words: Vec::new(),
             skips_folders: false,
             guesses_members: false,
@@ -169,6 +175,13 @@ impl Input {
             mapper: ComponentUse::built_in("rows"),
             replaces: None,
         }
+    }
+
+    /// The new names that its mapper gives columns, if that reads any table. A mistake in them is for the mapper to report.
+    pub fn renames(&self) -> Renames {
+        Renames(
+            self.mapper.option("rename").and_then(|table| table.clone().try_into().ok()).unwrap_or_default(),
+        )
     }
 
     /// An input of files that a run has written, whose records may be of any length.

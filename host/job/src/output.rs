@@ -1,6 +1,7 @@
 //! The `[output]` table of a job, and the defaults that follow from its format.
 
 use std::collections::BTreeSet;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use partita_parquet::Annotations;
@@ -113,7 +114,7 @@ impl Output {
 
     /// Has Parquet files keep the `annotations` of the job's first input. Those of a later step's rows count no more.
     pub fn annotate(&mut self, mut annotations: Annotations) {
-        if self.annotations.is_none() && self.format == OutputFormat::Parquet {
+        if self.annotations.is_none() && self.format.is_columnar() {
             self.changes_annotations = !annotations.follow(&self.earlier_annotations);
             self.annotations = Some(annotations);
         }
@@ -151,10 +152,22 @@ impl Output {
             _ if self.stated.format => return,
             Format::Parquet if self.folder().is_some() => OutputFormat::Parquet,
             Format::Parquet | Format::Csv => OutputFormat::Csv,
+            Format::Arrow => OutputFormat::Arrow,
             Format::Jsonl => OutputFormat::Jsonl,
             Format::Lines | Format::Rows => return,
         };
         self.set_format(format, is_tsv);
+    }
+
+    /// Gives CSV the delimiter of the input, unless the job has set one. A job that asks for CSV by name does not mean tabs.
+    pub fn keep_delimiter(&mut self, delimiter: u8) {
+        if self.format == OutputFormat::Csv
+            && !self.stated.separator
+            && !(delimiter == b'\t' && self.stated.format)
+        {
+            self.separator = char::from(delimiter).into();
+            self.is_tsv &= delimiter == b'\t';
+        }
     }
 
     /// Refuses keys that do not suit the format, once that is settled.
@@ -162,7 +175,7 @@ impl Output {
         let (problem, help) = match self.format {
             OutputFormat::Parquet if self.folder().is_none() => (
                 "standard output cannot hold Parquet",
-                "write to a folder, or choose the format csv or jsonl",
+                "write to a folder, or choose the format csv, jsonl or arrow",
             ),
             OutputFormat::Parquet => return Ok(()),
             _ if !self.bloom.is_empty() || self.row_group_size.is_some() => (
@@ -173,9 +186,16 @@ impl Output {
                 "lines of text have no columns to bucket or to cluster by",
                 r#"set `format` to "csv", "jsonl" or "parquet""#,
             ),
-            _ if self.codec == Codec::Snappy => {
-                ("only Parquet is compressed with snappy", r#"set `compress` to "gzip" or "zstd""#)
+            OutputFormat::Arrow if self.folder().is_none() && std::io::stdout().is_terminal() => {
+                ("a terminal cannot show Arrow", "pipe it to another program, or pass --format csv")
             }
+            OutputFormat::Arrow if matches!(self.codec, Codec::Gzip | Codec::Snappy) => {
+                ("Arrow is compressed only with zstd", r#"set `compress` to "zstd", or pass --compress zstd"#)
+            }
+            _ if self.codec == Codec::Snappy => (
+                "only Parquet is compressed with snappy",
+                r#"set `compress` to "gzip" or "zstd", or pass either to --compress"#,
+            ),
             OutputFormat::Csv if !is_delimiter(&self.separator) => (
                 "the output is CSV, whose `separator` is one ASCII character",
                 r#"for lines of text, set `format = "text"`"#,
@@ -189,18 +209,18 @@ impl Output {
         Err(Error::usage(problem).at(&self.place).help(help))
     }
 
-    /// How files of lines are compressed. Parquet compresses its pages instead.
+    /// How files of lines are compressed. Parquet and Arrow compress their columns instead.
     pub fn compression(&self) -> Option<Compression> {
         match self.codec {
-            Codec::Gzip if self.format != OutputFormat::Parquet => Some(Compression::Gzip),
-            Codec::Zstd if self.format != OutputFormat::Parquet => Some(Compression::Zstd),
+            Codec::Gzip if !self.format.is_columnar() => Some(Compression::Gzip),
+            Codec::Zstd if !self.format.is_columnar() => Some(Compression::Zstd),
             _ => None,
         }
     }
 
-    /// The format in which named outputs are first written. Parquet cannot be added to a record at a time.
+    /// The format in which named outputs are first written. Columns cannot be added to a record at a time.
     pub fn named_format(&self) -> OutputFormat {
-        if self.format == OutputFormat::Parquet { OutputFormat::Rows } else { self.format }
+        if self.format.is_columnar() { OutputFormat::Rows } else { self.format }
     }
 
     /// Whether records are written column by column, and not in their text form.
@@ -210,12 +230,12 @@ impl Output {
 
     /// Whether the format has types, and holds only text that is UTF-8.
     pub fn is_typed(&self) -> bool {
-        matches!(self.format, OutputFormat::Jsonl | OutputFormat::Parquet)
+        self.format == OutputFormat::Jsonl || self.format.is_columnar()
     }
 
     /// Whether the job asks for what only a dataset has.
     pub fn asks_for_dataset(&self) -> bool {
-        self.format == OutputFormat::Parquet
+        self.format.is_columnar()
             || !self.partition_by.is_empty()
             || !self.bucket_by.is_empty()
             || !self.cluster_by.is_empty()
@@ -241,14 +261,26 @@ pub enum OutputFormat {
     /// One JSON object for each record, on a line of its own.
     Jsonl,
     Parquet,
+    /// Arrow IPC: files in a folder, and a stream on standard output.
+    Arrow,
     /// A row file, which only a later step reads.
     Rows,
 }
 
 impl OutputFormat {
     /// The formats that a job can name.
-    pub const NAMES: [(&str, Self); 4] =
-        [("text", Self::Text), ("csv", Self::Csv), ("jsonl", Self::Jsonl), ("parquet", Self::Parquet)];
+    pub const NAMES: [(&str, Self); 5] = [
+        ("text", Self::Text),
+        ("csv", Self::Csv),
+        ("jsonl", Self::Jsonl),
+        ("parquet", Self::Parquet),
+        ("arrow", Self::Arrow),
+    ];
+
+    /// Whether its files hold typed columns.
+    pub fn is_columnar(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow)
+    }
 
     pub fn name(self) -> &'static str {
         Self::NAMES.iter().find(|(_, format)| *format == self).map_or("rows", |(name, _)| name)

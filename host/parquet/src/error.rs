@@ -110,8 +110,8 @@ pub fn is_catching_panics() -> bool {
     IS_CATCHING.get()
 }
 
-/// Runs code that decodes a file. The `parquet` crate panics on some kinds of damage.
-pub(crate) fn catching<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs code that decodes a file. The `parquet` and `arrow` crates panic on some kinds of damage.
+pub fn catching<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let before = IS_CATCHING.replace(true);
     let outcome = catch_unwind(AssertUnwindSafe(decode));
     IS_CATCHING.set(before);

@@ -13,8 +13,10 @@ mod tree;
 mod write;
 
 pub use annotations::Annotations;
-pub use error::{Error, Result, is_catching_panics};
-pub use read::{Batches, ColumnBounds, MAX_FOOTER_SIZE, RandomAccess, Reader, RowGroupSpan, fetching_error};
+pub use error::{Error, Result, catching, is_catching_panics};
+pub use read::{
+    Batches, ColumnBounds, MAX_FOOTER_SIZE, RandomAccess, Reader, RowGroupSpan, check_times, fetching_error,
+};
 pub use write::{Codec, Column, Encoder, RowGroup, Settings, Table, Writer};
 
 /// The bytes that a Parquet file starts and ends with.

@@ -12,6 +12,9 @@ use crate::text;
 /// A result whose error is ready for the user.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The advice for text that is not UTF-8.
+pub const SET_ENCODING: &str = "name the encoding that the file was saved in, as in --encoding windows-1252, or set `encoding` in [input]";
+
 /// An error for the user. It is boxed to keep results small on hot paths, and serializable so that a worker
 /// process can send it to its supervisor.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -100,7 +103,9 @@ impl Error {
              there was no room to keep a pipe's text and start again"
         ));
         error.0.wrong_guess = Some(name.into());
-        error.help(format!("say what it is in input.types, as in types = {{ {column:?} = \"string\" }}"))
+        error.help(format!(
+            "say what it is with --type, or in input.types, as in types = {{ {column:?} = \"string\" }}"
+        ))
     }
 
     /// The error for columns whose first rows did not show their types, which have these names. The user sees it only if the
@@ -111,7 +116,9 @@ impl Error {
             "the column `{column}` is {type_name}, but a plugin has got it as the type of its first rows, and the job cannot start again"
         ));
         error.0.wrong_types = columns;
-        error.help(format!("say what it is in input.types, as in types = {{ {column:?} = {type_name:?} }}"))
+        error.help(format!(
+            "say what it is with --type, or in input.types, as in types = {{ {column:?} = {type_name:?} }}"
+        ))
     }
 
     /// The error for a run that has skipped some input, and cannot do without it.

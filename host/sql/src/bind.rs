@@ -9,12 +9,13 @@ use partita_table::{DataType, InferredType};
 
 use crate::cast::{Target, read_number};
 use crate::digits::Digits;
+use crate::functions::Function;
 use crate::mistake::nearest;
 use crate::node::{Node, search_order};
 use crate::operators::Arithmetic;
 use crate::reading::Reading;
 use crate::syntax::Kind;
-use crate::{Arena, Call, Field, Mistake, Name, Syntax, Type, Value, functions, json, plugin_call};
+use crate::{Arena, Call, Field, Mistake, Name, Syntax, Type, Usage, Value, functions, json, plugin_call};
 
 /// How many columns an error lists.
 const SHOWN_NAMES: usize = 20;
@@ -31,6 +32,11 @@ pub struct Found {
 pub trait Scope {
     /// The column with all of this name, if there is one.
     fn column(&mut self, name: &Name) -> partita_sdk::Result<Option<Found>>;
+
+    /// The same for this use of it.
+    fn column_for(&mut self, name: &Name, _usage: Usage) -> partita_sdk::Result<Option<Found>> {
+        self.column(name)
+    }
 
     /// The names of its columns, for an error.
     fn names(&self) -> Vec<String>;
@@ -105,6 +111,23 @@ impl Typed {
         Ok(self)
     }
 
+    /// The same part, if it may be a list.
+    pub fn listed(self) -> Result<Self, Mistake> {
+        match self.own_type {
+            own if own.is_text() || own == Type::List || own == Type::Null => Ok(self),
+            own => Err(Mistake::at(&self.span, format_args!("this is {own}, and a list is needed here"))),
+        }
+    }
+
+    /// A column for the elements of a list.
+    pub fn element_column(&self, name: &[u8]) -> Column {
+        match self.data_type() {
+            Some(DataType::List(element)) => json::part_type(&element.data_type).column(name),
+            _ if self.own_type == Type::List => Type::Text.column(name),
+            _ => Type::Json.column(name),
+        }
+    }
+
     pub fn cast(self, target: Target, result: Type) -> Result<Self, Mistake> {
         let is_constant = self.node.constant().is_some();
         let typed = Self::new(Node::Cast(self.node.into(), target), result, &self.span);
@@ -115,7 +138,9 @@ impl Typed {
     pub fn asked(self, wanted: Type) -> Result<Self, Mistake> {
         match (self.own_type, wanted, Target::of(wanted)) {
             (own, ..) if own == wanted => Ok(self),
-            (Type::List, ..) => Err(Mistake::at(&self.span, "this is a list, which only unnest() takes")),
+            (Type::List, ..) => {
+                Err(Mistake::at(&self.span, "this is a list: take an element, as in [1], or unnest() it"))
+            }
             (Type::Double, Type::Number, _) | (Type::Literal, Type::Text, _) => Ok(self),
             (Type::Null, ..) | (_, _, None) => Ok(Self { own_type: wanted, column: None, ..self }),
             (Type::Number, Type::Double, Some(target))
@@ -185,9 +210,9 @@ fn one_of(
     Ok(Typed { digits, ..Typed::new(make(nodes(parts, common)?), result, span) })
 }
 
-pub(crate) fn bind(syntax: &Syntax, scope: &mut dyn Scope) -> Result<Typed, Mistake> {
+pub(crate) fn bind(syntax: &Syntax, usage: Usage, scope: &mut dyn Scope) -> Result<Typed, Mistake> {
     match &syntax.kind {
-        Kind::Column(name) => return column(name, &syntax.span, scope),
+        Kind::Column(name) => return column(name, usage, &syntax.span, scope),
         Kind::Call(call) if call.name.contains('.') => return plugin_call::bind(call, syntax, scope),
         Kind::Call(call) => match scope.call(syntax)? {
             Some(Found { index, column }) => {
@@ -198,8 +223,8 @@ pub(crate) fn bind(syntax: &Syntax, scope: &mut dyn Scope) -> Result<Typed, Mist
         _ => {}
     }
     let mut parts = Vec::new();
-    for operand in &syntax.operands {
-        parts.push(bind(operand, scope)?);
+    for (index, operand) in syntax.operands.iter().enumerate() {
+        parts.push(bind(operand, syntax.usage_of(index, usage), scope)?);
     }
     combine(syntax, parts)
 }
@@ -225,6 +250,22 @@ fn combine(Syntax { kind, span, .. }: &Syntax, mut parts: Vec<Typed>) -> Result<
         }
         Kind::Not => condition(Node::Not(parts.remove(0).asked(Type::Boolean)?.node.into())),
         Kind::IsNull => condition(Node::IsNull(parts.remove(0).node.into())),
+        Kind::NotDistinct => condition(Node::NotDistinct(boxed(comparable(parts)?.0))),
+        Kind::AddInterval(interval) => {
+            let start = parts.remove(0).asked(Type::Timestamp)?.node;
+            let operands = [start].into_iter().chain(nodes(parts, Type::Number)?).collect();
+            Typed::new(Node::Call(Function::AddInterval(*interval), operands), Type::Timestamp, span)
+        }
+        Kind::Element => {
+            let (list, number) = (parts.remove(0).listed()?, parts.remove(0).asked(Type::Number)?);
+            let column = list.element_column(b"element");
+            Typed::of_column(
+                Node::Element([list.node, number.node].into(), Reading::of(&column)),
+                column,
+                span,
+            )
+        }
+        Kind::Member(name) => member(parts.remove(0), name)?,
         Kind::In => {
             let mut items = comparable(parts)?.0;
             let value = items.remove(0);
@@ -239,6 +280,7 @@ fn combine(Syntax { kind, span, .. }: &Syntax, mut parts: Vec<Typed>) -> Result<
         Kind::Cast { to, is_try } => cast(parts.remove(0), to, *is_try)?,
         Kind::Call(Call { name, .. }) => match name.as_str() {
             "coalesce" => one_of(parts, span, Node::Coalesce)?,
+            "concat" => concat(parts, span)?,
             "nullif" => {
                 let digits = parts[0].digits.filter(|_| parts[1].own_type != Type::Double);
                 Typed { digits, ..one_of(parts, span, |nodes| Node::NullIf(boxed(nodes)))? }
@@ -250,6 +292,16 @@ fn combine(Syntax { kind, span, .. }: &Syntax, mut parts: Vec<Typed>) -> Result<
         Kind::Column(_) => unreachable!("a column has no operands to combine"),
     };
     if is_constant { typed.folded() } else { Ok(typed) }
+}
+
+/// Joins the parts that are not null. Halving them keeps the tree shallow, however many they are.
+fn concat(mut parts: Vec<Typed>, span: &Range<usize>) -> Result<Typed, Mistake> {
+    if parts.len() > 1 {
+        let later = parts.split_off(parts.len() / 2);
+        return functions::bind("||", vec![concat(parts, span)?, concat(later, span)?], span);
+    }
+    let or_empty = vec![parts.remove(0).asked(Type::Text)?.node, Node::Text(Vec::new())];
+    Ok(Typed::new(Node::Coalesce(or_empty), Type::Text, span))
 }
 
 /// As in SQL, a constant with an exponent is a double.
@@ -268,7 +320,10 @@ fn arithmetic(operator: Arithmetic, parts: Vec<Typed>, span: &Range<usize>) -> R
     use Type::{Date, Double, Number, Timestamp};
     let (wanted, result) = match (operator, parts[0].own_type, parts[1].own_type) {
         (_, Timestamp, _) | (_, _, Timestamp) => {
-            return Err(Mistake::at(span, "timestamps have no arithmetic: epoch() gives one as seconds"));
+            return Err(Mistake::at(
+                span,
+                "timestamps have no arithmetic but with an INTERVAL: epoch() gives one as seconds",
+            ));
         }
         (Arithmetic::Subtract, _, Date) => ([Date, Date], Number),
         (Arithmetic::Add | Arithmetic::Subtract, Date, _) => ([Date, Number], Date),
@@ -319,9 +374,9 @@ fn cast(part: Typed, to: &DataType, is_try: bool) -> Result<Typed, Mistake> {
 }
 
 #[inline(never)]
-fn column(name: &Name, span: &Range<usize>, scope: &mut dyn Scope) -> Result<Typed, Mistake> {
+fn column(name: &Name, usage: Usage, span: &Range<usize>, scope: &mut dyn Scope) -> Result<Typed, Mistake> {
     for prefix in name.prefixes() {
-        if let Some(Found { index, column }) = scope.column(&prefix)? {
+        if let Some(Found { index, column }) = scope.column_for(&prefix, usage)? {
             let whole = Typed::of_column(Node::Column(index, Reading::of(&column)), column, span);
             return name.parts[prefix.parts.len()..]
                 .iter()

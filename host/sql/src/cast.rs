@@ -53,6 +53,10 @@ impl Target {
             }
             Self::Number => to_number(value),
             Self::Timestamp => to_timestamp(value).map(Value::Timestamp),
+            // A string gives the day that it names, whatever its offset. A field with one is an instant.
+            Self::Exactly(DataType::Date) if let Value::Text(text) = value => {
+                parse_timestamp(text).and_then(|moment| moment.days.try_into().ok()).map(Value::Date)
+            }
             Self::Exactly(DataType::Date) => to_timestamp(value).map(|timestamp| Value::Date(timestamp.days)),
             Self::Exactly(DataType::Timestamp(_, is_utc)) => {
                 to_timestamp(value).map(|Timestamp { days, nanos, .. }| {
@@ -118,7 +122,8 @@ fn spelled<'a>(value: Value, arena: &'a Arena) -> &'a [u8] {
 /// Reads a number. A whole one that is too long stays unread, since it is more likely an identifier than a measure.
 pub fn read_number(text: &[u8]) -> Option<Value<'static>> {
     let double = || text.iter().any(|byte| b".eE".contains(byte)).then(|| number::parse_double(text))?;
-    Exact::of(Written::parse(text)?).map(Value::Exact).or_else(|| double().map(Value::Double))
+    let Some(number) = Written::parse(text) else { return number::parse_infinity(text).map(Value::Double) };
+    Exact::of(number).map(Value::Exact).or_else(|| double().map(Value::Double))
 }
 
 fn to_number(value: Value) -> Option<Value<'static>> {

@@ -7,13 +7,17 @@ use crate::bind::{Typed, bind};
 use crate::cast::Target;
 use crate::digits::Digits;
 use crate::node::Node;
-use crate::{Arena, Bounds, Field, Fields, Mistake, Operands, Row, Scope, Small, Syntax, Type, Value, json};
+use crate::{
+    Arena, Bounds, Field, Fields, Mistake, Operands, Row, Scope, Small, Syntax, Type, Usage, Value, json,
+};
 
 /// What the user of an expression needs it to give.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
     /// Whatever fits in a field.
     Any,
+    /// The same, for a column of which later expressions need this.
+    For(Usage),
     /// A value of this type.
     Of(Type),
     /// A number, or a condition that counts as 1 or 0.
@@ -28,16 +32,20 @@ pub struct Expression(Typed, bool);
 
 /// Binds `syntax` to the columns of `scope`.
 pub fn compile(syntax: &Syntax, wanted: Wanted, scope: &mut dyn Scope) -> Result<Expression, Mistake> {
-    let typed = bind(syntax, scope)?;
+    let usage = match wanted {
+        Wanted::For(usage) => usage,
+        Wanted::Of(Type::Text) => Usage::Text,
+        Wanted::Any | Wanted::List => Usage::Any,
+        Wanted::Of(_) | Wanted::Number => Usage::Value,
+    };
+    let typed = bind(syntax, usage, scope)?;
     Ok(Expression::of(match (wanted, typed.own_type) {
         (Wanted::Number, Type::Boolean) => typed.cast(Target::Number, Type::Number)?,
         (Wanted::Number, _) => typed.asked(Type::Number)?,
         (Wanted::Of(wanted), _) => typed.asked(wanted)?,
-        (Wanted::Any, Type::List) => typed.asked(Type::Text)?,
-        (Wanted::List, own) if !(own.is_text() || own == Type::List || own == Type::Null) => {
-            return Err(Mistake::at(&syntax.span, format_args!("this is {own}, and a list is needed here")));
-        }
-        (Wanted::Any | Wanted::List, _) => typed,
+        (Wanted::List, _) => typed.listed()?,
+        (Wanted::Any | Wanted::For(_), Type::List) => typed.asked(Type::Text)?,
+        (Wanted::Any | Wanted::For(_), _) => typed,
     }))
 }
 
@@ -99,11 +107,7 @@ impl Expression {
 
     /// A column for its [elements](Self::elements).
     pub fn element_column(&self, name: &[u8]) -> Column {
-        by_value(match self.0.data_type() {
-            Some(DataType::List(element)) => json::part_type(&element.data_type).column(name),
-            _ if self.0.own_type == Type::List => Type::Text.column(name),
-            _ => Type::Json.column(name),
-        })
+        by_value(self.0.element_column(name))
     }
 
     /// Its value for one row. An error rejects the row.

@@ -45,6 +45,16 @@ pub(crate) fn elements<'a>(list: Value<'a>, arena: &'a Arena) -> Result<Vec<Fiel
     }
 }
 
+/// The element with this number, which counts from 1, or from the end if it is negative.
+pub(crate) fn element<'a>(list: Value<'a>, number: Value, arena: &'a Arena) -> Result<Field<'a>> {
+    if number.is_null() {
+        return Ok(Field::NULL);
+    }
+    let (elements, number) = (elements(list, arena)?, number.whole()?);
+    let index = usize::try_from(if number < 0 { elements.len() as i64 + number } else { number - 1 });
+    Ok(index.ok().and_then(|index| elements.get(index)).copied().unwrap_or(Field::NULL))
+}
+
 /// The type of a part of a nested value, as its JSON has it. Bytes are spelled with escapes there.
 pub(crate) fn part_type(data_type: &DataType) -> DataType {
     if data_type.is_binary() { DataType::String } else { data_type.clone() }

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use partita_table::{DataType, Unit};
 use sqlparser::ast::{
-    self, BinaryOperator, CastKind, CeilFloorKind, DateTimeField, DuplicateTreatment, ExactNumberInfo, Expr,
-    FunctionArg, FunctionArgExpr, FunctionArguments, Ident, InTarget, TimezoneInfo, UnaryOperator,
+    self, AccessExpr, BinaryOperator, CastKind, CeilFloorKind, DateTimeField, DuplicateTreatment,
+    ExactNumberInfo, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, InTarget, Subscript,
+    TimezoneInfo, UnaryOperator,
 };
 
+use crate::interval::Interval;
 use crate::limits::{MAX_DEPTH, MAX_DIGITS};
 use crate::operators::{Arithmetic, Comparison};
 use crate::positions::Positions;
@@ -37,6 +39,21 @@ fn plain_call(name: &str) -> Kind {
     Kind::Call(Call { name: name.into(), has_star: false, is_distinct: false, filter: None })
 }
 
+/// The `INTERVAL` that an expression is, and any factor that it is multiplied by.
+fn as_interval(expression: &Expr) -> Option<(&ast::Interval, Option<&Expr>)> {
+    match expression {
+        Expr::Interval(interval) => Some((interval, None)),
+        Expr::Nested(inner) => as_interval(inner),
+        Expr::BinaryOp { left, op: BinaryOperator::Multiply, right } => match (&**left, &**right) {
+            (Expr::Interval(interval), factor) | (factor, Expr::Interval(interval)) => {
+                Some((interval, Some(factor)))
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 impl Lowering<'_> {
     /// Lowers a part that has `depth` others around it.
     pub fn lower(&self, expression: &Expr, depth: usize) -> Result<Syntax, Mistake> {
@@ -47,6 +64,9 @@ impl Lowering<'_> {
         let Outline { kind, operands, span, is_negated } = match expression {
             Expr::Nested(inner) => return self.lower(inner, depth + 1),
             Expr::TypedString(typed) => return self.typed_constant(typed),
+            Expr::CompoundFieldAccess { root, access_chain } => {
+                return self.access(root, access_chain, depth);
+            }
             Expr::Function(function) => self.call(function, depth)?,
             other => self.outline(other)?,
         };
@@ -70,6 +90,21 @@ impl Lowering<'_> {
             Expr::Identifier(name) => self.column(std::slice::from_ref(name)),
             Expr::CompoundIdentifier(names) => self.column(names),
             Expr::Value(value) => self.constant(value)?,
+            Expr::BinaryOp { left, op: op @ (BinaryOperator::Plus | BinaryOperator::Minus), right }
+                if let Some(interval) = as_interval(right) =>
+            {
+                self.interval(left, *op == BinaryOperator::Minus, interval)?
+            }
+            Expr::BinaryOp { left, op: BinaryOperator::Plus, right }
+                if let Some(interval) = as_interval(left) =>
+            {
+                self.interval(right, false, interval)?
+            }
+            Expr::AtTimeZone { timestamp, time_zone } => {
+                outline(plain_call("AT TIME ZONE"), [&**timestamp, time_zone])
+            }
+            Expr::IsNotDistinctFrom(left, right) => outline(Kind::NotDistinct, [&**left, right]),
+            Expr::IsDistinctFrom(left, right) => negated(&true, outline(Kind::NotDistinct, [&**left, right])),
             Expr::BinaryOp { left, op, right } => outline(self.binary(op)?, [&**left, right]),
             Expr::UnaryOp { op: UnaryOperator::Not, expr } => outline(Kind::Not, [&**expr]),
             Expr::UnaryOp { op: UnaryOperator::Minus, expr } => outline(plain_call("-"), [&**expr]),
@@ -106,15 +141,58 @@ impl Lowering<'_> {
                 outline(plain_call("trim"), [&**expr].into_iter().chain(trim_characters.iter().flatten()))
             }
             Expr::Interval(_) => {
-                return Err(
-                    self.lacks("INTERVAL", ": add days to a date, or take the difference of two epoch()s")
-                );
+                let message =
+                    "an INTERVAL is added to a time or taken from one, as in `b > a + INTERVAL 1 HOUR`";
+                return Err(Mistake::at(&self.whole, message));
             }
             Expr::Extract { .. } => {
-                return Err(self.lacks("EXTRACT", ": call year(), month(), day() or hour()"));
+                return Err(self.lacks("EXTRACT", ": call year(), month(), day(), hour() or minute()"));
             }
             other => return Err(self.lacks(&other.to_string(), "")),
         })
+    }
+
+    fn interval<'e>(
+        &self,
+        time: &'e Expr,
+        is_taken: bool,
+        (written, factor): (&'e ast::Interval, Option<&'e Expr>),
+    ) -> Result<Outline<'e>, Mistake> {
+        let unit = written.leading_field.as_ref().filter(|_| written.last_field.is_none());
+        let unit = unit.map(ToString::to_string).unwrap_or_default();
+        let (text, count) = match &*written.value {
+            Expr::Value(value) if let ast::Value::SingleQuotedString(text) = &value.value => (&**text, None),
+            count => ("1", Some(count)),
+        };
+        let interval =
+            Interval::parse(&format!("{text} {unit}")).map_err(|why| Mistake::at(&self.whole, why))?;
+        let kind = Kind::AddInterval(if is_taken { interval.negated() } else { interval });
+        Ok(outline(kind, [time].into_iter().chain(count).chain(factor)))
+    }
+
+    /// Lowers elements and members, as in `orders[1].id`.
+    #[inline(never)]
+    fn access(&self, root: &Expr, chain: &[AccessExpr], depth: usize) -> Result<Syntax, Mistake> {
+        let mut whole = self.lower(root, depth + chain.len())?;
+        for step in chain {
+            let span = whole.span.clone();
+            whole = match (step, &mut whole.kind) {
+                (AccessExpr::Dot(Expr::Identifier(part)), Kind::Column(name)) => {
+                    name.parts.push(part.value.clone());
+                    whole
+                }
+                (AccessExpr::Dot(Expr::Identifier(part)), _) => {
+                    Syntax { kind: Kind::Member(part.value.clone()), span, operands: vec![whole] }
+                }
+                (AccessExpr::Subscript(Subscript::Index { index }), _) => Syntax {
+                    kind: Kind::Element,
+                    span,
+                    operands: vec![whole, self.lower(index, depth + chain.len())?],
+                },
+                (other, _) => return Err(self.lacks(&other.to_string(), "")),
+            };
+        }
+        Ok(whole)
     }
 
     fn lacks(&self, what: &str, hint: &str) -> Mistake {

@@ -50,6 +50,8 @@ pub(crate) enum Node {
     Text(Vec<u8>),
     Column(usize, Reading),
     Member(Box<Node>, String, Reading),
+    /// A list, and the number of an element.
+    Element(Box<[Node; 2]>, Reading),
     Cast(Box<Node>, Target),
     TryCast(Box<Node>, DataType),
     Arithmetic(Arithmetic, Box<[Node; 2]>),
@@ -60,6 +62,7 @@ pub(crate) enum Node {
     Logic(bool, Box<[Node; 2]>),
     Not(Box<Node>),
     IsNull(Box<Node>),
+    NotDistinct(Box<[Node; 2]>),
     /// The value, the constants other than nulls in their order, and the other items.
     In(Box<Node>, Vec<Node>, Vec<Node>),
     /// Any value to match, each condition with its result, and the result if none holds.
@@ -107,6 +110,8 @@ impl Node {
             Self::Arithmetic(_, pair)
             | Self::Comparison(_, pair, _)
             | Self::Logic(_, pair)
+            | Self::Element(pair, _)
+            | Self::NotDistinct(pair)
             | Self::NullIf(pair) => pair.iter().collect(),
             Self::Between(all, _) => all.iter().collect(),
             Self::In(value, _, others) => [&**value].into_iter().chain(others).collect(),
@@ -128,9 +133,12 @@ impl Node {
                 operator.apply(&operands[0].eval(row, arena)?, &operands[1].eval(row, arena)?)
             }
             Self::Cast(operand, target) => match &**operand {
-                Self::Column(index, reading) => target
-                    .apply(reading.read(row.field(*index), arena)?, arena)
-                    .map_err(|error| reading.blame(error)),
+                Self::Column(index, reading) => {
+                    let field = row.field(*index);
+                    target
+                        .apply(reading.read(field, arena)?, arena)
+                        .or_else(|error| reading.recover(field, error))
+                }
                 _ => target.apply(operand.eval(row, arena)?, arena),
             },
             Self::Comparison(comparison, operands, with_literal) => {
@@ -151,6 +159,13 @@ impl Node {
         Ok(match self {
             Self::Member(object, name, reading) => {
                 reading.read(json::member(eval(object)?, name, arena)?, arena)?
+            }
+            Self::Element(operands, reading) => {
+                reading.read(json::element(eval(&operands[0])?, eval(&operands[1])?, arena)?, arena)?
+            }
+            Self::NotDistinct(operands) => {
+                let (a, b) = (eval(&operands[0])?, eval(&operands[1])?);
+                Value::Boolean(a.is_null() && b.is_null() || Comparison::Equal.apply(&a, &b, false).is_true())
             }
             Self::TryCast(operand, to) => {
                 Target::Exactly(to.clone()).try_apply(eval(operand)?, arena).unwrap_or(Value::Null)

@@ -115,8 +115,8 @@ fn check_size(tokens: &[TokenWithSpan], positions: &Positions) -> Result<(), Mis
             _ => words += 1,
         }
         match token {
-            Token::LParen => nesting += 1,
-            Token::RParen => nesting = nesting.saturating_sub(1),
+            Token::LParen | Token::LBracket => nesting += 1,
+            Token::RParen | Token::RBracket => nesting = nesting.saturating_sub(1),
             Token::Word(word) if word.keyword == Keyword::SELECT => {
                 return Err(Mistake::at(
                     &span,

@@ -54,7 +54,7 @@ pub(crate) fn bind(
     }
     let (mut nodes, mut offers) = (Vec::new(), Vec::new());
     for (number, operand) in (1..).zip(operands) {
-        let part = crate::bind::bind(operand, scope)?;
+        let part = crate::bind::bind(operand, crate::Usage::Value, scope)?;
         let part = if part.own_type == Type::List { part.asked(Type::Text)? } else { part };
         let name = format!("argument {number}").into_bytes();
         let exact =

@@ -88,6 +88,9 @@ impl Reading {
             Type::Untyped if self.null_markers && !last.is_ascii_digit() && row::is_null_marker(text) => {
                 Value::Null
             }
+            Type::Json if *last == b'N' && text == b"NaN" && self.data_type == DataType::Null => {
+                Value::Double(f64::NAN)
+            }
             Type::Untyped | Type::Json => Value::Untyped(text),
             Type::Number if let Some(number) = Small::parse(text) => number.value(),
             Type::Date if let Some(days) = time::parse_date(text) => Value::Date(days),
@@ -117,8 +120,17 @@ impl Reading {
         })
     }
 
+    /// What becomes of a field that could not be cast. In JSON, a string such as `"n/a"` stands for a missing value.
     #[cold]
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn recover(&self, field: Field, error: Error) -> Result<Value<'static>> {
+        match self.own_type == Type::Json && row::is_null_marker(field.bytes) {
+            true => Ok(Value::Null),
+            false => Err(self.blame(error)),
+        }
+    }
+
+    #[cold]
+    fn blame(&self, error: Error) -> Error {
         Error::reject(format_args!("in the column {}, {error}", Datum::new(&self.name)))
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use partita_table::DataType;
 
+use crate::interval::Interval;
 use crate::operators::{Arithmetic, Comparison};
 
 /// A part of an expression.
@@ -29,6 +30,14 @@ pub(crate) enum Kind {
     Or,
     Not,
     IsNull,
+    /// `IS NOT DISTINCT FROM`.
+    NotDistinct,
+    /// The operands are a time, and any factors of the interval that is added to it.
+    AddInterval(Interval),
+    /// The operands are a list, and an element's number.
+    Element,
+    /// A member of what is no column.
+    Member(String),
     /// The operands are the value, and then the list.
     In,
     Between,
@@ -96,6 +105,16 @@ impl Syntax {
             true
         });
         names
+    }
+
+    /// Whether it calls some function of one row, and nothing that the language lacks.
+    pub fn calls_function(&self) -> bool {
+        let mut names = Vec::new();
+        self.visit(&mut |part| {
+            names.extend(part.as_call().map(|(call, _)| &call.name));
+            true
+        });
+        !names.is_empty() && names.iter().all(|name| name.contains('.') || crate::functions::exists(name))
     }
 
     /// The conditions that `AND` joins at its top, in order.

@@ -23,13 +23,19 @@ pub struct Args {
     /// Keep only the rows for which this condition in SQL holds
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     condition: Option<String>,
+    /// Keep only these columns, in this order, and those of --by. One may be `EXPRESSION AS NAME`
+    #[arg(long, value_name = "COLUMNS", allow_hyphen_values = true)]
+    select: Vec<String>,
+    /// Leave out these columns
+    #[arg(long, value_name = "COLUMNS")]
+    drop: Vec<String>,
     /// Make a folder for each value of these columns, as in `year=2013/month=1`. One may be `EXPRESSION AS NAME`
     #[arg(long, value_name = "COLUMNS", allow_hyphen_values = true)]
     by: Vec<String>,
     /// Write the columns of --by into the files too
     #[arg(long, requires = "by")]
     keep_partition_columns: bool,
-    /// Sort the rows of each file by these columns; each may end in :desc
+    /// Sort the rows of each file by these columns or calls; each may end in :desc
     #[arg(long, value_name = "COLUMNS")]
     order_by: Vec<String>,
     /// Order the rows so that a filter on any of these 2 to 4 columns skips most files
@@ -53,7 +59,7 @@ pub struct Args {
     /// Give that mapper an option, as in `tier="gold"`. Repeatable
     #[arg(long, value_name = "OPTION=VALUE", requires = "mapper")]
     mapper_with: Vec<String>,
-    /// The output's format: csv, jsonl or parquet [default: the input's]
+    /// The output's format: csv, jsonl, parquet or arrow [default: the input's]
     #[arg(long)]
     format: Option<String>,
     /// zstd, gzip, snappy or none [default: zstd for Parquet, else none]
@@ -93,27 +99,39 @@ impl Args {
     fn job(&self) -> Result<FlagJob> {
         let mut job = self.table.job()?;
         let lists = [
+            ("mapper.with.select", "--select", &self.select),
+            ("mapper.with.drop", "--drop", &self.drop),
+            ("output.partition_by", "--by", &self.by),
             ("output.cluster_by", "--cluster-by", &self.cluster_by),
             ("output.bucket_by", "--bucket-by", &self.bucket_by),
             ("output.bloom", "--bloom", &self.bloom),
             ("mapper.with.order", "--order-by", &self.order_by),
             ("mapper.with.key", "--key", &self.key),
         ];
+        let (mut columns, mut first_flag) =
+            (self.column.clone(), (!self.column.is_empty()).then_some("--column"));
         for (key, flag, lists) in lists.into_iter().filter(|(.., lists)| !lists.is_empty()) {
-            let list = lists.join(",");
-            // A type may hold a comma, as `:number(1,234.5)` does.
-            job.set(key, Vec::from_iter(text::list_entries(&list, ['(', ')'])), flag, &list)?;
+            let (mut entries, computed) = column_entries(lists);
+            let folders = if flag == "--select" { column_entries(&self.by).0 } else { Vec::new() };
+            for folder in folders {
+                entries.extend(
+                    entries
+                        .iter()
+                        .all(|entry| entry.to_lowercase() != folder.to_lowercase())
+                        .then_some(folder),
+                );
+            }
+            job.set(key, entries, flag, &lists.join(","))?;
+            for expression in computed {
+                first_flag = first_flag.or(Some(flag));
+                columns.extend((!columns.contains(&expression)).then_some(expression));
+            }
         }
-        let (folders, computed) = folder_columns(&self.by);
-        if !folders.is_empty() {
-            job.set("output.partition_by", folders, "--by", &self.by.join(","))?;
-        }
-        let columns = [&self.column[..], &computed].concat();
         if !columns.is_empty() {
             job.set(
                 "mapper.with.columns",
                 columns.clone(),
-                if self.column.is_empty() { "--by" } else { "--column" },
+                first_flag.unwrap_or_default(),
                 &columns.join(", "),
             )?;
         }
@@ -146,27 +164,36 @@ impl Args {
     }
 }
 
-/// The names of the columns that `--by` lists, and those of its entries that compute one.
-fn folder_columns(lists: &[String]) -> (Vec<String>, Vec<String>) {
-    let (mut names, mut computed) = (Vec::new(), Vec::new());
-    let alias = |text: &str| partita_sql::parse(text).ok()?.alias.clone();
+/// The entries of a flag that lists columns, and the expressions of those that are `EXPRESSION AS NAME`.
+fn column_entries(lists: &[String]) -> (Vec<String>, Vec<String>) {
+    let (mut entries, mut computed) = (Vec::new(), Vec::new());
     for mut rest in lists.iter().map(String::as_str) {
         loop {
             // An expression may hold commas, so it runs to the first one before which it is whole.
             let mut ends = rest.match_indices(',').map(|(end, _)| end).chain([rest.len()]);
-            let named = ends.clone().find_map(|end| Some((end, alias(&rest[..end])?)));
-            let end = named.as_ref().map_or_else(
-                || text::list_entries(rest, ['(', ')']).next().map_or(0, str::len),
-                |(end, _)| *end,
-            );
+            let named = ends.clone().find_map(|end| {
+                let (expression, ending) = rest[..end]
+                    .trim()
+                    .strip_suffix(":desc")
+                    .map_or((rest[..end].trim(), ""), |own| (own, ":desc"));
+                let has_name = expression.split_whitespace().any(|word| word.eq_ignore_ascii_case("as"));
+                Some((
+                    end,
+                    expression,
+                    has_name.then(|| partita_sql::parse(expression).ok())??.alias.clone()? + ending,
+                ))
+            });
+            // A type may hold a comma, as `:number(1,234.5)` does.
+            let plain = || text::list_entries(rest, ['(', ')']).next().map_or(0, str::len);
+            let end = named.as_ref().map_or_else(plain, |(end, ..)| *end);
             let end = ends.find(|own| *own >= end).unwrap_or(rest.len());
-            computed.extend(named.is_some().then(|| rest[..end].trim().to_owned()));
-            names.push(named.map_or_else(|| rest[..end].trim().to_owned(), |(_, name)| name));
+            computed.extend(named.iter().map(|(_, expression, _)| expression.to_string()));
+            entries.push(named.map_or_else(|| rest[..end].trim().to_owned(), |(.., entry)| entry));
             let Some(later) = rest.get(end + 1..) else { break };
             rest = later;
         }
     }
-    (names, computed)
+    (entries, computed)
 }
 
 pub fn run(mut args: Args) -> Result<()> {

@@ -6,7 +6,7 @@ use partita_job::{Output, OutputFormat, StoredColumn};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_sdk::{Column, Type};
-use partita_table::{DECIMAL_DIGITS, DataType, InferredType};
+use partita_table::{DECIMAL_DIGITS, DataType, InferredType, Unit};
 
 /// How the type of a column is found.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,6 +32,13 @@ impl Inference {
             !output.keep_partition_columns && output.partition_by.iter().any(is_named)
         };
         match (DataType::of(column), column.kind) {
+            // Arrow has no type for these two.
+            (Some(DataType::Int96), _) if output.format == OutputFormat::Arrow => {
+                Self::Known(DataType::Timestamp(Unit::Nanos, true))
+            }
+            (Some(DataType::Interval), _) if output.format == OutputFormat::Arrow => {
+                Self::Known(DataType::String)
+            }
             (Some(exact), _) => Self::Known(exact),
             _ if !output.is_typed() => Self::Unneeded,
             (None, Type::Json) if output.format == OutputFormat::Jsonl && !is_only_in_folders() => {
@@ -98,6 +105,12 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
     let inferred = earlier.inferred.zip(new.inferred).map(|(old, new)| old.join(new));
     let data_type = match (earlier.inferred, new.inferred) {
         (Some(_), Some(_)) if inferred.is_some_and(|both| !both.has_values()) => Some(old_type.clone()),
+        // The shape of the new rows has been inferred beside the earlier one.
+        (Some(_), Some(_)) if new_type.is_nested() => Some(new_type.clone()),
+        (Some(_), Some(new)) if old_type.is_nested() && new == InferredType::default() => {
+            Some(old_type.clone())
+        }
+        (Some(_), None) if old_type.is_nested() && new_type.is_nested() => old_type.widen(new_type),
         (Some(_), Some(_)) => inferred.map(InferredType::data_type),
         (Some(old), None) => old.beside(new_type),
         (None, Some(new)) => new.beside(old_type),
@@ -116,11 +129,11 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
     });
     // Parquet has not kept whether a number was spelled `1.10` or `1.1`, which would be two strings.
     let respells = |wider: &DataType| {
-        output.format == OutputFormat::Parquet
+        output.format.is_columnar()
             && matches!((old_type, wider), (DataType::Float(_) | DataType::Decimal(..), DataType::String))
     };
-    // Only the reader of Parquet counts durations again in another unit.
-    let is_recounted = output.format == OutputFormat::Parquet
+    // Only the columnar readers count durations again in another unit.
+    let is_recounted = output.format.is_columnar()
         && !output
             .partition_by
             .iter()
@@ -128,7 +141,7 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
     let mixes_units = matches!((old_type, new_type), (DataType::Duration(old), DataType::Duration(new)) if old > new || old < new && !is_recounted);
     match (data_type.filter(|wider| !respells(wider) && !mixes_units), output.format) {
         (Some(data_type), _) => Ok(StoredColumn { data_type: Some(data_type), inferred, ..new }),
-        (None, format) if format == OutputFormat::Parquet || mixes_units => {
+        (None, format) if format.is_columnar() || mixes_units => {
             let example = if mixes_units { old_type } else { &DataType::String }.to_string();
             let [name, old_type, new_type] = [new.name, old_type.to_string(), new_type.to_string()]
                 .map(|name| text::excerpt(name.as_bytes()));
@@ -136,7 +149,9 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
             Err(Error::failed(format!(
                 "the column `{name}` is {old_type} in {result}, but {new_type} in the new rows"
             ))
-            .help(format!("give it a type that holds both in input.types, such as {example:?}")))
+            .help(format!(
+                "give it a type that holds both with --type or in input.types, such as {example:?}"
+            )))
         }
         (None, OutputFormat::Jsonl) => {
             Ok(StoredColumn { data_type: Some(DataType::Json), inferred: None, ..new })

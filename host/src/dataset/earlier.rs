@@ -47,7 +47,7 @@ impl Earlier {
                 Ok(())
             })?;
         }
-        if manifest.format == OutputFormat::Parquet
+        if manifest.format.is_columnar()
             && let Some((_, path)) = first_part(&files)?
         {
             output.earlier_annotations = OldFile::annotations(&path)?;
@@ -67,7 +67,7 @@ fn follow(stored: &Manifest, output: &mut Output) -> Result<(), (&'static str, S
         |names: &[String]| Vec::from_iter(names.iter().map(|name| Column::fold_name(name.as_bytes())));
     let json = |value: serde_json::Value| text::printable(value.to_string());
     let stated = output.stated;
-    let has_lines = stored.format != OutputFormat::Parquet;
+    let has_lines = !stored.format.is_columnar();
     let differences = [
         ("`format`", stated.format && output.format != stored.format, stored.format.name().into()),
         (
@@ -128,9 +128,7 @@ fn infer_manifest(files: &FinishedFiles, output: &Output) -> Result<Manifest> {
             path.file_name().and_then(|name| FileName::parse(name.to_str()?)).expect("it is a part file");
         let (format, is_tsv, codec): (_, _, Codec) = names::format_of(name);
         like.by_key = !folder.as_os_str().is_empty();
-        if format == OutputFormat::Parquet
-            || like.by_key && !output.by_key && folder.to_string_lossy().contains('=')
-        {
+        if format.is_columnar() || like.by_key && !output.by_key && folder.to_string_lossy().contains('=') {
             return Err(Error::failed(format!(
                 "cannot add to {}: its {MANIFEST} is gone",
                 text::path(&output.path)

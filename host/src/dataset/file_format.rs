@@ -1,4 +1,4 @@
-//! Encodes row blocks for the files of a dataset, in lines or as Parquet.
+//! Encodes row blocks for the files of a dataset, in lines, as Parquet or as Arrow.
 
 use std::ops::Range;
 
@@ -39,6 +39,7 @@ pub(super) enum Kind {
     Lines(Box<Lines>),
     /// A table, and the size of a file of it that has no rows.
     Parquet(Box<parquet::Table>, u64),
+    Arrow(Box<partita_ipc::Table>),
 }
 
 pub(super) struct Lines {
@@ -59,6 +60,7 @@ pub(super) struct Encoded {
 pub(super) enum Body {
     Bytes { bytes: Vec<u8>, has_header: bool },
     RowGroup(RowGroup),
+    RecordBatch(partita_ipc::RecordBatch),
 }
 
 pub(super) fn parquet_error(cause: parquet::Error) -> Error {
@@ -66,8 +68,12 @@ pub(super) fn parquet_error(cause: parquet::Error) -> Error {
     if matches!(cause, parquet::Error::Io(_)) { error.transient() } else { error }
 }
 
+fn arrow_error(cause: parquet::Error) -> Error {
+    Error::failed(format!("cannot write Arrow: {}", text::printable(cause.to_string())))
+}
+
 impl FileFormat {
-    /// The format of files that have all `columns` but those of the folders. Its rows are packed for Parquet, and else in the row form.
+    /// The format of files that have all `columns` but those of the folders. Its rows are packed for a columnar format, and else in the row form.
     pub fn new(output: &Output, columns: &[ResultColumn]) -> Result<Self> {
         let is_written = |column: &&ResultColumn| {
             output.keep_partition_columns || !output.partition_by.contains(&column.stored.name)
@@ -79,6 +85,20 @@ impl FileFormat {
                 let table = parquet_table(output, &written)?;
                 let empty_size = table.empty_size().map_err(parquet_error)?;
                 Kind::Parquet(table.into(), empty_size)
+            }
+            OutputFormat::Arrow => {
+                let (columns, none) = (
+                    written.iter().map(|column| typed_column(output, column)).collect(),
+                    Annotations::default(),
+                );
+                let annotations = output.annotations.as_ref().unwrap_or(&none);
+                let table = partita_ipc::Table::new(
+                    columns,
+                    output.codec == Codec::Zstd,
+                    output.folder().is_none(),
+                    annotations,
+                );
+                Kind::Arrow(table.map_err(arrow_error)?.into())
             }
             _ => Kind::Lines(Lines::new(output, &written, width)?.into()),
         };
@@ -100,7 +120,11 @@ impl FileFormat {
 
     /// How many bytes of each file's text are its header.
     pub fn header_len(&self) -> u64 {
-        if let Kind::Lines(lines) = &self.kind { lines.header.len() as u64 } else { 0 }
+        match &self.kind {
+            Kind::Lines(lines) => lines.header.len() as u64,
+            Kind::Arrow(table) => table.header().len() as u64,
+            Kind::Parquet(..) => 0,
+        }
     }
 
     /// What some rows add to the weight of a block.
@@ -130,7 +154,11 @@ impl FileFormat {
 
     /// The size of a file before any rows or header are added.
     pub(super) fn empty_size(&self) -> u64 {
-        if let Kind::Parquet(_, size) = self.kind { size } else { 0 }
+        match &self.kind {
+            Kind::Lines(_) => 0,
+            Kind::Parquet(_, size) => *size,
+            Kind::Arrow(table) => table.empty_size(),
+        }
     }
 
     /// The most that `encoded` adds to a file on disk.
@@ -140,7 +168,8 @@ impl FileFormat {
                 table.added_size(group).map_err(parquet_error)
             }
             (_, Body::Bytes { bytes, .. }) => Ok(bytes.len() as u64),
-            (Kind::Lines(_), Body::RowGroup(_)) => unreachable!("only Parquet has row groups"),
+            (_, Body::RecordBatch(batch)) => Ok(partita_ipc::Table::added_size(batch)),
+            (_, Body::RowGroup(_)) => unreachable!("only Parquet has row groups"),
         }
     }
 
@@ -153,6 +182,7 @@ impl FileFormat {
         match &self.kind {
             Kind::Lines(lines) => BlockEncoder::Lines(lines, Buffers::default()),
             Kind::Parquet(table, _) => BlockEncoder::Parquet(parquet::Encoder::new(table)),
+            Kind::Arrow(table) => BlockEncoder::Arrow(table),
         }
     }
 }
@@ -171,15 +201,18 @@ fn sorts_as_stored(ResultColumn { stored, source, mixes_values }: &ResultColumn)
     }
 }
 
-fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::Table> {
-    let column = |ResultColumn { stored, source, .. }: &&ResultColumn| parquet::Column {
+fn typed_column(output: &Output, ResultColumn { stored, source, .. }: &ResultColumn) -> parquet::Column {
+    parquet::Column {
         name: stored.name.clone(),
         data_type: stored.data_type.clone().unwrap_or(DataType::String),
         field: source.as_ref().map(|(field, _)| *field),
         own_type: source.as_ref().map_or(DataType::Null, |(_, column)| DataType::of_fields(column)),
         holds_json: source.as_ref().is_some_and(|(_, column)| column.kind == Type::Json),
         has_bloom_filter: output.bloom.contains(&stored.name),
-    };
+    }
+}
+
+fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::Table> {
     let codec = match output.codec {
         Codec::None => parquet::Codec::None,
         Codec::Gzip => parquet::Codec::Gzip,
@@ -198,7 +231,7 @@ fn parquet_table(output: &Output, written: &[&ResultColumn]) -> Result<parquet::
     let is_ordered = !output.sorted_by.is_empty() || !output.cluster_by.is_empty();
     let none = Annotations::default();
     parquet::Table::new(
-        written.iter().map(column).collect(),
+        written.iter().map(|column| typed_column(output, column)).collect(),
         parquet::Settings { codec, sorted_by: sorted_by.collect(), is_ordered },
         output.annotations.as_ref().unwrap_or(&none),
     )
@@ -311,6 +344,7 @@ pub(super) struct Buffers {
 pub(super) enum BlockEncoder<'f> {
     Lines(&'f Lines, Buffers),
     Parquet(parquet::Encoder<'f>),
+    Arrow(&'f partita_ipc::Table),
 }
 
 impl BlockEncoder<'_> {
@@ -326,6 +360,10 @@ impl BlockEncoder<'_> {
             Self::Parquet(encoder) => {
                 let group = encoder.encode(&block.bytes, block.rows(indexes)).map_err(parquet_error)?;
                 Ok(Encoded { plain_len: group.size(), body: Body::RowGroup(group) })
+            }
+            Self::Arrow(table) => {
+                let batch = table.encode(block.rows(indexes)).map_err(arrow_error)?;
+                Ok(Encoded { plain_len: batch.bytes.len() as u64, body: Body::RecordBatch(batch) })
             }
         }
     }

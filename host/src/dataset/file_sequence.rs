@@ -45,7 +45,14 @@ struct OpenFile {
     path: PathBuf,
     /// It has none while its sequence rests.
     handle: Option<File>,
-    parquet: Option<Box<partita_parquet::Writer>>,
+    footer: Footer,
+}
+
+/// What gathers the end of a file.
+enum Footer {
+    None,
+    Parquet(Box<partita_parquet::Writer>),
+    Arrow(partita_ipc::Writer),
 }
 
 impl OpenFile {
@@ -164,13 +171,17 @@ impl<'f> FileSequence<'f> {
     fn open(&mut self) -> Result<&mut OpenFile> {
         if self.open.is_none() {
             let path = self.path_of(Number::new(self.finished));
-            let parquet = match &self.format.kind {
-                Kind::Lines(_) => None,
-                Kind::Parquet(table, _) => {
-                    Some(partita_parquet::Writer::new(table).map_err(parquet_error)?.into())
-                }
+            let (header, footer) = match &self.format.kind {
+                Kind::Lines(_) => (&[][..], Footer::None),
+                Kind::Parquet(table, _) => (
+                    &[][..],
+                    Footer::Parquet(partita_parquet::Writer::new(table).map_err(parquet_error)?.into()),
+                ),
+                Kind::Arrow(table) => (table.header(), Footer::Arrow(partita_ipc::Writer::new(table))),
             };
-            self.open = Some(OpenFile { handle: Some(disk::create_new(&path)?), path, parquet });
+            self.open
+                .insert(OpenFile { handle: Some(disk::create_new(&path)?), path, footer })
+                .write(header)?;
         }
         Ok(self.open.as_mut().expect("it has just been opened"))
     }
@@ -182,9 +193,13 @@ impl<'f> FileSequence<'f> {
 
     fn append(&mut self, rows: usize, encoded: Encoded, encoder: &mut BlockEncoder) -> Result<()> {
         let file = self.open()?;
-        match (&mut file.parquet, &encoded.body) {
-            (None, Body::Bytes { bytes, .. }) => file.write(bytes),
-            (Some(parquet), Body::RowGroup(group)) => {
+        match (&mut file.footer, &encoded.body) {
+            (Footer::Arrow(writer), Body::RecordBatch(batch)) => {
+                writer.append(batch);
+                file.write(&batch.bytes)
+            }
+            (Footer::None, Body::Bytes { bytes, .. }) => file.write(bytes),
+            (Footer::Parquet(parquet), Body::RowGroup(group)) => {
                 let bytes = parquet.append(group).map_err(parquet_error)?;
                 file.write(&bytes)
             }
@@ -200,8 +215,10 @@ impl<'f> FileSequence<'f> {
     fn close(&mut self) -> Result<()> {
         let Some(mut file) = self.open.take() else { return Ok(()) };
         (self.finished, self.rows, self.size) = (self.finished + 1, 0, self.format.empty_size());
-        if let Some(parquet) = file.parquet.take() {
-            file.write(&parquet.finish().map_err(parquet_error)?)?;
+        match (std::mem::replace(&mut file.footer, Footer::None), &self.format.kind) {
+            (Footer::Parquet(writer), _) => file.write(&writer.finish().map_err(parquet_error)?)?,
+            (Footer::Arrow(writer), Kind::Arrow(table)) => file.write(&writer.finish(table))?,
+            _ => {}
         }
         file.rest()
     }

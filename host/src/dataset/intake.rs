@@ -1,14 +1,17 @@
 //! Takes the rows of a dataset before the shuffle. It gives each the key of its folder and file, and gathers
 //! the columns' inferred types.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use partita_loader::rows::FieldIndex;
-use partita_runtime::error::{Error, Result};
+use partita_runtime::error::{Error, Result, SET_ENCODING};
 use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, Type, scan};
+use partita_std::Stray;
 use partita_store::hive::{self, MAX_FOLDER_LEN};
+use partita_table::json::Shape;
 use partita_table::{
     Array, DataType, Encoding, Field, Frame, InferredType, TextForm, number, packed, parse_boolean, time,
 };
@@ -58,6 +61,11 @@ pub struct Intake<'l> {
     key: Vec<u8>,
     text: Vec<u8>,
     pub totals: DatasetTotals,
+    /// The index of the input record whose row comes next.
+    pub record: u32,
+    /// The strays that have not been taken yet, each with the index of its record.
+    pub strays: Vec<(u32, Stray)>,
+    marks: Vec<u64>,
 }
 
 impl<'l> Intake<'l> {
@@ -110,15 +118,29 @@ impl<'l> Intake<'l> {
             |field: &usize| duties[*field].inference.is_some() || duties[*field].folder.is_some();
         let with_duties = Vec::from_iter((0..duties.len()).filter(has_duties));
         duties.truncate(with_duties.last().map_or(0, |last| last + 1));
-        let (index, key, text) = Default::default();
+        let (index, key, text, record, strays, marks) = Default::default();
         let folder_fields = vec![(0..0, Encoding::Null); layout.partition_fields.len()];
-        Self { layout, duties, with_duties, index, folder_columns, folder_fields, key, text, totals }
+        Self {
+            layout,
+            duties,
+            with_duties,
+            index,
+            folder_columns,
+            folder_fields,
+            key,
+            text,
+            totals,
+            record,
+            strays,
+            marks,
+        }
     }
 
     /// Takes a row that has this [number](super::Numbering), and gives its key in the shuffle.
     #[inline]
     pub fn take(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
-        let Self { layout, duties, with_duties, index, folder_fields, totals, .. } = self;
+        let Self { layout, duties, with_duties, index, folder_fields, totals, record, strays, marks, .. } =
+            self;
         let (count, has_duties) = (duties.len(), !duties.is_empty());
         let mut see = |column: usize, field: Field| {
             let Duties { inference, is_distinct, sorts_as_text, folder } = &mut duties[column];
@@ -133,7 +155,13 @@ impl<'l> Intake<'l> {
                     *sorts_as_text = false;
                     totals.with_values.insert(column);
                 }
-                judge(inference, field, (row, layout.is_packed), &mut totals.inferred[column]);
+                judge(inference, field, (row, layout.is_packed), &mut totals.inferred[column], |before| {
+                    Unusual { layout, column, shapes: &mut totals.shapes, strays, marks }.note(
+                        field.bytes,
+                        *record,
+                        before,
+                    )
+                });
             }
         };
         if layout.is_packed {
@@ -196,15 +224,23 @@ impl<'l> Intake<'l> {
                     .take_while(|_| matches!(array, Array::Arrow(..)))
                     .map(|row| array.field(row)),
             );
-            let fields =
-                if own.is_empty() { listed(array) } else { &own }.iter().filter(|field| !field.is_null());
+            let fields = if own.is_empty() { listed(array) } else { &own }
+                .iter()
+                .zip(&frame.ids)
+                .filter(|(field, _)| !field.is_null());
             if *is_distinct {
-                fields.clone().for_each(|field| self.totals.spellings[column].add(field.bytes));
+                fields.clone().for_each(|(field, _)| self.totals.spellings[column].add(field.bytes));
             }
             let inferred = &mut self.totals.inferred[column];
             if !inferred.has_text() || *inference == Inference::FromJson {
                 let mut own = *inferred;
-                fields.for_each(|field| judge(inference, *field, (frame.source, true), &mut own));
+                let (shapes, strays, marks) = (&mut self.totals.shapes, &mut self.strays, &mut self.marks);
+                let mut unusual = Unusual { layout: self.layout, column, shapes, strays, marks };
+                for (field, record) in fields {
+                    judge(inference, *field, (frame.source, true), &mut own, |before| {
+                        unusual.note(field.bytes, *record, before)
+                    });
+                }
                 *inferred = own;
             }
         }
@@ -257,7 +293,9 @@ impl<'l> Intake<'l> {
         } else if value.len() > column.surely_short {
             check_length(&self.layout.output.partition_by[index], value)?;
         }
-        if let Some(stored) = column.stored.of(value) {
+        if column.data_type.is_binary() && str::from_utf8(value).is_err() {
+            return Err(not_a_folder(&self.layout.output.partition_by[index], value));
+        } else if let Some(stored) = column.stored.of(value) {
             self.key.extend_from_slice(stored);
             return Ok(());
         } else if column
@@ -302,8 +340,7 @@ impl<'l> Intake<'l> {
         };
         let Some((index, field)) = packed::find_not_utf8(row, is_text) else { return Ok(()) };
         let (name, field) = (text::excerpt(&columns[index].name), text::excerpt(field));
-        Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text"))
-            .help("set `encoding` in [input] to the encoding that the file was saved in"))
+        Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text")).help(SET_ENCODING))
     }
 }
 
@@ -329,21 +366,56 @@ fn listed<'a>(array: &'a Array<'a>) -> &'a [Field<'a>] {
     }
 }
 
-/// Adds a field of `row` that is not null to the inferred type. Unless the row is packed, the field has its escapes.
+/// Adds a field of `row` that is not null to the inferred type. Unless the row is packed, the field has its escapes. An array or an
+/// object, and the field that makes its column text, are `unusual`: that gets the type as it was.
 #[inline(always)]
 fn judge(
     inference: &Inference,
     Field { bytes, encoding }: Field,
     (row, is_packed): (&[u8], bool),
     inferred: &mut InferredType,
+    unusual: impl FnOnce(InferredType),
 ) {
     match (inference, encoding) {
+        (Inference::FromJson | Inference::FromText, Encoding::String) => inferred.add_string_or_marker(bytes),
         (_, Encoding::String) | (Inference::FromStrings, _) => inferred.add_string(bytes),
-        (Inference::FromJson, _) => inferred.add_json(bytes, row),
+        (Inference::FromJson, _) => {
+            inferred.add_json(bytes, row);
+            if matches!(bytes, [b'[' | b'{', ..]) && inferred.is_nested() {
+                unusual(*inferred);
+            }
+        }
         _ if inferred.add_usual(bytes, row) => {}
         (Inference::FromNumbers, _) => inferred.add_number(bytes),
         _ if !is_packed && bytes.eq_ignore_ascii_case(br"\\N") => inferred.add_text(&bytes[1..]),
-        _ => inferred.add_text(bytes),
+        _ => {
+            let before = *inferred;
+            inferred.add_text(bytes);
+            if inferred.has_text() {
+                unusual(before);
+            }
+        }
+    }
+}
+
+/// Where the unusual fields of one column are noted.
+struct Unusual<'a> {
+    layout: &'a Layout,
+    column: usize,
+    shapes: &'a mut BTreeMap<usize, Shape>,
+    strays: &'a mut Vec<(u32, Stray)>,
+    marks: &'a mut Vec<u64>,
+}
+
+impl Unusual<'_> {
+    #[inline(never)]
+    fn note(&mut self, field: &[u8], record: u32, before: InferredType) {
+        let column = &self.layout.columns[self.column];
+        if before.is_nested() && self.layout.output.format.is_columnar() {
+            self.shapes.entry(self.column).or_default().add(field, self.marks);
+        } else if column.null_markers {
+            self.strays.push((record, Stray::new(&column.name, field, before)));
+        }
     }
 }
 
@@ -358,6 +430,15 @@ fn write_plainly(exact: &DataType, value: &[u8], key: &mut Vec<u8>) -> Option<()
         }
     }
     Some(())
+}
+
+#[cold]
+fn not_a_folder(column: &str, value: &[u8]) -> Error {
+    let (column, value) = (text::excerpt(column.as_bytes()), text::excerpt(value));
+    Error::failed(format!(
+        "in the column `{column}`, `{value}` is not UTF-8, so no reader would take its folder"
+    ))
+    .help("partition by a column of text or numbers")
 }
 
 #[cold]

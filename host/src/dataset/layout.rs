@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use partita_job::{Job, Output, OutputFormat, StoredColumn};
+use partita_job::{Job, Output, StoredColumn};
 use partita_loader::rows::row_file::as_header;
-use partita_runtime::error::{Error, Result};
+use partita_runtime::error::{Error, Result, SET_ENCODING};
 use partita_runtime::text;
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Type, scan};
@@ -53,9 +53,10 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Whether some column of text names folders, and its first rows have been numbers or times.
-    pub fn has_folders_of_values(&self) -> bool {
-        self.partition_fields.iter().any(|field| self.columns[*field].null_markers)
+    /// Whether some column of text names folders or gets a type, and its first rows have been numbers or times.
+    pub fn relies_on_first_rows(&self) -> bool {
+        let is_judged = |field: &usize| self.output.is_typed() || self.partition_fields.contains(field);
+        (0..self.columns.len()).filter(is_judged).any(|field| self.columns[field].null_markers)
     }
 
     /// The layout of a job whose rows have these columns.
@@ -69,7 +70,7 @@ impl Layout {
                 "the name of the column `{}` is not UTF-8",
                 text::excerpt(&column.name)
             ))
-            .help("set `encoding` in [input] to the encoding that the file was saved in"));
+            .help(SET_ENCODING));
         }
         let mut partition_fields = Vec::new();
         // An input with no header or record has no columns to look in.
@@ -92,7 +93,7 @@ impl Layout {
         {
             return Err(Error::usage("`partition_by` has every column, which leaves none for the files")
                 .at(&output.partition_place)
-                .help("set `keep_partition_columns = true` in [output]"));
+                .help("pass --keep-partition-columns, or set `keep_partition_columns = true` in [output]"));
         }
         let mut cluster_fields = Vec::new();
         for name in output.cluster_by.iter().filter(|_| !names.is_empty()) {
@@ -247,7 +248,23 @@ impl Layout {
                 Inference::Known(data_type) => (Some(data_type), None),
                 Inference::Unneeded => (None, None),
                 _ if seen == InferredType::default() => (Some(DataType::of_nulls(column.kind)), Some(seen)),
-                _ => (Some(seen.data_type()), Some(seen.join(InferredType::default()))),
+                _ => {
+                    let shape = totals
+                        .shapes
+                        .get(&field)
+                        .filter(|_| seen.is_nested() && !self.partition_fields.contains(&field));
+                    let nested =
+                        shape.and_then(|shape| match indexes.get(name).map(|index| &all[*index].stored) {
+                            Some(StoredColumn { inferred: None, .. }) => None,
+                            Some(StoredColumn { inferred: Some(own), data_type, .. })
+                                if *own != InferredType::default() =>
+                            {
+                                shape.data_type(data_type.as_ref()?)
+                            }
+                            _ => shape.data_type(&DataType::Null),
+                        });
+                    (Some(nested.unwrap_or(seen.data_type())), Some(seen.join(InferredType::default())))
+                }
             };
             let takes_markers = data_type
                 .as_ref()
@@ -276,7 +293,7 @@ impl Layout {
     /// Writes the files that got no row and that a result has all the same, as each reducer has one.
     pub fn add_empty_files(&self, root: &Path, totals: &Totals) -> Result<()> {
         let has_folders = !self.output.partition_by.is_empty() || self.output.by_key;
-        let has_no_schema = self.output.format == OutputFormat::Parquet && self.columns.is_empty();
+        let has_no_schema = self.output.format.is_columnar() && self.columns.is_empty();
         if has_folders || has_no_schema || self.output.skip_empty {
             return Ok(());
         }
@@ -307,9 +324,18 @@ fn find(name: &str, names: &[String], taken: &[usize], key: &str) -> Result<usiz
         Some(index) => Ok(index),
         None => {
             let help = match text::nearest(name, names.iter().map(String::as_str)) {
+                _ if partita_sql::parse(name)
+                    .is_ok_and(|parsed| parsed.syntax.as_column().is_none() && name.contains('(')) =>
+                {
+                    format!(
+                        "give the expression a name, as in --{} '{} AS NAME'; in a job file, it goes in the mapper's `columns`",
+                        key.trim_start_matches("partition_").replace('_', "-"),
+                        shown.replace('\'', r"'\''"),
+                    )
+                }
                 Some(nearest) => format!("did you mean `{}`?", text::excerpt(nearest.as_bytes())),
                 None => format!(
-                    "its columns are `{}`; if a title stands above the header, set input.skip_lines",
+                    "its columns are `{}`; if a title stands above the header, pass --skip-lines, or set input.skip_lines",
                     text::excerpt(names.join("`, `").as_bytes())
                 ),
             };

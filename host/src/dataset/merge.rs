@@ -188,7 +188,7 @@ impl Merge<'_> {
         let mut changes = self.output.changes_annotations;
         for (old, new) in earlier.columns.iter().zip(self.columns).filter(|(old, _)| is_in_files(old)) {
             changes |= match self.output.format {
-                OutputFormat::Parquet => old.data_type != new.data_type,
+                OutputFormat::Parquet | OutputFormat::Arrow => old.data_type != new.data_type,
                 OutputFormat::Jsonl => json_kind(old) != json_kind(new) && json_kind(new) != Some(Type::Json),
                 _ => false,
             };

@@ -26,7 +26,7 @@ use crate::input::{CsvRules, Plan, Preview};
 pub struct OldFile(Plan);
 
 impl OldFile {
-    /// Opens a file. If it is Parquet, its records have these `columns`.
+    /// Opens a file. If it is columnar, its records have these `columns`.
     fn open(
         path: &Path,
         format: Format,
@@ -40,7 +40,7 @@ impl OldFile {
             0,
             CsvRules::of(&input, Some(&Declaration { delimiter, ..Declaration::default() })).as_ref(),
         );
-        if format == Format::Parquet {
+        if format.is_columnar() {
             plan.settle(0, &input, false, &std::env::temp_dir())?;
             let names = Vec::from_iter(columns.iter().map(|column| column.name.clone().into_bytes()));
             let types = columns.iter().map(|column| column.data_type.clone().unwrap_or(DataType::String));
@@ -52,6 +52,7 @@ impl OldFile {
     fn of_result(path: &Path, manifest: &Manifest, columns: &[StoredColumn]) -> Result<Self> {
         let (format, has_header) = match manifest.format {
             OutputFormat::Parquet => (Format::Parquet, true),
+            OutputFormat::Arrow => (Format::Arrow, true),
             OutputFormat::Csv => (Format::Csv, manifest.header != Header::None),
             OutputFormat::Text => (Format::Lines, manifest.header != Header::None),
             OutputFormat::Jsonl | OutputFormat::Rows => (Format::Lines, false),
@@ -59,7 +60,7 @@ impl OldFile {
         Self::open(path, format, has_header, manifest.separator.bytes().next(), columns)
     }
 
-    /// What a Parquet file says beyond its types.
+    /// What a columnar file says beyond its types.
     pub fn annotations(path: &Path) -> Result<Annotations> {
         Ok(Self::open(path, Format::Parquet, true, None, &[])?.0.annotations())
     }
@@ -231,7 +232,7 @@ fn row_of_json(record: &[u8], columns: &[StoredColumn], row: &mut Vec<u8>) -> Op
     members.is_empty().then_some(())
 }
 
-/// Replaces the row file of each named output with Parquet. No component declares their columns, so these are
+/// Replaces the row file of each named output with a columnar one. No component declares their columns, so these are
 /// strings.
 pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: usize) -> Result<()> {
     let named = files.top_level()?.into_iter().filter(|file| matches!(file.contents, Contents::Named(_)));

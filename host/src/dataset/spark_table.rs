@@ -61,6 +61,7 @@ pub fn create_table(output: &Output, columns: &[StoredColumn], layout: &TableLay
     };
     let format = match output.format {
         OutputFormat::Parquet => "parquet".into(),
+        OutputFormat::Arrow => return None,
         OutputFormat::Jsonl => "json".into(),
         _ => format!(
             r#"csv OPTIONS (header {}, sep {}, escape '"', multiLine true)"#,

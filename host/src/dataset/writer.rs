@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use partita_job::{Output, OutputFormat};
+use partita_job::Output;
 use partita_runtime::error::{Error, Result};
 use partita_table::Rows;
 
@@ -20,7 +20,7 @@ pub fn writer_memory(output: &Output) -> u64 {
     /// What a usual row takes while it is encoded.
     const ROW_MEMORY: u64 = 400;
     let row_group = (ROW_GROUP_MEMORY as u64).max(output.row_group_size.unwrap_or(0) * ROW_MEMORY);
-    if output.format == OutputFormat::Parquet { row_group * 4 / 3 } else { 4 << 20 }
+    if output.format.is_columnar() { row_group * 4 / 3 } else { 4 << 20 }
 }
 
 type Outcome = (RowBlock, Result<Encoded>);

@@ -10,8 +10,9 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::limits::MAX_REDUCERS;
 use partita_sdk::schema::{ValueUse, Wants};
 use partita_sdk::{Column, Declaration, Form, Schema, Type};
-use partita_std::{KnownTable, TableFormat};
+use partita_std::{KnownTable, TableFormat, Usage, Uses};
 use partita_table::call::BatchCall;
+use partita_table::notation::Verdict;
 use serde::{Deserialize, Serialize};
 
 use super::offers;
@@ -27,6 +28,13 @@ pub struct Notes {
     pub(super) ranks: Option<Ranks>,
 }
 
+impl Notes {
+    /// The delimiter of the first input, if that is CSV.
+    pub fn delimiter(&self) -> Option<u8> {
+        self.inputs.first()?.delimiter
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct InputNotes {
     /// The columns that its files and folders declare.
@@ -35,6 +43,8 @@ pub(super) struct InputNotes {
     pub survey: Option<Vec<u8>>,
     /// Whether that has had only the first records, and the mapper must tell if they do not show all columns.
     pub is_guess: bool,
+    /// The delimiter of its first file that is not blank, if that is CSV.
+    pub delimiter: Option<u8>,
 }
 
 /// A job whose components have accepted their options.
@@ -56,11 +66,14 @@ pub struct Components {
 
 impl Components {
     /// Loads the job's plugins, and has each component check its options.
-    /// A `plan` shows which inputs are Parquet.
+    /// A `plan` shows which inputs are columnar.
     pub fn load(mut job: Job, plan: Option<&Plan>) -> Result<Self> {
         for (input, table) in (0..).zip(&mut job.inputs) {
-            if table.format == Some(Format::Parquet) || plan.is_some_and(|plan| plan.is_parquet(input)) {
-                (table.format, table.header) = (Some(Format::Parquet), true);
+            if let Some(format) = plan
+                .and_then(|plan| plan.columnar_format(input))
+                .or(table.format.filter(|own| own.is_columnar()))
+            {
+                (table.format, table.header) = (Some(format), true);
             }
         }
         let shared = Shared::new(&job);
@@ -85,7 +98,8 @@ impl Components {
                 )));
             }
             let declaration = declaration.unwrap_or_default();
-            if !declaration.applies_types && !table.types.is_empty() {
+            let states_types = !table.types.is_empty() || !table.notations.is_empty();
+            if states_types && !declaration.applies_types {
                 return Err(Error::usage(format!("{mapper} does not take `input.types`")));
             }
             traits.push(declaration);
@@ -127,6 +141,11 @@ impl Components {
         Ok(this)
     }
 
+    /// Takes what the later steps need of the job's rows.
+    pub fn follow(&mut self, later_uses: Option<Uses>) {
+        self.job.later_uses = later_uses;
+    }
+
     /// Whether an input's mapper is a built-in one of tables.
     pub(super) fn is_table_mapper(&self, input: u32) -> bool {
         self.mappers[input as usize].is_table_mapper()
@@ -166,6 +185,16 @@ impl Components {
         (needed, readers.iter().all(|reader| reader.is_some_and(|declaration| declaration.reads_named)))
     }
 
+    /// What follows the mappers needs of their columns.
+    fn uses(&self) -> Uses {
+        let mut uses = self.job.uses();
+        if self.reducers > 1 && self.partitioner.library().is_some() && !self.partitioner.takes_batches() {
+            uses.keys = Usage::Text;
+            uses.values = if self.partitioner_need == Need::Nothing { uses.values } else { Usage::Text };
+        }
+        uses
+    }
+
     /// Whether the partitioner's answers depend on the input, through its sample, its columns or
     /// their types.
     pub fn partitioner_needs_input(&self) -> bool {
@@ -185,9 +214,10 @@ impl Components {
         self.mapper_for(self.wants(), input, notes)
     }
 
-    /// The columns that some component reads or changes, in a job of one input of Parquet. It is `None` if that may be any.
+    /// The columns that some component reads or changes, in a job of one columnar input. It is `None` if that may be any.
     pub(super) fn read_columns(&self, notes: &Notes) -> Result<Option<Vec<Vec<u8>>>> {
-        let [Input { format: Some(Format::Parquet), nulls, .. }] = &self.job.inputs[..] else {
+        let [Input { format: Some(Format::Parquet | Format::Arrow), nulls, .. }] = &self.job.inputs[..]
+        else {
             return Ok(None);
         };
         let routed = match (self.partitioner_need, &self.declarations[0]) {
@@ -219,8 +249,12 @@ impl Components {
             notes.inputs.get(input as usize).cloned().unwrap_or_default();
         let (is_surveyed, nulls) = (notes.is_some(), self.job.inputs[input as usize].nulls.clone());
         let (needed, needs_no_others) = self.needed_columns();
-        let table =
-            KnownTable { needed, needs_no_others, ..table_of(&self.job.inputs[input as usize], columns) };
+        let table = KnownTable {
+            needed,
+            needs_no_others,
+            uses: self.uses(),
+            ..table_of(&self.job.inputs[input as usize], columns)
+        };
         let schemas = Schemas { wants, nulls, table, notes, ..Schemas::default() };
         let mapper = self.mappers[input as usize].with(schemas);
         let instance = mapper.create(&mapper_trial(&self.job, input, self.reducers))?;
@@ -235,7 +269,7 @@ impl Components {
 }
 
 /// An input as its mapper is told of it.
-fn table_of(input: &Input, KnownColumns { own, folders }: KnownColumns) -> KnownTable {
+fn table_of(input: &Input, KnownColumns { own, folders, verdicts, are_results }: KnownColumns) -> KnownTable {
     let schema = |columns: Vec<_>| Schema::new(Form::Row, columns);
     let stated = input.types.iter().map(|(name, data_type)| data_type.column(name.clone()));
     let with_words = input.with_words.iter().map(|name| Column::new(name.clone(), Type::Text));
@@ -244,11 +278,16 @@ fn table_of(input: &Input, KnownColumns { own, folders }: KnownColumns) -> Known
             None | Some(Format::Lines) => TableFormat::Lines,
             Some(Format::Csv) => TableFormat::Csv,
             Some(Format::Jsonl) => TableFormat::JsonLines,
-            Some(Format::Parquet) => TableFormat::ChosenRows,
+            Some(Format::Parquet | Format::Arrow) => TableFormat::ChosenRows,
             Some(Format::Rows) => TableFormat::Rows,
         },
         columns: schema(own),
         folders: schema(folders),
+        verdicts: verdicts
+            .into_iter()
+            .chain(input.notations.iter().map(|(name, own)| (name.clone(), Verdict::Stated(*own))))
+            .collect(),
+        header_is_known: input.header_is_explicit || are_results,
         types: schema(stated.chain(with_words).collect()),
         ..KnownTable::default()
     }

@@ -83,8 +83,9 @@ impl<'a> EmitCheck<'a> {
         let is_all_text = program.job.output.is_typed() && !program.row_columns().iter().any(is_binary);
         // Text that is made of Parquet's values is seldom bad, and the writer refuses it. Only here can its record be set aside.
         let own = &program.job.inputs[input as usize];
-        let is_checked =
-            own.format == Some(Format::Parquet) && program.packs[input as usize] && own.max_bad_records == 0;
+        let is_checked = own.format.is_some_and(Format::is_columnar)
+            && program.packs[input as usize]
+            && own.max_bad_records == 0;
         Ok(Self {
             keys: &program.keys,
             input,
@@ -220,7 +221,7 @@ fn is_utf8(text: &[u8]) -> bool {
 
 #[cold]
 fn not_utf8() -> Fault {
-    Fault::Rejected("the output cannot hold it, since it is not UTF-8 text; set input.encoding if the file is in another one".into())
+    Fault::Rejected("the output cannot hold it, since it is not UTF-8 text; name the encoding that the file was saved in, as in --encoding windows-1252, or set input.encoding".into())
 }
 
 /// Keeps the first reason for a refusal, and gives the error that the mapper sees.

@@ -7,11 +7,12 @@ use partita_loader::LibraryUsed;
 use partita_loader::rows::row_file::as_header;
 use partita_runtime::error::{Error, Result};
 use partita_sdk::Column;
+use partita_std::Warning;
 use partita_store::FinishedFiles;
 use partita_table::DataType;
 use serde::{Deserialize, Serialize};
 
-use super::{Program, counters};
+use super::{Program, counters, warnings};
 use crate::dataset::{FileFormat, Layout, Numbering};
 use crate::input::Plan;
 use crate::output::{Folder, Headers, PartForm};
@@ -52,6 +53,9 @@ pub struct Ending {
     is_dataset: bool,
     libraries: Vec<LibraryUsed>,
     table_layout: TableLayout,
+    warnings: Vec<Warning>,
+    /// Whether only the first rows have been judged.
+    guesses: bool,
 }
 
 impl Ending {
@@ -88,7 +92,7 @@ impl Ending {
             None if gathers => Numbering::None,
             None => Numbering::Splits,
         };
-        let is_packed = program.form == PartForm::Rows || job.output.format == OutputFormat::Parquet;
+        let is_packed = program.form == PartForm::Rows || job.output.format.is_columnar();
         let layout = (program.form != PartForm::Final)
             .then(|| Layout::new(&job, columns.clone(), numbering, is_packed))
             .transpose()?;
@@ -109,6 +113,8 @@ impl Ending {
             columns,
             reads_tables,
             libraries: program.libraries.clone(),
+            warnings: program.warnings()?,
+            guesses: program.guesses(),
         })
     }
 
@@ -126,6 +132,9 @@ impl Ending {
         totals.files_skipped = plan.skipped.len() as u64;
         if let Some(column) = totals.taken_for_values.intersection(&totals.with_words).next() {
             return Err(Error::wrong_guess(column));
+        }
+        if let Some(stray) = totals.strays.values().find(|stray| self.guesses && stray.is_other_value()) {
+            return Err(Error::wrong_guess(&stray.column));
         }
         totals.check_guesses()?;
         counters::check(&totals)?;
@@ -150,6 +159,13 @@ impl Ending {
             None => self.folder(folder).seal(plan, threads)?,
         };
         files.header_len = header_len;
+        if self.output.format == OutputFormat::Arrow {
+            files.trailer = partita_ipc::END_OF_STREAM.into();
+        }
+        let strays = std::mem::take(&mut totals.strays).into_values().filter(|stray| !stray.is_code());
+        let late =
+            strays.filter(|_| self.output.rewrites.is_none()).map(|stray| warnings::of_stray(&stray, plan));
+        totals.warnings = warnings::messages(self.warnings.iter().cloned().chain(late).collect(), &columns);
         let Self { output, reducers, form, reads_tables, is_dataset, libraries, table_layout, .. } = self;
         totals.dataset.lacks_hashes |= form == PartForm::Final;
         Ok(Finished {

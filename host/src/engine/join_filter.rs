@@ -46,14 +46,14 @@ impl JoinFilter {
             && left.max(right) >= LEAST_RATIO * bytes
             && program.mappers.iter().all(Component::is_table_mapper);
         // A row takes far fewer bytes in Parquet than in text.
-        let bytes = bytes as usize / if plan.is_parquet(small as u32) { 8 } else { 32 };
+        let bytes = bytes as usize / if plan.columnar_format(small as u32).is_some() { 8 } else { 32 };
         let words = bytes.min(budget.waiting_output).div_ceil(size_of::<u64>()).max(1);
         (refuses_no_key && is_wanted).then(|| Self {
             small,
             counter,
             words: (0..words).map(|_| AtomicU64::new(0)).collect(),
             hasher: RandomState::default(),
-            are_whole: plan.is_parquet(1 - small as u32).into(),
+            are_whole: plan.columnar_format(1 - small as u32).is_some().into(),
             adders: budget.workers.into(),
         })
     }

@@ -145,7 +145,7 @@ fn map_splits(worker: &mut Worker, queue: &SplitQueue, mut rows: Option<&mut Row
             program.mappers.len() > 1 && program.mappers.iter().any(Component::is_table_mapper);
         if !results.has_watched
             && !has_other_tables
-            && !execution.ending.layout().is_some_and(Layout::has_folders_of_values)
+            && !execution.ending.layout().is_some_and(Layout::relies_on_first_rows)
         {
             file.drop_copy()?;
         }

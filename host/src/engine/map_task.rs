@@ -12,7 +12,7 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::thread_monitor;
 use partita_runtime::text;
 use partita_shuffle::Mapped;
-use partita_std::{Aggregator, Findings};
+use partita_std::{Aggregator, Findings, Stray};
 use partita_table::{DataType, Frame};
 
 use super::Program;
@@ -69,6 +69,14 @@ pub trait MapOutput {
     /// Takes the states of an aggregator.
     fn drain(&mut self, _aggregator: &mut Aggregator) -> Result<()> {
         unreachable!("only a run has an aggregator")
+    }
+    /// Hears that the values of a column contradict its first rows.
+    fn contradict(&mut self, _column: &str) -> Result<()> {
+        Ok(())
+    }
+    /// The strays that it has found among the rows of the latest records, each with its record's index.
+    fn take_strays(&mut self) -> Vec<(u32, Stray)> {
+        Vec::new()
     }
     /// Takes what a mapper of tables has found in its split.
     fn end_table(&mut self, _findings: Findings) -> Result<()> {

@@ -25,6 +25,7 @@ mod sample;
 mod split_results;
 mod survey;
 mod table_task;
+pub mod warnings;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};

@@ -21,7 +21,7 @@ pub fn of(job: &Job, [key, value]: [&Schema; 2], tables: Option<Vec<Box<dyn Tabl
     let offer = |column: &Column| {
         let is_typed_by_rows = column.exact.is_none()
             && (tables.is_some() || job.output.is_typed() || !matches!(column.kind, Type::Text | Type::Json));
-        let sampled = tables.iter().flatten().filter_map(|mapper| mapper.sampled(&column.name));
+        let sampled = tables.iter().flatten().filter_map(|mapper| mapper.sampled(column));
         // An ending such as `:day` makes other values of the input's column.
         let sampled = sampled.filter(|_| !matches!(column.kind, Type::Date | Type::Time));
         let sampled = sampled.fold(InferredType::default(), InferredType::join);

@@ -15,7 +15,7 @@ use partita_runtime::limits::MAX_SAMPLE_KEYS;
 use partita_sdk::schema::{Needed, ValueUse};
 use partita_sdk::{Column, Form, Schema, Type};
 use partita_shuffle::Router;
-use partita_std::Packing;
+use partita_std::{Packing, Warning};
 use partita_table::DataType;
 use partita_table::call::Offer;
 
@@ -165,7 +165,7 @@ impl Program {
         let reduces_packed = match if reducers == 0 { Packing::Either } else { reducer.packing(wants) } {
             Packing::Never => false,
             Packing::Always => true,
-            Packing::Either => matches!(job.output.format, OutputFormat::Parquet | OutputFormat::Rows),
+            Packing::Either => job.output.format.is_columnar() || job.output.format == OutputFormat::Rows,
         };
         let packs = mappers.iter().zip(&emitted_values).map(|(mapper, value): (&Component, &Schema)| {
             reduces_packed
@@ -339,6 +339,24 @@ impl Program {
             _ => None,
         };
         Ok(mapper.map(|mapper| mapper.sorted_by()).unwrap_or_default())
+    }
+
+    /// What the mappers have to say of their columns, unless those end up with a type.
+    pub fn warnings(&self) -> Result<Vec<Warning>> {
+        let trials = (0..).zip(&self.mappers).map(|(input, mapper)| {
+            mapper.table_mapper(&mapper_trial(&self.job, input, self.reducers), false)
+        });
+        Ok(trials
+            .collect::<Result<Vec<_>>>()?
+            .iter()
+            .flatten()
+            .flat_map(|mapper| mapper.warnings())
+            .collect())
+    }
+
+    /// Whether the surveys have judged only the first rows, so that later ones may make the job start again.
+    pub(super) fn guesses(&self) -> bool {
+        self.job.inputs.iter().all(|input| input.with_words.is_empty())
     }
 
     /// What a result remembers of how its rows were placed.

@@ -8,7 +8,7 @@ use partita_loader::rows::{KeyView, Viewer};
 use partita_loader::{BatchInstance, Context, Datum, Fault};
 use partita_runtime::error::{Error, Result};
 use partita_shuffle::{Mapped, illegal_partition};
-use partita_std::Findings;
+use partita_std::{Findings, Stray};
 use partita_table::call::{BatchCall, Processed};
 use partita_table::{Arena, Array, Field, Frame, Physical, packed, scalar};
 
@@ -195,6 +195,7 @@ impl MapOutput for Routed<'_, '_> {
         }
         let mut unrouted = None;
         for rows in waiting[waiting.len() - answers.len()..].chunk_by(|a, b| a.0 == b.0) {
+            output.begin_record(rows[0].0);
             let mut emit = |(_, [key, value, _, order]): &Waiting, answer: Result<u32, Fault>| {
                 let (partition, order) = (answer?.to_le_bytes(), datum(order).unwrap_or_default());
                 let record =
@@ -252,6 +253,14 @@ impl MapOutput for Routed<'_, '_> {
 
     fn reject(&mut self, record: BadRecord, reason: &str) -> Result<()> {
         self.output.reject(record, reason)
+    }
+
+    fn contradict(&mut self, column: &str) -> Result<()> {
+        self.output.contradict(column)
+    }
+
+    fn take_strays(&mut self) -> Vec<(u32, Stray)> {
+        self.output.take_strays()
     }
 
     fn end_table(&mut self, findings: Findings) -> Result<()> {

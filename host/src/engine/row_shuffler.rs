@@ -26,7 +26,7 @@ pub struct RowShuffler<'a, 'f> {
     execution: &'a Execution<'a>,
     layout: &'a Layout,
     bypass: Option<&'a Bypass<'f>>,
-    intake: Intake<'a>,
+    pub intake: Intake<'a>,
     router: Router,
     view: KeyView,
     /// The number of the split's rows, unless that is their partition.

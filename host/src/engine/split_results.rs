@@ -7,7 +7,7 @@ use partita_loader::{Component, Datum};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::{Activity, thread_monitor};
 use partita_shuffle::{Mapped, Shuffler};
-use partita_std::{Aggregator, Findings};
+use partita_std::{Aggregator, Findings, Stray};
 use partita_store::Side;
 use partita_table::Frame;
 
@@ -193,6 +193,10 @@ impl MapOutput for SplitResults<'_> {
         Ok(())
     }
 
+    fn contradict(&mut self, column: &str) -> Result<()> {
+        if self.execution.program.guesses() { Err(Error::wrong_guess(column)) } else { Ok(()) }
+    }
+
     fn end_table(&mut self, findings: Findings) -> Result<()> {
         if findings.lacks_columns && self.execution.program.notes.inputs[self.input].is_guess {
             return Err(Error::needs_all_input());
@@ -203,6 +207,7 @@ impl MapOutput for SplitResults<'_> {
             self.totals.taken_for_values.extend(findings.in_keys);
         }
         self.totals.with_words.extend(findings.with_words);
+        findings.strays.into_iter().for_each(|stray| self.totals.add_stray(stray));
         findings.counters.into_iter().try_for_each(|(name, amount)| self.count(name.as_bytes(), amount))
     }
 
@@ -221,6 +226,20 @@ pub struct RowResults<'r, 'a, 'e, 'f> {
 }
 
 impl MapOutput for RowResults<'_, '_, '_, '_> {
+    #[inline(always)]
+    fn begin_record(&mut self, index: u32) -> bool {
+        self.rows.intake.record = index;
+        false
+    }
+
+    fn contradict(&mut self, column: &str) -> Result<()> {
+        self.results.contradict(column)
+    }
+
+    fn take_strays(&mut self) -> Vec<(u32, Stray)> {
+        std::mem::take(&mut self.rows.intake.strays)
+    }
+
     fn end_table(&mut self, findings: Findings) -> Result<()> {
         self.results.end_table(findings)
     }
@@ -262,7 +281,9 @@ impl MapOutput for RowResults<'_, '_, '_, '_> {
 pub fn help_for_rejects(most: u64) -> String {
     const CORRECT: &str = "correct the mapper's options or the input";
     match most {
-        0 => format!("{CORRECT}, or set `max_bad_records` in [input] to put such records in _rejected"),
+        0 => format!(
+            "{CORRECT}, or set `max_bad_records` in [input] to put such records in _rejected, as --set input.max_bad_records=100 does"
+        ),
         _ => format!("that is more than `max_bad_records = {most}` allows: {CORRECT}, or raise it"),
     }
 }

@@ -46,8 +46,8 @@ impl Components {
         let mut notes = Notes::default();
         for input in inputs.clone() {
             self.settle_format(input, plan)?;
-            let has_folders = self.traits[input as usize].reads_tables && self.job.output.rewrites.is_none();
-            let mut columns = plan.settle(input, &self.job.inputs[input as usize], has_folders, temp)?;
+            let any_table = self.traits[input as usize].reads_tables && self.job.output.rewrites.is_none();
+            let mut columns = plan.settle(input, &self.job.inputs[input as usize], any_table, temp)?;
             // An earlier step's key is not that of this one.
             columns.own.iter_mut().for_each(|column| column.in_key &= self.job.output.rewrites.is_some());
             notes.inputs.push(InputNotes { columns, ..InputNotes::default() });
@@ -62,9 +62,14 @@ impl Components {
             let survey = self.survey_input(input, &notes, plan, temp, &mut records_left);
             let own = &mut notes.inputs[input as usize];
             own.is_guess = guesses && records_left == 0;
-            own.survey =
+            (own.survey, own.delimiter) =
                 survey.map_err(|error| if own.is_guess { Error::needs_all_input() } else { error })?;
         }
+        notes
+            .delimiter()
+            .filter(|_| self.reads_tables(0))
+            .into_iter()
+            .for_each(|own| self.job.output.keep_delimiter(own));
         let copies = self.reducers == 0 || self.declarations[1].as_ref().is_some_and(|own| own.copies);
         let read = self.read_columns(&notes)?.filter(|_| copies);
         let read = read.map(|names| Vec::from_iter(names.iter().map(|name| Column::fold_name(name))));
@@ -79,18 +84,18 @@ impl Components {
         let refuse =
             |message: &str, help: &str| Err(Error::usage(message).at(&table.paths[0].place).help(help));
         match table.format {
-            Some(Format::Parquet) if traits.reads_csv => refuse(
-                "the input is Parquet, and its mapper reads CSV",
+            Some(format) if format.is_columnar() && traits.reads_csv => refuse(
+                &format!("the input is {format:?}, and its mapper reads CSV"),
                 "use the default mapper, std.rows, which reads both",
             ),
-            Some(Format::Parquet) => plan.check_parquet(input),
+            Some(format) if format.is_columnar() => plan.check_columnar(input),
             Some(Format::Lines) if traits.reads_tables => refuse(
                 "the mapper reads tables, and plain lines have no columns",
-                r#"set input.format to "csv", "jsonl" or "parquet", or use a mapper such as std.fields"#,
+                r#"set input.format to "csv", "jsonl", "parquet" or "arrow", or use a mapper such as std.fields"#,
             ),
             _ if traits.reads_tables => {
                 let format = *table.format.insert(table.format.map_or_else(|| plan.table_format(input), Ok)?);
-                table.header = format == Format::Parquet
+                table.header = format.is_columnar()
                     || if table.header_is_explicit { table.header } else { format == Format::Csv };
                 Ok(())
             }
@@ -115,6 +120,7 @@ impl Components {
         self.traits[input].reads_tables
     }
 
+    /// Gives the mapper's notes, and the delimiter of the first file.
     fn survey_input(
         &self,
         input: u32,
@@ -122,12 +128,12 @@ impl Components {
         plan: &mut Plan,
         temp: &Path,
         records_left: &mut u64,
-    ) -> Result<Option<Vec<u8>>> {
+    ) -> Result<(Option<Vec<u8>>, Option<u8>)> {
         let (table, (_, instance, declaration)) =
             (&self.job.inputs[input as usize], self.mapper(input, notes)?);
         plan.set_csv_rules(input, CsvRules::of(table, declaration.as_ref()).as_ref());
         let declaration = declaration.unwrap_or_default();
-        if table.format == Some(Format::Parquet) {
+        if table.format.is_some_and(Format::is_columnar) {
             let all = || {
                 notes.inputs[input as usize].columns.own.iter().map(|column| column.name.clone()).collect()
             };
@@ -142,12 +148,16 @@ impl Components {
             }
         }
         if !declaration.surveys {
-            return Ok(None);
+            return Ok((None, None));
         }
+        let mut delimiter = None;
         for file in plan.files_of(input) {
             let preview = Preview::open(plan, file, Some(temp))?;
             let preamble = preview.preamble.clone();
-            if !instance.survey(preamble.describe(file), &mut Shown { preview, records_left })? {
+            let described = preamble.describe(file);
+            delimiter =
+                delimiter.or(described.csv.filter(|csv| !csv.assumed_delimiter).map(|csv| csv.delimiter));
+            if !instance.survey(described, &mut Shown { preview, records_left })? {
                 break;
             }
         }
@@ -155,7 +165,7 @@ impl Components {
             [only] => Error::new(error.kind, format!("{error} (in {})", only.name)),
             _ => error,
         })?;
-        Ok(declaration.and_then(|declaration| declaration.notes))
+        Ok((declaration.and_then(|declaration| declaration.notes), delimiter))
     }
 }
 

@@ -6,7 +6,7 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::thread_monitor;
 use partita_sdk::Datum;
 use partita_shuffle::Mapped;
-use partita_std::{Aggregator, Input, RowSink, Stopped, TableMapper};
+use partita_std::{Aggregator, Findings, Input, RowSink, Stopped, Stray, TableMapper};
 use partita_table::Frame;
 
 use super::emit_check::EmitCheck;
@@ -58,6 +58,8 @@ struct Rows<'a, 'p, O> {
     /// How many nulls the check had counted before the record at hand.
     nulls_before: u64,
     failure: Option<Error>,
+    /// The strays that the split has had so far.
+    strays: &'a mut Vec<Stray>,
 }
 
 impl<O: MapOutput> Rows<'_, '_, O> {
@@ -140,6 +142,15 @@ impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
         self.handle(record, Fault::from(error))
     }
 
+    fn note_stray(&mut self, record: u32, stray: Stray) {
+        let (_, offset, line) = find(self.task, self.block, self.records, record);
+        self.strays.push(Stray { place: (self.task.file.index, offset, line), ..stray });
+    }
+
+    fn contradict(&mut self, column: &str) -> Result<(), Stopped> {
+        self.converting.output.contradict(column).map_err(|error| self.stop(error))
+    }
+
     fn end_record(&mut self, record: u32) -> Result<(), Stopped> {
         let released = self.pending.as_mut().map_or(Ok(()), |pending| pending.release(&mut self.converting));
         released.or_else(|error| self.handle(record, Fault::Host(error)))?;
@@ -168,6 +179,7 @@ impl MapTask<'_> {
         let mut pending = (self.survives_rejects && mapper.unnests()).then(|| PendingEmits::new(self.temp));
         let (conversions, buffers, most) =
             (check.conversions(), &mut Default::default(), mapper.most_records());
+        let mut strays = Vec::new();
         while let Some(block) = split.next_block()? {
             let mut map = |input: Input, records: (&[&[u8]], &[u64]), output: &mut O| {
                 thread_monitor().tick();
@@ -183,8 +195,14 @@ impl MapTask<'_> {
                     converting,
                     nulls_before,
                     failure: None,
+                    strays: &mut strays,
                 };
                 _ = mapper.map(input, aggregator.as_deref_mut(), &mut rows).and_then(|()| rows.route());
+                rows.converting
+                    .output
+                    .take_strays()
+                    .into_iter()
+                    .for_each(|(record, stray)| rows.note_stray(record, stray));
                 rows.failure.map_or(Ok(()), Err)?;
                 aggregator
                     .as_deref_mut()
@@ -211,7 +229,7 @@ impl MapTask<'_> {
             };
             output.end_block(&block, count as u64)?;
         }
-        output.end_table(mapper.finish())?;
+        output.end_table(Findings { strays, ..mapper.finish() })?;
         Ok(check.nulls + aggregator.map_or(0, Aggregator::take_nulls))
     }
 }

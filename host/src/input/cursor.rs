@@ -249,14 +249,14 @@ impl TextCursor {
         let (place, longest) = (self.place(file, passed), ByteSize(file.rules.max_record_size));
         let error = Error::failed(format!("{place}: the record is longer than max_record_size ({longest})"));
         error.help(match in_quotes {
-            true => "a quote in it is still open: close it, or raise `max_record_size` in [input]",
-            false => "check that the file is text with line ends, or raise `max_record_size` in [input]",
+            true => "a quote in it is still open: close it, or raise `max_record_size` in [input], or with --set input.max_record_size=SIZE",
+            false => "check that the file is text with line ends, or raise `max_record_size` in [input], or with --set input.max_record_size=SIZE",
         })
     }
 
     fn unclosed_quote(&mut self, file: &InputFile) -> Error {
         self.met_endless_record = true;
         Error::failed(format!("{}: the record opens a quote that is never closed", self.place(file, &[])))
-            .help("close the quote; if \\\" stands for a quote, set `escape = \"\\\\\"`, and if quotes are ordinary text in this file, set `quote = \"\"` in [input]")
+            .help("close the quote; if \\\" stands for a quote, set `escape = \"\\\\\"`, and if quotes are ordinary text in this file, set `quote = \"\"` in [input]. The flags are --set 'input.escape=\\' and --set input.quote=")
     }
 }

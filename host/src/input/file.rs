@@ -8,14 +8,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use partita_job::{Format, Input};
 use partita_parquet::RandomAccess;
-use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::error::{Error, IoContext, Result, SET_ENCODING};
 use partita_runtime::text;
+use partita_std::Renames;
 use partita_store::objects::{self, Object};
 use serde::{Deserialize, Serialize};
 
 use super::compression::Compression;
 use super::csv_rules::CsvRules;
 use super::decode::{self, MARK_BYTES};
+use super::json_records::JsonRecords;
 use super::lines::LineCounter;
 use super::listed::Listed;
 use super::listing::STANDARD_INPUT;
@@ -50,11 +52,14 @@ pub struct InputFile {
     pub machine_written: bool,
     /// How many folders above it the job's path names.
     pub(super) named_folders: usize,
-    pub(super) is_parquet: bool,
+    /// Its format, if that is Parquet or Arrow.
+    pub(super) columnar: Option<Format>,
+    /// Whether it starts as a line of JSON Lines does, and so is surely no array and not indented.
+    pub(super) starts_as_json_lines: bool,
     pub(super) rules: Rules,
     /// Its length as stored; `None` for a pipe, until that is spooled.
     pub stored_len: Option<u64>,
-    /// Where its text starts, if that is stored as it is. Parquet counts as such a text.
+    /// Where its text starts, if that is stored as it is. A columnar file counts as such a text.
     pub(super) text_start: Option<u64>,
     identity: Option<Identity>,
     #[serde(skip)]
@@ -73,6 +78,10 @@ pub struct Rules {
     pub stored_delimiter: Option<u8>,
     pub stored_header: Option<String>,
     pub encoding: Option<String>,
+    /// The new names of its columns, if it is columnar.
+    pub renames: Renames,
+    /// Whether it is JSON whose records are not lines, until [`JsonRecords`] makes them so.
+    pub divides_json: bool,
     pub split_size: u64,
     pub max_record_size: u64,
 }
@@ -96,7 +105,8 @@ impl InputFile {
             object: listed.object.clone(),
             folder_row: Vec::new(),
             machine_written: false,
-            is_parquet: false,
+            columnar: None,
+            starts_as_json_lines: false,
             input,
             splits: 0..0,
             rules: Rules {
@@ -106,6 +116,8 @@ impl InputFile {
                 stored_delimiter: None,
                 stored_header: None,
                 encoding,
+                renames: Renames::default(),
+                divides_json: false,
                 split_size,
                 max_record_size,
             },
@@ -153,9 +165,14 @@ impl InputFile {
             && Compression::of(&self.path).is_none()
             && non_text::format_of(&self.path, &head[..head_len]).is_none();
         self.stored_len = Some(len);
-        self.is_parquet =
-            format.is_none_or(|format| format == Format::Parquet) && non_text::is_parquet(&head[..head_len]);
-        self.text_start = if self.is_parquet { Some(0) } else { is_text.then_some(mark as u64) };
+        self.columnar =
+            non_text::columnar_format(&head[..head_len]).filter(|_| format.is_none_or(Format::is_columnar));
+        self.starts_as_json_lines = is_text && head.starts_with(b"{\"");
+        self.text_start = if self.columnar.is_some() {
+            Some(0)
+        } else {
+            (is_text && !self.rules.divides_json).then_some(mark as u64)
+        };
         Ok(())
     }
 
@@ -171,31 +188,35 @@ impl InputFile {
 
     /// What the numbers of its records count.
     pub fn line_word(&self) -> &'static str {
-        if self.is_parquet { "row" } else { "line" }
+        match (self.columnar, self.rules.divides_json) {
+            (Some(_), _) => "row",
+            (None, true) => "record",
+            (None, false) => "line",
+        }
     }
 
-    /// Whether it is a pipe that starts as Parquet does. It consumes nothing.
-    pub(super) fn is_piped_parquet(&self) -> Result<bool> {
+    /// The columnar format that it starts as, if it is a pipe. It consumes nothing.
+    pub(super) fn piped_format(&self) -> Result<Option<Format>> {
         let (mut head, mut len) = ([0; MARK_BYTES], 0);
         if self.is_pipe() {
             stored::fill(&mut self.pipe_reader(true), &mut head, &mut len)
                 .map_err(|cause| self.unreadable(cause, None))?;
         }
-        Ok(non_text::is_parquet(&head[..len]))
+        Ok(non_text::columnar_format(&head[..len]))
     }
 
-    /// Makes it a file of Parquet. That is read from its end, so a pipe or a compressed file is first copied to
+    /// Makes it a file of this columnar `format`, unless it starts as one of another. That is not read from its start, so a pipe or a compressed file is first copied to
     /// `temp`.
-    pub(super) fn prepare_as_parquet(&mut self, temp: &Path) -> Result<()> {
-        let compression = Compression::of(&self.path).filter(|_| !self.is_parquet);
+    pub(super) fn prepare_as_columnar(&mut self, format: Format, temp: &Path) -> Result<()> {
+        let compression = Compression::of(&self.path).filter(|_| self.columnar.is_none());
         if self.is_pipe() || compression.is_some() {
             let mut bytes = self.stored(&ByteCounter::default(), false)?;
             if let Some(compression) = compression {
                 bytes = compression.unpack(bytes, 1).map_err(|cause| self.unreadable(cause, None))?;
             }
-            self.spool_from(bytes, Format::Parquet, temp)?;
+            self.spool_from(bytes, format, temp)?;
         }
-        (self.is_parquet, self.text_start) = (true, Some(0));
+        (self.columnar, self.text_start) = (self.columnar.or(Some(format)), Some(0));
         Ok(())
     }
 
@@ -323,13 +344,14 @@ impl InputFile {
         peek: bool,
         threads: usize,
     ) -> Result<Source> {
-        decode::text_of(
+        let text = decode::text_of(
             self.stored(stored_bytes_read, peek)?,
             &self.path,
             self.rules.encoding.as_deref(),
             threads,
-        )
-        .map_err(|cause| self.unreadable(cause, None))
+        );
+        let text = text.map_err(|cause| self.unreadable(cause, None))?;
+        Ok(if self.rules.divides_json { Box::new(JsonRecords::new(text)) } else { text })
     }
 
     fn stored(&self, bytes_read: &ByteCounter, peek: bool) -> Result<Source> {
@@ -341,7 +363,7 @@ impl InputFile {
 
     /// The line at each of `sorted_offsets`, found by reading the file again.
     pub(super) fn lines_at(&self, sorted_offsets: &[u64]) -> Result<Vec<u64>> {
-        if self.is_pipe() || self.is_parquet {
+        if self.is_pipe() || self.columnar.is_some() {
             return Err(Error::failed(format!("cannot read {} again to count its lines", self.name)));
         }
         let mut text = self.text(&ByteCounter::default(), false)?;
@@ -362,14 +384,12 @@ impl InputFile {
 
     /// The error for a failure to read, at a line if that is known.
     pub(super) fn unreadable(&self, cause: io::Error, line: Option<u64>) -> Error {
-        let place = line.map_or(String::new(), |line| format!(", line {line}"));
+        let place = line.map_or(String::new(), |line| format!(", {} {line}", self.line_word()));
         let failed = |cause: &str| Error::failed(format!("cannot read {}{place}: {cause}", self.name));
         let message = text::printable(cause.to_string());
         match cause.kind() {
             io::ErrorKind::UnexpectedEof => failed(&format!("it is cut short ({message})")),
-            io::ErrorKind::InvalidData => {
-                failed(&message).help("set `encoding` in [input] to the encoding that the file was saved in")
-            }
+            io::ErrorKind::InvalidData => failed(&message).help(SET_ENCODING),
             io::ErrorKind::TimedOut => failed(&message).transient(),
             _ if cause.raw_os_error().is_some() => failed(&message).transient(),
             _ => failed(&message),
@@ -385,6 +405,7 @@ pub(super) fn format_by_name(path: &Path) -> Option<(Format, bool)> {
         "tsv" => (Format::Csv, true),
         "jsonl" | "ndjson" | "json" => (Format::Jsonl, false),
         "parquet" => (Format::Parquet, false),
+        "arrow" | "arrows" | "feather" | "ipc" => (Format::Arrow, false),
         _ => return None,
     })
 }

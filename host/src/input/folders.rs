@@ -7,11 +7,13 @@ use std::path::Path;
 use partita_job::{Format, Header, Input, OutputFormat};
 use partita_runtime::error::Result;
 use partita_sdk::{Column, Type, row};
-use partita_store::names::SUCCESS;
+use partita_store::names::{FileName, SUCCESS};
 use partita_store::objects::{self, Location};
 use partita_store::{Manifest, hive};
+use partita_table::notation::Evidence;
 use partita_table::{DataType, InferredType};
 
+use super::KnownColumns;
 use super::file::{InputFile, Rules};
 
 /// The columns and values in the folders of a file's path as the job names it, outermost first.
@@ -61,11 +63,13 @@ fn follow(manifest: &Manifest, table: &Input, rules: &mut Rules) {
 
 /// Gives each file the row of its folders, and returns their columns. It also notes which files a program
 /// wrote.
-pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<Vec<Column>> {
+pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
+    let renames = table.renames();
+    let renamed = |name: &[u8]| renames.of(name).map_or(name, str::as_bytes).to_vec();
     let (mut names, mut rows) = (Vec::<Vec<u8>>::new(), Vec::new());
     for file in &*files {
         let mut fields = vec![None; names.len()];
-        for (name, value) in values(file) {
+        for (name, value) in values(file).map(|(name, value)| (renamed(&name), value)) {
             let index = names.iter().position(|known| *known == name).unwrap_or(names.len());
             names.extend((index == names.len()).then_some(name));
             fields.resize(names.len(), None);
@@ -86,15 +90,17 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<Vec<Column>> {
     }
     let stored =
         results.values().next().filter(|_| results.len() == 1).and_then(|(_, manifest)| manifest.as_ref());
+    let mut verdicts = Vec::new();
     let column = |(index, name): (usize, Vec<u8>)| {
         let fields = || rows.iter().filter_map(|fields| fields.get(index)?.as_deref());
         let in_key = stored.is_some_and(|manifest| {
-            !manifest.keep_partition_columns && manifest.partition_by.iter().any(|own| own.as_bytes() == name)
+            !manifest.keep_partition_columns
+                && manifest.partition_by.iter().any(|own| renamed(own.as_bytes()) == name)
         });
         let stored = stored
             .iter()
             .flat_map(|manifest| &manifest.columns)
-            .find(|column| column.name.as_bytes() == name);
+            .find(|column| renamed(column.name.as_bytes()) == name);
         // A folder does not tell the JSON string "1" from the number.
         let holds_all = |data_type: &DataType| {
             *data_type != DataType::Json && fields().all(|field| data_type.holds(field, &mut Vec::new()))
@@ -104,16 +110,26 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<Vec<Column>> {
         let column = match stored.and_then(|column| column.data_type.clone()).filter(holds_all) {
             Some(data_type) => data_type.column(name),
             None => {
+                let mut evidence = Evidence::default();
+                fields().for_each(|field| evidence.add(field, (0, 0)));
+                verdicts.extend(
+                    evidence
+                        .verdict(false, false)
+                        .map(|verdict| (String::from_utf8_lossy(&name).into(), verdict)),
+                );
                 Column { null_markers: inferred.data_type().takes_markers(), ..Column::new(name, Type::Text) }
             }
         };
         Column { in_key, ..column }
     };
     let columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
+    let mut are_results = true;
     for (file, mut fields) in files.into_iter().zip(rows) {
         let (is_finished, manifest) = root(file).map_or(&(false, None), |root| &results[root]);
         file.machine_written = *is_finished || has_values(file);
         let is_part = file.path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"part-"));
+        let name = file.path.file_name().and_then(|name| FileName::parse(name.to_str()?));
+        are_results &= file.machine_written && name.is_some();
         if let Some(manifest) = manifest.as_ref().filter(|_| is_part && table.format == Some(Format::Csv)) {
             follow(manifest, table, &mut file.rules);
         }
@@ -121,5 +137,5 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<Vec<Column>> {
         file.folder_row.clear();
         row::write(fields, &mut file.folder_row);
     }
-    Ok(columns)
+    Ok(KnownColumns { own: Vec::new(), folders: columns, verdicts, are_results })
 }

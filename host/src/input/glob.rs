@@ -10,9 +10,12 @@ use regex::Regex;
 /// Each pair of braces multiplies the paths to look for.
 const MAX_ALTERNATIVES: usize = 10_000;
 
-/// Whether a file or a folder of this name is left out when a folder is listed or a glob is matched.
+/// Whether a file or a folder of this name is left out when a folder is listed or a glob is matched. As in Spark, `_day=mon` is not.
 pub fn is_passed_over(name: &OsStr) -> bool {
-    matches!(name.as_bytes().first(), Some(b'_' | b'.'))
+    match name.as_bytes() {
+        [b'_', rest @ ..] => !rest.contains(&b'='),
+        other => other.starts_with(b"."),
+    }
 }
 
 /// Whether it has `*`, `?` or `[`.

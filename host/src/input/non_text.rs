@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use partita_job::Format;
+
 /// A format's name, and advice on how to have it read.
 pub type Foreign = (&'static str, &'static str);
 
@@ -12,9 +14,11 @@ pub fn format_of(path: &Path, head: &[u8]) -> Option<Foreign> {
     by_signature(head).or_else(|| by_extension(path))
 }
 
-/// Whether a file starts as Parquet does, with its magic bytes and then a page or its footer.
-pub fn is_parquet(head: &[u8]) -> bool {
-    head.strip_prefix(partita_parquet::MAGIC).is_some_and(|rest| rest.first() == Some(&0x15))
+/// The columnar format that a file starts as. Parquet has its magic bytes, and then a page or its footer.
+pub fn columnar_format(head: &[u8]) -> Option<Format> {
+    let is_parquet =
+        head.strip_prefix(partita_parquet::MAGIC).is_some_and(|rest| rest.first() == Some(&0x15));
+    is_parquet.then_some(Format::Parquet).or(partita_ipc::has_signature(head).then_some(Format::Arrow))
 }
 
 fn by_signature(head: &[u8]) -> Option<Foreign> {
@@ -36,8 +40,16 @@ fn by_signature(head: &[u8]) -> Option<Foreign> {
         | [0x82, b'S', b'N', b'A', b'P', b'P', b'Y', 0, ..] => ("Snappy", "unpack it"),
         [0x1f, 0x9d, ..] => ("compress (.Z)", "pipe it through `zcat`"),
         [0x89, b'L', b'Z', b'O', 0, ..] => ("LZO", "pipe it through `lzop -dc`"),
-        // A text may start with the same letters as these four, so the bytes after them decide.
-        _ if is_parquet(head) => ("Parquet", r#"set input.format = "parquet""#),
+        _ if partita_ipc::has_signature(head) => {
+            ("Arrow", r#"pass --input-format arrow, or set input.format = "arrow""#)
+        }
+        // A text may start with the same letters as these five, so the bytes after them decide.
+        _ if columnar_format(head).is_some() => {
+            ("Parquet", r#"pass --input-format parquet, or set input.format = "parquet""#)
+        }
+        [b'F', b'E', b'A', b'1', rest @ ..] if is_binary(rest) => {
+            ("Feather 1", "save it again as Feather 2, which is Arrow IPC")
+        }
         [b'O', b'R', b'C', rest @ ..] if is_binary(rest) => ("ORC", EXPORT),
         [b'O', b'b', b'j', 1, rest @ ..] if is_binary(rest) => ("Avro", EXPORT),
         [b'S', b'E', b'Q', 4..=6, ..] => ("SequenceFile", "pipe it in from `hadoop fs -text`"),

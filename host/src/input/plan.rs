@@ -12,13 +12,13 @@ use partita_store::names::SUCCESS;
 use partita_store::objects;
 use serde::{Deserialize, Serialize};
 
+use super::columnar_schema::ColumnarSchema;
 use super::csv_rules::CsvRules;
 use super::file::{InputFile, RAISE_SPLIT_SIZE, format_by_name};
 use super::format::Selection;
-use super::format::parquet::Projection;
+use super::format::columnar::Projection;
 use super::listed::Listed;
 use super::listing::{self, STANDARD_INPUT};
-use super::parquet_schema::ParquetSchema;
 use super::windows::Windows;
 use super::{sample, skipping};
 
@@ -32,11 +32,11 @@ pub struct Plan {
     input_starts: Vec<u32>,
     #[serde(skip)]
     split_count: OnceLock<u64>,
-    /// The columns that are read of each input, if it is Parquet.
+    /// The columns that are read of each input, if it is columnar.
     pub(super) projections: Vec<Projection>,
-    /// The schema of each input that is Parquet.
+    /// The schema of each input that is columnar.
     #[serde(skip)]
-    pub(super) parquet_schemas: HashMap<u32, ParquetSchema>,
+    pub(super) columnar_schemas: HashMap<u32, ColumnarSchema>,
     /// The header that the output repeats, and the index of its file.
     #[serde(skip)]
     pub(super) repeated: OnceLock<(Vec<u8>, usize)>,
@@ -78,7 +78,7 @@ impl Plan {
             skipped,
             input_starts: Vec::new(),
             projections: vec![Projection::default(); inputs.len()],
-            parquet_schemas: HashMap::new(),
+            columnar_schemas: HashMap::new(),
             repeated: OnceLock::new(),
             split_count: OnceLock::new(),
         };
@@ -102,8 +102,10 @@ impl Plan {
             };
             for file in self.files_of(number) {
                 // The part of a finished result is rightly empty if it has no rows, and its format no header or footer.
-                let may_be_empty =
-                    !matches!(format_by_name(&file.path), Some((Format::Csv | Format::Parquet, _)));
+                let may_be_empty = !matches!(
+                    format_by_name(&file.path),
+                    Some((Format::Csv | Format::Parquet | Format::Arrow, _))
+                );
                 if !file.is_blank() || may_be_empty && objects::exists(&file.path.with_file_name(SUCCESS))? {
                     continue 'inputs;
                 }

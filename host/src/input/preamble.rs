@@ -89,5 +89,5 @@ impl Preamble {
 fn header_too_long(file: &InputFile) -> Error {
     let most = ByteSize(MAX_HEADER_SIZE);
     Error::failed(format!("the header of {} is longer than the limit of {most}", file.name))
-        .help("check that the file is text with line ends, or drop the line with `skip_lines` in [input]")
+        .help("check that the file is text with line ends, or drop the line with --skip-lines, or with `skip_lines` in [input]")
 }

@@ -11,7 +11,7 @@ use super::Plan;
 use super::buffer::Buffer;
 use super::cursor::TextCursor;
 use super::file::InputFile;
-use super::format::parquet::ParquetFile;
+use super::format::columnar::ColumnarFile;
 use super::format::{Blocks, OpenFile};
 use super::preamble::Preamble;
 use super::stored::ByteCounter;
@@ -43,8 +43,8 @@ impl<'a> Preview<'a> {
     pub fn open(plan: &'a Plan, file: &'a InputFile, temp: Option<&Path>) -> Result<Self> {
         temp.into_iter().for_each(|temp| file.keep_peeked_in(temp));
         let mut buffer = Buffer::new(PREVIEW_BLOCK_BYTES, 0);
-        let (preamble, blocks): (_, Box<dyn Blocks>) = if file.is_parquet {
-            let open = ParquetFile::open(plan.selection(file))?;
+        let (preamble, blocks): (_, Box<dyn Blocks>) = if file.columnar.is_some() {
+            let open = ColumnarFile::open(plan.selection(file))?;
             (open.preamble().clone(), open.blocks(0..u64::MAX))
         } else {
             let mut cursor = TextCursor::at_start(file, file.text(&ByteCounter::default(), true)?);

@@ -5,8 +5,8 @@
 
 use std::io::Read;
 
+use super::columnar_reader::ColumnarReader;
 use super::file::InputFile;
-use super::format::parquet;
 use super::lines::LineCounter;
 use super::stored::ByteCounter;
 use super::windows::Windows;
@@ -64,7 +64,9 @@ impl Estimate {
             let mut first_probe = None;
             while let Some(place) = places.next_if(|place| *place < end) {
                 let probe = match file.text_len() {
-                    _ if file.is_parquet => *first_probe.get_or_insert_with(|| Probe::of_parquet(file)),
+                    _ if file.columnar.is_some() => {
+                        *first_probe.get_or_insert_with(|| Probe::of_columnar(file))
+                    }
                     Some(len) => Probe::within(file, (place - start).min(len.saturating_sub(PROBE_BYTES))),
                     None => *first_probe.get_or_insert_with(|| Probe::at_start(file)),
                 };
@@ -95,8 +97,8 @@ impl Probe {
         Self::read(file.text_from(&file.open().ok()?, offset..offset + PROBE_BYTES), PROBE_BYTES)
     }
 
-    fn of_parquet(file: &InputFile) -> Option<Self> {
-        let (stored, rows) = (file.stored_len?, parquet::open_reader(file).ok()?.row_count());
+    fn of_columnar(file: &InputFile) -> Option<Self> {
+        let (stored, rows) = (file.stored_len?, ColumnarReader::open(file, false).ok()?.row_count());
         Some(Self { stored, text: stored, records: rows as f64 })
     }
 

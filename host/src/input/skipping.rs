@@ -14,8 +14,8 @@ use partita_table::{Arena, DataType, Field};
 use serde::{Deserialize, Serialize};
 
 use super::file::InputFile;
-use super::folders;
 use super::listed::Listed;
+use super::{KnownColumns, folders};
 
 /// Fewer rows are read sooner than an index of their pages.
 const LEAST_PAGED_ROWS: u64 = 4096;
@@ -29,21 +29,31 @@ fn condition<'a>(table: &'a Input, hidden: impl Iterator<Item = &'a [u8]>) -> Op
     Condition::new(
         mapper.option("where")?.as_str()?,
         &columns,
-        hidden.chain(table.types.iter().map(|(name, _)| name.as_bytes())),
+        hidden.chain(
+            table
+                .types
+                .iter()
+                .map(|(name, _)| name)
+                .chain(table.notations.iter().map(|(name, _)| name))
+                .map(String::as_bytes),
+        ),
     )
 }
 
 /// Takes out those of an input's files that their folders rule out. One stays in any case, to show the columns.
 pub(super) fn take_ruled_out(listed: &mut Vec<Listed>, input: u32, table: &Input) -> Result<Vec<InputFile>> {
-    let Some(condition) = condition(table, [].into_iter()).filter(|_| table.skips_folders) else {
+    if !table.skips_folders || condition(table, [].into_iter()).is_none() {
+        return Ok(Vec::new());
+    }
+    let mut files = Vec::from_iter(listed.iter().map(|listed| InputFile::new(listed, input, table)));
+    let KnownColumns { folders: columns, verdicts, .. } = match files.iter().any(folders::has_values) {
+        true => folders::read(files.iter_mut().collect(), table)?,
+        false => KnownColumns::default(),
+    };
+    let condition = condition(table, verdicts.iter().map(|(name, _)| name.as_bytes()));
+    let Some(parts) = condition.and_then(|condition| condition.parts(&columns)) else {
         return Ok(Vec::new());
     };
-    let mut files = Vec::from_iter(listed.iter().map(|listed| InputFile::new(listed, input, table)));
-    let columns = match files.iter().any(folders::has_values) {
-        true => folders::read(files.iter_mut().collect(), table)?,
-        false => Vec::new(),
-    };
-    let Some(parts) = condition.parts(&columns) else { return Ok(Vec::new()) };
     let schema = Schema::new(Form::Row, columns);
     let is_ruled_out = |file: &InputFile| {
         let (arena, mut fields) = (Arena::default(), vec![Field::NULL; schema.columns.len()]);

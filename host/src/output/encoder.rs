@@ -45,7 +45,7 @@ impl Encoders {
         let [named_key, named_value] = ["key", "value"].map(Schema::undeclared);
         let format = if form == PartForm::Final { output.format } else { OutputFormat::Rows };
         let row_form = match (form, output.format) {
-            (PartForm::Dataset, OutputFormat::Parquet) => RowForm::Packed,
+            (PartForm::Dataset, format) if format.is_columnar() => RowForm::Packed,
             (PartForm::Dataset, _) => RowForm::Text,
             _ => RowForm::File,
         };
@@ -62,7 +62,7 @@ impl Encoders {
 
     /// Builds the files' headers. `input_header` names the values if no component declares their columns.
     pub fn headers(&self, output: &Output, input_header: Option<&[u8]>) -> Result<Headers> {
-        if output.format == OutputFormat::Parquet {
+        if output.format.is_columnar() {
             return Ok(Headers { main: Vec::new(), named: self.named.row_file_header() });
         }
         let Table { key, value, .. } = &self.main.table;

@@ -1,11 +1,12 @@
 //! The figures of a dataset: what its rows were, and how large its folders and files are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use bytesize::ByteSize;
 use indicatif::HumanCount;
 use partita_table::InferredType;
+use partita_table::json::Shape;
 use partita_table::untyped::Spellings;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ use super::counted;
 pub struct DatasetTotals {
     /// What each column's fields have been.
     pub inferred: Vec<InferredType>,
+    /// What the arrays and objects have been in each column of JSON that has any, by its index.
+    pub shapes: BTreeMap<usize, Shape>,
     /// How each column of a key or of the folders has spelled its values.
     pub spellings: Vec<Spellings>,
     /// The indexes of the columns of `partition_by` in which a marker was taken for a null, or text for a time.
@@ -35,6 +38,7 @@ impl DatasetTotals {
         self.inferred.iter_mut().zip(&other.inferred).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
         self.spellings.resize(self.inferred.len(), Spellings::default());
         self.spellings.iter_mut().zip(&other.spellings).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
+        other.shapes.iter().for_each(|(column, shape)| self.shapes.entry(*column).or_default().join(shape));
         self.guessed_folders.extend(&other.guessed_folders);
         self.with_values.extend(&other.with_values);
         self.hash_sum = self.hash_sum.wrapping_add(other.hash_sum);

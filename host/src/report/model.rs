@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use partita_loader::Guess;
 use partita_runtime::error::{Error, Result};
+use partita_std::Stray;
 use serde::{Deserialize, Serialize};
 
 use super::{DatasetTotals, PartitionSize};
@@ -38,6 +39,10 @@ pub struct Totals {
     pub taken_for_values: BTreeSet<String>,
     /// The columns that were taken so, and have had words. A column among both contradicts its first rows.
     pub with_words: BTreeSet<String>,
+    /// The first stray of each column that has had one.
+    pub strays: BTreeMap<String, Stray>,
+    /// What is to be said of the columns that have stayed text, once the run has ended.
+    pub warnings: Vec<String>,
     /// The types that plugins have got columns of text as.
     pub guesses: BTreeMap<String, Guess>,
     /// What each partition wrote; in a map-only job, each split.
@@ -69,11 +74,19 @@ impl Totals {
         }
         self.taken_for_values.extend(other.taken_for_values);
         self.with_words.extend(other.with_words);
+        other.strays.into_values().for_each(|stray| self.add_stray(stray));
         other.guesses.iter().for_each(|(name, guess)| guess.add_to(name, &mut self.guesses));
         for (partition, size) in other.partitions {
             self.partitions.entry(partition).or_default().add(size);
         }
         self.dataset.add(&other.dataset);
+    }
+
+    /// Keeps a stray, unless its column has had an earlier one.
+    pub fn add_stray(&mut self, stray: Stray) {
+        if self.strays.get(&stray.column).is_none_or(|known| stray < *known) {
+            self.strays.insert(stray.column.clone(), stray);
+        }
     }
 
     /// The figures of a run in which the `next` step has written this one's records again.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use partita_job::{ComponentUse, Format, Input, Job, Output, OutputFormat, Reducers, Write};
+use partita_job::{ComponentUse, Format, Input, Job, Output, Reducers, Write};
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::monitor::{Stage, monitor};
 use partita_runtime::supervisor::{Options, supervise};
@@ -53,7 +53,7 @@ pub fn prepare(
     let (sizes, changes) = supervise(Options { progress: true, ..Options::default() }, || {
         monitor().begin(Stage::Finishing, 0);
         super::earlier_steps::prepend_rejects(rejects, files.root())?;
-        if output.format == OutputFormat::Parquet {
+        if output.format.is_columnar() {
             dataset::convert_named_outputs(files, output, threads)?;
         }
         let merge = Merge { output, files, columns, totals, layout, addition, threads };

@@ -181,6 +181,7 @@ fn attempt(
     drop(rows_of_steps);
     let (name, sources) = (chain.name(last), chain.sources(last).collect());
     steps.totals.push(StepTotals { name, sources, time: last_started.elapsed(), totals });
+    let warnings = Vec::from_iter(steps.totals.iter().flat_map(|step| step.totals.warnings.clone()));
     let mut summary = Summary::new(steps.totals, reducers, inputs.len(), &output.path, started.elapsed());
     summary.plugins = std::mem::take(&mut runner.libraries);
     summary.create_table = dataset::create_table(&written, &columns, &table_layout);
@@ -196,6 +197,7 @@ fn attempt(
     let is_reported = draft.is_some_and(Draft::move_in);
     interrupts.succeed();
 
+    warnings.iter().for_each(|warning| log::warn!("{warning}"));
     if delivery == Delivery::Whole && log::log_enabled!(log::Level::Info) {
         console::tell(&summary.to_string());
     }

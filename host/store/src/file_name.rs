@@ -11,11 +11,12 @@ const REJECTED: &str = "_rejected";
 const DIGITS: usize = 5;
 const TSV: &str = ".tsv";
 /// The extension of each format. That of text is empty, and so comes last.
-const EXTENSIONS: [(&str, OutputFormat); 6] = [
+const EXTENSIONS: [(&str, OutputFormat); 7] = [
     (".csv", OutputFormat::Csv),
     (TSV, OutputFormat::Csv),
     (".jsonl", OutputFormat::Jsonl),
     (".parquet", OutputFormat::Parquet),
+    (".arrow", OutputFormat::Arrow),
     (".rows", OutputFormat::Rows),
     ("", OutputFormat::Text),
 ];

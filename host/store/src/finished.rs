@@ -20,6 +20,8 @@ pub struct FinishedFiles {
     root: PathBuf,
     /// How many bytes of each part file's text are its header.
     pub header_len: u64,
+    /// What follows the last part file, if they are printed.
+    pub trailer: Vec<u8>,
 }
 
 /// One file of a result.
@@ -44,7 +46,7 @@ pub enum Contents {
 impl FinishedFiles {
     /// The files in `root`.
     pub fn of(root: &Path) -> Self {
-        Self { root: root.into(), header_len: 0 }
+        Self { root: root.into(), header_len: 0, trailer: Vec::new() }
     }
 
     pub fn root(&self) -> &Path {

@@ -36,10 +36,12 @@ mod seen {
     pub const JSON_SCALAR: u16 = 1 << 13;
     /// A number that is `BEYOND_DOUBLE`, and not how a program prints a double either.
     pub const NO_DOUBLE: u16 = 1 << 14;
+    /// An infinity, or JSON's `NaN`.
+    pub const NOT_FINITE: u16 = 1 << 15;
 
     pub const NUMBERS: u16 = INTEGER | NUMBER | CODE_LIKE;
     pub const TIMES: u16 = DATE | LOCAL_TIMESTAMP | UTC_TIMESTAMP;
-    pub const VALUES: u16 = BOOLEAN | NUMBERS | TIMES | TEXT | NESTED;
+    pub const VALUES: u16 = BOOLEAN | NUMBERS | NOT_FINITE | TIMES | TEXT | NESTED;
 }
 
 /// A double keeps any number of this many significant digits.
@@ -101,6 +103,7 @@ impl InferredType {
     #[inline]
     pub fn add_field(&mut self, field: Field, kind: Type) {
         match (field.encoding, kind) {
+            (Encoding::String, Type::Json) => self.add_string_or_marker(field.bytes),
             (Encoding::String, _) => self.add_string(field.bytes),
             (Encoding::Text, Type::Json) => self.add_json(field.bytes, &[]),
             (Encoding::Text, Type::Number) => self.add_number(field.bytes),
@@ -116,6 +119,7 @@ impl InferredType {
             Some(number) => self.add_written(field, number, !field.iter().any(|byte| b".+-".contains(byte))),
             None if row::is_null_marker(field) => self.seen |= seen::MARKER,
             None if parse_boolean(field).is_some() => self.seen |= seen::BOOLEAN,
+            None if number::parse_infinity(field).is_some() => self.seen |= seen::NOT_FINITE,
             None => self.add_string(field),
         }
     }
@@ -133,6 +137,7 @@ impl InferredType {
     pub fn add_json(&mut self, field: &[u8], row: &[u8]) {
         match field.first() {
             Some(b'[' | b'{' | b'"' | b'n') => self.seen |= seen::NESTED,
+            Some(b'N') => self.seen |= seen::JSON_SCALAR | seen::NOT_FINITE,
             _ => {
                 self.seen |= seen::JSON_SCALAR;
                 if !self.add_usual(field, row) {
@@ -150,6 +155,19 @@ impl InferredType {
             self.seen |= seen::DATE;
         } else {
             self.add_other_string(field);
+        }
+    }
+
+    /// The same where a string such as `"n/a"` stands for a null among numbers or times.
+    #[inline(always)]
+    pub fn add_string_or_marker(&mut self, field: &[u8]) {
+        if self.seen & seen::TEXT == 0
+            && !field.last().is_some_and(u8::is_ascii_digit)
+            && row::is_null_marker(field)
+        {
+            self.seen |= seen::MARKER;
+        } else {
+            self.add_string(field);
         }
     }
 
@@ -223,6 +241,11 @@ impl InferredType {
         self.seen & seen::VALUES != 0
     }
 
+    /// Whether every field was an array or an object.
+    pub fn is_nested(self) -> bool {
+        self.seen == seen::NESTED
+    }
+
     fn is_only(self, kinds: u16) -> bool {
         self.seen & seen::VALUES & !kinds == 0
     }
@@ -238,6 +261,10 @@ impl InferredType {
             (!self.has_markers()).then_some(DataType::Boolean)
         } else if self.is_only(seen::INTEGER) {
             Some(DataType::Signed(64))
+        } else if self.is_only(seen::NUMBERS | seen::NOT_FINITE) && has(seen::NOT_FINITE) {
+            // `INF` alone may be a word.
+            (has(seen::INTEGER | seen::NUMBER | seen::JSON_SCALAR) && !has(seen::NO_DOUBLE))
+                .then_some(DataType::Float(64))
         } else if self.is_only(seen::NUMBERS) && has(seen::NUMBER) {
             let decimal = (digits <= DECIMAL_DIGITS).then_some(DataType::Decimal(digits, self.scale));
             let double = (!has(seen::NO_DOUBLE)).then_some(DataType::Float(64));
@@ -265,7 +292,7 @@ impl InferredType {
             DataType::Null => false,
             DataType::String | DataType::Json => true,
             _ if !self.has_values() => known.takes_markers() || !self.has_markers(),
-            DataType::Float(64) => is_number,
+            DataType::Float(64) => self.is_only(seen::NUMBERS | seen::NOT_FINITE),
             DataType::Duration(_) => self.is_only(seen::INTEGER),
             DataType::Signed(bits) if self.is_only(seen::INTEGER) => {
                 bits == 64 || self.whole < known.digits()?.0
@@ -285,7 +312,9 @@ impl InferredType {
             return Some(known.clone());
         }
         let exact = DataType::Decimal(self.whole.saturating_add(self.scale).min(DECIMAL_DIGITS), self.scale);
-        let is_exact = own.kind() == Type::Number && self.whole.saturating_add(self.scale) <= DECIMAL_DIGITS;
+        let is_exact = own.kind() == Type::Number
+            && is_number
+            && self.whole.saturating_add(self.scale) <= DECIMAL_DIGITS;
         let is_later_time =
             *known == DataType::Date && matches!(own, DataType::Timestamp(Unit::Micros, false));
         (known.widen(&own))
@@ -317,6 +346,8 @@ mod tests {
             ("1234567890123456|0.5", "decimal(17,1)"),
             ("0.30000000000000004", "decimal(18,17)"),
             ("1e400|0.5", "string"),
+            ("7|inf|-Infinity", "double"),
+            ("INF|inf", "string"),
             ("7|007", "string"),
             ("7|+47", "string"),
             ("0.5|0E8", "string"),

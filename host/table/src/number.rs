@@ -155,6 +155,11 @@ pub fn parse_float<F: FromStr + Into<f64> + Copy>(text: &[u8]) -> Option<F> {
     (number.into().is_finite() || !text.contains(|c: char| c.is_ascii_digit())).then_some(number)
 }
 
+/// Reads `inf` or `Infinity`, with any sign and in any letter case.
+pub fn parse_infinity(text: &[u8]) -> Option<f64> {
+    matches!(text.trim_ascii(), [.., b'f' | b'F' | b'y' | b'Y']).then(|| parse_float::<f64>(text))?
+}
+
 /// Appends the shortest text that reads back as this float: `12.0`, `1e+21`, `NaN` or `-Infinity`.
 #[inline]
 pub fn write_float<F: zmij::Float + Into<f64>>(number: F, text: &mut Vec<u8>) {

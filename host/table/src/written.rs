@@ -50,7 +50,8 @@ impl<'a> Written<'a> {
                 && text.iter().all(|byte| byte.is_ascii_digit() || marks.contains(byte))
         };
         let hint = if text.contains(&b',') && digits_and(b"+-,. ") {
-            ": say what the comma is by ending the column in :number(1,234.5) or :number(1.234,5)"
+            ": say what the comma is with --type 'COLUMN=number(1,234.5)' or 'COLUMN=number(1.234,5)'; in a job, \
+             with input.types, or by ending the column in :number(1,234.5) or :number(1.234,5)"
         } else {
             ""
         };
@@ -131,6 +132,9 @@ impl<'a> Written<'a> {
         }
         match Written::parse(field) {
             Some(number) => number.write_order(order),
+            None if let Some(infinity) = crate::number::parse_infinity(field) => {
+                order.extend(NOT_FINITE[usize::from(infinity > 0.0)].1)
+            }
             None => order.extend(NOT_FINITE.iter().find(|(text, _)| *text == field)?.1),
         }
         Some(())

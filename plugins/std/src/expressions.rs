@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use partita_sdk::{Column, Datum, Error, Result, Schema, Setup, Type};
-use partita_sql::{Expression, Found, Mistake, Name, Parsed, Scope, Syntax, Wanted};
+use partita_sql::{Expression, Found, Mistake, Name, Parsed, Scope, Syntax, Usage, Wanted};
 use partita_table::call::Callable;
 use partita_table::{Field, InferredType, packed};
 
@@ -22,6 +22,12 @@ impl Formula {
     fn parse(option: &'static str, text: &str) -> Result<Self> {
         let parsed = partita_sql::parse(text).map_err(|mistake| mistake.in_option(option, text))?;
         Ok(Self { option, parsed })
+    }
+
+    /// An entry of this option, if it is an expression that calls a function.
+    pub fn of_call(option: &'static str, entry: &str) -> Option<Self> {
+        let formula = entry.contains('(').then(|| Self::parse(option, entry).ok())?;
+        formula.filter(|formula| formula.parsed.alias.is_none() && formula.syntax().calls_function())
     }
 
     /// The option's one expression, which has no name.
@@ -87,6 +93,10 @@ struct WithPlugins<'a>(&'a mut dyn Scope, &'a Linked);
 impl Scope for WithPlugins<'_> {
     fn column(&mut self, name: &Name) -> Result<Option<Found>> {
         self.0.column(name)
+    }
+
+    fn column_for(&mut self, name: &Name, usage: Usage) -> Result<Option<Found>> {
+        self.0.column_for(name, usage)
     }
 
     fn names(&self) -> Vec<String> {

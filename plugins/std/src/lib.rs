@@ -17,7 +17,9 @@ mod partitioners;
 mod reducers;
 mod skipping;
 
-pub use columns::{Aggregator, Findings, KnownTable, RowSink, Stopped, TableFormat};
+pub use columns::{
+    Aggregator, Findings, KnownTable, Renames, RowSink, Stopped, Stray, TableFormat, Uses, Warning,
+};
 pub use exec::LineEnds;
 pub use key_fields::KeyFields;
 pub use linked::Linked;
@@ -25,6 +27,7 @@ use mappers::Table;
 pub use mappers::{Input, TableMapper};
 use partita_sdk::schema::Wants;
 use partita_sdk::{Component, Entry, Result, Setup, linked};
+pub use partita_sql::Usage;
 pub use reducers::unmatched_counter;
 pub use skipping::{Condition, Parts};
 

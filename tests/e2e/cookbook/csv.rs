@@ -75,7 +75,7 @@ fn a_doubtful_file_is_refused_with_its_cause() {
 fn with_no_header_a_doubtful_delimiter_must_be_named() {
     let headless = |input| Trial::new(&using("mapper", "csv", "key = [1], value = [2]"), input);
     let semicolons = headless("a;1,50\n");
-    semicolons.fails().says(r#"set `delimiter` to ";" or ",""#);
+    semicolons.fails().says(r#"set `delimiter`, to ";" or ",""#);
     assert_eq!(semicolons.parts(&["--set", "mapper.with.delimiter=';'"]), ["a\t1,50\n"]);
     assert_eq!(semicolons.parts(&["--set", "mapper.with.delimiter=','"]), ["a;1\t50\n"]);
     headless("a\tLima, Peru\n").fails().says(r#"to "\t" or"#);

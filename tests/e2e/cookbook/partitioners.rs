@@ -67,7 +67,7 @@ fn chosen_fields_hash_as_a_key_of_their_own() {
 fn a_key_that_is_not_of_its_type_is_shown() {
     for component in ["hash", "kafka", "spark", "iceberg"] {
         partitioned(component, "type = 'int'", "2", "2147483648\n").fails().says("\"2147483648\" is not");
-        partitioned(component, "type = 'long'", "2", "1.0\n").fails().says("\"1.0\" is not");
+        partitioned(component, "type = 'long'", "2", "1.5\n").fails().says("\"1.5\" is not");
     }
 }
 

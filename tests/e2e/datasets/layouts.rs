@@ -46,7 +46,7 @@ fn every_file_of_a_bucket_ends_in_its_number() {
     split(&sandbox, "in.csv --bucket-by id --buckets 2 --format parquet -o out")
         .says("CLUSTERED BY (`id`)")
         .says("INTO 2 BUCKETS");
-    split(&sandbox, "in.csv --append -o out");
+    split(&sandbox, "in.csv --append --batch again -o out");
     let files = data_files(&sandbox, "out");
     assert_eq!(files.len(), 4);
     for name in files.keys() {
@@ -71,7 +71,7 @@ fn an_append_keeps_keys_in_their_partitions_or_is_refused() {
             split_fails(&sandbox, &format!("in.csv {flags} --append -o out"), 2).says(named);
         }
         let before = Vec::from_iter(data_files(&sandbox, "out").into_values());
-        split(&sandbox, "in.csv --append -o out");
+        split(&sandbox, "in.csv --append --batch again -o out");
         let after = Vec::from_iter(data_files(&sandbox, "out").into_values());
         assert_eq!(after, Vec::from_iter(before.iter().flat_map(|file| [file.clone(), file.clone()])));
     }
@@ -95,10 +95,10 @@ fn a_layout_that_cannot_be_had_is_refused() {
     sandbox.write("in.csv", random_table(5));
     for (flags, why) in [
         ("--cluster-by id", "2 to 4"),
-        ("--cluster-by id,dya", "did you mean"),
+        ("--cluster-by id,dya", "no column `dya` to cluster by"),
         ("--cluster-by id,day --order-by text", "cluster_by"),
         ("--bucket-by id", "buckets"),
-        ("--bloom txet", "did you mean"),
+        ("--bloom txet", "no column `txet` for `bloom`"),
         ("--row-group-size 0", "row_group_size"),
     ] {
         split_fails(&sandbox, &format!("in.csv --format parquet {flags} -o out"), 2).says(why);

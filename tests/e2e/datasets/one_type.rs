@@ -349,7 +349,7 @@ fn a_result_of_csv_is_read_as_its_manifest_says() {
     {
         for layout in ["--by k", "--max-rows 1"] {
             split(&sandbox, &format!("a.csv {layout} --set {keys} --overwrite -o out"));
-            assert_eq!(rows(&sandbox, "out"), table, "{layout} {keys}");
+            assert_eq!(rows(&sandbox, "out --set output.separator=,"), table, "{layout} {keys}");
         }
     }
 }

@@ -4,7 +4,7 @@ use super::{assert_files, data_files, random_table, rows, split_args, types};
 use crate::support::{Run, Sandbox, repository};
 
 const PLACES: &str =
-    "name,lat,lon\nSkagen,57.64911,10.40744\nLeon,42.6,-5.6\nnowhere,,1\nAalborg,57.05,9.92\n";
+    "name,lat,lon\nSkagen,57.64911,10.40744\nLeon,42.6,-5.6\nnowhere,,1.5\nAalborg,57.05,9.92\n";
 
 /// Runs `partita split LINE` with further arguments, which may have spaces.
 fn split(sandbox: &Sandbox, line: &str, more: &[&str]) -> Run {
@@ -49,7 +49,7 @@ fn a_function_filters_orders_and_names_folders() {
             &sandbox,
             "out",
             &[
-                ("cell=__HIVE_DEFAULT_PARTITION__/part-r-00000.csv", "name,lat,lon\nnowhere,,1\n"),
+                ("cell=__HIVE_DEFAULT_PARTITION__/part-r-00000.csv", "name,lat,lon\nnowhere,,1.5\n"),
                 ("cell=ezs/part-r-00000.csv", "name,lat,lon\nLeon,42.6,-5.6\n"),
                 ("cell=u4p/part-r-00000.csv", "name,lat,lon\nSkagen,57.64911,10.40744\nAalborg,57.05,9.92\n"),
             ],
@@ -59,7 +59,7 @@ fn a_function_filters_orders_and_names_folders() {
 
 #[test]
 fn functions_take_and_give_values_of_their_types() {
-    let sandbox = with_table("n,text,day\n4,a b,2024-03-01\n,,\n");
+    let sandbox = with_table("id,n,text,day\n1,4,a b,2024-03-01\n2,,,\n");
     let columns = [
         "typed.double(typed.double(n)) + 1 AS a",
         "typed.words(text) AS b",
@@ -69,9 +69,9 @@ fn functions_take_and_give_values_of_their_types() {
     ];
     let flags = Vec::from_iter(columns.iter().flat_map(|column| ["--column", column]));
     split(&sandbox, "in.csv --format parquet -o out", &flags).succeeds();
-    assert_eq!(types(&sandbox, "out"), "int64 string date int64 list<string> timestamp double date");
+    assert_eq!(types(&sandbox, "out"), "int64 int64 string date int64 list<string> timestamp double date");
     let expected =
-        "4,a b,2024-03-01,17,\"[\"\"a\"\",\"\"b\"\"]\",2024-03-01T00:00:00,4.0,2024-03-01\n,,,,,,0.0,\n";
+        "1,4,a b,2024-03-01,17,\"[\"\"a\"\",\"\"b\"\"]\",2024-03-01T00:00:00,4.0,2024-03-01\n2,,,,,,,0.0,\n";
     assert_eq!(printed(&sandbox, &flags).split_once('\n').unwrap().1, expected);
     assert!(printed(&sandbox, &["--column", "typed.type_of(day) AS t"]).contains("Date32"));
 }
@@ -106,7 +106,7 @@ fn a_broken_component_is_named_and_leaves_the_old_result() {
     super::split(&sandbox, "in.csv -o out");
     for (how, why) in [
         ("short", "1"),
-        ("text", "whole numbers"),
+        ("text", "int64"),
         ("none", "column"),
         ("null", "null"),
         ("large", "Illegal partition"),
@@ -115,7 +115,7 @@ fn a_broken_component_is_named_and_leaves_the_old_result() {
             format!("in --partitioner typed.broken --with how='{how}' --reducers 2 --overwrite -o out");
         super::split_fails(&sandbox, &line, 1).says("typed.broken").says(why);
     }
-    for (number, why) in [(13, "13 is unlucky"), (14, "14 is worse"), (15, "crashed")] {
+    for (number, why) in [(13, "13 is unlucky"), (14, "14 is worse"), (15, "aborted")] {
         sandbox.write("in.csv", format!("n\n1\n{number}\n"));
         for (flags, name) in [("--where typed.strict(n)>0", "typed.strict"), (MODULO, "typed.modulo")] {
             super::split_fails(&sandbox, &format!("in.csv {flags} --overwrite -o out"), 1)

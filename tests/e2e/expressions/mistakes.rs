@@ -34,7 +34,6 @@ fn each_kind_of_mistake_has_its_own_words() {
         ("strptime(city, '%Q') IS NULL", "no `%Q`"),
         ("CAST(city AS BLOB) IS NULL", "no cast to BLOB"),
         ("city IN (SELECT 1)", "no SELECT"),
-        ("city > DATE '2020-01-01' - INTERVAL 1 DAY", "no `INTERVAL`"),
     ];
     for (condition, words) in cases {
         refused(condition).says(words);

@@ -126,9 +126,9 @@ impl Feed {
     fn misfit(&self, field: Field, arena: &Arena) -> Error {
         let (text, name) = (Datum::new(field.to_text(&self.own, arena).bytes), &self.name);
         match self.gathered {
-            DataType::String => {
-                Error::reject(format_args!("in {name:?}, {text} is not UTF-8 text: set input.encoding"))
-            }
+            DataType::String => Error::reject(format_args!(
+                "in {name:?}, {text} is not UTF-8 text: pass --encoding, or set input.encoding"
+            )),
             _ => Error::reject(format_args!("in {name:?}, {text} is not of the type {}", self.data_type)),
         }
     }

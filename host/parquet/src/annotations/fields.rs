@@ -45,7 +45,7 @@ impl ArrowFields {
     }
 }
 
-fn encode(field: Field) -> String {
+pub fn encode(field: Field) -> String {
     encode_arrow_schema(&Schema::new(vec![field]))
 }
 
@@ -53,6 +53,16 @@ pub fn decode(encoded: &str) -> Option<Field> {
     let schema =
         arrow_ipc::convert::try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
     schema.fields().first().map(|field| (**field).clone())
+}
+
+/// The field of a column of this type, if its `own` is a timestamp in another zone than UTC.
+pub fn with_zone_of(own: &Field, data_type: &DataType) -> Option<String> {
+    match (own.data_type(), arrow_type(data_type)) {
+        (Arrow::Timestamp(_, zone), Arrow::Timestamp(unit, utc)) if *zone != utc => {
+            Some(encode(Field::new(own.name(), Arrow::Timestamp(unit, zone.clone()), true)))
+        }
+        _ => None,
+    }
 }
 
 /// The field of a column of durations, which Parquet stores as plain numbers.

@@ -64,6 +64,38 @@ impl Annotations {
         Self { columns: nodes.enumerate().filter_map(annotation).collect(), keys: keys.collect() }
     }
 
+    /// Those of Arrow's own `fields`: the zones of their timestamps.
+    pub fn of_zones(fields: &arrow_schema::Fields) -> Self {
+        let annotation = |own: &arrow_schema::FieldRef| {
+            let data_type = partita_table::foreign::data_type_of(own.data_type())?;
+            let field = fields::with_zone_of(own, &data_type);
+            Some((own.name().clone(), Annotation { data_type, field, ids: Vec::new() }))
+        };
+        Self { columns: fields.iter().filter_map(annotation).collect(), keys: BTreeMap::new() }
+    }
+
+    /// The zone of a column of timestamps, if it has one.
+    pub fn zone(&self, column: &Column) -> Option<std::sync::Arc<str>> {
+        match fields::decode(self.of_column(column)?.field.as_ref()?)?.data_type() {
+            arrow_schema::DataType::Timestamp(_, zone) => zone.clone(),
+            _ => None,
+        }
+    }
+
+    /// The same for columns that may have a `new_name`.
+    #[must_use]
+    pub fn renamed(self, new_name: impl Fn(&str) -> Option<String>) -> Self {
+        let column = |(name, own): (String, Annotation)| match new_name(&name) {
+            Some(new) => {
+                let field =
+                    own.field.and_then(|field| Some(fields::encode(fields::decode(&field)?.with_name(&new))));
+                (new, Annotation { field, ..own })
+            }
+            None => (name, own),
+        };
+        Self { columns: self.columns.into_iter().map(column).collect(), ..self }
+    }
+
     /// Keeps what also holds for the rows of a file that has the `other`.
     pub fn meet(&mut self, other: Self) {
         self.keys = (std::mem::take(&mut self.keys).into_iter())

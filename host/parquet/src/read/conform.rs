@@ -134,7 +134,7 @@ pub fn array(read: ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
 }
 
 /// Refuses a time that is not within a day, and so has no text.
-fn check_times(read: ArrayRef, unit: Unit) -> Result<ArrayRef> {
+pub fn check_times(read: ArrayRef, unit: Unit) -> Result<ArrayRef> {
     let times = Physical::of(&read);
     let mut counts =
         (0..read.len()).filter(|row| !times.is_null(*row)).map(|row| scalar::signed(times.bytes(row)));

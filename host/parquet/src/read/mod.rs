@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use batches::Batches;
 pub use bounds::ColumnBounds;
+pub use conform::check_times;
 use parquet::file::metadata::{
     ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
     ParquetStatisticsPolicy,
@@ -81,43 +82,6 @@ impl Reader {
             self.metadata.file_metadata(),
             self.columns.iter().map(|(node, _)| node.as_ref().ok()),
         )
-    }
-
-    /// Whether a column of whole numbers has only some that a double holds.
-    pub fn fits_double(&self, column: usize, longest: u64) -> Result<bool> {
-        const LARGEST: u64 = 1 << f64::MANTISSA_DIGITS;
-        self.all_values(column, longest, |data_type, bytes| {
-            let word = u64::from_le_bytes(bytes.try_into().unwrap_or_default());
-            let size =
-                if *data_type == DataType::Unsigned(64) { word } else { word.cast_signed().unsigned_abs() };
-            size >> size.trailing_zeros().min(63) < LARGEST
-        })
-    }
-
-    /// Whether a column has nothing but nulls.
-    pub fn has_only_nulls(&self, column: usize, longest: u64) -> Result<bool> {
-        self.all_values(column, longest, |_, _| false)
-    }
-
-    /// Whether `holds` for each value of a column that is not null. It reads no further than it must.
-    fn all_values(
-        &self,
-        column: usize,
-        longest: u64,
-        holds: impl Fn(&DataType, &[u8]) -> bool,
-    ) -> Result<bool> {
-        for group in 0..self.spans.len() {
-            let mut batches = self.batches((group, None), &[Some(column)], &[], longest)?;
-            while let Some(batch) = batches.read()? {
-                let values = partita_table::Physical::of(&batch.arrays[0]);
-                if !(0..batch.rows)
-                    .all(|row| values.is_null(row) || holds(&batch.types[0], values.bytes(row)))
-                {
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
     }
 
     /// Each column's name, and its type or what it has that cannot be read.

@@ -268,8 +268,10 @@ impl Target<'_> {
 
     fn push_text(&mut self, field: Field) -> Option<()> {
         let Column { data_type, own_type, holds_json, .. } = self.column;
+        // Only as a string is JSON's `NaN` a marker.
+        let is_double = *holds_json && *data_type == DataType::Float(64) && !field.is_string();
         if data_type.takes_markers()
-            && !matches!(own_type, DataType::Float(_))
+            && !(is_double || matches!(own_type, DataType::Float(_)))
             && row::is_null_marker(field.bytes)
         {
             return shred::push(self.node, Field::NULL, 0, self.leaves);

@@ -2,6 +2,7 @@
 
 mod list;
 mod number;
+pub(crate) mod pattern;
 mod text;
 mod time;
 
@@ -14,6 +15,7 @@ use regex::bytes::Regex;
 
 use crate::bind::Typed;
 use crate::digits::Digits;
+use crate::interval::Interval;
 use crate::mistake::nearest;
 use crate::node::Node;
 use crate::{Arena, Call, Mistake, Type, Value};
@@ -27,6 +29,7 @@ pub(crate) enum Function {
     Plain(Body),
     /// Its second argument is a regular expression, which is compiled.
     WithPattern(PatternBody, Rc<Regex>),
+    AddInterval(Interval),
     Hash,
 }
 
@@ -41,6 +44,8 @@ enum Setup {
     TextOrList(Body, Body),
     /// The argument at this index is a constant, which is checked and may be rewritten.
     Checked(Body, usize, fn(&str) -> Result<String, String>),
+    /// `regexp_replace`, whose options are a constant too.
+    Replace,
     Hash,
 }
 
@@ -48,8 +53,8 @@ enum Setup {
 struct Signature(&'static str, usize, &'static [Type], Type, Setup);
 
 const SIGNATURES: &[Signature] = {
-    use Setup::{Checked, Hash, Numeric, Pattern, Plain, TextOrList};
-    use Type::{Boolean, List, Number, Text, Timestamp, Untyped};
+    use Setup::{Checked, Hash, Numeric, Pattern, Plain, Replace, TextOrList};
+    use Type::{Boolean, Double, List, Number, Text, Timestamp, Untyped};
     &[
         Signature("||", 2, &[Text, Text], Text, Plain(text::concat)),
         Signature("LIKE", 2, &[Text, Text], Boolean, Plain(text::like)),
@@ -62,25 +67,43 @@ const SIGNATURES: &[Signature] = {
         Signature("left", 2, &[Text, Number], Text, Plain(text::left)),
         Signature("right", 2, &[Text, Number], Text, Plain(text::right)),
         Signature("replace", 3, &[Text, Text, Text], Text, Plain(text::replace)),
+        Signature("lpad", 3, &[Text, Number, Text], Text, Plain(text::lpad)),
+        Signature("rpad", 3, &[Text, Number, Text], Text, Plain(text::rpad)),
+        Signature("md5", 1, &[Text], Text, Plain(text::digest::<md5::Md5>)),
+        Signature("sha256", 1, &[Text], Text, Plain(text::digest::<sha2::Sha256>)),
         Signature("split_part", 3, &[Text, Text, Number], Text, Plain(text::split_part)),
         Signature("starts_with", 2, &[Text, Text], Boolean, Plain(text::starts_with)),
         Signature("ends_with", 2, &[Text, Text], Boolean, Plain(text::ends_with)),
         Signature("contains", 2, &[Text, Text], Boolean, TextOrList(text::contains, list::contains)),
         Signature("nfc_normalize", 1, &[Text], Text, Plain(text::nfc_normalize)),
         Signature("string_split", 2, &[Text, Text], List, Plain(text::string_split)),
-        Signature("regexp_matches", 2, &[Text, Text], Boolean, Pattern(text::regexp_matches)),
-        Signature("regexp_extract", 2, &[Text, Text, Number], Text, Pattern(text::regexp_extract)),
-        Signature("regexp_extract_all", 2, &[Text, Text, Number], List, Pattern(text::regexp_extract_all)),
+        Signature("regexp_matches", 2, &[Text, Text], Boolean, Pattern(pattern::matches)),
+        Signature("regexp_extract", 2, &[Text, Text, Number], Text, Pattern(pattern::extract)),
+        Signature("regexp_extract_all", 2, &[Text, Text, Number], List, Pattern(pattern::extract_all)),
+        Signature("regexp_replace", 3, &[Text, Text, Text, Text], Text, Replace),
         Signature("-", 1, &[Number], Number, Numeric(number::negate)),
         Signature("+", 1, &[Number], Number, Numeric(|arguments, _| Ok(arguments[0]))),
         Signature("abs", 1, &[Number], Number, Numeric(number::abs)),
         Signature("round", 1, &[Number, Number], Number, Numeric(number::round)),
         Signature("floor", 1, &[Number], Number, Numeric(number::floor)),
         Signature("ceil", 1, &[Number], Number, Numeric(number::ceil)),
+        Signature("ln", 1, &[Number], Double, Plain(number::ln)),
+        Signature("sqrt", 1, &[Number], Double, Plain(number::sqrt)),
+        Signature("pow", 2, &[Number, Number], Double, Plain(number::pow)),
         Signature("year", 1, &[Timestamp], Number, Plain(time::year)),
         Signature("month", 1, &[Timestamp], Number, Plain(time::month)),
         Signature("day", 1, &[Timestamp], Number, Plain(time::day)),
         Signature("hour", 1, &[Timestamp], Number, Plain(time::hour)),
+        Signature("minute", 1, &[Timestamp], Number, Plain(time::minute)),
+        Signature("quarter", 1, &[Timestamp], Number, Plain(time::quarter)),
+        Signature("dayofweek", 1, &[Timestamp], Number, Plain(time::dayofweek)),
+        Signature(
+            "AT TIME ZONE",
+            2,
+            &[Timestamp, Text],
+            Timestamp,
+            Checked(time::at_time_zone, 1, time::zone),
+        ),
         Signature("epoch", 1, &[Timestamp], Number, Plain(time::epoch)),
         Signature("date_trunc", 2, &[Text, Timestamp], Timestamp, Checked(time::date_trunc, 0, time::unit)),
         Signature("strftime", 2, &[Timestamp, Text], Text, Checked(time::strftime, 1, time::format)),
@@ -89,9 +112,14 @@ const SIGNATURES: &[Signature] = {
     ]
 };
 
-/// The functions whose arguments all take one type, with the fewest and the most of those.
-const OF_ONE_TYPE: [(&str, usize, usize); 4] =
-    [("coalesce", 1, usize::MAX), ("nullif", 2, 2), ("least", 1, usize::MAX), ("greatest", 1, usize::MAX)];
+/// The functions that take nulls, and that the binder makes of other parts, with their fewest and most arguments.
+const COMPOSED: [(&str, usize, usize); 5] = [
+    ("concat", 1, usize::MAX),
+    ("coalesce", 1, usize::MAX),
+    ("nullif", 2, 2),
+    ("least", 1, usize::MAX),
+    ("greatest", 1, usize::MAX),
+];
 
 /// The functions of several rows, with where each belongs. A [`Scope`](crate::Scope) answers them there.
 const ELSEWHERE: [(&[&str], &str); 4] = [
@@ -104,10 +132,24 @@ const ELSEWHERE: [(&[&str], &str); 4] = [
     (&["unnest"], "a mapper's `columns`, around a whole entry"),
 ];
 
+/// The name of each function of one row, with its fewest and most arguments.
+fn all() -> impl Iterator<Item = (&'static str, usize, usize)> {
+    SIGNATURES.iter().map(|known| (known.0, known.1, known.2.len())).chain(COMPOSED)
+}
+
+pub(crate) fn exists(name: &str) -> bool {
+    all().any(|known| known.0 == name)
+}
+
+/// Whether a function reads its argument with this index as text.
+pub(crate) fn takes_text(name: &str, index: usize) -> bool {
+    let wanted = SIGNATURES.iter().find(|known| known.0 == name).and_then(|known| known.2.get(index));
+    matches!(wanted, Some(Type::Text | Type::Untyped))
+}
+
 /// Refuses a call that is not one of a known function of one row, with this many arguments.
 pub(crate) fn check(call: &Call, count: usize, span: &Range<usize>) -> Result<(), Mistake> {
     let name = call.name.as_str();
-    let all = || SIGNATURES.iter().map(|known| (known.0, known.1, known.2.len())).chain(OF_ONE_TYPE);
     let message = match all().find(|known| known.0 == name) {
         _ if let Some((_, place)) = ELSEWHERE.iter().find(|(names, _)| names.contains(&name)) => {
             format!("{name}() belongs in {place}")
@@ -116,6 +158,9 @@ pub(crate) fn check(call: &Call, count: usize, span: &Range<usize>) -> Result<()
             let names = all()
                 .map(|known| known.0)
                 .chain(ELSEWHERE.iter().flat_map(|(names, _)| names.iter().copied()));
+            // Only a slip of the hand gets a hint. Another name is most likely another function.
+            let names =
+                names.filter(|known| strsim::damerau_levenshtein(known, name) <= (name.len() / 4).max(1));
             let hint =
                 nearest(name, names).map(|name| format!(": did you mean `{name}`?")).unwrap_or_default();
             format!("there is no function `{name}`{hint}")
@@ -170,8 +215,15 @@ pub(crate) fn bind(name: &str, parts: Vec<Typed>, span: &Range<usize>) -> Result
             Function::Plain(body)
         }
         Setup::Pattern(body) => {
-            let pattern =
-                text::pattern(&constant(&parts[1])?).map_err(|cause| Mistake::at(&parts[1].span, cause))?;
+            let pattern = pattern::compile(&constant(&parts[1])?)
+                .map_err(|cause| Mistake::at(&parts[1].span, cause))?;
+            Function::WithPattern(body, pattern)
+        }
+        Setup::Replace => {
+            let options = (parts.len() > 3).then(|| parts.remove(3));
+            let letters = options.as_ref().map(constant).transpose()?.unwrap_or_default();
+            let (pattern, body) = pattern::replacer(&constant(&parts[1])?, &letters)
+                .map_err(|cause| Mistake::at(&parts[1].span, cause))?;
             Function::WithPattern(body, pattern)
         }
         Setup::Checked(body, index, check) => {
@@ -204,6 +256,7 @@ impl Function {
             _ if arguments.iter().any(Value::is_null) => Ok(Value::Null),
             Self::Plain(body) => body(arguments, arena),
             Self::WithPattern(body, pattern) => body(pattern, arguments, arena),
+            Self::AddInterval(interval) => interval.add_to(time::timestamp(&arguments[0]), &arguments[1..]),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The functions of numbers.
 
-use partita_sdk::Result;
+use partita_sdk::{Error, Result};
 use twox_hash::XxHash3_64;
 
 use crate::cast::read_number;
@@ -50,6 +50,25 @@ pub fn round<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
     let rounded = if places < 0 { whole * unit } else { whole / unit };
     let otherwise = if places < 0 && double.is_finite() { 0.0 } else { double };
     Ok(Value::Double(if rounded.is_finite() { rounded } else { otherwise }))
+}
+
+pub fn ln<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
+    match arguments[0].double() {
+        ..=0.0 => Err(Error::reject(format_args!("{} has no logarithm", arguments[0]))),
+        number => Ok(Value::Double(libm::log(number))),
+    }
+}
+
+pub fn sqrt<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
+    match arguments[0].double() {
+        ..0.0 => Err(Error::reject(format_args!("{} has no square root", arguments[0]))),
+        number => Ok(Value::Double(number.sqrt())),
+    }
+}
+
+/// The system's own `pow` and `log` may differ in the last place from one machine to the next.
+pub fn pow<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
+    Ok(Value::Double(libm::pow(arguments[0].double(), arguments[1].double())))
 }
 
 /// Users keep data by these hashes, so they may never change: the top 63 bits of XXH3 of the plain spelling.

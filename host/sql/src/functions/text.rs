@@ -1,30 +1,28 @@
 //! The functions of text. Those that count or change characters need UTF-8, and the others take any bytes.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::io::Write;
 
 use memchr::memmem;
 use partita_sdk::{Error, Result};
-use regex::bytes::{Captures, Regex};
+use sha2::Digest;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::limits::MAX_TEXT_LEN;
 use crate::{Arena, Value};
 
-fn bytes<'a>(argument: &Value<'a>) -> &'a [u8] {
+pub(super) fn bytes<'a>(argument: &Value<'a>) -> &'a [u8] {
     argument.text().unwrap_or_default()
 }
 
 fn string<'a>(argument: &Value<'a>) -> Result<&'a str> {
     str::from_utf8(bytes(argument)).map_err(|_| {
         Error::reject(format_args!(
-            "{argument} is not UTF-8 text; set input.encoding if the file is in another one"
+            "{argument} is not UTF-8 text; pass --encoding, or set input.encoding, if the file is in another one"
         ))
     })
 }
 
-fn check_len(len: usize) -> Result {
+pub(super) fn check_len(len: usize) -> Result {
     let message = format_args!("the text would have more than {} MiB", MAX_TEXT_LEN >> 20);
     if len > MAX_TEXT_LEN { Err(Error::reject(message)) } else { Ok(()) }
 }
@@ -104,6 +102,33 @@ pub fn right<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
     slice(&arguments[0], |count| (if len < 0 { -len } else { count - len }, count))
 }
 
+/// A text that is cut to the wanted length, and the characters that fill it up to that.
+fn padded<'a>(arguments: &[Value<'a>]) -> Result<(&'a str, impl Iterator<Item = char> + use<'a>)> {
+    let (text, filler) = (string(&arguments[0])?, string(&arguments[2])?);
+    let len = usize::try_from(arguments[1].whole()?).unwrap_or(0);
+    let missing = len.saturating_sub(text.chars().count());
+    if missing > 0 && filler.is_empty() {
+        return Err(Error::reject(format_args!("{} cannot be padded with the empty string", arguments[0])));
+    }
+    check_len(missing.div_ceil(filler.chars().count().max(1)).saturating_mul(filler.len()))?;
+    let end = text.char_indices().nth(len).map_or(text.len(), |(end, _)| end);
+    Ok((&text[..end], filler.chars().cycle().take(missing)))
+}
+
+pub fn lpad<'a>(arguments: &[Value<'a>], arena: &'a Arena) -> Result<Value<'a>> {
+    padded(arguments).map(|(text, padding)| from_chars(padding.chain(text.chars()), arena))
+}
+
+pub fn rpad<'a>(arguments: &[Value<'a>], arena: &'a Arena) -> Result<Value<'a>> {
+    padded(arguments).map(|(text, padding)| from_chars(text.chars().chain(padding), arena))
+}
+
+/// A hash in hexadecimal.
+pub fn digest<'a, D: Digest>(arguments: &[Value<'a>], arena: &'a Arena) -> Result<Value<'a>> {
+    let hash = D::digest(bytes(&arguments[0]));
+    Ok(Value::Text(arena.text(|text| hash.iter().for_each(|byte| _ = write!(text, "{byte:02x}")))))
+}
+
 /// The pieces of the first argument between the second. With an empty one, they are its characters.
 fn pieces<'a>(arguments: &[Value<'a>]) -> Result<Vec<&'a [u8]>> {
     let (text, separator, mut start) = (bytes(&arguments[0]), bytes(&arguments[1]), 0);
@@ -168,57 +193,4 @@ pub fn like<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
 
 pub fn ilike<'a>(arguments: &[Value<'a>], arena: &'a Arena) -> Result<Value<'a>> {
     like(&[lower(&arguments[..1], arena)?, lower(&arguments[1..], arena)?], arena)
-}
-
-/// Compiles a regular expression once for each thread, since each split has its own mapper.
-pub fn pattern(written: &str) -> Result<Rc<Regex>, String> {
-    thread_local! {
-        static CACHE: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default();
-    }
-    CACHE.with_borrow_mut(|cache| {
-        if let Some(known) = cache.get(written) {
-            return Ok(known.clone());
-        }
-        let regex = Regex::new(written).map_err(|error| {
-            let error = error.to_string();
-            format!(
-                "this is not a regular expression: {}",
-                error.lines().last().unwrap_or_default().trim_start_matches("error: ")
-            )
-        })?;
-        Ok(cache.entry(written.into()).or_insert(regex.into()).clone())
-    })
-}
-
-pub fn regexp_matches<'a>(pattern: &Regex, arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
-    Ok(Value::Boolean(pattern.is_match(bytes(&arguments[0]))))
-}
-
-fn group_index(pattern: &Regex, arguments: &[Value]) -> Result<usize> {
-    let number = arguments.get(2).map_or(Ok(0), Value::whole)?;
-    let index = usize::try_from(number).ok().filter(|index| *index < pattern.captures_len());
-    index.ok_or_else(|| Error::reject(format_args!("the regular expression has no group {number}")))
-}
-
-pub fn regexp_extract<'a>(pattern: &Regex, arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
-    let found = match group_index(pattern, arguments)? {
-        0 => pattern.find(bytes(&arguments[0])),
-        index => pattern.captures(bytes(&arguments[0])).and_then(|groups| groups.get(index)),
-    };
-    Ok(Value::Text(found.map_or(&[], |found| found.as_bytes())))
-}
-
-pub fn regexp_extract_all<'a>(
-    pattern: &Regex,
-    arguments: &[Value<'a>],
-    arena: &'a Arena,
-) -> Result<Value<'a>> {
-    let (text, index) = (bytes(&arguments[0]), group_index(pattern, arguments)?);
-    let group =
-        |groups: Captures<'a>| groups.get(index).map_or(Value::Null, |found| Value::Text(found.as_bytes()));
-    let found: Vec<_> = match index {
-        0 => pattern.find_iter(text).map(|found| Value::Text(found.as_bytes())).collect(),
-        _ => pattern.captures_iter(text).map(group).collect(),
-    };
-    Ok(Value::List(arena.copy(&found)))
 }

@@ -1,9 +1,11 @@
-//! The functions of dates and times. No time zone is ever looked up.
+//! The functions of dates and times. Zones come from the database that is built in, never from the machine.
+
+use std::sync::LazyLock;
 
 use jiff::SignedDuration;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{Date, DateTime, Weekday};
 use jiff::fmt::strtime::{self, BrokenDownTime};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 use partita_sdk::{Error, Result, row};
 use partita_table::time::{self, DAY, Moment};
 
@@ -16,7 +18,7 @@ const UNITS: [&str; 8] = ["year", "quarter", "month", "week", "day", "hour", "mi
 /// The letters after `%` that mean the same here and in DuckDB.
 const SPECIFIERS: &str = "aAbBdFGHIjmMpSTuUVwWyY%";
 
-fn timestamp(argument: &Value) -> Timestamp {
+pub(super) fn timestamp(argument: &Value) -> Timestamp {
     let Value::Timestamp(timestamp) = argument else { unreachable!("the argument has been cast") };
     *timestamp
 }
@@ -35,6 +37,51 @@ pub fn day<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
 
 pub fn hour<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
     Ok((timestamp(&arguments[0]).nanos / (3600 * SECOND)).into())
+}
+
+pub fn minute<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
+    Ok((timestamp(&arguments[0]).nanos / (60 * SECOND) % 60).into())
+}
+
+pub fn quarter<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
+    Ok(i64::from(time::civil(timestamp(&arguments[0]).days.into()).1.div_ceil(3)).into())
+}
+
+/// Sunday is 0, and 1970 began on a Thursday.
+pub fn dayofweek<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
+    Ok((i64::from(timestamp(&arguments[0]).days) + 4).rem_euclid(7).into())
+}
+
+fn find_zone(name: &str) -> Result<TimeZone, String> {
+    static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
+    let known = ZONES.get(name).ok().filter(|zone| !zone.is_unknown());
+    known.ok_or_else(|| format!("there is no time zone {name:?}: name one as in 'Europe/Paris' or 'UTC'"))
+}
+
+pub fn zone(written: &str) -> Result<String, String> {
+    find_zone(written).map(|_| written.into())
+}
+
+/// An instant becomes the zone's clock time, and a clock time the instant. One that the zone skips or repeats is the later.
+pub fn at_time_zone<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
+    let Timestamp { days, nanos, is_utc } = timestamp(&arguments[0]);
+    let zone = find_zone(&String::from_utf8_lossy(arguments[1].text().unwrap_or_default()))
+        .map_err(Error::reject)?;
+    // Jiff's instants end a day before the year 9999 does, and no zone changes in those days.
+    let seconds = (i64::from(days) * (DAY / SECOND) + nanos / SECOND).clamp(
+        jiff::Timestamp::MIN.as_second() + DAY / SECOND,
+        jiff::Timestamp::MAX.as_second() - DAY / SECOND,
+    );
+    let as_utc = jiff::Timestamp::from_second(seconds).map_err(Error::reject)?;
+    let ahead = match is_utc {
+        true => -i64::from(zone.to_offset(as_utc).seconds()),
+        false => {
+            let instant = zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(as_utc)).later();
+            seconds - instant.map_err(Error::reject)?.as_second()
+        }
+    };
+    let moved = Timestamp::of(Moment { days: days.into(), time: Some(nanos), offset: Some(ahead) });
+    Ok(moved.map_or(Value::Null, |moved| Value::Timestamp(Timestamp { is_utc: !is_utc, ..moved })))
 }
 
 pub fn epoch<'a>(arguments: &[Value<'a>], _: &'a Arena) -> Result<Value<'a>> {
@@ -128,8 +175,12 @@ pub fn strptime<'a>(arguments: &[Value<'a>], arena: &'a Arena) -> Result<Value<'
     let with_colon = || String::from_utf8_lossy(format).replace("%z", "%:z");
     let parts =
         strtime::parse(format, text).or_else(|first| strtime::parse(with_colon(), text).map_err(|_| first));
-    let moment = parts.and_then(|parts| {
-        let date = match parts.day_of_year().is_some() || parts.iso_week().is_some() {
+    let moment = parts.and_then(|mut parts| {
+        let week_start = (parts.sunday_based_week().map(|_| Weekday::Sunday))
+            .or(parts.monday_based_week().or(parts.iso_week()).map(|_| Weekday::Monday))
+            .filter(|_| parts.day().is_none());
+        parts.set_weekday(parts.weekday().or(week_start));
+        let date = match parts.day_of_year().is_some() || week_start.is_some() {
             true => parts.to_date()?,
             false => {
                 Date::new(parts.year().unwrap_or(1900), parts.month().unwrap_or(1), parts.day().unwrap_or(1))?

@@ -2,9 +2,9 @@
 //! threads or mappers.
 //!
 //! Text comes in two kinds: [`seekable`] text can be entered anywhere, and a [`stream`] must be read from
-//! its start. [`parquet`] makes lines of its rows. To add a format, implement [`OpenFile`] and choose it in [`open`].
+//! its start. A [`columnar`] file has batches, or makes lines of its rows. To add a format, implement [`OpenFile`] and choose it in [`open`].
 
-pub mod parquet;
+pub mod columnar;
 mod seekable;
 mod stream;
 
@@ -56,8 +56,8 @@ pub trait Blocks {
 #[derive(Clone)]
 pub struct Selection<'f> {
     pub file: &'f InputFile,
-    /// The columns to read, if it is Parquet.
-    pub projection: &'f parquet::Projection,
+    /// The columns to read, if it is columnar.
+    pub projection: &'f columnar::Projection,
     /// The splits to read, numbered from 0 within the file.
     pub splits: Range<u64>,
     /// Which records of those splits to read: all, or a sample.
@@ -70,8 +70,8 @@ pub struct Selection<'f> {
 
 /// Opens a file in its format, and reads what stands above its records.
 pub fn open<'f>(selection: Selection<'f>, buffer: &mut Buffer) -> Result<Box<dyn OpenFile<'f> + 'f>> {
-    Ok(if selection.file.is_parquet {
-        Box::new(parquet::ParquetFile::open(selection)?)
+    Ok(if selection.file.columnar.is_some() {
+        Box::new(columnar::ColumnarFile::open(selection)?)
     } else if selection.file.is_stream() {
         Box::new(stream::Stream::open(selection, buffer)?)
     } else {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use partita_runtime::error::{Error, Result};
+use partita_runtime::error::{Error, Result, SET_ENCODING};
 use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK};
 use partita_sdk::{Column, Form, Schema, Type};
@@ -128,7 +128,7 @@ fn write_string(field: &[u8], line: &mut Vec<u8>) -> Result<()> {
             "JSON cannot hold `{}`, which is not UTF-8 text",
             text::excerpt(field)
         ))
-        .help("set `encoding` in [input] to the encoding that the file was saved in"));
+        .help(SET_ENCODING));
     };
     serde_json::to_writer(line, field).expect("a vector takes every write");
     Ok(())

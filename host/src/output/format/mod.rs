@@ -51,10 +51,12 @@ pub fn create(
         OutputFormat::Text => Box::new(text()?),
         OutputFormat::Csv => Box::new(csv::Csv::new(separator[0], table)),
         OutputFormat::Jsonl => Box::new(json::JsonLines::new(table)?),
-        OutputFormat::Rows | OutputFormat::Parquet if output.is_table() && form != RowForm::Text => {
+        OutputFormat::Rows | OutputFormat::Parquet | OutputFormat::Arrow
+            if output.is_table() && form != RowForm::Text =>
+        {
             return Ok(Box::new(rows::Rows { form, takes_packed: table.is_packed, text: None }));
         }
-        OutputFormat::Rows | OutputFormat::Parquet => Box::new(rows::Rows {
+        OutputFormat::Rows | OutputFormat::Parquet | OutputFormat::Arrow => Box::new(rows::Rows {
             form,
             takes_packed: false,
             text: (!output.is_table()).then(text).transpose()?,

@@ -80,26 +80,26 @@ impl StandardOutput {
         }
         parts.sort();
         let parts: Vec<_> = parts.into_iter().map(|(_, path)| path).collect();
-        match self.send(&parts, files.header_len) {
+        match self.send(&parts, files) {
             Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(false),
             sent => sent.map(|()| true).cannot("copy the records to", Path::new("standard output")),
         }
     }
 
-    fn send(&self, parts: &[PathBuf], header_len: u64) -> io::Result<()> {
+    fn send(&self, parts: &[PathBuf], files: &FinishedFiles) -> io::Result<()> {
         // This bypasses `Stdout`, whose line buffering would search every write for line ends.
         let mut out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         match self.compress {
-            None => join(parts, header_len, &mut out),
+            None => join(parts, files, &mut out),
             Some(Compression::Gzip) => {
                 let mut encoder = flate2::write::GzEncoder::new(out, Default::default());
-                join(parts, header_len, &mut encoder)?;
+                join(parts, files, &mut encoder)?;
                 encoder.try_finish()
             }
             Some(Compression::Zstd) => {
                 let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
-                join(parts, header_len, &mut encoder)?;
+                join(parts, files, &mut encoder)?;
                 encoder.do_finish()
             }
         }
@@ -107,13 +107,13 @@ impl StandardOutput {
 }
 
 /// Concatenates the parts, and keeps the header of the first alone.
-fn join(parts: &[PathBuf], header_len: u64, out: &mut impl Write) -> io::Result<()> {
+fn join(parts: &[PathBuf], files: &FinishedFiles, out: &mut impl Write) -> io::Result<()> {
     for (index, path) in parts.iter().enumerate() {
         let mut part = File::open(path)?;
-        part.seek(SeekFrom::Start(if index == 0 { 0 } else { header_len }))?;
+        part.seek(SeekFrom::Start(if index == 0 { 0 } else { files.header_len }))?;
         io::copy(&mut part, out)?;
     }
-    Ok(())
+    out.write_all(if parts.is_empty() { &[] } else { &files.trailer })
 }
 
 /// Shows the rejected records even under `-q`, since they are kept nowhere else. They are escaped already.

@@ -2,12 +2,12 @@
 //! only what the conditions name.
 
 use partita_sdk::{Column, Opt, Result, Setup};
-use partita_sql::{Expression, Found, Mistake, Name, Row, Scope, Type, Wanted};
+use partita_sql::{Expression, Found, Mistake, Name, Row, Scope, Type, Usage, Wanted};
 use partita_table::{Arena, DataType, Field, Frame, InferredType};
 
 use super::input_table::{InputTable, Mapped};
 use super::load::{Failures, drop_failed};
-use super::{ColumnSource, FoundColumn};
+use super::{ColumnSource, FoundColumn, Uses};
 use crate::expressions::Formula;
 
 pub const COLUMNS: Opt =
@@ -19,22 +19,49 @@ pub const FILTERED_ROWS: &str = "filtered_rows";
 /// The two options, parsed.
 #[derive(Debug)]
 pub struct Formulas {
-    pub columns: Vec<Formula>,
+    columns: Vec<Formula>,
+    /// The entries of `order` that call a function. They are computed, but are no columns of the rows.
+    pub of_order: Vec<Formula>,
     condition: Option<Formula>,
 }
 
 impl Formulas {
-    pub fn read(setup: &Setup) -> Result<Self> {
-        Ok(Self { columns: Formula::read_columns(setup)?, condition: Formula::read(setup, "where")? })
+    pub fn read<'a>(setup: &Setup, order: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let of_order = order.filter_map(|entry| Formula::of_call("order", entry)).collect();
+        Ok(Self {
+            columns: Formula::read_columns(setup)?,
+            of_order,
+            condition: Formula::read(setup, "where")?,
+        })
+    }
+
+    /// Those that give a value for each row.
+    pub fn all(&self) -> impl Iterator<Item = &Formula> {
+        self.columns.iter().chain(&self.of_order)
+    }
+
+    /// What is needed of each of those, by later ones and by the `uses` that follow the mapper.
+    fn usages(&self, uses: &Uses) -> Vec<Usage> {
+        let mut named = uses.named.clone();
+        self.condition
+            .iter()
+            .chain(&self.of_order)
+            .for_each(|formula| _ = named.add_earlier(&formula.parsed));
+        let mut usages = Vec::from_iter(
+            self.columns.iter().rev().map(|formula| named.add_earlier(&formula.parsed).max(uses.values)),
+        );
+        usages.reverse();
+        usages.extend(self.of_order.iter().map(|_| Usage::Value));
+        usages
     }
 
     pub fn is_empty(&self) -> bool {
-        self.columns.is_empty() && self.condition.is_none()
+        self.all().next().is_none() && self.condition.is_none()
     }
 
     /// Every column that they name.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
-        self.columns.iter().chain(&self.condition).flat_map(|formula| formula.syntax().columns())
+        self.all().chain(&self.condition).flat_map(|formula| formula.syntax().columns())
     }
 }
 
@@ -71,11 +98,16 @@ struct MapperScope<'a, 't, S> {
 
 impl<S: ColumnSource> Scope for MapperScope<'_, '_, S> {
     fn column(&mut self, name: &Name) -> Result<Option<Found>> {
+        self.column_for(name, Usage::Any)
+    }
+
+    fn column_for(&mut self, name: &Name, usage: Usage) -> Result<Option<Found>> {
         let is_file = name.is_word("filename") && !self.input.lists(b"filename");
         let found = match is_file {
             true => Some(FoundColumn { slot: self.file_slot, column: Type::Text.column(b"filename") }),
             false => self.input.find_name(self.option, name)?,
         };
+        let found = found.map(|found| self.input.read(found, usage)).transpose()?;
         self.used.extend(found.as_ref().map(|found| found.slot));
         Ok(found.map(|found| Found { index: self.input.watch(&found, false), column: found.column }))
     }
@@ -120,21 +152,26 @@ impl Computed {
     pub fn new(
         formulas: &Formulas,
         input: &mut InputTable<impl ColumnSource>,
+        uses: &Uses,
         is_surveyed: bool,
     ) -> Result<Self> {
         let file_slot = input.loader.file_slot();
         if formulas.is_empty() || input.source.is_provisional() || input.mapped == Mapped::Unknown {
             let untyped = |formula: &Formula| Column::new(formula.name(), partita_sdk::Type::Text);
             formulas
-                .columns
-                .iter()
+                .all()
                 .for_each(|formula| input.add(FoundColumn { slot: file_slot, column: untyped(formula) }));
+            input.hide_last(formulas.of_order.len());
             return Ok(Self::default());
         }
         let slots = input.next_slot()..;
         let mut scope = MapperScope { input, option: "columns", file_slot, is_surveyed, used: Vec::new() };
         let (mut waiting, mut steps) = (Vec::<Waiting>::new(), Vec::new());
-        for (slot, formula) in slots.clone().zip(&formulas.columns) {
+        for (number, (formula, usage)) in formulas.all().zip(formulas.usages(uses)).enumerate() {
+            let (slot, is_hidden) = (scope.input.next_slot(), number >= formulas.columns.len());
+            if is_hidden && scope.input.lists(&formula.name()) {
+                continue;
+            }
             let (is_unnest, expression, column) = match formula.syntax().as_call() {
                 Some((call, [list]))
                     if call.name == "unnest" && !call.is_distinct && call.filter.is_none() =>
@@ -152,7 +189,7 @@ impl Computed {
                     (true, list, column)
                 }
                 _ => {
-                    let expression = formula.compile(formula.syntax(), Wanted::Any, &mut scope)?;
+                    let expression = formula.compile(formula.syntax(), Wanted::For(usage), &mut scope)?;
                     let column = expression.column(&formula.name());
                     (false, expression, column)
                 }
@@ -165,6 +202,7 @@ impl Computed {
                 Action::Compute(index, DataType::of_fields(&found.column))
             };
             scope.input.add(found);
+            scope.input.hide_last(is_hidden.into());
             waiting.push((
                 Some(Computation { action, expression, formula: formula.clone() }),
                 std::mem::take(&mut scope.used),

@@ -58,7 +58,16 @@ impl Header {
 
     /// Whether it has a column by the name that the job gives, or the job gives a number.
     pub fn has(&self, column: &ColumnRef) -> bool {
-        column.index().is_some() || column.name().is_some_and(|name| !self.named(name.as_bytes()).is_empty())
+        self.index_by_number(column).is_some()
+            || column.name().is_some_and(|name| self.has_name(name.as_bytes()))
+    }
+
+    /// The index of a column that goes by its number: as in `3`, or as in `column3` if it has no other name.
+    fn index_by_number(&self, column: &ColumnRef) -> Option<usize> {
+        let numbered = || ColumnRef::numbered(column.name()?)?.index();
+        column
+            .index()
+            .or_else(|| numbered().filter(|index| self.names.get(*index).is_some_and(Vec::is_empty)))
     }
 
     /// Whether it has a column with this name.
@@ -66,9 +75,17 @@ impl Header {
         !self.named(name).is_empty()
     }
 
+    /// How many columns have this name.
+    pub fn count(&self, name: &[u8]) -> usize {
+        self.named(name).len()
+    }
+
     /// The column's index. A number in a string is a name if the header has that name.
     pub fn find(&self, column: &ColumnRef) -> Result<usize> {
-        match (column.name().map_or(&[][..], |name| self.named(name.as_bytes())), column.index()) {
+        match (
+            column.name().map_or(&[][..], |name| self.named(name.as_bytes())),
+            self.index_by_number(column),
+        ) {
             (&[index], _) | (&[], Some(index)) => Ok(index),
             (&[first, second, ..], _) => Err(Error::new(format_args!(
                 "the header has {column} twice: name it by number, as {} or {}",
@@ -89,12 +106,12 @@ impl Header {
 
     fn missing_column_error(&self, column: &ColumnRef) -> Error {
         let hint = if self.names.iter().any(|name| str::from_utf8(name).is_err() || name.contains(&0)) {
-            "It is not UTF-8: set input.encoding"
+            "It is not UTF-8: pass --encoding, or set input.encoding"
         } else if column.name().is_some_and(|name| name.contains(':')) {
             ENDINGS_HINT
         } else {
-            "If that is not the header, drop the lines above it with input.skip_lines; if it is not divided \
-             rightly, set `delimiter`"
+            "If that is not the header, drop the lines above it with --skip-lines or input.skip_lines; if it is \
+             not divided rightly, pass --delimiter, or set `delimiter`"
         };
         Error::new(format_args!("the header has {}. {hint}", self.lack_of(column)))
     }

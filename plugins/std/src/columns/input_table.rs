@@ -1,16 +1,18 @@
 //! Adds what the host knows of an input to what a mapper finds in its records: the columns of its folders,
 //! and the types that the job gives. It adds the columns that the mapper computes too.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use partita_sdk::{Column, Datum, Error, Result, Type, row};
-use partita_sql::Name;
+use partita_sql::{Name, Usage};
+use partita_table::notation::Verdict;
 use partita_table::{Arena, DataType, Encoding, Field, Frame, InferredType};
 
 use super::column_ref::stated_types;
 use super::load::{Failures, Loader};
 use super::markers::MarkerWatch;
-use super::{ColumnRef, ColumnSource, FoundColumn, Header, KnownTable, Names};
+use super::notations::{Standardizer, doubt};
+use super::{ColumnChoice, ColumnRef, ColumnSource, FoundColumn, Header, KnownTable, Names, Warning};
 
 /// A mapper's source of columns, with the folders' columns after its own.
 pub struct InputTable<'a, S> {
@@ -20,10 +22,18 @@ pub struct InputTable<'a, S> {
     pub sampled: HashMap<Vec<u8>, InferredType>,
     /// Which columns a plugin's mapper has left.
     pub mapped: Mapped,
-    /// The folded name of each column that the job gives a type, with that type.
-    stated: Vec<(Vec<u8>, DataType)>,
+    /// Whether the mapper reads any table, and so gives text the type of its fields.
+    for_any_table: bool,
+    /// The folded name of each column that the job gives a type, with that type and the slot that is read.
+    stated: Vec<(Vec<u8>, DataType, usize)>,
+    /// How to read each other column that has a notation, by its folded name.
+    verdicts: HashMap<Vec<u8>, Verdict>,
+    pub standardizers: Vec<Standardizer>,
+    pub warnings: Vec<Warning>,
     /// Each takes the place of any column with its name.
     computed: Vec<FoundColumn>,
+    /// The indexes of those that a whole record does not have.
+    hidden: Vec<usize>,
     /// It learns each column that is read.
     pub loader: Loader,
     pub watches: Vec<MarkerWatch>,
@@ -54,25 +64,149 @@ pub struct TypeCheck {
 
 impl<'a, S: ColumnSource> InputTable<'a, S> {
     /// Also gives the checks that each record must pass.
-    pub fn new(source: &'a mut S, table: &'a KnownTable, loader: Loader) -> Result<(Self, Vec<TypeCheck>)> {
-        let (stated, computed, watches, mut checks): (_, _, _, Vec<_>) = Default::default();
+    pub fn new(
+        source: &'a mut S,
+        choice: &'a ColumnChoice,
+        loader: Loader,
+    ) -> Result<(Self, Vec<TypeCheck>)> {
+        let (stated, computed, hidden, watches, standardizers, mut checks): (_, _, _, _, _, Vec<_>) =
+            Default::default();
+        let (table, folded) = (&choice.table, |name: &str| Column::fold_name(name.as_bytes()));
+        let known = table
+            .verdicts
+            .iter()
+            .filter(|(name, verdict)| matches!(verdict, Verdict::Stated(_)) || !source.has(name.as_bytes()));
+        let verdicts =
+            source.verdicts().into_iter().map(|(name, verdict)| (Column::fold_name(&name), verdict));
         let mut this = Self {
             sampled: source.sampled().into_iter().collect(),
+            verdicts: verdicts.chain(known.map(|(name, verdict)| (folded(name), verdict.clone()))).collect(),
+            warnings: source.warnings(),
             mapped: Mapped::No,
+            for_any_table: choice.for_any_table,
             source,
             table,
             stated,
             computed,
+            hidden,
             loader,
             watches,
+            standardizers,
         };
+        for (name, _) in table.verdicts.iter().filter(|(_, verdict)| matches!(verdict, Verdict::Stated(_))) {
+            let found = this.find("types", &ColumnRef::Name(name.clone()))?;
+            // A name in JSON may be a pointer, and any column may go by its number.
+            let verdict = this.verdicts.remove(&folded(name));
+            this.verdicts.extend(verdict.map(|verdict| (Column::fold_name(&found.column.name), verdict)));
+            this.warnings.retain(|warning| warning.column.as_bytes() != found.column.name);
+            this.read(found, Usage::Value)?;
+        }
         for (column, data_type) in stated_types(table) {
             let found = this.find("types", &column)?;
-            this.stated.push((Column::fold_name(&found.column.name), data_type.clone()));
+            let name = Column::fold_name(&found.column.name);
+            let found = if data_type.takes_markers() {
+                this.twin(found, Usage::Value, Some(&data_type))?
+            } else {
+                found
+            };
+            this.verdicts.remove(&name);
+            this.warnings.retain(|warning| warning.column.as_bytes() != found.column.name);
+            this.stated.push((name, data_type.clone(), found.slot));
             let index = this.loader.index_of(&this.with_stated_type(found));
             checks.push(TypeCheck { index, column, data_type, is_typed: this.source.is_typed() });
         }
         Ok((this, checks))
+    }
+
+    /// The column to read for this use of one: its twin, if it has another notation and its value is needed.
+    pub fn read(&mut self, found: FoundColumn, usage: Usage) -> Result<FoundColumn> {
+        self.twin(found, usage, None)
+    }
+
+    /// The same for a column that the mapper emits, of which the rest of the job has this `usage` unless it names it.
+    pub fn read_emitted(&mut self, found: FoundColumn, usage: Usage) -> Result<FoundColumn> {
+        let named =
+            if self.verdicts.is_empty() { Usage::Any } else { self.table.uses.named.of(&found.column.name) };
+        match self.is_by_value(&found) {
+            true => self.read(found, named.max(usage)),
+            false if usage != Usage::Text && named != Usage::Any => self.read(found, named),
+            false => Ok(found),
+        }
+    }
+
+    /// Whether a column is typed by its fields where no expression asks for that.
+    pub fn is_by_value(&self, found: &FoundColumn) -> bool {
+        self.for_any_table || matches!(self.verdict(found), Some(Verdict::Stated(_)))
+    }
+
+    /// Whether the notation of a column is known, and reads all its fields.
+    pub fn has_clean_twin(&self, found: &FoundColumn) -> bool {
+        matches!(self.verdict(found), Some(Verdict::Stated(_) | Verdict::Clear { has_strays: false, .. }))
+    }
+
+    /// Whether some column has another notation.
+    pub fn has_notations(&self) -> bool {
+        !self.verdicts.is_empty()
+    }
+
+    fn verdict(&self, found: &FoundColumn) -> Option<&Verdict> {
+        let is_own = self.has_notations() && !self.loader.is_computed(found.slot);
+        is_own.then(|| self.verdicts.get(&Column::fold_name(&found.column.name)))?
+    }
+
+    fn twin(&mut self, found: FoundColumn, usage: Usage, stated: Option<&DataType>) -> Result<FoundColumn> {
+        let is_stored = self.table.uses.stores_types && self.is_by_value(&found);
+        let (Some(verdict), name) = (self.verdict(&found).cloned(), &found.column.name) else {
+            return Ok(found);
+        };
+        let notation = match (&verdict, usage) {
+            (_, Usage::Text) => return Ok(found),
+            (_, Usage::Any) if !is_stored => return Ok(found),
+            (Verdict::Clear { has_strays: true, .. }, Usage::Any) => return Ok(found),
+            (Verdict::Unclear { reason, choices, looks_standard: false, .. }, Usage::Any) => {
+                let warning = Warning {
+                    column: String::from_utf8_lossy(name).into(),
+                    message: doubt(name, reason, choices),
+                };
+                self.warnings.retain(|known| known.column != warning.column);
+                self.warnings.push(warning);
+                return Ok(found);
+            }
+            (Verdict::Unclear { reason, choices, .. }, _) => {
+                return Err(Error::usage(doubt(name, reason, choices)));
+            }
+            (_, Usage::AgainstText) => {
+                return Err(Error::usage(format_args!(
+                    "the column {} holds numbers or dates, so write the constant that it is compared with as in 1234.5 or '2024-03-01'",
+                    Datum::new(name)
+                )));
+            }
+            (Verdict::Stated(notation) | Verdict::Clear { notation, .. }, _) => *notation,
+        };
+        let from = self.loader.index_of(&found);
+        let column =
+            Column { null_markers: self.has_clean_twin(&found), ..Column::new(name.clone(), Type::Text) };
+        let twin = FoundColumn {
+            slot: Loader::FIRST_TWIN + from,
+            column: stated.map_or(column, |own| own.column(name.clone())),
+        };
+        let to = self.loader.index_of(&twin);
+        if self.standardizers.iter().all(|known| known.to != to) {
+            self.standardizers.push(Standardizer::new(&found.column, [from, to], notation, &verdict));
+        }
+        Ok(twin)
+    }
+
+    /// What the first rows have shown of each twin that has no strays, by its name.
+    pub fn sampled_twins(&self) -> HashMap<Vec<u8>, InferredType> {
+        let sampled = |standardizer: &Standardizer| {
+            let inferred = match self.verdicts.get(&Column::fold_name(standardizer.name.as_bytes()))? {
+                Verdict::Clear { inferred, .. } => *inferred,
+                _ => InferredType::default(),
+            };
+            Some((standardizer.name.clone().into(), inferred))
+        };
+        self.standardizers.iter().filter_map(sampled).collect()
     }
 
     /// The columns of folders. One that the files have too is read from the files.
@@ -99,8 +233,11 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
 
     fn with_stated_type(&self, found: FoundColumn) -> FoundColumn {
         let name = (!self.stated.is_empty()).then(|| Column::fold_name(&found.column.name));
-        match self.stated.iter().find(|(stated, _)| Some(stated) == name.as_ref()) {
-            Some((_, data_type)) => FoundColumn { column: data_type.column(found.column.name), ..found },
+        match self.stated.iter().find(|(stated, ..)| Some(stated) == name.as_ref()) {
+            Some((_, data_type, slot)) => {
+                let slot = if self.loader.original(*slot) == found.slot { *slot } else { found.slot };
+                FoundColumn { slot, column: data_type.column(found.column.name) }
+            }
             None => found,
         }
     }
@@ -111,7 +248,8 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         let index = self.loader.index_of(found);
         if found.column.null_markers && found.slot < self.loader.file_slot() {
             let known = self.watches.iter().position(|watch| watch.index == index);
-            self.watches.extend(MarkerWatch::new(index, &found.column).filter(|_| known.is_none()));
+            let sampled = self.sampled.get(&found.column.name).copied().unwrap_or_default();
+            self.watches.extend(known.is_none().then(|| MarkerWatch::new(index, &found.column, sampled)));
             let watch = known.unwrap_or(self.watches.len() - 1);
             self.watches[watch].clears_markers |= clears;
         }
@@ -129,9 +267,17 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         self.computed.push(found);
     }
 
+    /// Keeps so many of the latest computed columns out of a whole record.
+    pub fn hide_last(&mut self, count: usize) {
+        self.hidden.extend(self.computed.len() - count..self.computed.len());
+    }
+
     /// What the first rows have shown of a column, if it is text that is typed by its rows.
     pub fn sampled(&self, column: &Column) -> Option<InferredType> {
-        column.exact.is_none().then(|| self.sampled.get(&column.name).copied().unwrap_or_default())
+        column
+            .exact
+            .is_none()
+            .then(|| sampled(column, [&self.sampled, &self.sampled_twins()]).unwrap_or_default())
     }
 
     /// The slot of the next column that is added.
@@ -212,6 +358,48 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         Ok((!needed.is_empty()).then_some(needed))
     }
 
+    /// The columns that `select` and `drop` leave of a whole record, if the job has either.
+    pub fn kept(&mut self, choice: &ColumnChoice) -> Result<Option<Vec<FoundColumn>>> {
+        let is_same = |one: &FoundColumn, other: &FoundColumn| {
+            one.column.name == other.column.name && one.slot == other.slot
+        };
+        let is_listed = |column: &ColumnRef| column.name().is_some_and(|name| self.lists(name.as_bytes()));
+        let (mut kept, mut dropped) = (Vec::<FoundColumn>::new(), &choice.dropped[..]);
+        match &choice.selected {
+            None if dropped.is_empty() || self.source.is_provisional() => return Ok(None),
+            Some(selected) => {
+                for column in selected {
+                    let found = self.find("select", column)?;
+                    if kept.iter().any(|known| is_same(known, &found)) {
+                        return Err(Error::option("select", format_args!("it has {column} twice")));
+                    }
+                    kept.push(found);
+                }
+            }
+            // Only a column that is found is read from a typed file, so those that are dropped cost nothing.
+            None if self.source.is_typed() && dropped.iter().all(is_listed) => {
+                let hidden =
+                    Vec::from_iter(self.hidden.iter().map(|index| self.computed[*index].column.name.clone()));
+                let is_kept = |name: &Vec<u8>| {
+                    !hidden.contains(name) && !dropped.iter().any(|column| column.is_named(name))
+                };
+                let (names, mut slots) =
+                    (Vec::from_iter(self.names().into_iter().filter(is_kept)), HashSet::new());
+                for name in names {
+                    let found = self.find("drop", &ColumnRef::Name(String::from_utf8_lossy(&name).into()))?;
+                    kept.extend(slots.insert(found.slot).then_some(found));
+                }
+                dropped = &[];
+            }
+            None => kept = self.all(true),
+        }
+        for column in dropped {
+            let found = self.find("drop", column)?;
+            kept.retain(|own| !is_same(own, &found));
+        }
+        Ok(Some(kept))
+    }
+
     /// Watches each column of a whole record that the rest of the job names.
     pub fn watch_needed(&mut self) -> Result {
         if self.table.needed.columns.is_empty() {
@@ -276,7 +464,9 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
             .into_iter()
             .flatten();
         let mut all = Vec::from_iter(all.map(|found| self.with_stated_type(found)));
-        for computed in self.computed.iter().filter(|_| read) {
+        for (_, computed) in
+            self.computed.iter().enumerate().filter(|(index, _)| read && !self.hidden.contains(index))
+        {
             let name = &computed.column.name;
             let exact = all.iter().position(|found| found.column.name == *name);
             match exact.or_else(|| all.iter().position(|found| self.is_same(&found.column.name, name))) {
@@ -286,6 +476,14 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         }
         all
     }
+}
+
+/// What the first rows have shown of a column of text, which may be a twin. Both are by name.
+pub fn sampled(
+    column: &Column,
+    [own, of_twins]: [&HashMap<Vec<u8>, InferredType>; 2],
+) -> Option<InferredType> {
+    of_twins.get(&column.name).filter(|_| column.null_markers).or(own.get(&column.name)).copied()
 }
 
 impl TypeCheck {

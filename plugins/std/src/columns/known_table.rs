@@ -1,6 +1,9 @@
 //! What the host knows of a mapper's input as a table.
 
 use partita_sdk::Schema;
+use partita_table::notation::Verdict;
+
+use super::Uses;
 
 /// What the records of a table are.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -31,6 +34,12 @@ pub struct KnownTable {
     pub folders: Schema,
     /// The columns to which `input.types` gives a type. One with no exact type is known to hold words.
     pub types: Schema,
+    /// How to read the columns to which `input.types` gives a notation, and those of the folders that have one.
+    pub verdicts: Vec<(String, Verdict)>,
+    /// What the rest of the job needs of the columns.
+    pub uses: Uses,
+    /// Whether it is known, and not just a default, that its files have a header or have none.
+    pub header_is_known: bool,
     /// The columns of a whole record that the partitioner and the reducer name. A name that starts with a slash
     /// is a JSON pointer.
     pub needed: Schema,

@@ -51,6 +51,9 @@ impl Loader {
     /// The slot of the first column that is not in the record. Those of the folders come first, and then the file's name.
     pub const FIRST_ADDED: usize = usize::MAX / 2;
 
+    /// The slot of a column's twin in the standard spelling is this, plus the column's index in the frames.
+    pub const FIRST_TWIN: usize = Self::FIRST_ADDED + usize::MAX / 4;
+
     pub fn new(setup: &Setup) -> Self {
         let linked = Linked::current();
         let (table, file) = (&linked.table, setup.file().unwrap_or_default().into());
@@ -66,6 +69,19 @@ impl Loader {
     /// The slot of the file's name. Those of computed columns follow it.
     pub fn file_slot(&self) -> usize {
         Self::FIRST_ADDED + self.folder_count
+    }
+
+    /// Whether a slot is that of a computed column.
+    pub fn is_computed(&self, slot: usize) -> bool {
+        (self.file_slot() + 1..Self::FIRST_TWIN).contains(&slot)
+    }
+
+    /// The slot of the column whose twin has this one, or else this one.
+    pub fn original(&self, slot: usize) -> usize {
+        match slot.checked_sub(Self::FIRST_TWIN).and_then(|index| self.columns.get(index)) {
+            Some((Origin::Slot(original), _)) => *original,
+            _ => slot,
+        }
     }
 
     /// The index in each frame of a column, which is added if it is new.
@@ -90,8 +106,8 @@ impl Loader {
     fn added<'a>(&self, origin: Origin, arena: &'a Arena) -> Option<Array<'a>> {
         let Origin::Slot(slot @ Self::FIRST_ADDED..) = origin else { return None };
         let (folders, file) = &self.added;
-        let folder = scan::delimited(arena.copy(folders), row::TAB).nth(slot - Self::FIRST_ADDED);
-        Some(Array::Constant(match folder.filter(|_| slot < self.file_slot()) {
+        let folder = || scan::delimited(arena.copy(folders), row::TAB).nth(slot - Self::FIRST_ADDED);
+        Some(Array::Constant(match (slot < self.file_slot()).then(folder).flatten() {
             Some(written) => Field::of_written(partita_sdk::Form::Row, written, arena).unmarked(),
             None if slot == self.file_slot() => Field::string(arena.copy(file)),
             None => Field::MISSING,

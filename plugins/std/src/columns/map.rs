@@ -3,13 +3,13 @@
 use partita_sql::Row;
 use partita_table::{Arena, Array, DataType, Field, Frame};
 
-use super::Selection;
 use super::aggregator::Aggregator;
 use super::computed::{Computed, FILTERED_ROWS};
 use super::emit::{Emitter, Value, deliver, reject_before};
 use super::load::{Failures, drop_failed};
 use super::plugin_mapper::PluginMapper;
 use super::sink::{RowSink, Stopped};
+use super::{Selection, Stray};
 
 /// What a mapper has found in its split.
 #[derive(Debug, Default)]
@@ -24,6 +24,8 @@ pub struct Findings {
     pub in_keys: Vec<String>,
     /// Those of them that have had words, and so are text after all.
     pub with_words: Vec<String>,
+    /// The first stray of each column that has had one, with its place.
+    pub strays: Vec<Stray>,
     /// Whether its records may have had columns that a survey of the first ones has not seen.
     pub lacks_columns: bool,
 }
@@ -133,11 +135,16 @@ impl Selection {
         let (failed, failures, unnests) = (failures.len(), &mut failures, self.unnests());
         let Self { loader, computed, emitter, filtered, .. } = self;
         loader.conform(&mut frame, own_types, arena);
+        for standardizer in &self.standardizers {
+            if !standardizer.apply(&mut frame, arena, failures) {
+                sink.contradict(&standardizer.name)?;
+            }
+        }
         self.type_checks.iter().for_each(|check| check.apply(&mut frame, arena, failures));
         if failures.len() > failed {
             drop_failed(&mut frame, failures);
         }
-        self.watches.iter_mut().for_each(|watch| watch.see(&mut frame, arena));
+        self.watches.iter_mut().try_for_each(|watch| watch.see(&mut frame, arena, sink))?;
         self.plugin_mapper.iter_mut().for_each(|mapper| mapper.apply(&mut frame, arena, failures));
         if !unnests || computed.unnest_step().is_some() {
             *filtered += computed.apply(0, &mut frame, arena, failures);
@@ -162,11 +169,11 @@ impl Selection {
     /// Ends a split.
     pub fn finish(&self, findings: &mut Findings) {
         findings.counters.extend((self.filtered > 0).then_some((FILTERED_ROWS, self.filtered as i64)));
-        findings.has_watched = !self.watches.is_empty();
+        findings.has_watched = !self.watches.is_empty() || !self.standardizers.is_empty();
         for watch in &self.watches {
             findings.with_markers.extend(watch.has_markers.then(|| watch.name.clone()));
             findings.in_keys.extend(watch.sorts_keys.then(|| watch.name.clone()));
-            findings.with_words.extend(watch.inferred.has_text().then(|| watch.name.clone()));
+            findings.with_words.extend(watch.has_words.then(|| watch.name.clone()));
         }
     }
 }

@@ -2,11 +2,9 @@
 //! first rows show. The run then infers the same from all rows, and the host starts again if they contradict the first.
 
 use partita_sdk::{Column, row};
-use partita_table::{Arena, Field, Frame, InferredType};
+use partita_table::{Arena, Field, Frame, InferredType, notation};
 
-/// How many of an input's first rows are judged, unless they pass [`SAMPLE_BYTES`] first.
-pub const SAMPLE_ROWS: usize = 20_000;
-pub const SAMPLE_BYTES: usize = 16 << 20;
+use super::{RowSink, Stopped, Stray};
 
 /// Infers, over one split, the type of a column whose markers are taken to be null.
 #[derive(Debug)]
@@ -14,7 +12,9 @@ pub struct MarkerWatch {
     /// The column's index in the frames.
     pub index: usize,
     pub name: String,
-    pub inferred: InferredType,
+    /// That of its fields, apart from any words.
+    inferred: InferredType,
+    pub has_words: bool,
     pub has_markers: bool,
     /// Whether a key sorts by value because of it.
     pub sorts_keys: bool,
@@ -23,22 +23,28 @@ pub struct MarkerWatch {
 }
 
 impl MarkerWatch {
-    /// A watch on a column, if its markers are taken to be null.
-    pub fn new(index: usize, column: &Column) -> Option<Self> {
-        let (name, inferred) = (String::from_utf8_lossy(&column.name).into(), InferredType::default());
-        column.null_markers.then_some(Self {
+    /// A watch on a column, whose first rows have been `inferred`.
+    pub fn new(index: usize, column: &Column, inferred: InferredType) -> Self {
+        let name = String::from_utf8_lossy(&column.name).into();
+        Self {
             index,
             name,
             inferred,
             has_markers: false,
             sorts_keys: false,
             clears_markers: false,
-        })
+            has_words: false,
+        }
     }
 
-    pub fn see<'a>(&mut self, frame: &mut Frame<'a>, arena: &'a Arena) {
+    pub fn see<'a>(
+        &mut self,
+        frame: &mut Frame<'a>,
+        arena: &'a Arena,
+        sink: &mut dyn RowSink,
+    ) -> Result<(), Stopped> {
         let (rows, source) = (frame.rows(), frame.source);
-        for field in frame.columns[self.index].fields_mut(rows, arena) {
+        for (field, id) in frame.columns[self.index].fields_mut(rows, arena).iter_mut().zip(&frame.ids) {
             match field.bytes {
                 [] => {}
                 text @ [.., last] if !last.is_ascii_digit() && row::is_null_marker(text) => {
@@ -48,8 +54,22 @@ impl MarkerWatch {
                     }
                 }
                 text if self.inferred.add_usual(text, source) => {}
-                text => self.inferred.add_text(text),
+                text => self.see_other(text, *id, sink)?,
             }
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn see_other(&mut self, text: &[u8], record: u32, sink: &mut dyn RowSink) -> Result<(), Stopped> {
+        let mut inferred = self.inferred;
+        inferred.add_text(text);
+        if !inferred.has_text() {
+            self.inferred = inferred;
+            return Ok(());
+        } else if !std::mem::replace(&mut self.has_words, true) {
+            sink.note_stray(record, Stray::new(self.name.as_bytes(), text, self.inferred));
+        }
+        if notation::is_other_value(text) { sink.contradict(&self.name) } else { Ok(()) }
     }
 }

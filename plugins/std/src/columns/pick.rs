@@ -2,12 +2,12 @@
 
 use partita_sdk::row::{self, TAB};
 use partita_sdk::{Datum, Error, Pack, Result, scan};
+use partita_table::notation::NumberStyle;
 use partita_table::{
     Arena, Array, DataType, Encoding, Field, Frame, NULL_ORDER, Physical, TextForm, Values, Written, packed,
     scalar,
 };
 
-use super::number_style::NumberStyle;
 use super::spec::{ColumnEntry, ReadAs};
 
 /// One column of a key, a value or an order.

@@ -1,6 +1,7 @@
 //! Finds the columns of one option's entries, and settles how each is read.
 
 use partita_sdk::{Column, Form, Result, Schema, Type};
+use partita_sql::Usage;
 use partita_table::{DataType, TextForm};
 
 use super::input_table::InputTable;
@@ -50,13 +51,20 @@ impl PickedColumns {
         let mut picked = Self::default();
         for entry in entries {
             let (mut entry, found) = (entry.clone(), source.find(option, &entry.column)?);
-            let has_type = choice.for_any_table || found.column.exact.is_some() || found.column.by_value;
+            let has_type =
+                source.is_by_value(&found) || found.column.exact.is_some() || found.column.by_value;
+            let found = match (entry.usage(), option) {
+                (Some(usage), _) => source.read(found, usage)?,
+                (None, "order") => source.read(found, if has_type { Usage::Value } else { Usage::Text })?,
+                (None, "key") => source.read_emitted(found, choice.table.uses.keys)?,
+                (None, _) => source.read_emitted(found, choice.table.uses.values)?,
+            };
             let needs_type = option == "order" || option == "key" && found.column.null_markers;
             if has_type && needs_type && matches!(entry.read_as, ReadAs::Text) {
                 entry.read_as = ReadAs::Typed(Sorting::of(&found.column));
                 let index = source.watch(&found, false);
                 // A computed column may be a copy of any other.
-                let is_read = |watched| watched == index || found.slot > source.loader.file_slot();
+                let is_read = |watched| watched == index || source.loader.is_computed(found.slot);
                 let watches = source.watches.iter_mut().filter(|watch| is_read(watch.index));
                 watches.for_each(|watch| watch.sorts_keys |= option == "key");
             }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use partita_sdk::Result;
+use partita_sql::Usage;
 use partita_table::call::{BatchCall, Callable, Offer, Processed};
 use partita_table::{Arena, Array, Frame};
 
@@ -26,7 +27,12 @@ impl fmt::Debug for PluginMapper {
 impl PluginMapper {
     /// Binds the job's mapper to `input`, and adds its columns to that.
     pub fn new(plugins: &dyn Callable, input: &mut InputTable<impl ColumnSource>) -> Result<Self> {
-        let all = input.all(true);
+        let mut all = input.all(true);
+        for found in &mut all {
+            if input.has_clean_twin(found) {
+                *found = input.read(found.clone(), Usage::Value)?;
+            }
+        }
         let offer = |found: &FoundColumn| Offer {
             sampled: input.sampled(&found.column),
             column: found.column.clone(),

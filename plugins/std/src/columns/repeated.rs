@@ -7,7 +7,7 @@ pub const REPEATED_HEADERS: &str = "repeated_headers";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A file's header, in a form that is cheap to compare with every record.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct RepeatedHeader {
     /// The [folded](Column::fold_name) names.
     names: Vec<Vec<u8>>,

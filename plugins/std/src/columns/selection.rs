@@ -4,30 +4,35 @@ use std::collections::HashMap;
 
 use partita_sdk::schema::Wants;
 use partita_sdk::{Column, Declaration, Error, Form, Result, Schema, Setup};
+use partita_sql::Usage;
 use partita_table::{InferredType, TextForm};
 
 use super::computed::Computed;
 use super::emit::{Emitter, Value};
-use super::input_table::{InputTable, Mapped, TypeCheck};
+use super::input_table::{self, InputTable, Mapped, TypeCheck};
 use super::load::{Loader, Origin};
 use super::markers::MarkerWatch;
+use super::notations::Standardizer;
 use super::pick::{Pick, Picks};
 use super::picked::{PickedColumns, bind_key, text_form};
 use super::plugin_mapper::PluginMapper;
 use super::spec::{ColumnChoice, ColumnEntry};
-use super::{ColumnRef, ColumnSource, FoundColumn};
+use super::{ColumnRef, ColumnSource, FoundColumn, Warning};
 use crate::Linked;
 
 /// A [`ColumnChoice`] whose columns have been found.
 #[derive(Debug)]
 pub struct Selection {
     pub loader: Loader,
+    pub(super) standardizers: Vec<Standardizer>,
     pub(super) type_checks: Vec<TypeCheck>,
     pub(super) watches: Vec<MarkerWatch>,
     pub(super) plugin_mapper: Option<PluginMapper>,
     pub(super) computed: Computed,
-    /// What the first rows have shown of each column of text, by its name.
-    pub sampled: HashMap<Vec<u8>, InferredType>,
+    /// What the first rows have shown of each column of text, and of each twin, by its name.
+    sampled: [HashMap<Vec<u8>, InferredType>; 2],
+    /// What is to be said of the columns, unless they end up with a type.
+    pub warnings: Vec<Warning>,
     pub(super) emitter: Emitter,
     /// Whether `where` names a column of the folders that the files have too.
     pub names_hidden_folder: bool,
@@ -50,10 +55,27 @@ fn record(loader: &mut Loader) -> Value {
     Value::Record(loader.index(Origin::Record, &Column::default()))
 }
 
+/// The picks of these columns of a whole record, some of which may be in the `key`.
+fn whole_record(
+    columns: Vec<FoundColumn>,
+    key: &[Pick],
+    choice: &ColumnChoice,
+    input: &mut InputTable<impl ColumnSource>,
+) -> Result<PickedColumns> {
+    let columns = columns.into_iter().map(|found| input.read_emitted(found, choice.table.uses.values));
+    let (columns, mut picked) = (columns.collect::<Result<Vec<_>>>()?, PickedColumns::default());
+    picked.push_all(columns, &mut input.loader);
+    for (pick, column) in picked.picks.iter().zip(&mut picked.columns) {
+        let is_same = |part: &Pick| input.loader.original(part.slot) == input.loader.original(pick.slot);
+        column.in_key |= key.iter().any(|part| is_same(part) && part.is_unchanged());
+    }
+    Ok(picked)
+}
+
 impl Selection {
     pub fn new(choice: &ColumnChoice, setup: &Setup, source: &mut impl ColumnSource) -> Result<Self> {
         let (is_verbatim, wants) = (source.is_verbatim(), setup.wants());
-        let (mut input, type_checks) = InputTable::new(source, &choice.table, Loader::new(setup))?;
+        let (mut input, type_checks) = InputTable::new(source, choice, Loader::new(setup))?;
         let source = &mut input;
         let is_surveyed =
             setup.notes().is_some() || source.source.is_typed() && !source.source.is_provisional();
@@ -65,7 +87,16 @@ impl Selection {
             }
             None => None,
         };
-        let computed = Computed::new(&choice.formulas, source, is_surveyed)?;
+        let mut uses = choice.table.uses.clone();
+        choice.order.iter().for_each(|entry| uses.add_parsed(entry, Usage::Value));
+        choice.key.iter().for_each(|entry| uses.add_parsed(entry, choice.table.uses.keys));
+        let computed = Computed::new(&choice.formulas, source, &uses, is_surveyed)?;
+        for (old, new) in choice.renames.0.iter().filter(|_| is_surveyed) {
+            if !source.lists(new.as_bytes()) && !source.source.has(new.as_bytes()) {
+                let message = format!("the input has no column {old:?} to rename");
+                source.warnings.push(Warning { column: old.clone(), message });
+            }
+        }
         if computed.unnest_step().is_some() && plugin_mapper.as_ref().is_some_and(PluginMapper::repeats_rows)
         {
             return Err(Error::option(
@@ -89,7 +120,9 @@ impl Selection {
             watches: Vec::new(),
             plugin_mapper,
             computed,
-            sampled: HashMap::new(),
+            standardizers: Vec::new(),
+            sampled: Default::default(),
+            warnings: Vec::new(),
             emitter,
             names_hidden_folder: choice
                 .formulas
@@ -106,11 +139,21 @@ impl Selection {
             Some(entries) => selection.bind_chosen(entries, choice, wants, source)?,
             None if !(wants.text || wants.columns || wants.table) => {}
             None if let Some(needed) = source.needed()?.filter(|_| !wants.text) => {
-                selection.bind_needed(needed, source)
+                selection.bind_needed(needed, choice, source)?
+            }
+            None if let Some(kept) = source.kept(choice)? => {
+                if kept.is_empty() && is_surveyed {
+                    return Err(Error::usage("`select` and `drop` leave no column"));
+                }
+                let picked = whole_record(kept, &key, choice, source)?;
+                selection.bind_picked(picked);
+                (selection.reads_to_end, selection.loses_extra_fields) =
+                    (choice.is_whole(), choice.is_whole());
             }
             None if source.source.records_are_rows()
                 && !choice.packs
                 && source.adds_nothing()
+                && !(source.has_notations() && choice.table.uses.may_need_values())
                 && choice.formulas.is_empty()
                 && !choice.has_plugin_mapper
                 && setup.nulls().is_empty() =>
@@ -128,9 +171,9 @@ impl Selection {
                 }
             }
             None if choice.for_any_table => {
-                selection.bind_whole(&key, Wants { text: false, table: true, ..wants }, source);
+                selection.bind_whole(&key, Wants { text: false, table: true, ..wants }, choice, source)?;
             }
-            None => selection.bind_whole(&key, wants, source),
+            None => selection.bind_whole(&key, wants, choice, source)?,
         }
         if choice.value.is_none() && !choice.table.needs_no_others {
             source.watch_needed()?;
@@ -138,36 +181,52 @@ impl Selection {
         if let Value::Picks(picks) = &mut selection.emitter.value {
             picks.packs = choice.packs;
         }
-        Ok(Self { loader: input.loader, watches: input.watches, sampled: input.sampled, ..selection })
+        let (of_twins, InputTable { loader, watches, sampled, standardizers, warnings, .. }) =
+            (input.sampled_twins(), input);
+        Ok(Self { loader, watches, sampled: [sampled, of_twins], standardizers, warnings, ..selection })
     }
 
     /// Binds the value of a job that leaves out `value`, and reads only these columns of the whole record.
-    fn bind_needed(&mut self, needed: Vec<FoundColumn>, input: &mut InputTable<impl ColumnSource>) {
-        needed.iter().for_each(|found| _ = input.watch(found, true));
-        let mut picked = PickedColumns::default();
-        picked.push_all(needed, &mut input.loader);
-        self.emitter.value =
-            Value::Picks(Picks::new(picked.picks, text_form(Form::Row, &picked.columns), false));
-        self.schemas[1] = Schema { whole_record: true, ..Schema::new(Form::Row, picked.columns) };
+    fn bind_needed(
+        &mut self,
+        needed: Vec<FoundColumn>,
+        choice: &ColumnChoice,
+        input: &mut InputTable<impl ColumnSource>,
+    ) -> Result {
+        let picked = whole_record(needed, &[], choice, input)?;
+        for (pick, column) in picked.picks.iter().zip(&picked.columns) {
+            input.watch(&FoundColumn { slot: pick.slot, column: column.clone() }, true);
+        }
+        self.bind_picked(picked);
+        Ok(())
+    }
+
+    /// Binds a value that stands for the whole record, and has only these of its columns.
+    fn bind_picked(&mut self, PickedColumns { picks, columns }: PickedColumns) {
+        self.emitter.value = Value::Picks(Picks::new(picks, text_form(Form::Row, &columns), false));
+        self.schemas[1] = Schema { whole_record: true, ..Schema::new(Form::Row, columns) };
     }
 
     /// Binds the value of a job that leaves out `value`, and so keeps the whole record.
-    fn bind_whole(&mut self, key: &[Pick], wants: Wants, source: &mut InputTable<impl ColumnSource>) {
+    fn bind_whole(
+        &mut self,
+        key: &[Pick],
+        wants: Wants,
+        choice: &ColumnChoice,
+        source: &mut InputTable<impl ColumnSource>,
+    ) -> Result {
         let wants_rows = wants.columns || wants.table;
         let found = source.all(wants_rows);
         (self.keeps_text, self.schemas[1].whole_record) = (wants.text, true);
         if wants_rows {
-            let mut all = PickedColumns::default();
-            all.push_all(found, &mut source.loader);
-            for (pick, column) in all.picks.iter().zip(&mut all.columns) {
-                column.in_key |= key.iter().any(|part| part.slot == pick.slot && part.is_unchanged());
-            }
+            let all = whole_record(found, key, choice, source)?;
             self.bind_rows(all, None, wants, source);
         } else {
             self.emitter.value = record(&mut source.loader);
             self.schemas[1].columns = found.into_iter().map(|found| found.column).collect();
         }
         self.schemas[1].text_header = wants.text.then(|| source.source.header(None));
+        Ok(())
     }
 
     /// Binds the value of a job that lists its columns in `value`.
@@ -259,10 +318,20 @@ impl Selection {
 
     /// The first columns of the key and the order that sort as their types do, each with whether it descends.
     pub fn sorted_by(&self) -> impl Iterator<Item = (ColumnRef, bool)> {
+        // A twin's order is not that of the text, where the rows keep that.
+        let is_emitted = |pick: &Pick| {
+            self.loader.original(pick.slot) == pick.slot
+                || matches!(&self.emitter.value, Value::Picks(value) if value.picks.iter().any(|own| own.slot == pick.slot))
+        };
         let picks = self.emitter.key.picks.iter().chain(&self.emitter.order);
         picks
-            .take_while(|pick| pick.is_unchanged())
+            .take_while(move |pick| pick.is_unchanged() && is_emitted(pick))
             .map(|pick| (pick.entry.column.clone(), pick.entry.descending))
+    }
+
+    /// What the first rows have shown of a column of text that it emits.
+    pub fn sampled(&self, column: &Column) -> Option<InferredType> {
+        input_table::sampled(column, self.sampled.each_ref())
     }
 
     /// What a mapper with this selection emits.

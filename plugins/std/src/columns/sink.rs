@@ -3,6 +3,8 @@
 use partita_sdk::{Datum, Error};
 use partita_table::Frame;
 
+use super::Stray;
+
 /// The job has failed, and the sink knows why.
 #[derive(Debug)]
 pub struct Stopped;
@@ -37,6 +39,14 @@ pub trait RowSink {
 
     /// Takes the reason why a record is bad. Any rows that it has had are void.
     fn reject(&mut self, record: u32, error: Error) -> Result<(), Stopped>;
+
+    /// Takes the first stray of a column.
+    fn note_stray(&mut self, _record: u32, _stray: Stray) {}
+
+    /// Says that the values of this column contradict its first rows. The job may stop, to judge all rows and start again.
+    fn contradict(&mut self, _column: &str) -> Result<(), Stopped> {
+        Ok(())
+    }
 
     /// Says that a record has had all its rows, if the mapper [may give several](crate::TableMapper::unnests).
     fn end_record(&mut self, record: u32) -> Result<(), Stopped>;

@@ -2,7 +2,7 @@
 
 use partita_sdk::{Column, Pack, Type};
 use partita_table::untyped::{self, is_code};
-use partita_table::{Field, Written, parse_boolean, time};
+use partita_table::{Field, Written, number, parse_boolean, time};
 
 /// These bytes start the order of a field, so that values come before any text.
 const VALUE: u8 = 1;
@@ -18,6 +18,8 @@ pub enum Sorting {
     Times,
     /// Numbers and then times compare by value, and come before all other text.
     Untyped,
+    /// The same in a column whose first rows have been values, so that `inf` is a number.
+    Values,
 }
 
 impl Sorting {
@@ -27,6 +29,7 @@ impl Sorting {
             Type::Boolean => Self::Booleans,
             Type::Date | Type::Time => Self::Times,
             Type::Text if column.exact.is_some() => Self::Bytes,
+            _ if column.null_markers => Self::Values,
             _ => Self::Untyped,
         }
     }
@@ -40,19 +43,24 @@ impl Sorting {
             Self::Numbers => Written::write_order_of(field.bytes, order),
             Self::Booleans => parse_boolean(field.bytes).map(|boolean| boolean.write_order(order)),
             Self::Times => write_time_order(field.bytes, order),
-            Self::Untyped => match Written::parse(field.bytes).filter(|_| !field.is_string()) {
-                Some(number) => {
-                    number.write_order(order);
-                    // A code such as `007` stays apart from the number that it looks like.
-                    (if is_code(field.bytes) { field.bytes } else { &[] }).write_order(order);
-                    Some(())
+            Self::Values if number::parse_infinity(field.bytes).is_some() => {
+                Written::write_order_of(field.bytes, order)
+            }
+            Self::Untyped | Self::Values => {
+                match Written::parse(field.bytes).filter(|_| !field.is_string()) {
+                    Some(number) => {
+                        number.write_order(order);
+                        // A code such as `007` stays apart from the number that it looks like.
+                        (if is_code(field.bytes) { field.bytes } else { &[] }).write_order(order);
+                        Some(())
+                    }
+                    None => time::parse_timestamp(field.bytes).map(|moment| {
+                        order.pop();
+                        order.push(UNTYPED_TIME);
+                        untyped::write_time_order(moment.nanos(), order);
+                    }),
                 }
-                None => time::parse_timestamp(field.bytes).map(|moment| {
-                    order.pop();
-                    order.push(UNTYPED_TIME);
-                    untyped::write_time_order(moment.nanos(), order);
-                }),
-            },
+            }
         };
         if value.is_none() {
             order.pop();

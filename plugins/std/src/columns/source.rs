@@ -2,8 +2,9 @@
 
 use partita_sdk::{Column, Result};
 use partita_table::InferredType;
+use partita_table::notation::Verdict;
 
-use super::ColumnRef;
+use super::{ColumnRef, Warning};
 
 /// The names of an input's columns.
 pub enum Names {
@@ -50,6 +51,16 @@ pub trait ColumnSource {
 
     /// What the first rows have shown of each column of text, by its name.
     fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
+        Vec::new()
+    }
+
+    /// How to read each column that has another notation, by its name.
+    fn verdicts(&self) -> Vec<(Vec<u8>, Verdict)> {
+        Vec::new()
+    }
+
+    /// What is to be said of the columns that have strays.
+    fn warnings(&self) -> Vec<Warning> {
         Vec::new()
     }
 

@@ -1,11 +1,13 @@
 //! Parses the options `key`, `value` and `order`: lists of entries such as `3` or `"price:number:desc"`.
 
 use partita_sdk::{Error, Opt, Result, Setup, Type};
+use partita_sql::Usage;
+use partita_table::notation::{NumberStyle, Verdict};
 
 use super::column_ref::{ColumnRef, stated_types};
 use super::computed::Formulas;
 use super::known_table::KnownTable;
-use super::number_style::NumberStyle;
+use super::renames::Renames;
 use super::sorting::Sorting;
 use super::time::TimeFormat;
 use crate::Linked;
@@ -16,6 +18,10 @@ pub const KEY: Opt =
 pub const VALUE: Opt = Opt::list("value", "the value's columns; [] for none (default: the whole record)");
 pub const ORDER: Opt =
     Opt::list("order", "the columns that sort a key's values; each may end in :number and :desc");
+
+pub const SELECT: Opt =
+    Opt::list("select", "the columns to keep, in this order, after `columns` and `where` (default: all)");
+pub const DROP: Opt = Opt::list("drop", "the columns to leave out, after `columns` and `where`");
 
 /// How a field is read.
 #[derive(Debug, Clone)]
@@ -49,7 +55,16 @@ impl ColumnEntry {
         matches!(self.read_as, ReadAs::Rest)
     }
 
-    fn parse(written: ColumnRef) -> Result<Self, String> {
+    /// What its ending needs of its column. One that says how the field is written needs its text.
+    pub fn usage(&self) -> Option<Usage> {
+        match self.read_as {
+            ReadAs::Text | ReadAs::Typed(_) => None,
+            ReadAs::Number(NumberStyle::PLAIN) => Some(Usage::Value),
+            _ => Some(Usage::Text),
+        }
+    }
+
+    pub(super) fn parse(written: ColumnRef) -> Result<Self, String> {
         let ColumnRef::Name(text) = &written else {
             return Self::text(written).checked();
         };
@@ -107,6 +122,10 @@ pub struct ColumnChoice {
     pub(super) value: Option<Vec<ColumnEntry>>,
     pub(super) order: Vec<ColumnEntry>,
     pub(super) formulas: Formulas,
+    /// The only columns that a whole record keeps, and those that it loses.
+    pub(super) selected: Option<Vec<ColumnRef>>,
+    pub(super) dropped: Vec<ColumnRef>,
+    pub renames: Renames,
     /// What the host knows of the input.
     pub table: KnownTable,
     /// Whether a plugin's mapper takes the rows first, so that the columns are its own.
@@ -132,12 +151,22 @@ impl ColumnChoice {
         let (key, value, order) = (list("key")?, list("value")?, list("order")?);
         let (key, order, table) =
             (key.unwrap_or_default(), order.unwrap_or_default(), Linked::current().table.clone());
-        let typed = stated_types(&table).map(|(column, _)| column).collect();
+        let notated = table.verdicts.iter().filter(|(_, verdict)| matches!(verdict, Verdict::Stated(_)));
+        let notated = notated.map(|(name, _)| ColumnRef::Name(name.clone()));
+        let typed = stated_types(&table).map(|(column, _)| column).chain(notated).collect();
+        let (selected, dropped) = (written("select")?, written("drop")?.unwrap_or_default());
+        if value.is_some() && (selected.is_some() || !dropped.is_empty()) {
+            return Err(Error::option("value", "it lists the columns, so leave out `select` and `drop`"));
+        }
+        let formulas = Formulas::read(setup, order.iter().filter_map(|entry| entry.column.name()))?;
         let choice = Self {
             key,
             value,
             order,
-            formulas: Formulas::read(setup)?,
+            formulas,
+            selected,
+            dropped,
+            renames: Renames::read(setup)?,
             table,
             typed,
             has_plugin_mapper: Linked::current().plugins.as_ref().is_some_and(|plugins| plugins.has_mapper()),
@@ -191,9 +220,14 @@ impl ColumnChoice {
         lists.into_iter().flat_map(|(option, list)| list.iter().map(move |entry| (option, entry)))
     }
 
-    /// Whether the value is the whole record.
+    /// Whether the value has the columns that the job does not name.
     pub fn is_whole(&self) -> bool {
-        self.value.is_none()
+        self.value.is_none() && self.selected.is_none()
+    }
+
+    /// Whether the job says that the column with this name is a string.
+    pub fn is_string(&self, name: &[u8]) -> bool {
+        stated_types(&self.table).any(|(column, data_type)| column.is_named(name) && data_type.is_verbatim())
     }
 
     /// Whether any entry ends in `..`.
@@ -210,11 +244,12 @@ impl ColumnChoice {
     pub fn columns(&self) -> impl Iterator<Item = &ColumnRef> {
         let is_added = |column: &&ColumnRef| {
             self.table.folders.columns.iter().any(|folder| column.is_named(&folder.name))
-                || self.formulas.columns.iter().any(|formula| column.is_named(&formula.name()))
+                || self.formulas.all().any(|formula| column.is_named(&formula.name()))
         };
-        self.entries()
+        (self.entries().map(|(_, entry)| &entry.column))
+            .chain(self.selected.iter().flatten())
+            .chain(&self.dropped)
             .filter(|_| !self.has_plugin_mapper)
-            .map(|(_, entry)| &entry.column)
             .chain(&self.typed)
             .filter(move |column| !is_added(column))
     }
@@ -222,7 +257,9 @@ impl ColumnChoice {
     /// The names that the job's expressions use. Some may be no columns of the input.
     pub fn names_in_expressions(&self) -> impl Iterator<Item = Vec<u8>> {
         let needed = self.table.needed.columns.iter().map(|column| column.name.clone());
-        self.formulas.names().map(|name| name.dotted().into_bytes()).chain(needed)
+        // A column's own name may look like a call, as `count(id)` does.
+        let of_order = self.formulas.of_order.iter().map(|formula| formula.name());
+        self.formulas.names().map(|name| name.dotted().into_bytes()).chain(needed).chain(of_order)
     }
 }
 

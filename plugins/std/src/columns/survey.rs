@@ -1,52 +1,41 @@
 //! Learns the columns of an input of tables, before any of it is mapped.
 
-use std::collections::VecDeque;
-
 use partita_sdk::schema::File;
 use partita_sdk::{Error, Result, Setup, Values};
 use partita_table::InferredType;
+use partita_table::notation::Verdict;
 use serde::{Deserialize, Serialize};
 
+use super::first_records::FirstRecords;
 use super::header::file_error;
-use super::markers::{SAMPLE_BYTES, SAMPLE_ROWS};
-use super::{ColumnChoice, ColumnRef, Header, numbered_name};
+use super::header_checks::FileStart;
+use super::judge::{FileFields, Judge};
+use super::{ColumnChoice, ColumnRef, Divider, Header, Renames, Warning, numbered_name};
 use crate::limits::MAX_COLUMNS;
 
 /// How many records are read to find the width of a table whose header does not show it.
 const WIDTH_RECORDS: usize = 1000;
-/// Only this much of a record is divided to find a width, since each field is copied.
-const WIDTH_BYTES: usize = 4 << 20;
-/// How many records below a title are searched for the true header.
-const TITLE_RECORDS: usize = 100;
 
-/// How a mapper divides the records of one file. The survey calls it for headers and first records, and
-/// [`TableFile`](super::TableFile) for its header. Mapping does not use it for ordinary records.
-pub trait Divider {
-    /// The record's fields, or why it has none.
-    fn fields(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String>;
-
-    /// Like `fields`, for a record that may be the true header, and so may have another delimiter.
-    fn fields_of_header(&mut self, record: &[u8]) -> Result<Vec<Vec<u8>>, String> {
-        self.fields(record)
-    }
-
-    /// The delimiter that this record uses.
-    fn delimiter(&self, record: &[u8]) -> Vec<u8>;
-}
+type NamesAndDelimiter = (Vec<Vec<u8>>, Vec<u8>);
 
 /// What a survey tells every instance of the mapper.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Notes {
     /// The input's columns: the first file's, then those that later files add. Some may have no name.
     pub names: Vec<Vec<u8>>,
-    /// The first file's header, unless later files add columns.
+    /// The first file's header, unless later files add columns or the job renames any.
     pub header: Option<Vec<u8>>,
     /// The first file's delimiter.
     pub delimiter: Vec<u8>,
     /// Whether each column's first rows hold numbers or times. It is empty unless the mapper guesses.
     pub null_markers: Vec<bool>,
-    /// What those rows have shown of each.
+    /// What those rows have shown of each, and how to read it if it has another notation.
     pub inferred: Vec<InferredType>,
+    pub verdicts: Vec<Option<Verdict>>,
+    /// What is to be said of the columns that have strays.
+    pub warnings: Vec<Warning>,
+    /// Whether those rows have had every field in quotes, where their header has.
+    pub quotes_all: bool,
 }
 
 impl Notes {
@@ -61,21 +50,22 @@ impl Notes {
 pub struct TableSurvey {
     chosen: Vec<ColumnRef>,
     in_expressions: Vec<Vec<u8>>,
+    renames: Renames,
     /// Whether the job needs the columns of every file, and not just those that it names.
     needs_all_files: bool,
     needs_width: bool,
     has_header: bool,
+    /// Whether `has_header` is only a default, which each file must bear out.
+    doubts_header: bool,
     /// The entries of `input.null`.
     nulls: Vec<Vec<u8>>,
-    /// Whether a file may lack a column that the job names, as long as another has it.
-    may_lack_columns: bool,
+    /// Whether the mapper reads any table. A file may then lack a column that another has, and markers may be null in any column.
+    for_any_table: bool,
+    /// Whether the job may need the values of columns that it does not name.
+    needs_all_values: bool,
     columns: Header,
-    /// What each column's fields have been, and how many more rows and bytes are to be judged.
-    inferred: Vec<InferredType>,
-    unjudged: (usize, usize),
-    guesses: bool,
-    /// Whether markers may be null in any column, and not only in those that expressions read.
-    guesses_all: bool,
+    /// It is there if the mapper guesses what its columns hold.
+    judge: Option<Judge>,
     /// The names of the columns in which an earlier attempt has found words.
     with_words: Vec<Vec<u8>>,
     /// `None` until a file has shown its columns.
@@ -83,271 +73,168 @@ pub struct TableSurvey {
 }
 
 impl TableSurvey {
-    pub fn new(choice: &ColumnChoice, setup: &Setup) -> Self {
-        let wants = setup.wants();
+    /// The survey of a mapper whose files are CSV, or have fields of another kind.
+    pub fn new(choice: &ColumnChoice, setup: &Setup, is_csv: bool) -> Self {
+        let (wants, table) = (setup.wants(), &choice.table);
         let is_whole = choice.is_whole() && (wants.text || wants.columns || wants.table);
         let guesses = choice.for_any_table || choice.names_in_expressions().next().is_some();
-        let untyped = choice.table.types.columns.iter().filter(|column| column.exact.is_none());
+        let untyped = table.types.columns.iter().filter(|column| column.exact.is_none());
+        let with_words = Vec::from_iter(untyped.map(|column| column.name.clone()));
         Self {
-            guesses,
-            guesses_all: choice.for_any_table,
-            with_words: untyped.map(|column| column.name.clone()).collect(),
+            judge: guesses.then(|| Judge::new(!with_words.is_empty())),
+            with_words,
+            for_any_table: choice.for_any_table,
+            needs_all_values: choice.for_any_table && (table.uses.stores_types || choice.has_plugin_mapper),
             chosen: choice.columns().cloned().collect(),
             in_expressions: choice.names_in_expressions().collect(),
+            renames: choice.renames.clone(),
             needs_all_files: (is_whole || choice.for_any_table) && setup.has_header(),
-            needs_width: is_whole || choice.has_rest() || choice.for_any_table,
+            needs_width: is_whole
+                || choice.has_rest()
+                || choice.for_any_table
+                || !choice.renames.0.is_empty(),
             has_header: setup.has_header(),
+            doubts_header: is_csv && !table.header_is_known,
             nulls: setup.nulls(),
-            may_lack_columns: choice.for_any_table,
             columns: Header::default(),
-            inferred: Vec::new(),
-            unjudged: if guesses { (SAMPLE_ROWS, SAMPLE_BYTES) } else { (0, 0) },
             notes: None,
         }
     }
 
     /// Whether there is anything to learn.
     pub fn is_needed(&self) -> bool {
-        self.has_header || self.needs_width || self.guesses
+        self.has_header || self.doubts_header || self.needs_width || self.judge.is_some()
     }
 
     /// The columns that the job seeks by name.
     pub fn names(&self) -> Vec<Vec<u8>> {
-        self.chosen
-            .iter()
-            .filter_map(|column| Some(column.name()?.into()))
+        let chosen = self.chosen.iter().filter_map(|column| Some(column.name()?.into()));
+        chosen
             .chain(self.in_expressions.clone())
+            .chain(self.renames.0.keys().cloned().map(Vec::from))
             .collect()
     }
 
     /// Looks at a file, and answers whether it needs the next.
     pub fn visit(&mut self, file: &File, records: &mut Values, divider: &mut impl Divider) -> Result<bool> {
-        let mut judged = Vec::new();
-        while self.is_judging()
-            && let Some(record) = records.next()?
-        {
-            self.unjudged = (self.unjudged.0 - 1, self.unjudged.1.saturating_sub(record.data.len()));
-            judged.push(record.data.to_vec());
-        }
-        let records = &mut Records { first: judged.iter().map(Vec::as_slice).collect(), rest: records };
+        let mut records = FirstRecords::new(records);
+        let start = &mut FileStart { file, records: &mut records, divider, nulls: &self.nulls };
         let (names, delimiter) = match file.header {
-            Some(text) => (self.names_in(file, text, records, divider)?, divider.delimiter(text)),
-            None => {
-                let Some((width, delimiter)) = widest(records, divider)? else { return Ok(true) };
-                (vec![Vec::new(); width.min(MAX_COLUMNS)], delimiter)
-            }
+            Some(text) => (self.names_in(text, start)?, start.divider.delimiter(text)),
+            None if let Some(found) = self.unnamed_columns(start)? => found,
+            None => return Ok(true),
         };
-        let known = self.columns.names().len();
-        let header = Header::new(names);
+        let (known, header) = (self.columns.names().len(), Header::new(names));
         self.columns.extend(&header);
-        let indexes = self.columns.indexes_of(&header);
-        if self.guesses {
-            self.inferred.resize(self.columns.names().len(), InferredType::default());
-        }
-        self.judge(&header, &indexes, judged.iter().filter_map(|record| divider.fields(record).ok()));
-        let mut undecided = self.undecided();
-        while !undecided.is_empty()
-            && let Some(record) = records.rest.next()?
-        {
-            self.judge(&header, &indexes, divider.fields(&record.data).ok().into_iter());
-            undecided.retain(|index| !self.inferred[*index].has_values());
-        }
         match &mut self.notes {
             Some(notes) if self.columns.names().len() > known => notes.header = None,
             Some(_) => {}
             None => {
-                self.notes = Some(Notes { header: file.header.map(Vec::from), delimiter, ..Notes::default() })
+                let header = file.header.filter(|_| self.renames.0.is_empty()).map(Vec::from);
+                self.notes = Some(Notes { header, delimiter, ..Notes::default() })
             }
         }
-        Ok(self.needs_all_files || self.is_judging() || !undecided.is_empty())
+        let (guessed, width) = (Vec::from_iter(self.guessed()), self.columns.names().len());
+        let needs = [guessed.clone(), if self.needs_all_values { (0..width).collect() } else { guessed }];
+        let Some(judge) = &mut self.judge else { return Ok(self.needs_all_files) };
+        let fields = FileFields { divider, indexes: &self.columns.indexes_of(&header), nulls: &self.nulls };
+        judge.visit(file, records, fields, (width, &needs))?;
+        Ok(self.needs_all_files || judge.is_open(&needs))
     }
 
     /// The indexes of the columns whose markers the job must know to be null or text.
     fn guessed(&self) -> impl Iterator<Item = usize> {
-        let column = |name: &Vec<u8>| {
+        let named = self.in_expressions.iter().map(|name| {
             let text = String::from_utf8_lossy(name);
             let by_number = ColumnRef::numbered(&text).filter(|_| !self.columns.has_name(name));
             by_number.unwrap_or_else(|| ColumnRef::Name(text.into()))
-        };
-        let named = self.in_expressions.iter().map(column);
-        let all = named.chain(self.chosen.iter().filter(|_| self.guesses_all).cloned());
-        all.filter_map(|column| self.columns.find(&column).ok()).filter(|index| *index < self.inferred.len())
+        });
+        let all = named.chain(self.chosen.iter().filter(|_| self.for_any_table).cloned());
+        all.filter_map(|column| self.columns.find(&column).ok())
+            .filter(|index| *index < self.columns.names().len())
     }
 
-    /// Those of them that have had nothing but nulls and markers so far.
-    fn undecided(&self) -> Vec<usize> {
-        self.guessed().filter(|index| !self.inferred[*index].has_values()).collect()
-    }
-
-    fn takes_markers(&self, index: usize) -> bool {
-        let name = Some(self.columns.names()[index].clone()).filter(|name| !name.is_empty());
-        (self.guesses_all || self.guessed().any(|guessed| guessed == index))
-            && self.inferred[index].data_type().takes_markers()
-            && !self.with_words.contains(
-                &String::from_utf8_lossy(&name.unwrap_or_else(|| numbered_name(index))).as_bytes().to_vec(),
-            )
-    }
-
-    fn is_judging(&self) -> bool {
-        self.unjudged.0 > 0 && self.unjudged.1 > 0
-    }
-
-    /// Adds to the inferred types some rows of a file with this header, whose columns have these `indexes` in the input.
-    fn judge(
-        &mut self,
-        header: &Header,
-        indexes: &[Option<usize>],
-        rows: impl Iterator<Item = Vec<Vec<u8>>>,
-    ) {
-        // A header that is repeated may start with a byte-order mark.
-        let is_header = |fields: &Vec<Vec<u8>>| {
-            let mut named = fields.iter().zip(header.names()).filter(|(_, name)| !name.is_empty()).peekable();
-            named.peek().is_some() && named.all(|(field, name)| field.ends_with(name))
-        };
-        for fields in rows.filter(|fields| !is_header(fields)) {
-            for (field, index) in fields.iter().zip(indexes).filter(|(field, _)| !self.nulls.contains(field))
-            {
-                index.iter().for_each(|&index| self.inferred[index].add_text(field));
-            }
+    /// The columns of a file with no header, unless it is blank.
+    fn unnamed_columns(&self, start: &mut FileStart<impl Divider>) -> Result<Option<NamesAndDelimiter>> {
+        if self.doubts_header && !self.has_header {
+            start.refuse_header_as_row()?;
         }
+        let FileStart { records, divider, file, .. } = start;
+        let Some(delimiter) = records.rows(1, |record| divider.delimiter(record))?.pop() else {
+            return Ok(None);
+        };
+        let widths =
+            records.rows(WIDTH_RECORDS, |record| divider.fields(record).map_or(1, |fields| fields.len()))?;
+        let names = vec![Vec::new(); widths.into_iter().fold(1, usize::max).min(MAX_COLUMNS)];
+        Ok(Some((self.renames.apply(names).map_err(|why| file_error(file.name, why))?, delimiter)))
     }
 
     /// The column names in the header `text`. It fails if a chosen column is not among them.
-    fn names_in(
-        &self,
-        file: &File,
-        text: &[u8],
-        records: &mut Records,
-        divider: &mut impl Divider,
-    ) -> Result<Vec<Vec<u8>>> {
-        let divided = divider.fields(text);
-        if let Some(count) = divided.as_ref().ok().map(Vec::len).filter(|count| *count > MAX_COLUMNS) {
-            return Err(file_error(
-                file.name,
-                format_args!("the header has {count} columns, and the limit is {MAX_COLUMNS}"),
-            ));
+    fn names_in(&self, text: &[u8], start: &mut FileStart<impl Divider>) -> Result<Vec<Vec<u8>>> {
+        let (divided, fail) = (start.divider.fields(text), |why: String| file_error(start.file.name, why));
+        let own = divided.clone().unwrap_or_default();
+        if own.len() > MAX_COLUMNS {
+            return Err(fail(format!(
+                "the header has {} columns, and the limit is {MAX_COLUMNS}",
+                own.len()
+            )));
         }
-        let header = Header::new(divided.clone().unwrap_or_default());
+        let (file, header) = (start.file.name, Header::new(self.renames.apply(own.clone()).map_err(fail)?));
         let lacks_a_name = !self.chosen.iter().all(|column| header.has(column));
-        let is_lone = header.names().iter().filter(|name| !name.is_empty()).count() <= 1;
+        let is_lone = own.iter().filter(|name| !name.is_empty()).count() <= 1;
         if lacks_a_name || is_lone && self.chosen.iter().all(|column| column.index().is_some()) {
-            self.refuse_title(file, &header, records, divider)?;
+            start.refuse_title(&header, &self.chosen)?;
         }
-        let mut names = divided.map_err(|why| file_error(file.name, why))?;
-        self.chosen
-            .iter()
-            .filter(|column| !self.may_lack_columns || header.has(column))
-            .try_for_each(|column| header.find(column).map(drop))
-            .map_err(|why| file_error(file.name, why))?;
+        let own_header = Header::new(own.clone());
+        if self.doubts_header && !self.names().iter().any(|name| own_header.has_name(name)) {
+            start.refuse_metadata(&own)?;
+            start.refuse_row_as_header(&own)?;
+        }
+        divided.map_err(|why| file_error(file, why))?;
+        for column in self.chosen.iter().filter(|column| !self.for_any_table || header.has(column)) {
+            header.find(column).map_err(|why| file_error(file, why))?;
+        }
         // A delimiter at the end of each line makes no column.
+        let mut names = header.names().to_vec();
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
         if named < names.len() && self.needs_width {
-            names.truncate(widest_with_data(records, divider)?.max(named));
+            let with_data = |fields: Vec<Vec<u8>>| {
+                fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1)
+            };
+            let widths = start
+                .records
+                .rows(WIDTH_RECORDS, |record| start.divider.fields(record).map_or(0, with_data))?;
+            names.truncate(widths.into_iter().fold(named, usize::max));
         }
         Ok(names)
-    }
-
-    /// Fails with the right `skip_lines` if `header` is a title, and the true header stands below it.
-    fn refuse_title(
-        &self,
-        file: &File,
-        header: &Header,
-        records: &mut Records,
-        divider: &mut impl Divider,
-    ) -> Result {
-        let by_name = self.chosen.iter().any(|column| column.index().is_none());
-        let width = header.names().len();
-        let mut skip_lines = file.skipped_lines + lines(file.header.unwrap_or_default());
-        // Where columns go by number, only the file's shape can tell a title.
-        let mut looks_like_title =
-            width > 2 || self.chosen.iter().any(|column| column.index() >= Some(width));
-        for _ in 0..TITLE_RECORDS {
-            let Some(record) = records.next()? else { break };
-            let below = Header::new(divider.fields_of_header(record).unwrap_or_default());
-            let filled = below.names().iter().filter(|name| !name.trim_ascii().is_empty()).count();
-            let is_header = match by_name {
-                true => self.chosen.iter().all(|column| below.has(column)),
-                false => looks_like_title && filled > 1 && filled == below.names().len(),
-            };
-            if is_header {
-                let (line, title) =
-                    (skip_lines + 1, file.header.map(partita_sdk::Datum::new).unwrap_or_default());
-                let hint = format!("set input.skip_lines = {skip_lines}");
-                return Err(file_error(
-                    file.name,
-                    format_args!("{title} is not the header, which is on line {line}: {hint}"),
-                ));
-            } else if !by_name && filled > 1 {
-                break;
-            }
-            looks_like_title |= filled == 0;
-            skip_lines += lines(record);
-        }
-        Ok(())
     }
 
     /// The notes for the mapper's instances, once a file has shown its columns.
     pub fn notes(&self) -> Result<Option<Vec<u8>>> {
         let Some(Notes { header, delimiter, .. }) = &self.notes else { return Ok(None) };
-        for column in self.chosen.iter().filter(|_| self.has_header && self.may_lack_columns) {
+        for column in self.chosen.iter().filter(|_| self.has_header && self.for_any_table) {
             self.columns.find(column)?;
         }
-        let notes = Notes {
-            names: self.columns.names().to_vec(),
-            header: header.clone(),
-            delimiter: delimiter.clone(),
-            null_markers: (0..self.inferred.len()).map(|index| self.takes_markers(index)).collect(),
-            inferred: self.inferred.clone(),
-        };
+        let names = self.columns.names().to_vec();
+        let mut notes =
+            Notes { names, header: header.clone(), delimiter: delimiter.clone(), ..Notes::default() };
+        if let Some(judge) = &self.judge {
+            (notes.inferred, notes.verdicts, notes.quotes_all) =
+                (judge.inferred(), judge.verdicts(), judge.quotes_all);
+            let guessed = Vec::from_iter(self.guessed());
+            for (index, name) in notes.names.iter().enumerate() {
+                let name = if name.is_empty() { &numbered_name(index) } else { name };
+                let is_guessed = self.for_any_table || guessed.contains(&index);
+                let has_words =
+                    self.with_words.iter().any(|own| own == String::from_utf8_lossy(name).as_bytes());
+                notes
+                    .null_markers
+                    .push(is_guessed && notes.inferred[index].data_type().takes_markers() && !has_words);
+                notes.warnings.extend(
+                    is_guessed.then(|| judge.warning(index, name, notes.verdicts[index].as_ref())).flatten(),
+                );
+            }
+        }
         serde_json::to_vec(&notes).map(Some).map_err(Error::from)
     }
-}
-
-/// A file's records, of which the first have been read already.
-struct Records<'a> {
-    first: VecDeque<&'a [u8]>,
-    rest: &'a mut Values,
-}
-
-impl Records<'_> {
-    fn next(&mut self) -> Result<Option<&[u8]>> {
-        match self.first.pop_front() {
-            Some(record) => Ok(Some(record)),
-            None => Ok(self.rest.next()?.map(|record| record.data.bytes())),
-        }
-    }
-}
-
-/// How many lines a record takes.
-fn lines(record: &[u8]) -> u64 {
-    let ends_line =
-        |&at: &usize| record[at] == b'\n' || record[at] == b'\r' && record.get(at + 1) != Some(&b'\n');
-    1 + (0..record.len()).filter(ends_line).count() as u64
-}
-
-/// The most fields in any of the first records that are not blank, and the delimiter of the first.
-fn widest(records: &mut Records, divider: &mut impl Divider) -> Result<Option<(usize, Vec<u8>)>> {
-    let mut found: Option<(usize, Vec<u8>)> = None;
-    let mut seen = 0;
-    while seen < WIDTH_RECORDS
-        && let Some(record) = records.next()?
-    {
-        let fields = divider.fields(&record[..record.len().min(WIDTH_BYTES)]).unwrap_or_default();
-        if !record.trim_ascii().is_empty() {
-            let (width, _) = found.get_or_insert_with(|| (1, divider.delimiter(record)));
-            (*width, seen) = (fields.len().max(*width), seen + 1);
-        }
-    }
-    Ok(found)
-}
-
-/// The most fields in any of the first records, up to the last that is not empty.
-fn widest_with_data(records: &mut Records, divider: &mut impl Divider) -> Result<usize> {
-    let mut width = 0;
-    for _ in 0..WIDTH_RECORDS {
-        let Some(record) = records.next()? else { break };
-        let fields = divider.fields(&record[..record.len().min(WIDTH_BYTES)]).unwrap_or_default();
-        width = width.max(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
-    }
-    Ok(width)
 }

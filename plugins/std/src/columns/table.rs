@@ -2,10 +2,14 @@
 
 use partita_sdk::{Column, Error, Result, Setup, Type};
 use partita_table::InferredType;
+use partita_table::notation::Verdict;
 
 use super::header::{ENDINGS_HINT, file_error};
 use super::survey::Notes;
-use super::{ColumnChoice, ColumnRef, Divider, FoundColumn, Header, Names, RepeatedHeader, numbered_name};
+use super::{
+    ColumnChoice, ColumnRef, Divider, FoundColumn, Header, Names, Renames, RepeatedHeader, Warning,
+    numbered_name,
+};
 
 /// Finds columns in the instance's file, and names them as the input's first file does. The slot of a
 /// [`FoundColumn`] column is its index in the file.
@@ -13,13 +17,18 @@ pub struct TableFile {
     file: String,
     /// The file's own header. A trial has none.
     header: Option<Header>,
-    header_text: Vec<u8>,
+    repeated_header: Option<RepeatedHeader>,
+    renames: Renames,
     has_header: bool,
     /// The columns of the whole input.
     columns: Header,
     /// Whether each of them was guessed to hold numbers or times.
     null_markers: Vec<bool>,
     inferred: Vec<InferredType>,
+    verdicts: Vec<Option<Verdict>>,
+    pub warnings: Vec<Warning>,
+    /// Whether the input's first rows have had every field in quotes, where their header has.
+    pub quotes_all: bool,
     /// Whether a column that only other files have is null here.
     may_lack_columns: bool,
     first_header: Option<Vec<u8>>,
@@ -35,12 +44,30 @@ impl TableFile {
             .map(|text| divider.fields(text))
             .transpose()
             .map_err(|why| file_error(file, why))?;
-        let Notes { names: columns, header: first_header, delimiter, null_markers, inferred } =
-            Notes::of(setup)?;
+        let repeated_header =
+            setup.header().zip(names.as_ref()).and_then(|(text, names)| RepeatedHeader::new(text, names));
+        let names = names
+            .map(|names| choice.renames.apply(names))
+            .transpose()
+            .map_err(|why| file_error(file, why))?;
+        let Notes {
+            names: columns,
+            header: first_header,
+            delimiter,
+            null_markers,
+            inferred,
+            verdicts,
+            warnings,
+            quotes_all,
+        } = Notes::of(setup)?;
         Ok(Self {
             file: file.into(),
             header: names.map(Header::new),
-            header_text: setup.header().unwrap_or_default().into(),
+            repeated_header,
+            renames: choice.renames.clone(),
+            verdicts,
+            warnings,
+            quotes_all,
             has_header: setup.has_header(),
             columns: Header::new(columns),
             null_markers,
@@ -58,7 +85,7 @@ impl TableFile {
 
     /// The matcher for the file's header among its records.
     pub fn repeated_header(&self) -> Option<RepeatedHeader> {
-        RepeatedHeader::new(&self.header_text, self.header.as_ref()?.names())
+        self.repeated_header.clone()
     }
 
     /// Finds `column` in this file. `option` is the option that names it, for errors.
@@ -69,9 +96,15 @@ impl TableFile {
                 FoundColumn::MISSING
             }
             (Some(header), _) => header.find(column).map_err(|error| file_error(&self.file, error))?,
-            (None, index) if self.has_header || index.is_some() => known.unwrap_or(0),
+            (None, index) if self.has_header || index.is_some() || known.is_some() => known.unwrap_or(0),
+            (None, _)
+                if self.columns.names().is_empty()
+                    && column.name().is_some_and(|name| self.may_name(name)) =>
+            {
+                0
+            }
             (None, _) => {
-                let hint = format!("names need `header = true` in [input]. {ENDINGS_HINT}");
+                let hint = format!("names need `header = true` in [input], or `rename`. {ENDINGS_HINT}");
                 return Err(Error::option(
                     option,
                     format_args!("{column} is not a column number from 1, and {hint}"),
@@ -80,6 +113,11 @@ impl TableFile {
         };
         let unknown = || Column::new(column.name().unwrap_or_default(), Type::Text);
         Ok(FoundColumn { slot, column: known.map_or_else(unknown, |index| self.column(index)) })
+    }
+
+    /// Whether a column of a file with no header may have this name.
+    fn may_name(&self, name: &str) -> bool {
+        ColumnRef::numbered(name).is_some() || self.renames.gives(name.as_bytes())
     }
 
     /// The names in the input's headers, once they have been seen.
@@ -101,6 +139,28 @@ impl TableFile {
     /// As [`ColumnSource::sampled`](super::ColumnSource::sampled).
     pub fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
         self.inferred.iter().enumerate().map(|(index, inferred)| (self.name(index), *inferred)).collect()
+    }
+
+    /// As [`ColumnSource::verdicts`](super::ColumnSource::verdicts).
+    pub fn verdicts(&self) -> Vec<(Vec<u8>, Verdict)> {
+        let verdicts = self.verdicts.iter().enumerate();
+        let named = verdicts
+            .filter_map(|(index, verdict)| verdict.clone().map(|verdict| (self.name(index), verdict)));
+        named.filter(|(name, _)| self.columns.count(name) < 2).collect()
+    }
+
+    /// For each field of this file, whether its column's first rows have been text or nothing. `is_string` tells which names the
+    /// job gives that type.
+    pub fn text_fields(&self, is_string: impl Fn(&[u8]) -> bool) -> Vec<bool> {
+        let mut are_text = vec![true; self.width()];
+        for (index, (inferred, file_index)) in self.inferred.iter().zip(self.file_indexes()).enumerate() {
+            let has_values =
+                inferred.data_type() != partita_table::DataType::String || self.verdicts[index].is_some();
+            if has_values && file_index < are_text.len() && !is_string(&self.name(index)) {
+                are_text[file_index] = false;
+            }
+        }
+        are_text
     }
 
     fn column(&self, index: usize) -> Column {

@@ -6,12 +6,14 @@ use partita_csv::sniff::{self, USUAL_DELIMITERS};
 use partita_csv::{CsvFile, Malformed, Splitter};
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
+use partita_table::notation::Verdict;
 use partita_table::{Arena, Field, InferredType};
 
 use super::table::{Scanned, Scanner};
 use crate::columns::{
-    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, Names, ORDER,
-    REPEATED_HEADERS, RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, DROP, Divider, FoundColumn, KEY, Names,
+    ORDER, RENAME, REPEATED_HEADERS, RepeatedHeader, Row, SELECT, Selection, TableFile, TableSurvey, VALUE,
+    WHERE, Warning,
 };
 
 pub const DELIMITER: Opt =
@@ -38,6 +40,8 @@ pub struct Csv {
     keeps_empty_rows: bool,
     /// Whether `""` is a row, as it is in a table of one column, where an empty line would be none.
     keeps_lone_null: bool,
+    /// For each field of a record, whether `""` is the empty string there, and not null.
+    empty_strings: Vec<bool>,
     options: Options,
     survey: TableSurvey,
 }
@@ -45,7 +49,8 @@ pub struct Csv {
 #[derive(Clone, Copy)]
 struct Options {
     delimiter: Option<u8>,
-    trim: bool,
+    /// `None` leaves it to each file's header.
+    trim: Option<bool>,
 }
 
 impl Options {
@@ -59,13 +64,18 @@ impl Options {
                 return Err(Error::option("delimiter", message));
             }
         };
-        Ok(Self { delimiter, trim: setup.option_or("trim", trims_by_default)? })
+        Ok(Self {
+            delimiter,
+            trim: setup.option::<Option<bool>>("trim")?.or(trims_by_default.then_some(true)),
+        })
     }
 
     /// The divider for a file of this dialect, or for standard CSV if the host gave none.
-    fn divider(self, file: Option<CsvFile>, names: Vec<Vec<u8>>) -> CsvDivider {
+    fn divider(self, file: Option<CsvFile>, header: Option<&[u8]>, names: Vec<Vec<u8>>) -> CsvDivider {
         let standard = CsvFile { delimiter: self.delimiter.unwrap_or(b','), ..CsvFile::STANDARD };
-        CsvDivider { splitter: Splitter::new(file.unwrap_or(standard), self.trim), options: self, names }
+        let file = file.unwrap_or(standard);
+        let trims = self.trim.unwrap_or_else(|| header.is_some_and(|header| sniff::is_padded(header, file)));
+        CsvDivider { splitter: Splitter::new(file, trims), options: self, names }
     }
 }
 
@@ -85,7 +95,24 @@ impl Divider for CsvDivider {
         let file = self.splitter.file();
         let delimiter = self.options.delimiter.or_else(|| sniff::header_delimiter(record, &self.names, file));
         let file = CsvFile { delimiter: delimiter.unwrap_or(file.delimiter), ..file };
-        self.options.divider(Some(file), Vec::new()).fields(record)
+        self.options.divider(Some(file), Some(record), Vec::new()).fields(record)
+    }
+
+    #[inline]
+    fn visit(&mut self, record: &[u8], mut each: impl FnMut(usize, &[u8])) -> bool {
+        let (splitter, mut value) = (&mut self.splitter, Vec::new());
+        let count = splitter.split(record).map_or(0, |()| splitter.count());
+        (0..count).fold(true, |are_quoted, index| {
+            let field = splitter.field(record, index);
+            if field.has_escapes {
+                value.clear();
+                splitter.unquote(&record[field.text.clone()], &mut value);
+            }
+            each(index, if field.has_escapes { &value } else { &record[field.text] });
+            // A delimiter at the end of each line makes no field.
+            are_quoted
+                && (field.quoted || index > 0 && index + 1 == count && splitter.file().trailing_delimiter)
+        })
     }
 
     fn delimiter(&self, _record: &[u8]) -> Vec<u8> {
@@ -129,6 +156,14 @@ impl ColumnSource for CsvSource<'_> {
 
     fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
         self.table.sampled()
+    }
+
+    fn verdicts(&self) -> Vec<(Vec<u8>, Verdict)> {
+        self.table.verdicts()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.table.warnings.clone()
     }
 
     fn names(&self) -> Names {
@@ -178,7 +213,7 @@ impl Rewriter {
 fn expect_commas(record: &[u8]) -> Result {
     match record.iter().find(|&&byte| byte == b'"' || byte != b'|' && USUAL_DELIMITERS.contains(&byte)) {
         Some(&other @ (b';' | b'\t')) if !super::is_blank(record) => Err(Error::reject(format_args!(
-            r#"no header shows the delimiter, and it may not be a comma: set `delimiter` to {:?} or ",""#,
+            r#"no header shows the delimiter, and it may not be a comma: pass --delimiter, or set `delimiter`, to {:?} or ",""#,
             char::from(other).to_string()
         ))),
         _ => Ok(()),
@@ -218,7 +253,7 @@ impl Csv {
             && self.splitter.may_be_several_rows(record)
         {
             return Err(Error::reject(
-                r#"a quote joins several lines, each of which is a whole row by itself. If quotes are ordinary text in this file, set `quote = ""` in [input]; if this is one row, set `quote = '"'`"#,
+                r#"a quote joins several lines, each of which is a whole row by itself. If quotes are ordinary text in this file, set `quote = ""` in [input], or pass --set input.quote=; if this is one row, set `quote = '"'`, or pass --set 'input.quote="'"#,
             ));
         }
         Ok(true)
@@ -254,19 +289,27 @@ impl Scanner for Csv {
         ORDER,
         COLUMNS,
         WHERE,
+        SELECT,
+        DROP,
+        RENAME,
         DELIMITER,
         Opt::boolean("trim", "whether spaces around a field without quotes are dropped (default: true)"),
     ];
 
     fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
         let options = Options::read(setup, !choice.for_any_table)?;
-        let mut divider = options.divider(setup.csv(), Vec::new());
-        let (table, splitter) = (TableFile::new(setup, choice, &mut divider)?, divider.splitter);
+        let mut divider = options.divider(setup.csv(), setup.header(), Vec::new());
+        let table = TableFile::new(setup, choice, &mut divider)?;
+        // Where every field has quotes, so has a null. In a table of one column, it needs them to be a row at all.
+        let quotes_nulls =
+            table.quotes_all && setup.header().is_none_or(|header| divider.visit(header, |_, _| ()));
+        let (splitter, has_empty_strings) =
+            (divider.splitter, choice.for_any_table && !quotes_nulls && table.width() > 1);
         let mut source = CsvSource {
             table: &table,
             slots: HashMap::new(),
             indexes: Vec::new(),
-            gives_rows: choice.for_any_table && !options.trim && table.is_in_order(),
+            gives_rows: choice.for_any_table && !splitter.trims() && table.is_in_order(),
         };
         let selection = Selection::new(choice, setup, &mut source)?;
         let header_width = table.header_width().unwrap_or(usize::MAX);
@@ -294,11 +337,16 @@ impl Scanner for Csv {
             gives_rows: selection.takes_rows,
             repeated_header: table.repeated_header().filter(|_| !choice.table.machine_written),
             keeps_empty_rows: choice.table.machine_written,
+            empty_strings: if has_empty_strings {
+                table.text_fields(|name| choice.is_string(name))
+            } else {
+                Vec::new()
+            },
             keeps_lone_null: choice.for_any_table && header_width == 1,
             rewriter,
             format_is_csv: setup.is_csv(),
             options,
-            survey: TableSurvey::new(choice, setup),
+            survey: TableSurvey::new(choice, setup, true),
         };
         Ok((scanner, selection))
     }
@@ -315,7 +363,7 @@ impl Scanner for Csv {
     }
 
     fn survey(&mut self, file: &File, records: &mut Values) -> Result<bool> {
-        let mut divider = self.options.divider(file.csv, self.survey.names());
+        let mut divider = self.options.divider(file.csv, file.header, self.survey.names());
         self.survey.visit(file, records, &mut divider)
     }
 
@@ -341,10 +389,15 @@ impl Scanner for Csv {
         if is_doubtful && !self.check(record)? {
             return Ok(Scanned::PassedOver(BLANK_RECORDS));
         }
-        let Self { splitter, indexes, .. } = self;
+        let Self { splitter, indexes, empty_strings, .. } = self;
         for &index in &*indexes {
             row.fields.push(match (index < splitter.count()).then(|| splitter.field(record, index)) {
                 Some(field) if field.has_escapes => unquoted(splitter, &record[field.text], row.arena),
+                Some(field)
+                    if field.quoted && field.text.is_empty() && empty_strings.get(index) == Some(&true) =>
+                {
+                    Field::string(&[])
+                }
                 Some(field) => Field::text(&record[field.text]),
                 None => Field::MISSING,
             });
@@ -354,7 +407,7 @@ impl Scanner for Csv {
         }
         if self.gives_rows {
             row.text = row.arena.text(|as_row| {
-                splitter.append_row(record, as_row);
+                splitter.append_row(record, empty_strings, as_row);
                 // Any fields beyond the table's are empty, and so are those that the record lacks.
                 as_row.resize(
                     (as_row.len() + self.data_width).saturating_sub(splitter.count()),

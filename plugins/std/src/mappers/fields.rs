@@ -4,12 +4,14 @@ use memchr::memmem::Finder;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_table::Field;
+use partita_table::notation::Verdict;
 
 use super::is_blank;
 use super::table::{Scanned, Scanner};
 use crate::columns::{
-    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, Divider, FoundColumn, KEY, Names, ORDER,
-    REPEATED_HEADERS, RepeatedHeader, Row, Selection, TableFile, TableSurvey, VALUE, WHERE,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, DROP, Divider, FoundColumn, KEY, Names,
+    ORDER, RENAME, REPEATED_HEADERS, RepeatedHeader, Row, SELECT, Selection, TableFile, TableSurvey, VALUE,
+    WHERE, Warning,
 };
 
 enum Delimiter {
@@ -95,8 +97,20 @@ impl ColumnSource for FieldsSource<'_> {
         self.table.all()
     }
 
+    fn has(&self, name: &[u8]) -> bool {
+        self.table.has(name)
+    }
+
     fn rest(&mut self, first: FoundColumn) -> Vec<FoundColumn> {
         self.table.rest(first)
+    }
+
+    fn verdicts(&self) -> Vec<(Vec<u8>, Verdict)> {
+        self.table.verdicts()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.table.warnings.clone()
     }
 
     fn names(&self) -> Names {
@@ -156,6 +170,9 @@ impl Scanner for Fields {
         ORDER,
         COLUMNS,
         WHERE,
+        SELECT,
+        DROP,
+        RENAME,
         Opt::text("delimiter", "what stands between fields (default: any run of spaces and tabs)"),
     ];
 
@@ -190,7 +207,7 @@ impl Scanner for Fields {
             delimiter,
             repeated_header: table.repeated_header(),
             rewriter,
-            survey: TableSurvey::new(choice, setup),
+            survey: TableSurvey::new(choice, setup, false),
         };
         Ok((scanner, selection))
     }

@@ -32,7 +32,7 @@ fn as_text(record: &[u8]) -> partita_sdk::Result<&str> {
 #[cold]
 fn too_wide(fields: usize, columns: usize) -> partita_sdk::Error {
     partita_sdk::Error::reject(format_args!(
-        "the record has {fields} fields and the input only {columns} columns: list the columns to keep in `value`"
+        "the record has {fields} fields and the input only {columns} columns: list the columns to keep in `value`, or pass --select"
     ))
 }
 

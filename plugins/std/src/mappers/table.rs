@@ -1,10 +1,13 @@
 //! What makes a mapper of tables out of a [`Scanner`]. The host hands it many records at a time, or a batch, and not through the ABI.
 
+use partita_sdk::Column;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_table::{Arena, Batch, DataType, InferredType};
 
-use crate::columns::{Aggregator, ColumnChoice, Failures, Findings, Row, RowSink, Selection, Stopped};
+use crate::columns::{
+    Aggregator, ColumnChoice, Failures, Findings, Row, RowSink, Selection, Stopped, Warning,
+};
 
 /// What a record has turned out to be.
 pub enum Scanned {
@@ -66,8 +69,11 @@ pub trait TableMapper {
     /// Whether its expressions name a column of the folders that the files have too, and so is read from those.
     fn names_hidden_folder(&self) -> bool;
 
-    /// What the first rows have shown of the column of text with this name.
-    fn sampled(&self, name: &[u8]) -> Option<InferredType>;
+    /// What the first rows have shown of a column of text that it emits.
+    fn sampled(&self, column: &Column) -> Option<InferredType>;
+
+    /// What is to be said of its columns, unless they end up with a type.
+    fn warnings(&self) -> Vec<Warning>;
 
     /// The names of the first columns of its key and its order that sort as their types do, each with whether it descends.
     fn sorted_by(&self) -> Vec<(String, bool)>;
@@ -118,8 +124,12 @@ impl<S: Scanner> TableMapper for Table<S> {
         self.selection.names_hidden_folder
     }
 
-    fn sampled(&self, name: &[u8]) -> Option<InferredType> {
-        self.selection.sampled.get(name).copied()
+    fn sampled(&self, column: &Column) -> Option<InferredType> {
+        self.selection.sampled(column)
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.selection.warnings.clone()
     }
 
     fn sorted_by(&self) -> Vec<(String, bool)> {

@@ -39,7 +39,7 @@ fn read_columns(setup: &Setup, system: &str, can_hash: fn(&DataType) -> bool) ->
             wanted.or(own.map(|own| &*own.type_name)).unwrap_or("string").parse().map_err(Error::new)?;
         if let Some(own) = own.filter(|_| !can_hash(&data_type)) {
             return Err(Error::usage(format_args!(
-                "{system} cannot hash the column {:?}, which is {data_type}: give it another type in input.types, or choose another column",
+                "{system} cannot hash the column {:?}, which is {data_type}: give it another type with --type or in input.types, or choose another column",
                 own.name
             )));
         }

@@ -2,14 +2,15 @@
 //! record lacks is null.
 
 mod pointers;
-mod scanner;
 mod survey;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
 use partita_sdk::{Column, Type};
+use partita_table::json::string_text;
 use partita_table::{Arena, Field, InferredType};
 use serde::de::IgnoredAny;
 
@@ -18,8 +19,8 @@ use self::survey::{JsonSurvey, Notes};
 use super::is_blank;
 use super::table::{Scanned, Scanner};
 use crate::columns::{
-    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, Names, ORDER, Row,
-    Selection, VALUE, WHERE, numbered_name,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, DROP, FoundColumn, KEY, Names, ORDER,
+    RENAME, Renames, Row, SELECT, Selection, VALUE, WHERE, numbered_name,
 };
 use crate::limits::MAX_JSON_DEPTH;
 
@@ -58,13 +59,26 @@ struct JsonSource {
     chosen: Vec<(usize, ColumnRef)>,
     notes: Notes,
     keeps_types: bool,
+    renames: Renames,
 }
 
 impl JsonSource {
+    /// The slot of a path. Its first step may have had other names in the records, and all then fill the one slot.
     fn slot(&mut self, path: Vec<Step>) -> usize {
-        let slot = self.pointers.add(path, self.slots);
+        let (name, renames) = (&path[0].0, &self.renames.0);
+        let old = renames.iter().filter(|(_, new)| *new == name).map(|(old, _)| (old.clone(), None));
+        // A name that is given up stands for no member, unless another gets it.
+        let own = if renames.contains_key(name) { (format!("\0{name}"), None) } else { path[0].clone() };
+        let firsts = Vec::from_iter(old.chain([own]));
+        let slot = firsts
+            .into_iter()
+            .fold(self.slots, |slot, first| self.pointers.add([&[first], &path[1..]].concat(), slot));
         self.slots = self.slots.max(slot + 1);
         slot
+    }
+
+    fn new_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.renames.0.get(name).map_or(name, |new| new)
     }
 
     fn column(&self, name: Vec<u8>, kind: Type) -> Column {
@@ -97,27 +111,30 @@ impl ColumnSource for JsonSource {
                 column: Column::new("value", Type::Text),
             }];
         }
-        let columns = self.notes.columns.clone();
-        let found = |(name, index): Step| {
+        let (columns, mut slots) = (self.notes.columns.clone(), std::collections::HashSet::new());
+        let found = |(member, index): Step| {
+            let name = if index.is_none() { self.new_name(&member) } else { &member }.to_owned();
             let column = self.column(index.map_or_else(|| name.clone().into(), numbered_name), Type::Json);
             // An element gets the path that a job's number gives it, and so the same slot.
             let path =
                 index.map_or_else(|| vec![(name.clone(), None)], |index| path(&ColumnRef::Number(index + 1)));
             let slot = self.slot(path);
             if index.is_none() {
-                self.pointers.mark_column(&name);
+                self.pointers.mark_column(&member);
             }
             FoundColumn { slot, column }
         };
-        columns.into_iter().map(found).collect()
+        columns.into_iter().map(found).filter(|found| slots.insert(found.slot)).collect()
     }
 
     fn has(&self, name: &[u8]) -> bool {
-        self.notes.columns.iter().any(|(member, _)| member.as_bytes() == name)
+        let is_it = |member: &String| self.new_name(member).as_bytes() == name;
+        self.notes.columns.iter().any(|(member, _)| is_it(member))
+            || self.renames.0.keys().any(|old| is_it(old) && self.notes.inferred.contains_key(old))
     }
 
     fn sampled(&self) -> Vec<(Vec<u8>, InferredType)> {
-        self.notes.inferred.iter().map(|(name, inferred)| (name.clone().into(), *inferred)).collect()
+        self.notes.inferred.iter().map(|(name, inferred)| (self.new_name(name).into(), *inferred)).collect()
     }
 
     fn names(&self) -> Names {
@@ -131,7 +148,7 @@ impl ColumnSource for JsonSource {
 
 impl Scanner for Json {
     const ABOUT: &str = "Picks the key, value and order from JSON Lines, by pointers such as /user/id";
-    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER, COLUMNS, WHERE];
+    const OPTIONS: &[Opt] = &[KEY, VALUE, ORDER, COLUMNS, WHERE, SELECT, DROP, RENAME];
 
     fn new(setup: &Setup, choice: &ColumnChoice) -> Result<(Self, Selection)> {
         if setup.is_csv() {
@@ -141,10 +158,11 @@ impl Scanner for Json {
         let notes = setup.notes().map(serde_json::from_slice).transpose()?.unwrap_or_default();
         let keeps_types =
             wants.types || choice.for_any_table || choice.names_in_expressions().next().is_some();
-        let mut source = JsonSource { notes, keeps_types, ..JsonSource::default() };
+        let mut source =
+            JsonSource { notes, keeps_types, renames: choice.renames.clone(), ..JsonSource::default() };
         let selection = Selection::new(choice, setup, &mut source)?;
         let mut survey = JsonSurvey::default();
-        survey.unseen = source.chosen;
+        (survey.unseen, survey.renames) = (source.chosen, source.renames);
         survey.needs_columns = selection.reads_to_end || choice.has_plugin_mapper;
         survey.needs_types = wants.types && choice.plain_key().next().is_some();
         let scanner = Self {
@@ -185,14 +203,14 @@ impl Scanner for Json {
             )));
         }
         for found in &self.found {
-            row.fields.push(found.clone().map_or(Ok(Field::NULL), |value| field(&text[value], row.arena))?);
+            row.fields.push(found.clone().map_or(Field::NULL, |value| field(&text[value], row.arena)));
         }
         Ok(Scanned::Row)
     }
 }
 
 const JSON_LINES_HINT: &str =
-    "JSON Lines has one whole object on each line, as `jq -c '.[]'` makes of an array";
+    "JSON Lines has one whole object on each line; std.rows also reads a file that is one array of objects";
 
 /// Says why the scanner has refused a record.
 #[cold]
@@ -200,28 +218,25 @@ fn rejection(text: &str) -> Error {
     if nests_too_deeply(text.as_bytes()) {
         return Error::reject(format_args!("the JSON is nested more than {MAX_JSON_DEPTH} deep"));
     }
-    let parsed = pointers::children(text, |_, _| ()).and_then(|()| serde_json::from_str::<IgnoredAny>(text));
-    parsed.map_or_else(not_json, |_| Error::reject(format_args!("the record is not JSON; {JSON_LINES_HINT}")))
-}
-
-#[cold]
-fn not_json(error: serde_json::Error) -> Error {
     // The parser sees one record, so its line number would only mislead.
-    let cause = error.to_string().replace(" at line 1 column ", " at byte ");
+    let cause = serde_json::from_str::<IgnoredAny>(text).map_or_else(
+        |error| error.to_string().replace(" at line 1 column ", " at byte "),
+        |_| "expected an object or an array".into(),
+    );
     Error::reject(format_args!("the record is not JSON ({cause}); {JSON_LINES_HINT}"))
 }
 
 /// A string's own text, a null for `null`, and any other value as it is written.
 #[inline(always)]
-fn field<'a>(json: &'a str, arena: &'a Arena) -> Result<Field<'a>> {
-    let mut decoded = Ok(());
-    let field = match json.as_bytes() {
+fn field<'a>(json: &'a str, arena: &'a Arena) -> Field<'a> {
+    match json.as_bytes() {
         b"null" => Field::NULL,
-        [b'"', inner @ .., b'"'] if !scan::contains(inner, *b"\\") => Field::string(inner),
-        [b'"', ..] => Field::string(arena.text(|text| decoded = pointers::append_string(json, text))),
+        string @ [b'"', ..] => match string_text(string).expect("the scanner has checked the string") {
+            Cow::Borrowed(text) => Field::string(text),
+            Cow::Owned(text) => Field::string(arena.copy(&text)),
+        },
         other => Field::text(other),
-    };
-    decoded.map(|()| field).map_err(not_json)
+    }
 }
 
 fn nests_too_deeply(record: &[u8]) -> bool {

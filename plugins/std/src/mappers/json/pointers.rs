@@ -1,14 +1,10 @@
 //! Follows several JSON pointers through a document in one pass, building nothing on the way.
 
-use std::fmt;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use partita_table::json::{Name, Scanner, string_text};
 use partita_table::packed;
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
-
-use super::scanner::{Name, Scanner};
 
 /// One step of a pointer: the member name that it matches in an object, and the index in an array.
 pub type Step = (String, Option<usize>);
@@ -144,9 +140,7 @@ impl Pointers {
 
     #[cold]
     fn named_with_escapes(&self, quoted: &[u8]) -> Option<&[usize]> {
-        StringReader(|name: &[u8]| self.named(name))
-            .deserialize(&mut serde_json::Deserializer::from_slice(quoted))
-            .ok()
+        Some(self.named(&string_text(quoted)?))
     }
 
     #[inline(always)]
@@ -169,83 +163,19 @@ fn filter_bit(name: &[u8]) -> u64 {
     1 << ((name.len() + 5 * byte(name.len() / 2) + 3 * byte(name.len().wrapping_sub(1))) % 64)
 }
 
-const EXPECTED: &str = "an object or an array";
-
-/// Shows `each` the step to every member or element of `text`, with its value, in order.
-pub fn children(text: &str, each: impl FnMut(Step, &str)) -> serde_json::Result<()> {
-    struct Children<F>(F);
-
-    impl<'de, F: FnMut(Step, &str)> Visitor<'de> for Children<F> {
-        type Value = ();
-
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str(EXPECTED)
-        }
-
-        fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
-            while let Some(name) = members
-                .next_key_seed(StringReader(|name: &[u8]| String::from_utf8_lossy(name).into_owned()))?
-            {
-                self.0((name, None), members.next_value::<&RawValue>()?.get());
-            }
-            Ok(())
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
-            let mut index = 0;
-            while let Some(value) = elements.next_element::<&RawValue>()? {
-                self.0((index.to_string(), Some(index)), value.get());
-                index += 1;
-            }
-            Ok(())
-        }
-    }
-
-    serde_json::Deserializer::from_str(text).deserialize_any(Children(each))
-}
-
-/// Appends the text of a JSON string.
-pub fn append_string(string: &str, text: &mut Vec<u8>) -> serde_json::Result<()> {
-    StringReader(|value: &[u8]| text.extend_from_slice(value))
-        .deserialize(&mut serde_json::Deserializer::from_str(string))
-}
-
-/// Shows a string's text to a function. Half of a surrogate pair, which JavaScript writes where a string
-/// was truncated inside an emoji, becomes U+FFFD.
-struct StringReader<F>(F);
-
-impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for StringReader<F> {
-    type Value = T;
-
-    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<T, D::Error> {
-        // It is read as bytes, since the parser would refuse half a surrogate pair in a `str`.
-        parser.deserialize_bytes(self)
-    }
-}
-
-impl<'de, T, F: FnOnce(&[u8]) -> T> Visitor<'de> for StringReader<F> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_borrowed_bytes<E>(self, unescaped: &'de [u8]) -> Result<T, E> {
-        Ok(self.0(unescaped))
-    }
-
-    fn visit_bytes<E>(self, text: &[u8]) -> Result<T, E> {
-        if str::from_utf8(text).is_ok() {
-            return Ok(self.0(text));
-        }
-        // The parser encodes half a pair as if it were a character, in three bytes, as many as U+FFFD
-        // takes.
-        let mut text = text.to_vec();
-        for at in 0..text.len() {
-            if let [half @ 0xed, second @ 0xa0..=0xbf, third, ..] = &mut text[at..] {
-                [*half, *second, *third] = [0xef, 0xbf, 0xbd];
-            }
-        }
-        Ok(self.0(&text))
+/// Shows `each` the step to every member or element of `text`, with its value, in order. It gives `None` for any other text.
+pub fn children(text: &str, mut each: impl FnMut(Step, &str)) -> Option<()> {
+    let mut marks = Vec::new();
+    let mut scanner = Scanner::new(text.as_bytes(), &mut marks);
+    let mut show = |scanner: &mut Scanner, step| {
+        let start = scanner.at;
+        scanner.skip_value().map(|()| each(step, &text[start..scanner.at]))
+    };
+    match scanner.peek() {
+        b'{' => scanner.members(|scanner, name| {
+            show(scanner, (String::from_utf8_lossy(&string_text(name.quoted)?).into(), None))
+        }),
+        b'[' => scanner.elements(|scanner, index| show(scanner, (index.to_string(), Some(index)))),
+        _ => None,
     }
 }

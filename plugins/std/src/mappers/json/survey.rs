@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 use partita_sdk::{Error, Result, Type, Values};
 use partita_table::InferredType;
+use partita_table::json::{Name, Scanner};
 use serde::{Deserialize, Serialize};
 
 use super::pointers::{self, Pointers, Step};
-use super::scanner::{Name, Scanner};
-use crate::columns::ColumnRef;
+use crate::columns::{ColumnRef, Renames};
 use crate::limits::MAX_JSON_COLUMNS;
 
 /// How many records show the types of a key's columns.
@@ -55,6 +55,7 @@ pub struct JsonSurvey {
     pub unseen: Vec<(usize, ColumnRef)>,
     pub needs_columns: bool,
     pub needs_types: bool,
+    pub renames: Renames,
     /// How many records of JSON it has read.
     records: u64,
     notes: Notes,
@@ -68,7 +69,10 @@ pub struct JsonSurvey {
 impl JsonSurvey {
     /// Whether there is more to learn.
     pub fn is_needed(&self) -> bool {
-        !self.unseen.is_empty() || self.needs_columns || self.needs_types && self.records < TYPE_RECORDS
+        !self.unseen.is_empty()
+            || self.needs_columns
+            || self.needs_types && self.records < TYPE_RECORDS
+            || !self.renames.0.is_empty() && self.records < NAME_RECORDS
     }
 
     /// Reads as much of a file as it needs. A record that is not JSON is left for the run to reject.
@@ -89,7 +93,7 @@ impl JsonSurvey {
                 match value.and_then(|value| value.bytes().next()).filter(|_| self.records < TYPE_RECORDS) {
                     None | Some(b'n') => {}
                     Some(b't' | b'f') => kinds.boolean = true,
-                    Some(b'-' | b'0'..=b'9') => kinds.number = true,
+                    Some(b'-' | b'0'..=b'9' | b'N' | b'I') => kinds.number = true,
                     Some(_) => kinds.other = true,
                 }
             };
@@ -105,7 +109,7 @@ impl JsonSurvey {
                 self.add_suggestions("", text, NAME_DEPTH);
             }
             if self.records <= NAME_RECORDS {
-                self.infer_members(text);
+                self.infer_members(text)?;
             }
             if self.needs_columns {
                 self.add_columns(text)?;
@@ -127,13 +131,25 @@ impl JsonSurvey {
         is_object && scanner.members(&mut each).is_some()
     }
 
-    fn infer_members(&mut self, text: &str) {
-        let (inferred, arena) = (&mut self.notes.inferred, partita_table::Arena::default());
-        _ = pointers::children(text, |(name, _), value| {
-            if let (Ok(field), ..=MAX_JSON_COLUMNS) = (super::field(value, &arena), inferred.len()) {
-                inferred.entry(name).or_default().add_field(field, Type::Json);
+    fn infer_members(&mut self, text: &str) -> Result {
+        let (inferred, arena, mut names) =
+            (&mut self.notes.inferred, partita_table::Arena::default(), Vec::new());
+        pointers::children(text, |(name, _), value| {
+            names.extend((!self.renames.0.is_empty()).then(|| name.clone()));
+            if inferred.len() <= MAX_JSON_COLUMNS {
+                inferred.entry(name).or_default().add_field(super::field(value, &arena), Type::Json);
             }
         });
+        let mut taken = BTreeMap::new();
+        for old in &names {
+            let new = self.renames.0.get(old).unwrap_or(old);
+            if taken.insert(new, old).is_some_and(|other| other != old) {
+                return Err(Error::new(format_args!(
+                    "`rename` would give two members of a record the name {new:?}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn add_columns(&mut self, text: &str) -> Result {
@@ -145,18 +161,17 @@ impl JsonSurvey {
             if self.notes.columns.len() <= MAX_JSON_COLUMNS && is_new(&step) {
                 self.notes.columns.push(step);
             }
-        })?;
+        });
         if self.notes.columns.len() > MAX_JSON_COLUMNS {
             return Err(Error::new(format_args!(
-                "the records have more than {MAX_JSON_COLUMNS} different members: list the columns to keep in `value`"
+                "the records have more than {MAX_JSON_COLUMNS} different members: list the columns to keep in `value`, or pass --select"
             )));
         }
         Ok(())
     }
 
     fn add_suggestions(&mut self, parent: &str, text: &str, depth: usize) {
-        // A value that is no object or array has no children, which is all that the error says.
-        let _ = pointers::children(text, |(name, index), value| {
+        pointers::children(text, |(name, index), value| {
             if index.unwrap_or(0) < 2 && self.suggestions.len() < MAX_JSON_COLUMNS {
                 let pointer = format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1"));
                 if depth > 1 {

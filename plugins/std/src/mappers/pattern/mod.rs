@@ -15,8 +15,8 @@ use self::first_path::{FirstPath, UNSET};
 use super::is_blank;
 use super::table::{Scanned, Scanner};
 use crate::columns::{
-    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, FoundColumn, KEY, Names, ORDER, Row,
-    Selection, VALUE, WHERE, numbered_name,
+    BLANK_RECORDS, COLUMNS, ColumnChoice, ColumnRef, ColumnSource, DROP, FoundColumn, KEY, Names, ORDER, Row,
+    SELECT, Selection, VALUE, WHERE, numbered_name,
 };
 use crate::limits::MAX_REGEX_GROUPS;
 
@@ -119,6 +119,8 @@ impl Scanner for Pattern {
         ORDER,
         COLUMNS,
         WHERE,
+        SELECT,
+        DROP,
         Opt::boolean("skip_unmatched", "pass over a record with no match (default: reject it)"),
     ];
 

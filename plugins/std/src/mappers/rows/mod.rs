@@ -11,7 +11,9 @@ use self::typed::TypedRows;
 use super::csv::{Csv, DELIMITER};
 use super::json::Json;
 use super::table::{Scanned, Scanner};
-use crate::columns::{COLUMNS, ColumnChoice, ORDER, Row, Selection, TableFormat, VALUE, WHERE};
+use crate::columns::{
+    COLUMNS, ColumnChoice, DROP, ORDER, RENAME, Row, SELECT, Selection, TableFormat, VALUE, WHERE,
+};
 
 pub enum Rows {
     Csv(Box<Csv>),
@@ -20,15 +22,21 @@ pub enum Rows {
 }
 
 impl Scanner for Rows {
-    const ABOUT: &str = "Picks the key, value and order from the columns of CSV, JSON Lines or Parquet";
+    const ABOUT: &str = "Picks the key, value and order from the columns of CSV, JSON, Parquet or Arrow";
     const OPTIONS: &[Opt] = &[
         Opt::list("key", "the key's columns; each may end in :number and :desc (default: none)"),
         VALUE,
         ORDER,
         COLUMNS,
         WHERE,
+        SELECT,
+        DROP,
+        RENAME,
         DELIMITER,
-        Opt::boolean("trim", "whether spaces around a CSV field without quotes are dropped (default: false)"),
+        Opt::boolean(
+            "trim",
+            "whether spaces around a CSV field without quotes are dropped (default: if the header has them)",
+        ),
     ];
 
     fn choose(setup: &Setup) -> Result<ColumnChoice> {

@@ -1,4 +1,4 @@
-//! Checks JSON text and steps through it, building nothing.
+//! Checks JSON text and steps through it, building nothing. It also takes `NaN` and the infinities, as Python writes them.
 //!
 //! One SIMD pass marks the quotes and backslashes, so a string is skipped in a single step. A method gives
 //! `None` where the text is not JSON, and `serde_json` is then asked why. The benchmark's JSON job runs
@@ -6,7 +6,8 @@
 
 use partita_sdk::scan::simd::{self, CHUNK, Kernel, Lanes, Window};
 
-use crate::limits::MAX_JSON_DEPTH;
+/// The most arrays and objects that JSON may have inside one another.
+pub const MAX_JSON_DEPTH: usize = 1000;
 
 /// A place in a text. Between values, it is never on white space.
 pub struct Scanner<'a> {
@@ -16,12 +17,15 @@ pub struct Scanner<'a> {
     /// Whether the text has control characters, which no string may hold.
     has_controls: bool,
     depth: usize,
+    /// The offset of the next byte.
     pub at: usize,
 }
 
-/// A member's name, with its quotes.
+/// A member's name.
 pub struct Name<'a> {
+    /// Its text, with its quotes.
     pub quoted: &'a [u8],
+    /// Whether that has a backslash.
     pub has_escapes: bool,
 }
 
@@ -105,12 +109,20 @@ impl<'a> Scanner<'a> {
         match self.peek() {
             b'{' => self.members(|scanner, _| scanner.skip_value()),
             b'[' => self.elements(|scanner, _| scanner.skip_value()),
-            _ => {
-                let words = [&b"true"[..], b"false", b"null"];
-                self.at += words.iter().find(|word| self.text[self.at..].starts_with(word))?.len();
-                Some(())
-            }
+            _ => self.skip_word(&[b"true", b"false", b"null", b"NaN", b"Infinity"]),
         }
+    }
+
+    fn skip_word(&mut self, words: &[&[u8]]) -> Option<()> {
+        self.at += words.iter().find(|word| self.text[self.at..].starts_with(word))?.len();
+        Some(())
+    }
+
+    /// Goes to the end of the next value, and gives its text.
+    #[inline]
+    pub fn take_value(&mut self) -> Option<&'a [u8]> {
+        let start = self.at;
+        self.skip_value().map(|()| &self.text[start..self.at])
     }
 
     /// Goes through the object that is next. `each` gets every member's name, and must go past its value.
@@ -187,8 +199,10 @@ impl<'a> Scanner<'a> {
     fn skip_number(&mut self) -> Option<()> {
         self.at += usize::from(self.peek() == b'-');
         let starts_with_zero = self.peek() == b'0';
-        if self.skip_digits()? > 1 && starts_with_zero {
-            return None;
+        match self.skip_digits() {
+            None => return self.skip_word(&[b"Infinity"]),
+            Some(2..) if starts_with_zero => return None,
+            Some(_) => {}
         }
         if self.peek() == b'.' {
             self.at += 1;
@@ -228,7 +242,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_takes_exactly_what_serde_json_takes() {
+    fn it_takes_the_numbers_that_python_adds() {
+        let takes =
+            |text: &str| Scanner::new(text.as_bytes(), &mut Vec::new()).take_value() == Some(text.as_bytes());
+        assert!(takes("[NaN,Infinity,-Infinity]"));
+        assert!(!["[-NaN]", "[nan]", "[Inf]", "[1Infinity]"].into_iter().any(takes));
+    }
+
+    #[test]
+    fn it_otherwise_takes_exactly_what_serde_json_takes() {
         let whole = r#" {"a":[1,-0.5e+3,0,true,false,null,{},[ ]], "b\u00e9\n" : {"long name, past a window: é\"\\":"x"},"c":123456789012.5E7}"#;
         let pieces =
             ["\"", "\\", "{", "}", "[", "]", ",", ":", " ", "\t", "\u{1}", "0", "-", ".", "e", "u", "n", ""];

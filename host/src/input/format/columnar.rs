@@ -1,4 +1,4 @@
-//! Parquet, whose batches go to `std.rows` as they are, and to any other mapper as lines. A split owns the row groups that start in its share of the file's bytes,
+//! Parquet and Arrow IPC, whose batches go to `std.rows` as they are, and to any other mapper as lines. A split owns the row groups that start in its share of the file's bytes,
 //! so all readers can decode at once.
 //!
 //! A record's offset is its row group's index times [`GROUP_OFFSET`], plus the length of the lines before it
@@ -9,10 +9,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use partita_parquet::{Batches, Reader, RowGroupSpan};
-use partita_runtime::error::{Error, Result};
-use partita_runtime::monitor::{Activity, Call, monitor, thread_monitor};
-use partita_runtime::text;
+use partita_parquet::RowGroupSpan;
+use partita_runtime::error::Result;
+use partita_runtime::monitor::monitor;
 use partita_sdk::row;
 use partita_table::DataType;
 use partita_table::{Batch, TextForm};
@@ -20,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Blocks, NextSplit, OpenFile, Selection};
 use crate::input::buffer::{BlockInfo, Buffer};
-use crate::input::file::InputFile;
+use crate::input::columnar_reader::{Batches, ColumnarReader, decoding};
 use crate::input::lines::LineCounter;
 use crate::input::preamble::Preamble;
 use crate::input::skipping::GroupFilter;
@@ -42,56 +41,25 @@ pub struct Projection {
     pub filter: Option<GroupFilter>,
 }
 
-/// Runs the decoder. If damage makes it crash, the supervisor can then name the file.
-pub fn decoding<T>(
-    file: &InputFile,
-    offset: u64,
-    decode: impl FnOnce() -> partita_parquet::Result<T>,
-) -> Result<T> {
-    thread_monitor().note_file(&file.name);
-    thread_monitor().note_offset(offset);
-    let activity = Activity::new(monitor().label("the Parquet reader"), Call::Record);
-    thread_monitor().during(activity, decode).map_err(|cause| {
-        let error = Error::failed(format!("cannot read {}: {}", file.name, text::printable(cause.to_string())));
-        match cause {
-            partita_parquet::Error::Io(_) => error.transient(),
-            partita_parquet::Error::TooLarge(_) => error.help(
-                "a row may have `max_record_size` bytes, and a page twice as many: if the file is sound, raise it in [input]",
-            ),
-            _ => error,
-        }
-    })
-}
-
-/// Reads a file's footer.
-pub fn open_reader(file: &InputFile) -> Result<Reader> {
-    open_footer(file, false)
-}
-
-fn open_footer(file: &InputFile, with_statistics: bool) -> Result<Reader> {
-    let handle = file.open()?;
-    decoding(file, 0, || Reader::open(handle, file.stored_len.unwrap_or(0), with_statistics))
-}
-
 /// What the splits of a file share.
 struct Shared {
-    reader: Reader,
+    reader: ColumnarReader,
     /// The index in the file of each column of a record.
     columns: Vec<Option<usize>>,
 }
 
-pub struct ParquetFile<'f> {
+pub struct ColumnarFile<'f> {
     selection: Selection<'f>,
     shared: Arc<Shared>,
     preamble: Arc<Preamble>,
 }
 
-impl<'f> ParquetFile<'f> {
+impl<'f> ColumnarFile<'f> {
     pub fn open(selection: Selection<'f>) -> Result<Self> {
         let Projection { names, filter, .. } = selection.projection;
-        let reader = open_footer(selection.file, filter.is_some() && selection.skipped.is_some())?;
+        let reader = ColumnarReader::open(selection.file, filter.is_some() && selection.skipped.is_some())?;
         let indexes: HashMap<_, _> =
-            reader.columns().enumerate().map(|(index, (name, _))| (name, index)).collect();
+            reader.columns.iter().enumerate().map(|(index, (name, _))| (&**name, index)).collect();
         let columns = Vec::from_iter(names.iter().map(|name| indexes.get(&**name).copied()));
         let mut header = Vec::new();
         row::write(names.iter().map(|name| Some(name).filter(|name| !name.is_empty())), &mut header);
@@ -105,11 +73,11 @@ impl<'f> ParquetFile<'f> {
         let [first, end] =
             [bytes.start, bytes.end].map(|at| groups.partition_point(|group| group.bytes.start < at));
         let (selection, shared) = (self.selection.clone(), self.shared.clone());
-        Box::new(ParquetSplit { selection, shared, groups: first..end, current: None, text: Vec::new() })
+        Box::new(ColumnarSplit { selection, shared, groups: first..end, current: None, text: Vec::new() })
     }
 }
 
-impl<'f> OpenFile<'f> for ParquetFile<'f> {
+impl<'f> OpenFile<'f> for ColumnarFile<'f> {
     fn preamble(&self) -> &Arc<Preamble> {
         &self.preamble
     }
@@ -122,7 +90,7 @@ impl<'f> OpenFile<'f> for ParquetFile<'f> {
     }
 }
 
-struct ParquetSplit<'f> {
+struct ColumnarSplit<'f> {
     selection: Selection<'f>,
     shared: Arc<Shared>,
     /// The row groups that have not been started.
@@ -152,7 +120,8 @@ impl GroupCursor {
     fn take(&mut self, most: u64, enough: usize, longest: usize) -> partita_parquet::Result<(Batch, usize)> {
         let decoded = match self.decoded.take().filter(|decoded| decoded.rows > 0) {
             Some(decoded) => decoded,
-            None => self.batches.read()?.expect("a wanted row is in its row group"),
+            None => (self.batches)()?
+                .ok_or_else(|| partita_parquet::Error::Damaged("it has fewer rows than it claims".into()))?,
         };
         loop {
             let taken = decoded.slice(0..decoded.rows.min(self.rows_at_a_time).min(most as usize));
@@ -193,7 +162,7 @@ impl Selection<'_> {
     }
 }
 
-impl Blocks for ParquetSplit<'_> {
+impl Blocks for ColumnarSplit<'_> {
     fn read(&mut self, buffer: &mut Buffer) -> Result<bool> {
         let (Self { selection, shared, groups, current, text }, enough) = (self, buffer.block_bytes);
         let (file, longest) = (selection.file, selection.file.rules.max_record_size);
@@ -210,11 +179,13 @@ impl Blocks for ParquetSplit<'_> {
                 .as_ref()
                 .zip(selection.skipped.as_ref())
                 .filter(|_| groups.start < groups.end);
-            let filter = filter.and_then(|(filter, skipped)| Some((filter, filter.parts()?, skipped)));
+            let filter = filter.and_then(|(filter, skipped)| {
+                Some((filter, shared.reader.parquet()?, filter.parts()?, skipped))
+            });
             let next = groups.find_map(|index| {
-                let Some((filter, parts, skipped)) = &filter else { return Some((index, None)) };
+                let Some((filter, reader, parts, skipped)) = &filter else { return Some((index, None)) };
                 let (some, all) = (
-                    filter.rows_of(parts, &shared.reader, &shared.columns, index),
+                    filter.rows_of(parts, reader, &shared.columns, index),
                     &shared.reader.row_groups()[index].rows,
                 );
                 if some.is_empty() {

@@ -1,12 +1,14 @@
-//! Converts between a nested value and its JSON.
+//! JSON: its [`Scanner`], the [`Shape`] of a column of it, and the conversion between it and a nested value.
 
-use std::borrow::Cow;
-use std::fmt;
+mod scanner;
+mod shape;
+mod string;
 
 use partita_sdk::Type;
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
 
+pub use self::scanner::{MAX_JSON_DEPTH, Name, Scanner};
+pub use self::shape::Shape;
+pub use self::string::string_text;
 use crate::{DataType, Encoding, Field, Member, bytes, packed, scalar};
 
 /// Appends a binary or null `field` of this type.
@@ -78,82 +80,75 @@ fn write_string(text: &[u8], json: &mut Vec<u8>) {
     serde_json::to_writer(json, &String::from_utf8_lossy(text)).expect("a vector takes every write");
 }
 
-/// An object's members in order, repeated ones too.
-struct Members<'a>(Vec<(String, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
-        parser.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Members<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
-        while let Some(member) = object.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
-}
-
 /// Appends the bytes of the nested value that `json` spells, unless its type has no such value.
 pub(crate) fn parse(data_type: &DataType, json: &str, value: &mut Vec<u8>) -> Option<()> {
-    match data_type {
-        DataType::List(element) => {
+    let mut marks = Vec::new();
+    let mut scanner = Scanner::new(json.as_bytes(), &mut marks);
+    take_nested(data_type, &mut scanner, value).filter(|()| scanner.is_at_end())
+}
+
+fn take_nested(data_type: &DataType, scanner: &mut Scanner, value: &mut Vec<u8>) -> Option<()> {
+    match (data_type, scanner.peek()) {
+        (DataType::List(element), b'[') => {
             value.push(0);
-            let elements: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-            elements.iter().try_for_each(|own| push_member(element, own.get(), value))
+            scanner.elements(|scanner, _| take_member(element, scanner, value))
         }
-        DataType::Map(key_type, member) => {
+        (DataType::Map(key_type, member), b'{') => {
             value.push(0);
-            let Members(entries) = serde_json::from_str(json).ok()?;
-            entries.iter().try_for_each(|(key, own)| {
+            scanner.members(|scanner, name| {
                 packed::push_with(Encoding::Binary, value, |entry| {
-                    push_text(key_type, key, entry).and_then(|()| push_member(member, own.get(), entry))
+                    push_text(key_type, &string_text(name.quoted)?, entry)?;
+                    take_member(member, scanner, entry)
                 })
             })
         }
-        DataType::Struct(members) | DataType::Variant(members) => {
-            let (Members(given), mut used) = (serde_json::from_str(json).ok()?, 0);
-            for (name, member) in members {
+        (DataType::Struct(members) | DataType::Variant(members), b'{') => {
+            let (mut starts, mut next) = (vec![None; members.len()], 0);
+            scanner.members(|scanner, name| {
+                let name = string_text(name.quoted)?;
                 // Members nearly always come in the struct's own order.
-                let found = given.get(used).into_iter().chain(&given).find(|(known, _)| known == name);
-                used += usize::from(found.is_some());
-                push_member(member, found.map_or("null", |(_, own)| own.get()), value)?;
+                let mut indexes = (next..members.len()).chain(0..next);
+                next = indexes.find(|index| members[*index].0.as_bytes() == &*name)? + 1;
+                starts[next - 1].replace(scanner.at).is_none().then(|| scanner.skip_value())?
+            })?;
+            let end = scanner.at;
+            for ((_, member), start) in members.iter().zip(starts) {
+                scanner.at = start.unwrap_or(end);
+                match start {
+                    Some(_) => take_member(member, scanner, value)?,
+                    None => member.nullable.then(|| packed::push(Field::NULL, value))?,
+                }
             }
-            (used == given.len()).then_some(())
+            scanner.at = end;
+            Some(())
         }
         _ => None,
     }
 }
 
-/// Appends a part of a nested value as a packed field.
-fn push_member(Member { data_type, nullable }: &Member, json: &str, fields: &mut Vec<u8>) -> Option<()> {
-    let text = match json.strip_prefix('"') {
-        _ if json == "null" => return nullable.then(|| packed::push(Field::NULL, fields)),
-        None => Cow::Borrowed(json),
-        Some(_) if data_type.is_nested() => return None,
-        Some(rest) if !rest.contains('\\') => Cow::Borrowed(rest.strip_suffix('"')?),
-        Some(_) => Cow::Owned(serde_json::from_str(json).ok()?),
-    };
-    push_text(data_type, &text, fields)
+/// Appends the next value, which is a part of a nested one, as a packed field.
+fn take_member(
+    Member { data_type, nullable }: &Member,
+    scanner: &mut Scanner,
+    fields: &mut Vec<u8>,
+) -> Option<()> {
+    if data_type.is_nested() && scanner.peek() != b'n' {
+        return packed::push_with(Encoding::Binary, fields, |value| take_nested(data_type, scanner, value));
+    }
+    match scanner.take_value()? {
+        b"null" => nullable.then(|| packed::push(Field::NULL, fields)),
+        string @ [b'"', ..] => push_text(data_type, &string_text(string)?, fields),
+        other => push_text(data_type, other, fields),
+    }
 }
 
-fn push_text(data_type: &DataType, text: &str, fields: &mut Vec<u8>) -> Option<()> {
+fn push_text(data_type: &DataType, text: &[u8], fields: &mut Vec<u8>) -> Option<()> {
     packed::push_with(Encoding::Binary, fields, |value| {
-        if data_type.is_nested() {
-            return parse(data_type, text, value);
-        } else if !data_type.is_binary() {
-            return scalar::parse(data_type, text.as_bytes(), value);
+        if !data_type.is_binary() {
+            return data_type.parse_value(text, value);
         }
         let mut own = Vec::new();
-        bytes::read_escaped(text.as_bytes(), &mut own);
+        bytes::read_escaped(text, &mut own);
         scalar::parse(data_type, &own, value)
     })
 }

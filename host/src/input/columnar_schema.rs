@@ -1,20 +1,20 @@
-//! Finds the one schema of an input's Parquet files, from their footers and, where those conflict, from their values.
+//! Finds the one schema of an input's files of Parquet or Arrow, from their footers and, where those conflict, from their values.
 
 use std::collections::HashMap;
 
 use partita_job::Input;
-use partita_parquet::{Annotations, Reader};
+use partita_parquet::Annotations;
 use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_sdk::Column;
 use partita_table::DataType;
 
+use super::columnar_reader::{ColumnarReader, decoding};
 use super::file::InputFile;
-use super::format::parquet::{decoding, open_reader};
 
 /// The columns of some files: the first one's, then any that later ones add.
 #[derive(Debug, Default)]
-pub struct ParquetSchema {
+pub struct ColumnarSchema {
     columns: Vec<United>,
     indexes: HashMap<String, usize>,
     pub annotations: Annotations,
@@ -32,18 +32,18 @@ struct United {
     fault: Option<Error>,
 }
 
-impl ParquetSchema {
+impl ColumnarSchema {
     pub fn discover(files: &[InputFile], table: &Input) -> Result<Self> {
         let mut this = Self::default();
         for (number, file) in files.iter().enumerate() {
-            let reader = open_reader(file)?;
+            let reader = ColumnarReader::open(file, false)?;
             this.row_counts.push(reader.row_count());
             match number {
-                0 => this.annotations = reader.annotations(),
-                _ => this.annotations.meet(reader.annotations()),
+                0 => this.annotations = reader.annotations(file),
+                _ => this.annotations.meet(reader.annotations(file)),
             }
-            for (name, found) in reader.columns() {
-                this.add(name, found, number, file)?;
+            for (name, found) in reader.columns {
+                this.add(&name, found, number, file)?;
             }
         }
         for column in &mut this.columns {
@@ -81,7 +81,7 @@ impl ParquetSchema {
                 shown(),
                 file.name
             ));
-            column.fault.get_or_insert(error.help("list the other columns in the mapper's `value`"));
+            column.fault.get_or_insert(error.help("leave it out with --drop, or with the mapper's `drop`"));
             DataType::Null
         });
         match column.found.iter_mut().find(|(known, _)| *known == found) {
@@ -114,11 +114,11 @@ impl United {
             let has_floats = types.iter().any(|(found, _)| matches!(found, DataType::Float(_)));
             for ((found, _), (_, numbers)) in types.iter_mut().zip(&self.found) {
                 let all = |holds| self.holds_in_all(numbers, files, holds);
-                if all(Reader::has_only_nulls)? {
+                if all(|_, _| false)? {
                     *found = DataType::Null;
                 } else if has_floats
                     && matches!(found, DataType::Signed(64) | DataType::Unsigned(64))
-                    && all(Reader::fits_double)?
+                    && all(fits_double)?
                 {
                     *found = DataType::Float(64);
                 }
@@ -138,9 +138,9 @@ impl United {
                 let error = Error::failed(format!(
                     "the column `{name}` is {one} in {first}, but {other} in {second}"
                 ));
-                self.fault.get_or_insert(
-                    error.help("give it a type that holds both in input.types, such as \"string\""),
-                );
+                self.fault.get_or_insert(error.help(
+                    "give it a type that holds both with --type or in input.types, such as \"string\"",
+                ));
                 self.data_type = earlier;
             }
         }
@@ -151,19 +151,26 @@ impl United {
         &self,
         numbers: &[usize],
         files: &[InputFile],
-        holds: fn(&Reader, usize, u64) -> partita_parquet::Result<bool>,
+        holds: fn(&DataType, &[u8]) -> bool,
     ) -> Result<bool> {
         for file in numbers.iter().map(|number| &files[*number]) {
-            let reader = open_reader(file)?;
-            let index = reader.columns().position(|(name, found)| name == self.name && found.is_ok());
+            let reader = ColumnarReader::open(file, false)?;
+            let index = reader.columns.iter().position(|(name, found)| *name == self.name && found.is_ok());
             if let Some(index) = index
-                && !decoding(file, 0, || holds(&reader, index, file.rules.max_record_size))?
+                && !decoding(file, 0, || reader.all_values(index, file.rules.max_record_size, holds))?
             {
                 return Ok(false);
             }
         }
         Ok(true)
     }
+}
+
+/// Whether a double holds a whole number of 64 bits.
+fn fits_double(data_type: &DataType, bytes: &[u8]) -> bool {
+    let word = u64::from_le_bytes(bytes.try_into().unwrap_or_default());
+    let size = if *data_type == DataType::Unsigned(64) { word } else { word.cast_signed().unsigned_abs() };
+    size >> size.trailing_zeros().min(63) < 1 << f64::MANTISSA_DIGITS
 }
 
 /// The type that holds all these, or the first two that conflict, each with the name of a file that has it.
