@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import appends
+import arrow_ipc
 import footers
 import hive
 import inference
@@ -20,7 +21,18 @@ import parquet_out
 import row_groups
 import text_formats
 
-TOPICS = [text_formats, parquet_out, parquet_in, footers, inference, row_groups, hive, appends, layouts]
+TOPICS = [
+    text_formats,
+    parquet_out,
+    parquet_in,
+    arrow_ipc,
+    footers,
+    inference,
+    row_groups,
+    hive,
+    appends,
+    layouts,
+]
 
 
 @dataclass

@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from harness import parser, require, working_folder
@@ -206,6 +207,20 @@ def sparse(case: Case) -> None:
     require(found.split()[1:] == expected, "the result is wrong")
 
 
+def json_array(case: Case) -> None:
+    def record(number: int) -> bytes:
+        return b'{"id":%d,"text":"%s"}' % (number, b"],{" * 30)
+
+    def pieces(mark: bytes, start: int) -> Iterator[bytes]:
+        starts = range(start, count, 10_000)
+        return (b"".join(mark + record(n) for n in range(own, min(own + 10_000, count))) for own in starts)
+
+    count = int(2 * GB * case.scale) // len(record(10**7))
+    case.write("in.json", chain([b"[", record(0)], pieces(b",", 1), [b"]"]))
+    case.measure("split", "in.json", "-o", "out")
+    case.expect(1, chain([record(0)], pieces(b"\n", 1), [b"\n"]))
+
+
 CASES: dict[str, Callable[[Case], None]] = {
     "sort": partial(sort, size=10 * GB, reducers=8),
     "one-key": one_key,
@@ -223,6 +238,7 @@ CASES: dict[str, Callable[[Case], None]] = {
     "uneven-folders": partial(copy, shape="uneven-folders", flags=["--by", "k", "--max-rows", "100"]),
     "clustered": clustered,
     "sparse": sparse,
+    "json-array": json_array,
 }
 
 

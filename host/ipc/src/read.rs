@@ -34,11 +34,7 @@ pub struct Reader {
 }
 
 fn data_type_of(field: &Field) -> Result<DataType, String> {
-    match (foreign::data_type_of(field.data_type()), field.extension_type_name()) {
-        (Some(DataType::String), Some("arrow.json")) => Ok(DataType::Json),
-        (Some(DataType::Fixed(16)), Some("arrow.uuid")) => Ok(DataType::Uuid),
-        (own, _) => own.ok_or_else(|| format!("the type {}", field.data_type())),
-    }
+    foreign::data_type_of_field(field).ok_or_else(|| format!("the type {}", field.data_type()))
 }
 
 impl Reader {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use partita_sdk::Column;
 use partita_table::call::Callable;
-use partita_table::{DataType, InferredType};
+use partita_table::{DataType, InferredType, time};
 
 use crate::cast::{Target, read_number};
 use crate::digits::Digits;
@@ -226,7 +226,30 @@ pub(crate) fn bind(syntax: &Syntax, usage: Usage, scope: &mut dyn Scope) -> Resu
     for (index, operand) in syntax.operands.iter().enumerate() {
         parts.push(bind(operand, syntax.usage_of(index, usage), scope)?);
     }
+    refuse_numbers_against_dates(syntax, &parts, scope)?;
     combine(syntax, parts)
+}
+
+/// A column of text whose first rows are numbers would be ordered against a date by its bytes.
+#[inline(never)]
+fn refuse_numbers_against_dates(syntax: &Syntax, parts: &[Typed], scope: &dyn Scope) -> Result<(), Mistake> {
+    let is_date = |part: &Syntax| matches!(&part.kind, Kind::Text(text) if time::parse_timestamp(text.as_bytes()).is_some());
+    let has_numbers = |part: &&Typed| {
+        let column = part.column.as_ref().filter(|column| column.null_markers);
+        column
+            .and_then(|column| scope.sampled(column))
+            .is_some_and(|own| own.data_type().kind() == partita_sdk::Type::Number)
+    };
+    let compares_dates =
+        matches!(syntax.kind, Kind::Comparison(_) | Kind::Between) && syntax.operands.iter().any(is_date);
+    match parts.iter().filter(|_| compares_dates).find(has_numbers) {
+        Some(part) => Err(Mistake::at(
+            &part.span,
+            "this holds numbers, and not dates: strptime() reads 20240301, and a spreadsheet's count of days is \
+             DATE '1899-12-30' + that",
+        )),
+        None => Ok(()),
+    }
 }
 
 #[inline(never)]

@@ -5,7 +5,7 @@ use std::fmt;
 
 use partita_sdk::{Datum, Error, Result};
 use partita_table::time::{self, DAY, Moment};
-use partita_table::untyped::is_code;
+use partita_table::untyped::{self, is_code};
 use partita_table::{DataType, Written, number};
 
 use crate::{Arena, Exact, Field};
@@ -206,7 +206,11 @@ impl<'a> Value<'a> {
         let nanos = |value, text| is_untyped(value).then(|| time::parse_timestamp(text))?.map(Moment::nanos);
         // A code such as `007` stays apart from the number that it looks like.
         let code = |text| is_code(text).then_some(text);
+        let is_least = |value, text| is_untyped(value) && untyped::is_least(text);
         match (number(self, ours), number(other, theirs)) {
+            _ if is_least(self, ours) || is_least(other, theirs) => {
+                is_least(other, theirs).cmp(&is_least(self, ours))
+            }
             (Some(a), Some(b)) => compare_written(a, b).then_with(|| code(ours).cmp(&code(theirs))),
             (None, None) => match (nanos(self, ours), nanos(other, theirs)) {
                 (Some(a), Some(b)) => a.cmp(&b),

@@ -30,12 +30,25 @@ pub fn data_type_of(arrow: &Arrow) -> Option<DataType> {
     within(arrow, MAX_NESTING)
 }
 
+/// The same for a field, which may name an extension.
+pub fn data_type_of_field(field: &Field) -> Option<DataType> {
+    match (field_within(field, MAX_NESTING)?, field.extension_type_name()) {
+        (DataType::String, Some("arrow.json")) => Some(DataType::Json),
+        (own, _) => Some(own),
+    }
+}
+
+fn field_within(field: &Field, depth: usize) -> Option<DataType> {
+    Some(match (within(field.data_type(), depth)?, field.extension_type_name()) {
+        (DataType::Signed(8), Some("arrow.bool8")) => DataType::Boolean,
+        (DataType::Fixed(16), Some("arrow.uuid")) => DataType::Uuid,
+        (own, _) => own,
+    })
+}
+
 fn within(arrow: &Arrow, depth: usize) -> Option<DataType> {
     let member = |field: &Field| {
-        Some(Member {
-            data_type: within(field.data_type(), depth.checked_sub(1)?)?,
-            nullable: field.is_nullable(),
-        })
+        Some(Member { data_type: field_within(field, depth.checked_sub(1)?)?, nullable: field.is_nullable() })
     };
     let unit = |unit: &TimeUnit| match unit {
         TimeUnit::Second | TimeUnit::Millisecond => Unit::Millis,

@@ -22,6 +22,12 @@ pub fn is_code(number: &[u8]) -> bool {
         || unsigned.iter().any(u8::is_ascii_alphabetic) && !unsigned.iter().any(|byte| b".+-".contains(byte))
 }
 
+/// Whether a field is `-inf`, which comes before every number. `inf` may be a word, and as one it comes after them anyway.
+#[inline]
+pub fn is_least(field: &[u8]) -> bool {
+    field.starts_with(b"-") && crate::number::parse_infinity(field).is_some()
+}
+
 /// Appends bytes that sort as these nanoseconds do.
 pub fn write_time_order(nanos: i128, order: &mut Vec<u8>) {
     // The first four bytes are the same for every time that Parquet can hold.

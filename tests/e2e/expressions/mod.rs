@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod early_work;
+mod known_answers;
 mod mappers;
 mod mistakes;
 mod partitioner;

@@ -62,3 +62,13 @@ fn folders_hold_the_values_of_typed_files_and_the_text_of_others() {
     split(&sandbox, "in.csv --by day -o text").succeeds();
     assert_eq!(printed(&sandbox, "text --where \"day > '2024-02-20'\""), "id,day\n1,01.03.2024\n");
 }
+
+#[test]
+fn a_count_of_days_is_not_compared_with_a_date_as_text() {
+    let sandbox = with_file("in.csv", "day\n45291\n45335\n");
+    split(&sandbox, "in.csv --where \"day >= '2024-01-01'\" -o -").exits(2).says("DATE '1899-12-30' + that");
+    assert_eq!(
+        printed(&sandbox, "in.csv --where \"DATE '1899-12-30' + day >= '2024-01-01'\""),
+        "day\n45335\n"
+    );
+}

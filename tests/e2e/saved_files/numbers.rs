@@ -32,7 +32,7 @@ fn each_notation_sorts_by_value_keeps_its_spelling_and_is_stored_as_numbers() {
 
 #[test]
 fn a_minus_may_follow_or_be_brackets() {
-    for negative in ["(1,340.25)", "1,340.25-"] {
+    for negative in ["(1,340.25)", "1,340.25-", "\u{2212}1340.25"] {
         let sandbox = with_file("in.csv", format!("id,amount\n1,\"{negative}\"\n2,NA\n3,2.00\n"));
         assert_eq!(stored(&sandbox, "in.csv"), "id int64, amount double\n1,-1340.25\n2,\n3,2.0\n");
     }
@@ -151,4 +151,8 @@ fn an_infinity_is_a_double() {
         "id int64, n double\n3,-Infinity\n2,3.0\n1,Infinity\n"
     );
     assert_eq!(printed(&sandbox, "in.csv --where 'n > 5'"), "id,n\n1,inf\n");
+    assert_eq!(
+        aggregated(&sandbox, "{}", "['min(n) AS low', 'max(n) AS high']").stdout,
+        "low,high\n-Infinity,inf\n"
+    );
 }

@@ -60,3 +60,14 @@ fn a_late_word_has_its_line_too() {
         run.succeeds().says(r#"the column "id" is text, since "Total" on line 21002 of in.csv"#);
     }
 }
+
+#[test]
+fn a_row_of_totals_is_named_in_a_column_of_text_too() {
+    let sandbox = with_file("in.csv", "name,n\na,1\nb,2\nTotal,3\n,\n");
+    let warning =
+        split(&sandbox, "in.csv -o -").succeeds().says("line 4 of in.csv looks like a row of totals").stderr;
+    let cure = &warning[warning.find("--where").unwrap()..warning.find(", or give").unwrap()];
+    assert_eq!(printed(&sandbox, &format!("in.csv {cure}")), "name,n\na,1\nb,2\n");
+    sandbox.write("in.csv", "name,n\nTotal,1\nb,2\nTotal,3\n");
+    assert_eq!(printed(&sandbox, "in.csv"), sandbox.read("in.csv"));
+}

@@ -78,7 +78,8 @@ impl FromStr for Notation {
 
 /// Whether a field is a number or a date in the standard spelling.
 fn is_standard(field: &[u8]) -> bool {
-    Written::parse(field).is_some() || time::parse_timestamp(field).is_some()
+    // The typographic minus is read as one, but only a notation makes its column one of numbers.
+    field.is_ascii() && Written::parse(field).is_some() || time::parse_timestamp(field).is_some()
 }
 
 /// [`Type::Number`] or [`Type::Date`], if a field is one in any notation.

@@ -22,7 +22,7 @@ pub struct Formulas {
     columns: Vec<Formula>,
     /// The entries of `order` that call a function. They are computed, but are no columns of the rows.
     pub of_order: Vec<Formula>,
-    condition: Option<Formula>,
+    pub condition: Option<Formula>,
 }
 
 impl Formulas {

@@ -3,9 +3,10 @@
 use partita_sdk::Result;
 use partita_sdk::schema::File;
 use partita_table::InferredType;
-use partita_table::notation::{Evidence, Notation, Verdict};
+use partita_table::notation::{Evidence, Notation, Place, Verdict};
 
 use super::first_records::{FirstRecords, line_count};
+use super::stray::flag;
 use super::{Divider, RepeatedHeader, Stray, Warning};
 
 /// How many of an input's first rows are judged, unless they pass [`SAMPLE_BYTES`] first.
@@ -24,6 +25,17 @@ pub struct Judge {
     has_semicolons: bool,
     /// Whether every field has been in quotes, in the files whose header has.
     pub quotes_all: bool,
+    /// The first row of totals that has ended a file: its place, and the index and the text of its label.
+    totals: Option<(Place, usize, Vec<u8>)>,
+}
+
+/// Whether a field labels a row of totals.
+fn is_total(field: &[u8]) -> bool {
+    let label = field.trim_ascii();
+    let label = label.strip_suffix(b":").unwrap_or(label);
+    ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"]
+        .iter()
+        .any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// How one file's fields are found.
@@ -38,7 +50,14 @@ impl Judge {
     /// A judge of the first rows, or else of `all_rows`.
     pub fn new(all_rows: bool) -> Self {
         let unjudged = if all_rows { (usize::MAX, usize::MAX) } else { (SAMPLE_ROWS, SAMPLE_BYTES) };
-        Self { columns: Vec::new(), unjudged, files: Vec::new(), has_semicolons: false, quotes_all: true }
+        Self {
+            columns: Vec::new(),
+            unjudged,
+            files: Vec::new(),
+            has_semicolons: false,
+            quotes_all: true,
+            totals: None,
+        }
     }
 
     fn is_sampling(&self) -> bool {
@@ -74,7 +93,7 @@ impl Judge {
         let is_header_quoted = file.header.is_none_or(|text| divider.visit(text, |_, _| ()));
         let (mut line, mut kept) =
             (1 + file.skipped_lines + file.header.map_or(0, line_count), records.kept.iter());
-        let mut rows_left = 0;
+        let (mut rows_left, mut totals, mut labels) = (0, None, 0);
         loop {
             if rows_left == 0 && !self.is_open(needs) {
                 return Ok(());
@@ -84,7 +103,11 @@ impl Judge {
             let record = match kept.next() {
                 Some(record) => record,
                 None if let Some(record) = records.rest.next()? => record.data.bytes(),
-                None => return Ok(()),
+                None => {
+                    // A label that other rows have too is an ordinary value.
+                    self.totals = self.totals.take().or(totals.filter(|_| labels == 1));
+                    return Ok(());
+                }
             };
             self.unjudged = (self.unjudged.0.saturating_sub(1), self.unjudged.1.saturating_sub(record.len()));
             let is_header = header.as_ref().is_some_and(|header| {
@@ -92,7 +115,13 @@ impl Judge {
                     && header.confirm(record, |text| divider.fields(text).ok()).unwrap_or(true)
             });
             if !is_header && !record.is_empty() {
+                let mut is_first = true;
                 let is_quoted = divider.visit(record, |index, field| {
+                    if is_first && !field.is_empty() {
+                        let column = indexes.get(index).copied().flatten().filter(|_| is_total(field));
+                        totals = column.map(|column| ((number, line), column, field.to_vec()));
+                        (is_first, labels) = (false, labels + usize::from(totals.is_some()));
+                    }
                     if let Some(&Some(index)) =
                         indexes.get(index).filter(|_| !nulls.iter().any(|null| null == field))
                     {
@@ -117,6 +146,22 @@ impl Judge {
             matches!(evidence.verdict(false, false), Some(Verdict::Clear { notation: Notation::Number(style), .. }) if style.has_comma())
         });
         self.columns.iter().map(|(_, evidence)| evidence.verdict(among_commas, self.has_semicolons)).collect()
+    }
+
+    /// The warning for a last row that is labelled as one of totals, unless the job's `condition` names that label.
+    pub fn totals_warning(&self, name_of: impl Fn(usize) -> Vec<u8>, condition: &str) -> Option<Warning> {
+        let ((file, line), index, label) = self.totals.as_ref()?;
+        let [column, label] =
+            [&name_of(*index), label].map(|text| String::from_utf8_lossy(text).into_owned());
+        let cure = flag(
+            "--where",
+            format!("\"{}\" IS DISTINCT FROM '{label}'", column.replace('"', "\"\"")).as_bytes(),
+        );
+        let message = format!(
+            "line {line} of {} looks like a row of totals, and is read as any other. To drop it, pass {cure}, or give the mapper that `where`",
+            self.files[*file]
+        );
+        (!condition.contains(&label) && self.columns.len() > 1).then_some(Warning { column, message })
     }
 
     /// The warning for the column with this index and name, if it has a stray.

@@ -2,7 +2,7 @@
 
 use partita_sdk::{Column, Pack, Type};
 use partita_table::untyped::{self, is_code};
-use partita_table::{Field, Written, number, parse_boolean, time};
+use partita_table::{Field, Written, parse_boolean, time};
 
 /// These bytes start the order of a field, so that values come before any text.
 const VALUE: u8 = 1;
@@ -18,8 +18,6 @@ pub enum Sorting {
     Times,
     /// Numbers and then times compare by value, and come before all other text.
     Untyped,
-    /// The same in a column whose first rows have been values, so that `inf` is a number.
-    Values,
 }
 
 impl Sorting {
@@ -29,7 +27,6 @@ impl Sorting {
             Type::Boolean => Self::Booleans,
             Type::Date | Type::Time => Self::Times,
             Type::Text if column.exact.is_some() => Self::Bytes,
-            _ if column.null_markers => Self::Values,
             _ => Self::Untyped,
         }
     }
@@ -43,10 +40,8 @@ impl Sorting {
             Self::Numbers => Written::write_order_of(field.bytes, order),
             Self::Booleans => parse_boolean(field.bytes).map(|boolean| boolean.write_order(order)),
             Self::Times => write_time_order(field.bytes, order),
-            Self::Values if number::parse_infinity(field.bytes).is_some() => {
-                Written::write_order_of(field.bytes, order)
-            }
-            Self::Untyped | Self::Values => {
+            Self::Untyped if untyped::is_least(field.bytes) => Written::write_order_of(field.bytes, order),
+            Self::Untyped => {
                 match Written::parse(field.bytes).filter(|_| !field.is_string()) {
                     Some(number) => {
                         number.write_order(order);

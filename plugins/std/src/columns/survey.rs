@@ -51,6 +51,8 @@ pub struct TableSurvey {
     chosen: Vec<ColumnRef>,
     in_expressions: Vec<Vec<u8>>,
     renames: Renames,
+    /// The text of `where`.
+    condition: String,
     /// Whether the job needs the columns of every file, and not just those that it names.
     needs_all_files: bool,
     needs_width: bool,
@@ -88,6 +90,7 @@ impl TableSurvey {
             chosen: choice.columns().cloned().collect(),
             in_expressions: choice.names_in_expressions().collect(),
             renames: choice.renames.clone(),
+            condition: choice.formulas.condition.iter().map(|formula| &*formula.parsed.text).collect(),
             needs_all_files: (is_whole || choice.for_any_table) && setup.has_header(),
             needs_width: is_whole
                 || choice.has_rest()
@@ -222,8 +225,13 @@ impl TableSurvey {
             (notes.inferred, notes.verdicts, notes.quotes_all) =
                 (judge.inferred(), judge.verdicts(), judge.quotes_all);
             let guessed = Vec::from_iter(self.guessed());
-            for (index, name) in notes.names.iter().enumerate() {
-                let name = if name.is_empty() { &numbered_name(index) } else { name };
+            let name_of = |index| {
+                Some(Vec::clone(&self.columns.names()[index]))
+                    .filter(|name| !name.is_empty())
+                    .unwrap_or(numbered_name(index))
+            };
+            for index in 0..notes.names.len() {
+                let name = &name_of(index);
                 let is_guessed = self.for_any_table || guessed.contains(&index);
                 let has_words =
                     self.with_words.iter().any(|own| own == String::from_utf8_lossy(name).as_bytes());
@@ -234,6 +242,7 @@ impl TableSurvey {
                     is_guessed.then(|| judge.warning(index, name, notes.verdicts[index].as_ref())).flatten(),
                 );
             }
+            notes.warnings.extend(judge.totals_warning(name_of, &self.condition));
         }
         serde_json::to_vec(&notes).map(Some).map_err(Error::from)
     }
