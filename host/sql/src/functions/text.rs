@@ -132,10 +132,10 @@ pub fn digest<'a, D: Digest>(arguments: &[Value<'a>], arena: &'a Arena) -> Resul
 /// The pieces of the first argument between the second. With an empty one, they are its characters.
 fn pieces<'a>(arguments: &[Value<'a>]) -> Result<Vec<&'a [u8]>> {
     let (text, separator, mut start) = (bytes(&arguments[0]), bytes(&arguments[1]), 0);
-    if separator.is_empty() && !text.is_empty() {
+    if separator.is_empty() {
         return Ok(string(&arguments[0])?.split_inclusive(|_| true).map(str::as_bytes).collect());
     }
-    let ends = memmem::find_iter(text, separator).filter(|_| !text.is_empty()).chain([text.len()]);
+    let ends = memmem::find_iter(text, separator).chain([text.len()]);
     Ok(ends.map(|end| &text[std::mem::replace(&mut start, end + separator.len())..end]).collect())
 }
 
