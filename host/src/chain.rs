@@ -16,7 +16,7 @@ use partita_store::objects::Location;
 use tempfile::TempDir;
 
 use crate::engine::{Components, Ending, Program};
-use crate::input::Plan;
+use crate::input::{Plan, is_delta_on_disk};
 
 /// The folder of the steps' rows. It is removed when this is dropped, after a signal too.
 pub struct Scratch {
@@ -55,10 +55,11 @@ impl Chain {
         &mut self.steps.last_mut().expect("a chain has a step").output
     }
 
-    /// Gives the last step what it does not state of the layout of the result that it adds to.
-    pub fn follow_earlier(&mut self) -> Result<()> {
+    /// Gives the last step what it does not state of the layout of the result that it adds to. It has named no folders
+    /// itself if it `takes_folders`.
+    pub fn follow_earlier(&mut self, takes_folders: bool) -> Result<()> {
         let last = self.steps.last_mut().expect("a chain has a step");
-        last.output.earlier_layout.clone().map_or(Ok(()), |layout| layout.lend_to(last))
+        last.output.earlier_layout.clone().map_or(Ok(()), |layout| layout.lend_to(last, takes_folders))
     }
 
     /// Tells every input of files that the run would replace these stored `rows`.
@@ -249,11 +250,13 @@ impl Chain {
     }
 }
 
-/// Lists a job's input for the supervising process. Where that may take requests to an object store, a child makes them.
+/// Lists a job's input for the supervising process. Where that takes threads, for an object store or a Delta log, a child does it.
 pub fn plan_of(job: &Job) -> Result<Plan> {
     let has_objects = |input: &Input| {
         input.is_own && job.output.location().is_some()
-            || input.paths.iter().any(|entry| Location::of(&entry.written).is_some())
+            || input.paths.iter().any(|entry| {
+                Location::of(&entry.written).is_some() || !input.is_own && is_delta_on_disk(entry)
+            })
     };
     if job.inputs.iter().any(has_objects) {
         supervise(Options::default(), || Plan::new(job))
@@ -268,5 +271,5 @@ fn folder_name(index: usize) -> String {
 
 /// Whether all that a job reads are files that this run has written.
 pub fn reads_only_own_rows(job: &Job) -> bool {
-    job.output.rewrites.is_some() || job.inputs.iter().all(|input| input.step.is_some())
+    job.inputs.iter().all(|input| input.is_own)
 }

@@ -8,6 +8,7 @@
 //! which are stable.
 
 mod chain;
+mod change;
 mod check;
 mod commands;
 mod dataset;

@@ -69,6 +69,8 @@ class Inputs:
 
     paths: list[Path]
     keys: tuple[str, ...]
+    # The table that it changes.
+    table: Path | None
 
 
 SCRIPTED = (Program.DUCKDB, Program.POLARS, Program.CLICKHOUSE, Program.NUMPY, Program.DELTALAKE)
@@ -92,7 +94,9 @@ def command(contender: Contender, tools: Tools, inputs: Inputs, scratch: Path) -
             binary = tools.baseline if tools.baseline and contender.variant == BASELINE else tools.partita
             paths: list[str | Path] = ["--output", output, "--report", scratch / "report"]
             rest = [flag.replace(BESIDE, str(source.parent)) for flag in rest]
-            return [binary, *job_and_inputs(first, inputs), "-q", "--set", "output.sync=false", *paths, *rest]
+            is_in_place = first in ("delete", "compact")
+            start = [first, *paths[1:]] if is_in_place else [*job_and_inputs(first, inputs), *paths]
+            return [binary, *start, "-q", "--set", "output.sync=false", *rest]
         case Program.DUCKDB | Program.POLARS | Program.CLICKHOUSE | Program.NUMPY | Program.DELTALAKE:
             script = HERE / f"{contender.script}_{contender.program.name.lower()}.py"
             return [tools.python, script, first, source, output, *rest]
@@ -114,7 +118,9 @@ def run_once(timing: Timing, tools: Tools, inputs: Inputs, scratch: Path, memory
     program = timing.contender.program
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
-    if program not in (Program.PARTITA, Program.HADOOP):
+    if inputs.table:
+        shutil.copytree(inputs.table, scratch / "output")
+    elif program not in (Program.PARTITA, Program.HADOOP):
         (scratch / "output").mkdir()
     arguments = command(timing.contender, tools, inputs, scratch)
     with (scratch / "stdout").open("wb") as stdout, (scratch / "stderr").open("wb") as stderr:
@@ -135,10 +141,22 @@ def run_once(timing: Timing, tools: Tools, inputs: Inputs, scratch: Path, memory
         timing.spills = json.loads((scratch / "report").read_text())["spills"]
     # That of the largest process. Linux starts the count at this script's size, about 15 MiB.
     timing.peak_mib = max(timing.peak_mib, usage.ru_maxrss / 1024)
+    if (scratch / "output/_delta_log").exists():
+        keep_latest_version(scratch / "output")
     sizes = [path.stat().st_size for path in (scratch / "output").rglob("[!_.]*") if path.is_file()]
     timing.files, timing.output_bytes = len(sizes), sum(sizes)
     timing.need = usage.ru_maxrss * 1024 + usage.ru_oublock * 512
     return seconds
+
+
+def keep_latest_version(table: Path) -> None:
+    """Makes a plain folder of a Delta table, by its log."""
+    for commit in sorted(table.glob("_delta_log/*.json")):
+        for action in map(json.loads, commit.read_text().splitlines()):
+            if "remove" in action:
+                (table / action["remove"]["path"]).unlink()
+    for folder in table.glob("_*"):
+        shutil.rmtree(folder)
 
 
 def files_of(sources: list[Path]) -> list[Path]:
@@ -170,7 +188,8 @@ class Trial:
     """
 
     def __init__(self, workload: Workload, source: Path, scratch: Path) -> None:
-        self.inputs = Inputs([source, *map(source.with_name, workload.joined)], workload.input_keys)
+        table = source.with_name(workload.table) if workload.table else None
+        self.inputs = Inputs([source, *map(source.with_name, workload.joined)], workload.input_keys, table)
         input_bytes = sum(path.stat().st_size for path in files_of(self.inputs.paths))
         self.result = Result(workload.name, input_bytes, [Timing(each) for each in workload.contenders])
         self.scratch = scratch

@@ -4,6 +4,7 @@ import json
 import statistics
 from html import escape
 
+from change_jobs import CHANGE_JOBS
 from layout_jobs import LAYOUT_JOBS
 from measure import Result, Timing
 from memory import Memory
@@ -130,7 +131,7 @@ def markdown(results: list[Result], about: dict[str, str], scale: float, repeats
         )
     if "Hadoop" in about:
         caption += "\nHadoop runs each large workload once."
-    sets = (EVERYDAY, TABLE_JOBS, DATASETS, LAYOUT_JOBS)
+    sets = (EVERYDAY, TABLE_JOBS, DATASETS, [*LAYOUT_JOBS, *CHANGE_JOBS])
     everyday, table_jobs, datasets, layouts = (among(results, each) for each in sets)
     rest = [result for result in races(results) if result not in everyday + table_jobs + datasets + layouts]
     all_rows = (

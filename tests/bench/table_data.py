@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow.parquet as pq  # type: ignore[import-untyped]
+from deltalake import WriterProperties, write_deltalake
 from generating import SHIP_MONTH, scaled, strings, tpchgen
 from numpy.random import Generator
 
@@ -22,6 +24,18 @@ def write_tpch(rng: Generator, scale: float, folder: Path) -> None:
     rows = pl.read_parquet(folder / "lineitem.parquet").with_columns(SHIP_MONTH)
     for (month,), part in rows.partition_by("l_shipmonth", as_dict=True, include_key=False).items():
         part.write_parquet(folder / f"months/l_shipmonth={month}/part.parquet", mkdir=True)
+
+
+def write_changes(rng: Generator, scale: float, folder: Path) -> None:
+    """lineitem with the year of shipping, a Delta table of it, and 1% of its rows with another quantity."""
+    tpchgen("parquet", "lineitem", scale, folder)
+    path = folder / "lineitem.parquet"
+    rows = pl.read_parquet(path).with_columns(year=pl.col("l_shipdate").dt.year())
+    rows.write_parquet(path, row_group_size=ROW_GROUP)
+    zstd = WriterProperties(compression="ZSTD", compression_level=1)
+    write_deltalake(folder / "table", pq.read_table(path), partition_by=["year"], writer_properties=zstd)
+    updates = rows.filter(pl.Series(rng.random(len(rows)) < 0.01))
+    updates.with_columns(pl.col("l_quantity").reverse()).write_parquet(folder / "updates.parquet")
 
 
 def write_vectors(rng: Generator, scale: float, path: Path) -> None:
@@ -63,6 +77,7 @@ def write_documents(rng: Generator, scale: float, path: Path) -> None:
 
 
 WRITERS: dict[str, Callable[[Generator, float, Path], None]] = {
+    "changes": write_changes,
     "tpch-parquet": write_tpch,
     "vectors.parquet": write_vectors,
     "embeddings": write_embeddings,

@@ -21,7 +21,7 @@ class Program(Enum):
 
 @dataclass(frozen=True)
 class Contender:
-    """One way to do a workload. For Partita, `args` are SPLIT or a job's path in the repository, and flags."""
+    """One way to do a workload. For Partita, `args` are a command or a job's path in the repository, and flags."""
 
     program: Program
     args: tuple[str, ...]
@@ -50,6 +50,8 @@ class Workload:
     joined: tuple[str, ...] = ()
     # The tables of Partita's job that take a join's inputs, in their order.
     input_keys: tuple[str, ...] = ()
+    # The table beside the source that each run starts with as its output.
+    table: str = ""
 
     def with_baseline(self) -> "Workload":
         """Adds another build of Partita, which runs as the first contender does."""

@@ -10,8 +10,10 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
+import adoption
 import appends
 import arrow_ipc
+import delta
 import footers
 import hive
 import inference
@@ -32,6 +34,8 @@ TOPICS = [
     hive,
     appends,
     layouts,
+    adoption,
+    delta,
 ]
 
 

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import changes
 import faults
 import reading
 import server
@@ -26,6 +27,7 @@ CHECKS = {
     for check in [
         *reading.CHECKS,
         *writing.CHECKS,
+        *changes.CHECKS,
         *strictness.CHECKS,
         *sign_in.CHECKS,
         *faults.CHECKS,

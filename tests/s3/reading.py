@@ -82,11 +82,16 @@ def foreign_tables_are_refused(trial):
             "t/d*",
             "{t,u}/data/a.parquet",
         ]:
+            if (kind, path) == ("Delta", "t"):
+                trial.run("head @/Delta/t", 1, "cannot read the Delta table")
+                continue
             trial.run(
                 f"head '@/{kind}/{path}'", 2, f"/{kind}/t is {'an' if kind == 'Iceberg' else 'a'} {kind}"
             )
         trial.run(f"head '@/{kind}/*/a.parquet'", says="int64")
-        trial.run(f"split @/{kind}/plain -o @/{kind}/t --append", 2, "which Partita does not change")
+        trial.run(
+            f"split @/{kind}/plain -o @/{kind}/t --overwrite --format csv", 2, "which Partita does not change"
+        )
 
 
 def which_samples_objects(trial):

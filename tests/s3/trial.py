@@ -107,7 +107,7 @@ class Trial:
 
     def expect_tidy(self, folder="out"):
         left = (
-            self.server.keys(self.bucket, f"{folder}/_partita")
+            self.server.keys(self.bucket, f"{folder}/_partita/")
             + self.server.unfinished_uploads()
             + os.listdir(self.folder / "temp")
         )

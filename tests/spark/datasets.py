@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -145,4 +146,32 @@ def geohash_folders(harness: Harness) -> None:
     expect(cells == list("89bcdefghjkmnpqrstuvwxyz"), f"it wrote the cells {cells}")
 
 
-CHECKS = (geohash_folders, csv_to_parquet, parquet_to_csv, append_wider_sums, replace_partitions)
+def upsert_into_delta(harness: Harness) -> None:
+    """Tasks read one Delta table, write the new rows of another in a bucket, and rewrite its files without the old ones."""
+    rng = random.Random(2)
+    harness.write("in.csv", "id,day,v\n" + "".join(f"{n},{n % 3},{rng.random()}\n" for n in range(60_000)))
+    spark, table = harness.twins[1], f"s3://{harness.make_bucket()}/table"
+
+    def locally(*arguments: str) -> str:
+        command = [str(harness.partita), "-q", *arguments]
+        return subprocess.check_output(command, cwd=spark, env=harness.cluster.environment, text=True)
+
+    for output in ("source", table):
+        locally("split", "in.csv", "--by", "day", "--format", "delta", "-o", output)
+    locally("delete", "source", "--where", "id % 2 = 1")
+    harness.write("job.toml", "input.paths = 'source'\nmapper.with.columns = ['7 AS day']\n")
+    flags = ["--output", table, "--upsert", "id", "--spark-task-size", "100KiB"]
+    with harness.started(spark, "job.toml", *flags) as run:
+        run.ends_with(0)
+    found = locally("split", table, "--select", "id,day", "--order-by", "id", "-o", "-").split()[1:]
+    expect(found == [f"{n},{n % 3 if n % 2 else 7}" for n in range(60_000)], "the table has other rows")
+
+
+CHECKS = (
+    upsert_into_delta,
+    geohash_folders,
+    csv_to_parquet,
+    parquet_to_csv,
+    append_wider_sums,
+    replace_partitions,
+)

@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import in_place
 from harness import (
     CRAMPED,
     REPOSITORY,
@@ -133,6 +134,7 @@ def main() -> None:
         source = REPOSITORY / "tests/e2e/output/shim.c"
         subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, source, "-ldl"], check=True)
         repeat(args, lambda folder, rng: Trial(args.partita, shim, folder, rng).check(rng.choice(KINDS)))
+        repeat(args, lambda folder, rng: in_place.trial(args.partita, folder, rng, shim))
 
 
 if __name__ == "__main__":

@@ -82,11 +82,18 @@ def records(rng: random.Random, count: int) -> list[str]:
 
 
 class Run:
-    """`partita run job.toml` in a folder, in a process group of its own."""
+    """A command of Partita's in a folder, in a process group of its own."""
 
-    def __init__(self, partita: Path, folder: Path, flags: Sequence[str], env: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        partita: Path,
+        folder: Path,
+        flags: Sequence[str],
+        env: Mapping[str, str],
+        command: Sequence[str] = ("run", "job.toml"),
+    ) -> None:
         self.process = subprocess.Popen(
-            [partita.resolve(), "run", "job.toml", *flags],
+            [partita.resolve(), *command, *flags],
             cwd=folder,
             env={**os.environ, **env},
             stdin=subprocess.DEVNULL,

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import changes
+import in_place
 from harness import CRAMPED, Run, files, parser, records, repeat, require, require_no_leftovers
 
 JOB = """
@@ -62,7 +63,7 @@ def trial(partita: Path, folder: Path, rng: random.Random) -> str | None:
     return "killed, leaving " + ("the new result" if found == new else "the old result" if old else "none")
 
 
-TRIALS = {"write": trial, "change": changes.trial}
+TRIALS = {"write": trial, "change": changes.trial, "in-place": in_place.trial}
 
 
 def main() -> None:

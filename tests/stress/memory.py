@@ -5,6 +5,7 @@ At full scale the sort needs about 35 GB of free disk. The cases of Parquet need
 """
 
 import gzip
+import json
 import math
 import os
 import random
@@ -68,6 +69,7 @@ class Case:
     scale: float
     rng: random.Random
     most_resident: int = MOST_RESIDENT
+    budget: str = BUDGET
     peak: int = 0
     seconds: float = 0
 
@@ -81,7 +83,7 @@ class Case:
 
     def measure(self, *arguments: str, status: int = 0) -> str:
         """Gives standard error. The peak is the worker's plus the supervisor's."""
-        command = [str(self.partita.resolve()), *arguments, "--memory", BUDGET]
+        command = [str(self.partita.resolve()), *arguments, "--memory", self.budget]
         started, supervisor = time.monotonic(), 0
         with (self.folder / "stderr").open("w+") as stderr:
             process = subprocess.Popen(command, cwd=self.folder, stderr=stderr)
@@ -221,6 +223,29 @@ def json_array(case: Case) -> None:
     case.expect(1, chain([record(0)], pieces(b"\n", 1), [b"\n"]))
 
 
+def in_place(case: Case, table_format: str) -> None:
+    """Writes a table, upserts a third as many rows, deletes and clusters. Its peak is the greatest of the four."""
+    count, peaks = int(60_000_000 * case.scale) // 6 * 6, []
+    case.budget, case.most_resident = "256MiB", 320 * MIB
+    shapes = [sys.executable, str(Path(__file__).resolve().with_name("shapes.py"))]
+
+    def step(*arguments: str) -> dict[str, int]:
+        case.measure(*arguments, "--report", "report.json")
+        peaks.append(case.peak)
+        print(f"  {arguments[0]:18} {case.peak / MIB:6.1f} MiB {case.seconds:7.1f} s", flush=True)
+        return json.loads((case.folder / "report.json").read_text())
+
+    subprocess.run([*shapes, "keyed", "0", str(count), "1"], cwd=case.folder, check=True)
+    step("split", "in.parquet", "--by", "year", "--format", table_format, "-o", "out")
+    subprocess.run([*shapes, "keyed", str(count // 2), str(count // 2 * 3), "3"], cwd=case.folder, check=True)
+    upsert = step("split", "in.parquet", "--upsert", "id", "-o", "out")
+    require([upsert["rows_inserted"], upsert["rows_updated"]] == [count // 6] * 2, f"the upsert: {upsert}")
+    deleted = step("delete", "out", "--where", "id < 600")["rows_deleted"]
+    left = step("compact", "out", "--cluster-by", "x,y", "--max-size", "128MiB")["records_out"]
+    require([deleted, left] == [600, count // 6 * 7 - 600], f"it has deleted {deleted}, and left {left}")
+    case.peak = max(peaks)
+
+
 CASES: dict[str, Callable[[Case], None]] = {
     "sort": partial(sort, size=10 * GB, reducers=8),
     "one-key": one_key,
@@ -239,6 +264,7 @@ CASES: dict[str, Callable[[Case], None]] = {
     "clustered": clustered,
     "sparse": sparse,
     "json-array": json_array,
+    **{f"change-{name}": partial(in_place, table_format=name) for name in ("parquet", "delta")},
 }
 
 

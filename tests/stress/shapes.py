@@ -1,10 +1,11 @@
 """Writes tables of awkward shapes, and checks their copies: shapes.py write|check SHAPE SCALE.
 
-Each shape gives its table, and the rows of a row group.
+`shapes.py keyed START END STEP` writes a table with those ids. Each shape gives its table, and the rows of a row group.
 """
 
 import random
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
@@ -53,7 +54,23 @@ SHAPES = {
 }
 
 
+def write_keyed(start, end, step):
+    """Rows of about 35 bytes in Parquet, with these ids, in seven years."""
+    rng = np.random.default_rng(start)
+    with ExitStack() as stack:
+        writer = None
+        for first in range(start, end, 500_000 * step):
+            ids = np.arange(first, min(first + 500_000 * step, end), step)
+            doubles = {name: rng.random(len(ids)) for name in "wxyz"}
+            table = pa.table({"id": ids, "year": rng.integers(1992, 1999, len(ids)), **doubles})
+            writer = writer or stack.enter_context(pq.ParquetWriter("in.parquet", table.schema))
+            writer.write_table(table, row_group_size=100_000)
+
+
 def main():
+    if sys.argv[1] == "keyed":
+        write_keyed(*map(int, sys.argv[2:]))
+        return
     action, shape, scale = sys.argv[1:]
     if action == "write":
         table, row_group = SHAPES[shape](float(scale))

@@ -54,6 +54,7 @@ const INPUT: Keys = Keys {
         "split_size",
         "split_compressed",
         "max_record_size",
+        "version",
         "mapper",
     ],
 };
@@ -322,6 +323,8 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
         skip_lines: read(table, "skip_lines", Node::count)?.unwrap_or(0),
         header: read(table, "header", Node::boolean)?.unwrap_or(false),
         with_words: Vec::new(),
+        remembered: defaults.remembered,
+        version: read(table, "version", Node::count)?,
         skips_folders: false,
         guesses_members: false,
         header_is_explicit: table.get("header").is_some(),

@@ -25,12 +25,15 @@ pub(super) fn output(table: &Node, overrides: &Overrides) -> Result<Output> {
     let writes = [("both", Write::Both), ("key", Write::Key), ("value", Write::Value)];
     let codecs =
         [("gzip", Codec::Gzip), ("zstd", Codec::Zstd), ("snappy", Codec::Snappy), ("none", Codec::None)];
-    let format = read(table, "format", |node| node.choice(&OutputFormat::NAMES))?.unwrap_or_default();
+    let formats = OutputFormat::NAMES.map(|(name, format)| (name, (format, false)));
+    let formats = [&formats[..], &[("delta", (OutputFormat::Parquet, true))]].concat();
+    let (format, is_delta) = read(table, "format", |node| node.choice(&formats))?.unwrap_or_default();
     let [format_is_stated, separator, header, codec] =
         ["format", "separator", "header", "compress"].map(|key| table.get(key).is_some());
     let mut output = Output {
         path,
         place,
+        is_delta,
         write: read(table, "write", |node| node.choice(&writes))?.unwrap_or_default(),
         separator: read(table, "separator", |node| separator_of(node, format))?.unwrap_or_default().into(),
         header: read(table, "header", header_of)?.unwrap_or_default(),

@@ -40,10 +40,16 @@ pub struct TableLayout {
     pub max_rows: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_size: Option<u64>,
+    /// The entries of the mapper's `columns`, up to the last that names folders.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub computed: Vec<String>,
+    /// The types that runs have stated for columns of their input, and the notations that they have stated or found.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub input_types: BTreeMap<String, String>,
 }
 
 /// Whether a job only copies the rows of tables, so that its key and its order are those of the result.
-fn copies_rows(job: &Job) -> bool {
+pub fn copies_rows(job: &Job) -> bool {
     job.reducer.is_built_in("identity")
         && job
             .inputs
@@ -53,6 +59,11 @@ fn copies_rows(job: &Job) -> bool {
 
 fn folded(names: &[String]) -> Vec<String> {
     names.iter().map(|name| name.trim().to_lowercase()).collect()
+}
+
+/// The folded name of the column that an entry of `columns` computes.
+fn computed_name(entry: &str) -> String {
+    partita_sql::parse(entry).map(|parsed| parsed.name().to_lowercase()).unwrap_or_default()
 }
 
 impl TableLayout {
@@ -71,7 +82,14 @@ impl TableLayout {
             rows.filter_map(|name| Some((name.into(), job.inputs[0].mapper.option(name)?.to_string())));
         let ComponentUse { plugin, component, .. } = &job.partitioner;
         let partitioner = if reducers > 1 { format!("{plugin}.{component}") } else { String::new() };
+        let columns = job.inputs[0].mapper.option("columns").and_then(toml::Value::as_array);
+        let mut computed = Vec::from_iter(columns.into_iter().flatten().filter_map(|entry| entry.as_str()));
+        let names_folders = |entry: &&str| folded(&job.output.partition_by).contains(&computed_name(entry));
+        computed.truncate(computed.iter().rposition(names_folders).map_or(0, |last| last + 1));
+        let stated = job.inputs.iter().flat_map(|input| &input.types);
         Self {
+            computed: computed.into_iter().filter(|_| copies_rows(job)).map(String::from).collect(),
+            input_types: stated.map(|(name, data_type)| (name.clone(), data_type.to_string())).collect(),
             reducers,
             partitioner,
             rows: rows.collect(),
@@ -85,8 +103,37 @@ impl TableLayout {
         }
     }
 
-    /// Gives a job what it does not state itself.
-    pub fn lend_to(&self, job: &mut Job) -> Result<()> {
+    /// The same layout, with what an `earlier` one knows of other columns.
+    pub fn after(mut self, earlier: &Self) -> Self {
+        let own = folded(&Vec::from_iter(self.input_types.keys().cloned()));
+        let others =
+            earlier.input_types.iter().filter(|(name, _)| !own.contains(&name.trim().to_lowercase()));
+        self.input_types.extend(others.map(|(name, own)| (name.clone(), own.clone())));
+        self
+    }
+
+    /// Gives a job what it does not state itself. It has stated no `partition_by` if it `takes_folders`.
+    pub fn lend_to(&self, job: &mut Job, takes_folders: bool) -> Result<()> {
+        let computes_folders = takes_folders && copies_rows(job);
+        for input in &mut job.inputs {
+            // What an earlier attempt has required of a column may be less than the table has been given.
+            input.remembered.retain(|name, _| {
+                self.input_types.keys().all(|own| own.to_lowercase() != name.to_lowercase())
+            });
+            input.remembered.extend(self.input_types.clone());
+            let own =
+                input.mapper.option("columns").and_then(toml::Value::as_array).cloned().unwrap_or_default();
+            let is_lent = |entry: &&String| {
+                own.iter()
+                    .filter_map(toml::Value::as_str)
+                    .all(|own| computed_name(own) != computed_name(entry))
+            };
+            let lent =
+                Vec::from_iter(self.computed.iter().filter(is_lent).map(|entry| entry.as_str().into()));
+            if computes_folders && !lent.is_empty() {
+                input.mapper.set_option("columns", [own, lent].concat());
+            }
+        }
         let (place, shown) = (job.output.place.clone(), text::path(&job.output.path));
         let option = |(name, value): (&String, &String)| {
             let value = value.parse().map_err(|_| {

@@ -24,7 +24,7 @@ use std::path::Path;
 
 pub use flags::FlagJob;
 pub use format::Format;
-pub use layout::TableLayout;
+pub use layout::{TableLayout, copies_rows};
 pub use location::locate;
 pub use model::{ComponentUse, Input, InputPath, Job, JobOption, Reducers};
 pub use output::{Codec, Compression, Header, Output, OutputFormat, Roll, StoredColumn, Write};

@@ -109,6 +109,11 @@ pub struct Input {
     pub types: Vec<(String, DataType)>,
     /// Those of which it says how their numbers or dates are written.
     pub notations: Vec<(String, Notation)>,
+    /// The types and notations that the table which the run adds to has been given, by their names in `types`. Each counts if the
+    /// input has its column, and the job does not state another.
+    pub remembered: BTreeMap<String, String>,
+    /// The version to read of a Delta table, unless that is the latest.
+    pub version: Option<u64>,
     /// The columns whose first rows an earlier attempt has found contradicted. With any, the survey judges all rows.
     pub with_words: Vec<String>,
     /// Whether files are left out if their folders' names rule out the mapper's `where`.
@@ -141,6 +146,13 @@ impl ComponentUse {
         self.plugin == "std" && self.component == component
     }
 
+    /// Gives it an option that the job has not written, in the place of any with that name.
+    pub fn set_option(&mut self, name: &str, value: impl Into<toml::Value>) {
+        self.options.retain(|option| option.name != name);
+        let (name, value) = (name.into(), value.into());
+        self.options.push(JobOption { name, value, folder: PathBuf::new(), place: Place::default() });
+    }
+
     /// The value of one of its options.
     pub fn option(&self, name: &str) -> Option<&toml::Value> {
         self.options.iter().rfind(|option| option.name == name).map(|option| &option.value)
@@ -164,6 +176,8 @@ impl Input {
             header_is_explicit: false,
             types: Vec::new(),
             notations: Vec::new(),
+            remembered: BTreeMap::new(),
+            version: None,
             with_words: Vec::new(),
             skips_folders: false,
             guesses_members: false,
@@ -175,6 +189,11 @@ impl Input {
             mapper: ComponentUse::built_in("rows"),
             replaces: None,
         }
+    }
+
+    /// Has the survey judge all its rows from the start. No column has the empty name, so none is taken for words.
+    pub fn judge_all_rows(&mut self) {
+        self.with_words.push(String::new());
     }
 
     /// The new names that its mapper gives columns, if that reads any table. A mistake in them is for the mapper to report.

@@ -21,6 +21,8 @@ pub struct Output {
     /// Where `path` was written.
     pub place: Place,
     pub format: OutputFormat,
+    /// Whether its files of Parquet are those of a Delta Lake table.
+    pub is_delta: bool,
     pub write: Write,
     /// What stands between key and value in text, and between fields in CSV.
     pub separator: String,
@@ -72,6 +74,10 @@ pub struct Output {
     /// Set in a step that turns the row files below this folder into a dataset. The rows of each keep its folder
     /// and its number.
     pub rewrites: Option<PathBuf>,
+    /// Set in a job that writes a table's own files again. It has the partition that the rows of each input file go to.
+    pub partitions_of_files: Option<Vec<u32>>,
+    /// The key of `--upsert`, in which no row may have a null.
+    pub upsert_key: Vec<String>,
 }
 
 /// For each key of `[output]` whose default depends on the format, whether the job has set it.

@@ -34,6 +34,8 @@ pub struct Details {
     pub transient: bool,
     /// Whether the row at hand is at fault, so that a map task should name the record that it came from.
     pub is_of_row: bool,
+    /// Whether that record is then a bad one, which a job may survive.
+    pub rejects_row: bool,
     /// The column that was wrongly guessed to hold no words. A run that knows better may succeed.
     pub wrong_guess: Option<String>,
     /// The columns that a plugin has got as another type than they have, each with the name of the right one.
@@ -42,6 +44,10 @@ pub struct Details {
     pub step: usize,
     /// Whether the run must start again, and skip no file or record before it maps.
     pub needs_all_input: bool,
+    /// A column of a table that the new rows would turn into text, with the notation that all its fields must have.
+    pub needed_notation: Option<(String, String)>,
+    /// Whether another program has changed the table first, so that the run may succeed if it starts again.
+    pub is_conflict: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +87,9 @@ impl Error {
             wrong_types: Vec::new(),
             step: 0,
             needs_all_input: false,
+            needed_notation: None,
+            is_conflict: false,
+            rejects_row: false,
         }))
     }
 
@@ -155,6 +164,24 @@ impl Error {
     /// Blames the row at hand.
     pub fn of_row(mut self) -> Self {
         self.0.is_of_row = true;
+        self
+    }
+
+    /// Makes a bad record of the one at hand.
+    pub fn rejecting_row(mut self) -> Self {
+        self.0.rejects_row = true;
+        self
+    }
+
+    /// Notes that the run may succeed if it rejects each field of this column that lacks this notation.
+    pub fn needing_notation(mut self, column: &str, notation: &str) -> Self {
+        self.0.needed_notation = Some((column.into(), notation.into()));
+        self
+    }
+
+    /// Blames another program's change to the same table.
+    pub fn conflict(mut self) -> Self {
+        self.0.is_conflict = true;
         self
     }
 

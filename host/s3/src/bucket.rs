@@ -213,3 +213,11 @@ impl Location {
         Ok((Bucket::of(self)?, path))
     }
 }
+
+impl Location {
+    /// Its bucket, for a library that makes its own requests.
+    pub fn retrying_store(&self) -> io::Result<AmazonS3> {
+        let Bucket { account, region, .. } = Bucket::of(self)?;
+        Ok(account.builder(&self.bucket, region)?.with_retry(RetryConfig::default()).build()?)
+    }
+}

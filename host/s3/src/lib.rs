@@ -23,5 +23,6 @@ pub use failure::{BRIEF, is_lasting};
 pub use location::Location;
 pub use objects::{Condition, Object};
 pub use read_ahead::ReadAhead;
+pub use runtime::runtime;
 pub use settings::{SECRET_VARIABLES, Settings};
 pub use uploads::{LARGEST_PART, MOST_PARTS, Upload};

@@ -8,7 +8,8 @@ use tokio::runtime::{Builder, Runtime};
 /// These threads only copy and decrypt, so a few serve many workers.
 const MOST_THREADS: usize = 4;
 
-pub(crate) fn runtime() -> io::Result<&'static Runtime> {
+/// The runtime of this process, which must not fork once it has one.
+pub fn runtime() -> io::Result<&'static Runtime> {
     static RUNTIME: LazyLock<io::Result<(u32, Runtime)>> = LazyLock::new(|| {
         #[allow(deprecated, reason = "it only lacks post-quantum key exchange, which S3 does not require")]
         let _ = rustls::crypto::ring::default_provider().install_default();

@@ -4,6 +4,7 @@
 mod check;
 mod completions;
 mod head;
+mod in_place;
 mod job_args;
 mod new;
 mod plugins;
@@ -49,6 +50,12 @@ enum Command {
     Run(run::Args),
     /// Divide a table into folders and files, with no job file
     Split(Box<split::Args>),
+    /// Remove rows from a table, in place
+    Delete(in_place::DeleteArgs),
+    /// Merge a table's small files, in place
+    Compact(in_place::CompactArgs),
+    /// Remove the files that only old versions of a Delta table have
+    Vacuum(in_place::VacuumArgs),
     /// Run scripts with the command line of Hadoop Streaming
     Streaming(Box<streaming::Args>),
     /// Show the columns, types and first rows of a table
@@ -89,6 +96,9 @@ pub fn main() -> ExitCode {
     let result = match cli.command {
         Command::Run(args) => run::run(args),
         Command::Split(args) => split::run(*args),
+        Command::Delete(args) => in_place::delete(args),
+        Command::Compact(args) => in_place::compact(args),
+        Command::Vacuum(args) => in_place::vacuum(args),
         Command::Streaming(args) => streaming::run(*args),
         Command::Head(args) => head::run(args),
         Command::Check(args) => check::run(args),

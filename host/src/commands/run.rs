@@ -34,6 +34,16 @@ pub struct RunArgs {
     /// Replace the folders of an earlier result that this run writes, and keep the others
     #[arg(long, group = "existing")]
     replace_partitions: bool,
+    /// Replace the rows of an earlier result that have the same values in these columns, wherever they lie, and add the others
+    #[arg(long, value_name = "COLUMNS", group = "existing", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    upsert: Vec<String>,
+    #[command(flatten)]
+    execution: ExecutionArgs,
+}
+
+/// The flags that say where a job runs, with what, and where its figures go.
+#[derive(clap::Args)]
+pub struct ExecutionArgs {
     #[command(flatten)]
     resources: ResourceArgs,
     /// Write the run's figures to this file as JSON; `-` is standard output
@@ -46,11 +56,29 @@ pub struct RunArgs {
 impl RunArgs {
     /// The request to run the job that `job_file` holds.
     pub fn request(self, job_file: PathBuf) -> Request {
-        let Self { overwrite, append, batch, replace_partitions, resources, report, spark } = self;
+        let Self { overwrite, append, batch, replace_partitions, upsert, execution } = self;
+        let key = Vec::from_iter(upsert.iter().map(|name| name.trim().to_owned()));
         let addition = append
             .then_some(Addition::Append(batch))
-            .or(replace_partitions.then_some(Addition::ReplacePartitions));
-        Request { job_file, overwrite, addition, resources: resources.into(), report, spark }
+            .or(replace_partitions.then_some(Addition::ReplacePartitions))
+            .or((!key.is_empty()).then_some(Addition::Upsert(key)));
+        Request { overwrite, addition, ..execution.request(job_file) }
+    }
+}
+
+impl ExecutionArgs {
+    /// The request to run that job, and to leave any earlier result alone.
+    pub fn request(self, job_file: PathBuf) -> Request {
+        let Self { resources, report, spark } = self;
+        Request {
+            job_file,
+            overwrite: false,
+            addition: None,
+            resources: resources.into(),
+            report,
+            spark,
+            is_check: false,
+        }
     }
 }
 

@@ -8,6 +8,8 @@ use partita_runtime::text;
 
 use super::run::RunArgs;
 use super::table_args::TableArgs;
+use crate::dataset::Addition;
+use crate::run::Request;
 use crate::{check, engine, run};
 
 #[derive(clap::Args)]
@@ -59,7 +61,7 @@ pub struct Args {
     /// Give that mapper an option, as in `tier="gold"`. Repeatable
     #[arg(long, value_name = "OPTION=VALUE", requires = "mapper")]
     mapper_with: Vec<String>,
-    /// The output's format: csv, jsonl, parquet or arrow [default: the input's]
+    /// The output's format: csv, jsonl, parquet, arrow or delta [default: the input's]
     #[arg(long)]
     format: Option<String>,
     /// zstd, gzip, snappy or none [default: zstd for Parquet, else none]
@@ -86,7 +88,7 @@ pub struct Args {
     /// Print the job as TOML, and do not run it
     #[arg(long)]
     print_job: bool,
-    /// Foretell the folders and partitions from a sample, as `partita check` does, and write nothing
+    /// Foretell the folders and partitions from a sample, as `partita check` does, or count what --upsert would do, and write nothing
     #[arg(long, conflicts_with = "print_job")]
     check: bool,
     #[command(flatten)]
@@ -165,7 +167,7 @@ impl Args {
 }
 
 /// The entries of a flag that lists columns, and the expressions of those that are `EXPRESSION AS NAME`.
-fn column_entries(lists: &[String]) -> (Vec<String>, Vec<String>) {
+pub(super) fn column_entries(lists: &[String]) -> (Vec<String>, Vec<String>) {
     let (mut entries, mut computed) = (Vec::new(), Vec::new());
     for mut rest in lists.iter().map(String::as_str) {
         loop {
@@ -221,6 +223,9 @@ pub fn run(mut args: Args) -> Result<()> {
                 .help(
                     "give --key the columns that pick a row's file, or use --shards for files of equal rows",
                 ))
+        }
+        _ if args.check && matches!(request.addition, Some(Addition::Upsert(_))) => {
+            run::run(job, &Request { is_check: true, ..request })
         }
         _ if args.check => check::check(job, request.existing()),
         _ => run::run(job, &request),

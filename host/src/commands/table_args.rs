@@ -8,7 +8,7 @@ use partita_runtime::error::Result;
 
 #[derive(clap::Args)]
 pub struct TableArgs {
-    /// Files, folders or globs of CSV, JSON, Parquet or Arrow; `-` is standard input
+    /// Files, folders or globs of CSV, JSON, Parquet or Arrow, or a Delta table; `-` is standard input
     #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     /// The input's format: csv, jsonl, parquet or arrow [default: by the files' names]
@@ -35,6 +35,9 @@ pub struct TableArgs {
     /// Drop this many lines at the top of each file
     #[arg(long, value_name = "N")]
     skip_lines: Option<i64>,
+    /// Read a Delta table as it was at this version
+    #[arg(long, value_name = "N")]
+    input_version: Option<i64>,
 }
 
 impl TableArgs {
@@ -50,9 +53,12 @@ impl TableArgs {
         for (key, flag, text) in texts {
             text.iter().try_for_each(|text| job.set_text(key, flag, text))?;
         }
-        self.skip_lines
-            .iter()
-            .try_for_each(|count| job.set("input.skip_lines", *count, "--skip-lines", &count.to_string()))?;
+        for (key, flag, count) in [
+            ("input.skip_lines", "--skip-lines", self.skip_lines),
+            ("input.version", "--input-version", self.input_version),
+        ] {
+            count.iter().try_for_each(|count| job.set(key, *count, flag, &count.to_string()))?;
+        }
         if self.no_header {
             job.set("input.header", false, "--no-header", "")?;
         }

@@ -117,8 +117,26 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
         (None, None) if matches!((old_type, new_type), (DataType::Duration(_), DataType::Signed(_))) => {
             Some(old_type.clone())
         }
+        // Delta's readers take one for the other.
+        (None, None)
+            if output.is_delta
+                && *new_type == DataType::Int96
+                && partita_delta::is_same_type(old_type, new_type) =>
+        {
+            Some(old_type.clone())
+        }
         (None, None) => old_type.widen(new_type),
     };
+    let has_values = earlier.inferred.is_none_or(InferredType::has_values) && old_type.takes_markers();
+    if has_values
+        && output.is_typed()
+        && new.inferred.is_some()
+        && !data_type.as_ref().is_some_and(DataType::takes_markers)
+    {
+        let notation = if old_type.kind() == Type::Number { "number(1234.5)" } else { "date(ymd)" };
+        return Err(conflict(&new.name, [old_type, new_type], &DataType::String, output)
+            .needing_notation(&new.name, notation));
+    }
     // A sum has all the digits that every reader takes, and its values need no more once they have more places.
     let is_wide = |own: &DataType| matches!(own, DataType::Decimal(digits, _) if *digits > DECIMAL_DIGITS);
     let data_type = data_type.map(|wider| match wider {
@@ -127,11 +145,6 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
         }
         other => other,
     });
-    // Parquet has not kept whether a number was spelled `1.10` or `1.1`, which would be two strings.
-    let respells = |wider: &DataType| {
-        output.format.is_columnar()
-            && matches!((old_type, wider), (DataType::Float(_) | DataType::Decimal(..), DataType::String))
-    };
     // Only the columnar readers count durations again in another unit.
     let is_recounted = output.format.is_columnar()
         && !output
@@ -139,23 +152,26 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
             .iter()
             .any(|name| Column::fold_name(name.as_bytes()) == Column::fold_name(new.name.as_bytes()));
     let mixes_units = matches!((old_type, new_type), (DataType::Duration(old), DataType::Duration(new)) if old > new || old < new && !is_recounted);
-    match (data_type.filter(|wider| !respells(wider) && !mixes_units), output.format) {
+    match (data_type.filter(|_| !mixes_units), output.format) {
         (Some(data_type), _) => Ok(StoredColumn { data_type: Some(data_type), inferred, ..new }),
-        (None, format) if format.is_columnar() || mixes_units => {
-            let example = if mixes_units { old_type } else { &DataType::String }.to_string();
-            let [name, old_type, new_type] = [new.name, old_type.to_string(), new_type.to_string()]
-                .map(|name| text::excerpt(name.as_bytes()));
-            let result = text::path(&output.path);
-            Err(Error::failed(format!(
-                "the column `{name}` is {old_type} in {result}, but {new_type} in the new rows"
-            ))
-            .help(format!(
-                "give it a type that holds both with --type or in input.types, such as {example:?}"
-            )))
-        }
+        (None, format) if format.is_columnar() || mixes_units => Err(conflict(
+            &new.name,
+            [old_type, new_type],
+            if mixes_units { old_type } else { &DataType::String },
+            output,
+        )),
         (None, OutputFormat::Jsonl) => {
             Ok(StoredColumn { data_type: Some(DataType::Json), inferred: None, ..new })
         }
         (None, _) => Ok(StoredColumn { data_type: None, inferred: None, ..new }),
     }
+}
+
+/// The error for a column that has one type in the earlier result, and another in the new rows.
+fn conflict(name: &str, types: [&DataType; 2], example: &DataType, output: &Output) -> Error {
+    let [name, old_type, new_type] =
+        [name.into(), types[0].to_string(), types[1].to_string()].map(|own| text::excerpt(own.as_bytes()));
+    let (result, example) = (text::path(&output.path), example.to_string());
+    Error::failed(format!("the column `{name}` is {old_type} in {result}, but {new_type} in the new rows"))
+        .help(format!("give it a type that holds both with --type or in input.types, such as {example:?}"))
 }

@@ -1,37 +1,70 @@
 //! Opens the result that a run adds to, and makes the run write files like those that are there.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use partita_job::{Codec, Header, Output, OutputFormat, StoredColumn};
-use partita_runtime::error::{Error, Result};
+use partita_runtime::disk::Entry;
+use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::{disk, text};
 use partita_sdk::Column;
+use partita_store::commit::Committer;
 use partita_store::names::{self, FileName, MANIFEST, SUCCESS};
-use partita_store::{Batch, Contents, FinishedFiles, Manifest};
+use partita_store::{Batch, Contents, FinishedFile, FinishedFiles, Manifest, Side};
 use serde::{Deserialize, Serialize};
 
 use super::rewrite::OldFile;
+use super::{Addition, adoption};
 
-/// A result that `--append` or `--replace-partitions` adds to. The run has its lock.
+/// A result that a run changes. The run has its lock.
 #[derive(Serialize, Deserialize)]
 pub struct Earlier {
     pub(super) files: FinishedFiles,
-    pub(super) manifest: Manifest,
+    pub manifest: Manifest,
+    /// Whether `files` has had all of them from the start. An append to a Delta table does without.
+    pub(super) is_shown: bool,
+}
+
+/// Where Hadoop keeps the checksum of a file.
+pub fn checksum_of(file: &Path) -> PathBuf {
+    file.with_file_name(format!(".{}.crc", file.file_name().unwrap_or_default().to_string_lossy()))
 }
 
 impl Earlier {
-    /// Opens the result in `folder`, if there is one that has a layout. It gives `output` that result's
-    /// columns, and its settings where the job has none.
-    pub fn open(folder: &Path, output: &mut Output) -> Result<Option<Self>> {
+    /// Opens the committer's result, if there is one. It gives `output` that result's columns, and its settings where the job has
+    /// none. The run makes this `addition`, or else only changes rows.
+    pub fn open(
+        committer: &dyn Committer,
+        output: &mut Output,
+        addition: Option<&Addition>,
+    ) -> Result<Option<Self>> {
         output.earlier_columns = Some(Vec::new());
-        if disk::look_at(&folder.join(SUCCESS))?.is_none() {
-            return Ok(None);
-        }
+        let Some(folder) = committer.earlier().filter(|folder| folder.exists()) else { return Ok(None) };
         let files = FinishedFiles::of(folder);
-        let manifest = match Manifest::read(folder)? {
+        let mut manifest = match Manifest::read(folder)? {
             Some(manifest) => manifest,
+            None if is_foreign(&files.parts()?) => adoption::manifest(&files, output)?,
+            None if disk::look_at(&folder.join(SUCCESS))?.is_none() => return Ok(None),
             None => infer_manifest(&files, output)?,
         };
+        let is_replaced =
+            |batch: &Batch| batch.name.is_some() && addition == Some(&Addition::Append(batch.name.clone()));
+        let is_shown = !output.is_delta
+            || !matches!(addition, Some(Addition::Append(_)))
+            || manifest.batches.iter().any(is_replaced);
+        if is_shown && output.is_delta {
+            committer.show_files()?;
+            let counts = super::file_counts(&files)?;
+            for batch in &mut manifest.batches {
+                batch.is_compacted |=
+                    batch.files.unwrap_or(0) != counts.get(&batch.number).copied().unwrap_or(0);
+            }
+        }
+        if output.partition_by.is_empty() {
+            output.partition_by.clone_from(&manifest.partition_by);
+        }
+        output.keep_partition_columns |= manifest.keep_partition_columns;
         follow(&manifest, output).map_err(|(what, stored)| {
             let shown = text::path(&output.path);
             Error::usage(format!("the job's {what} is not that of the result in {shown}, which is {stored}"))
@@ -48,17 +81,80 @@ impl Earlier {
             })?;
         }
         if manifest.format.is_columnar()
+            && !output.is_delta
             && let Some((_, path)) = first_part(&files)?
         {
             output.earlier_annotations = OldFile::annotations(&path)?;
         }
         output.skip_empty = true;
-        Ok(Some(Self { files, manifest }))
+        Ok(Some(Self { files, manifest, is_shown }))
+    }
+
+    /// Links those of its files into `target` that `stay`, and with them what another program keeps beside them.
+    pub fn link_into(
+        &self,
+        target: &Path,
+        mut stays: impl FnMut(&Path, &FinishedFile) -> bool,
+    ) -> Result<()> {
+        self.files.for_each_folder(&mut |folder, files| {
+            let staying =
+                Vec::from_iter(files.iter().filter(|file| stays(folder, file)).map(|file| file.path.clone()));
+            let beside =
+                if self.manifest.is_adopted { self.beside(folder, files, &staying)? } else { Vec::new() };
+            let target = target.join(folder);
+            if !staying.is_empty() || !beside.is_empty() {
+                fs::create_dir_all(&target).cannot("create", &target)?;
+            }
+            staying.iter().chain(&beside).try_for_each(|file| link(file, &target))
+        })
+    }
+
+    /// The hidden files of a `folder` with these `files`, apart from the checksums of those that are not `staying`.
+    fn beside(&self, folder: &Path, files: &[FinishedFile], staying: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let (folder, staying) = (self.files.root().join(folder), HashSet::<_>::from_iter(staying));
+        let outdated = HashSet::<_>::from_iter(
+            files.iter().filter(|file| !staying.contains(&file.path)).map(|file| checksum_of(&file.path)),
+        );
+        let mut beside = Vec::new();
+        for entry in disk::list(&folder)? {
+            let Entry { name, kind, .. } = entry?;
+            let is_ours = [SUCCESS, MANIFEST].contains(&&*name) || names::batch_of_rejects(&name).is_some();
+            if name == "_metadata" {
+                log::warn!(
+                    "`_metadata` lists the table's files as they were before Partita changed it: remove it, or write it again"
+                );
+            }
+            beside.extend(
+                (names::is_hidden(&name) && !is_ours && !kind.is_dir())
+                    .then(|| folder.join(name))
+                    .filter(|own| !outdated.contains(own)),
+            );
+        }
+        Ok(beside)
     }
 
     pub fn has_batch(&self, name: &str) -> bool {
         self.manifest.batches.iter().any(|batch| batch.name.as_deref() == Some(name))
     }
+}
+
+/// Gives a file a second name in `folder`, or copies it where the file system has no hard links.
+fn link(file: &Path, folder: &Path) -> Result<()> {
+    let target = folder.join(file.file_name().unwrap_or_default());
+    match fs::hard_link(file, &target) {
+        Err(cause)
+            if matches!(cause.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported) =>
+        {
+            fs::copy(file, &target).map(drop).cannot("copy", file)
+        }
+        linked => linked.cannot("link", file),
+    }
+}
+
+/// Whether these `parts` are Parquet under names that Partita does not give.
+fn is_foreign(parts: &[FinishedFile]) -> bool {
+    let is_own = |name: FileName| name.side != Side::Unstated || name.extension != ".parquet";
+    !parts.is_empty() && !parts.iter().any(|file| FileName::parse(file.name()).is_some_and(is_own))
 }
 
 /// Makes `output` follow `stored`. An error is the key that the job sets otherwise, and its stored value.
@@ -124,9 +220,9 @@ fn infer_manifest(files: &FinishedFiles, output: &Output) -> Result<Manifest> {
     let mut like = Output { partition_by: Vec::new(), ..output.clone() };
     let mut columns = Vec::new();
     if let Some((folder, path)) = &first {
-        let name =
-            path.file_name().and_then(|name| FileName::parse(name.to_str()?)).expect("it is a part file");
-        let (format, is_tsv, codec): (_, _, Codec) = names::format_of(name);
+        let name = path.file_name().and_then(|name| FileName::parse(name.to_str()?));
+        let (format, is_tsv, codec) =
+            name.map_or((OutputFormat::Parquet, false, Codec::None), names::format_of);
         like.by_key = !folder.as_os_str().is_empty();
         if format.is_columnar() || like.by_key && !output.by_key && folder.to_string_lossy().contains('=') {
             return Err(Error::failed(format!(

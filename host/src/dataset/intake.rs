@@ -13,7 +13,8 @@ use partita_std::Stray;
 use partita_store::hive::{self, MAX_FOLDER_LEN};
 use partita_table::json::Shape;
 use partita_table::{
-    Array, DataType, Encoding, Field, Frame, InferredType, TextForm, number, packed, parse_boolean, time,
+    Arena, Array, DataType, Encoding, Field, Frame, InferredType, TextForm, number, packed, parse_boolean,
+    time,
 };
 use twox_hash::XxHash3_64;
 
@@ -139,6 +140,9 @@ impl<'l> Intake<'l> {
     /// Takes a row that has this [number](super::Numbering), and gives its key in the shuffle.
     #[inline]
     pub fn take(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
+        if !self.layout.key_fields.is_empty() {
+            self.check_key(row)?;
+        }
         let Self { layout, duties, with_duties, index, folder_fields, totals, record, strays, marks, .. } =
             self;
         let (count, has_duties) = (duties.len(), !duties.is_empty());
@@ -192,6 +196,25 @@ impl<'l> Intake<'l> {
         self.write_key(row, number).map(|()| &self.key[..])
     }
 
+    /// Rejects a row that has a null in the key of `--upsert`.
+    #[inline(never)]
+    fn check_key(&self, row: &[u8]) -> Result<()> {
+        let (Layout { key_fields, columns, is_packed, .. }, arena) = (self.layout, Arena::default());
+        let field = |index| match is_packed {
+            true => packed::fields(row).nth(index),
+            false => scan::delimited(row, TAB)
+                .nth(index)
+                .map(|written| Field::of_written(Form::Row, written, &arena)),
+        };
+        let Some((index, _)) =
+            key_fields.iter().find(|(index, markers)| field(*index).is_none_or(|own| is_null(own, *markers)))
+        else {
+            return Ok(());
+        };
+        Err(Error::failed(format!("the key column `{}` is null", text::excerpt(&columns[*index].name)))
+            .rejecting_row())
+    }
+
     /// The key of the rows that have this number, and in the columns of `partition_by` the fields of this packed `row`.
     pub(super) fn key_of(&mut self, row: &[u8], number: u32) -> Result<&[u8]> {
         self.folder_fields
@@ -201,7 +224,7 @@ impl<'l> Intake<'l> {
         self.write_key(row, number).map(|()| &self.key[..])
     }
 
-    /// Takes the rows of a frame, apart from their keys. It takes none, and answers `false`, if some text is not UTF-8.
+    /// Takes the rows of a frame, apart from their keys. It takes none, and answers `false`, if some row is bad.
     pub(super) fn take_frame(&mut self, frame: &Frame) -> bool {
         let plain = if frame.source.is_ascii() { frame.source.as_ptr_range() } else { [].as_ptr_range() };
         let is_text = |field: &Field| {
@@ -209,7 +232,12 @@ impl<'l> Intake<'l> {
                 || field.encoding == Encoding::Binary
                 || str::from_utf8(field.bytes).is_ok()
         };
-        if !frame.columns.iter().all(|array| listed(array).iter().all(is_text)) {
+        let has_null = |(index, markers): &(usize, bool)| {
+            (0..frame.rows()).any(|row| is_null(frame.columns[*index].field(row), *markers))
+        };
+        if !frame.columns.iter().all(|array| listed(array).iter().all(is_text))
+            || self.layout.key_fields.iter().any(has_null)
+        {
             return false;
         }
         self.totals.lacks_hashes = true;
@@ -342,6 +370,12 @@ impl<'l> Intake<'l> {
         let (name, field) = (text::excerpt(&columns[index].name), text::excerpt(field));
         Err(Error::failed(format!("in the column `{name}`, `{field}` is not UTF-8 text")).help(SET_ENCODING))
     }
+}
+
+/// Whether a field is null, in a column that may take `markers` for that.
+fn is_null(field: Field, markers: bool) -> bool {
+    field.is_null()
+        || markers && field.encoding != Encoding::Binary && row::is_null_marker(field.bytes.trim_ascii())
 }
 
 /// Whether text may be a number or a time, and so sort by its value.

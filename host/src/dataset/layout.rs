@@ -31,6 +31,8 @@ pub enum Numbering {
     None,
     /// The index of its row file. Each has the folder and the name that its rows keep.
     Files(Vec<(String, String)>),
+    /// The partition that this has for its input file.
+    OfFiles(Vec<u32>),
 }
 
 /// The plan of a dataset. It does not depend on any record.
@@ -47,6 +49,8 @@ pub struct Layout {
     pub(super) partition_fields: Vec<usize>,
     /// The same for `cluster_by`.
     pub(super) cluster_fields: Vec<usize>,
+    /// The same for the key of `--upsert`, each with whether a marker such as `NA` is a null there.
+    pub(super) key_fields: Vec<(usize, bool)>,
     pub numbering: Numbering,
     /// Whether the rows are packed, and not in the row form.
     pub is_packed: bool,
@@ -136,7 +140,18 @@ impl Layout {
                 (column.data_type, column.inferred) = (Some(data_type.clone()), None);
             }
         }
-        Ok(Self { output, columns, names, partition_fields, cluster_fields, numbering, is_packed })
+        check_shares_a_column(&names, &output)?;
+        let key_fields = key_fields(&names, &columns, &output)?;
+        Ok(Self {
+            output,
+            columns,
+            names,
+            partition_fields,
+            cluster_fields,
+            key_fields,
+            numbering,
+            is_packed,
+        })
     }
 
     /// The numbers and times in the earlier result's folders for this entry of `partition_by`, unless the column is text.
@@ -182,7 +197,7 @@ impl Layout {
         let values = self.folder_values(key);
         let number = key[values.len()..].try_into().map_or(0, u32::from_be_bytes);
         let (folder, name) = match &self.numbering {
-            Numbering::Partitions(_) => ("", FileName::part(Side::Reduce, number)),
+            Numbering::Partitions(_) | Numbering::OfFiles(_) => ("", FileName::part(Side::Reduce, number)),
             Numbering::Splits | Numbering::None => ("", FileName::part(Side::Map, number)),
             Numbering::Files(files) => {
                 let (folder, name) = &files[number as usize];
@@ -300,6 +315,7 @@ impl Layout {
         let count = match &self.numbering {
             Numbering::Partitions(count) => *count,
             Numbering::Files(files) => files.len() as u32,
+            Numbering::OfFiles(_) => totals.partitions.is_empty().into(),
             Numbering::Splits | Numbering::None => totals.partitions.is_empty().into(),
         };
         let format = FileFormat::new(&self.output, &self.result_columns(&totals.dataset)?)?;
@@ -311,6 +327,39 @@ impl Layout {
         }
         Ok(())
     }
+}
+
+/// Refuses rows with these column `names` if they have nothing but their folders in common with the earlier result.
+fn check_shares_a_column(names: &[String], output: &Output) -> Result<()> {
+    let stored = output.earlier_columns.iter().flatten().map(|column| &column.name);
+    let stored = Vec::from_iter(stored.filter(|name| !output.partition_by.contains(name)));
+    if names.is_empty() || stored.is_empty() || names.iter().any(|name| stored.contains(&name)) {
+        return Ok(());
+    }
+    let [own, stored] = [names.iter().collect(), stored].map(|names: Vec<&String>| {
+        text::excerpt(Vec::from_iter(names.into_iter().cloned()).join("`, `").as_bytes())
+    });
+    Err(Error::failed(format!("the new rows have the columns `{own}`, and {} has others: `{stored}`", text::path(&output.path)))
+        .help("nothing was changed; check that the input is the right one and has its header, or match the names with --rename"))
+}
+
+fn key_fields(names: &[String], columns: &[Column], output: &Output) -> Result<Vec<(usize, bool)>> {
+    let earlier = output.earlier_columns.as_deref().unwrap_or_default();
+    let mut fields = Vec::new();
+    for name in output.upsert_key.iter().filter(|_| !names.is_empty()) {
+        let field = find(name, names, &fields, "--upsert")?;
+        fields.push(field);
+        if !earlier.is_empty() && earlier.iter().all(|column| column.name != names[field]) {
+            let (table, name) = (text::path(&output.path), text::excerpt(name.as_bytes()));
+            return Err(Error::usage(format!("{table} has no column `{name}` for `--upsert`")));
+        }
+    }
+    let takes_markers = |field: usize| {
+        let stored =
+            earlier.iter().find(|column| column.name == names[field]).and_then(|own| own.data_type.as_ref());
+        output.is_typed() && stored.map_or(columns[field].null_markers, DataType::takes_markers)
+    };
+    Ok(fields.into_iter().map(|field| (field, takes_markers(field))).collect())
 }
 
 /// The index of a column that this `key` of the output names, which may not be among those `taken`.

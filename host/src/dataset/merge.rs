@@ -1,20 +1,21 @@
 //! Makes a run's files a whole dataset: with its manifest, and with what stays of an earlier result. That is
 //! linked into the run's own folder, so the earlier result is untouched until one rename replaces it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use partita_job::{Output, OutputFormat, StoredColumn, TableLayout};
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::text;
 use partita_sdk::Type;
-use partita_store::{Batch, Contents, FinishedFile, FinishedFiles, Manifest};
+use partita_store::commit::Committer;
+use partita_store::{Batch, FinishedFile, FinishedFiles, Manifest, hive};
 use partita_table::DataType;
 
-use super::Earlier;
 use super::rewrite::{self, OldFile, OldSeries};
+use super::{Earlier, batches};
 use crate::report::{Changes, Totals};
 
 /// How a run's rows join an earlier result.
@@ -24,6 +25,8 @@ pub enum Addition {
     Append(Option<String>),
     /// In place of the folders that the run writes.
     ReplacePartitions,
+    /// In place of its rows that have the same values in these columns.
+    Upsert(Vec<String>),
 }
 
 /// A run's finished files, and what is known of them.
@@ -36,6 +39,7 @@ pub struct Merge<'a> {
     pub addition: Option<&'a Addition>,
     /// How many threads may rewrite files.
     pub threads: usize,
+    pub committer: &'a dyn Committer,
 }
 
 impl Merge<'_> {
@@ -47,130 +51,207 @@ impl Merge<'_> {
         } else {
             format!("{count}:{:016x}", seen.hash_sum)
         });
-        Batch { number: 0, name, digest, file_hash: None, roll: self.output.roll }
+        Batch {
+            name,
+            digest,
+            sorted_by: self.output.sorted_by.clone(),
+            roll: self.output.roll,
+            ..Batch::default()
+        }
+    }
+
+    /// The run's batch, with the number of its files if the table must know that.
+    fn counted_batch(&self) -> Result<Batch> {
+        let counts = self.output.is_delta.then(|| batches::file_counts(self.files)).transpose()?;
+        Ok(Batch { files: counts.map(|counts| counts.values().sum()), ..self.batch() })
     }
 
     /// Makes the run's files a result of their own.
     pub fn alone(&self) -> Result<()> {
-        Manifest::new(self.output, self.columns.into(), vec![self.batch()])
+        Manifest::new(self.output, self.columns.into(), vec![self.counted_batch()?])
             .with_layout(Some(self.layout.clone()))
             .write(self.files.root())
     }
 
-    /// Adds what stays of `earlier` to the run's files.
-    pub fn with(&self, earlier: &Earlier) -> Result<Changes> {
-        let mut batch = self.batch();
-        let replaced =
-            earlier.manifest.batches.iter().find(|old| old.name.is_some() && old.name == batch.name);
-        let replaced = replaced.map(|old| old.number);
-        let mut batches = earlier.manifest.batches.clone();
-        batches.retain(|old| Some(old.number) != replaced);
-        self.check_repeat(earlier, &mut batch, &mut batches)?;
-        let is_replaced = |folder: &Path| {
-            self.addition == Some(&Addition::ReplacePartitions)
-                && !folder.as_os_str().is_empty()
-                && self.files.root().join(folder).exists()
-        };
-        // Linking makes folders, so what goes is decided before anything is linked.
-        let (mut staying, mut replaced_folders) = (BTreeSet::new(), BTreeSet::new());
-        earlier.files.for_each_folder(&mut |folder, files| {
-            if !files.is_empty() && is_replaced(folder) {
-                replaced_folders.insert(folder.to_owned());
+    /// Adds what stays of `earlier` to the run's files. It gives `None` if that has their rows already, and is to stay as it is.
+    pub fn with(&self, earlier: &Earlier) -> Result<Option<Changes>> {
+        let (stored, mut batch) = (&earlier.manifest, self.counted_batch()?);
+        let mut manifest = Manifest::new(self.output, self.columns.into(), stored.batches.clone());
+        let replaced = stored.batches.iter().position(|old| old.name.is_some() && old.name == batch.name);
+        let mut replaced = replaced.map(|index| manifest.batches.remove(index));
+        if let Some(old) = replaced.as_mut().filter(|old| old.is_compacted) {
+            return if self.has_same_rows(earlier, &mut batch, old)? == Some(true) {
+                Ok(None)
             } else {
-                staying
-                    .extend(files.iter().map(FinishedFile::batch).filter(|number| Some(*number) != replaced));
-            }
-            Ok(())
-        })?;
-        batch.number = replaced.unwrap_or_else(|| staying.last().map_or(0, |last| last + 1));
-        // Spark would take the number of the batch for that of a bucket.
-        let is_bucket = batch.number > 0 && self.layout.partitioner == "std.spark";
-        self.files.for_each_folder(&mut |_, files| {
-            files.iter().try_for_each(|file| file.move_to_batch(batch.number, is_bucket))
-        })?;
-
-        let (mut changes, mut outdated) =
-            (Changes { rows_added: self.totals.records_out(), ..Changes::default() }, Vec::new());
-        let needs_rewriting = self.changes_files(&earlier.manifest);
-        earlier.files.for_each_folder(&mut |folder, files| {
-            let (target, mut parts) = (self.files.root().join(folder), Vec::new());
-            for file in files {
-                let is_part = matches!(file.contents, Contents::Part(_));
-                if replaced_folders.contains(folder) || Some(file.batch()) == replaced {
-                    changes.rows_removed +=
-                        if is_part { OldFile::count_rows(&file.path, &earlier.manifest)? } else { 0 };
-                    continue;
-                }
-                fs::create_dir_all(&target).cannot("create", &target)?;
-                if is_part && needs_rewriting {
-                    parts.push(file.path.clone());
-                } else {
-                    link(&file.path, &target)?;
-                }
-            }
-            changes.files_rewritten += parts.len() as u64;
-            outdated.extend(OldSeries::of(parts, &target, &earlier.manifest));
-            Ok(())
-        })?;
-        rewrite::update(&outdated, &earlier.manifest, self.output, self.columns, self.threads)?;
-
-        batches.retain(|old| staying.contains(&old.number));
-        batches.push(batch);
-        if needs_rewriting || !replaced_folders.is_empty() {
-            batches.iter_mut().for_each(|batch| batch.file_hash = None);
+                Err(self.compacted(old))
+            };
         }
-        batches.sort_by_key(|batch| batch.number);
+        self.check_repeat(earlier, &mut batch, &mut manifest.batches)?;
+        let needs_rewriting = self.changes_files(stored);
+        if needs_rewriting {
+            self.committer.show_files()?;
+        }
+        let outgoing = self.outgoing(earlier, replaced.map(|old| old.number))?;
+        batch.number = self.number_files(earlier, &outgoing)?;
+
+        let mut changes = Changes {
+            rows_added: self.totals.records_out(),
+            ..Changes::of_columns(&stored.columns, self.columns)
+        };
+        for file in outgoing.iter().filter(|file| file.is_part()) {
+            changes.rows_removed += OldFile::count_rows(&file.path, stored)?;
+        }
+        let (gone, mut outdated) =
+            (HashSet::<_>::from_iter(outgoing.iter().map(|file| &file.path)), BTreeMap::<_, Vec<_>>::new());
+        earlier.link_into(self.files.root(), |folder, file| {
+            let is_outdated = needs_rewriting && file.is_part() && !gone.contains(&file.path);
+            if is_outdated {
+                outdated.entry(self.files.root().join(folder)).or_default().push(file.path.clone());
+                changes.files_rewritten += 1;
+            }
+            !is_outdated && !gone.contains(&file.path)
+        })?;
+        outdated.keys().try_for_each(|folder| fs::create_dir_all(folder).cannot("create", folder))?;
+        let outdated = outdated
+            .into_iter()
+            .flat_map(|(folder, parts)| OldSeries::of(parts, &folder, stored, batch.number));
+        rewrite::update(&Vec::from_iter(outdated), stored, self.output, self.columns, self.threads)?;
+
+        let has_new_columns = !changes.columns_added.is_empty() || !changes.columns_widened.is_empty();
+        let has_lost_folders = self.addition == Some(&Addition::ReplacePartitions) && !outgoing.is_empty();
+        for old in &mut manifest.batches {
+            old.file_hash.take_if(|_| has_new_columns || has_lost_folders && !old.is_compacted);
+        }
+        manifest.batches.retain(|old| old.number != batch.number);
+        (manifest.is_adopted, manifest.next_number) =
+            (stored.is_adopted, stored.unused_number().max(batch.number + 1));
+        if earlier.is_shown {
+            batches::recount(&mut manifest, self.files, self.output.is_delta)?;
+        }
+        manifest.batches.push(batch);
+        manifest.batches.sort_by_key(|batch| batch.number);
         // A run that has had no columns knows less than the result does.
-        let layout = earlier
-            .manifest
-            .layout
-            .as_ref()
-            .map(|stored| if self.totals.records_out() == 0 { stored } else { self.layout });
-        Manifest::new(self.output, self.columns.into(), batches)
-            .with_layout(layout.cloned())
-            .write(self.files.root())?;
-        Ok(changes)
+        let layout = match &stored.layout {
+            Some(stored) if self.totals.records_out() == 0 => Some(stored.clone()),
+            Some(stored) => Some(self.layout.clone().after(stored)),
+            None => (stored.batches.is_empty() && self.layout.reducers < 2).then(|| self.layout.clone()),
+        };
+        manifest.with_layout(layout).write(self.files.root())?;
+        Ok(Some(changes))
+    }
+
+    /// The earlier files that the run's own replace: those of the batch with this number, or those in the run's folders.
+    fn outgoing(&self, earlier: &Earlier, replaced: Option<u32>) -> Result<Vec<FinishedFile>> {
+        // Programs differ in what they escape in a folder's name.
+        let values = |folder: &Path| {
+            Vec::from_iter(
+                folder.iter().map(|own| hive::parse(own.as_bytes()).ok_or_else(|| PathBuf::from(own))),
+            )
+        };
+        let (mut folders, mut outgoing) = (HashSet::new(), Vec::new());
+        if self.addition == Some(&Addition::ReplacePartitions) {
+            self.files.for_each_folder(&mut |folder, _| {
+                folders.extend(folder.file_name().map(|_| values(folder)));
+                Ok(())
+            })?;
+        }
+        if replaced.is_some() || !folders.is_empty() {
+            earlier.files.for_each_folder(&mut |folder, files| {
+                let is_replaced = folders.contains(&values(folder));
+                outgoing.extend(
+                    files
+                        .iter()
+                        .filter(|file| is_replaced || replaced.is_some() && file.batch() == replaced)
+                        .cloned(),
+                );
+                Ok(())
+            })?;
+        }
+        Ok(outgoing)
+    }
+
+    /// Moves the run's files to a batch, and gives its number. That is a new one, unless they are the very files that are `outgoing`:
+    /// a reader who has listed those must not find other rows under their names.
+    fn number_files(&self, earlier: &Earlier, outgoing: &[FinishedFile]) -> Result<u32> {
+        // Spark would take the number of the batch for that of a bucket.
+        let name = |file: &FinishedFile, number| {
+            file.name_in_batch(number, number > 0 && self.layout.partitioner == "std.spark")
+        };
+        let renamed = |folder: &Path, file: &FinishedFile, number| {
+            earlier.files.root().join(folder).join(name(file, number))
+        };
+        let is_whole = |number: &u32| {
+            let parts = outgoing.iter().filter(|file| file.is_part()).count() as u64;
+            batches::file_counts(&earlier.files).is_ok_and(|counts| counts.get(number) == Some(&parts))
+        };
+        let repeated = if self.output.is_delta {
+            None
+        } else {
+            batches::repeated_number(self.files, outgoing, renamed)?
+        };
+        let number = repeated.filter(is_whole).unwrap_or(earlier.manifest.unused_number());
+        self.files.for_each_folder(&mut |_, files| {
+            let rename = |file: &FinishedFile| {
+                fs::rename(&file.path, file.path.with_file_name(name(file, number)))
+                    .cannot("rename", &file.path)
+            };
+            files.iter().try_for_each(rename)
+        })?;
+        Ok(number)
+    }
+
+    fn compacted(&self, batch: &Batch) -> Error {
+        let (name, table) = (
+            text::excerpt(batch.name.as_deref().unwrap_or_default().as_bytes()),
+            text::path(&self.output.path),
+        );
+        Error::failed(format!("the batch `{name}` of {table} has been compacted, so other rows cannot take its place"))
+            .help("nothing was changed; correct its rows with --upsert KEY in place of --append and --batch, or remove them with `partita delete`")
     }
 
     /// Refuses to append rows that an earlier run has added, unless the batch has a name of its own.
     fn check_repeat(&self, earlier: &Earlier, batch: &mut Batch, others: &mut [Batch]) -> Result<()> {
-        if self.addition == Some(&Addition::ReplacePartitions) || self.totals.records_out() == 0 {
+        if !matches!(self.addition, Some(Addition::Append(_))) || self.totals.records_out() == 0 {
             return Ok(());
         }
-        let mut is_repeat = false;
+        let mut is_repeat = Some(false);
         for old in others {
-            is_repeat = is_repeat || self.has_same_rows(earlier, batch, old)?;
+            if is_repeat != Some(true) {
+                is_repeat = self
+                    .has_same_rows(earlier, batch, old)?
+                    .and_then(|own| if own { Some(true) } else { is_repeat });
+            }
         }
-        let message =
-            format!("an earlier run has added these same rows to {}", text::path(&self.output.path));
+        let table = text::path(&self.output.path);
         match (is_repeat, &batch.name) {
-            (true, None) => Err(Error::failed(message)
+            (Some(true), None) => Err(Error::failed(format!("an earlier run has added these same rows to {table}"))
                 .help("nothing was changed; to have them twice, name this run with --batch NAME")),
-            (true, Some(_)) => {
-                log::warn!("{message}, which now has them twice");
+            (None, None) => Err(Error::failed(format!("an earlier run has added just as many rows to {table}, which can no longer be compared with these"))
+                .help("nothing was changed; if these are other rows, name this run with --batch NAME")),
+            (Some(true), Some(_)) => {
+                log::warn!("an earlier run has added these same rows to {table}, which now has them twice");
                 Ok(())
             }
-            (false, _) => Ok(()),
+            _ => Ok(()),
         }
     }
 
-    /// Whether two batches have the same rows. Their files are read only if their digests do not tell.
-    fn has_same_rows(&self, earlier: &Earlier, new: &mut Batch, old: &mut Batch) -> Result<bool> {
-        match [&new.digest, &old.digest]
-            .map(|digest| digest.as_deref().map(|digest| Vec::from_iter(digest.split(':'))))
-        {
-            [Some(new), Some(old)] if new[0] != old[0] || new.len() > 1 && old.len() > 1 => {
-                return Ok(new == old);
-            }
-            _ => {}
+    /// Whether two batches have the same rows, unless that can no longer be told. Their files are read only if their digests do not tell.
+    fn has_same_rows(&self, earlier: &Earlier, new: &mut Batch, old: &mut Batch) -> Result<Option<bool>> {
+        if let Some(answer) = batches::have_same_digest(new, old) {
+            return Ok(Some(answer));
+        } else if old.is_compacted && old.file_hash.is_none() {
+            return Ok(old.digest.is_none().then_some(false));
+        } else if old.file_hash.is_none() {
+            self.committer.show_files()?;
         }
         let manifest = Manifest::new(self.output, self.columns.into(), Vec::new());
         for (batch, files) in [(&mut *new, self.files), (&mut *old, &earlier.files)] {
             if batch.file_hash.is_none() {
-                batch.file_hash = Some(format!("{:016x}", hash_sum(files, batch.number, &manifest)?));
+                batch.file_hash = Some(batches::file_hash(files, batch.number, &manifest)?);
             }
         }
-        Ok(new.file_hash == old.file_hash)
+        Ok(Some(new.file_hash == old.file_hash))
     }
 
     /// Whether the earlier files must be written again, so that all files have one schema.
@@ -188,6 +269,11 @@ impl Merge<'_> {
         let mut changes = self.output.changes_annotations;
         for (old, new) in earlier.columns.iter().zip(self.columns).filter(|(old, _)| is_in_files(old)) {
             changes |= match self.output.format {
+                _ if self.output.is_delta => old
+                    .data_type
+                    .as_ref()
+                    .zip(new.data_type.as_ref())
+                    .is_some_and(|(old, new)| !partita_delta::is_same_type(old, new)),
                 OutputFormat::Parquet | OutputFormat::Arrow => old.data_type != new.data_type,
                 OutputFormat::Jsonl => json_kind(old) != json_kind(new) && json_kind(new) != Some(Type::Json),
                 _ => false,
@@ -204,33 +290,10 @@ impl Merge<'_> {
                 );
             }
         }
-        changes || !earlier.columns.is_empty() && earlier.columns.len() < self.columns.len()
-    }
-}
-
-/// The sum of the hashes of the rows in one batch's files.
-fn hash_sum(files: &FinishedFiles, batch: u32, manifest: &Manifest) -> Result<u64> {
-    let mut sum = 0_u64;
-    files.for_each_folder(&mut |folder, files| {
-        for file in
-            files.iter().filter(|file| matches!(file.contents, Contents::Part(_)) && file.batch() == batch)
-        {
-            sum = sum.wrapping_add(OldFile::hash_sum(&file.path, folder, manifest)?);
-        }
-        Ok(())
-    })?;
-    Ok(sum)
-}
-
-/// Gives a file a second name in `folder`, or copies it where the file system has no hard links.
-fn link(file: &Path, folder: &Path) -> Result<()> {
-    let target: PathBuf = folder.join(file.file_name().unwrap_or_default());
-    match fs::hard_link(file, &target) {
-        Err(cause)
-            if matches!(cause.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported) =>
-        {
-            fs::copy(file, &target).map(drop).cannot("copy", file)
-        }
-        linked => linked.cannot("link", file),
+        // Delta's readers fill in a column that a file lacks.
+        changes
+            || !self.output.is_delta
+                && !earlier.columns.is_empty()
+                && earlier.columns.len() < self.columns.len()
     }
 }

@@ -10,6 +10,8 @@
 //! types are known before the first byte is written. Where neither that nor a sort is needed, it takes the [`Bypass`]. A [`Layout`] says
 //! which rows go where. [`Earlier`] joins the new files to an earlier result.
 
+mod adoption;
+mod batches;
 mod block;
 mod bypass;
 mod chunk;
@@ -30,12 +32,13 @@ mod sizes;
 mod spark_table;
 mod writer;
 
+pub use batches::{file_counts, file_hash, recount};
 pub use bypass::{Bypass, Setting};
 pub use chunk::{Chunker, EMPTY_CHUNK, rows_of};
 pub use cluster::{Points, Ranks};
 pub use columns::{ResultColumn, needs_inference};
 pub use dealer::Dealer;
-pub use earlier::Earlier;
+pub use earlier::{Earlier, checksum_of};
 pub use file_format::FileFormat;
 pub use intake::Intake;
 pub use layout::{Layout, Numbering};

@@ -71,6 +71,9 @@ impl OldFile {
 
     pub fn count_rows(path: &Path, manifest: &Manifest) -> Result<u64> {
         let (file, mut count) = (Self::of_result(path, manifest, &[])?, 0);
+        if let Some(count) = file.0.row_count(0) {
+            return Ok(count);
+        }
         let mut records = file.records()?;
         while records.next_record()?.is_some() {
             count += 1;
@@ -110,27 +113,37 @@ impl OldFile {
 pub struct OldSeries {
     files: Vec<PathBuf>,
     target: PathBuf,
+    name: String,
     roll: Roll,
 }
 
-fn name_of(path: &Path) -> FileName<'_> {
-    path.file_name().and_then(|name| FileName::parse(name.to_str()?)).expect("it is a file of records")
+fn name_of(path: &Path) -> Option<FileName<'_>> {
+    FileName::parse(path.file_name()?.to_str()?)
 }
 
 impl OldSeries {
     /// Groups the part files of one folder. Each stays a file of its own, unless its batch has a `max_size`,
-    /// which wider rows could pass.
-    pub fn of(mut files: Vec<PathBuf>, target: &Path, manifest: &Manifest) -> Vec<Self> {
+    /// which wider rows could pass. Where names would then hold other rows, they get the number of this `change`.
+    pub fn of(mut files: Vec<PathBuf>, target: &Path, manifest: &Manifest, change: u32) -> Vec<Self> {
         let roll = |path: &Path| {
-            let batch = manifest.batches.iter().find(|batch| batch.number == name_of(path).batch);
+            let batch = manifest
+                .batches
+                .iter()
+                .find(|batch| name_of(path).is_some_and(|name| name.batch == batch.number));
             batch.map(|batch| batch.roll).filter(|roll| roll.max_size.is_some()).unwrap_or_default()
         };
-        let sequence = |path: &Path| FileName { sequence: None, ..name_of(path) }.to_string();
+        let sequence = |path: &Path| {
+            name_of(path).map(|name| FileName { sequence: None, revision: 0, ..name }.to_string())
+        };
         files.sort();
         let groups = files.chunk_by(|a, b| roll(a) != Roll::default() && sequence(a) == sequence(b));
-        groups
-            .map(|files| Self { files: files.into(), target: target.into(), roll: roll(&files[0]) })
-            .collect()
+        let series = |(index, files): (u32, &[PathBuf])| {
+            let (roll, first) = (roll(&files[0]), name_of(&files[0]));
+            let name =
+                first.filter(|_| roll == Roll::default()).unwrap_or(FileName::revised(first, index, change));
+            Self { files: files.into(), target: target.into(), name: name.to_string(), roll }
+        };
+        (0..).zip(groups).map(series).collect()
     }
 
     /// Writes the row that `convert` makes of each record.
@@ -144,7 +157,7 @@ impl OldSeries {
         let mut sequence = FileSequence::new(
             format,
             self.target.clone(),
-            name_of(&self.files[0]),
+            FileName::parse(&self.name).expect("it is the name of a file of records"),
             FileRows { roll: self.roll, count: 0 },
         );
         for path in &self.files {
@@ -256,8 +269,12 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
             &Output { partition_by: Vec::new(), sorted_by: Vec::new(), annotations: None, ..output.clone() },
             &Vec::from_iter(columns),
         )?;
-        let sequence =
-            OldSeries { files: vec![path.clone()], target: files.root().into(), roll: Roll::default() };
+        let sequence = OldSeries {
+            files: vec![path.clone()],
+            target: files.root().into(),
+            name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+            roll: Roll::default(),
+        };
         sequence.write(&format, open, |record, row| {
             row::append_value(record, row);
             Some(())

@@ -80,13 +80,19 @@ impl Ending {
         {
             table_layout.check_follows(earlier, &job.output)?;
         }
-        job.output.sorted_by = program.sorted_by()?;
+        // Rows that are only copied stay in the order that the job says they have.
+        if job.output.partitions_of_files.is_none() || job.output.sorted_by.is_empty() {
+            job.output.sorted_by = program.sorted_by()?;
+        }
         let gathers = !job.output.partition_by.is_empty()
             || !job.output.cluster_by.is_empty()
             || job.output.roll != Roll::default();
         let numbering = match &job.output.rewrites {
             Some(root) => {
                 Numbering::Files(plan.files().iter().map(|file| place_in(root, &file.path)).collect())
+            }
+            None if let Some(partitions) = &job.output.partitions_of_files => {
+                Numbering::OfFiles(partitions.clone())
             }
             None if program.reducers > 0 => Numbering::Partitions(program.reducers),
             None if gathers => Numbering::None,

@@ -39,6 +39,12 @@ pub trait MapOutput {
     fn emit_frame(&mut self, _values: &Frame, _partitions: Option<&[u32]>) -> Result<bool> {
         Ok(false)
     }
+    /// Hears the [positions](InputFile::removed) of the records that a mapper of tables gets next.
+    fn begin_records(&mut self, _positions: impl Iterator<Item = u64>)
+    where
+        Self: Sized,
+    {
+    }
     /// Says which record the next emits are of. It answers whether those before should be [routed](Self::route) now.
     fn begin_record(&mut self, _index: u32) -> bool {
         false
@@ -253,6 +259,7 @@ impl MapTask<'_> {
     ) -> Result<()> {
         let record = BadRecord { text, offset, line, file: self.file, plan: self.plan, component };
         match fault {
+            Fault::Host(error) if error.rejects_row => output.reject(record, &error.message),
             Fault::Host(error) if error.is_of_row => {
                 Err(error.clone().reworded(format!("in {}", record.describe(&error.message))))
             }

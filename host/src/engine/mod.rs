@@ -22,6 +22,7 @@ mod remote;
 mod routing;
 mod row_shuffler;
 mod sample;
+mod scan;
 mod split_results;
 mod survey;
 mod table_task;
@@ -38,6 +39,7 @@ pub use program::Program;
 pub use remote::{Pieces, RemoteTask};
 pub use routing::BatchRouter;
 pub use sample::{map_first, map_sample, sample};
+pub use scan::{Position, Scan};
 pub use split_results::help_for_rejects;
 
 use crate::dataset::{self, Bypass, FileFormat, Layout, Setting};

@@ -362,6 +362,12 @@ impl Program {
     /// What a result remembers of how its rows were placed.
     pub(super) fn table_layout(&self) -> Result<TableLayout> {
         let mut layout = TableLayout::of(&self.job, self.reducers);
+        for (input, mapper) in (0..).zip(&self.mappers) {
+            let trial = mapper.table_mapper(&mapper_trial(&self.job, input, self.reducers), false)?;
+            for (name, notation) in trial.iter().flat_map(|trial| trial.notations()) {
+                layout.input_types.entry(name.clone()).or_insert(notation.to_string());
+            }
+        }
         if self.reducers > 1 {
             layout.options = self.partitioner.described_options()?;
             layout.types = self.routed_types.iter().cloned().collect();

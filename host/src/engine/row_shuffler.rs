@@ -81,6 +81,7 @@ impl<'a, 'f> RowShuffler<'a, 'f> {
         self.outlet.bypass.iter().for_each(|bypass| bypass.reach(shuffler.worker(), number.into()));
         self.number = match self.layout.numbering {
             Numbering::Splits => number,
+            Numbering::OfFiles(ref partitions) => partitions[file.index],
             Numbering::Files(_) => file.index as u32,
             Numbering::Partitions(_) | Numbering::None => 0,
         };

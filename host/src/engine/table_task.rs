@@ -38,7 +38,7 @@ fn find(
     record: u32,
 ) -> (Vec<u8>, u64, Option<u64>) {
     let index = record as usize;
-    block.batch_row(index).unwrap_or_else(|| {
+    block.batch_row(index, task.file).unwrap_or_else(|| {
         (task.text_of(texts[index]).into_owned(), offsets[index], block.line_at(offsets[index]))
     })
 }
@@ -179,7 +179,7 @@ impl MapTask<'_> {
         let mut pending = (self.survives_rejects && mapper.unnests()).then(|| PendingEmits::new(self.temp));
         let (conversions, buffers, most) =
             (check.conversions(), &mut Default::default(), mapper.most_records());
-        let mut strays = Vec::new();
+        let (mut strays, removed) = (Vec::new(), Some(&self.file.removed).filter(|own| !own.is_empty()));
         while let Some(block) = split.next_block()? {
             let mut map = |input: Input, records: (&[&[u8]], &[u64]), output: &mut O| {
                 thread_monitor().tick();
@@ -210,19 +210,25 @@ impl MapTask<'_> {
                     .map_or(Ok(()), |full| output.drain(full))
             };
             let count = match block.batch {
-                Some((batch, _)) => map(Input::Batch(batch), (&[], &[]), output).map(|()| batch.rows)?,
+                Some((batch, _)) => {
+                    output.begin_records(self.file.rows_from(block.first_row()).take(batch.rows));
+                    map(Input::Batch(batch), (&[], &[]), output).map(|()| batch.rows)?
+                }
                 None => {
                     let (mut records, mut texts, mut offsets, mut count) =
                         (block.records(), Vec::new(), Vec::new(), 0);
                     loop {
                         texts.clear();
                         offsets.clear();
-                        for (text, offset) in records.by_ref().take(most) {
+                        let counts =
+                            |(_, offset): &(_, u64)| removed.is_none_or(|removed| !removed.contains(*offset));
+                        for (text, offset) in records.by_ref().filter(counts).take(most) {
                             texts.push(text);
                             offsets.push(offset);
                         }
                         let Some(source) = block.around(&texts) else { break count };
                         count += texts.len();
+                        output.begin_records(offsets.iter().copied());
                         map(Input::Records(&texts, source), (&texts, &offsets), output)?;
                     }
                 }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use partita_table::TextForm;
 
 use super::ends::{Batch, EndIndex, PADDING};
+use super::file::InputFile;
 use super::lines::LineCounter;
 
 /// One or more whole records of a split, with their line ends.
@@ -41,12 +42,21 @@ impl<'b> Block<'b> {
         }
     }
 
+    /// The index in its file of the first row that it stands for, if it is a batch.
+    pub fn first_row(&self) -> u64 {
+        self.lines_at_start.map_or(0, |lines| lines.line - 1)
+    }
+
     /// The text, the offset and the line of the row with this index, if the block is a batch.
-    pub fn batch_row(&self, index: usize) -> Option<(Vec<u8>, u64, Option<u64>)> {
+    pub fn batch_row(&self, index: usize, file: &InputFile) -> Option<(Vec<u8>, u64, Option<u64>)> {
         let mut text = Vec::new();
         self.batch?.0.slice(index..index + 1).write_lines(TextForm::Row, usize::MAX, &mut text)?;
         text.pop();
-        Some((text, self.offset + index as u64, self.lines_at_start.map(|lines| lines.line + index as u64)))
+        Some((
+            text,
+            self.offset + index as u64,
+            file.rows_from(self.first_row()).nth(index).map(|row| row + 1),
+        ))
     }
 
     /// Each record without its line end, and its offset in the file's text. Each is a slice of

@@ -9,6 +9,7 @@ use partita_runtime::monitor::{Activity, Call, monitor, thread_monitor};
 use partita_runtime::text;
 use partita_table::{Batch, DataType, Physical};
 
+use super::delta::Mapping;
 use super::file::InputFile;
 
 /// Runs the decoder. If damage makes it crash, the supervisor can then name the file.
@@ -41,9 +42,13 @@ enum Decoder {
 /// An open file. Any number of threads may read its row groups at once. Those of Arrow are its record batches.
 pub struct ColumnarReader {
     decoder: Decoder,
-    /// Each column's name, and its type or what it has that cannot be read.
-    pub columns: Vec<(String, Result<DataType, String>)>,
+    /// It is set in a Delta table, whose log says what the columns are.
+    mapping: Option<Mapping>,
+    pub columns: Vec<FoundColumn>,
 }
+
+/// A column's name, and its type or what it has that cannot be read.
+pub type FoundColumn = (String, Result<DataType, String>);
 
 /// Gives the next rows of a row group, unless there are none.
 pub type Batches = Box<dyn FnMut() -> partita_parquet::Result<Option<Batch>>>;
@@ -56,15 +61,19 @@ impl ColumnarReader {
             _ => partita_parquet::Reader::open(handle, len, with_statistics)
                 .map(|reader| Decoder::Parquet(reader.into())),
         })?;
-        let (names, types): (Vec<&str>, Vec<_>) = match &decoder {
-            Decoder::Parquet(reader) => reader.columns().unzip(),
-            Decoder::Arrow(reader) => reader.columns().unzip(),
+        let owned = |(name, found): (&str, _)| (name.to_owned(), found);
+        let stored: Vec<_> = match &decoder {
+            Decoder::Parquet(reader) => reader.columns().map(owned).collect(),
+            Decoder::Arrow(reader) => reader.columns().map(owned).collect(),
         };
+        let (mapping, declared) =
+            file.declared.as_ref().map(|declared| Mapping::new(declared, &stored)).unzip();
+        let (names, types): (Vec<_>, Vec<_>) = declared.unwrap_or(stored).into_iter().unzip();
         let names = file.rules.renames.apply(names.into_iter().map(Vec::from).collect());
         let names =
             names.map_err(|why| Error::usage(format!("in {}, {}", file.name, text::printable(why))))?;
         let columns = names.iter().map(|name| String::from_utf8_lossy(name).into()).zip(types).collect();
-        Ok(Self { decoder, columns })
+        Ok(Self { decoder, mapping, columns })
     }
 
     /// The reader of its statistics, if it has any.
@@ -72,9 +81,15 @@ impl ColumnarReader {
         if let Decoder::Parquet(reader) = &self.decoder { Some(reader) } else { None }
     }
 
+    /// The index by which those statistics know the column with this one.
+    pub fn stored_index(&self, column: usize) -> Option<usize> {
+        self.mapping.as_ref().map_or(Some(column), |mapping| mapping.stored_index(column))
+    }
+
     /// What the `file` says beyond its columns' types.
     pub fn annotations(&self, file: &InputFile) -> Annotations {
         let annotations = match &self.decoder {
+            _ if self.mapping.is_some() => Annotations::default(),
             Decoder::Parquet(reader) => reader.annotations(),
             Decoder::Arrow(reader) => reader.annotations(),
         };
@@ -100,13 +115,19 @@ impl ColumnarReader {
         wanted: &[DataType],
         longest: u64,
     ) -> partita_parquet::Result<Batches> {
-        match &self.decoder {
-            Decoder::Parquet(reader) => reader
-                .batches((group, some), columns, wanted, longest)
-                .map(|mut own| Box::new(move || own.read()) as _),
-            Decoder::Arrow(reader) => {
-                reader.batches(group, columns, wanted).map(|mut own| Box::new(move || own.read()) as _)
+        let read = |columns: &[Option<usize>], wanted: &[DataType]| -> partita_parquet::Result<Batches> {
+            match &self.decoder {
+                Decoder::Parquet(reader) => reader
+                    .batches((group, some), columns, wanted, longest)
+                    .map(|mut own| Box::new(move || own.read()) as _),
+                Decoder::Arrow(reader) => {
+                    reader.batches(group, columns, wanted).map(|mut own| Box::new(move || own.read()) as _)
+                }
             }
+        };
+        match &self.mapping {
+            Some(mapping) => mapping.batches((columns, wanted), read),
+            None => read(columns, wanted),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Describes one input file, and opens it. A file that was replaced after planning is refused.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -12,11 +13,13 @@ use partita_runtime::error::{Error, IoContext, Result, SET_ENCODING};
 use partita_runtime::text;
 use partita_std::Renames;
 use partita_store::objects::{self, Object};
+use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
 use super::compression::Compression;
 use super::csv_rules::CsvRules;
 use super::decode::{self, MARK_BYTES};
+use super::delta::Declared;
 use super::json_records::JsonRecords;
 use super::lines::LineCounter;
 use super::listed::Listed;
@@ -42,6 +45,11 @@ pub struct InputFile {
     pub name: String,
     /// The object that holds its bytes, unless a disk or a pipe does.
     pub object: Option<Object>,
+    /// The file that does, if its path is only a placeholder.
+    stored_at: Option<OsString>,
+    /// The positions of the records that do not count: the indexes of rows in a columnar file, and offsets in text.
+    pub removed: RoaringTreemap,
+    pub(super) declared: Option<Declared>,
     /// Which `[[input]]` it belongs to, from 0.
     pub input: u32,
     /// The numbers set aside for its splits.
@@ -103,6 +111,9 @@ impl InputFile {
             named_folders: listed.name.components().count().saturating_sub(1),
             path: listed.path.clone(),
             object: listed.object.clone(),
+            stored_at: listed.stored_at.clone().map(OsString::from),
+            removed: listed.removed.clone(),
+            declared: listed.declared.clone(),
             folder_row: Vec::new(),
             machine_written: false,
             columnar: None,
@@ -135,12 +146,21 @@ impl InputFile {
         let measured = match &listed.object {
             Some(object) => file.measure(&*objects::open(object), object.size, table.format),
             None if listed.is_regular => {
-                File::open(&file.path).and_then(|handle| file.measure_file(&handle, table.format))
+                File::open(file.real_path()).and_then(|handle| file.measure_file(&handle, table.format))
             }
             None => Ok(()),
         };
         measured.map_err(|cause| file.unreadable(cause, None))?;
         Ok(file)
+    }
+
+    fn real_path(&self) -> &Path {
+        self.stored_at.as_ref().map_or(&self.path, Path::new)
+    }
+
+    /// The indexes of the rows that count, from this one on.
+    pub fn rows_from(&self, first: u64) -> impl Iterator<Item = u64> {
+        (first..).filter(|row| self.removed.is_empty() || !self.removed.contains(*row))
     }
 
     fn measure_file(&mut self, handle: &File, format: Option<Format>) -> io::Result<()> {
@@ -261,7 +281,8 @@ impl InputFile {
 
     /// Copies a pipe to an anonymous file in `temp`.
     pub(super) fn spool(&mut self, temp: &Path) -> Result<()> {
-        self.spool_from(Box::new(self.pipe_reader(false)), Format::Lines, temp)
+        let format = self.piped_format()?.unwrap_or(Format::Lines);
+        self.spool_from(Box::new(self.pipe_reader(false)), format, temp)
     }
 
     fn spool_from(&mut self, bytes: Source, format: Format, temp: &Path) -> Result<()> {
@@ -308,7 +329,7 @@ impl InputFile {
     }
 
     fn reopen(&self) -> io::Result<File> {
-        let handle = File::open(&self.path)?;
+        let handle = File::open(self.real_path())?;
         let found = Identity::of(&handle, self.stored_len.unwrap_or(0))?;
         if !self.identity.as_ref().is_some_and(|planned| planned.is_still(&found)) {
             return Err(io::Error::other("it was replaced while the job ran"));

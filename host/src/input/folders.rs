@@ -16,10 +16,16 @@ use partita_table::{DataType, InferredType};
 use super::KnownColumns;
 use super::file::{InputFile, Rules};
 
-/// The columns and values in the folders of a file's path as the job names it, outermost first.
+/// The columns and values in the folders of a file's path as the job names it, outermost first. In a Delta table, the log has them.
 fn values(file: &InputFile) -> impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)> {
     let folders = file.path.parent().into_iter().flatten().rev().take(file.named_folders).collect::<Vec<_>>();
-    folders.into_iter().rev().filter_map(|folder| hive::parse(folder.as_bytes()))
+    let named = folders
+        .into_iter()
+        .rev()
+        .filter(|_| file.declared.is_none())
+        .filter_map(|folder| hive::parse(folder.as_bytes()));
+    let declared = file.declared.iter().flat_map(|declared| declared.values.clone());
+    named.chain(declared.map(|(name, value)| (name.into(), value.map(Vec::from))))
 }
 
 /// Whether a file lies in a `name=value` folder.
@@ -29,6 +35,7 @@ pub fn has_values(file: &InputFile) -> bool {
 
 /// The folder above a file's innermost `name=value` folders.
 fn root(file: &InputFile) -> Option<&Path> {
+    file.declared.is_none().then_some(())?;
     file.path
         .ancestors()
         .skip(1)
@@ -80,7 +87,7 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
     let mut results = HashMap::new();
     for file in &*files {
         if let Some(root) = root(file).filter(|root| !results.contains_key(*root)) {
-            let is_finished = objects::exists(&root.join(SUCCESS))?;
+            let is_finished = table.is_own && table.step.is_none() || objects::exists(&root.join(SUCCESS))?;
             let may_have_manifest = is_finished || has_values(file);
             results.insert(
                 root.to_owned(),
@@ -107,7 +114,11 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
         };
         let mut inferred = InferredType::default();
         fields().for_each(|field| inferred.add_text(field));
-        let column = match stored.and_then(|column| column.data_type.clone()).filter(holds_all) {
+        let mut declared =
+            files.first().and_then(|file| file.declared.as_ref()).into_iter().flat_map(|own| &*own.columns);
+        let declared =
+            declared.find(|column| renamed(column.name.as_bytes()) == name).map(|own| own.data_type.clone());
+        let column = match stored.and_then(|column| column.data_type.clone()).or(declared).filter(holds_all) {
             Some(data_type) => data_type.column(name),
             None => {
                 let mut evidence = Evidence::default();

@@ -5,9 +5,13 @@ use std::path::PathBuf;
 use partita_job::InputPath;
 use partita_runtime::error::Error;
 use partita_runtime::text;
-use partita_store::objects::Object;
+use partita_store::objects::{Object, Stored};
+use roaring::RoaringTreemap;
+
+use super::delta::Declared;
 
 /// A file that a job names.
+#[derive(Default)]
 pub struct Listed {
     /// Its absolute path, or its URL.
     pub path: PathBuf,
@@ -17,6 +21,22 @@ pub struct Listed {
     pub is_regular: bool,
     /// The object that holds its bytes, unless a disk does.
     pub object: Option<Object>,
+    /// The file that does, if its path is only a placeholder.
+    pub stored_at: Option<PathBuf>,
+    /// The indexes of the rows that no longer count.
+    pub removed: RoaringTreemap,
+    pub declared: Option<Declared>,
+}
+
+impl Listed {
+    /// A file of a table whose bytes are `stored` so.
+    pub(super) fn stored(path: PathBuf, name: PathBuf, stored: Stored) -> Self {
+        let (object, stored_at) = match stored {
+            Stored::File(real, _) => (None, Some(real)),
+            Stored::Object(object) => (Some(object), None),
+        };
+        Self { path, name, is_regular: true, object, stored_at, ..Self::default() }
+    }
 }
 
 pub(super) fn invalid_glob(entry: &InputPath, fault: String) -> Error {

@@ -8,16 +8,18 @@ use std::io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
 use partita_job::{Input, InputPath};
-use partita_runtime::error::{Error, IoContext, Result};
+use partita_runtime::error::{Error, IoContext, Kind, Result};
 use partita_runtime::{disk, text};
+use partita_store::delta_table;
 use partita_store::foreign_table::{ForeignTable, PlainFolders};
 use partita_store::names::SUCCESS;
-use partita_store::objects::Placeholder;
+use partita_store::objects::{Placeholder, Stored};
+use roaring::RoaringTreemap;
 use walkdir::{DirEntry, WalkDir};
 
 use super::glob::{self, Glob, Part, is_passed_over};
 use super::listed::{Listed, invalid_glob, no_match};
-use super::{object_listing, overlap};
+use super::{delta, object_listing, overlap};
 use crate::report::counted;
 
 /// The path that stands for standard input.
@@ -30,6 +32,11 @@ pub fn is_pipe(entry: &InputPath) -> bool {
         || fs::metadata(entry.resolve(&entry.written)).is_ok_and(is_special)
 }
 
+/// Whether it names a Delta table on a disk.
+pub fn is_delta_on_disk(entry: &InputPath) -> bool {
+    entry.resolve(&entry.written).join(partita_delta::LOG).is_dir()
+}
+
 /// The files of one `[input]` table, each once, in the order in which they are read. `output` is the
 /// folder that the job writes.
 pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
@@ -38,13 +45,28 @@ pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
     for entry in &table.paths {
         let listed = match partita_job::locate(&entry.written, "input", &entry.place)? {
             _ if table.is_own => list_own(entry)?,
-            Some(location) => object_listing::list(entry, &location, output, &mut plain_folders)?,
+            // Asking every folder of a bucket for a log would cost each plain input a request.
+            Some(location) => match object_listing::list(entry, &location, output, &mut plain_folders) {
+                Err(error) if error.kind == Kind::Usage && delta_table::is_at(&location.path())? => {
+                    delta::list(entry, &location.path(), table)?
+                }
+                listed => listed?,
+            },
+            None if is_delta_on_disk(entry) => delta::list(entry, &entry.resolve(&entry.written), table)?,
             None => list_entry(entry, output)?,
         };
+        if let Some(plain) = listed.iter().find(|file| file.declared.is_none() && table.version.is_some()) {
+            let message =
+                format!("only a Delta table has versions, and {} is in none", text::path(&plain.name));
+            return Err(Error::usage(message).at(&entry.place));
+        }
         for file in listed {
             // Standard input and other pipes without a name have no real path.
             let real = file.path.is_absolute().then(|| file.path.canonicalize().ok()).flatten();
-            if let Some(real) = real.as_ref().filter(|_| !table.is_own && ForeignTable::may_own(&file.path)) {
+            if let Some(real) = real
+                .as_ref()
+                .filter(|_| !table.is_own && file.declared.is_none() && ForeignTable::may_own(&file.path))
+            {
                 plain_folders.require(real.ancestors().skip(1).map(PathBuf::from), entry)?;
             }
             if seen.insert(real.unwrap_or_else(|| file.path.clone())) {
@@ -53,6 +75,11 @@ pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
                 repeats.push(file.name);
             }
         }
+    }
+    if files.iter().any(|file| file.declared.is_some() != files[0].declared.is_some()) {
+        return Err(Error::usage("a Delta table and plain files are in one input")
+            .at(&table.paths[0].place)
+            .help("give each an [[input]] table of its own"));
     }
     if let Some(first) = repeats.first() {
         let (count, first) = (counted(repeats.len() as u64, "repeat"), text::path(first));
@@ -66,12 +93,7 @@ pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
 fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     let written = &entry.written;
     if written == Path::new(STANDARD_INPUT) {
-        return Ok(vec![Listed {
-            path: written.clone(),
-            name: written.clone(),
-            is_regular: false,
-            object: None,
-        }]);
+        return Ok(vec![Listed { path: written.clone(), name: written.clone(), ..Listed::default() }]);
     }
     let mut walk = Walk { base: &entry.folder, names: Vec::new(), saw_result: false, table: None };
     let kind = walk.kind_of(written)?;
@@ -91,7 +113,7 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
                 path,
                 name: written.clone(),
                 is_regular: kind.is_file(),
-                object: None,
+                ..Listed::default()
             }]);
         }
         None => {
@@ -114,7 +136,8 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     }
     walk.names.sort_unstable();
     walk.names.dedup();
-    let listed = |name| Listed { path: entry.folder.join(&name), name, is_regular: true, object: None };
+    let listed =
+        |name| Listed { path: entry.folder.join(&name), name, is_regular: true, ..Listed::default() };
     Ok(walk.names.into_iter().map(listed).collect())
 }
 
@@ -128,9 +151,21 @@ fn list_own(entry: &InputPath) -> Result<Vec<Listed>> {
     }
     let listed = |name: PathBuf| {
         let path = entry.resolve(&name);
-        let object =
-            if let Some(Placeholder::Object(object)) = Placeholder::at(&path)? { Some(object) } else { None };
-        Ok(Listed { path, name, is_regular: true, object })
+        Ok(match Placeholder::at(&path)? {
+            Some(Placeholder::Object(object)) => Listed::stored(path, name, Stored::Object(object)),
+            Some(Placeholder::Delta { stored, removed, .. }) => {
+                let read = |rows: PathBuf| {
+                    fs::read(&rows)
+                        .and_then(|own| RoaringTreemap::deserialize_from(&own[..]))
+                        .cannot("read", &rows)
+                };
+                Listed {
+                    removed: removed.map(read).transpose()?.unwrap_or_default(),
+                    ..Listed::stored(path, name, stored)
+                }
+            }
+            _ => Listed { path, name, is_regular: true, ..Listed::default() },
+        })
     };
     names.into_iter().map(listed).collect()
 }

@@ -9,7 +9,7 @@ use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::text;
 use partita_store::foreign_table::{ForeignTable, PlainFolders};
 use partita_store::names::SUCCESS;
-use partita_store::objects::{self, JOURNAL, Location, Object, WORKSPACE};
+use partita_store::objects::{self, JOURNAL, Location, Object, Stored, WORKSPACE};
 
 use super::glob::{self, Glob};
 use super::listed::{self, Listed};
@@ -46,12 +46,7 @@ pub fn list(
     if search.is_fruitless() {
         return Err(search.refusal.unwrap_or_else(|| listed::no_match(entry)));
     }
-    let listed = |(path, object): (PathBuf, _)| Listed {
-        name: path.clone(),
-        path,
-        is_regular: true,
-        object: Some(object),
-    };
+    let listed = |(path, object): (PathBuf, _)| Listed::stored(path.clone(), path, Stored::Object(object));
     Ok(search.objects.into_iter().map(listed).collect())
 }
 

@@ -10,6 +10,7 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_store::names::SUCCESS;
 use partita_store::objects;
+use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
 use super::columnar_schema::ColumnarSchema;
@@ -191,6 +192,11 @@ impl Plan {
     /// Has other machines read these objects in place of the files with these indexes, which they are copies of.
     pub fn read_copies(&mut self, copies: impl IntoIterator<Item = (usize, objects::Object)>) {
         copies.into_iter().for_each(|(index, object)| self.files[index].object = Some(object));
+    }
+
+    /// Leaves out the records at these positions, which come for each file in turn.
+    pub fn remove_records<'a>(&mut self, positions: impl IntoIterator<Item = &'a RoaringTreemap>) {
+        self.files.iter_mut().zip(positions).for_each(|(file, positions)| file.removed |= positions);
     }
 
     /// The size of the files as stored. A pipe counts only once it is spooled.

@@ -13,6 +13,7 @@ use partita_std::{Condition, Parts};
 use partita_table::{Arena, DataType, Field};
 use serde::{Deserialize, Serialize};
 
+use super::columnar_reader::ColumnarReader;
 use super::file::InputFile;
 use super::listed::Listed;
 use super::{KnownColumns, folders};
@@ -96,7 +97,7 @@ impl GroupFilter {
     pub fn rows_of(
         &self,
         parts: &Parts,
-        reader: &Reader,
+        (file, reader): (&ColumnarReader, &Reader),
         indexes: &[Option<usize>],
         group: usize,
     ) -> Range<u64> {
@@ -104,7 +105,7 @@ impl GroupFilter {
             parts.named.iter().map(|column| (*column, DataType::of_fields(&self.columns[*column]))),
         );
         let stored = |(column, data_type): &(usize, DataType)| match indexes[*column] {
-            Some(index) => reader.bounds(group, index, data_type),
+            Some(index) => reader.bounds(group, file.stored_index(index)?, data_type),
             None => Some(ColumnBounds { range: None, has_nulls: true, has_values: false }),
         };
         let stored = Vec::from_iter(types.iter().map(stored));
@@ -116,7 +117,9 @@ impl GroupFilter {
         let mut rows = 0..if parts.rule_out_all(&columns) { 0 } else { all.end - all.start };
         for (column, data_type) in &types {
             let index = indexes[*column].filter(|_| rows.end >= rows.start + LEAST_PAGED_ROWS);
-            let Some(pages) = index.and_then(|index| reader.page_bounds(group, index, data_type)) else {
+            let Some(pages) =
+                index.and_then(|index| reader.page_bounds(group, file.stored_index(index)?, data_type))
+            else {
                 continue;
             };
             let mut columns = columns.clone();

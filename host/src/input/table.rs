@@ -110,8 +110,9 @@ impl Plan {
         any_table: bool,
         temp: &Path,
     ) -> Result<KnownColumns> {
-        let all =
-            Vec::from_iter(self.files.iter_mut().chain(&mut self.skipped).filter(|file| file.input == input));
+        // The reader of a Delta table's file adds the partition columns itself.
+        let has_folders = |file: &&mut InputFile| file.input == input && file.declared.is_none();
+        let all = Vec::from_iter(self.files.iter_mut().chain(&mut self.skipped).filter(has_folders));
         let known = if any_table { folders::read(all, table)? } else { KnownColumns::default() };
         let renames = if any_table { table.renames() } else { Default::default() };
         let files = self.files_of_mut(input);
@@ -177,6 +178,12 @@ impl Plan {
         self.projections[input as usize] =
             Projection { names, types: wanted.unwrap_or(own), as_rows, as_batches: false, filter: None };
         Ok(())
+    }
+
+    /// How many rows an input has, if it is columnar.
+    pub fn row_count(&self, input: u32) -> Option<u64> {
+        let removed: u64 = self.files_of(input).iter().map(|file| file.removed.len()).sum();
+        Some(self.columnar_schemas.get(&input)?.row_counts.iter().sum::<u64>().saturating_sub(removed))
     }
 
     /// What the files of all inputs say beyond their columns' types. An input of text says nothing.

@@ -46,15 +46,6 @@ impl DatasetTotals {
     }
 }
 
-/// How a run has changed an earlier result.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Changes {
-    pub rows_added: u64,
-    pub rows_removed: u64,
-    /// How many earlier files were written again with new columns or wider types.
-    pub files_rewritten: u64,
-}
-
 /// The sizes on disk of some files or folders.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Spread {

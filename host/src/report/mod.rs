@@ -1,5 +1,6 @@
 //! Counts what a run did, and shows it: as a summary for people, and as the JSON of `--report`.
 
+mod changes;
 mod chart;
 mod dataset;
 mod model;
@@ -7,8 +8,9 @@ mod size;
 mod steps;
 mod summary;
 
+pub use changes::{Changes, InPlace};
 pub use chart::Chart;
-pub use dataset::{Changes, DatasetSizes, DatasetTotals, FolderSize, Spread};
+pub use dataset::{DatasetSizes, DatasetTotals, FolderSize, Spread};
 pub use model::Totals;
 pub use size::PartitionSize;
 pub use steps::StepTotals;

@@ -57,6 +57,11 @@ pub struct Summary {
     pub create_table: Option<String>,
     #[serde(flatten)]
     changes: Option<Changes>,
+    #[serde(skip)]
+    pub notes: Vec<&'static str>,
+    /// Whether the output has stayed as it was.
+    #[serde(skip)]
+    pub is_unchanged: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -68,13 +73,7 @@ struct ShownColumn {
 
 impl Summary {
     /// Sums up a run of these steps, which have `files_in` files. The last has this many reducers.
-    pub fn new(
-        steps: Vec<StepTotals>,
-        reducers: u32,
-        files_in: usize,
-        output: &Path,
-        time: Duration,
-    ) -> Self {
+    pub fn new(steps: Vec<StepTotals>, reducers: u32, files_in: usize, output: &Path) -> Self {
         let figures = steps.iter().filter(|_| steps.len() > 1).map(StepTotals::figures).collect();
         let totals = steps::whole(steps);
         let size = |partition| totals.partitions.get(&partition).copied().unwrap_or_default();
@@ -82,7 +81,7 @@ impl Summary {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION"),
             output: output.to_string_lossy().into(),
-            seconds: time.as_micros() as f64 / 1e6,
+            seconds: 0.0,
             reducers,
             files_in: (files_in as u64).saturating_sub(totals.files_skipped),
             files_skipped: totals.files_skipped,
@@ -106,7 +105,14 @@ impl Summary {
             dataset: None,
             create_table: None,
             changes: None,
+            notes: Vec::new(),
+            is_unchanged: false,
         }
+    }
+
+    /// Notes how long the run has taken.
+    pub fn end(&mut self, time: Duration) {
+        self.seconds = time.as_micros() as f64 / 1e6;
     }
 
     /// Adds the columns and the sizes of a dataset, and what the run has changed in it.
@@ -154,7 +160,10 @@ impl fmt::Display for Summary {
             Output::STANDARD => ("to standard output".into(), "above"),
             _ => (text::path(nearby.unwrap_or(output)), "in _rejected"),
         };
-        writeln!(f, "Wrote {output} in {:.3} s", self.seconds)?;
+        match self.is_unchanged {
+            true => writeln!(f, "Left {output} as it was, in {:.3} s", self.seconds)?,
+            false => writeln!(f, "Wrote {output} in {:.3} s", self.seconds)?,
+        }
         let records = |count| counted(count, "record");
         let files = counted(self.files_in, "file");
         writeln!(f, "  in        {}, {}, from {files}", records(self.records_in), ByteSize(self.bytes_in))?;
@@ -180,21 +189,8 @@ impl fmt::Display for Summary {
         if self.records_named > 0 {
             writeln!(f, "  named     {}", records(self.records_named))?;
         }
-        if let Some(Changes { rows_added, rows_removed, files_rewritten }) = self.changes {
-            writeln!(
-                f,
-                "  changed   {} added, {} removed",
-                counted(rows_added, "row"),
-                counted(rows_removed, "row")
-            )?;
-            if files_rewritten > 0 {
-                writeln!(
-                    f,
-                    "  rewrote   {}, for new columns or wider types",
-                    counted(files_rewritten, "earlier file")
-                )?;
-            }
-        }
+        self.changes.iter().try_for_each(|changes| changes.write_lines(f))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "  note      {note}"))?;
         self.dataset.iter().try_for_each(|sizes| sizes.write_lines(f))?;
         if !self.columns.is_empty() {
             self.write_columns(f)?;

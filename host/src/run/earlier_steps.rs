@@ -38,7 +38,7 @@ impl EarlierSteps {
     fn run_step(&mut self, chain: &Chain, index: usize, plan: Plan, runner: &mut Runner) -> Result<()> {
         let (started, folder) = (Instant::now(), chain.make_folder(index)?);
         runner.title = chain.title(index);
-        let finished = runner.run(chain.job(index), plan, &folder)?;
+        let finished = runner.run(chain.job(index), &plan.into(), &folder)?;
         for file in finished.files.top_level()? {
             match file.contents {
                 Contents::Part(_) => {}
@@ -70,14 +70,14 @@ impl EarlierSteps {
 
 /// Puts the records in `rejects` before those that the result in `folder` lists.
 pub fn prepend_rejects(rejects: &[PathBuf], folder: &Path) -> Result<()> {
-    let Some((first, later)) = rejects.split_first() else { return Ok(()) };
-    let own = folder.join(names::rejects(0));
-    let mut all = File::options().append(true).open(first).cannot("write", first)?;
-    for path in later.iter().chain([&own]) {
+    let Some(first) = rejects.first() else { return Ok(()) };
+    let (own, joined) = (folder.join(names::rejects(0)), first.with_extension("joined"));
+    let mut all = disk::create_new(&joined)?;
+    for path in rejects.iter().chain([&own]) {
         if let Some(mut file) = disk::if_found(File::open(path)).cannot("read", path)? {
-            io::copy(&mut file, &mut all).cannot("write", first)?;
+            io::copy(&mut file, &mut all).cannot("write", &joined)?;
         }
     }
-    disk::close(all, first)?;
-    fs::rename(first, &own).cannot("rename", first)
+    disk::close(all, &joined)?;
+    fs::rename(&joined, &own).cannot("rename", &joined)
 }

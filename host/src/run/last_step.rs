@@ -1,72 +1,111 @@
 //! Runs the last step of a job, and then whatever its files need to become a whole result.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::PathBuf;
 
 use partita_job::{ComponentUse, Format, Input, Job, Output, Reducers, Write};
 use partita_runtime::error::{Error, IoContext, Result};
-use partita_runtime::monitor::{Stage, monitor};
-use partita_runtime::supervisor::{Options, supervise};
 use partita_sdk::Column;
 use partita_store::Contents;
 use partita_store::commit::Committer;
 use partita_table::DataType;
 
+use super::Request;
 use super::runner::Runner;
-use crate::dataset::{self, Addition, Earlier, Merge};
+use crate::change::{self, Table};
+use crate::dataset::{self, Earlier, Merge};
 use crate::engine::Finished;
 use crate::input::Plan;
 use crate::output::PartForm;
-use crate::report::{Changes, DatasetSizes};
+use crate::report::Changes;
 
-/// A result that waits for its commit.
-pub struct Prepared {
+/// A whole result in the run's folder.
+pub struct Written {
     pub finished: Finished,
-    /// The sizes of a dataset.
-    pub sizes: Option<DatasetSizes>,
-    /// What has become of an earlier result that the run adds to.
+    /// What has become of an earlier result that the run adds to. It is `None` too if that has the run's rows already.
     pub changes: Option<Changes>,
 }
 
-/// Writes the whole result into the committer's folder, and prepares its commit. `rejects` are the files
-/// of the records that earlier steps have rejected.
-pub fn prepare(
-    job: Job,
-    plan: Plan,
-    runner: &mut Runner,
-    committer: &dyn Committer,
-    addition: Option<&Addition>,
-    earlier: Option<&Earlier>,
-    rejects: &[PathBuf],
-) -> Result<Prepared> {
-    let mut finished = runner.run(job.clone(), plan, committer.folder())?;
-    if finished.form == PartForm::Rows {
-        finished = write_dataset(job, finished, runner, committer)?;
-    }
-    let Finished { output, files, columns, totals, reads_tables, table_layout: layout, .. } = &finished;
-    check_routed_types(&finished)?;
-    let is_dataset = finished.is_dataset;
-    if is_dataset || output.location().is_some() {
-        runner.wait_for_memory();
-    }
-    let threads = runner.settings.writers(output);
-    let (sizes, changes) = supervise(Options { progress: true, ..Options::default() }, || {
-        monitor().begin(Stage::Finishing, 0);
-        super::earlier_steps::prepend_rejects(rejects, files.root())?;
-        if output.format.is_columnar() {
-            dataset::convert_named_outputs(files, output, threads)?;
+/// What the last step needs of its run.
+#[derive(Clone, Copy)]
+pub struct LastStep<'a> {
+    pub request: &'a Request,
+    pub committer: &'a dyn Committer,
+    pub earlier: Option<&'a Earlier>,
+    /// The files of the records that earlier steps have rejected.
+    pub rejects: &'a [PathBuf],
+}
+
+impl LastStep<'_> {
+    /// Writes the whole result into the committer's folder.
+    pub fn run(self, job: &Job, plan: Plan, runner: &mut Runner) -> Result<Written> {
+        let (plan, folder) = (RefCell::new(plan), self.committer.folder());
+        let mut written = self.write(job, &plan, runner)?;
+        if job.output.upsert_key.is_empty() {
+            return Ok(written);
         }
-        let merge = Merge { output, files, columns, totals, layout, addition, threads };
-        let changes = match earlier {
-            Some(earlier) => Some(merge.with(earlier)?),
-            None if is_dataset => merge.alone().map(|()| None)?,
-            None => None,
+        let mut can_go_back = is_row_by_row(job);
+        loop {
+            let (Finished { output, totals, .. }, settings) = (&written.finished, &runner.settings);
+            Table::check(output, "--upsert")?;
+            let mut table =
+                Table::open(Job { output: output.clone(), ..job.clone() }, folder, self.request.is_check)?;
+            let found = change::find_superseded(&table, totals.records_out(), settings)?;
+            if found.has_repeats() && std::mem::take(&mut can_go_back) {
+                let repeats =
+                    change::find_repeats_in_input(job, &plan, &table, totals.records_out(), settings)?;
+                plan.borrow_mut().remove_records(&repeats);
+                fs::remove_dir_all(folder).and_then(|()| fs::create_dir(folder)).cannot("empty", folder)?;
+                written = self.write(job, &plan, runner)?;
+                continue;
+            }
+            let appended =
+                written.changes.unwrap_or(Changes { rows_added: totals.records_out(), ..Changes::default() });
+            written.changes = Some(change::remove_superseded(&mut table, found, appended, runner)?);
+            return table.finish().map(|()| written);
+        }
+    }
+
+    /// Writes the job's rows, and adds what stays of the earlier result.
+    fn write(self, job: &Job, plan: &RefCell<Plan>, runner: &mut Runner) -> Result<Written> {
+        let Self { request, committer, earlier, rejects } = self;
+        let mut finished = runner.run(job.clone(), plan, committer.folder())?;
+        if finished.form == PartForm::Rows {
+            finished = write_dataset(job.clone(), finished, runner, committer)?;
+        }
+        let Finished { output, files, columns, totals, table_layout: layout, is_dataset, .. } = &finished;
+        check_routed_types(&finished)?;
+        if *is_dataset || output.location().is_some() {
+            runner.wait_for_memory();
+        }
+        let (threads, addition) = (runner.settings.writers(output), request.addition.as_ref());
+        let complete = || {
+            super::earlier_steps::prepend_rejects(rejects, files.root())?;
+            if output.format.is_columnar() {
+                dataset::convert_named_outputs(files, output, threads)?;
+            }
+            let merge = Merge { output, files, columns, totals, layout, addition, threads, committer };
+            match earlier {
+                Some(earlier) => merge.with(earlier),
+                None if *is_dataset => merge.alone().map(|()| None),
+                None => Ok(None),
+            }
         };
-        committer.prepare(files, runner.settings.memory)?;
-        let is_measured = is_dataset || *reads_tables && output.folder().is_some();
-        Ok((is_measured.then(|| dataset::measure(files)).transpose()?, changes))
-    })?;
-    Ok(Prepared { finished, sizes, changes })
+        let changes = if *is_dataset || !rejects.is_empty() { super::finishing(complete)? } else { None };
+        Ok(Written { finished, changes })
+    }
+}
+
+/// Whether each row of a job is made of one record, and each record makes at most one.
+fn is_row_by_row(job: &Job) -> bool {
+    let unnests = |entry: &toml::Value| {
+        let parsed = entry.as_str().and_then(|entry| partita_sql::parse(entry).ok());
+        parsed.is_some_and(|parsed| parsed.syntax.as_call().is_some_and(|(call, _)| call.name == "unnest"))
+    };
+    let mut columns =
+        job.inputs.iter().filter_map(|input| input.mapper.option("columns")?.as_array()).flatten();
+    partita_job::copies_rows(job) && !columns.any(unnests)
 }
 
 /// Fails if the partitioner has taken a column for another type than the result stores.
@@ -119,7 +158,7 @@ fn write_dataset(
         ..job
     };
     let plan = crate::chain::plan_of(&step)?;
-    let mut second = runner.run(step, plan, committer.folder())?;
+    let mut second = runner.run(step, &plan.into(), committer.folder())?;
     row_files.iter().try_for_each(|file| fs::remove_file(file).cannot("remove", file))?;
     second.totals = first.totals.followed_by(second.totals);
     Ok(Finished {

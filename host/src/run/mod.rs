@@ -5,36 +5,48 @@
 //! plugin, so it outlives any crash and can clean up.
 
 mod earlier_steps;
+mod in_place;
 mod last_step;
 mod replaced;
 mod report_file;
 mod runner;
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use partita_job::{Input, Job, Output};
+use partita_delta::Operation;
+use partita_job::{Input, Job, Output, StoredColumn};
 use partita_runtime::console;
 use partita_runtime::error::{Error, Kind, Result};
+use partita_runtime::monitor::{Stage, monitor};
 use partita_runtime::supervisor::{Interrupts, Options, supervise};
 use partita_runtime::text;
-use partita_store::commit::{self, Delivery, Existing};
+use partita_store::FinishedFiles;
+use partita_store::commit::{self, Change, Committer, Delivery, Existing};
 use partita_table::DataType;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use self::last_step::Prepared;
+pub use self::in_place::change;
+use self::last_step::{LastStep, Written};
 use self::report_file::Draft;
-use self::runner::Runner;
+pub use self::runner::Runner;
 use crate::chain::{self, Chain};
 use crate::dataset::{self, Addition, Earlier};
 use crate::engine::Finished;
 use crate::input::PipeCopies;
 use crate::machine::Resources;
-use crate::report::{StepTotals, Summary};
+use crate::report::{Changes, StepTotals, Summary};
 use crate::spark;
 
 /// A job starts again at most this often for the types of its plugins' columns, each of which can only widen a few times.
 const MOST_CORRECTIONS: usize = 32;
+
+/// A change starts again at most this often because other programs have changed its table first.
+const MOST_CONFLICTS: usize = 10;
+/// With so many files, linking them takes each change of a plain folder about a second.
+const MANY_FILES: u64 = 25_000;
 
 /// How to run a job. None of it changes the rows that are written.
 pub struct Request {
@@ -50,17 +62,26 @@ pub struct Request {
     pub report: Option<PathBuf>,
     /// Whether to run on Spark, and how.
     pub spark: spark::Flags,
+    /// Whether a change is only counted, and not committed.
+    pub is_check: bool,
 }
 
 impl Request {
     /// What the run may do with an earlier result.
     pub fn existing(&self) -> Existing {
-        match self.addition {
-            Some(Addition::Append(_)) => Existing::AddTo("--append"),
-            Some(Addition::ReplacePartitions) => Existing::AddTo("--replace-partitions"),
-            None if self.overwrite => Existing::Overwrite,
-            None => Existing::Refuse,
-        }
+        let (flag, operation) = match self.addition {
+            Some(Addition::Append(_)) => ("--append", Operation::Append),
+            Some(Addition::ReplacePartitions) => ("--replace-partitions", Operation::Replace),
+            Some(Addition::Upsert(_)) => ("--upsert", Operation::Upsert),
+            None if self.overwrite => return Existing::Overwrite,
+            None => return Existing::Refuse,
+        };
+        Existing::AddTo(Change { flag, operation })
+    }
+
+    /// What this machine's own processes may use.
+    fn local(&self) -> Resources {
+        if self.spark.master.is_some() { Resources::default() } else { self.resources.clone() }
     }
 }
 
@@ -73,7 +94,10 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
         (input.skips_folders, input.guesses_members) =
             (!has_pipes, !has_pipes && request.spark.master.is_none())
     });
-    let mut corrections = 0..MOST_CORRECTIONS;
+    if let Some(Addition::Upsert(key)) = &request.addition {
+        job.output.upsert_key.clone_from(key);
+    }
+    let (mut corrections, mut conflicts) = (0..MOST_CORRECTIONS, 0..MOST_CONFLICTS);
     loop {
         let mut has_skipped = false;
         let Err(error) = attempt(job.clone(), request, started, &mut pipes, &mut has_skipped) else {
@@ -86,7 +110,13 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
                 .for_each(|input| (input.skips_folders, input.guesses_members) = (false, false));
             continue;
         }
-        if pipes.are_whole() && corrections.next().is_some() && settle_types(&mut job, &error) {
+        if pipes.are_whole() && error.is_conflict && conflicts.next().is_some() {
+            log::debug!("starting again, since another program has changed the table");
+            continue;
+        } else if pipes.are_whole()
+            && (require_notation(&mut job, &error)
+                || corrections.next().is_some() && settle_types(&mut job, &error))
+        {
             continue;
         }
         let is_new = |column: &&String| pipes.are_whole() && !job.inputs[0].with_words.contains(column);
@@ -109,6 +139,17 @@ fn settle_types(job: &mut Job, error: &Error) -> bool {
     is_new
 }
 
+/// Has the job reject the fields that would turn a column of its table into text, and tells whether it should start again.
+fn require_notation(job: &mut Job, error: &Error) -> bool {
+    let Some((column, notation)) = &error.needed_notation else { return false };
+    log::debug!(
+        "starting again, since the column `{}` must not become text",
+        text::excerpt(column.as_bytes())
+    );
+    let is_new = |input: &mut Input| input.remembered.insert(column.clone(), notation.clone()).is_none();
+    job.inputs.iter_mut().map(is_new).filter(|is_new| *is_new).count() > 0
+}
+
 /// The inputs of all steps.
 fn inputs_of(job: &mut Job) -> impl Iterator<Item = &mut Input> {
     job.earlier_steps.iter_mut().flat_map(|step| &mut step.inputs).chain(&mut job.inputs)
@@ -122,19 +163,11 @@ fn attempt(
     pipes: &mut PipeCopies,
     has_skipped: &mut bool,
 ) -> Result<()> {
-    if request.addition == Some(Addition::ReplacePartitions)
-        && job.output.partition_by.is_empty()
-        && !job.output.by_key
-    {
-        return Err(Error::usage("--replace-partitions replaces folders, and the job writes none")
-            .help("set `partition_by` in [output], or replace the whole result with --overwrite"));
-    }
-    let on_spark = request.spark.master.is_some();
-    let local = if on_spark { &Resources::default() } else { &request.resources };
+    let local = request.local();
     local.check_temp()?;
     let (mut chain, temp) = (Chain::new(job), local.temp.clone().unwrap_or_else(std::env::temp_dir));
-    let list = if on_spark { spark::plan } else { chain::plan_of };
-    let (plan, inputs) = chain.plan(
+    let list = if request.spark.master.is_some() { spark::plan } else { chain::plan_of };
+    let (mut plan, inputs) = chain.plan(
         |job| pipes.replay(list(job)?).inspect(|plan| *has_skipped |= plan.may_miss_columns(job)),
         &temp,
     )?;
@@ -145,11 +178,23 @@ fn attempt(
     if let Some(report) = &request.report {
         report_file::check(report, output.folder(), inputs.iter().chain([&request.job_file]))?;
     }
-    let earlier = committer.earlier().filter(|_| request.addition.is_some());
-    let earlier = earlier.map(|folder| open_earlier(folder, chain.output())).transpose()?.flatten();
-    chain.follow_earlier()?;
+    let addition = request.addition.as_ref();
+    let earlier =
+        addition.map(|own| open_earlier(&*committer, chain.output(), Some(own))).transpose()?.flatten();
+    chain.follow_earlier(output.partition_by.is_empty())?;
+    if addition == Some(&Addition::ReplacePartitions)
+        && chain.output().partition_by.is_empty()
+        && !output.by_key
+    {
+        return Err(Error::usage("--replace-partitions replaces folders, and the job writes none")
+            .help("set `partition_by` in [output], or replace the whole result with --overwrite"));
+    }
     if let Some(rows) = replaced::describe(request, &output, &*committer, earlier.as_ref()) {
         chain.note_replaced(&rows);
+    }
+    // An upsert reads its input again if a key repeats.
+    if !output.upsert_key.is_empty() {
+        plan.spool(&settings.temp)?;
     }
 
     pipes.keep(&plan, &settings.temp);
@@ -163,42 +208,96 @@ fn attempt(
     let scratch = committer.scratch().to_owned();
     let mut runner = Runner::new(request, settings, &scratch, committer.workspace());
     let (mut steps, plan) = earlier_steps::run(&chain, plan.into_inner(), &mut runner)?;
-    let (last, last_started, addition) = (chain.last(), Instant::now(), request.addition.as_ref());
-    let Prepared {
-        finished: Finished { totals, reducers, files, columns, output: written, table_layout, .. },
-        sizes,
-        changes,
-    } = last_step::prepare(
-        chain.job(last),
-        plan,
-        &mut runner,
-        &*committer,
-        addition,
-        earlier.as_ref(),
-        &steps.rejects,
-    )
-    .map_err(|error| chain.blame(last, error))?;
+    let (last, last_started) = (chain.last(), Instant::now());
+    let step =
+        LastStep { request, committer: &*committer, earlier: earlier.as_ref(), rejects: &steps.rejects };
+    let Written { finished, changes } =
+        step.run(&chain.job(last), plan, &mut runner).map_err(|error| chain.blame(last, error))?;
+    let Finished {
+        totals,
+        reducers,
+        files,
+        columns,
+        output: written,
+        table_layout,
+        is_dataset,
+        reads_tables,
+        ..
+    } = finished;
     drop(rows_of_steps);
     let (name, sources) = (chain.name(last), chain.sources(last).collect());
     steps.totals.push(StepTotals { name, sources, time: last_started.elapsed(), totals });
     let warnings = Vec::from_iter(steps.totals.iter().flat_map(|step| step.totals.warnings.clone()));
-    let mut summary = Summary::new(steps.totals, reducers, inputs.len(), &output.path, started.elapsed());
-    summary.plugins = std::mem::take(&mut runner.libraries);
+    let mut summary = Summary::new(steps.totals, reducers, inputs.len(), &output.path);
     summary.create_table = dataset::create_table(&written, &columns, &table_layout);
-    if let Some(sizes) = sizes {
-        summary = summary.with_dataset(if written.is_table() { columns } else { Vec::new() }, sizes, changes);
+    if earlier.is_some() && changes.is_none() {
+        summary.is_unchanged = true;
+        summary.notes.push("the table has these rows under this batch's name already");
     }
+    let is_measured = is_dataset || reads_tables && output.folder().is_some();
+    let columns = is_measured.then(|| if written.is_table() { columns } else { Vec::new() });
+    let outcome = Outcome { output: &written, files, columns, changes, summary, warnings };
+    conclude(outcome, request, (committer, runner), interrupts, started)
+}
+
+/// A whole result in the run's folder, and what is to be said of it.
+struct Outcome<'a> {
+    output: &'a Output,
+    files: FinishedFiles,
+    /// Its columns, if the summary is to give them and its sizes.
+    columns: Option<Vec<StoredColumn>>,
+    changes: Option<Changes>,
+    summary: Summary,
+    warnings: Vec<String>,
+}
+
+/// Commits a result unless nothing is to change, and reports.
+fn conclude(
+    Outcome { output, files, columns, changes, mut summary, warnings }: Outcome,
+    request: &Request,
+    (committer, mut runner): (Box<dyn Committer>, Runner),
+    interrupts: Interrupts,
+    started: Instant,
+) -> Result<()> {
+    summary.is_unchanged |= request.is_check;
+    if changes.as_ref().is_some_and(|changes| changes.in_place.is_some()) {
+        runner.wait_for_memory();
+    }
+    let sizes = finishing(|| {
+        if !summary.is_unchanged {
+            committer.prepare(&files, runner.settings.memory)?;
+        }
+        columns.as_ref().map(|_| dataset::measure(&files)).transpose()
+    })?;
+    let in_place = changes.as_ref().and_then(|changes| changes.in_place);
+    if request.is_check {
+        summary.notes.push("this is what the change would do; run it without --check to make it");
+    } else if output.is_delta && in_place.is_some_and(|own| own.rows_deleted > 0) {
+        summary.notes.push("old versions keep the deleted rows until a vacuum: see `partita vacuum`");
+    } else if !output.is_delta
+        && changes.is_some()
+        && sizes.as_ref().is_some_and(|own| own.files.count >= MANY_FILES)
+    {
+        summary.notes.push("each change takes time for every file that stays: merge files with `partita compact`, or write the table with --format delta");
+    }
+    summary.plugins = std::mem::take(&mut runner.libraries);
+    if let Some((columns, sizes)) = columns.zip(sizes) {
+        summary = summary.with_dataset(columns, sizes, changes);
+    }
+    summary.end(started.elapsed());
     let draft = request.report.as_ref().map(|path| Draft::write(path, &summary.json(), output.sync));
     let draft = draft.transpose()?.flatten();
     interrupts.check()?;
     // A worker process that still has its spills open would keep NFS from removing their folder.
     drop(runner);
-    let delivery = committer.commit(&files)?;
+    let delivery = if summary.is_unchanged { Delivery::Whole } else { committer.commit(&files)? };
     let is_reported = draft.is_some_and(Draft::move_in);
     interrupts.succeed();
 
     warnings.iter().for_each(|warning| log::warn!("{warning}"));
-    if delivery == Delivery::Whole && log::log_enabled!(log::Level::Info) {
+    if request.is_check && request.report.is_none() {
+        console::print(summary.to_string())?;
+    } else if delivery == Delivery::Whole && log::log_enabled!(log::Level::Info) {
         console::tell(&summary.to_string());
     }
     if let Some(report) = request.report.as_ref().filter(|_| !is_reported) {
@@ -207,11 +306,23 @@ fn attempt(
     Ok(())
 }
 
-/// Opens the result that a run adds to. That may read objects, so a child does it.
-fn open_earlier(folder: &Path, output: &mut Output) -> Result<Option<Earlier>> {
+/// Has a child do some `work` on finished files.
+fn finishing<T: Serialize + DeserializeOwned>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    supervise(Options { progress: true, ..Options::default() }, || {
+        monitor().begin(Stage::Finishing, 0);
+        work()
+    })
+}
+
+/// Opens the result that a run changes. That may read objects, so a child does it.
+fn open_earlier(
+    committer: &dyn Committer,
+    output: &mut Output,
+    addition: Option<&Addition>,
+) -> Result<Option<Earlier>> {
     let mut adjusted = output.clone();
     let earlier;
     (earlier, *output) =
-        supervise(Options::default(), || Ok((Earlier::open(folder, &mut adjusted)?, adjusted)))?;
+        supervise(Options::default(), || Ok((Earlier::open(committer, &mut adjusted, addition)?, adjusted)))?;
     Ok(earlier)
 }

@@ -41,13 +41,18 @@ impl<'a> Runner<'a> {
         Self { request, settings, scratch, workspace, title: None, finished: None, libraries: Vec::new() }
     }
 
+    /// The run's own folder for temporary files.
+    pub fn scratch(&self) -> &Path {
+        self.scratch
+    }
+
     /// Waits until the latest step's memory is free again.
     pub fn wait_for_memory(&mut self) {
         self.finished = None;
     }
 
     /// Runs `job` into `folder`.
-    pub fn run(&mut self, job: Job, plan: Plan, folder: &Path) -> Result<Finished> {
+    pub fn run(&mut self, job: Job, plan: &RefCell<Plan>, folder: &Path) -> Result<Finished> {
         let finished = self.run_anywhere(job, plan, folder)?;
         for library in &finished.libraries {
             if !self.libraries.contains(library) {
@@ -57,11 +62,10 @@ impl<'a> Runner<'a> {
         Ok(finished)
     }
 
-    fn run_anywhere(&mut self, job: Job, plan: Plan, folder: &Path) -> Result<Finished> {
+    fn run_anywhere(&mut self, job: Job, plan: &RefCell<Plan>, folder: &Path) -> Result<Finished> {
         self.wait_for_memory();
         // Starting Spark for one task of a later step would take longer than the step.
-        let is_small = chain::reads_only_own_rows(&job) && self.request.spark.fits_one_task(&plan);
-        let plan = RefCell::new(plan);
+        let is_small = chain::reads_only_own_rows(&job) && self.request.spark.fits_one_task(&plan.borrow());
         let line_finder = |file: &str, offset| plan.borrow().find_line(file, offset);
         let options = Options {
             progress: true,
@@ -82,7 +86,7 @@ impl<'a> Runner<'a> {
                 settings,
                 workspace: self.workspace.as_ref(),
             };
-            return submission.run(&plan, folder, self.scratch, options);
+            return submission.run(plan, folder, self.scratch, options);
         }
         let (finished, process) = supervisor::supervise_eagerly(options, || {
             let plan = &mut plan.borrow_mut();

@@ -103,7 +103,8 @@ fn attempt(args: &TaskArgs, input: &File, output: &File, sent_log: &mut String) 
 /// and Parquet's named outputs all rename theirs.
 fn has_final_name(program: &Program, name: &str) -> bool {
     let (output, (folder, file)) = (&program.job.output, name.rsplit_once('/').unwrap_or(("", name)));
-    let is_renamed = output.feeds_a_step || output.earlier_columns.is_some() || output.short_names;
+    let is_renamed =
+        output.feeds_a_step || output.is_delta || output.earlier_columns.is_some() || output.short_names;
     let is_settled = |file: FileName| {
         file.extension != extension(OutputFormat::Rows, false)
             && (file.side == Side::Reduce || !folder.is_empty())

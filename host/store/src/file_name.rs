@@ -9,6 +9,8 @@ pub const PART: &str = "part";
 const REJECTED: &str = "_rejected";
 /// The fewest digits in a number.
 const DIGITS: usize = 5;
+/// The batch of rows that another program has written. No run gets so high a number.
+const ADOPTED: u32 = 999_999_999;
 const TSV: &str = ".tsv";
 /// The extension of each format. That of text is empty, and so comes last.
 const EXTENSIONS: [(&str, OutputFormat); 7] = [
@@ -77,6 +79,8 @@ pub struct FileName<'a> {
     pub sequence: Option<Number>,
     /// Whether it ends in its number again, where Spark looks for that of a bucket. Its batch is then always written.
     pub is_bucket: bool,
+    /// The number of the latest run that has taken rows out of it. With none it is 0, and is not written.
+    pub revision: u32,
     /// The extension of its format, with the dot.
     pub extension: &'static str,
     /// What compression adds to that.
@@ -93,9 +97,27 @@ impl<'a> FileName<'a> {
             batch: 0,
             sequence: None,
             is_bucket: false,
+            revision: 0,
             extension: "",
             compression: "",
         }
+    }
+
+    /// The name of a part file once the change with this number has written it again. One that had another program's name, and so
+    /// has none `before`, is known by this `index`.
+    pub fn revised(before: Option<Self>, index: u32, change: u32) -> Self {
+        let adopted = Self {
+            sequence: Some(Number::new(index)),
+            extension: ".parquet",
+            batch: ADOPTED,
+            ..Self::part(Side::Reduce, 0)
+        };
+        Self { revision: change, ..before.unwrap_or(adopted) }
+    }
+
+    /// Whether another program has first written its rows.
+    pub fn is_adopted(self) -> bool {
+        self.batch == ADOPTED
     }
 
     /// Reads a name that Partita may have given.
@@ -104,8 +126,11 @@ impl<'a> FileName<'a> {
             COMPRESSIONS.iter().find_map(|(ending, _)| Some((name.strip_suffix(ending)?, *ending)))?;
         let (name, extension) =
             EXTENSIONS.iter().find_map(|(ending, _)| Some((name.strip_suffix(ending)?, *ending)))?;
+        let revised = name.rsplit_once('.').filter(|(rest, _)| rest.starts_with("part-"));
+        let revised = revised.and_then(|(rest, number)| Some((rest, Number::parse(number)?.value)));
+        let (name, revision) = revised.filter(|(_, revision)| *revision > 0).unwrap_or((name, 0));
         if let Some(number) = name.strip_prefix("part-").and_then(Number::parse) {
-            return Some(Self { number, extension, compression, ..Self::part(Side::Unstated, 0) });
+            return Some(Self { number, revision, extension, compression, ..Self::part(Side::Unstated, 0) });
         }
         let unbucketed =
             name.rsplit_once('_').filter(|(rest, bucket)| rest.starts_with(&format!("{PART}-r-{bucket}_")));
@@ -125,6 +150,7 @@ impl<'a> FileName<'a> {
                 batch,
                 sequence,
                 is_bucket,
+                revision,
                 extension,
                 compression,
             })
@@ -150,6 +176,9 @@ impl fmt::Display for FileName<'_> {
         if self.is_bucket {
             write!(f, "_{}", self.number)?;
         }
+        if self.revision > 0 {
+            write!(f, ".{}", Number::new(self.revision))?;
+        }
         write!(f, "{}{}", self.extension, self.compression)
     }
 }
@@ -161,6 +190,16 @@ fn batch_tag(batch: u32) -> String {
 
 fn split_batch(text: &str) -> Option<(&str, u32)> {
     text.split_once('_').map_or(Some((text, 0)), |(rest, batch)| Some((rest, Number::parse(batch)?.value)))
+}
+
+/// Whether a file of this name holds rows that another program has written.
+pub fn is_foreign_part(name: &str) -> bool {
+    !is_hidden(name) && name.to_ascii_lowercase().ends_with(".parquet") && FileName::parse(name).is_none()
+}
+
+/// Whether readers of a table pass over a file or a folder of this name.
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with(['_', '.'])
 }
 
 /// The name of the file of a batch's rejected records.
@@ -206,7 +245,8 @@ mod tests {
         let names = [
             "part-00000.gz",
             "part-r-00000-00000.csv.gz",
-            "part-r-00000-00001.csv.gz",
+            "part-r-00000-00001.00007.csv.gz",
+            "part-r-00000-00002.csv.gz",
             "part-r-00000.csv",
             "part-r-00000_00001-000007.parquet",
             "part-r-00000_00002",

@@ -1,10 +1,9 @@
 //! Describes the files of a finished result, for the commit.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use partita_runtime::disk;
-use partita_runtime::error::{IoContext, Result};
+use partita_runtime::error::Result;
 use serde::{Deserialize, Serialize};
 
 use super::names::{self, FileName, PART};
@@ -58,6 +57,17 @@ impl FinishedFiles {
         files_in(&self.root)
     }
 
+    /// Its part files, in the order in which they are read.
+    pub fn parts(&self) -> Result<Vec<FinishedFile>> {
+        let mut parts = Vec::new();
+        self.for_each_folder(&mut |_, files| {
+            parts.extend(files.iter().filter(|file| file.is_part()).cloned());
+            Ok(())
+        })?;
+        parts.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(parts)
+    }
+
     /// Gives `each` the result and every folder in it, by its path from the result, with its files. A folder
     /// comes before those inside it, and `each` may replace the files that it gets.
     pub fn for_each_folder(&self, each: &mut dyn FnMut(&Path, &[FinishedFile]) -> Result<()>) -> Result<()> {
@@ -109,32 +119,33 @@ impl FinishedFile {
         let contents = match FileName::parse(name) {
             Some(file) if file.stem == PART => Contents::Part(file.number.value),
             Some(file) => Contents::Named(file.stem.into()),
+            None if names::is_foreign_part(name) => Contents::Part(0),
             None => names::batch_of_rejects(name).map(|_| Contents::Rejected)?,
         };
         Some(Self { path: folder.join(name), contents })
     }
 
-    fn name(&self) -> &str {
+    pub fn is_part(&self) -> bool {
+        matches!(self.contents, Contents::Part(_))
+    }
+
+    pub fn name(&self) -> &str {
         self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }
 
-    /// The number of the batch that it belongs to.
-    pub fn batch(&self) -> u32 {
-        FileName::parse(self.name())
-            .map(|name| name.batch)
-            .or(names::batch_of_rejects(self.name()))
-            .unwrap_or(0)
+    /// The number of the batch that it belongs to. Another program's file belongs to none.
+    pub fn batch(&self) -> Option<u32> {
+        FileName::parse(self.name()).map(|name| name.batch).or(names::batch_of_rejects(self.name()))
     }
 
-    /// Renames a file of batch 0 to be one of `batch`.
-    pub fn move_to_batch(&self, batch: u32, is_bucket: bool) -> Result<()> {
-        let name = FileName::parse(self.name()).map_or_else(
+    /// The name that a file of batch 0 has as one of `batch`.
+    pub fn name_in_batch(&self, batch: u32, is_bucket: bool) -> String {
+        FileName::parse(self.name()).map_or_else(
             || names::rejects(batch),
             |name| {
                 FileName { batch, is_bucket: name.is_bucket || is_bucket && name.stem == names::PART, ..name }
                     .to_string()
             },
-        );
-        fs::rename(&self.path, self.path.with_file_name(name)).cannot("rename", &self.path)
+        )
     }
 }

@@ -7,6 +7,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use partita_delta::LOG as DELTA_LOG;
 use partita_job::InputPath;
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::text;
@@ -14,7 +15,7 @@ use regex::Regex;
 
 use crate::objects::{self, Location};
 
-const DELTA_LOG: &str = "_delta_log";
+const DELTA: &str = "a Delta Lake table";
 const HUDI_TIMELINE: &str = ".hoodie";
 const ICEBERG_METADATA: &str = "metadata";
 
@@ -35,7 +36,7 @@ impl ForeignTable {
     pub fn marked_by(path: &Path) -> Option<Self> {
         let (name, parent) = (path.file_name()?.to_str()?, path.parent()?);
         let (kind, root) = match name {
-            DELTA_LOG => ("a Delta Lake table", parent),
+            DELTA_LOG => (DELTA, parent),
             HUDI_TIMELINE => ("a Hudi table", parent),
             _ if parent.ends_with(ICEBERG_METADATA) && ICEBERG_VERSION.is_match(name) => {
                 ("an Iceberg table", parent.parent()?)
@@ -73,6 +74,14 @@ impl ForeignTable {
         Ok(None)
     }
 
+    /// The table that this folder is or lies in.
+    pub fn around(folder: &Path) -> Result<Option<Self>> {
+        let folders = folder
+            .ancestors()
+            .take_while(|own| Location::of(own).is_some() == Location::of(folder).is_some());
+        folders.map(Self::at).find_map(Result::transpose).transpose()
+    }
+
     /// The table whose log holds the object with this `key`, in the bucket of `place`.
     pub fn of_key(place: &Location, key: &str) -> Option<Self> {
         let table = Path::new(key).ancestors().find_map(Self::marked_by)?;
@@ -92,7 +101,10 @@ impl ForeignTable {
             "cannot read the input {written}: {root} is {kind}, whose files also hold deleted and replaced rows"
         ))
         .at(&entry.place)
-        .help("export its rows as Parquet with a program that reads such tables, such as DuckDB or Spark")
+        .help(match kind {
+            DELTA => "name the table's own folder, and choose its rows with --where",
+            _ => "export its rows as Parquet with a program that reads such tables, such as DuckDB or Spark",
+        })
     }
 }
 

@@ -7,6 +7,7 @@
 )]
 
 pub mod commit;
+pub mod delta_table;
 pub mod file_name;
 mod finished;
 pub mod foreign_table;
@@ -14,7 +15,9 @@ pub mod hive;
 mod manifest;
 pub mod names;
 pub mod objects;
+mod vacuum;
 
 pub use finished::{Contents, FinishedFile, FinishedFiles};
 pub use manifest::{Batch, Manifest};
 pub use names::Side;
+pub use vacuum::vacuum;

@@ -32,6 +32,16 @@ pub struct Manifest {
     /// Every column, those of the folders too.
     pub columns: Vec<StoredColumn>,
     pub batches: Vec<Batch>,
+    /// Every lower number has been in some file's name, and so is not given again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub next_number: u32,
+    /// Whether another program has begun the result, so that it may have files of other names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_adopted: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The files that one run has added.
@@ -47,6 +57,15 @@ pub struct Batch {
     /// The sum of the hashes of the rows in its files, once a run has had to read them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file_hash: Option<String>,
+    /// The columns by which its files say that they are sorted, each with whether it descends.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sorted_by: Vec<(String, bool)>,
+    /// Whether its rows now share files with those of other batches.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_compacted: bool,
+    /// In a Delta table, how many part files it has. With fewer, another program has moved its rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<u64>,
     #[serde(flatten)]
     pub roll: Roll,
 }
@@ -67,7 +86,14 @@ impl Manifest {
             layout: None,
             columns,
             batches,
+            next_number: 0,
+            is_adopted: false,
         }
+    }
+
+    /// The number for the files of the next change.
+    pub fn unused_number(&self) -> u32 {
+        self.batches.iter().map(|batch| batch.number + 1).fold(self.next_number, u32::max)
     }
 
     pub fn with_layout(self, layout: Option<TableLayout>) -> Self {
@@ -76,14 +102,17 @@ impl Manifest {
 
     /// Reads the manifest of the result in `folder`, if it has one.
     pub fn read(folder: &Path) -> Result<Option<Self>> {
-        let path = folder.join(MANIFEST);
-        let Some(bytes) = crate::objects::read(&path)? else { return Ok(None) };
+        Self::read_file(&folder.join(MANIFEST))
+    }
+
+    pub(crate) fn read_file(path: &Path) -> Result<Option<Self>> {
+        let Some(bytes) = crate::objects::read(path)? else { return Ok(None) };
         let reason = match serde_json::from_slice::<Self>(&bytes) {
             Ok(manifest) if manifest.partita_manifest == VERSION => return Ok(Some(manifest)),
             Ok(_) => "a later version of Partita wrote it".into(),
             Err(cause) => format!("it is damaged, or not Partita's ({})", text::printable(cause.to_string())),
         };
-        Err(Error::failed(format!("cannot read {}: {reason}", text::path(&path))))
+        Err(Error::failed(format!("cannot read {}: {reason}", text::path(path))))
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {

@@ -4,8 +4,12 @@ mod any_format;
 mod appends;
 mod blank_inputs;
 mod bypass;
+mod change_model;
+mod changes;
 mod columns;
 mod commands;
+mod delta;
+mod evolution;
 mod flags;
 mod folders;
 mod from_parquet;
@@ -51,6 +55,25 @@ fn split(sandbox: &Sandbox, line: &str) -> Run {
 #[track_caller]
 fn split_fails(sandbox: &Sandbox, line: &str, status: i32) -> Run {
     sandbox.fails_cleanly(&split_args(line), status)
+}
+
+/// Runs `partita delete` on the table `out`.
+#[track_caller]
+fn delete(sandbox: &Sandbox, condition: &str) -> Run {
+    sandbox.partita(&["delete", "out", "--where", condition, "--set", "output.sync=false"])
+}
+
+/// Runs `partita compact out FLAGS`, in which no argument has a space.
+#[track_caller]
+fn compact(sandbox: &Sandbox, flags: &str) -> Run {
+    let start = ["compact", "out", "--set", "output.sync=false"];
+    sandbox.partita(&Vec::from_iter(start.into_iter().chain(flags.split_whitespace())))
+}
+
+/// Writes this CSV into the table `out`.
+#[track_caller]
+fn send(sandbox: &Sandbox, table: &str, flags: &str) -> Run {
+    sandbox.write("in.csv", table).partita(&split_args(&format!("in.csv -o out {flags}")))
 }
 
 /// The rows of any input, as CSV with a header.

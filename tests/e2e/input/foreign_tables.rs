@@ -31,12 +31,16 @@ fn a_table_is_refused_by_name_wherever_it_lies_in_an_input() {
             "lake/**/*.parquet",
             "lake/t/data/k=1/part-r-00000.parquet",
             "link",
-        ] {
+        ]
+        // A Delta table's own folder is read by its log.
+        .into_iter()
+        .skip(log.starts_with("_delta").into())
+        {
             sandbox.fails_cleanly(&["split", input, "-o", "out"], 2).says(words).says("lake/t ");
         }
         sandbox.shell("cd lake/t/data && partita head k=1").exits(2).says(words);
         sandbox.shell("cd lake/t/data/k=1 && mv part* bare && partita head bare").exits(2).says(words);
-        sandbox.shell("rm -r lake/t/data && partita head lake/t").exits(2).says(words);
+        sandbox.shell("rm -r lake/t/data && partita head lake").exits(2).says(words);
     }
 }
 
@@ -51,7 +55,7 @@ fn other_files_in_and_beside_a_table_are_read() {
 
 #[test]
 fn no_advice_is_to_remove_or_replace_another_programs_table() {
-    for (file, words) in LOGS.into_iter().chain([("data_0.parquet", "it is not an earlier result")]) {
+    for (file, words) in LOGS.into_iter().skip(1).chain([("data_0.parquet", "it is not an earlier result")]) {
         let sandbox = table_with(file);
         for flag in ["--overwrite", "--append"] {
             sandbox
@@ -60,5 +64,10 @@ fn no_advice_is_to_remove_or_replace_another_programs_table() {
                 .never_says("remove");
         }
     }
-    table_with(LOGS[0].0).fails_cleanly(&["split", "a.csv", "-o", "lake/t"], 2).never_says("--overwrite");
+    table_with(LOGS[1].0).fails_cleanly(&["split", "a.csv", "-o", "lake/t"], 2).never_says("--overwrite");
+    let sandbox = table_with(LOGS[0].0);
+    sandbox
+        .write("lake/t/k=1/data_0.parquet", "")
+        .fails_cleanly(&["compact", "lake/t/k=1"], 2)
+        .says("not an earlier result");
 }

@@ -120,7 +120,12 @@ impl Reader {
         })
     }
 
-    /// The same for each of its pages there, with their rows, if the file has a sound index of them.
+    /// How many nulls it has there, if the file says.
+    pub fn null_count(&self, group: usize, column: usize, data_type: &DataType) -> Option<u64> {
+        self.chunk(group, column, data_type)?.metadata.statistics()?.null_count_opt()
+    }
+
+    /// The bounds of each of its pages there, with their rows, if the file has a sound index of them.
     pub fn page_bounds(
         &self,
         group: usize,

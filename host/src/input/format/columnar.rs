@@ -9,12 +9,15 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use arrow_array::BooleanArray;
+use arrow_select::filter::FilterBuilder;
 use partita_parquet::RowGroupSpan;
 use partita_runtime::error::Result;
 use partita_runtime::monitor::monitor;
 use partita_sdk::row;
 use partita_table::DataType;
 use partita_table::{Batch, TextForm};
+use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
 use super::{Blocks, NextSplit, OpenFile, Selection};
@@ -162,8 +165,36 @@ impl Selection<'_> {
     }
 }
 
+/// A batch that starts at the row with this index, without those that are `removed`.
+fn without(batch: Batch, first_row: u64, removed: &RoaringTreemap) -> partita_parquet::Result<Batch> {
+    let mut removed = removed.iter();
+    removed.advance_to(first_row);
+    let mut removed =
+        removed.map(|row| (row - first_row) as usize).take_while(|row| *row < batch.rows).peekable();
+    if removed.peek().is_none() {
+        return Ok(batch);
+    }
+    let mut kept = vec![true; batch.rows];
+    removed.for_each(|row| kept[row] = false);
+    let filter = FilterBuilder::new(&BooleanArray::from(kept)).optimize().build();
+    let arrays = batch.arrays.iter().map(|array| filter.filter(array)).collect::<Result<_, _>>();
+    let arrays = arrays.map_err(|cause| partita_parquet::Error::Damaged(cause.to_string()))?;
+    Ok(Batch { types: batch.types, arrays, rows: filter.count() })
+}
+
 impl Blocks for ColumnarSplit<'_> {
     fn read(&mut self, buffer: &mut Buffer) -> Result<bool> {
+        loop {
+            if let Some(has_read) = self.read_some(buffer)? {
+                return Ok(has_read);
+            }
+        }
+    }
+}
+
+impl ColumnarSplit<'_> {
+    /// As [`Blocks::read`]. It gives `None` if all the rows that it has taken are removed ones.
+    fn read_some(&mut self, buffer: &mut Buffer) -> Result<Option<bool>> {
         let (Self { selection, shared, groups, current, text }, enough) = (self, buffer.block_bytes);
         let (file, longest) = (selection.file, selection.file.rules.max_record_size);
         let (cursor, wanted) = loop {
@@ -185,7 +216,7 @@ impl Blocks for ColumnarSplit<'_> {
             let next = groups.find_map(|index| {
                 let Some((filter, reader, parts, skipped)) = &filter else { return Some((index, None)) };
                 let (some, all) = (
-                    filter.rows_of(parts, reader, &shared.columns, index),
+                    filter.rows_of(parts, (&shared.reader, reader), &shared.columns, index),
                     &shared.reader.row_groups()[index].rows,
                 );
                 if some.is_empty() {
@@ -196,7 +227,7 @@ impl Blocks for ColumnarSplit<'_> {
                 skipped.rows.fetch_add(others, Relaxed);
                 Some((index, (others > 0).then_some(some)))
             });
-            let Some((index, some)) = next else { return Ok(false) };
+            let Some((index, some)) = next else { return Ok(Some(false)) };
             let (mut span, mut offset) =
                 (shared.reader.row_groups()[index].clone(), index as u64 * GROUP_OFFSET);
             if let Some(some) = &some {
@@ -221,13 +252,16 @@ impl Blocks for ColumnarSplit<'_> {
             text.clear();
             let (batch, size) = decoding(file, offset, || {
                 let (batch, size) = cursor.take(most, enough, longest as usize)?;
+                let batch = without(batch, first_row, &file.removed)?;
                 if !as_batches {
                     batch.write_lines(form, longest as usize, text).ok_or_else(too_long)?;
                 }
                 Ok((batch, size))
             })?;
-            cursor.offset += if as_batches { batch.rows } else { text.len() } as u64;
-            if first_row >= wanted.start {
+            cursor.offset += if as_batches { cursor.row - first_row } else { text.len() as u64 };
+            if batch.rows == 0 {
+                return Ok(None);
+            } else if first_row >= wanted.start {
                 break (first_row, offset, as_batches.then_some((batch, size)));
             }
         };
@@ -240,6 +274,6 @@ impl Blocks for ColumnarSplit<'_> {
             line_ends: None,
             batch,
         });
-        Ok(true)
+        Ok(Some(true))
     }
 }

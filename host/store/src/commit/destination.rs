@@ -10,11 +10,12 @@ use partita_runtime::disk;
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::text;
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+use walkdir::WalkDir;
 
 use super::Existing;
 use crate::foreign_table::ForeignTable;
-use crate::hive;
 use crate::names::{self, FileName, MANIFEST, PART, SUCCESS};
+use crate::{Manifest, hive};
 
 /// What is already at the output path.
 pub(super) enum Occupant {
@@ -35,8 +36,8 @@ pub(super) trait Found {
     /// One of the job's `inputs` that lies in it.
     fn input_inside<'a>(&self, inputs: &'a [PathBuf]) -> Result<Option<&'a PathBuf>>;
     /// Says why it is not an earlier result. Gives `None` if it is empty, or holds `_SUCCESS` and nothing that a run would not
-    /// write.
-    fn why_not_a_result(&self) -> Result<Option<String>>;
+    /// write. If it is `adoptable`, a table of Parquet that another program has written will do too.
+    fn why_not_a_result(&self, adoptable: bool) -> Result<Option<String>>;
 }
 
 /// Classifies what is at `path` on a disk. A link is not followed.
@@ -56,7 +57,7 @@ pub(super) fn classify(
     // What is there may be another program's table, so no advice is to remove it.
     let elsewhere = "choose another output folder";
     let (flag, verb) =
-        if let Existing::AddTo(flag) = existing { (flag, "add to") } else { ("--overwrite", "replace") };
+        if let Existing::AddTo(own) = existing { (own.flag, own.verb()) } else { ("--overwrite", "replace") };
     let (problem, help) = if !found.is_folder() {
         (format!("the output {shown} already exists, and is not a folder"), elsewhere)
     } else if existing == Existing::Refuse {
@@ -68,18 +69,30 @@ pub(super) fn classify(
         let input = text::path(input);
         let problem = format!("{flag} will not {verb} {shown}: it holds {input}, an input of this job");
         (problem, elsewhere)
-    } else if let Some(reason) = found.why_not_a_result()? {
+    } else if let Some(reason) = why_not_writable(found, path, existing)? {
         (format!("{flag} will not {verb} {shown}: it is not an earlier result, since {reason}"), elsewhere)
     } else {
         return Ok(Occupant::Replaceable);
     };
     Ok(match ForeignTable::at(path)? {
         Some(table) => {
-            let problem = format!("the output {shown} is {}, which Partita does not change", table.kind);
+            let problem =
+                format!("the output {shown} is {}, which Partita does not change in this way", table.kind);
             Occupant::Obstacle { problem, help: elsewhere }
         }
         None => Occupant::Obstacle { problem, help },
     })
+}
+
+/// Says why what has been `found` is neither an earlier result, nor a table that is or may be adopted.
+fn why_not_writable(found: &dyn Found, path: &Path, existing: Existing) -> Result<Option<String>> {
+    let Some(reason) = found.why_not_a_result(false)? else { return Ok(None) };
+    let adoptable = match Manifest::read(path) {
+        Ok(Some(manifest)) => manifest.is_adopted,
+        Ok(None) => matches!(existing, Existing::AddTo(_)) && ForeignTable::around(path)?.is_none(),
+        Err(_) => false,
+    };
+    if adoptable { found.why_not_a_result(true) } else { Ok(Some(reason)) }
 }
 
 impl Occupant {
@@ -112,14 +125,14 @@ impl Found for OnDisk<'_> {
         input_inside(&self.1, inputs)
     }
 
-    fn why_not_a_result(&self) -> Result<Option<String>> {
-        why_not_a_result(self.0)
+    fn why_not_a_result(&self, adoptable: bool) -> Result<Option<String>> {
+        why_not_a_result(self.0, adoptable)
     }
 }
 
 /// Finds an input that lies inside `folder`. Folders are compared by inode, since links, mounts and
 /// case-insensitive file systems give one folder many names.
-fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Result<Option<&'a PathBuf>> {
+pub(super) fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Result<Option<&'a PathBuf>> {
     for input in inputs {
         let named = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
         // A pipe has no real path, and so is in no folder.
@@ -133,54 +146,48 @@ fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Result<Option<&
     Ok(None)
 }
 
-fn why_not_a_result(folder: &Path) -> Result<Option<String>> {
-    let (mut is_empty, mut has_success) = (true, false);
-    for entry in disk::list(folder)? {
-        let entry = entry?;
-        let foreign = if entry.kind.is_dir() {
-            foreign_entry_in_folder(folder, &entry.name)?
-        } else {
-            (!(entry.kind.is_file() && is_name_in_result(&entry.name, true))).then(|| entry.name.clone())
+fn why_not_a_result(folder: &Path, adoptable: bool) -> Result<Option<String>> {
+    let (mut is_empty, mut is_table) = (true, false);
+    for entry in WalkDir::new(folder).min_depth(1) {
+        let entry = entry.cannot("list", folder)?;
+        let name = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
+        let is_known = match entry.file_type().is_dir() {
+            true => adoptable || disk::list(entry.path())?.next().is_some(),
+            false => entry.file_type().is_file() && is_of_result(&name, adoptable),
         };
-        if let Some(foreign) = foreign {
-            return Ok(Some(format!("it holds `{}`", text::printable(foreign))));
+        if !is_known {
+            return Ok(Some(format!("it holds `{}`", text::printable(&*name))));
         }
-        is_empty = false;
-        has_success |= entry.name == SUCCESS;
+        (is_empty, is_table) = (false, is_table || shows_table(&name, adoptable));
     }
-    Ok((!is_empty && !has_success).then(|| format!("it has no `{SUCCESS}`")))
+    Ok((!is_empty && !is_table).then(|| format!("it has no `{SUCCESS}`")))
 }
 
-/// Names an entry of a key's or a value's folder that a run would not write, or the folder itself if it is empty.
-fn foreign_entry_in_folder(parent: &Path, name: &str) -> Result<Option<String>> {
-    let (folder, mut is_empty) = (parent.join(name), true);
-    for entry in disk::list(&folder)? {
-        let entry = entry?;
-        let foreign = if entry.kind.is_dir()
-            && [name, &entry.name].iter().all(|name| hive::parse(name.as_bytes()).is_some())
-        {
-            foreign_entry_in_folder(&folder, &entry.name)?
-        } else {
-            let is_ours = entry.kind.is_file() && is_name_in_result(&entry.name, false);
-            (!is_ours).then_some(entry.name)
-        };
-        if let Some(foreign) = foreign {
-            return Ok(Some(format!("{name}/{foreign}")));
-        }
-        is_empty = false;
-    }
-    Ok(is_empty.then(|| name.to_owned()))
+/// Whether a file with this name from the output on shows a whole result, or a table that is `adoptable`.
+pub(super) fn shows_table(name: &str, adoptable: bool) -> bool {
+    name == SUCCESS || adoptable && name.rsplit('/').next().is_some_and(names::is_foreign_part)
+}
+
+/// Whether a run may write a file of this name: at the top, in a key's folder, or in `name=value` folders. A table that is
+/// `adoptable` may have other files of Parquet there, and hidden ones.
+pub(super) fn is_of_result(name: &str, adoptable: bool) -> bool {
+    let (folders, file) = name.rsplit_once('/').unwrap_or(("", name));
+    let is_hive =
+        folders.is_empty() || folders.split('/').all(|folder| hive::parse(folder.as_bytes()).is_some());
+    is_name_in_result(file, folders.is_empty()) && (is_hive || !folders.contains('/'))
+        || adoptable && is_hive && (names::is_foreign_part(file) || names::is_hidden(file))
 }
 
 /// Whether a file of this name and size is a part of a table, and is not empty.
 pub(super) fn is_table_part(name: &str, size: u64) -> bool {
-    let name = name.rsplit('/').next().and_then(FileName::parse);
-    size > 0 && name.is_some_and(|name| names::format_of(name).0 != OutputFormat::Text)
+    let name = name.rsplit('/').next().unwrap_or_default();
+    let is_table = |name| names::format_of(name).0 != OutputFormat::Text;
+    size > 0 && FileName::parse(name).map_or(names::is_foreign_part(name), is_table)
 }
 
 /// Whether a result may have a file of this name at its top, or else in one of its folders. Hadoop's `.NAME.crc` beside such a
 /// file also counts, as does the Finder's `.DS_Store`.
-pub(super) fn is_name_in_result(name: &str, is_at_top: bool) -> bool {
+fn is_name_in_result(name: &str, is_at_top: bool) -> bool {
     let own = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
     name == ".DS_Store"
         || FileName::parse(own).is_some_and(|file| is_at_top || file.stem == PART)

@@ -41,9 +41,8 @@ pub struct Staging {
 }
 
 impl Staging {
-    /// Claims the output, clears what a killed run left, and checks that the output may be
-    /// written. `inputs` are the files that the job reads, which must not be overwritten.
-    pub fn begin(output: &job::Output, existing: Existing, inputs: &[PathBuf]) -> Result<Self> {
+    /// Claims the output, and clears what a killed run left. `inputs` are the files that the job reads, which must not be overwritten.
+    pub fn claim(output: &job::Output, existing: Existing, inputs: &[PathBuf]) -> Result<Self> {
         let (parent, name) = resolve(output)?;
         let parents = MadeParents::make(&parent)?;
         let hidden = format!(".{}.partita", names::key_folder(Some(name.as_os_str().as_bytes())));
@@ -62,10 +61,16 @@ impl Staging {
             parents,
         };
         staging.clear()?;
-        staging.occupant()?.check(output)?;
         for folder in [&staging.result, &staging.scratch] {
             fs::create_dir(folder).cannot("create", folder)?;
         }
+        Ok(staging)
+    }
+
+    /// The same, and checks that the output may be written.
+    pub fn begin(output: &job::Output, existing: Existing, inputs: &[PathBuf]) -> Result<Self> {
+        let staging = Self::claim(output, existing, inputs)?;
+        staging.occupant()?.check(output)?;
         if existing != Existing::Refuse && staging.is_in_lower_layer() {
             let problem = format!(
                 "{} cannot be replaced: it is in a lower layer of an overlay, such as a container's image",

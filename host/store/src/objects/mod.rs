@@ -12,8 +12,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 pub use partita_s3::{Location, Object};
-pub use placeholder::Placeholder;
-pub use reading::{download, open, reserve_memory};
+pub use placeholder::{Placeholder, Stored};
+pub use reading::{download, open, open_own, reserve_memory};
 
 use partita_runtime::error::{IoContext, Result};
 use partita_runtime::{disk, threads};

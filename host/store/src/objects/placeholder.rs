@@ -5,7 +5,7 @@
 //! fails, and never takes that description for the data.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use partita_runtime::error::{IoContext, Result};
 use partita_runtime::{disk, text};
@@ -18,6 +18,15 @@ pub enum Placeholder {
     Object(Object),
     /// An upload that waits for the commit: the one with this index in a task's `receipt`.
     Upload { receipt: Location, index: usize, size: u64 },
+    /// The file with this index among those of a Delta table. The indexes of the rows that it has lost may be in a local file.
+    Delta { index: usize, stored: Stored, removed: Option<PathBuf> },
+}
+
+/// Where the bytes of a file are.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Stored {
+    File(#[serde(with = "disk::any_path")] PathBuf, u64),
+    Object(Object),
 }
 
 impl Placeholder {
@@ -41,6 +50,9 @@ impl Placeholder {
     pub fn size_of(path: &Path) -> Result<u64> {
         Ok(match Self::at(path)? {
             Some(Self::Object(Object { size, .. }) | Self::Upload { size, .. }) => size,
+            Some(Self::Delta {
+                stored: Stored::File(_, size) | Stored::Object(Object { size, .. }), ..
+            }) => size,
             None => fs::metadata(path).cannot("look at", path)?.len(),
         })
     }

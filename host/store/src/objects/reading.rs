@@ -1,5 +1,6 @@
 //! Gives an object the interface of an open file.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
@@ -10,6 +11,8 @@ use partita_parquet::{RandomAccess, fetching_error};
 use partita_runtime::disk;
 use partita_runtime::error::{IoContext, Result};
 use partita_s3::{Object, ReadAhead};
+
+use super::{Placeholder, Stored};
 
 /// With more than this on its way, one thread would read no faster.
 const LARGEST_WINDOW: u64 = 16 << 20;
@@ -45,6 +48,20 @@ impl RandomAccess for OpenObject {
     fn for_reader(self: Arc<Self>, expected: Range<u64>, readers: usize) -> Arc<dyn RandomAccess> {
         open_for(&self.0, expected, readers)
     }
+}
+
+/// Opens a file of a run wherever its bytes are, and gives its size too.
+pub fn open_own(path: &Path) -> Result<(Arc<dyn RandomAccess>, u64)> {
+    let handle: Arc<dyn RandomAccess> = match Placeholder::at(path)? {
+        Some(Placeholder::Object(object) | Placeholder::Delta { stored: Stored::Object(object), .. }) => {
+            open(&object)
+        }
+        Some(Placeholder::Delta { stored: Stored::File(real, _), .. }) => {
+            Arc::new(File::open(&real).cannot("read", &real)?)
+        }
+        _ => Arc::new(File::open(path).cannot("read", path)?),
+    };
+    Ok((handle, Placeholder::size_of(path)?))
 }
 
 /// Copies an object to a new file.

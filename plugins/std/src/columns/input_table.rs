@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 
 use partita_sdk::{Column, Datum, Error, Result, Type, row};
 use partita_sql::{Name, Usage};
-use partita_table::notation::Verdict;
+use partita_table::notation::{Notation, Verdict};
 use partita_table::{Arena, DataType, Encoding, Field, Frame, InferredType};
 
+use super::TableFormat;
 use super::column_ref::stated_types;
 use super::load::{Failures, Loader};
 use super::markers::MarkerWatch;
@@ -93,7 +94,29 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
             watches,
             standardizers,
         };
-        for (name, _) in table.verdicts.iter().filter(|(_, verdict)| matches!(verdict, Verdict::Stated(_))) {
+        let stated_notations =
+            table.verdicts.iter().filter(|(_, verdict)| matches!(verdict, Verdict::Stated(_)));
+        let (mut notated, mut types) =
+            (Vec::from_iter(stated_notations.map(|(name, _)| name)), Vec::from_iter(stated_types(table)));
+        for (name, remembered) in table.remembered.iter().filter(|(name, _)| this.source.has(name.as_bytes()))
+        {
+            let verdict = this.verdicts.get(&folded(name));
+            if matches!(verdict, Some(Verdict::Stated(_)))
+                || types.iter().any(|(own, _)| own.is_named(name.as_bytes()))
+            {
+                continue;
+            } else if let Ok(data_type) = remembered.parse() {
+                types.push((ColumnRef::Name(name.clone()), data_type));
+            } else if let Ok(notation) = remembered.parse()
+                // Numbers of JSON and typed files have no notation, and a file that shows its own may have another.
+                && table.format == TableFormat::Csv
+                && !matches!(verdict, Some(Verdict::Clear { has_strays: false, .. }))
+            {
+                this.verdicts.insert(folded(name), Verdict::Stated(notation));
+                notated.push(name);
+            }
+        }
+        for name in notated {
             let found = this.find("types", &ColumnRef::Name(name.clone()))?;
             // A name in JSON may be a pointer, and any column may go by its number.
             let verdict = this.verdicts.remove(&folded(name));
@@ -101,7 +124,7 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
             this.warnings.retain(|warning| warning.column.as_bytes() != found.column.name);
             this.read(found, Usage::Value)?;
         }
-        for (column, data_type) in stated_types(table) {
+        for (column, data_type) in types {
             let found = this.find("types", &column)?;
             let name = Column::fold_name(&found.column.name);
             let found = if data_type.takes_markers() {
@@ -142,6 +165,17 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
     /// Whether the notation of a column is known, and reads all its fields.
     pub fn has_clean_twin(&self, found: &FoundColumn) -> bool {
         matches!(self.verdict(found), Some(Verdict::Stated(_) | Verdict::Clear { has_strays: false, .. }))
+    }
+
+    /// The notation of each column whose fields all have one, by its folded name.
+    pub fn notations(&self) -> Vec<(String, Notation)> {
+        let known = self.verdicts.iter().filter_map(|(name, verdict)| match verdict {
+            Verdict::Stated(notation) | Verdict::Clear { notation, has_strays: false, .. } => {
+                Some((String::from_utf8_lossy(name).into(), *notation))
+            }
+            _ => None,
+        });
+        known.collect()
     }
 
     /// Whether some column has another notation.

@@ -36,6 +36,8 @@ pub struct KnownTable {
     pub types: Schema,
     /// How to read the columns to which `input.types` gives a notation, and those of the folders that have one.
     pub verdicts: Vec<(String, Verdict)>,
+    /// What the table that the run adds to remembers of columns, as `input.types` would say it. The input may lack them.
+    pub remembered: Vec<(String, String)>,
     /// What the rest of the job needs of the columns.
     pub uses: Uses,
     /// Whether it is known, and not just a default, that its files have a header or have none.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use partita_sdk::schema::Wants;
 use partita_sdk::{Column, Declaration, Error, Form, Result, Schema, Setup};
 use partita_sql::Usage;
+use partita_table::notation::Notation;
 use partita_table::{InferredType, TextForm};
 
 use super::computed::Computed;
@@ -33,6 +34,8 @@ pub struct Selection {
     sampled: [HashMap<Vec<u8>, InferredType>; 2],
     /// What is to be said of the columns, unless they end up with a type.
     pub warnings: Vec<Warning>,
+    /// Those of the columns that are not in the standard spelling.
+    pub notations: Vec<(String, Notation)>,
     pub(super) emitter: Emitter,
     /// Whether `where` names a column of the folders that the files have too.
     pub names_hidden_folder: bool,
@@ -123,6 +126,7 @@ impl Selection {
             standardizers: Vec::new(),
             sampled: Default::default(),
             warnings: Vec::new(),
+            notations: Vec::new(),
             emitter,
             names_hidden_folder: choice
                 .formulas
@@ -181,9 +185,18 @@ impl Selection {
         if let Value::Picks(picks) = &mut selection.emitter.value {
             picks.packs = choice.packs;
         }
+        let notations = input.notations();
         let (of_twins, InputTable { loader, watches, sampled, standardizers, warnings, .. }) =
             (input.sampled_twins(), input);
-        Ok(Self { loader, watches, sampled: [sampled, of_twins], standardizers, warnings, ..selection })
+        Ok(Self {
+            loader,
+            watches,
+            sampled: [sampled, of_twins],
+            standardizers,
+            warnings,
+            notations,
+            ..selection
+        })
     }
 
     /// Binds the value of a job that leaves out `value`, and reads only these columns of the whole record.

@@ -3,6 +3,7 @@
 use partita_sdk::Column;
 use partita_sdk::prelude::*;
 use partita_sdk::schema::File;
+use partita_table::notation::Notation;
 use partita_table::{Arena, Batch, DataType, InferredType};
 
 use crate::columns::{
@@ -75,6 +76,9 @@ pub trait TableMapper {
     /// What is to be said of its columns, unless they end up with a type.
     fn warnings(&self) -> Vec<Warning>;
 
+    /// The notation of each column of its input that has one.
+    fn notations(&self) -> &[(String, Notation)];
+
     /// The names of the first columns of its key and its order that sort as their types do, each with whether it descends.
     fn sorted_by(&self) -> Vec<(String, bool)>;
 
@@ -130,6 +134,10 @@ impl<S: Scanner> TableMapper for Table<S> {
 
     fn warnings(&self) -> Vec<Warning> {
         self.selection.warnings.clone()
+    }
+
+    fn notations(&self) -> &[(String, Notation)] {
+        &self.selection.notations
     }
 
     fn sorted_by(&self) -> Vec<(String, bool)> {

@@ -5,7 +5,7 @@ mod journal;
 mod lease;
 mod occupant;
 mod parcel;
-mod transfer;
+pub(super) mod transfer;
 mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -53,8 +53,8 @@ fn local_folder(temp: &Path, holder: &Holder) -> PathBuf {
 }
 
 impl BucketStaging {
-    /// Claims the output, finishes or clears what a killed run left, and checks that the output may be written.
-    pub fn begin(
+    /// Claims the output, and finishes or clears what a killed run left.
+    pub fn claim(
         location: Location,
         output: &Output,
         existing: Existing,
@@ -88,8 +88,16 @@ impl BucketStaging {
         for folder in [&this.local, &this.result, &this.scratch, &this.earlier] {
             DirBuilder::new().mode(0o700).create(folder).cannot("create", folder)?;
         }
-        this.found = supervisor::supervise(Options::default(), || this.take_over(output))?;
+        supervisor::supervise(Options::default(), || {
+            journal::recover(&this.lease, existing).and_then(|()| workspace::clear(&this.lease, &[]))
+        })?;
         Ok(this)
+    }
+
+    /// Checks that the claimed output may be written.
+    pub fn begin(mut self, output: &Output) -> Result<Self> {
+        self.found = supervisor::supervise(Options::default(), || self.take_over(output))?;
+        Ok(self)
     }
 
     /// Gives the error that [`begin`](Self::begin) would most likely give, and writes nothing.
@@ -107,8 +115,6 @@ impl BucketStaging {
 
     fn take_over(&self, output: &Output) -> Result<InBucket> {
         let location = &self.lease.output;
-        journal::recover(&self.lease, self.existing)?;
-        workspace::clear(&self.lease, &[])?;
         let found = InBucket::list(location)?;
         found.classify(self.existing, &self.inputs)?.check(output)?;
         for (name, object) in found.objects.iter().filter(|_| matches!(self.existing, Existing::AddTo(_))) {
@@ -194,6 +200,7 @@ impl Committer for BucketStaging {
                 None => sources.push((target, Source::File(path))),
                 Some(Placeholder::Object(object)) if object.location == target => _ = kept.insert(name),
                 Some(Placeholder::Object(object)) => sources.push((target, Source::Object(object))),
+                Some(Placeholder::Delta { .. }) => unreachable!("a Delta table has its own committer"),
                 Some(Placeholder::Upload { receipt, index, .. }) => {
                     waiting.entry(receipt).or_default().push((index, target))
                 }

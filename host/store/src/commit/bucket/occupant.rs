@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::commit::Existing;
 use crate::commit::destination::{self, Found, Occupant};
-use crate::hive;
 use crate::names::SUCCESS;
 use crate::objects::{self, JOURNAL, Location, Object, WORKSPACE};
 
@@ -46,16 +45,6 @@ impl InBucket {
     }
 }
 
-/// Whether a run may write an object of this name: at the top, in a key's folder, or in `name=value` folders.
-fn is_of_result(name: &str) -> bool {
-    let Some((folders, file)) = name.rsplit_once('/') else {
-        return destination::is_name_in_result(name, true);
-    };
-    destination::is_name_in_result(file, false)
-        && (!folders.contains('/')
-            || folders.split('/').all(|folder| hive::parse(folder.as_bytes()).is_some()))
-}
-
 impl Found for InBucket {
     fn is_folder(&self) -> bool {
         !self.is_object
@@ -69,9 +58,10 @@ impl Found for InBucket {
         Ok(inputs.iter().find(|input| input.starts_with(&self.output)))
     }
 
-    fn why_not_a_result(&self) -> Result<Option<String>> {
-        let foreign = self.objects.keys().find(|name| !is_of_result(name));
-        let lacks_marker = !self.has_journal && !self.objects.contains_key(SUCCESS);
+    fn why_not_a_result(&self, adoptable: bool) -> Result<Option<String>> {
+        let foreign = self.objects.keys().find(|name| !destination::is_of_result(name, adoptable));
+        let lacks_marker =
+            !self.has_journal && !self.objects.keys().any(|name| destination::shows_table(name, adoptable));
         Ok(foreign
             .map(|name| format!("it holds `{}`", text::printable(name)))
             .or_else(|| lacks_marker.then(|| format!("it has no `{SUCCESS}`"))))

@@ -19,7 +19,7 @@ const PART_SIZE: u64 = 8 << 20;
 const COPIED_PART_SIZE: u64 = 128 << 20;
 
 /// Where the bytes of an upload are.
-pub(super) enum Source {
+pub(in crate::commit) enum Source {
     File(PathBuf),
     /// An object in the same bucket.
     Object(Object),
@@ -35,7 +35,7 @@ impl Source {
 }
 
 /// Every file and placeholder below `root`, with its name from there on.
-pub(super) fn files_below(root: &Path) -> Result<Vec<(String, PathBuf)>> {
+pub(in crate::commit) fn files_below(root: &Path) -> Result<Vec<(String, PathBuf)>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(root).sort_by_file_name() {
         let entry = entry.cannot("list", root)?;
@@ -57,7 +57,7 @@ fn parts(size: u64, least: u64) -> Option<impl Iterator<Item = std::ops::Range<u
 }
 
 /// Makes an upload of each source to its place, with all its parts. Half of `memory` holds those that are on their way.
-pub(super) fn upload(
+pub(in crate::commit) fn upload(
     workspace: &Workspace,
     sources: &[(Location, Source)],
     memory: u64,

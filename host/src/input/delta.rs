@@ -1,0 +1,122 @@
+//! Lists the files of a Delta table, and gives each the columns that the log declares.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use partita_delta::{Column, Log};
+use partita_job::{Input, InputPath};
+use partita_runtime::error::Result;
+use partita_store::delta_table::{self, TableFile};
+use partita_table::{Arena, ArrayBuilder, ArrayRef, Batch, DataType, Field};
+use serde::{Deserialize, Serialize};
+
+use super::columnar_reader::{Batches, FoundColumn};
+use super::listed::Listed;
+
+/// What the log says of one file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Declared {
+    pub columns: Arc<[Column]>,
+    /// Each partition column's name and value.
+    pub values: Vec<(String, Option<String>)>,
+}
+
+/// The files of the table at `root`, which `entry` names.
+pub fn list(entry: &InputPath, root: &Path, table: &Input) -> Result<Vec<Listed>> {
+    let log = Log::open(root).map_err(|error| error.at(&entry.place))?;
+    let snapshot = log.snapshot(table.version).map_err(|error| error.at(&entry.place))?;
+    let (columns, real_root) = (Arc::<[_]>::from(snapshot.definition.columns.clone()), log.locate("./")?);
+    let listed = |TableFile { path, stored, values, removed, .. }| {
+        let name = path.strip_prefix(&real_root).map_or(path.clone(), |inner| entry.written.join(inner));
+        let declared = Some(Declared { columns: columns.clone(), values });
+        Listed { removed, declared, ..Listed::stored(path, name, stored) }
+    };
+    Ok(delta_table::files(&log, &snapshot)?.into_iter().map(listed).collect())
+}
+
+/// Where a file has the values of one of the table's columns.
+#[derive(Clone)]
+enum Origin {
+    /// In its column with this index. Under column mapping, a struct there has this type, with other names for its members.
+    Stored(usize, Option<DataType>),
+    /// Nowhere: all rows have this value, or a null.
+    Constant(Option<String>),
+}
+
+/// Reads a file as if it had the table's columns.
+pub struct Mapping(Vec<Origin>);
+
+impl Mapping {
+    /// That of a file with these `stored` columns. It also gives the columns that the file then has.
+    pub fn new(Declared { columns, values }: &Declared, stored: &[FoundColumn]) -> (Self, Vec<FoundColumn>) {
+        let mapped = |column: &Column| {
+            let (declared, physical) = (column.data_type.clone(), &column.physical_type);
+            let value = values.iter().find(|(name, _)| *name == column.name);
+            let index = stored.iter().position(|(name, _)| *name == column.physical_name);
+            let index = index.or_else(|| {
+                stored.iter().position(|(name, _)| name.eq_ignore_ascii_case(&column.physical_name))
+            });
+            let (origin, data_type) = match (value, index) {
+                (Some((_, value)), _) => (Origin::Constant(value.clone()), Ok(declared)),
+                (None, None) => (Origin::Constant(None), Ok(declared)),
+                (None, Some(index)) if declared != *physical => {
+                    (Origin::Stored(index, Some(physical.clone())), Ok(declared))
+                }
+                // A file may be older than a widening, or keep its timestamps as INT96.
+                (None, Some(index)) => {
+                    let widest = |own: DataType| {
+                        declared.widen(&own).filter(|wider| *wider == declared).unwrap_or(own)
+                    };
+                    (Origin::Stored(index, None), stored[index].1.clone().map(widest))
+                }
+            };
+            (origin, (column.name.clone(), data_type))
+        };
+        let (origins, columns) = columns.iter().map(mapped).unzip();
+        (Self(origins), columns)
+    }
+
+    /// The index in the file of the table's column with this index.
+    pub fn stored_index(&self, column: usize) -> Option<usize> {
+        if let Origin::Stored(index, None) = self.0[column] { Some(index) } else { None }
+    }
+
+    /// The batches of these of the table's `columns`, in the `wanted` types. `read` gives those of the file's own.
+    pub fn batches(
+        &self,
+        (columns, wanted): (&[Option<usize>], &[DataType]),
+        read: impl FnOnce(&[Option<usize>], &[DataType]) -> partita_parquet::Result<Batches>,
+    ) -> partita_parquet::Result<Batches> {
+        let origins = Vec::from_iter(
+            columns.iter().map(|own| own.map_or(Origin::Constant(None), |own| self.0[own].clone())),
+        );
+        let indexes =
+            origins.iter().map(|own| if let Origin::Stored(index, _) = own { Some(*index) } else { None });
+        let types = origins.iter().zip(wanted).map(|(origin, wanted)| match origin {
+            Origin::Stored(_, Some(physical)) => physical.clone(),
+            _ => wanted.clone(),
+        });
+        let mut stored = read(&Vec::from_iter(indexes), &Vec::from_iter(types))?;
+        let (wanted, mut constants) = (Arc::<[_]>::from(wanted), vec![None::<ArrayRef>; origins.len()]);
+        Ok(Box::new(move || {
+            let Some(mut batch) = stored()? else { return Ok(None) };
+            for (index, (origin, data_type)) in origins.iter().zip(&*wanted).enumerate() {
+                if let Origin::Constant(Some(value)) = origin {
+                    let known = constants[index].take().filter(|known| known.len() >= batch.rows);
+                    let array = known.map_or_else(|| repeated(value, data_type, batch.rows), Ok)?;
+                    batch.arrays[index] = constants[index].insert(array).slice(0, batch.rows);
+                }
+            }
+            Ok(Some(if wanted.is_empty() { batch } else { Batch { types: wanted.clone(), ..batch } }))
+        }))
+    }
+}
+
+fn repeated(value: &str, data_type: &DataType, rows: usize) -> partita_parquet::Result<ArrayRef> {
+    let (arena, mut builder) = (Arena::default(), ArrayBuilder::new(data_type));
+    let wrong =
+        || partita_parquet::Error::Damaged(format!("its partition value `{value}` is no {data_type}"));
+    let field = Field::text(value.as_bytes()).to_binary(data_type, data_type, &arena).ok_or_else(wrong)?;
+    (0..rows).for_each(|_| builder.push(field));
+    builder.finish().map_err(|_| wrong())
+}
