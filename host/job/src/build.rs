@@ -324,6 +324,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
         header: read(table, "header", Node::boolean)?.unwrap_or(false),
         with_words: Vec::new(),
         remembered: defaults.remembered,
+        kept_columns: Vec::new(),
         version: read(table, "version", Node::count)?,
         skips_folders: false,
         guesses_members: false,

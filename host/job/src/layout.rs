@@ -116,11 +116,7 @@ impl TableLayout {
     pub fn lend_to(&self, job: &mut Job, takes_folders: bool) -> Result<()> {
         let computes_folders = takes_folders && copies_rows(job);
         for input in &mut job.inputs {
-            // What an earlier attempt has required of a column may be less than the table has been given.
-            input.remembered.retain(|name, _| {
-                self.input_types.keys().all(|own| own.to_lowercase() != name.to_lowercase())
-            });
-            input.remembered.extend(self.input_types.clone());
+            input.remembered.clone_from(&self.input_types);
             let own =
                 input.mapper.option("columns").and_then(toml::Value::as_array).cloned().unwrap_or_default();
             let is_lent = |entry: &&String| {

@@ -112,6 +112,8 @@ pub struct Input {
     /// The types and notations that the table which the run adds to has been given, by their names in `types`. Each counts if the
     /// input has its column, and the job does not state another.
     pub remembered: BTreeMap<String, String>,
+    /// That table's columns which an earlier attempt would have turned into text, each with whether it holds numbers, and not times.
+    pub kept_columns: Vec<(String, bool)>,
     /// The version to read of a Delta table, unless that is the latest.
     pub version: Option<u64>,
     /// The columns whose first rows an earlier attempt has found contradicted. With any, the survey judges all rows.
@@ -177,6 +179,7 @@ impl Input {
             types: Vec::new(),
             notations: Vec::new(),
             remembered: BTreeMap::new(),
+            kept_columns: Vec::new(),
             version: None,
             with_words: Vec::new(),
             skips_folders: false,

@@ -44,8 +44,8 @@ pub struct Details {
     pub step: usize,
     /// Whether the run must start again, and skip no file or record before it maps.
     pub needs_all_input: bool,
-    /// A column of a table that the new rows would turn into text, with the notation that all its fields must have.
-    pub needed_notation: Option<(String, String)>,
+    /// A column of a table that the new rows would turn into text, and whether it holds numbers, and not times.
+    pub kept_column: Option<(String, bool)>,
     /// Whether another program has changed the table first, so that the run may succeed if it starts again.
     pub is_conflict: bool,
 }
@@ -87,7 +87,7 @@ impl Error {
             wrong_types: Vec::new(),
             step: 0,
             needs_all_input: false,
-            needed_notation: None,
+            kept_column: None,
             is_conflict: false,
             rejects_row: false,
         }))
@@ -173,9 +173,9 @@ impl Error {
         self
     }
 
-    /// Notes that the run may succeed if it rejects each field of this column that lacks this notation.
-    pub fn needing_notation(mut self, column: &str, notation: &str) -> Self {
-        self.0.needed_notation = Some((column.into(), notation.into()));
+    /// Notes that the run may succeed if it rejects each field of this column that is unlike the table's.
+    pub fn keeping_column(mut self, column: &str, has_numbers: bool) -> Self {
+        self.0.kept_column = Some((column.into(), has_numbers));
         self
     }
 

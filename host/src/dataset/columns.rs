@@ -133,9 +133,8 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
         && new.inferred.is_some()
         && !data_type.as_ref().is_some_and(DataType::takes_markers)
     {
-        let notation = if old_type.kind() == Type::Number { "number(1234.5)" } else { "date(ymd)" };
-        return Err(conflict(&new.name, [old_type, new_type], &DataType::String, output)
-            .needing_notation(&new.name, notation));
+        let error = conflict(&new.name, [old_type, new_type], &DataType::String, output);
+        return Err(error.keeping_column(&new.name, old_type.kind() == Type::Number));
     }
     // A sum has all the digits that every reader takes, and its values need no more once they have more places.
     let is_wide = |own: &DataType| matches!(own, DataType::Decimal(digits, _) if *digits > DECIMAL_DIGITS);

@@ -288,6 +288,7 @@ fn table_of(input: &Input, KnownColumns { own, folders, verdicts, are_results }:
             .chain(input.notations.iter().map(|(name, own)| (name.clone(), Verdict::Stated(*own))))
             .collect(),
         remembered: input.remembered.clone().into_iter().collect(),
+        kept: input.kept_columns.clone(),
         header_is_known: input.header_is_explicit || are_results,
         types: schema(stated.chain(with_words).collect()),
         ..KnownTable::default()

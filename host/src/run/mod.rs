@@ -114,7 +114,7 @@ pub fn run(mut job: Job, request: &Request) -> Result<()> {
             log::debug!("starting again, since another program has changed the table");
             continue;
         } else if pipes.are_whole()
-            && (require_notation(&mut job, &error)
+            && (keep_column(&mut job, &error)
                 || corrections.next().is_some() && settle_types(&mut job, &error))
         {
             continue;
@@ -140,14 +140,17 @@ fn settle_types(job: &mut Job, error: &Error) -> bool {
 }
 
 /// Has the job reject the fields that would turn a column of its table into text, and tells whether it should start again.
-fn require_notation(job: &mut Job, error: &Error) -> bool {
-    let Some((column, notation)) = &error.needed_notation else { return false };
+fn keep_column(job: &mut Job, error: &Error) -> bool {
+    let Some(kept) = error.kept_column.as_ref().filter(|kept| !job.inputs[0].kept_columns.contains(kept))
+    else {
+        return false;
+    };
     log::debug!(
         "starting again, since the column `{}` must not become text",
-        text::excerpt(column.as_bytes())
+        text::excerpt(kept.0.as_bytes())
     );
-    let is_new = |input: &mut Input| input.remembered.insert(column.clone(), notation.clone()).is_none();
-    job.inputs.iter_mut().map(is_new).filter(|is_new| *is_new).count() > 0
+    job.inputs.iter_mut().for_each(|input| input.kept_columns.push(kept.clone()));
+    true
 }
 
 /// The inputs of all steps.

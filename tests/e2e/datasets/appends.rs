@@ -91,7 +91,7 @@ fn old_text_files_are_rewritten_for_a_new_column_or_a_wider_type() {
     for (format, expected) in [("csv", csv), ("jsonl", jsonl)] {
         let sandbox = Sandbox::new();
         add(&sandbox, "k,v\na,1\n", &format!("--format {format}"));
-        add(&sandbox, "k,v,w\na,x,2\n", "--append").says("rewrote   1 earlier file");
+        add(&sandbox, "k,v,w\na,x,2\n", "--append --type v=string").says("rewrote   1 earlier file");
         assert_files(&sandbox, "out", &expected);
     }
 }
@@ -158,7 +158,7 @@ fn the_first_manifest_format_is_read() {
         .write("out/_SUCCESS", "")
         .write("out/k=a/part-r-00000.jsonl", "{\"v\":\"x\"}\n");
     add(&sandbox, "k,v\nb,1\n", "--append --batch monday");
-    assert_files(&sandbox, "out", &[("k=b/part-r-00000.jsonl", "{\"v\":\"1\"}\n")]);
+    assert_files(&sandbox, "out", &[("k=b/part-r-00000_00001.jsonl", "{\"v\":\"1\"}\n")]);
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn stored_fractions_become_text_only_on_request() {
     let sandbox = Sandbox::new();
     add(&sandbox, "k,v\na,1.10\n", "--format parquet");
     sandbox.write("in.csv", "k,v\na,2.0.1\n");
-    split_fails(&sandbox, "in.csv --by k -o out --append", 1).says("`v` is double").says("input.types");
+    split_fails(&sandbox, "in.csv --by k -o out --append", 1).says("line 2").says("--type 'v=string'");
     split(&sandbox, "in.csv --by k -o out --append --type v=string");
     assert_eq!(rows(&sandbox, "out"), "v,k\n1.1,a\n2.0.1,a\n");
 }

@@ -22,6 +22,8 @@ fn csv<'a>(rows: impl IntoIterator<Item = &'a Row>) -> String {
     ["id,day,amount,note\n".into()].into_iter().chain(rows.into_iter().map(line)).collect()
 }
 
+type Condition = Box<dyn Fn(&Row) -> bool>;
+
 struct Model {
     sandbox: Sandbox,
     random: fastrand::Rng,
@@ -80,7 +82,7 @@ impl Model {
 
     fn delete(&mut self) {
         let (bound, day, before) = (self.random.u32(..40), self.random.u8(1..5), self.rows.len());
-        let (condition, holds): (_, Box<dyn Fn(&Row) -> bool>) = match self.random.u8(..4) {
+        let (condition, holds): (_, Condition) = match self.random.u8(..4) {
             0 => (format!("amount < {bound}"), Box::new(|row| row.amount.is_some_and(|own| own < bound))),
             1 => (format!("day = {day}"), Box::new(|row| row.day == Some(day))),
             2 => (

@@ -32,10 +32,10 @@ fn an_upsert_moves_a_row_and_leaves_other_files_untouched() {
 }
 
 #[test]
-fn the_last_row_of_a_key_wins_whatever_its_folder_or_spelling() {
+fn the_last_row_of_a_key_wins_whatever_its_folder_or_order() {
     let sandbox = with_table("--format parquet --order-by v");
     sandbox
-        .shell("printf 'id,k,v\\n1,z,9\\n+1,b,8\\n1,b,7\\n' | partita split - --upsert ID -o out")
+        .shell("printf 'id,k,v\\n1,z,9\\n1,c,8\\n1,b,7\\n' | partita split - --upsert ID -o out")
         .succeeds()
         .says("0 rows inserted, 1 updated");
     assert_eq!(rows(&sandbox, "out --order-by id"), "id,v,k\n1,7,b\n2,20,a\n3,30,b\n4,40,c\n");

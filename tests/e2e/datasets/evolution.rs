@@ -42,7 +42,7 @@ fn one_bad_cell_is_a_bad_record_and_does_not_make_text_of_a_column() {
     {
         let sandbox = Sandbox::new();
         send(&sandbox, "id,amount,day\n1,5,2024-01-01\n", flags).succeeds();
-        for bad in ["4,oops,2024-01-02", "4,5,soon"] {
+        for bad in ["4,oops,2024-01-02", "4,5,soon", "4,5,17"] {
             sandbox.write("in.csv", format!("id,amount,day\n3,6,2024-01-03\n{bad}\n"));
             split_fails(&sandbox, "in.csv --append -o out", 1).says("rejected line 3 of in.csv");
         }
@@ -55,6 +55,16 @@ fn one_bad_cell_is_a_bad_record_and_does_not_make_text_of_a_column() {
         assert_eq!(types(&sandbox, "out"), "int64 int64 date", "{flags}");
         send(&sandbox, "id,amount\n4,oops\n", "--append --type amount=string").succeeds();
         assert_eq!(rows(&sandbox, "out --select amount --order-by id"), "amount\n5\n6\noops\n");
+    }
+}
+
+#[test]
+fn a_code_or_a_string_of_json_is_such_a_cell_too() {
+    let sandbox = Sandbox::new();
+    send(&sandbox, "zip\n10115\n", "--format parquet").succeeds();
+    sandbox.write("in.csv", "zip\n1.5e3\n01067\n").write("in.jsonl", "{\"zip\":1}\n{\"zip\":\"none\"}\n");
+    for (input, place) in [("in.csv", "line 3"), ("in.jsonl", "line 2")] {
+        split_fails(&sandbox, &format!("{input} --append -o out"), 1).says(place).says("--type 'zip=string'");
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use partita_sdk::{Column, Datum, Error, Result, Type, row};
 use partita_sql::{Name, Usage};
-use partita_table::notation::{Notation, Verdict};
+use partita_table::notation::{DateOrder, Notation, NumberStyle, Verdict};
 use partita_table::{Arena, DataType, Encoding, Field, Frame, InferredType};
 
 use super::TableFormat;
@@ -116,6 +116,24 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
                 notated.push(name);
             }
         }
+        for (name, has_numbers) in table.kept.iter().filter(|(name, _)| this.source.has(name.as_bytes())) {
+            let notation = match this.verdicts.get(&folded(name)) {
+                Some(Verdict::Stated(own) | Verdict::Clear { notation: own, .. })
+                    if matches!(own, Notation::Number(_)) == *has_numbers =>
+                {
+                    *own
+                }
+                // Reading it says what is in doubt.
+                Some(Verdict::Unclear { .. }) => {
+                    notated.push(name);
+                    continue;
+                }
+                _ if *has_numbers => Notation::Number(NumberStyle::PLAIN),
+                _ => Notation::Date(DateOrder::Ymd),
+            };
+            this.verdicts.insert(folded(name), Verdict::Stated(notation));
+            notated.push(name);
+        }
         for name in notated {
             let found = this.find("types", &ColumnRef::Name(name.clone()))?;
             // A name in JSON may be a pointer, and any column may go by its number.
@@ -175,7 +193,16 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
             }
             _ => None,
         });
-        known.collect()
+        let is_standard = |own: &Notation| {
+            [Notation::Number(NumberStyle::PLAIN), Notation::Date(DateOrder::Ymd)].contains(own)
+        };
+        known
+            .filter(|(name, own): &(String, _)| !(is_standard(own) && self.is_kept(name.as_bytes())))
+            .collect()
+    }
+
+    fn is_kept(&self, name: &[u8]) -> bool {
+        self.table.kept.iter().any(|(kept, _)| Column::fold_name(kept.as_bytes()) == Column::fold_name(name))
     }
 
     /// Whether some column has another notation.
@@ -226,7 +253,14 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         };
         let to = self.loader.index_of(&twin);
         if self.standardizers.iter().all(|known| known.to != to) {
-            self.standardizers.push(Standardizer::new(&found.column, [from, to], notation, &verdict));
+            let is_kept = self.is_kept(name);
+            self.standardizers.push(Standardizer::new(
+                &found.column,
+                [from, to],
+                notation,
+                &verdict,
+                is_kept,
+            ));
         }
         Ok(twin)
     }

@@ -4,6 +4,7 @@
 use partita_sdk::{Column, Datum, Error, row};
 use partita_table::notation::{self, Notation, Verdict};
 use partita_table::number::parse_infinity;
+use partita_table::untyped::is_code;
 use partita_table::{Arena, DataType, Field, Frame};
 
 use super::load::Failures;
@@ -13,6 +14,8 @@ use super::stray::flag;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Misfit {
     Rejected,
+    /// It is rejected, and so is a code such as `007`, since the table that the run adds to has numbers or times there.
+    UnlikeTable,
     /// It contradicts the first rows, which had none.
     Unforeseen,
     /// It is one more stray, unless it is a value in another notation.
@@ -32,9 +35,16 @@ pub struct Standardizer {
 }
 
 impl Standardizer {
-    /// That of a `column` whose verdict is not unclear.
-    pub fn new(column: &Column, [from, to]: [usize; 2], notation: Notation, verdict: &Verdict) -> Self {
+    /// That of a `column` whose verdict is not unclear. A table may need it to be `kept` from becoming text.
+    pub fn new(
+        column: &Column,
+        [from, to]: [usize; 2],
+        notation: Notation,
+        verdict: &Verdict,
+        is_kept: bool,
+    ) -> Self {
         let misfit = match verdict {
+            _ if is_kept => Misfit::UnlikeTable,
             Verdict::Clear { has_strays: true, .. } => Misfit::Foreseen,
             Verdict::Clear { .. } => Misfit::Unforeseen,
             _ => Misfit::Rejected,
@@ -52,7 +62,8 @@ impl Standardizer {
             }
             let own = field.to_text(&self.own_type, arena).bytes;
             text.clear();
-            let is_read = self.notation.write_standard(own, text).is_some();
+            let is_read = self.notation.write_standard(own, text).is_some()
+                && !(self.misfit == Misfit::UnlikeTable && is_code(text));
             if is_read && (self.misfit == Misfit::Rejected || !self.notation.guesses_century(own, text)) {
                 *field = Field::text(arena.copy(text));
                 continue;
@@ -63,7 +74,9 @@ impl Standardizer {
             *field = Field::text(own);
             match self.misfit {
                 _ if matches!(self.notation, Notation::Number(_)) && parse_infinity(own).is_some() => {}
-                Misfit::Rejected => _ = failures.entry(*id).or_insert_with(|| self.rejection(own)),
+                Misfit::Rejected | Misfit::UnlikeTable => {
+                    _ = failures.entry(*id).or_insert_with(|| self.rejection(own))
+                }
                 Misfit::Unforeseen => agrees = false,
                 Misfit::Foreseen => agrees &= notation::kind_of(own).is_none(),
             }
@@ -75,6 +88,15 @@ impl Standardizer {
     #[cold]
     fn rejection(&self, field: &[u8]) -> Error {
         let (name, field) = (Datum::new(self.name.as_bytes()), Datum::new(field));
+        if self.misfit == Misfit::UnlikeTable {
+            let (values, cure) = (
+                if let Notation::Number(_) = self.notation { "numbers" } else { "times" },
+                flag("--type", format!("{}=string", self.name).as_bytes()),
+            );
+            return Error::reject(format_args!(
+                "in field {name}, {field} would turn the table's {values} into text, which takes {cure}"
+            ));
+        }
         Error::reject(format_args!("in field {name}, {field} is not written as {} says", self.notation))
     }
 }
