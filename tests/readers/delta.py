@@ -3,6 +3,7 @@
 import datetime
 import json
 import random
+import string
 import struct
 import subprocess
 import uuid
@@ -159,9 +160,23 @@ def folders_of_every_type(case):
         out = case.split(case.folder / "in.parquet", "--format", "delta", "--by", name, to=name)
         same(f"ours by {name}", theirs(out), by_id(table))
         same(f"ours by {name}, read back", ours(case, out), by_id(table))
-        positive = table.filter(pc.field("price") > 0)
+        positive = table.filter(pc.field("price") > Decimal(0))
         write_deltalake(out, positive, mode="overwrite")
         same(f"theirs by {name}", ours(case, out), by_id(positive))
+
+
+def folders_of_any_character(case):
+    """A removal counts only if it spells the file's path as the addition did."""
+    values = [f"a{mark}b" for mark in [*string.punctuation, " ", "é", "北", "\n"]]
+    table = pa.table({"id": range(len(values)), "k": values})
+    out = send(case, table, "--format", "delta", "--by", "k")
+    same("ours", theirs(out), by_id(table))
+    write_deltalake(out, table, mode="overwrite")
+    same("overwritten", ours(case, out), by_id(table))
+    case.partita("delete", out, "--where", "id > 0")
+    case.partita("vacuum", out, "--keep", "0s")
+    same("deleted", theirs(out), by_id(table)[:1])
+    same("files", len(list(out.glob("k=*/*.parquet"))), 1)
 
 
 def two_writers(case):
@@ -291,6 +306,7 @@ def checks():
         their_table,
         columns_change,
         folders_of_every_type,
+        folders_of_any_character,
         two_writers,
         deletion_vectors,
         column_mapping,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_table::DataType;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -25,10 +25,13 @@ const LEGACY_FEATURES: [(u64, &str, bool); 7] = [
     (6, "identityColumns", false),
 ];
 
-/// A path as a part of a URL.
+/// A path as a part of a URL, with no more escapes than that needs. `deltalake` spells a path anew when it removes the file, and readers
+/// compare spellings.
 pub(crate) fn encoded(path: &str) -> String {
+    const DELIMITERS: AsciiSet =
+        CONTROLS.add(b' ').add(b'#').add(b'%').add(b'?').add(b'[').add(b']').add(b'"').add(b'*');
     const ESCAPED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'/').remove(b'=').remove(b'-').remove(b'_').remove(b'.');
+        &DELIMITERS.add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
     utf8_percent_encode(path, ESCAPED).to_string()
 }
 

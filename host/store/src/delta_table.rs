@@ -39,14 +39,15 @@ pub(crate) fn manifest_name(number: i64) -> String {
     format!("{MANIFESTS}/{number}.json")
 }
 
-/// The name in the table of a part file with this `name` in a plain result. No other writer can choose the same.
+/// The name in the table of a part file with this `name` in a plain result. No other writer can choose the same. It has no
+/// space, since versions of `deltalake` differ in how they spell one in the log.
 pub(crate) fn unique_name(name: &str) -> String {
-    format!("{}~{}{PARQUET}", name.trim_end_matches(PARQUET), Uuid::new_v4().simple())
+    format!("{}-{}{PARQUET}", name.trim_end_matches(PARQUET).replace(' ', "%20"), Uuid::new_v4().simple())
 }
 
 /// The `name` that [`unique_name`] has got for the file at this path, if it has named it.
 pub(crate) fn plain_name(path: &Path) -> Option<String> {
-    let (name, unique) = path.file_name()?.to_str()?.strip_suffix(PARQUET)?.rsplit_once('~')?;
+    let (name, unique) = path.file_name()?.to_str()?.strip_suffix(PARQUET)?.rsplit_once('-')?;
     let name = format!("{name}{PARQUET}");
     (Uuid::try_parse(unique).is_ok() && FileName::parse(&name).is_some()).then_some(name)
 }
