@@ -176,7 +176,15 @@ impl Expression {
 
     /// Its values for an accumulator, unless some row has none.
     pub fn operands<'a>(&'a self, frame: &'a Frame, arena: &'a Arena) -> Option<Operands<'a>> {
-        let values = || (0..frame.rows()).map(|row| self.eval(&Row(frame, row), arena).ok()).collect();
+        // Collecting into an `Option` copies each value twice more, which takes longer than to find it.
+        let values = || {
+            let mut values = Vec::with_capacity(frame.rows());
+            for row in 0..frame.rows() {
+                let Ok(value) = self.eval(&Row(frame, row), arena) else { return None };
+                values.push(value);
+            }
+            Some(values)
+        };
         match self.0.node.kernel(frame, arena) {
             Some(small) => Some(Operands::Small(small)),
             None => Option::map(self.prepared(frame, arena, values), Operands::Any),
