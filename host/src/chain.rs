@@ -12,6 +12,7 @@ use partita_job::{Format, Header, Input, Job, Output, OutputFormat};
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::supervisor::{Interrupts, Options, supervise};
 use partita_runtime::text;
+use partita_store::Manifest;
 use partita_store::objects::Location;
 use tempfile::TempDir;
 
@@ -57,9 +58,10 @@ impl Chain {
 
     /// Gives the last step what it does not state of the layout of the result that it adds to. It has named no folders
     /// itself if it `takes_folders`.
-    pub fn follow_earlier(&mut self, takes_folders: bool) -> Result<()> {
+    pub fn follow_earlier(&mut self, earlier: &Manifest, takes_folders: bool) -> Result<()> {
         let last = self.steps.last_mut().expect("a chain has a step");
-        last.output.earlier_layout.clone().map_or(Ok(()), |layout| layout.lend_to(last, takes_folders))
+        last.inputs.iter_mut().for_each(|input| input.remembered.clone_from(&earlier.input_types));
+        earlier.layout.as_ref().map_or(Ok(()), |layout| layout.lend_to(last, takes_folders))
     }
 
     /// Tells every input of files that the run would replace these stored `rows`.

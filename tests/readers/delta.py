@@ -300,6 +300,51 @@ def rules_of_a_table(case):
     same("rows", theirs(out), [{"id": 1, "v": 2}])
 
 
+def nulls_inside(case):
+    out, source = case.folder / "out", case.folder / "in.jsonl"
+    member, element = pa.field("a", pa.int64(), False), pa.field("element", pa.int64(), False)
+    DeltaTable.create(
+        out, pa.schema([("id", pa.int64()), ("s", pa.struct([member])), ("l", pa.list_(element))])
+    )
+    for record in [{"s": {"a": None}}, {"l": [1, None]}]:
+        source.write_text(
+            json.dumps({"id": 1, "s": {"a": 1}, "l": [2]}) + "\n" + json.dumps({"id": 2} | record)
+        )
+        refused(case, "NOT NULL", "split", source, "--append", "-o", out)
+    rows = [{"id": 1, "s": {"a": 1}, "l": [2]}, {"id": 2, "s": None, "l": None}]
+    source.write_text("\n".join(map(json.dumps, rows)))
+    same("rows", theirs(case.split(source, "--append")), rows)
+
+
+def files_unlike_the_schema(case):
+    """Spark writes INT96, an older file may have a narrower type, and none has a column that was added later."""
+    out, moment = case.folder / "out", datetime.datetime(2024, 1, 2, 3, 4, 5, 6, tzinfo=datetime.UTC)
+    out.mkdir()
+    old = pa.table({"id": pa.array([1, -2], pa.int32()), "at": [moment] * 2})
+    action = added(out / "a.parquet", old, {})
+    pq.write_table(old, out / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    action["add"]["size"] = (out / "a.parquet").stat().st_size
+    fields = [field("id", "long"), field("at", "timestamp"), field("late", "long")]
+    commit(out, *definition("deletionVectors", fields, [], {}), action)
+    send(case, pa.table({"id": [2**40], "at": [moment]}), "--append")
+    rows = [{"id": number, "at": moment, "late": None} for number in (-2, 1, 2**40)]
+    same("read", ours(case, out), rows)
+    case.partita("delete", out, "--where", "late IS NULL AND id = 1")
+    case.partita("compact", out)
+    same("changed", theirs(out), [rows[0], rows[2]])
+
+
+def another_program_undoes_a_batch(case):
+    out = send(case, pa.table({"id": [0]}), "--format", "delta")
+    send(case, pa.table({"id": [1]}), "--append", "--batch", "b")
+    DeltaTable(out).restore(0)
+    refused(
+        case, "another --batch", "split", case.folder / "in.parquet", "--append", "--batch", "b", "-o", out
+    )
+    send(case, pa.table({"id": [1]}), "--append", "--batch", "c")
+    same("rows", theirs(out), [{"id": 0}, {"id": 1}])
+
+
 def checks():
     every = [
         every_version,
@@ -311,5 +356,8 @@ def checks():
         deletion_vectors,
         column_mapping,
         rules_of_a_table,
+        nulls_inside,
+        files_unlike_the_schema,
+        another_program_undoes_a_batch,
     ]
     return [(check.__name__.replace("_", " "), check) for check in every]

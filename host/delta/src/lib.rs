@@ -12,10 +12,12 @@
 mod actions;
 mod features;
 mod log;
+mod nulls;
 mod schema;
 mod statistics;
 
 pub use actions::{Commit, DataFile, Operation, removed_by};
 pub use log::{Definition, LOG, Log, Snapshot, commit_name};
+pub use nulls::column_with_forbidden_null;
 pub use schema::{Column, is_same_type, partition_value};
 pub use statistics::Statistics;

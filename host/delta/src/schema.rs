@@ -8,10 +8,46 @@ use serde_json::{Value, json};
 pub struct Column {
     pub name: String,
     pub data_type: DataType,
-    pub nullable: bool,
     /// Its name in the files, and its type with the members' names there. They differ under column mapping.
     pub physical_name: String,
     pub physical_type: DataType,
+}
+
+impl Column {
+    /// One whose files know it by its own name.
+    pub fn unmapped(name: &str, data_type: &DataType) -> Self {
+        let (name, data_type) = (name.to_owned(), data_type.clone());
+        Self { physical_name: name.clone(), physical_type: data_type.clone(), name, data_type }
+    }
+
+    /// The type that it has in some file, with the table's names for the members of structs.
+    pub fn with_logical_names(&self, stored: &DataType) -> DataType {
+        renamed(stored, &self.physical_type, &self.data_type)
+    }
+}
+
+fn renamed(stored: &DataType, physical: &DataType, logical: &DataType) -> DataType {
+    use DataType::*;
+    let member = |[own, physical, logical]: [&Member; 3]| Member {
+        data_type: renamed(&own.data_type, &physical.data_type, &logical.data_type),
+        ..*own
+    };
+    match (stored, physical, logical) {
+        (List(own), List(physical), List(logical)) => List(member([own, physical, logical]).into()),
+        (Map(key, own), Map(physical_key, physical), Map(logical_key, logical)) => {
+            Map(renamed(key, physical_key, logical_key).into(), member([own, physical, logical]).into())
+        }
+        (Struct(members), Struct(physical), Struct(logical)) => {
+            let named = |(name, own): &(std::string::String, Member)| {
+                let found = physical.iter().zip(logical).find(|((known, _), _)| known == name);
+                found.map_or((name.clone(), own.clone()), |((_, physical), (name, logical))| {
+                    (name.clone(), member([own, physical, logical]))
+                })
+            };
+            Struct(members.iter().map(named).collect())
+        }
+        _ => stored.clone(),
+    }
 }
 
 const NAMED: [(&str, DataType); 13] = [
@@ -48,9 +84,7 @@ pub(crate) fn columns(metadata: &Value) -> Result<Vec<Column>, String> {
             || format!("its column {} has the type {}, which Partita lacks", field["name"], field["type"]);
         let (name, member) = read_field(field, false).ok_or_else(unknown)?;
         let (physical_name, physical) = read_field(field, is_mapped).ok_or_else(unknown)?;
-        let (data_type, nullable, physical_type) =
-            (member.data_type, field["nullable"] != false, physical.data_type);
-        Ok(Column { name, data_type, nullable, physical_name, physical_type })
+        Ok(Column { name, data_type: member.data_type, physical_name, physical_type: physical.data_type })
     };
     fields(metadata).iter().map(column).collect()
 }

@@ -325,6 +325,7 @@ fn input(table: &Node, mapper: Option<&ComponentUse>, earlier: &[Job], given: &[
         with_words: Vec::new(),
         remembered: defaults.remembered,
         kept_columns: Vec::new(),
+        declared: Vec::new(),
         version: read(table, "version", Node::count)?,
         skips_folders: false,
         guesses_members: false,

@@ -43,7 +43,8 @@ pub struct TableLayout {
     /// The entries of the mapper's `columns`, up to the last that names folders.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub computed: Vec<String>,
-    /// The types that runs have stated for columns of their input, and the notations that they have stated or found.
+    /// The types that runs have stated for columns of their input, and the notations that they have stated or found. A
+    /// manifest keeps them beside the layout, since it may have none.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub input_types: BTreeMap<String, String>,
 }
@@ -103,20 +104,10 @@ impl TableLayout {
         }
     }
 
-    /// The same layout, with what an `earlier` one knows of other columns.
-    pub fn after(mut self, earlier: &Self) -> Self {
-        let own = folded(&Vec::from_iter(self.input_types.keys().cloned()));
-        let others =
-            earlier.input_types.iter().filter(|(name, _)| !own.contains(&name.trim().to_lowercase()));
-        self.input_types.extend(others.map(|(name, own)| (name.clone(), own.clone())));
-        self
-    }
-
     /// Gives a job what it does not state itself. It has stated no `partition_by` if it `takes_folders`.
     pub fn lend_to(&self, job: &mut Job, takes_folders: bool) -> Result<()> {
         let computes_folders = takes_folders && copies_rows(job);
-        for input in &mut job.inputs {
-            input.remembered.clone_from(&self.input_types);
+        for input in job.inputs.iter_mut().filter(|_| computes_folders) {
             let own =
                 input.mapper.option("columns").and_then(toml::Value::as_array).cloned().unwrap_or_default();
             let is_lent = |entry: &&String| {
@@ -126,7 +117,7 @@ impl TableLayout {
             };
             let lent =
                 Vec::from_iter(self.computed.iter().filter(is_lent).map(|entry| entry.as_str().into()));
-            if computes_folders && !lent.is_empty() {
+            if !lent.is_empty() {
                 input.mapper.set_option("columns", [own, lent].concat());
             }
         }

@@ -114,6 +114,8 @@ pub struct Input {
     pub remembered: BTreeMap<String, String>,
     /// That table's columns which an earlier attempt would have turned into text, each with whether it holds numbers, and not times.
     pub kept_columns: Vec<(String, bool)>,
+    /// The columns of the Delta table whose files these are, if they lie in a run's own folder.
+    pub declared: Vec<(String, DataType)>,
     /// The version to read of a Delta table, unless that is the latest.
     pub version: Option<u64>,
     /// The columns whose first rows an earlier attempt has found contradicted. With any, the survey judges all rows.
@@ -180,6 +182,7 @@ impl Input {
             notations: Vec::new(),
             remembered: BTreeMap::new(),
             kept_columns: Vec::new(),
+            declared: Vec::new(),
             version: None,
             with_words: Vec::new(),
             skips_folders: false,

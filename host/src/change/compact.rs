@@ -7,7 +7,7 @@ use partita_runtime::error::Result;
 use partita_runtime::supervisor::{Options, supervise};
 use partita_store::names::FileName;
 use partita_store::objects::Placeholder;
-use partita_store::{Batch, Side};
+use partita_store::{Batch, Side, hive};
 
 use super::Table;
 use super::table::Group;
@@ -103,7 +103,7 @@ fn groups(
         let partition = FileName::parse(part.name())
             .filter(|name| name.side == Side::Reduce)
             .map_or(0, |name| name.number.value);
-        places.entry((table.folder_of(index), partition)).or_default().push(index);
+        places.entry((hive::values(&table.folder_of(index)), partition)).or_default().push(index);
     }
     let is_chosen = |part: &usize| chosen.is_none_or(|chosen| !chosen[*part].is_empty());
     let (mut groups, layout) = (Vec::new(), table.manifest.layout.as_ref());

@@ -24,6 +24,16 @@ pub struct KeyParts {
 #[derive(Default)]
 pub struct Written(Vec<(Vec<u8>, Vec<u64>)>);
 
+impl Written {
+    /// How many entries it has.
+    pub fn count(&self) -> u64 {
+        self.0
+            .iter()
+            .map(|(waiting, chunks)| ((waiting.len() + chunks.len() * CHUNK_BYTES) / ENTRY_BYTES) as u64)
+            .sum()
+    }
+}
+
 impl KeyParts {
     pub fn new(count: usize, temp: &Path) -> Result<Self> {
         let file = tempfile::tempfile_in(temp).cannot("make a temporary file in", temp)?;

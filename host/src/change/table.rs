@@ -50,6 +50,13 @@ impl Table {
             OutputFormat::Text => "lines of text",
             _ if output.by_key => "a folder for each key",
             _ if matches!(output.header, Header::Text(_)) => "a header of its own",
+            OutputFormat::Csv
+                if output.header == Header::None
+                    && output.earlier_columns.as_ref().is_some_and(Vec::is_empty)
+                    && output.skip_empty =>
+            {
+                "neither a header nor a manifest"
+            }
             _ => return Ok(()),
         };
         Err(Error::usage(format!(
@@ -82,8 +89,9 @@ impl Table {
         };
         let mut input = Input { header_is_explicit: false, ..Input::of_own_files(names, own_format) };
         input.paths.iter_mut().for_each(|entry| entry.folder = root.into());
-        if own_format == Format::Csv {
-            input.remembered = layout.input_types;
+        if self.job.output.is_delta {
+            input.declared =
+                columns.iter().filter_map(|own| Some((own.name.clone(), own.data_type.clone()?))).collect();
         }
         let is_in_files = |name: &String| *keep_partition_columns || !partition_by.contains(name);
         // What has been seen of a column's text must not change a type that the files have.
@@ -125,7 +133,12 @@ impl Table {
     /// The same for a job that uses values, which a table of text can type only by all its rows.
     pub(super) fn judging_job_of(&self, parts: impl IntoIterator<Item = usize>) -> Job {
         let mut job = self.job_of(parts);
-        job.inputs[0].judge_all_rows();
+        let (input, stated) = (&mut job.inputs[0], &self.job.inputs[0]);
+        input.judge_all_rows();
+        if input.format == Some(Format::Csv) {
+            input.remembered.clone_from(&self.manifest.input_types);
+        }
+        (input.notations, input.types) = (stated.notations.clone(), stated.types.clone());
         job
     }
 
@@ -144,7 +157,8 @@ impl Table {
             .options
             .extend(self.job.inputs[0].mapper.options.iter().filter(|own| own.name == "where").cloned());
         mapper.set_option("value", Vec::<String>::new());
-        *skips_folders = true;
+        // What a column of text means must not depend on which folders the condition names.
+        *skips_folders = self.manifest.format.is_columnar();
         let find = |scan: &Scan| {
             let found = scan.rows(|found, position, _| {
                 mark(found, position);

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use foldhash::{HashMap, HashMapExt};
 use partita_job::{ComponentUse, Job, Reducers};
-use partita_runtime::error::Result;
+use partita_runtime::error::{Error, Result};
 use partita_runtime::supervisor::{Options, supervise};
+use partita_runtime::text;
 use serde::{Deserialize, Serialize};
 
 use super::key_parts::{KeyParts, Written};
@@ -152,6 +153,12 @@ pub fn find_superseded(table: &Table, rows: u64, settings: &Settings) -> Result<
     };
     let find = |scan: &Scan| {
         let keys = NewKeys::read(scan, &key, rows, settings)?;
+        if keys.written.iter().map(Written::count).sum::<u64>() != rows {
+            return Err(Error::failed(format!(
+                "some new rows have a key that {} reads back as null",
+                text::path(&table.job.output.path)
+            )));
+        }
         let compare = |own: &Scan| {
             let found = keys.supersede(own, &key, settings)?;
             Ok(Superseded { earlier: table.by_part(own, found.earlier), ..found })

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use clap::ValueHint;
 use partita_delta::Operation;
 use partita_job::{FlagJob, Job, Overrides};
-use partita_runtime::error::Result;
+use partita_runtime::error::{Error, Result};
 use partita_runtime::{console, text};
 use partita_store::commit::Change;
 
@@ -30,6 +30,9 @@ pub struct TableArgs {
 pub struct ChangeArgs {
     #[command(flatten)]
     table: TableArgs,
+    /// Say how to read a column of CSV, as in `day=date(dmy)`. Repeatable
+    #[arg(long = "type", value_name = "COLUMN=TYPE")]
+    types: Vec<String>,
     /// Look for plugins in this folder first. Repeatable
     #[arg(long, value_name = "DIR")]
     plugins: Vec<PathBuf>,
@@ -98,9 +101,18 @@ impl TableArgs {
 }
 
 impl ChangeArgs {
-    fn run(self, flags: FlagJob, change: Change) -> Result<()> {
-        let Self { table, plugins, set, execution } = self;
+    fn run(self, mut flags: FlagJob, change: Change) -> Result<()> {
+        let Self { table, types, plugins, set, execution } = self;
+        types.iter().try_for_each(|stated| flags.assign_to_column("input.types", "--type", stated))?;
         let job = table.job(flags, Overrides { plugins, set, ..Overrides::default() })?;
+        if let Some((name, _)) =
+            job.inputs[0].types.first().filter(|_| change.operation == Operation::Compact)
+        {
+            return Err(Error::usage(format!(
+                "a compaction changes no type, so `{}` can only be given a notation",
+                text::excerpt(name.as_bytes())
+            )));
+        }
         run::change(&job, change, &Request { is_check: table.check, ..execution.request(change.flag.into()) })
     }
 }

@@ -104,6 +104,16 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
     };
     let inferred = earlier.inferred.zip(new.inferred).map(|(old, new)| old.join(new));
     let data_type = match (earlier.inferred, new.inferred) {
+        // As JSON, the stored strings would gain quotes.
+        (Some(old), Some(_))
+            if output.format.is_columnar() && *old_type == DataType::String && old.has_values() =>
+        {
+            return Ok(StoredColumn {
+                data_type: Some(DataType::String),
+                inferred: Some(InferredType::TEXT),
+                ..new
+            });
+        }
         (Some(_), Some(_)) if inferred.is_some_and(|both| !both.has_values()) => Some(old_type.clone()),
         // The shape of the new rows has been inferred beside the earlier one.
         (Some(_), Some(_)) if new_type.is_nested() => Some(new_type.clone()),
@@ -115,14 +125,6 @@ pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -
         (Some(old), None) => old.beside(new_type),
         (None, Some(new)) => new.beside(old_type),
         (None, None) if matches!((old_type, new_type), (DataType::Duration(_), DataType::Signed(_))) => {
-            Some(old_type.clone())
-        }
-        // Delta's readers take one for the other.
-        (None, None)
-            if output.is_delta
-                && *new_type == DataType::Int96
-                && partita_delta::is_same_type(old_type, new_type) =>
-        {
             Some(old_type.clone())
         }
         (None, None) => old_type.widen(new_type),

@@ -56,9 +56,13 @@ impl Earlier {
         if is_shown && output.is_delta {
             committer.show_files()?;
             let counts = super::file_counts(&files)?;
+            let lacks_files =
+                |batch: &Batch| batch.files.unwrap_or(0) != counts.get(&batch.number).copied().unwrap_or(0);
+            // The rows of a compacted batch may be in any file that has gone.
+            let has_lost_any = manifest.batches.iter().any(lacks_files);
             for batch in &mut manifest.batches {
-                batch.is_compacted |=
-                    batch.files.unwrap_or(0) != counts.get(&batch.number).copied().unwrap_or(0);
+                batch.is_lost |= lacks_files(batch) || has_lost_any && batch.is_compacted;
+                batch.is_compacted |= batch.is_lost;
             }
         }
         if output.partition_by.is_empty() {

@@ -11,7 +11,7 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Type, scan};
 use partita_store::names::FileName;
 use partita_store::{Side, hive};
-use partita_table::{DataType, InferredType};
+use partita_table::{DataType, InferredType, Unit};
 use serde::{Deserialize, Serialize};
 
 use super::FileFormat;
@@ -280,6 +280,16 @@ impl Layout {
                         });
                     (Some(nested.unwrap_or(seen.data_type())), Some(seen.join(InferredType::default())))
                 }
+            };
+            // Delta has one kind of string, and one of instant.
+            let (data_type, inferred) = match data_type {
+                Some(DataType::Json | DataType::Enum) if self.output.is_delta => {
+                    (Some(DataType::String), inferred.map(|_| InferredType::TEXT))
+                }
+                Some(DataType::Int96) if self.output.is_delta => {
+                    (Some(DataType::Timestamp(Unit::Micros, true)), inferred)
+                }
+                _ => (data_type, inferred),
             };
             let takes_markers = data_type
                 .as_ref()

@@ -3,8 +3,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use partita_job::{Output, OutputFormat, StoredColumn, TableLayout};
 use partita_runtime::error::{Error, IoContext, Result};
@@ -68,9 +67,9 @@ impl Merge<'_> {
 
     /// Makes the run's files a result of their own.
     pub fn alone(&self) -> Result<()> {
-        Manifest::new(self.output, self.columns.into(), vec![self.counted_batch()?])
-            .with_layout(Some(self.layout.clone()))
-            .write(self.files.root())
+        let mut manifest = Manifest::new(self.output, self.columns.into(), vec![self.counted_batch()?]);
+        manifest.layout = Some(manifest.note_types(self.layout));
+        manifest.write(self.files.root())
     }
 
     /// Adds what stays of `earlier` to the run's files. It gives `None` if that has their rows already, and is to stay as it is.
@@ -80,7 +79,7 @@ impl Merge<'_> {
         let replaced = stored.batches.iter().position(|old| old.name.is_some() && old.name == batch.name);
         let mut replaced = replaced.map(|index| manifest.batches.remove(index));
         if let Some(old) = replaced.as_mut().filter(|old| old.is_compacted) {
-            return if self.has_same_rows(earlier, &mut batch, old)? == Some(true) {
+            return if !old.is_lost && self.has_same_rows(earlier, &mut batch, old)? == Some(true) {
                 Ok(None)
             } else {
                 Err(self.compacted(old))
@@ -130,34 +129,30 @@ impl Merge<'_> {
         }
         manifest.batches.push(batch);
         manifest.batches.sort_by_key(|batch| batch.number);
-        // A run that has had no columns knows less than the result does.
-        let layout = match &stored.layout {
+        manifest.input_types.clone_from(&stored.input_types);
+        let layout = manifest.note_types(self.layout);
+        manifest.layout = match &stored.layout {
+            // A run that has had no columns knows less than the result does.
             Some(stored) if self.totals.records_out() == 0 => Some(stored.clone()),
-            Some(stored) => Some(self.layout.clone().after(stored)),
-            None => (stored.batches.is_empty() && self.layout.reducers < 2).then(|| self.layout.clone()),
+            Some(_) => Some(layout),
+            None => (stored.batches.is_empty() && layout.reducers < 2).then_some(layout),
         };
-        manifest.with_layout(layout).write(self.files.root())?;
+        manifest.write(self.files.root())?;
         Ok(Some(changes))
     }
 
     /// The earlier files that the run's own replace: those of the batch with this number, or those in the run's folders.
     fn outgoing(&self, earlier: &Earlier, replaced: Option<u32>) -> Result<Vec<FinishedFile>> {
-        // Programs differ in what they escape in a folder's name.
-        let values = |folder: &Path| {
-            Vec::from_iter(
-                folder.iter().map(|own| hive::parse(own.as_bytes()).ok_or_else(|| PathBuf::from(own))),
-            )
-        };
         let (mut folders, mut outgoing) = (HashSet::new(), Vec::new());
         if self.addition == Some(&Addition::ReplacePartitions) {
             self.files.for_each_folder(&mut |folder, _| {
-                folders.extend(folder.file_name().map(|_| values(folder)));
+                folders.extend(folder.file_name().map(|_| hive::values(folder)));
                 Ok(())
             })?;
         }
         if replaced.is_some() || !folders.is_empty() {
             earlier.files.for_each_folder(&mut |folder, files| {
-                let is_replaced = folders.contains(&values(folder));
+                let is_replaced = folders.contains(&hive::values(folder));
                 outgoing.extend(
                     files
                         .iter()
@@ -205,6 +200,10 @@ impl Merge<'_> {
             text::excerpt(batch.name.as_deref().unwrap_or_default().as_bytes()),
             text::path(&self.output.path),
         );
+        if batch.is_lost {
+            return Error::failed(format!("another program has moved or removed rows of the batch `{name}` of {table}, so it cannot be replaced"))
+                .help("nothing was changed; if its rows are gone, give these another --batch, and else pass --upsert KEY");
+        }
         Error::failed(format!("the batch `{name}` of {table} has been compacted, so other rows cannot take its place"))
             .help("nothing was changed; correct its rows with --upsert KEY in place of --append and --batch, or remove them with `partita delete`")
     }
@@ -229,7 +228,7 @@ impl Merge<'_> {
             (None, None) => Err(Error::failed(format!("an earlier run has added just as many rows to {table}, which can no longer be compared with these"))
                 .help("nothing was changed; if these are other rows, name this run with --batch NAME")),
             (Some(true), Some(_)) => {
-                log::warn!("an earlier run has added these same rows to {table}, which now has them twice");
+                log::warn!("an earlier run has added these same rows to {table}, which now has them twice unless they were deleted");
                 Ok(())
             }
             _ => Ok(()),

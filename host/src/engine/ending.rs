@@ -10,6 +10,7 @@ use partita_sdk::Column;
 use partita_std::Warning;
 use partita_store::FinishedFiles;
 use partita_table::DataType;
+use partita_table::notation::Notation;
 use serde::{Deserialize, Serialize};
 
 use super::{Program, counters, warnings};
@@ -107,9 +108,15 @@ impl Ending {
         let has_inferred = reads_tables && form != PartForm::Final && !program.is_plain_copy;
         let has_partitions =
             reads_tables && reducers > 1 && output.is_table() && !output.short_names && !output.feeds_a_step;
+        // Such files do not show how they are to be read back.
+        let has_notations = table_layout.input_types.values().any(|name| Notation::is_named(name));
+        let needs_help = reads_tables
+            && output.format == OutputFormat::Csv
+            && !output.short_names
+            && (has_notations || output.header == Header::None);
         Ok(Self {
             is_dataset: output.asks_for_dataset()
-                || (has_inferred || has_partitions) && output.folder().is_some(),
+                || (has_inferred || has_partitions || needs_help) && output.folder().is_some(),
             table_layout,
             output,
             reducers,

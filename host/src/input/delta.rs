@@ -7,6 +7,7 @@ use partita_delta::{Column, Log};
 use partita_job::{Input, InputPath};
 use partita_runtime::error::Result;
 use partita_store::delta_table::{self, TableFile};
+use partita_store::hive;
 use partita_table::{Arena, ArrayBuilder, ArrayRef, Batch, DataType, Field};
 use serde::{Deserialize, Serialize};
 
@@ -34,11 +35,23 @@ pub fn list(entry: &InputPath, root: &Path, table: &Input) -> Result<Vec<Listed>
     Ok(delta_table::files(&log, &snapshot)?.into_iter().map(listed).collect())
 }
 
+/// Gives these `columns` to a run's own `files` of a Delta table, whose folders have the values of the partition columns.
+pub fn declare(files: &mut [Listed], columns: &[(String, DataType)]) {
+    let columns =
+        Arc::<[_]>::from_iter(columns.iter().map(|(name, data_type)| Column::unmapped(name, data_type)));
+    let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
+    for file in files {
+        let folders = file.name.iter().filter_map(|folder| hive::parse(folder.as_encoded_bytes()));
+        let values = folders.map(|(name, value)| (text(name), value.map(text))).collect();
+        file.declared = Some(Declared { columns: columns.clone(), values });
+    }
+}
+
 /// Where a file has the values of one of the table's columns.
 #[derive(Clone)]
 enum Origin {
-    /// In its column with this index. Under column mapping, a struct there has this type, with other names for its members.
-    Stored(usize, Option<DataType>),
+    /// In its column with this index. Under column mapping, the members of its structs have other names there.
+    Stored(usize, Option<Column>),
     /// Nowhere: all rows have this value, or a null.
     Constant(Option<String>),
 }
@@ -50,27 +63,20 @@ impl Mapping {
     /// That of a file with these `stored` columns. It also gives the columns that the file then has.
     pub fn new(Declared { columns, values }: &Declared, stored: &[FoundColumn]) -> (Self, Vec<FoundColumn>) {
         let mapped = |column: &Column| {
-            let (declared, physical) = (column.data_type.clone(), &column.physical_type);
             let value = values.iter().find(|(name, _)| *name == column.name);
             let index = stored.iter().position(|(name, _)| *name == column.physical_name);
             let index = index.or_else(|| {
                 stored.iter().position(|(name, _)| name.eq_ignore_ascii_case(&column.physical_name))
             });
-            let (origin, data_type) = match (value, index) {
-                (Some((_, value)), _) => (Origin::Constant(value.clone()), Ok(declared)),
-                (None, None) => (Origin::Constant(None), Ok(declared)),
-                (None, Some(index)) if declared != *physical => {
-                    (Origin::Stored(index, Some(physical.clone())), Ok(declared))
-                }
-                // A file may be older than a widening, or keep its timestamps as INT96.
+            let origin = match (value, index) {
                 (None, Some(index)) => {
-                    let widest = |own: DataType| {
-                        declared.widen(&own).filter(|wider| *wider == declared).unwrap_or(own)
-                    };
-                    (Origin::Stored(index, None), stored[index].1.clone().map(widest))
+                    Origin::Stored(index, (column.data_type != column.physical_type).then(|| column.clone()))
                 }
+                _ => Origin::Constant(value.and_then(|(_, value)| value.clone())),
             };
-            (origin, (column.name.clone(), data_type))
+            // A file may be older than a widening, or keep its timestamps as INT96. The mapper converts such values.
+            let fault = index.filter(|_| value.is_none()).and_then(|index| stored[index].1.clone().err());
+            (origin, (column.name.clone(), fault.map_or(Ok(column.data_type.clone()), Err)))
         };
         let (origins, columns) = columns.iter().map(mapped).unzip();
         (Self(origins), columns)
@@ -92,22 +98,26 @@ impl Mapping {
         );
         let indexes =
             origins.iter().map(|own| if let Origin::Stored(index, _) = own { Some(*index) } else { None });
-        let types = origins.iter().zip(wanted).map(|(origin, wanted)| match origin {
-            Origin::Stored(_, Some(physical)) => physical.clone(),
-            _ => wanted.clone(),
-        });
-        let mut stored = read(&Vec::from_iter(indexes), &Vec::from_iter(types))?;
-        let (wanted, mut constants) = (Arc::<[_]>::from(wanted), vec![None::<ArrayRef>; origins.len()]);
+        let mut stored = read(&Vec::from_iter(indexes), wanted)?;
+        let (wanted, mut constants) = (wanted.to_vec(), vec![None::<ArrayRef>; origins.len()]);
         Ok(Box::new(move || {
             let Some(mut batch) = stored()? else { return Ok(None) };
-            for (index, (origin, data_type)) in origins.iter().zip(&*wanted).enumerate() {
-                if let Origin::Constant(Some(value)) = origin {
-                    let known = constants[index].take().filter(|known| known.len() >= batch.rows);
-                    let array = known.map_or_else(|| repeated(value, data_type, batch.rows), Ok)?;
-                    batch.arrays[index] = constants[index].insert(array).slice(0, batch.rows);
+            let mut types = batch.types.to_vec();
+            for (index, (origin, data_type)) in origins.iter().zip(&wanted).enumerate() {
+                match origin {
+                    Origin::Constant(Some(value)) => {
+                        let known = constants[index].take().filter(|known| known.len() >= batch.rows);
+                        let array = known.map_or_else(|| repeated(value, data_type, batch.rows), Ok)?;
+                        (batch.arrays[index], types[index]) =
+                            (constants[index].insert(array).slice(0, batch.rows), data_type.clone());
+                    }
+                    Origin::Stored(_, Some(column)) => {
+                        types[index] = column.with_logical_names(&types[index])
+                    }
+                    _ => {}
                 }
             }
-            Ok(Some(if wanted.is_empty() { batch } else { Batch { types: wanted.clone(), ..batch } }))
+            Ok(Some(Batch { types: types.into(), ..batch }))
         }))
     }
 }

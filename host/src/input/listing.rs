@@ -76,6 +76,9 @@ pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
             }
         }
     }
+    if !table.declared.is_empty() {
+        delta::declare(&mut files, &table.declared);
+    }
     if files.iter().any(|file| file.declared.is_some() != files[0].declared.is_some()) {
         return Err(Error::usage("a Delta table and plain files are in one input")
             .at(&table.paths[0].place)

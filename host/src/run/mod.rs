@@ -184,7 +184,9 @@ fn attempt(
     let addition = request.addition.as_ref();
     let earlier =
         addition.map(|own| open_earlier(&*committer, chain.output(), Some(own))).transpose()?.flatten();
-    chain.follow_earlier(output.partition_by.is_empty())?;
+    earlier
+        .iter()
+        .try_for_each(|earlier| chain.follow_earlier(&earlier.manifest, output.partition_by.is_empty()))?;
     if addition == Some(&Addition::ReplacePartitions)
         && chain.output().partition_by.is_empty()
         && !output.by_key
@@ -235,7 +237,7 @@ fn attempt(
     summary.create_table = dataset::create_table(&written, &columns, &table_layout);
     if earlier.is_some() && changes.is_none() {
         summary.is_unchanged = true;
-        summary.notes.push("the table has these rows under this batch's name already");
+        summary.notes.push("the batch has brought these same rows before, and has been compacted since");
     }
     let is_measured = is_dataset || reads_tables && output.folder().is_some();
     let columns = is_measured.then(|| if written.is_table() { columns } else { Vec::new() });

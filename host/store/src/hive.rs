@@ -1,6 +1,7 @@
 //! The names of Hive's `name=value` folders. Hive, Spark, DuckDB, pyarrow and Polars all read them.
 
 use std::fmt::Write;
+use std::path::Path;
 
 /// The value that stands for a null.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -58,6 +59,14 @@ pub fn parse(name: &[u8]) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
     let equals = name.iter().position(|&byte| byte == b'=').filter(|at| *at > 0)?;
     let value = Some(&name[equals + 1..]).filter(|value| *value != NULL.as_bytes());
     Some((unescape(&name[..equals]), value.map(unescape)))
+}
+
+/// What the names in a path stand for. Programs differ in what they escape, so two folders may have the same.
+pub fn values(path: &Path) -> Vec<(Vec<u8>, Option<Vec<u8>>)> {
+    path.iter()
+        .map(|name| name.as_encoded_bytes())
+        .map(|name| parse(name).unwrap_or((name.into(), None)))
+        .collect()
 }
 
 #[cfg(test)]

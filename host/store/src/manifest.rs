@@ -1,6 +1,7 @@
 //! The `_manifest.json` of a dataset: its layout, its columns, and the batches that it is made of. Later runs
 //! read it, so fields may be added but none may change its meaning.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
@@ -32,6 +33,9 @@ pub struct Manifest {
     /// Every column, those of the folders too.
     pub columns: Vec<StoredColumn>,
     pub batches: Vec<Batch>,
+    /// As [`TableLayout::input_types`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub input_types: BTreeMap<String, String>,
     /// Every lower number has been in some file's name, and so is not given again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub next_number: u32,
@@ -63,7 +67,10 @@ pub struct Batch {
     /// Whether its rows now share files with those of other batches.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_compacted: bool,
-    /// In a Delta table, how many part files it has. With fewer, another program has moved its rows.
+    /// Whether another program has removed some of its files, so that its rows may lie in others, or be gone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_lost: bool,
+    /// In a Delta table, how many part files it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<u64>,
     #[serde(flatten)]
@@ -86,6 +93,7 @@ impl Manifest {
             layout: None,
             columns,
             batches,
+            input_types: BTreeMap::new(),
             next_number: 0,
             is_adopted: false,
         }
@@ -96,8 +104,13 @@ impl Manifest {
         self.batches.iter().map(|batch| batch.number + 1).fold(self.next_number, u32::max)
     }
 
-    pub fn with_layout(self, layout: Option<TableLayout>) -> Self {
-        Self { layout, ..self }
+    /// Takes the types of a run's `layout` in the place of any earlier ones, and gives the rest of it.
+    pub fn note_types(&mut self, layout: &TableLayout) -> TableLayout {
+        let is_own =
+            |name: &String| layout.input_types.keys().any(|own| own.to_lowercase() == name.to_lowercase());
+        self.input_types.retain(|name, _| !is_own(name));
+        self.input_types.extend(layout.input_types.clone());
+        TableLayout { input_types: BTreeMap::new(), ..layout.clone() }
     }
 
     /// Reads the manifest of the result in `folder`, if it has one.

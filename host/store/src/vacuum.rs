@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -87,7 +88,10 @@ fn is_data(name: &Path) -> bool {
 fn files_on_disk(table: &Path) -> Result<Vec<(PathBuf, u64, i64)>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(table) {
-        let path = entry.cannot("list", table)?.into_path();
+        let path = entry
+            .map_err(|fault| fault.into_io_error().unwrap_or(ErrorKind::Other.into()))
+            .cannot("list", table)?
+            .into_path();
         let found = disk::look_at(&path)?.filter(|found| found.is_file());
         files.extend(found.map(|found| (path, found.len(), found.mtime() * 1000)));
     }

@@ -317,8 +317,10 @@ impl InferredType {
             && self.whole.saturating_add(self.scale) <= DECIMAL_DIGITS;
         let is_later_time =
             *known == DataType::Date && matches!(own, DataType::Timestamp(Unit::Micros, false));
-        (known.widen(&own))
-            .or_else(|| is_exact.then(|| known.widen(&exact)).flatten())
+        let widened_exactly = is_exact.then(|| known.widen(&exact)).flatten();
+        (widened_exactly.clone().filter(|_| matches!(known, DataType::Decimal(..))))
+            .or(known.widen(&own))
+            .or(widened_exactly)
             .or(is_later_time.then_some(own))
             .or((known.kind() != Type::Json && !known.is_binary()).then_some(DataType::String))
     }

@@ -83,15 +83,17 @@ impl Model {
     fn delete(&mut self) {
         let (bound, day, before) = (self.random.u32(..40), self.random.u8(1..5), self.rows.len());
         let (condition, holds): (_, Condition) = match self.random.u8(..4) {
-            0 => (format!("amount < {bound}"), Box::new(|row| row.amount.is_some_and(|own| own < bound))),
-            1 => (format!("day = {day}"), Box::new(|row| row.day == Some(day))),
+            0 => {
+                (format!("amount < {bound}"), Box::new(move |row| row.amount.is_some_and(|own| own < bound)))
+            }
+            1 => (format!("day = {day}"), Box::new(move |row| row.day == Some(day))),
             2 => (
                 format!("day <> {day} AND id < {bound}"),
-                Box::new(|row| row.day.is_some_and(|own| own != day) && row.id < bound),
+                Box::new(move |row| row.day.is_some_and(|own| own != day) && row.id < bound),
             ),
             _ => (
                 "day IS NULL OR amount IS NULL".into(),
-                Box::new(|row| row.day.is_none() || row.amount.is_none()),
+                Box::new(move |row| row.day.is_none() || row.amount.is_none()),
             ),
         };
         self.rows.retain(|(row, _)| !holds(row));

@@ -233,3 +233,31 @@ fn the_first_change_adopts_another_programs_table_with_all_its_files() {
     assert_eq!(rows(&sandbox, "out --select id,k --order-by v"), "id,k\n3,b\n2,a\n4,c\n5,a\n");
     assert_eq!(sandbox.read("out/_common_metadata"), "schema\n");
 }
+
+#[test]
+fn text_means_the_same_whatever_folders_a_condition_names() {
+    let sandbox = Sandbox::new();
+    send(&sandbox, "id,p,c,g\n1,\"2,5\",US,a\n2,\"1,200\",NA,b\n3,950,5,b\n", "--by g").succeeds();
+    delete(&sandbox, "g = 'b' AND (p > 1000 OR c IS NULL)").succeeds().says("0 deleted");
+    delete(&sandbox, "g = 'a'").succeeds().says("1 deleted");
+    delete(&sandbox, "p > 1000").succeeds().says("0 deleted");
+}
+
+#[test]
+fn a_plain_result_of_csv_keeps_what_its_files_do_not_show() {
+    let sandbox = Sandbox::new();
+    send(&sandbox, "id,d\n1,13/02/2024\n2,01/03/2024\n", "--overwrite").succeeds();
+    delete(&sandbox, "id = 1").succeeds();
+    delete(&sandbox, "month(d) = 3").succeeds().says("1 deleted");
+    send(&sandbox, "x,a\ny,b\nz,c\n", "--no-header --set output.header=false --overwrite").succeeds();
+    compact(&sandbox, "--max-rows 2").succeeds();
+    assert_eq!(sandbox.parts("out"), ["x,a\ny,b\n", "z,c\n"]);
+}
+
+#[test]
+fn a_job_may_read_only_the_folders_of_json_lines() {
+    let sandbox = with_table("--format jsonl");
+    split(&sandbox, "out --select k --format parquet -o folders");
+    assert_eq!(rows(&sandbox, "folders"), "k\na\na\nb\nc\n");
+    send(&sandbox, "id,k,v\n9,a,0\n", "--upsert k").succeeds().says("0 rows inserted, 1 updated, 1 deleted");
+}

@@ -1,6 +1,6 @@
 //! What a table remembers for later runs, and how its columns may change.
 
-use super::{data_files, rows, send, split_fails, types};
+use super::{data_files, rows, send, split, split_fails, types};
 use crate::support::Sandbox;
 
 #[test]
@@ -97,4 +97,32 @@ fn a_name_is_used_again_only_for_the_same_bytes() {
         });
         assert_eq!(names, ["", "", "_00001", "_00002"].map(|batch| format!("k=a/part-r-00000{batch}.csv")));
     }
+}
+
+#[test]
+fn a_number_of_json_joins_strings_as_one_of_them() {
+    for format in ["parquet", "delta"] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("a.jsonl", "{\"zip\":\"0150\"}\n{\"zip\":\"7\"}\n")
+            .write("b.jsonl", "{\"zip\":7}\n{\"zip\":5003}\n");
+        split(&sandbox, &format!("a.jsonl --format {format} -o out"));
+        split(&sandbox, "b.jsonl --upsert zip -o out")
+            .says("1 row inserted, 1 updated")
+            .never_says("widened");
+        assert_eq!(
+            (types(&sandbox, "out"), rows(&sandbox, "out --order-by zip")),
+            ("string".into(), "zip\n0150\n5003\n7\n".into())
+        );
+    }
+}
+
+#[test]
+fn a_decimal_gets_more_places_and_stays_exact() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "v\n1.5\n");
+    split(&sandbox, "in.csv --type v=decimal(5,2) --format parquet -o typed");
+    split(&sandbox, "typed -o out");
+    send(&sandbox, "v\n1.555\n", "--append").succeeds();
+    assert_eq!(types(&sandbox, "out"), "decimal(6,3)");
 }

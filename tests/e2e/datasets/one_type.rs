@@ -369,7 +369,8 @@ fn durations_never_mix_their_units() {
     sandbox.write("a.csv", "d\n5\n").write("b.csv", "d\n7\n");
     split(&sandbox, "a.csv --type d=duration(s) --format parquet -o s");
     split(&sandbox, "a.csv --type d=duration(ms) --format parquet -o ms");
-    split_fails(&sandbox, "s --append -o ms", 1).says("duration(ms)").says("duration(s)");
+    split(&sandbox, "ms -o unstated");
+    split_fails(&sandbox, "s --append -o unstated", 1).says("duration(ms)").says("duration(s)");
     for reducer in ["std.join", "std.identity"] {
         let key = if reducer == "std.join" { "['d']" } else { "[]" };
         let side = |path| format!("[[input]]\npaths = ['{path}']\nmapper.with.key = {key}\n");
@@ -387,7 +388,8 @@ fn durations_never_mix_their_units() {
 fn decimals_keep_to_38_digits() {
     let sandbox = Sandbox::new();
     sandbox.write("a.csv", "x\n1000\n").write("b.csv", "x\n0.125\n");
-    split(&sandbox, "a.csv --type x=decimal(38,2) --format parquet -o out");
+    split(&sandbox, "a.csv --type x=decimal(38,2) --format parquet -o a");
+    split(&sandbox, "a -o out");
     split(&sandbox, "b.csv --type x=decimal(38,4) --format parquet -o b");
     split(&sandbox, "b --append -o out");
     assert_eq!(types(&sandbox, "out"), "decimal(38,4)");

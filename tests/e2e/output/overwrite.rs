@@ -41,9 +41,8 @@ fn a_job_that_fails_leaves_the_earlier_result() {
 fn nothing_of_the_users_is_replaced() {
     for name in ["notes.txt", ".hidden", "part-r-00000.bak", "key/notes.txt", "key/deeper/part-r-00000"] {
         let sandbox = with_earlier_result();
-        let shown = name.trim_end_matches("/part-r-00000");
         sandbox.write(format!("out/{name}"), "mine");
-        sandbox.fails_cleanly(OVERWRITE, 2).says(&format!("it holds `{shown}`"));
+        sandbox.fails_cleanly(OVERWRITE, 2).says(&format!("it holds `{name}`"));
     }
     let sandbox = with_earlier_result();
     symlink("../in.txt", sandbox.path("out/part-r-00002")).unwrap();

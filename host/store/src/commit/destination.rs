@@ -2,6 +2,7 @@
 //! replaced, and never one that holds an input of the job.
 
 use std::fs::{self, Metadata};
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -149,7 +150,9 @@ pub(super) fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Resu
 fn why_not_a_result(folder: &Path, adoptable: bool) -> Result<Option<String>> {
     let (mut is_empty, mut is_table) = (true, false);
     for entry in WalkDir::new(folder).min_depth(1) {
-        let entry = entry.cannot("list", folder)?;
+        let entry = entry
+            .map_err(|fault| fault.into_io_error().unwrap_or(ErrorKind::Other.into()))
+            .cannot("list", folder)?;
         let name = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
         let is_known = match entry.file_type().is_dir() {
             true => adoptable || disk::list(entry.path())?.next().is_some(),

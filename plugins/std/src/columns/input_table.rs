@@ -108,9 +108,8 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
             } else if let Ok(data_type) = remembered.parse() {
                 types.push((ColumnRef::Name(name.clone()), data_type));
             } else if let Ok(notation) = remembered.parse()
-                // Numbers of JSON and typed files have no notation, and a file that shows its own may have another.
+                // Numbers of JSON and typed files have no notation.
                 && table.format == TableFormat::Csv
-                && !matches!(verdict, Some(Verdict::Clear { has_strays: false, .. }))
             {
                 this.verdicts.insert(folded(name), Verdict::Stated(notation));
                 notated.push(name);

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use partita_delta::{Commit, DataFile, Definition, Operation, Statistics, partition_value};
+use partita_delta::{
+    Commit, DataFile, Definition, Operation, Statistics, column_with_forbidden_null, partition_value,
+};
 use partita_parquet::Reader;
 use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
@@ -49,12 +51,10 @@ pub fn of(
         } else if names::batch_of_rejects(&name).is_some() {
             moves.push((name, format!("{}_{number}", names::rejects(0))));
         } else {
-            let (size, statistics) = describe(&path, &name)?;
-            let values = partition_values(&name, &columns)?;
-            earlier.map_or(Ok(()), |table| check_nulls(table, &statistics, &values))?;
             let target = delta_table::unique_name(&name);
-            if statistics.num_records > 0 {
-                commit.added.push(DataFile::new(&target, (size, now), values, &statistics));
+            let values = partition_values(&name, &columns)?;
+            if let Some(entry) = entry_of(&path, (&name, &target), values, earlier)? {
+                commit.added.push(entry);
                 moves.push((name, target));
             }
         }
@@ -65,15 +65,31 @@ pub fn of(
     Ok((commit, moves))
 }
 
-fn describe(path: &Path, name: &str) -> Result<(u64, Statistics)> {
+/// The log's entry of the file at `path`, which has this `name` there and the `target` one in the `table`, unless it has no rows.
+fn entry_of(
+    path: &Path,
+    (name, target): (&str, &str),
+    values: BTreeMap<String, Option<String>>,
+    table: Option<&Definition>,
+) -> Result<Option<DataFile>> {
     let shown = text::printable(name);
     if name.rsplit('/').next().and_then(FileName::parse).is_none_or(|file| file.stem != PART) {
         return Err(Error::failed(format!("a Delta table cannot hold the named output {shown}")));
     }
-    let (handle, size) = objects::open_own(path)?;
-    let reader = Reader::open(handle, size, true)
-        .map_err(|cause| Error::failed(format!("cannot read {shown}: {cause}")))?;
-    Ok((size, Statistics::of(&reader)))
+    let ((handle, size), unreadable) =
+        (objects::open_own(path)?, |cause| Error::failed(format!("cannot read {shown}: {cause}")));
+    let reader = Reader::open(handle, size, true).map_err(unreadable)?;
+    let statistics = Statistics::of(&reader);
+    let entry = DataFile::new(target, (size, now()), values, &statistics);
+    let forbidden =
+        table.map_or(Ok(None), |table| column_with_forbidden_null(table, (&reader, &statistics), &entry));
+    if let Some(column) = forbidden.map_err(unreadable)? {
+        let column = text::excerpt(column.as_bytes());
+        return Err(Error::failed(format!(
+            "the new rows have a null in the column `{column}`, where the table says NOT NULL"
+        )));
+    }
+    Ok((statistics.num_records > 0).then_some(entry))
 }
 
 fn partition_values(name: &str, columns: &[(String, DataType)]) -> Result<BTreeMap<String, Option<String>>> {
@@ -93,23 +109,4 @@ fn partition_values(name: &str, columns: &[(String, DataType)]) -> Result<BTreeM
         Ok((column, Some(text)))
     };
     name.split('/').filter_map(|folder| hive::parse(folder.as_bytes())).map(value).collect()
-}
-
-/// Refuses a file with a null where the `table` allows none.
-fn check_nulls(
-    table: &Definition,
-    statistics: &Statistics,
-    values: &BTreeMap<String, Option<String>>,
-) -> Result<()> {
-    let has_nulls = |name: &String| {
-        values
-            .get(name)
-            .map_or_else(|| statistics.null_count.get(name).is_some_and(|count| *count > 0), Option::is_none)
-    };
-    table.columns.iter().find(|column| !column.nullable && has_nulls(&column.name)).map_or(Ok(()), |column| {
-        let name = text::excerpt(column.name.as_bytes());
-        Err(Error::failed(format!(
-            "the new rows have a null in the column `{name}`, which is NOT NULL in the table"
-        )))
-    })
 }

@@ -18,26 +18,33 @@ const ENTRIES: &str = "_entries";
 
 pub struct View(pub PathBuf);
 
+fn is_same(stored: &StoredColumn, Column { name, data_type, .. }: &Column) -> bool {
+    stored.name == *name && stored.data_type.as_ref().is_some_and(|own| is_same_type(own, data_type))
+}
+
 impl View {
     /// Makes it, with the manifest and as yet no files. The log has the last word, since other programs change only that.
     pub fn begin(&self, table: &Path, definition: &Definition) -> Result<()> {
         let stored = definition
             .manifest
             .map(|number| Manifest::read_file(&table.join(delta_table::manifest_name(number))));
-        let stored = stored.transpose()?.flatten().filter(|own| own.partition_by == definition.partition_by);
+        let is_in_log = |own: &StoredColumn| definition.columns.iter().any(|column| is_same(own, column));
+        // What Partita remembers does not hold for a schema that another program has replaced.
+        let still_holds =
+            |own: &Manifest| own.partition_by == definition.partition_by && own.columns.iter().all(is_in_log);
+        let stored = stored.transpose()?.flatten().filter(still_holds);
         let mut manifest = stored.unwrap_or_else(|| {
             let mut like = Output { partition_by: definition.partition_by.clone(), ..Output::default() };
             like.set_format(OutputFormat::Parquet, false);
             Manifest::new(&like, Vec::new(), Vec::new())
         });
-        let column = |Column { name, data_type, .. }: &Column| {
-            let is_it = |own: &&StoredColumn| {
-                own.name == *name && own.data_type.as_ref().is_some_and(|own| is_same_type(own, data_type))
-            };
-            let (name, data_type) = (name.clone(), Some(data_type.clone()));
-            let known = manifest.columns.iter().find(is_it).cloned();
+        let column = |column: &Column| {
+            let (name, data_type) = (column.name.clone(), Some(column.data_type.clone()));
+            let known = manifest.columns.iter().find(|own| is_same(own, column)).cloned();
             known.unwrap_or(StoredColumn { name, data_type, inferred: None, null_markers: None })
         };
+        // Another program may bring back the files of any version, and no commit takes more than two numbers.
+        manifest.next_number = manifest.unused_number().max(2 * (definition.version as u32 + 1));
         manifest.columns = definition.columns.iter().map(column).collect();
         fs::create_dir(&self.0)
             .and_then(|()| File::create(self.0.join(SUCCESS)))

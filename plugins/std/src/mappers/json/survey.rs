@@ -67,9 +67,10 @@ pub struct JsonSurvey {
 }
 
 impl JsonSurvey {
-    /// Whether there is more to learn.
+    /// Whether there is more to learn. With no record at all, the input would count as one that has no columns.
     pub fn is_needed(&self) -> bool {
-        !self.unseen.is_empty()
+        self.records == 0
+            || !self.unseen.is_empty()
             || self.needs_columns
             || self.needs_types && self.records < TYPE_RECORDS
             || !self.renames.0.is_empty() && self.records < NAME_RECORDS
