@@ -97,6 +97,20 @@ pub(super) fn result_names(columns: &[Column], earlier: &[StoredColumn]) -> Vec<
     own.iter().map(name).collect()
 }
 
+/// The column as the output stores it. Delta has one kind of string, and one of instant.
+pub(super) fn for_format(column: StoredColumn, output: &Output) -> StoredColumn {
+    let (data_type, inferred) = match column.data_type {
+        Some(DataType::Json | DataType::Enum) if output.is_delta => {
+            (DataType::String, column.inferred.map(|_| InferredType::TEXT))
+        }
+        Some(DataType::Int96) if output.is_delta => {
+            (DataType::Timestamp(Unit::Micros, true), column.inferred)
+        }
+        _ => return column,
+    };
+    StoredColumn { data_type: Some(data_type), inferred, ..column }
+}
+
 /// The column that holds both the `earlier` fields and the `new` ones.
 pub(super) fn join(earlier: &StoredColumn, new: StoredColumn, output: &Output) -> Result<StoredColumn> {
     let (Some(old_type), Some(new_type)) = (&earlier.data_type, &new.data_type) else {

@@ -11,7 +11,7 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Type, scan};
 use partita_store::names::FileName;
 use partita_store::{Side, hive};
-use partita_table::{DataType, InferredType, Unit};
+use partita_table::{DataType, InferredType};
 use serde::{Deserialize, Serialize};
 
 use super::FileFormat;
@@ -281,16 +281,6 @@ impl Layout {
                     (Some(nested.unwrap_or(seen.data_type())), Some(seen.join(InferredType::default())))
                 }
             };
-            // Delta has one kind of string, and one of instant.
-            let (data_type, inferred) = match data_type {
-                Some(DataType::Json | DataType::Enum) if self.output.is_delta => {
-                    (Some(DataType::String), inferred.map(|_| InferredType::TEXT))
-                }
-                Some(DataType::Int96) if self.output.is_delta => {
-                    (Some(DataType::Timestamp(Unit::Micros, true)), inferred)
-                }
-                _ => (data_type, inferred),
-            };
             let takes_markers = data_type
                 .as_ref()
                 .filter(|_| inferred.is_none())
@@ -300,6 +290,8 @@ impl Layout {
                 StoredColumn { name: name.clone(), data_type, inferred, null_markers },
                 Some((field, column.clone())),
             );
+            // Text of JSON may yet turn out to fit a stored column of structs.
+            let stored = if inferred.is_none() { columns::for_format(stored, &self.output) } else { stored };
             let mixes_values = totals.with_values.contains(&field);
             match indexes.get(name) {
                 Some(&index) => {
@@ -312,7 +304,10 @@ impl Layout {
                 None => all.push(ResultColumn { stored, source, mixes_values }),
             }
         }
-        Ok(all)
+        Ok(all
+            .into_iter()
+            .map(|own| ResultColumn { stored: columns::for_format(own.stored, &self.output), ..own })
+            .collect())
     }
 
     /// Writes the files that got no row and that a result has all the same, as each reducer has one.

@@ -2,7 +2,6 @@
 //! replaced, and never one that holds an input of the job.
 
 use std::fs::{self, Metadata};
-use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,6 @@ use partita_runtime::disk;
 use partita_runtime::error::{Error, IoContext, Result};
 use partita_runtime::text;
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
-use walkdir::WalkDir;
 
 use super::Existing;
 use crate::foreign_table::ForeignTable;
@@ -148,20 +146,25 @@ pub(super) fn input_inside<'a>(folder: &Metadata, inputs: &'a [PathBuf]) -> Resu
 }
 
 fn why_not_a_result(folder: &Path, adoptable: bool) -> Result<Option<String>> {
-    let (mut is_empty, mut is_table) = (true, false);
-    for entry in WalkDir::new(folder).min_depth(1) {
-        let entry = entry
-            .map_err(|fault| fault.into_io_error().unwrap_or(ErrorKind::Other.into()))
-            .cannot("list", folder)?;
-        let name = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
-        let is_known = match entry.file_type().is_dir() {
-            true => adoptable || disk::list(entry.path())?.next().is_some(),
-            false => entry.file_type().is_file() && is_of_result(&name, adoptable),
-        };
-        if !is_known {
-            return Ok(Some(format!("it holds `{}`", text::printable(&*name))));
+    let (mut is_empty, mut is_table, mut unlisted) = (true, false, vec![PathBuf::new()]);
+    while let Some(inner) = unlisted.pop() {
+        // No run leaves an empty folder.
+        let mut foreign = Some(inner.clone()).filter(|own| !adoptable && *own != Path::new(""));
+        for entry in disk::list(&folder.join(&inner))? {
+            let entry = entry?;
+            let path = inner.join(entry.name);
+            let name = path.to_string_lossy();
+            (is_empty, is_table) = (false, is_table || shows_table(&name, adoptable));
+            foreign = (!(entry.kind.is_dir() || entry.kind.is_file() && is_of_result(&name, adoptable)))
+                .then(|| path.clone());
+            if foreign.is_some() {
+                break;
+            }
+            unlisted.extend(entry.kind.is_dir().then_some(path));
         }
-        (is_empty, is_table) = (false, is_table || shows_table(&name, adoptable));
+        if let Some(foreign) = foreign {
+            return Ok(Some(format!("it holds `{}`", text::path(&foreign))));
+        }
     }
     Ok((!is_empty && !is_table).then(|| format!("it has no `{SUCCESS}`")))
 }
