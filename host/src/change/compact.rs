@@ -144,10 +144,12 @@ fn close_batches(table: &mut Table, parts: &[usize]) -> Result<()> {
         if batch.is_compacted || !numbers.contains(&batch.number) || batch.digest.as_deref() == Some("0") {
             return Ok(batch);
         }
-        let rows = batch.digest.as_deref().and_then(|digest| digest.parse::<u64>().ok());
-        if batch.file_hash.is_none()
-            && rows.is_some_and(|rows| batch.name.is_some() || rows <= MOST_HASHED_ROWS)
-        {
+        let rows = batch.digest.as_deref().and_then(|digest| digest.split(':').next()?.parse::<u64>().ok());
+        // Batches of text whose digests have hashes are told apart by those.
+        let has_hash = !table.manifest.format.is_columnar()
+            && batch.digest.as_ref().is_some_and(|own| own.contains(':'));
+        let is_needed = !has_hash && batch.file_hash.is_none();
+        if is_needed && rows.is_some_and(|rows| batch.name.is_some() || rows <= MOST_HASHED_ROWS) {
             batch.file_hash = Some(dataset::file_hash(&table.files, batch.number, &table.manifest)?);
         }
         Ok(Batch { is_compacted: true, ..batch })

@@ -17,6 +17,9 @@ use super::rewrite::{self, OldFile, OldSeries};
 use super::{Earlier, batches};
 use crate::report::{Changes, Totals};
 
+/// Larger batches seldom have just as many rows as one another, and take long to read back.
+const SMALL_BATCH_ROWS: u64 = 20_000;
+
 /// How a run's rows join an earlier result.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Addition {
@@ -59,10 +62,17 @@ impl Merge<'_> {
         }
     }
 
-    /// The run's batch, with the number of its files if the table must know that.
+    /// The run's batch, with what a Delta table must know of it so that a later append need not look for its files.
     fn counted_batch(&self) -> Result<Batch> {
-        let counts = self.output.is_delta.then(|| batches::file_counts(self.files)).transpose()?;
-        Ok(Batch { files: counts.map(|counts| counts.values().sum()), ..self.batch() })
+        let mut batch = self.batch();
+        if self.output.is_delta {
+            batch.files = Some(batches::file_counts(self.files)?.values().sum());
+            if self.totals.records_out() <= SMALL_BATCH_ROWS {
+                let manifest = Manifest::new(self.output, self.columns.into(), Vec::new());
+                batch.file_hash = Some(batches::file_hash(self.files, 0, &manifest)?);
+            }
+        }
+        Ok(batch)
     }
 
     /// Makes the run's files a result of their own.

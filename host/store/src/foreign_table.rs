@@ -1,5 +1,5 @@
 //! Recognises the tables of Delta Lake, Iceberg and Hudi. Their folders keep the files of deleted and replaced rows, and only
-//! a log says which files count. So they are neither read as plain files, nor taken for a result.
+//! a log says which files count. So they are neither read as plain files, nor taken for a plain result.
 
 use std::collections::HashSet;
 use std::fs;

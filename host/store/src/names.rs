@@ -115,7 +115,9 @@ fn dash_of_file_name(key: &[u8]) -> Option<usize> {
     let dash = key.rfind('-')?;
     FileName::parse(&key.to_ascii_lowercase())
         .filter(|name| name.side != Side::Unstated)
-        .filter(|name| name.extension.is_empty() && name.batch == 0 && name.sequence.is_none())
+        .filter(|name| {
+            name.extension.is_empty() && name.batch == 0 && name.revision == 0 && name.sequence.is_none()
+        })
         .map(|_| dash)
 }
 

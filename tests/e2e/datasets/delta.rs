@@ -47,6 +47,7 @@ fn an_overwrite_is_one_more_version() {
 fn an_append_opens_no_old_file() {
     let sandbox = with_table();
     sandbox.shell("rm out/k=*/*.parquet").succeeds();
+    send(&sandbox, "k,id\na,4\na,5\na,6\n", "--append").succeeds().says("3 rows added");
     send(&sandbox, "k,id,more\na,9,1\n", "--append").succeeds().says("1 row added");
 }
 

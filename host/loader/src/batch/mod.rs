@@ -95,7 +95,7 @@ impl BatchInstance {
         .join(", ")
     }
 
-    /// As [`BatchCall::process`], unseen by any [`Observer`].
+    /// As [`BatchCall::process`], unseen by any observer.
     pub fn process_unseen(&mut self, columns: &[Array], rows: usize) -> Processed {
         self.arena.reset();
         let mut failures = BTreeMap::new();
