@@ -41,7 +41,7 @@ def all_read(result, table):
 
 
 def from_text(layout, mode, ids, case):
-    for text, flags in [(FIRST, []), (SECOND, [mode])]:
+    for text, flags in [(FIRST, []), (SECOND, [mode, "--type", "code=string"])]:
         (case.folder / "in.csv").write_text(text)
         result = case.split(case.folder / "in.csv", "--format", "parquet", *layout, *flags)
     all_read(result, BOTH.take(ids))

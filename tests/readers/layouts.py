@@ -176,7 +176,7 @@ def footer(case):
 
     def excluded(name):
         query = "SELECT sum(bloom_filter_excludes::INT) FROM parquet_bloom_probe(?, 'name', ?)"
-        return duck().execute(query, [str(path), name]).fetchone()[0]
+        return duck().execute(query, [str(path), name]).fetchall()[0][0]
 
     assert all(excluded(f"name{2 * n}") < 3 for n in range(0, 50_000, 499)), (
         "a name that is there is ruled out"
