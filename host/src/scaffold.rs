@@ -102,6 +102,8 @@ pub fn create(folder: PathBuf, language: Language) -> Result<()> {
         Language::Rust => (RUST_PROJECT, shared_target_folder()),
         Language::C => (C_PROJECT, None),
     };
+    let library_folder =
+        if shared_target.is_some() { r#""$CARGO_TARGET_DIR/release""# } else { project.library_folder };
     let plugin_folders = toml::Value::from(
         shared_target.into_iter().chain([project.library_folder.into()]).collect::<Vec<_>>(),
     );
@@ -110,7 +112,7 @@ pub fn create(folder: PathBuf, language: Language) -> Result<()> {
         ("@SOURCE@", project.source),
         ("@ROW_SOURCE@", project.row_source),
         ("@BREAKPOINT@", project.breakpoint),
-        ("@FOLDER@", project.library_folder),
+        ("@FOLDER@", library_folder),
         ("@BUILD@", project.build),
         ("@TEST@", project.test),
         ("@PLUGINS@", &plugin_folders.to_string()),
