@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use partita_loader::{BUILT_IN, ComponentInfo, Library, PluginInfo, SearchPath};
+use partita_loader::{BUILT_IN, ComponentInfo, Library, PluginInfo, SearchPath, is_python, outline};
 use partita_runtime::console;
 use partita_runtime::error::{Error, Kind, Result};
 use partita_runtime::{supervisor, text};
@@ -53,7 +53,13 @@ pub fn print(name: Option<&str>, folders: &[PathBuf], as_json: bool) -> Result<(
     });
     let mut plugins = Vec::new();
     for (name, path) in files(&search, wanted.map(|(plugin, _)| plugin))? {
-        let status = inspect(&search, &name, path.as_deref())?;
+        // Python runs only if it is named.
+        let status = match path.as_deref().filter(|path| wanted.is_none() && is_python(path)).map(outline) {
+            Some(Ok(None)) => continue,
+            Some(Ok(Some(info))) if search.find(&name).ok() == path => Status::Ok(info),
+            Some(Err(error)) => Status::Broken { reason: error.message.clone(), help: None },
+            _ => inspect(&search, &name, path.as_deref())?,
+        };
         plugins.push(ListedPlugin {
             name: text::printable(name),
             path: path.as_deref().map(text::path),

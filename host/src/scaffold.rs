@@ -17,6 +17,7 @@ use partita_runtime::text;
 pub enum Language {
     Rust,
     C,
+    Python,
 }
 
 /// Each file's path in the project, and its contents.
@@ -29,12 +30,21 @@ macro_rules! templates {
 }
 
 const COMMON: Files = templates! {
+    "data/orders.csv" from "common/orders.csv",
+    ".gitignore" from "common/gitignore",
+};
+
+const COMPILED: Files = templates! {
     "README.md" from "common/README.md",
     "job.toml" from "common/job.toml",
     "data/visits.txt" from "common/visits.txt",
     "rows.toml" from "common/rows.toml",
-    "data/orders.csv" from "common/orders.csv",
-    ".gitignore" from "common/gitignore",
+};
+
+const PYTHON: Files = templates! {
+    "README.md" from "python/README.md",
+    "job.toml" from "python/job.toml",
+    "@NAME@.py" from "python/plugin.py",
 };
 
 const RUST: Files = templates! {
@@ -98,10 +108,32 @@ const C_PROJECT: ProjectKind = ProjectKind {
 /// Makes the project in `folder`, which must be new. After an error, the folder is gone.
 pub fn create(folder: PathBuf, language: Language) -> Result<()> {
     let name = plugin_name(&folder)?;
-    let (project, shared_target) = match language {
-        Language::Rust => (RUST_PROJECT, shared_target_folder()),
-        Language::C => (C_PROJECT, None),
+    make_folder(&folder)?;
+    let written = match language {
+        Language::Rust => write_compiled(&folder, name, &RUST_PROJECT, shared_target_folder()),
+        Language::C => write_compiled(&folder, name, &C_PROJECT, None),
+        Language::Python => write_templates(&folder, &[COMMON, PYTHON], &[("@NAME@", name)]).map(|()| None),
     };
+    let build = written.inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
+    if log::log_enabled!(log::Level::Info) {
+        let commands = String::from_iter(
+            build.iter().chain(&["partita run job.toml"]).map(|line| format!("    {line}\n")),
+        );
+        console::tell(&format!(
+            "Made the plugin `{name}`. In the folder {}, run:\n\n{commands}",
+            text::path(&folder)
+        ));
+    }
+    Ok(())
+}
+
+/// Writes a project in Rust or C, and gives the command that builds it.
+fn write_compiled(
+    folder: &Path,
+    name: &str,
+    project: &ProjectKind,
+    shared_target: Option<String>,
+) -> Result<Option<&'static str>> {
     let library_folder =
         if shared_target.is_some() { r#""$CARGO_TARGET_DIR/release""# } else { project.library_folder };
     let plugin_folders = toml::Value::from(
@@ -117,14 +149,8 @@ pub fn create(folder: PathBuf, language: Language) -> Result<()> {
         ("@TEST@", project.test),
         ("@PLUGINS@", &plugin_folders.to_string()),
     ];
-    make_folder(&folder)?;
-    write_project(&folder, &project, &placeholders).inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
-    if log::log_enabled!(log::Level::Info) {
-        let (shown, build) = (text::path(&folder), project.build);
-        console::tell(&format!("Made the plugin `{name}`. In the folder {shown}, run:\n\n"));
-        console::tell(&format!("    {build}\n    partita run job.toml\n"));
-    }
-    Ok(())
+    write_templates(folder, &[COMMON, COMPILED, project.templates], &placeholders)?;
+    write_vendored(&folder.join(VENDORED), project.vendored).map(|()| Some(project.build))
 }
 
 /// The folder's last component, if that is valid as a package's, a library's and a plugin's name.
@@ -166,13 +192,15 @@ fn write(path: &Path, contents: &str) -> Result<()> {
     fs::write(path, contents).cannot("write", path)
 }
 
-fn write_project(folder: &Path, project: &ProjectKind, placeholders: &[(&str, &str)]) -> Result<()> {
-    for (path, template) in COMMON.iter().chain(project.templates) {
-        let filled =
-            placeholders.iter().fold((*template).to_owned(), |text, (from, to)| text.replace(from, to));
-        write(&folder.join(path), &filled)?;
-    }
-    write_vendored(&folder.join(VENDORED), project.vendored)
+fn write_templates(folder: &Path, templates: &[Files], placeholders: &[(&str, &str)]) -> Result<()> {
+    let fill = |template: &str| {
+        placeholders.iter().fold(template.to_owned(), |text, (from, to)| text.replace(from, to))
+    };
+    templates
+        .iter()
+        .copied()
+        .flatten()
+        .try_for_each(|(path, template)| write(&folder.join(fill(path)), &fill(template)))
 }
 
 fn write_vendored(folder: &Path, files: Files) -> Result<()> {

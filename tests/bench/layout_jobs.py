@@ -2,7 +2,8 @@
 
 from outputs import Match
 from table_jobs import LINEITEM
-from workloads import BESIDE, SMALL_BUDGET, SPLIT, Contender, Program, Workload
+from tools import HERE
+from workloads import BESIDE, IN_NUMPY, SMALL_BUDGET, SPLIT, Contender, Program, Workload
 
 NEAREST = (
     SPLIT,
@@ -10,6 +11,7 @@ NEAREST = (
     "--with=column='vector'",
     f"--with=centroids='{BESIDE}/centroids.csv'",
 )
+NEAREST_IN_NUMPY = (*(flag.replace("geo.", "vectors.") for flag in NEAREST), f"--plugins={HERE}/plugins")
 COLUMNS, FILE_SIZE = "l_partkey,l_suppkey", 32 << 20
 CLUSTER = (SPLIT, f"--cluster-by={COLUMNS}", f"--max-size={FILE_SIZE}")
 
@@ -19,6 +21,7 @@ LAYOUT_JOBS = [
         "embeddings/rows.parquet",
         (
             Contender(Program.PARTITA, NEAREST, Match.TABLE_IN_PARTS),
+            Contender(Program.PARTITA, NEAREST_IN_NUMPY, Match.TABLE_IN_PARTS, variant=IN_NUMPY),
             Contender(Program.NUMPY, ("nearest",), Match.TABLE_IN_PARTS, script="layout"),
         ),
     ),

@@ -13,7 +13,7 @@ from pathlib import Path
 from memory import Memory
 from outputs import Digest, Match, differing, digest
 from tools import HERE, REPOSITORY, Tools, cores, say
-from workloads import BASELINE, BESIDE, OFTEN, SPLIT, Contender, Program, Workload
+from workloads import BASELINE, BESIDE, FRAME, OFTEN, SPLIT, Contender, Program, Workload
 
 
 class Failure(Exception):
@@ -89,9 +89,19 @@ def job_and_inputs(job: str, inputs: Inputs) -> list[str | Path]:
 def command(contender: Contender, tools: Tools, inputs: Inputs, scratch: Path) -> list[str | Path]:
     (first, *rest), source = contender.args, inputs.paths[0]
     output = scratch / "output"
+    binary = tools.baseline if tools.baseline and contender.variant == BASELINE else tools.partita
     match contender.program:
+        case Program.PARTITA if contender.script == FRAME:
+            return [
+                tools.python,
+                HERE / "frame_partita.py",
+                first,
+                source,
+                output,
+                binary,
+                scratch / "report",
+            ]
         case Program.PARTITA:
-            binary = tools.baseline if tools.baseline and contender.variant == BASELINE else tools.partita
             paths: list[str | Path] = ["--output", output, "--report", scratch / "report"]
             rest = [flag.replace(BESIDE, str(source.parent)) for flag in rest]
             is_in_place = first in ("delete", "compact")
@@ -123,19 +133,22 @@ def run_once(timing: Timing, tools: Tools, inputs: Inputs, scratch: Path, memory
     elif program not in (Program.PARTITA, Program.HADOOP):
         (scratch / "output").mkdir()
     arguments = command(timing.contender, tools, inputs, scratch)
+    environment = {**os.environ, "PARTITA_PYTHON": str(tools.python)}
     with (scratch / "stdout").open("wb") as stdout, (scratch / "stderr").open("wb") as stderr:
         # Every time, since some machines drop files from the cache within seconds.
         read_into_cache(inputs.paths)
         memory.prepare(timing.need)
         started = time.perf_counter()
-        process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+        process = subprocess.Popen(
+            arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, env=environment
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         said = (scratch / "stderr").read_text(errors="replace")[-4000:]
         raise Failure(f"{timing.contender.name} ended with status {process.returncode}:\n{said}")
-    if program in SCRIPTED:
+    if program in SCRIPTED or timing.contender.script == FRAME:
         seconds = float((scratch / "stdout").read_text())
     if program is Program.PARTITA:
         timing.spills = json.loads((scratch / "report").read_text())["spills"]

@@ -14,6 +14,7 @@ from workloads import (
     BUILT_IN,
     DATASETS,
     EVERYDAY,
+    IN_NUMPY,
     NEW_USER,
     OFTEN,
     ONE_THREAD,
@@ -91,7 +92,7 @@ def dataset_rows(results: list[Result]) -> Rows:
 def other_rows(results: list[Result]) -> Rows:
     rows = [["Run", "Partita", "Compared"]]
     for result in results:
-        for variant in (ONE_THREAD, UNCOMBINED, SMALL_BUDGET, BUILT_IN, NEW_USER, BASELINE):
+        for variant in (ONE_THREAD, UNCOMBINED, SMALL_BUDGET, BUILT_IN, NEW_USER, IN_NUMPY, BASELINE):
             if timing := result.named(f"Partita, {variant}"):
                 factor = timing.median / result.partita.median
                 rows.append([f"{result.name}, {variant}", cell(timing), f"{factor:.2f} times as long"])

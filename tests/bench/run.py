@@ -16,14 +16,21 @@ from pathlib import Path
 import report
 import tools
 from change_jobs import CHANGE_JOBS
+from frame_jobs import FRAME_JOBS
 from layout_jobs import LAYOUT_JOBS
 from measure import Failure, Trial, measure
 from memory import Cold, Memory, warm
 from table_jobs import TABLE_JOBS
 from workloads import EVERYDAY, OFTEN, SCALING, WORKLOADS, Program, Workload
 
-ALL = [*WORKLOADS, *TABLE_JOBS, *LAYOUT_JOBS, *CHANGE_JOBS]
-SETS = {"everyday": EVERYDAY, "tables": TABLE_JOBS, "layouts": LAYOUT_JOBS, "changes": CHANGE_JOBS}
+ALL = [*WORKLOADS, *TABLE_JOBS, *LAYOUT_JOBS, *CHANGE_JOBS, *FRAME_JOBS]
+SETS = {
+    "everyday": EVERYDAY,
+    "tables": TABLE_JOBS,
+    "layouts": LAYOUT_JOBS,
+    "changes": CHANGE_JOBS,
+    "frames": FRAME_JOBS,
+}
 
 
 def absolute(text: str) -> Path:

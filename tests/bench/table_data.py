@@ -64,6 +64,12 @@ def write_readings(rng: Generator, scale: float, path: Path) -> None:
     table.write_parquet(path, row_group_size=ROW_GROUP)
 
 
+def write_small(rng: Generator, scale: float, path: Path) -> None:
+    """1,000 rows under 7 labels, at any scale."""
+    columns = {"id": np.arange(1000), "label": names(rng, "label", 7, 1000), "value": rng.random(1000)}
+    pl.DataFrame(columns).write_parquet(path)
+
+
 def write_documents(rng: Generator, scale: float, path: Path) -> None:
     """200,000 JSON documents of about 800 bytes, from 50 sites. Some of their words need escapes."""
     rows = scaled(200_000, scale)
@@ -82,5 +88,6 @@ WRITERS: dict[str, Callable[[Generator, float, Path], None]] = {
     "vectors.parquet": write_vectors,
     "embeddings": write_embeddings,
     "readings.parquet": write_readings,
+    "small.parquet": write_small,
     "documents.jsonl": write_documents,
 }

@@ -68,6 +68,9 @@ SPLIT = "split"
 # In Partita's flags, this stands for the folder of the input.
 BESIDE = "{beside}"
 BASELINE = "baseline"
+# The scripts that time a call from Python start so.
+FRAME = "frame"
+IN_NUMPY = "its partitioner in numpy"
 ONE_THREAD = "1 thread"
 UNCOMBINED = "no combining in 128 MiB"
 SMALL_BUDGET = "in 256 MiB"

@@ -146,6 +146,33 @@ def geohash_folders(harness: Harness) -> None:
     expect(cells == list("89bcdefghjkmnpqrstuvwxyz"), f"it wrote the cells {cells}")
 
 
+def python_plugin(harness: Harness) -> None:
+    """Executors run a partitioner and a function in Python, with a file that an option names."""
+    harness.write("in.csv", "id,name\n" + "".join(f"{n},name{n % 97}\n" for n in range(60_000)))
+    harness.write("shift.txt", "1")
+    plugin = """
+import pathlib, partita, pyarrow.compute as pc
+@partita.partitioner(columns=["id"])
+def shifted(batch, reducers, *, shift: pathlib.Path):
+    return (batch["id"].to_numpy() + int(shift.read_text())) % reducers
+@partita.function(returns="string")
+def upper(names):
+    return pc.utf8_upper(names)
+"""
+    harness.write("mine.py", plugin)
+    job = """
+        reducers = 3
+        plugins = ["."]
+        input = { paths = "in.csv", split_size = "100KiB" }
+        mapper.with.columns = ["mine.upper(name) AS name"]
+        partitioner = { use = "mine.shifted", with.shift = "shift.txt" }
+        output.path = "out"
+    """
+    harness.write("job.toml", job)
+    rows = (compare(harness) / "part-r-00000.csv").read_text().split()[1:]
+    expect(rows == [f"{n},NAME{n % 97}" for n in range(2, 60_000, 3)], "partition 0 has other rows")
+
+
 def upsert_into_delta(harness: Harness) -> None:
     """Tasks read one Delta table, write the new rows of another in a bucket, and rewrite its files without the old ones."""
     rng = random.Random(2)
@@ -170,6 +197,7 @@ def upsert_into_delta(harness: Harness) -> None:
 CHECKS = (
     upsert_into_delta,
     geohash_folders,
+    python_plugin,
     csv_to_parquet,
     parquet_to_csv,
     append_wider_sums,

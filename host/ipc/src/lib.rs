@@ -7,9 +7,11 @@
 
 mod messages;
 mod read;
+mod stream;
 mod write;
 
 pub use read::{Batches, MAX_BATCH_SIZE, Reader};
+pub use stream::{Stream, is_stream};
 pub use write::{RecordBatch, Table, Writer};
 
 /// The bytes that a file starts with. It ends with the first six.

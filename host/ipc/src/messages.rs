@@ -20,13 +20,21 @@ pub struct Source<'a> {
 }
 
 /// The description of one message.
-pub struct Message(Vec<u8>, pub Range<u64>);
+pub struct Message(pub Vec<u8>, pub Range<u64>);
 
 pub fn damaged(how: impl ToString) -> Error {
     Error::Damaged(how.to_string().lines().next().unwrap_or_default().into())
 }
 
-fn cut_short() -> Error {
+pub fn trailing_bytes() -> Error {
+    Error::Refused("other bytes follow the end of its stream".into())
+}
+
+pub fn body_len(message: &Message) -> Result<u64> {
+    u64::try_from(message.header()?.bodyLength()).map_err(|_| cut_short())
+}
+
+pub fn cut_short() -> Error {
     Error::Refused("it is cut short, or its writer has not closed it".into())
 }
 
@@ -62,7 +70,7 @@ impl Source<'_> {
             return Ok(None);
         }
         let start = start + 8 + message.0.len() as u64;
-        let end = u64::try_from(message.header()?.bodyLength()).map(|len| start + len).ok();
+        let end = Some(start + body_len(&message)?);
         message.1 = start..end.filter(|end| *end <= self.len).ok_or_else(cut_short)?;
         Ok(Some(message))
     }
@@ -82,7 +90,7 @@ impl Source<'_> {
         }
         match start + 8 == self.len {
             true => Ok(schema),
-            false => Err(Error::Refused("other bytes follow the end of its stream".into())),
+            false => Err(trailing_bytes()),
         }
     }
 
@@ -108,7 +116,7 @@ impl Source<'_> {
     }
 }
 
-fn schema_of(schema: Option<arrow_ipc::Schema>) -> Result<Schema> {
+pub fn schema_of(schema: Option<arrow_ipc::Schema>) -> Result<Schema> {
     match schema {
         Some(schema) if schema.endianness().equals_to_target_endianness() => Ok(try_fb_to_schema(schema)?),
         Some(_) => Err(Error::Refused("its numbers are big-endian".into())),

@@ -21,16 +21,92 @@ const SLICE_BYTES: usize = 2 << 20;
 /// The starts of the messages that make the dictionaries of a record batch.
 type DictionaryStarts = Arc<[u64]>;
 
-/// An open file or stream. Any number of threads may read its record batches at once.
+type Dictionaries = HashMap<i64, ArrayRef>;
+
+/// An open file or stream, or a part of a pipe's. Any number of threads may read its record batches at once.
 pub struct Reader {
-    file: Arc<dyn RandomAccess>,
-    len: u64,
     schema: SchemaRef,
     spans: Vec<RowGroupSpan>,
+    store: Store,
+}
+
+enum Store {
+    File(Seekable),
+    Held(Vec<Encoded>),
+}
+
+/// A record batch, with all that decoding it takes.
+#[derive(Clone)]
+pub(crate) struct Encoded {
+    pub message: Arc<Message>,
+    pub body: Buffer,
+    pub dictionaries: Arc<Dictionaries>,
+}
+
+struct Seekable {
+    file: Arc<dyn RandomAccess>,
+    len: u64,
     /// Where each record batch starts, and its dictionaries.
     starts: Vec<(u64, DictionaryStarts)>,
     /// The latest dictionaries that were decoded, which most record batches share.
-    dictionaries: Mutex<(DictionaryStarts, HashMap<i64, ArrayRef>)>,
+    dictionaries: Mutex<(DictionaryStarts, Arc<Dictionaries>)>,
+}
+
+impl Seekable {
+    fn message(&self, start: u64) -> Result<(Message, Buffer)> {
+        let source = Source { file: &*self.file, len: self.len };
+        let message = source.message(start)?.ok_or_else(|| damaged("it has changed"))?;
+        check_size(message.1.end - message.1.start)?;
+        let body = source.read(message.1.clone())?;
+        Ok((message, body))
+    }
+
+    fn encoded(&self, group: usize, schema: &SchemaRef) -> Result<Encoded> {
+        let (start, starts) = &self.starts[group];
+        let (message, body) = self.message(*start)?;
+        let mut latest = self.dictionaries.lock().unwrap_or_else(PoisonError::into_inner);
+        let (known, mut dictionaries) = std::mem::take(&mut *latest);
+        let shared = if starts.starts_with(&known) { known.len() } else { 0 };
+        for start in &starts[shared..] {
+            let (message, body) = self.message(*start)?;
+            add_dictionary((&message, &body), schema, Arc::make_mut(&mut dictionaries))?;
+        }
+        *latest = (starts.clone(), dictionaries.clone());
+        Ok(Encoded { message: message.into(), body, dictionaries })
+    }
+}
+
+pub(crate) fn add_dictionary(
+    (message, body): (&Message, &Buffer),
+    schema: &SchemaRef,
+    all: &mut Dictionaries,
+) -> Result<()> {
+    let header = checked_header(message, body)?;
+    let dictionary = header.header_as_dictionary_batch().ok_or_else(|| damaged("it has changed"))?;
+    Ok(read_dictionary(body, dictionary, schema, all, &header.version())?)
+}
+
+/// A message's header, unless its body is too large once it is decompressed.
+fn checked_header<'a>(message: &'a Message, body: &Buffer) -> Result<arrow_ipc::Message<'a>> {
+    let header = message.header()?;
+    let batch = header.header_as_record_batch().or_else(|| header.header_as_dictionary_batch()?.data());
+    // A compressed buffer starts with the size that the decoder allocates.
+    let size = |buffer: &arrow_ipc::Buffer| {
+        let start = body.get(buffer.offset() as usize..).filter(|_| buffer.length() > 0)?;
+        u64::try_from(i64::from_le_bytes(*start.first_chunk()?)).ok()
+    };
+    let buffers = batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
+    check_size(buffers.into_iter().flatten().filter_map(size).fold(0, u64::saturating_add)).map(|()| header)
+}
+
+/// The span of the record batch in a message of so many `bytes`, which follows the `last` one.
+pub(crate) fn span_after(last: Option<&RowGroupSpan>, message: &Message, bytes: u64) -> Result<RowGroupSpan> {
+    let batch =
+        message.header()?.header_as_record_batch().ok_or_else(|| damaged("a message is no record batch"))?;
+    let (row, byte) = last.map_or((0, 0), |last| (last.rows.end, last.bytes.end));
+    let rows = u32::try_from(batch.length())
+        .map_err(|_| damaged("a record batch claims an impossible number of rows"))?;
+    Ok(RowGroupSpan { rows: row..row + u64::from(rows), bytes: byte..byte + bytes })
 }
 
 fn data_type_of(field: &Field) -> Result<DataType, String> {
@@ -51,15 +127,7 @@ impl Reader {
                 current = None;
                 return Ok(());
             }
-            let batch =
-                header.header_as_record_batch().ok_or_else(|| damaged("a message is no record batch"))?;
-            let (row, byte) = spans.last().map_or((0, 0), |last| (last.rows.end, last.bytes.end));
-            let rows = u32::try_from(batch.length())
-                .map_err(|_| damaged("a record batch claims an impossible number of rows"))?;
-            spans.push(RowGroupSpan {
-                rows: row..row + u64::from(rows),
-                bytes: byte..byte + message.1.end - start,
-            });
+            spans.push(span_after(spans.last(), &message, message.1.end - start)?);
             let in_order = || {
                 let mut all = Vec::from_iter(by_id.values().flatten().copied());
                 all.sort_unstable();
@@ -69,7 +137,12 @@ impl Reader {
             Ok(())
         };
         let schema = catching(|| Source { file: &*file, len }.visit(add))?;
-        Ok(Self { file, len, schema: schema.into(), spans, starts, dictionaries: Mutex::default() })
+        let store = Store::File(Seekable { file, len, starts, dictionaries: Mutex::default() });
+        Ok(Self { schema: schema.into(), spans, store })
+    }
+
+    pub(crate) fn of_held(schema: SchemaRef, spans: Vec<RowGroupSpan>, held: Vec<Encoded>) -> Self {
+        Self { schema, spans, store: Store::Held(held) }
     }
 
     /// Each column's name, and its type or what it has that cannot be read.
@@ -87,46 +160,18 @@ impl Reader {
         &self.spans
     }
 
-    fn message(&self, start: u64) -> Result<(Message, Buffer)> {
-        let source = Source { file: &*self.file, len: self.len };
-        let message = source.message(start)?.ok_or_else(|| damaged("it has changed"))?;
-        check_size(message.1.end - message.1.start)?;
-        let (body, header) = (source.read(message.1.clone())?, message.header()?);
-        let batch = header.header_as_record_batch().or_else(|| header.header_as_dictionary_batch()?.data());
-        // A compressed buffer starts with the size that the decoder allocates.
-        let size = |buffer: &arrow_ipc::Buffer| {
-            let start = body.get(buffer.offset() as usize..).filter(|_| buffer.length() > 0)?;
-            u64::try_from(i64::from_le_bytes(*start.first_chunk()?)).ok()
-        };
-        let buffers = batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
-        check_size(buffers.into_iter().flatten().filter_map(size).fold(0, u64::saturating_add))?;
-        Ok((message, body))
-    }
-
-    fn dictionaries(&self, starts: &DictionaryStarts) -> Result<HashMap<i64, ArrayRef>> {
-        let mut latest = self.dictionaries.lock().unwrap_or_else(PoisonError::into_inner);
-        let (known, mut decoded) = std::mem::take(&mut *latest);
-        let shared = if starts.starts_with(&known) { known.len() } else { 0 };
-        for start in &starts[shared..] {
-            let (message, body) = self.message(*start)?;
-            let header = message.header()?;
-            let dictionary = header.header_as_dictionary_batch().ok_or_else(|| damaged("it has changed"))?;
-            read_dictionary(&body, dictionary, &self.schema, &mut decoded, &header.version())?;
-        }
-        *latest = (starts.clone(), decoded.clone());
-        Ok(decoded)
-    }
-
     /// Reads a record batch. Each batch of it will have the columns at these indexes, and nulls for `None`. Durations take the
     /// unit of any type that is `wanted` in their place.
     pub fn batches(&self, group: usize, columns: &[Option<usize>], wanted: &[DataType]) -> Result<Batches> {
-        let (start, dictionaries) = &self.starts[group];
         let mut projection = Vec::from_iter(columns.iter().flatten().copied());
         // Where no column is read, one must still prove that the rows exist.
         projection.extend((projection.is_empty() && !self.schema.fields().is_empty()).then_some(0));
         let decoded = catching(|| {
-            let ((message, body), dictionaries) = (self.message(*start)?, self.dictionaries(dictionaries)?);
-            let header = message.header()?;
+            let Encoded { message, body, dictionaries } = match &self.store {
+                Store::File(file) => file.encoded(group, &self.schema)?,
+                Store::Held(held) => held[group].clone(),
+            };
+            let header = checked_header(&message, &body)?;
             let batch = header.header_as_record_batch().ok_or_else(|| damaged("it has changed"))?;
             Ok(read_record_batch(
                 &body,
@@ -162,7 +207,7 @@ impl Reader {
     }
 }
 
-fn check_size(bytes: u64) -> Result<()> {
+pub(crate) fn check_size(bytes: u64) -> Result<()> {
     let refusal =
         || Error::Refused(format!("a record batch has {bytes} bytes, and the limit is {MAX_BATCH_SIZE}"));
     (bytes <= MAX_BATCH_SIZE).then_some(()).ok_or_else(refusal)

@@ -63,11 +63,11 @@ impl Fault {
 
     #[cold]
     fn of(status: i32, host_error: Option<Error>) -> Self {
-        let message = host::take_failure().into();
+        let failure = host::Failure::take();
         match host_error {
             Some(error) => Self::Host(error),
-            None if status == status::REJECTED => Self::Rejected(message),
-            None => Self::Failed(message),
+            None if status == status::REJECTED => Self::Rejected(failure.line().into()),
+            None => Self::Failed(failure.lines().into()),
         }
     }
 }

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use super::host::Failure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
-use super::{ComponentInfo, Library, Role, Schemas, Shared, barrier, host, offer, placed};
+use super::{ComponentInfo, Library, Role, Schemas, Shared, barrier, host, offer, placed, python};
 
 /// What every instance is told of its job.
 #[derive(Clone)]
@@ -37,6 +37,8 @@ pub(super) struct Binding {
     /// Its index among the library's components.
     pub index: usize,
     pub options: OptionTree,
+    /// The same options, for a plugin in Python.
+    pub options_as_json: String,
     pub surroundings: Surroundings,
     /// It is equal for bindings whose instances share their side data.
     pub side_data_owner: String,
@@ -75,6 +77,7 @@ impl Component {
                 library,
                 index,
                 options: OptionTree::new(&checked),
+                options_as_json: python::options_as_json(&checked),
                 side_data_owner: format!("{library:p} {index} {checked:?}"),
                 surroundings,
                 inner: None,

@@ -78,7 +78,12 @@ impl Failure {
 
     /// The message, printable, with its line ends kept.
     pub fn lines(&self) -> String {
-        self.message_bytes().split(|&byte| byte == b'\n').map(text::printable).collect::<Vec<_>>().join("\n")
+        text::printable_lines(self.message_bytes())
+    }
+
+    /// The same on one line.
+    pub fn line(&self) -> String {
+        text::printable(self.message_bytes())
     }
 
     fn message_bytes(&self) -> &[u8] {
@@ -88,12 +93,12 @@ impl Failure {
 
 /// This thread's last `Host::fail` message, printable and on one line.
 pub(super) fn take_failure() -> String {
-    text::printable(Failure::take().message_bytes())
+    Failure::take().line()
 }
 
 /// A plugin's message, printable and on one line.
 pub(super) fn printable_message(message: Option<&[u8]>) -> String {
-    text::printable(Failure { message: message.map(shortened), ..Failure::default() }.message_bytes())
+    Failure { message: message.map(shortened), ..Failure::default() }.line()
 }
 
 pub(super) fn note_inner_failure(error: Error) {

@@ -52,17 +52,12 @@ pub(super) fn with_checked_copy<T>(
     pinned: Option<&str>,
     load: impl FnOnce(&Path, String) -> T,
 ) -> Result<T, Refusal> {
-    let mut bytes = Vec::new();
-    open(path)
-        .and_then(|mut file| file.read_to_end(&mut bytes))
-        .map_err(|cause| Refusal::new(cause.to_string(), "check that it is a file that you may read"))?;
+    let (bytes, sha256) = read_pinned(path, pinned)?;
     if let Some(versions) = entry_versions(&parse(&bytes)?)
         && !versions.contains(&VERSION)
     {
         return Err(versions.first().map_or_else(Refusal::no_entry, |&other| Refusal::other_version(other)));
     }
-    let sha256: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-    check_pin(&sha256, pinned)?;
     if supervisor::is_debugging() || std::env::var_os(IN_PLACE_VARIABLE).is_some_and(|value| value == "1") {
         return Ok(load(path, sha256));
     }
@@ -70,6 +65,16 @@ pub(super) fn with_checked_copy<T>(
         let help = format!("with {IN_PLACE_VARIABLE}=1 the file itself is loaded");
         Refusal::new(format!("cannot make a private copy of it: {cause}"), help)
     })
+}
+
+/// The bytes of a plugin's file and their SHA-256, unless that is not the `pinned` one.
+pub(super) fn read_pinned(path: &Path, pinned: Option<&str>) -> Result<(Vec<u8>, String), Refusal> {
+    let mut bytes = Vec::new();
+    open(path)
+        .and_then(|mut file| file.read_to_end(&mut bytes))
+        .map_err(|cause| Refusal::new(cause.to_string(), "check that it is a file that you may read"))?;
+    let sha256: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    check_pin(&sha256, pinned).map(|()| (bytes, sha256))
 }
 
 pub(super) fn check_pin(sha256: &str, pinned: Option<&str>) -> Result<(), Refusal> {

@@ -107,6 +107,15 @@ pub struct LibraryUsed {
 }
 
 impl PluginInfo {
+    /// Escapes the texts that a plugin in Python has given.
+    pub(crate) fn printable(mut self) -> Self {
+        let of_components = self.components.iter_mut().flat_map(|own| [&mut own.name, &mut own.about]);
+        of_components
+            .chain([&mut self.version, &mut self.about])
+            .for_each(|own| *own = text::printable(&own));
+        self
+    }
+
     /// The component that a command line names.
     pub fn component(&self, name: &str) -> Result<&ComponentInfo> {
         self.components.iter().find(|component| component.name == name).ok_or_else(|| {

@@ -17,7 +17,7 @@ use super::catalog::{self, Tables};
 use super::host::{self, PluginHost};
 use super::image::{self, IN_PLACE_VARIABLE, Refusal};
 use super::names::{BUILT_IN, plugin_name};
-use super::{PluginInfo, barrier};
+use super::{PluginInfo, barrier, python};
 
 /// How the refusal of a plugin with another layout starts.
 pub const LAYOUT_DIFFERS: &str = "its layout differs from that of the plugin ABI";
@@ -38,6 +38,8 @@ pub struct Library {
     pub(super) throws: bool,
     pub(super) tables: Tables,
     pub(super) host: &'static PluginHost,
+    /// It is set for a plugin in Python, which has no tables.
+    pub(super) python: Option<python::Module>,
 }
 
 /// A library that the linker has loaded, before its entry function is called.
@@ -53,7 +55,7 @@ impl Library {
     pub fn built_in() -> Result<&'static Self> {
         let opened =
             Opened { entry: partita_std::ENTRY, has_layout: false, throws: false, sha256: String::new() };
-        Self::once(BUILT_IN, None, None, || Ok(opened))
+        Self::once(BUILT_IN, None, None, || Self::enter(BUILT_IN, None, opened))
     }
 
     /// The plugin in this file.
@@ -68,14 +70,34 @@ impl Library {
         let path = std::path::absolute(path).cannot("find", path)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = text::printable(plugin_name(&path).unwrap_or(&stem));
-        Self::once(&name, Some(&path), pinned, || image::with_checked_copy(&path, pinned, open)?)
+        Self::once(&name, Some(&path), pinned, || match python::is_python(&path) {
+            true => Self::of_python(&name, &path, pinned),
+            false => Self::enter(&name, Some(&path), image::with_checked_copy(&path, pinned, open)??),
+        })
+    }
+
+    fn of_python(name: &str, path: &Path, pinned: Option<&str>) -> Result<Self, Refusal> {
+        let (module, info, sha256) = python::Module::load(name, path, pinned)?;
+        let (host, name, path, tables) =
+            (PluginHost::leak(name), name.into(), Some(path.into()), Tables(&[]));
+        Ok(Self {
+            name,
+            path,
+            info,
+            has_layout: false,
+            sha256,
+            throws: false,
+            tables,
+            host,
+            python: Some(module),
+        })
     }
 
     fn once(
         name: &str,
         path: Option<&Path>,
         pinned: Option<&str>,
-        open: impl FnOnce() -> Result<Opened, Refusal>,
+        load: impl FnOnce() -> Result<Self, Refusal>,
     ) -> Result<&'static Self> {
         static LOADED: Mutex<Vec<&'static Library>> = Mutex::new(Vec::new());
         let label = format!("plugin {}", path.map_or_else(|| name.to_owned(), text::path));
@@ -84,7 +106,7 @@ impl Library {
         if let Some(&library) = loaded.iter().find(|library| library.path.as_deref() == path) {
             return image::check_pin(&library.sha256, pinned).map(|()| library).map_err(refuse);
         }
-        let load = || barrier::behind(|| Self::enter(name, path, open()?));
+        let load = || barrier::behind(load);
         let library = thread_monitor()
             .during(Activity::new(monitor().label(&label), Call::Load), load)
             .map_err(refuse)?;
@@ -109,7 +131,7 @@ impl Library {
         // SAFETY: the table is what an entry function returned.
         let (info, tables) = unsafe { catalog::read(table) }?;
         let (name, path) = (name.to_owned(), path.map(Path::to_path_buf));
-        Ok(Self { name, path, info, has_layout, sha256, throws, tables, host })
+        Ok(Self { name, path, info, has_layout, sha256, throws, tables, host, python: None })
     }
 }
 

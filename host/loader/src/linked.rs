@@ -52,7 +52,10 @@ impl Component {
 
 impl From<partita_sdk::Error> for Fault {
     fn from(error: partita_sdk::Error) -> Self {
-        let message = text::printable(error.message().trim_ascii_end()).into();
-        if error.is_rejection() { Self::Rejected(message) } else { Self::Failed(message) }
+        let message = error.message().trim_ascii_end();
+        match error.is_rejection() {
+            true => Self::Rejected(text::printable(message).into()),
+            false => Self::Failed(text::printable_lines(message).into()),
+        }
     }
 }

@@ -3,6 +3,8 @@
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::Path;
 
+use crate::python;
+
 /// The name of the plugin that is linked into the host.
 pub const BUILT_IN: &str = "std";
 
@@ -14,8 +16,14 @@ pub fn plugin_name(path: &Path) -> Option<&str> {
 /// That name, and the version in a file's name such as `libmine-0.1.0.so` or `libmine.so.1`.
 pub(super) fn name_and_version(path: &Path) -> Option<(&str, Option<&str>)> {
     let is_version = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
-    let (stem, after) = path.file_name()?.to_str()?.rsplit_once(DLL_SUFFIX)?;
-    let stem = stem.strip_prefix(DLL_PREFIX).filter(|name| !name.is_empty()).unwrap_or(stem);
+    let file = path.file_name()?.to_str()?;
+    let (stem, after) = match file.strip_suffix(python::SUFFIX) {
+        Some(stem) => (stem, ""),
+        None => {
+            let (stem, after) = file.rsplit_once(DLL_SUFFIX)?;
+            (stem.strip_prefix(DLL_PREFIX).filter(|name| !name.is_empty()).unwrap_or(stem), after)
+        }
+    };
     let (name, version) = match (stem.split_once('.'), after.strip_prefix('.')) {
         (None, Some(version)) if is_version(version) => (stem, Some(version)),
         _ if !after.is_empty() => return None,

@@ -7,8 +7,8 @@ use std::{env, fs, io};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::{disk, text};
 
-use super::is_unrelated_library;
 use super::names::{BUILT_IN, has_version, name_and_version, plugin_name};
+use super::{is_unrelated_library, python};
 
 /// The folders that plugins are looked for in. The first that has a name wins.
 pub struct SearchPath {
@@ -112,7 +112,10 @@ impl SearchPath {
     fn missing(&self, name: &str) -> Error {
         let shown = text::printable(name);
         let file = format!("{DLL_PREFIX}{}{DLL_SUFFIX}", shown.replace('-', "_"));
-        let mut message = format!("there is no plugin `{shown}`: {file} is in none of these folders");
+        let mut message = format!(
+            "there is no plugin `{shown}`: {file} is in none of these folders, nor is {shown}{}",
+            python::SUFFIX
+        );
         for folder in &self.folders {
             let note = fs::read_dir(folder).err().map(|cause| match cause.kind() {
                 io::ErrorKind::NotFound => " (no such folder)".to_owned(),
@@ -146,6 +149,7 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
 fn file_names(name: &str) -> Vec<String> {
     let mut files = vec![format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"), format!("{name}{DLL_SUFFIX}")];
     files.extend(name.contains('-').then(|| format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_"))));
+    files.push(format!("{name}{}", python::SUFFIX));
     files
 }
 

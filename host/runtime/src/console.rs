@@ -9,7 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use log::LevelFilter;
 
 use crate::error::{Error, IoContext, Place, Result};
-use crate::text;
+use crate::text::{self, printable_lines};
 
 static PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
 
@@ -45,15 +45,18 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Escapes every control character in `lines` except the line ends.
-pub fn printable_lines(lines: &str) -> String {
-    lines.split('\n').map(text::printable).collect::<Vec<_>>().join("\n")
-}
-
 /// Shows an error on standard error, with its place and its help.
 pub fn show_error(error: &Error) {
     let colour = is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+    tell(&render(error, &if colour { Renderer::styled() } else { Renderer::plain() }));
+}
+
+/// The same lines, with no colour.
+pub fn plain_error(error: &Error) -> String {
+    render(error, &Renderer::plain())
+}
+
+fn render(error: &Error, renderer: &Renderer) -> String {
     let title = Group::with_title(Level::ERROR.primary_title(printable_lines(&error.message)));
     let groups = match (&error.place, error.help.as_deref().map(printable_lines)) {
         (Some(place), help) => {
@@ -62,7 +65,7 @@ pub fn show_error(error: &Error) {
         (None, Some(help)) => vec![title, Group::with_title(Level::HELP.primary_title(help))],
         (None, None) => vec![title],
     };
-    tell(&(renderer.render(&groups) + "\n"));
+    renderer.render(&groups) + "\n"
 }
 
 fn point_at<'a>(group: Group<'a>, place: &'a Place) -> Group<'a> {

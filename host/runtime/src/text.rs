@@ -1,4 +1,4 @@
-//! Prepares the user's text for messages. What comes out is one line, and cannot control a terminal.
+//! Prepares the user's text for messages. What comes out cannot control a terminal.
 
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -22,6 +22,11 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
         }
     }
     shown
+}
+
+/// As [`printable`], but line ends stay.
+pub fn printable_lines(bytes: impl AsRef<[u8]>) -> String {
+    Vec::from_iter(bytes.as_ref().split(|byte| *byte == b'\n').map(printable)).join("\n")
 }
 
 /// Whether `c` is a Unicode line separator or a bidirectional control, which can disguise a message.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use partita_abi::instance_flag;
 use partita_loader::rows::KeyView;
-use partita_loader::{Component, Context, Datum, Instance, Partitioner, Sample};
+use partita_loader::{Component, Context, Datum, Partitioner, Sample};
 use partita_runtime::error::{Error, Place, Result};
 use partita_runtime::monitor::{ThreadMonitor, thread_monitor};
 use partita_runtime::text;
@@ -160,7 +160,7 @@ impl Router {
         let key =
             self.view.shown(key).map_or_else(|| "a record with no key".to_owned(), |key| text::excerpt(&key));
         self.of_record(illegal_partition(
-            partitioner.instance(),
+            (&partitioner.instance().component, partitioner.instance().partitions),
             &key,
             answer,
             (self.reducers, &self.reducers_place),
@@ -171,12 +171,12 @@ impl Router {
 /// The error for the `answer` that an instance has given for a `subject`, in a job with so many reducers.
 #[cold]
 pub fn illegal_partition(
-    instance: &Instance,
+    (partitioner, declared): (&Component, u32),
     subject: &str,
     answer: i64,
     (reducers, place): (u32, &Place),
 ) -> Error {
-    let (name, declared) = (instance.component.name(), i64::from(instance.partitions));
+    let (name, declared) = (partitioner.name(), i64::from(declared));
     let error = Error::failed(format!(
         "Illegal partition for {subject} ({answer}): the job has {reducers} reducers, so partitioner {name} must answer from 0 to {}",
         reducers - 1

@@ -5,7 +5,7 @@ use partita_loader::rows;
 use partita_runtime::error::{Error, Result};
 use partita_runtime::supervisor::{self, Options};
 use partita_runtime::text;
-use partita_sdk::Datum;
+use partita_sdk::{Column, Datum, Schema};
 use partita_table::packed;
 
 use crate::chain::{self, Chain};
@@ -50,13 +50,26 @@ fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
     let mut router = program.router(&sample)?;
     // A partitioner takes the values of all inputs in one schema.
     let (schema, mut batches) = (&program.partitioner_values.schemas[0], BatchRouter::of(&program)?);
-    let (value, mut packed) = (rows::from_text(schema, value), Vec::new());
-    packed::push_all(schema, Datum::new(&value), &mut packed);
+    let given = rows::from_text(schema, value);
     let route = |text: &&[u8]| {
         let key = program.keys.sort_key_of_text(text).map_err(|why| Error::usage(text::printable(why)))?;
-        let Some(batches) = &mut batches else { return router.route(Some(&key), Some(&value)) };
+        let Some(batches) = &mut batches else { return router.route(Some(&key), Some(&given)) };
+        let own = value
+            .is_empty()
+            .then(|| rows::from_text(schema, &value_of_key(text, &program.keys.schema, schema)));
+        let mut packed = Vec::new();
+        packed::push_all(schema, Datum::new(own.as_ref().unwrap_or(&given)), &mut packed);
         let answer = batches.route([(Some(&*key), Some(&*packed))].into_iter()).remove(0);
         answer.map_err(|fault| fault.on_key(&program.partitioner, Some(text)))
     };
     Ok(keys.iter().map(route).collect())
+}
+
+/// The text of a value that has those of its columns that a `key` has too, since a partitioner may read them in either.
+fn value_of_key(key: &[u8], key_schema: &Schema, value_schema: &Schema) -> Vec<u8> {
+    let fields = Vec::from_iter(key_schema.columns.iter().zip(key.splitn(key_schema.columns.len(), |byte| *byte == b'\t')));
+    let field = |column: &Column| {
+        fields.iter().find(|(own, _)| own.name == column.name).map_or(&[][..], |own| own.1)
+    };
+    Vec::from_iter(value_schema.columns.iter().map(field)).join(&b'\t')
 }

@@ -80,6 +80,9 @@ pub struct VacuumArgs {
     /// Keep the files of every version that was the latest within this time, as in `12h` or `0s`
     #[arg(long, value_name = "TIME", default_value = "7d", value_parser = duration)]
     keep: Duration,
+    /// Write how many `files` and `bytes` go to this file as JSON; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
@@ -143,14 +146,18 @@ pub fn compact(args: CompactArgs) -> Result<()> {
     args.change.run(flags, Change { flag: "compact", operation: Operation::Compact })
 }
 
-pub fn vacuum(VacuumArgs { table, keep }: VacuumArgs) -> Result<()> {
+pub fn vacuum(VacuumArgs { table, keep, report }: VacuumArgs) -> Result<()> {
     let sizes =
         partita_store::vacuum(&table.job(FlagJob::new()?, Overrides::default())?.output, keep, table.check)?;
     let (files, bytes, path) =
         (counted(sizes.len() as u64, "file"), ByteSize(sizes.iter().sum()), text::path(&table.path));
-    if table.check {
+    if let Some(report) = &report {
+        let figures = serde_json::json!({ "files": sizes.len(), "bytes": sizes.iter().sum::<u64>() });
+        run::write_report(report, &format!("{figures:#}\n"));
+    }
+    if table.check && report.is_none() {
         return console::print(format!("Would remove {files}, {bytes}, from {path}\n"));
     }
-    log::info!("Removed {files}, {bytes}, from {path}");
+    log::info!("{} {files}, {bytes}, from {path}", if table.check { "Would remove" } else { "Removed" });
     Ok(())
 }

@@ -16,13 +16,14 @@ mod table_args;
 mod upgrade;
 mod which;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 use log::LevelFilter;
 use partita_runtime::console;
 use partita_runtime::error::Kind;
-use partita_runtime::supervisor;
+use partita_runtime::{supervisor, text};
 
 use crate::spark;
 
@@ -42,6 +43,9 @@ struct Cli {
     /// Call plugins in this very process, loaded from their own files, so that a debugger can stop in them
     #[arg(long, global = true, display_order = 100)]
     debug: bool,
+    /// Write an error to this file in place of standard error, which may then be a terminal. It is for the Python package
+    #[arg(long, hide = true, value_name = "FILE")]
+    error_file: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -111,7 +115,9 @@ pub fn main() -> ExitCode {
         Command::SparkTask(args) => spark::run_task(&args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
-    console::show_error(&error);
+    if cli.error_file.is_none_or(|path| std::fs::write(path, console::plain_error(&error)).is_err()) {
+        console::show_error(&error);
+    }
     match error.kind {
         Kind::Failed => ExitCode::from(1),
         Kind::Usage => ExitCode::from(2),
@@ -122,10 +128,20 @@ pub fn main() -> ExitCode {
 /// Prints clap's error and exits. Clap quotes a wrong argument as it is, so one with control characters is
 /// escaped first.
 fn exit_with_usage(error: &clap::Error) -> ! {
-    let is_plain = |argument: &str| partita_runtime::text::printable(argument) == argument;
-    if !error.use_stderr() || std::env::args_os().all(|argument| is_plain(&argument.to_string_lossy())) {
-        error.exit()
+    let is_plain = |argument: &str| text::printable(argument) == argument;
+    let lines = text::printable_lines(error.render().to_string());
+    let error_file = std::env::args_os()
+        .nth(1)
+        .and_then(|first| Some(first.to_str()?.strip_prefix("--error-file=")?.to_owned()));
+    // The usage of the command line would not help the caller of a function.
+    let cause = lines.split("\nUsage:").next().and_then(|own| own.split("\nFor more information").next());
+    if !error.use_stderr()
+        || error_file.zip(cause).is_none_or(|(path, cause)| std::fs::write(path, cause).is_err())
+    {
+        if !error.use_stderr() || std::env::args_os().all(|argument| is_plain(&argument.to_string_lossy())) {
+            error.exit()
+        }
+        console::tell(&lines);
     }
-    console::tell(&console::printable_lines(&error.render().to_string()));
     std::process::exit(error.exit_code())
 }

@@ -347,7 +347,7 @@ pub fn declared_partitions(job: &Job) -> Result<u32> {
 fn partitions_of(partitioner: &Component) -> Result<u32> {
     match partitioner.takes_batches() {
         true => BatchInstance::new(partitioner, &trial(0), offers::provisional(&Schema::default()).into())
-            .map(|own| own.instance().partitions),
+            .map(|own| own.partitions),
         false => partitioner.create(&trial(0)).map(|instance| instance.partitions),
     }
 }

@@ -33,6 +33,12 @@ pub fn map(
     totals: &mut Totals,
 ) -> Result<Vec<Collected>> {
     let Execution { program, plan, budget, .. } = execution;
+    if !may_start_again(execution) {
+        plan.files()
+            .iter()
+            .filter(|file| plan.reads_batches(file.input))
+            .try_for_each(|file| file.drop_copy())?;
+    }
     let join_filter = task.is_none().then(|| JoinFilter::new(execution)).flatten();
     let turns = match &join_filter {
         Some(filter) => [filter.small, 1 - filter.small].map(|input| plan.splits_of(input as u32)).into(),
@@ -71,6 +77,15 @@ pub fn map(
     (totals.row_groups_skipped, totals.rows_skipped) = (groups.load(Relaxed), rows.load(Relaxed));
     totals.rejected = rejected.into_iter().map(AtomicU64::into_inner).collect();
     Ok(collected.into_iter().flatten().collect())
+}
+
+/// Whether the job may need its pipes again, even if a mapper has guessed nothing about their columns.
+fn may_start_again(execution @ Execution { program, .. }: &Execution) -> bool {
+    let output = &program.job.output;
+    program.mappers.len() > 1 && program.mappers.iter().any(Component::is_table_mapper)
+        || execution.ending.layout().is_some_and(Layout::relies_on_first_rows)
+        // Another program may change the table first.
+        || output.is_delta && output.earlier_columns.is_some()
 }
 
 fn combiner(execution: &Execution) -> Result<Option<Box<dyn Combiner>>> {
@@ -141,12 +156,7 @@ fn map_splits(worker: &mut Worker, queue: &SplitQueue, mut rows: Option<&mut Row
                 )?
             }
         };
-        let has_other_tables =
-            program.mappers.len() > 1 && program.mappers.iter().any(Component::is_table_mapper);
-        if !results.has_watched
-            && !has_other_tables
-            && !execution.ending.layout().is_some_and(Layout::relies_on_first_rows)
-        {
+        if !results.has_watched && !may_start_again(execution) {
             file.drop_copy()?;
         }
         results.finish(number, nulls)?;

@@ -208,7 +208,7 @@ impl Program {
             let instance = BatchInstance::new(&partitioner, &trial(reducers), offers.clone())?;
             let own = instance.columns_read().filter(|(.., is_own)| *is_own && !offers.is_provisional);
             routed_types.extend(own.map(|(name, data_type, _)| (name.to_owned(), data_type.clone())));
-            (instance.instance().partitions, 0)
+            (instance.partitions, 0)
         } else {
             let instance = partitioner.create(&trial(reducers))?;
             (instance.partitions, instance.sample_size as usize)

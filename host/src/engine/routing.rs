@@ -118,7 +118,7 @@ impl<'a> BatchRouter<'a> {
                 number if (0..i64::from(*reducers)).contains(&number) => Ok(number as u32),
                 number => Err(Fault::Host(
                     illegal_partition(
-                        self.instance.instance(),
+                        (partitioner, self.instance.partitions),
                         "the row",
                         number,
                         (*reducers, &job.reducers_place),

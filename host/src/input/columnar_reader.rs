@@ -54,13 +54,27 @@ pub type FoundColumn = (String, Result<DataType, String>);
 pub type Batches = Box<dyn FnMut() -> partita_parquet::Result<Option<Batch>>>;
 
 impl ColumnarReader {
+    /// That of a pipe has its columns, and no rows.
     pub fn open(file: &InputFile, with_statistics: bool) -> Result<Self> {
+        if file.is_pipe() {
+            let mut stream = file.arrow_stream(true)?;
+            return Self::of_arrow(file, decoding(file, 0, || stream.read_until(0))?);
+        }
         let (handle, len) = (file.open()?, file.stored_len.unwrap_or(0));
         let decoder = decoding(file, 0, || match file.columnar {
             Some(Format::Arrow) => partita_ipc::Reader::open(handle, len).map(Decoder::Arrow),
             _ => partita_parquet::Reader::open(handle, len, with_statistics)
                 .map(|reader| Decoder::Parquet(reader.into())),
         })?;
+        Self::new(file, decoder)
+    }
+
+    /// That of some record batches of a pipe.
+    pub fn of_arrow(file: &InputFile, part: partita_ipc::Reader) -> Result<Self> {
+        Self::new(file, Decoder::Arrow(part))
+    }
+
+    fn new(file: &InputFile, decoder: Decoder) -> Result<Self> {
         let owned = |(name, found): (&str, _)| (name.to_owned(), found);
         let stored: Vec<_> = match &decoder {
             Decoder::Parquet(reader) => reader.columns().map(owned).collect(),

@@ -16,6 +16,7 @@ use partita_store::objects::{self, Object};
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
+use super::columnar_reader::decoding;
 use super::compression::Compression;
 use super::csv_rules::CsvRules;
 use super::decode::{self, MARK_BYTES};
@@ -217,19 +218,33 @@ impl InputFile {
 
     /// The columnar format that it starts as, if it is a pipe. It consumes nothing.
     pub(super) fn piped_format(&self) -> Result<Option<Format>> {
+        self.piped_head().map(|head| non_text::columnar_format(&head))
+    }
+
+    /// The Arrow stream in its pipe. With `peek`, the pipe keeps what is read for its next reader.
+    pub(super) fn arrow_stream(&self, peek: bool) -> Result<partita_ipc::Stream<Source>> {
+        decoding(self, 0, || partita_ipc::Stream::open(Box::new(self.pipe_reader(peek)) as _))
+    }
+
+    fn piped_head(&self) -> Result<Vec<u8>> {
         let (mut head, mut len) = ([0; MARK_BYTES], 0);
         if self.is_pipe() {
             stored::fill(&mut self.pipe_reader(true), &mut head, &mut len)
                 .map_err(|cause| self.unreadable(cause, None))?;
         }
-        Ok(non_text::columnar_format(&head[..len]))
+        Ok(head[..len].into())
     }
 
-    /// Makes it a file of this columnar `format`, unless it starts as one of another. That is not read from its start, so a pipe or a compressed file is first copied to
-    /// `temp`.
-    pub(super) fn prepare_as_columnar(&mut self, format: Format, temp: &Path) -> Result<()> {
+    /// Makes it a file of this columnar `format`, unless it starts as one of another. Only a stream of Arrow is read from its
+    /// start, so any other pipe or a compressed file is first copied to `temp`.
+    pub(super) fn prepare_as_columnar(&mut self, format: Format, is_alone: bool, temp: &Path) -> Result<()> {
         let compression = Compression::of(&self.path).filter(|_| self.columnar.is_none());
-        if self.is_pipe() || compression.is_some() {
+        // Beside other files, its values may have to settle their common types.
+        if is_alone && partita_ipc::is_stream(&self.piped_head()?) {
+            self.keep_peeked_in(temp);
+            self.columnar = Some(Format::Arrow);
+            return Ok(());
+        } else if self.is_pipe() || compression.is_some() {
             let mut bytes = self.stored(&ByteCounter::default(), false)?;
             if let Some(compression) = compression {
                 bytes = compression.unpack(bytes, 1).map_err(|cause| self.unreadable(cause, None))?;

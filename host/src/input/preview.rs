@@ -11,6 +11,7 @@ use super::Plan;
 use super::buffer::Buffer;
 use super::cursor::TextCursor;
 use super::file::InputFile;
+use super::format::arrow_pipe::{ArrowPipe, WholePipe};
 use super::format::columnar::ColumnarFile;
 use super::format::{Blocks, OpenFile};
 use super::preamble::Preamble;
@@ -43,7 +44,10 @@ impl<'a> Preview<'a> {
     pub fn open(plan: &'a Plan, file: &'a InputFile, temp: Option<&Path>) -> Result<Self> {
         temp.into_iter().for_each(|temp| file.keep_peeked_in(temp));
         let mut buffer = Buffer::new(PREVIEW_BLOCK_BYTES, 0);
-        let (preamble, blocks): (_, Box<dyn Blocks>) = if file.columnar.is_some() {
+        let (preamble, blocks): (_, Box<dyn Blocks>) = if file.columnar.is_some() && file.is_pipe() {
+            let open = ArrowPipe::open(plan.selection(file), true)?;
+            (open.preamble().clone(), Box::new(WholePipe(open, None)))
+        } else if file.columnar.is_some() {
             let open = ColumnarFile::open(plan.selection(file))?;
             (open.preamble().clone(), open.blocks(0..u64::MAX))
         } else {

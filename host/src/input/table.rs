@@ -121,7 +121,8 @@ impl Plan {
             .for_each(|file| (file.rules.header, file.rules.renames) = (table.header, renames.clone()));
         let own = match table.format {
             Some(format) if format.is_columnar() => {
-                files.iter_mut().try_for_each(|file| file.prepare_as_columnar(format, temp))?;
+                let is_alone = files.len() == 1;
+                files.iter_mut().try_for_each(|file| file.prepare_as_columnar(format, is_alone, temp))?;
                 let schema = ColumnarSchema::discover(files, table)?;
                 self.columnar_schemas.entry(input).insert_entry(schema).get().columns()
             }
@@ -200,11 +201,18 @@ impl Plan {
     pub fn divide_by_rows(&mut self, input: u32) -> Result<()> {
         const SPLIT_ROWS: u64 = 1 << 20;
         let row_counts = self.columnar_schemas[&input].row_counts.clone();
-        for (file, rows) in self.files_of_mut(input).iter_mut().zip(row_counts) {
+        for (file, rows) in
+            self.files_of_mut(input).iter_mut().zip(row_counts).filter(|(file, _)| !file.is_pipe())
+        {
             let bytes = file.stored_len.unwrap_or(0).div_ceil(rows.div_ceil(SPLIT_ROWS).clamp(1, 1 << 12));
             file.rules.split_size = file.rules.split_size.min(bytes.max(1));
         }
         self.number_splits()
+    }
+
+    /// Whether the blocks of an input are batches, whose types nothing guesses.
+    pub fn reads_batches(&self, input: u32) -> bool {
+        self.projections[input as usize].as_batches
     }
 
     /// Has the blocks of a columnar input be batches, for the mapper of `table`. It has these `folders`.

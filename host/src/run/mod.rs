@@ -31,6 +31,7 @@ use serde::de::DeserializeOwned;
 pub use self::in_place::change;
 use self::last_step::{LastStep, Written};
 use self::report_file::Draft;
+pub use self::report_file::write_in_place as write_report;
 pub use self::runner::Runner;
 use crate::chain::{self, Chain};
 use crate::dataset::{self, Addition, Earlier};

@@ -159,7 +159,10 @@ impl Application {
             let _ = log.read_to_end(&mut tail);
         }
         for line in String::from_utf8_lossy(&tail).lines().skip(is_truncated.into()) {
-            console::tell(&format!("[spark] {}\n", console::printable_lines(&line.replace('\t', "    "))));
+            console::tell(&format!(
+                "[spark] {}\n",
+                partita_runtime::text::printable_lines(line.replace('\t', "    "))
+            ));
         }
         Error::failed(message).help("-v shows all of Spark's log")
     }

@@ -47,7 +47,11 @@ class Task:
         pipe = subprocess.PIPE
         # `spark.executor.pyspark.memory` limits address space, of which each arena of malloc reserves much.
         is_limited = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
-        environment = {"MALLOC_ARENA_MAX": "1", **os.environ} if is_limited else None
+        environment = {
+            "PARTITA_PYTHON": sys.executable,
+            **({"MALLOC_ARENA_MAX": "1"} if is_limited else {}),
+            **os.environ,
+        }
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
         self.input = cast(IO[bytes], self.process.stdin)
         self.output = cast(IO[bytes], self.process.stdout)

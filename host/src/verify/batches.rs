@@ -13,6 +13,9 @@ use super::reply::refusal;
 /// Only so many rows of a batch are also tried alone.
 const SINGLE_ROWS: usize = 200;
 
+/// What precedes the reason of a component that has failed on a row.
+pub const FAILED_THE_JOB: &str = "it failed the job: ";
+
 /// What has been made of each row, as text, or why it has been refused.
 type Results = BTreeMap<u32, Result<Vec<String>, String>>;
 
@@ -32,7 +35,7 @@ impl<'a> Trial<'a> {
         let (all, mut instance) = (self.rows.ids.clone(), self.model.twin()?);
         let expected = self.results(&mut instance, &all)?;
         let variations = match check {
-            Check::Range => return self.range(&expected, reducers, instance.instance().partitions),
+            Check::Range => return self.range(&expected, reducers, instance.partitions),
             Check::Batching => {
                 let (reversed, halves) =
                     (Vec::from_iter(all.iter().rev().copied()), all.chunks(all.len().div_ceil(2)));
@@ -87,7 +90,7 @@ impl<'a> Trial<'a> {
             let status = if message.contains("panicked at ") { Status::Crashed } else { Status::Failed };
             refusal(Fault::from(failure.clone()), format_args!("on {shown}"))?;
             return Err(
-                status.because(format!("on {shown}, it failed the job: {}", text::printable(message)))
+                status.because(format!("on {shown}, {FAILED_THE_JOB}{}", text::printable_lines(message)))
             );
         }
         let columns = Vec::from_iter(

@@ -128,7 +128,7 @@ impl JobStep {
         let (own, name, role, reducers) = (found.clone(), name.clone(), *role, *reducers);
         _ = program.shared.observer.set(Box::new(move |instance, columns, rows| {
             let (component, (count, outcome)) =
-                (&instance.instance().component, &mut *own.lock().expect("no check panics"));
+                (&instance.component, &mut *own.lock().expect("no check panics"));
             if (component.name(), component.role()) == (&name, role)
                 && !outcome.as_ref().is_some_and(|own| own.status.is_failure())
             {

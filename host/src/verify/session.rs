@@ -176,7 +176,7 @@ impl Session<'_> {
             Source::Job(..) => Ok(Declared::default()),
             Source::Library(..) => candidate
                 .batch_instance()
-                .map(|(own, _)| Declared { partitions: own.instance().partitions, ..Declared::default() }),
+                .map(|(own, _)| Declared { partitions: own.partitions, ..Declared::default() }),
         };
         let declared = match self.isolated(|| Ok(set_up()))? {
             Ok(Ok(declared)) => declared,
@@ -224,7 +224,16 @@ impl Session<'_> {
         }
         let ((instance, reducers), arena) = (candidate.batch_instance()?, Arena::default());
         let columns = made_up_rows::columns(&instance, &mut samples.rng(), &arena);
-        let accepted = Trial::new(&instance, &columns, made_up_rows::ROWS).run(check, reducers)?;
+        let trial = Trial::new(&instance, &columns, made_up_rows::ROWS);
+        let accepted = trial.run(check, reducers).map_err(|outcome| {
+            match outcome.detail.split_once(batches::FAILED_THE_JOB) {
+                Some((_, why)) if instance.takes_any_types() => Status::Skipped.because(format!(
+                    "it states no types, and fails on made-up text ({}); give it a job's own rows with --job",
+                    why.lines().next().unwrap_or_default()
+                )),
+                _ => outcome,
+            }
+        })?;
         Ok(batches::passed(candidate.role, accepted, "made-up rows"))
     }
 

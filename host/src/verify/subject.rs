@@ -108,7 +108,7 @@ impl Candidate {
     /// An instance of a component of typed columns, with the reducer count that it is made for.
     pub fn batch_instance(&self) -> Result<(BatchInstance, u32)> {
         let component = self.bind(&Declared { inputs: 1, ..Declared::default() })?;
-        let declared = made_up_rows::instance(&component, REDUCERS)?.instance().partitions;
+        let declared = made_up_rows::instance(&component, REDUCERS)?.partitions;
         let reducers = if declared > 0 { declared } else { REDUCERS };
         Ok((made_up_rows::instance(&component, reducers)?, reducers))
     }

@@ -20,7 +20,7 @@ mod skipping;
 pub use columns::{
     Aggregator, Findings, KnownTable, Renames, RowSink, Stopped, Stray, TableFormat, Uses, Warning,
 };
-pub use exec::LineEnds;
+pub use exec::{Guard, LineEnds};
 pub use key_fields::KeyFields;
 pub use linked::Linked;
 use mappers::Table;

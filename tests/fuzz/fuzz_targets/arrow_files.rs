@@ -5,14 +5,18 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use partita_ipc::Reader;
+use partita_ipc::{Reader, Stream};
 use partita_parquet::Result;
 use partita_table::TextForm;
 
 fn read(bytes: &[u8]) -> Result<()> {
+    _ = Stream::open(bytes).and_then(|mut stream| read_rows(&stream.read_until(u64::MAX)?));
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();
-    let reader = Reader::open(Arc::new(file), bytes.len() as u64)?;
+    read_rows(&Reader::open(Arc::new(file), bytes.len() as u64)?)
+}
+
+fn read_rows(reader: &Reader) -> Result<()> {
     let readable = reader.columns().enumerate().filter(|(_, (_, data_type))| data_type.is_ok());
     let columns = Vec::from_iter(readable.map(|(index, _)| Some(index)));
     reader.annotations().meet(reader.annotations());

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use arrow_array::{RecordBatch, new_empty_array};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_sdk::batch::{Input, InputColumn};
@@ -12,6 +13,7 @@ use partita_table::call::Offer;
 use partita_table::{DataType, Unit};
 
 use super::feed::Feed;
+use super::results::batch_of;
 use super::{FAULT, Guess};
 use crate::{Component, offer, placed};
 
@@ -36,7 +38,7 @@ pub(super) struct Declared {
     pub value_names: Option<Vec<Vec<u8>>>,
 }
 
-pub(super) struct Binder<'a> {
+pub(crate) struct Binder<'a> {
     offers: &'a Offers,
     component: &'a Component,
     input: Input,
@@ -109,8 +111,17 @@ impl<'a> Binder<'a> {
     }
 
     /// What it has been asked for, or why it has refused.
-    pub fn finish(self) -> Result<Declared> {
+    pub(super) fn finish(self) -> Result<Declared> {
         self.declared.into_inner()
+    }
+
+    /// No rows of the columns that it has granted, unless it has refused one.
+    pub fn empty_batch(&self) -> Option<RecordBatch> {
+        let declared = self.declared.borrow();
+        Some(batch_of(
+            declared.as_ref().ok()?.feeds.iter().map(|feed| (&*feed.name, new_empty_array(&feed.arrow))),
+            0,
+        ))
     }
 
     fn data_type(&self, name: &[u8]) -> Result<DataType> {

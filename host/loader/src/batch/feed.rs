@@ -21,7 +21,7 @@ pub(super) struct Feed {
     /// The type of its binary fields, and the one in which they are gathered.
     own: DataType,
     gathered: DataType,
-    arrow: arrow_schema::DataType,
+    pub arrow: arrow_schema::DataType,
     needs_elements: bool,
 }
 

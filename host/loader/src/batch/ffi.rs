@@ -10,17 +10,8 @@ use partita_abi::{Bytes, status};
 use partita_runtime::monitor::{Call, thread_monitor};
 use partita_table::ArrayRef;
 
+use super::Given;
 use crate::{Instance, host};
-
-/// What a plugin has given for one batch, unchecked.
-#[derive(Default)]
-pub(super) struct Given {
-    pub columns: Vec<ArrayRef>,
-    pub sources: Option<Vec<u32>>,
-    pub rejected: Vec<(usize, String)>,
-    /// Why it has failed, and the row that it blames.
-    pub failure: Option<(String, i64)>,
-}
 
 /// The table comes first, so that a callback can find the rest.
 #[repr(C)]

@@ -16,16 +16,46 @@ use partita_runtime::error::{Error, Result};
 use partita_table::call::{BatchCall, Processed, Signature};
 use partita_table::{Arena, Array, DataType};
 
-use self::binder::{Binder, Declared};
+pub(crate) use self::binder::Binder;
+use self::binder::Declared;
 use self::feed::Feed;
+pub(crate) use self::results::Given;
+use crate::python::PythonInstance;
 use crate::{Component, Context, Instance, Role};
 
 /// Is shown each batch that an instance is about to get.
 pub type Observer = dyn Fn(&BatchInstance, &[Array], usize) + Send + Sync;
 
+/// What an instance says of itself, beside its columns.
+pub(crate) struct Declaration {
+    pub partitions: u32,
+    pub keeps_columns: bool,
+    pub repeats_rows: bool,
+}
+
+enum Callee {
+    Native(Instance),
+    Python(PythonInstance),
+}
+
+impl Callee {
+    fn new(component: &Component, context: &Context, binder: &Binder) -> Result<(Self, Declaration)> {
+        if let Some(module) = &component.0.library.python {
+            let (instance, declaration) = PythonInstance::new(module, component, context.reducers, binder)?;
+            return Ok((Self::Python(instance), declaration));
+        }
+        let instance @ Instance { partitions, flags, .. } = component.create_with(context, Some(binder))?;
+        let (keeps_columns, repeats_rows) = (flags & KEEPS_COLUMNS != 0, flags & REPEATS_ROWS != 0);
+        Ok((Self::Native(instance), Declaration { partitions, keeps_columns, repeats_rows }))
+    }
+}
+
 /// An instance of a batch component.
 pub struct BatchInstance {
-    instance: Instance,
+    callee: Callee,
+    pub component: Component,
+    /// How many partitions a partitioner fills, or 0.
+    pub partitions: u32,
     signature: Signature,
     feeds: Vec<Feed>,
     /// The names that a provisional trial has asked for and the key lacks. It is `None` if it may read any.
@@ -38,13 +68,13 @@ pub struct BatchInstance {
 impl BatchInstance {
     pub fn new(component: &Component, context: &Context, offers: Arc<Offers>) -> Result<Self> {
         let binder = Binder::new(&offers, component);
-        let created = component.create_with(context, Some(&binder));
+        let created = Callee::new(component, context, &binder);
         let Declared { feeds, mut writes, value_names } = binder.finish()?;
-        let instance = created?;
+        let (callee, Declaration { partitions, keeps_columns, repeats_rows }) = created?;
         match (component.role(), writes.len()) {
             (Role::Partitioner, 0) => writes.push((String::new(), DataType::Signed(64))),
             (Role::Function, 1) | (Role::Mapper, 1..) => {}
-            (Role::Mapper, 0) if instance.flags & KEEPS_COLUMNS != 0 || offers.is_provisional => {}
+            (Role::Mapper, 0) if keeps_columns || offers.is_provisional => {}
             (role, count) => {
                 return Err(Error::failed(format!(
                     "{component} declares that it writes {count} columns, which no {role} may"
@@ -55,11 +85,13 @@ impl BatchInstance {
         let signature = Signature {
             reads: feeds.iter().map(|feed| feed.index).collect(),
             writes,
-            keeps_columns: instance.flags & KEEPS_COLUMNS != 0,
-            repeats_rows: instance.flags & REPEATS_ROWS != 0,
+            keeps_columns,
+            repeats_rows,
         };
         Ok(Self {
-            instance,
+            callee,
+            component: component.clone(),
+            partitions,
             signature,
             feeds,
             value_names,
@@ -69,14 +101,15 @@ impl BatchInstance {
         })
     }
 
-    pub fn instance(&self) -> &Instance {
-        &self.instance
+    /// Whether it takes columns whose types it neither states nor sees before a batch comes, as one in Python may.
+    pub fn takes_any_types(&self) -> bool {
+        matches!(self.callee, Callee::Python(_)) && self.feeds.iter().any(|feed| feed.takes_own_type)
     }
 
     /// A new instance that is bound as this one is.
     pub fn twin(&self) -> Result<Self> {
         Self::new(
-            &self.instance.component,
+            &self.component,
             &Context { reducers: self.reducers, ..Context::default() },
             self.offers.clone(),
         )
@@ -110,17 +143,14 @@ impl BatchInstance {
         }
         let named = self.feeds.iter().map(|feed| &*feed.name).zip(arrays);
         let mut processed = results::of_good_rows(named.collect(), rows, failures, |batch| {
-            results::checked(
-                ffi::process(&self.instance, &batch),
-                batch.num_rows(),
-                &self.signature,
-                self.instance.component.role(),
-            )
+            let given = match &self.callee {
+                Callee::Native(instance) => ffi::process(instance, &batch),
+                Callee::Python(instance) => instance.process(&batch, &self.signature.writes),
+            };
+            results::checked(given, batch.num_rows(), &self.signature, self.component.role())
         });
-        for failure in
-            processed.failures.values_mut().filter(|_| self.instance.component.role() == Role::Function)
-        {
-            let message = format_args!("in {}, {failure}", self.instance.component);
+        for failure in processed.failures.values_mut().filter(|_| self.component.role() == Role::Function) {
+            let message = format_args!("in {}, {failure}", self.component);
             *failure = if failure.is_rejection() {
                 partita_sdk::Error::reject(message)
             } else {
@@ -132,7 +162,7 @@ impl BatchInstance {
 
     fn report_guesses(&self) {
         for (name, guess) in self.feeds.iter().filter_map(|feed| Some((&feed.name, feed.guess.as_ref()?))) {
-            self.instance.component.shared().iter().for_each(|shared| shared.guesses.add(name, guess));
+            self.component.shared().iter().for_each(|shared| shared.guesses.add(name, guess));
         }
     }
 }
@@ -146,7 +176,7 @@ impl BatchCall for BatchInstance {
     }
 
     fn process(&mut self, columns: &[Array], rows: usize) -> Processed {
-        if let Some(observer) = self.instance.component.shared().and_then(|shared| shared.observer.get()) {
+        if let Some(observer) = self.component.shared().and_then(|shared| shared.observer.get()) {
             observer(self, columns, rows);
         }
         self.process_unseen(columns, rows)

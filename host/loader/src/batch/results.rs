@@ -9,8 +9,28 @@ use partita_sdk::Error;
 use partita_table::call::{Processed, Signature};
 use partita_table::{Arena, Array, ArrayRef, DataType, arrow_type, foreign, scalar, time};
 
-use super::ffi::Given;
 use crate::Role;
+
+/// What a plugin has given for one batch, unchecked.
+#[derive(Default)]
+pub(crate) struct Given {
+    pub columns: Vec<ArrayRef>,
+    pub sources: Option<Vec<u32>>,
+    pub rejected: Vec<(usize, String)>,
+    /// Why it has failed, and the row that it blames.
+    pub failure: Option<(String, i64)>,
+}
+
+/// The batch of so many `rows` of these columns.
+pub(super) fn batch_of<'a>(columns: impl Iterator<Item = (&'a str, ArrayRef)>, rows: usize) -> RecordBatch {
+    let named = |(name, array): (&str, ArrayRef)| {
+        (Field::new(name.replace('\0', ""), array.data_type().clone(), true), array)
+    };
+    let (fields, arrays): (Vec<_>, _) = columns.map(named).unzip();
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)
+        .expect("every column has these rows")
+}
 
 /// Has `process` work on those of so many `rows` of these columns that have no `failures`, and gives its results for all.
 pub(super) fn of_good_rows(
@@ -19,27 +39,18 @@ pub(super) fn of_good_rows(
     failures: BTreeMap<u32, Error>,
     process: impl FnOnce(RecordBatch) -> Processed,
 ) -> Processed {
-    let batch = |arrays: Vec<ArrayRef>, rows| {
-        let fields = columns
-            .iter()
-            .map(|(name, array)| Field::new(name.replace('\0', ""), array.data_type().clone(), true));
-        let (schema, options) =
-            (Schema::new(Vec::from_iter(fields)), RecordBatchOptions::new().with_row_count(Some(rows)));
-        RecordBatch::try_new_with_options(Arc::new(schema), arrays, &options)
-            .expect("every column has these rows")
-    };
     let take = |array: &ArrayRef, rows: &UInt32Array| {
         arrow_select::take::take(array, rows, None).expect("the array has these rows")
     };
     if failures.is_empty() {
-        return process(batch(columns.iter().map(|(_, array)| array.clone()).collect(), rows));
+        return process(batch_of(columns.into_iter(), rows));
     }
     let good = UInt32Array::from_iter_values((0..rows as u32).filter(|row| !failures.contains_key(row)));
     if good.is_empty() {
         return Processed { failures, ..Processed::default() };
     }
     let Processed { columns: own, sources, failures: own_failures } =
-        process(batch(columns.iter().map(|(_, array)| take(array, &good)).collect(), good.len()));
+        process(batch_of(columns.iter().map(|(name, array)| (*name, take(array, &good))), good.len()));
     let in_all = |row: u32| good.value(row as usize);
     let places = UInt32Array::from_iter(
         (0..rows as u32).map(|row| good.values().binary_search(&row).ok().map(|at| at as u32)),

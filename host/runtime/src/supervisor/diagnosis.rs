@@ -13,6 +13,19 @@ use crate::monitor::{ActiveCall, monitor};
 /// How many threads' calls are listed when none is known to be at fault.
 const SUSPECTS_SHOWN: usize = 4;
 
+/// A phrase for the end of any process.
+pub fn how_it_ended(status: ExitStatus) -> String {
+    match status.signal() {
+        Some(libc::SIGABRT) => "aborted (SIGABRT)".into(),
+        Some(libc::SIGSEGV) => "crashed with a segmentation fault (SIGSEGV)".into(),
+        Some(signal @ (libc::SIGKILL | libc::SIGXCPU | libc::SIGTERM)) => {
+            format!("was killed by {}", signals::name(signal))
+        }
+        Some(signal) => format!("crashed with {}", signals::name(signal)),
+        None => format!("exited with status {}", status.code().unwrap_or_default()),
+    }
+}
+
 pub(super) fn explain_exit(
     status: ExitStatus,
     bad_access: bool,
@@ -21,11 +34,7 @@ pub(super) fn explain_exit(
     let how_it_ended = match status.signal() {
         Some(signal) if STOP_SIGNALS.contains(&signal) => return signals::interruption(signal),
         Some(libc::SIGABRT) if bad_access => "overflowed its stack".into(),
-        Some(libc::SIGABRT) => "aborted (SIGABRT)".into(),
-        Some(libc::SIGSEGV) => "crashed with a segmentation fault (SIGSEGV)".into(),
-        Some(signal @ (libc::SIGKILL | libc::SIGXCPU)) => format!("was killed by {}", signals::name(signal)),
-        Some(signal) => format!("crashed with {}", signals::name(signal)),
-        None => format!("exited with status {}", status.code().unwrap_or_default()),
+        _ => how_it_ended(status),
     };
     let active_calls = monitor().active_calls();
     if let Some(culprit) = active_calls.iter().find(|call| call.crashed) {

@@ -21,6 +21,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use crash::prepare_thread_for_crashes;
+pub use diagnosis::how_it_ended;
 pub use helper::{in_background, undisturbed};
 pub use in_process::{is_debugging, start_debugging};
 pub use late_failure::{check_failures, fail_later};

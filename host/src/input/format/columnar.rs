@@ -44,11 +44,22 @@ pub struct Projection {
     pub filter: Option<GroupFilter>,
 }
 
+impl Projection {
+    /// The header of its records.
+    pub fn preamble(&self) -> Arc<Preamble> {
+        let mut header = Vec::new();
+        row::write(self.names.iter().map(|name| Some(name).filter(|name| !name.is_empty())), &mut header);
+        Preamble::of_header(header).into()
+    }
+}
+
 /// What the splits of a file share.
 struct Shared {
     reader: ColumnarReader,
     /// The index in the file of each column of a record.
     columns: Vec<Option<usize>>,
+    /// How many row groups of a pipe have come before the reader's.
+    first_group: usize,
 }
 
 pub struct ColumnarFile<'f> {
@@ -59,15 +70,19 @@ pub struct ColumnarFile<'f> {
 
 impl<'f> ColumnarFile<'f> {
     pub fn open(selection: Selection<'f>) -> Result<Self> {
-        let Projection { names, filter, .. } = selection.projection;
-        let reader = ColumnarReader::open(selection.file, filter.is_some() && selection.skipped.is_some())?;
+        let with_statistics = selection.projection.filter.is_some() && selection.skipped.is_some();
+        let reader = ColumnarReader::open(selection.file, with_statistics)?;
+        Ok(Self::of_part(selection, reader, 0))
+    }
+
+    /// The row groups of `reader`, which follow so many others.
+    pub fn of_part(selection: Selection<'f>, reader: ColumnarReader, first_group: usize) -> Self {
         let indexes: HashMap<_, _> =
             reader.columns.iter().enumerate().map(|(index, (name, _))| (&**name, index)).collect();
-        let columns = Vec::from_iter(names.iter().map(|name| indexes.get(&**name).copied()));
-        let mut header = Vec::new();
-        row::write(names.iter().map(|name| Some(name).filter(|name| !name.is_empty())), &mut header);
-        let (shared, preamble) = (Shared { reader, columns }, Preamble::of_header(header));
-        Ok(Self { selection, shared: shared.into(), preamble: preamble.into() })
+        let columns =
+            Vec::from_iter(selection.projection.names.iter().map(|name| indexes.get(&**name).copied()));
+        let (shared, preamble) = (Shared { reader, columns, first_group }, selection.projection.preamble());
+        Self { selection, shared: shared.into(), preamble }
     }
 
     /// The records of the row groups that start in these bytes.
@@ -228,8 +243,10 @@ impl ColumnarSplit<'_> {
                 Some((index, (others > 0).then_some(some)))
             });
             let Some((index, some)) = next else { return Ok(Some(false)) };
-            let (mut span, mut offset) =
-                (shared.reader.row_groups()[index].clone(), index as u64 * GROUP_OFFSET);
+            let (mut span, mut offset) = (
+                shared.reader.row_groups()[index].clone(),
+                (shared.first_group + index) as u64 * GROUP_OFFSET,
+            );
             if let Some(some) = &some {
                 (span.rows, offset) =
                     (span.rows.start + some.start..span.rows.start + some.end, offset + some.start);

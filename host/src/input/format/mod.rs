@@ -4,6 +4,7 @@
 //! Text comes in two kinds: [`seekable`] text can be entered anywhere, and a [`stream`] must be read from
 //! its start. A [`columnar`] file has batches, or makes lines of its rows. To add a format, implement [`OpenFile`] and choose it in [`open`].
 
+pub mod arrow_pipe;
 pub mod columnar;
 mod seekable;
 mod stream;
@@ -70,7 +71,9 @@ pub struct Selection<'f> {
 
 /// Opens a file in its format, and reads what stands above its records.
 pub fn open<'f>(selection: Selection<'f>, buffer: &mut Buffer) -> Result<Box<dyn OpenFile<'f> + 'f>> {
-    Ok(if selection.file.columnar.is_some() {
+    Ok(if selection.file.columnar.is_some() && selection.file.is_pipe() {
+        Box::new(arrow_pipe::ArrowPipe::open(selection, false)?)
+    } else if selection.file.columnar.is_some() {
         Box::new(columnar::ColumnarFile::open(selection)?)
     } else if selection.file.is_stream() {
         Box::new(stream::Stream::open(selection, buffer)?)

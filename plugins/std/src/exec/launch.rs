@@ -54,12 +54,16 @@ impl Launcher {
     pub fn start(&self, command: &[String]) -> Result<Script> {
         let name = format!("`{}`", command.join(" "));
         let cannot_start = |cause| Error::new(format_args!("cannot start {name}: {cause}"));
-        let (child, guard) = self.spawn(command).map_err(cannot_start)?;
-        Script::new(name, child, guard, self.ignores_status)
+        let (child, guard, side_folder) = self.spawn(command).map_err(cannot_start)?;
+        Script::new(name, child, guard, side_folder, self.ignores_status)
     }
 
-    fn spawn(&self, command: &[String]) -> io::Result<(Child, Guard)> {
-        let (mut guard, own) = Guard::start(&self.temp)?;
+    /// Also gives the folder in which the script is told to put the files that Hadoop would add to the result.
+    fn spawn(&self, command: &[String]) -> io::Result<(Child, Guard, PathBuf)> {
+        let own = tempfile::TempDir::with_prefix_in("partita-script-", &self.temp)?;
+        let (mut guard, own) = (Guard::start(Some(own.path()))?, own.keep());
+        let side_folder = own.join("output");
+        fs::create_dir(&side_folder)?;
         let is_shared = self.files.is_none() && self.job_folder.is_dir();
         let folder = if is_shared { self.job_folder.clone() } else { self.fill(own.join("work"), command)? };
         let words = program_words(&command[0], [&folder, &self.job_folder])?;
@@ -69,9 +73,9 @@ impl Launcher {
             .args(&command[1..])
             .current_dir(&folder)
             .env("PWD", &folder)
-            .envs(SIDE_FOLDER.map(|name| (name, &guard.side_folder)))
+            .envs(SIDE_FOLDER.map(|name| (name, &side_folder)))
             .envs(&self.environment.variables);
-        script.process_group(guard.process.id().cast_signed());
+        script.process_group(guard.group());
         let child = spawn_copied(script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
         let missing = |cause: io::Error| match cause.kind() {
             io::ErrorKind::NotFound => {
@@ -81,7 +85,7 @@ impl Launcher {
         };
         let child = child.map_err(missing)?;
         guard.tell(child.id());
-        Ok((child, guard))
+        Ok((child, guard, side_folder))
     }
 
     /// Fills a new folder with the script's files, and with links to whatever else of the job's folder its `command` names.

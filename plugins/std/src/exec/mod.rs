@@ -13,6 +13,7 @@ mod standard_error;
 
 use combiner::Combiner;
 use environment::Task;
+pub use guard::Guard;
 use launch::Launcher;
 pub use lines::LineEnds;
 use lines::Splitter;

@@ -4,6 +4,7 @@
 use std::io::{ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -36,6 +37,7 @@ pub struct Script {
     /// How it has ended, once it has.
     status: Option<ExitStatus>,
     guard: Option<Guard>,
+    side_folder: PathBuf,
     ignores_status: bool,
     /// Each pipe is `None` once it is closed.
     input: Option<ChildStdin>,
@@ -49,7 +51,13 @@ pub struct Script {
 
 impl Script {
     /// Takes over a `child` that has all three pipes.
-    pub fn new(name: String, mut child: Child, guard: Guard, ignores_status: bool) -> Result<Self> {
+    pub fn new(
+        name: String,
+        mut child: Child,
+        guard: Guard,
+        side_folder: PathBuf,
+        ignores_status: bool,
+    ) -> Result<Self> {
         let this = Self {
             name,
             input: child.stdin.take(),
@@ -58,6 +66,7 @@ impl Script {
             child,
             status: None,
             guard: Some(guard),
+            side_folder,
             ignores_status,
             unsent: Vec::new(),
             piece: vec![0; PIECE],
@@ -182,7 +191,12 @@ impl Script {
 
     /// Ends what a script that has exited has left running, and reads what is still in its pipes.
     fn end(&mut self, status: ExitStatus, out: &mut Output) -> Result {
-        let side_file = self.guard.as_ref().and_then(Guard::side_file);
+        let side_file = std::fs::read_dir(&self.side_folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name())
+            .min();
         (self.input, self.guard) = (None, None);
         // A process that has left the group may go on writing, so this reads no more than a pipe can hold.
         for _ in 0..16 {
