@@ -1,6 +1,7 @@
 """The results as a table, as JSON and as a chart."""
 
 import json
+import math
 import statistics
 from html import escape
 
@@ -26,17 +27,6 @@ from workloads import (
 )
 
 Rows = list[list[str]]
-
-COLOURS = {
-    Program.PARTITA: "#0969da",
-    Program.DUCKDB: "#bf8700",
-    Program.POLARS: "#8c959f",
-    Program.CLICKHOUSE: "#bc4c00",
-    Program.NUMPY: "#8c959f",
-    Program.DELTALAKE: "#bc4c00",
-    Program.GNU_SORT: "#57606a",
-    Program.PIPELINE: "#57606a",
-}
 
 
 def seconds(value: float) -> str:
@@ -171,29 +161,28 @@ def as_json(results: list[Result], about: dict[str, str], scale: float, memory: 
 
 
 def chart(results: list[Result]) -> str:
-    """A bar for each program on each workload. Hadoop is left out: it would dwarf the rest."""
-    width, left, longest, pitch, gap = 820, 190, 480, 16, 12
-    groups = [
-        (result.name, [timing for program in COLOURS if (timing := result.named(program.value))])
-        for result in races(results)
+    """A bar for each race, from 1 to Partita's ratio on a scale of logarithms. Hadoop would dwarf the rest."""
+    width, one, doubling, pitch, top = 720, 400, 95, 15, 40
+    raced = [
+        each
+        for each in races(results)
+        if any(peer.contender.program is not Program.HADOOP for peer in each.peers)
     ]
-    groups = [(name, timings) for name, timings in groups if len(timings) > 1]
-    slowest = max((timing.median for _, timings in groups for timing in timings), default=1)
-    title = "Median seconds; shorter is faster"
-    marks, y = [f'<text x="{left}" y="22" font-weight="bold">{title}</text>'], 36
-    for name, timings in groups:
-        marks.append(f'<text x="{left - 10}" y="{y + 11}" text-anchor="end">{escape(name)}</text>')
-        for timing in timings:
-            length, colour = longest * timing.median / slowest, COLOURS[timing.contender.program]
-            label = f"{seconds(timing.median)} {timing.contender.name}"
-            marks.append(
-                f'<rect x="{left}" y="{y}" width="{length:.1f}" height="{pitch - 3}" fill="{colour}"/>'
-            )
-            marks.append(f'<text x="{left + length + 6:.1f}" y="{y + 11}">{escape(label)}</text>')
-            y += pitch
-        y += gap
+    title = "Times as fast as the fastest peer; left of the line, Partita is slower"
+    marks = [f'<text x="{width / 2}" y="22" text-anchor="middle" font-weight="bold">{title}</text>']
+    for place, result in enumerate(sorted(raced, key=lambda each: -each.ratio)):
+        y, length = top + place * pitch, doubling * max(-2.5, min(3, math.log2(result.ratio)))
+        peer = min(result.peers, key=lambda each: each.median).contender.name
+        colour, label_x = ("#0969da", one + length + 6) if length > 0 else ("#bc4c00", one + 6)
+        marks += [
+            f'<text x="10" y="{y + 10}">{escape(result.name)}</text>',
+            f'<rect x="{one + min(0, length):.1f}" y="{y}" width="{abs(length):.1f}" height="12" fill="{colour}"/>',
+            f'<text x="{label_x:.1f}" y="{y + 10}">{result.ratio:.2f} {escape(peer)}</text>',
+        ]
+    height = top + len(raced) * pitch + 10
+    marks.append(f'<path d="M{one} {top - 6}V{height - 6}" stroke="#1f2328"/>')
     opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{y}" viewBox="0 0 {width} {y}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
         'role="img" font-family="sans-serif" font-size="12" fill="#1f2328">'
     )
     background = '<rect width="100%" height="100%" fill="#fff"/>'

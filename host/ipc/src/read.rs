@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::{ArrayRef, NullArray};
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{read_dictionary, read_record_batch};
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::{Field, Schema, SchemaRef};
 use partita_parquet::{Annotations, Error, RandomAccess, Result, RowGroupSpan, catching, check_times};
 use partita_table::{Batch, DataType, arrow_type, foreign};
 
@@ -139,6 +139,11 @@ impl Reader {
         let schema = catching(|| Source { file: &*file, len }.visit(add))?;
         let store = Store::File(Seekable { file, len, starts, dictionaries: Mutex::default() });
         Ok(Self { schema: schema.into(), spans, store })
+    }
+
+    /// One with no columns and no rows.
+    pub fn empty() -> Self {
+        Self::of_held(Schema::empty().into(), Vec::new(), Vec::new())
     }
 
     pub(crate) fn of_held(schema: SchemaRef, spans: Vec<RowGroupSpan>, held: Vec<Encoded>) -> Self {

@@ -10,84 +10,9 @@ use partita_table::notation::Notation;
 
 use super::build_output::{output, place_rows};
 use super::build_steps;
+use super::keys::{COMPARATOR, COMPONENT, INPUT, Keys, OUTPUT, TOP};
 use super::tree::{Content, Node};
 use super::{ComponentUse, Format, Input, InputPath, Job, JobOption, Overrides, Reducers};
-
-/// The keys that one kind of table takes. `location` tells the user where such a table goes.
-pub(super) struct Keys {
-    location: &'static str,
-    names: &'static [&'static str],
-}
-
-const TOP: Keys = Keys {
-    location: "at the top of the file, before any [table]",
-    names: &[
-        "reducers",
-        "plugins",
-        "input",
-        "mapper",
-        "partitioner",
-        "comparator",
-        "reducer",
-        "step",
-        "output",
-    ],
-};
-pub(super) const STEP: Keys = Keys {
-    location: "under [[step]]",
-    names: &["name", "reducers", "input", "mapper", "partitioner", "comparator", "reducer"],
-};
-const INPUT: Keys = Keys {
-    location: "under [input]",
-    names: &[
-        "paths",
-        "step",
-        "format",
-        "quote",
-        "escape",
-        "null",
-        "types",
-        "skip_lines",
-        "header",
-        "encoding",
-        "max_bad_records",
-        "split_size",
-        "split_compressed",
-        "max_record_size",
-        "version",
-        "mapper",
-    ],
-};
-pub(super) const OUTPUT: Keys = Keys {
-    location: "under [output]",
-    names: &[
-        "path",
-        "format",
-        "write",
-        "separator",
-        "header",
-        "by_key",
-        "partition_by",
-        "keep_partition_columns",
-        "bucket_by",
-        "buckets",
-        "cluster_by",
-        "bloom",
-        "row_group_size",
-        "max_rows",
-        "max_size",
-        "shards",
-        "skip_empty",
-        "short_names",
-        "compress",
-        "sync",
-    ],
-};
-const COMPARATOR: Keys = Keys { location: "under [comparator]", names: &["keys", "separator"] };
-const COMPONENT: Keys = Keys {
-    location: "under [mapper], [partitioner] or [reducer]",
-    names: &["use", "with", "version", "sha256"],
-};
 
 pub(super) fn job(root: &Node, overrides: &Overrides) -> Result<Job> {
     check_keys(root, &TOP)?;
@@ -143,20 +68,20 @@ pub(super) fn read<'a, T>(
 }
 
 pub(super) fn check_keys(table: &Node, keys: &Keys) -> Result<()> {
-    let Some(unknown) = table.entries()?.iter().find(|entry| !keys.names.contains(&&*entry.key)) else {
+    let Some(unknown) = table.entries()?.iter().find(|entry| !keys.has(&entry.key)) else {
         return Ok(());
     };
     let key = text::excerpt(unknown.key.as_bytes());
-    let nearest = text::nearest(&key, keys.names.iter().copied());
-    let elsewhere = [TOP, INPUT, OUTPUT, COMPONENT].into_iter().find(|other| other.names.contains(&&*key));
+    let nearest = text::nearest(&key, keys.names());
+    let elsewhere = [TOP, INPUT, OUTPUT, COMPONENT].into_iter().find(|other| other.has(&key));
     let help = match (nearest, elsewhere) {
         (Some(name), _) if is_one_letter_off(name, &key) => format!("did you mean `{name}`?"),
-        (_, Some(other)) if keys.names != COMPONENT.names || other.names == TOP.names => {
+        (_, Some(other)) if *keys != COMPONENT || other == TOP => {
             format!("`{key}` belongs {}", other.location)
         }
         (Some(name), None) => format!("did you mean `{name}`?"),
-        _ if keys.names == COMPONENT.names => format!("options go in `with`: with = {{ {key} = ... }}"),
-        _ => format!("the keys here are `{}`", keys.names.join("`, `")),
+        _ if *keys == COMPONENT => format!("options go in `with`: with = {{ {key} = ... }}"),
+        _ => format!("the keys here are `{}`", Vec::from_iter(keys.names()).join("`, `")),
     };
     let within = if table.key.is_empty() { String::new() } else { format!(" in [{}]", table.key) };
     Err(Error::usage(format!("unknown key `{key}`{within}")).at(&unknown.key_place()).help(help))

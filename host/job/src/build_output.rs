@@ -6,7 +6,8 @@ use partita_runtime::error::Result;
 use partita_runtime::limits::{MAX_PARTITION_COLUMNS, MAX_REDUCERS, MAX_SHARDS};
 use partita_std::limits::MAX_COLUMNS;
 
-use super::build::{OUTPUT, check_keys, read};
+use super::build::{check_keys, read};
+use super::keys::OUTPUT;
 use super::output::{Stated, is_delimiter};
 use super::tree::Node;
 use super::{

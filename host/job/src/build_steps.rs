@@ -4,7 +4,8 @@ use partita_runtime::error::{Place, Result};
 use partita_runtime::limits::MAX_STEPS;
 use partita_runtime::text;
 
-use super::build::{STEP, check_keys, inputs, mapper, read, step};
+use super::build::{check_keys, inputs, mapper, read, step};
+use super::keys::STEP;
 use super::tree::Node;
 use super::{Format, Input, InputPath, Job, Overrides};
 

@@ -11,6 +11,7 @@ mod build_output;
 mod build_steps;
 mod flags;
 mod format;
+mod keys;
 mod layout;
 mod location;
 mod model;
@@ -24,6 +25,7 @@ use std::path::Path;
 
 pub use flags::FlagJob;
 pub use format::Format;
+pub use keys::ALL_KEYS;
 pub use layout::{TableLayout, copies_rows};
 pub use location::locate;
 pub use model::{ComponentUse, Input, InputPath, Job, JobOption, Reducers};

@@ -56,6 +56,8 @@ pub enum Reducers {
     Count(u32),
     /// As many as the partitioner declares.
     Auto,
+    /// The same, or one if it declares none.
+    AutoOrOne,
 }
 
 /// A component that the job names in `use`, with its options from `with`.

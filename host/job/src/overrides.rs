@@ -18,8 +18,8 @@ pub struct Overrides {
     /// Read this file, folder or glob instead of the job's `paths`; `-` is standard input. Repeatable
     #[arg(long, value_name = "PATH")]
     pub input: Vec<PathBuf>,
-    /// Write to this folder instead of the job's `output.path`; `-` is standard output
-    #[arg(short, long, value_name = "DIR")]
+    /// Write the result to this folder; `-` is standard output
+    #[arg(short, long, value_name = "DIR", long_help = include_str!("help/output.txt"))]
     pub output: Option<PathBuf>,
     /// Use this many reducers: a number, 0 for a map-only job, or `auto`
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -28,7 +28,7 @@ pub struct Overrides {
     #[arg(long, value_name = "DIR")]
     pub plugins: Vec<PathBuf>,
     /// Set any key of the job, as in `output.sync=false`. Repeatable
-    #[arg(long, value_name = "KEY=VALUE")]
+    #[arg(long, value_name = "KEY=VALUE", long_help = include_str!("help/set.txt"))]
     pub set: Vec<String>,
 }
 

@@ -1,6 +1,6 @@
 """Streams a frame to the command as Arrow IPC."""
 
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 try:
@@ -25,9 +25,13 @@ def open_frame(frame: Any) -> pa.RecordBatchReader:
 
 def send(batches: pa.RecordBatchReader, pipe: IO[bytes]) -> None:
     """After an exception the stream has no end, so the command cannot take a part for the whole."""
-    schema = pa.schema(map(without_views, batches.schema), batches.schema.metadata)
-    writer, rows = pa.ipc.new_stream(pipe, schema), FIRST_SLICE_ROWS
-    for batch in batches:
+    first = list(islice(batches, 2))
+    schema, rows = batches.schema, sum(map(len, first))
+    # A small frame goes as it is, since the first cast takes longer than its whole run.
+    if len(first) > 1 or sum(batch.get_total_buffer_size() for batch in first) > SLICE_BYTES:
+        schema, rows = pa.schema(map(without_views, schema), schema.metadata), FIRST_SLICE_ROWS
+    writer = pa.ipc.new_stream(pipe, schema)
+    for batch in chain(first, batches):
         while len(batch):
             part, batch = batch.slice(0, rows), batch.slice(rows)
             part = part if schema == part.schema else part.cast(schema)

@@ -1,4 +1,22 @@
 //! Divides the memory budget among the workers, and each worker's share among its buffers.
+//!
+//! `--memory` is divided evenly among the workers, at least 4 MiB each; a smaller budget gets fewer
+//! workers. Three quarters of a share is the store, with its sort entries or its combiner's index and
+//! heaps. The rest holds the input, the batches and the aggregator while mapping, and the spills' blocks and waiting
+//! output while reducing.
+//!
+//! The share also sets how many threads work on one compressed file: at least one, and at most one for
+//! each worker.
+//!
+//! | Threads that | Each takes | One for each |
+//! |---|---|---|
+//! | decompress a file's members | 16 MiB | 32 MiB of the input that a worker may read ahead, which is a sixth of its share |
+//! | compress a reducer's part file | 2 MiB | 2 MiB of a worker's waiting output, which is an eighth of its share. With four or more tasks for each worker, a file gets one thread |
+//!
+//! Outside the budget are the program itself, the page cache, what plugins allocate, decompressors'
+//! windows, and the copies of a record that is larger than the buffers it
+//! passes through. One that outgrows the store is spilled at once, and fewer workers then merge and
+//! reduce, so that it does not cost every worker its size.
 
 /// The size of each of a worker's buffers, in bytes unless it says otherwise.
 ///

@@ -3,6 +3,12 @@
 //! Each works on the run's own folder, once that has a link or a placeholder for every file of the table. It finds rows with a
 //! [scan](crate::engine::Scan), and has a job write their files again without them. The committer then makes the table what the
 //! folder is, so nothing here knows of buckets or of Delta's log.
+//!
+//! 1. An upsert first appends its rows, as any job does.
+//! 2. A scan finds the positions of the rows that must go. A deletion's has the condition. An upsert's reads the key columns, within the
+//!    bounds of the new keys, and compares hashes of 128 bits. Where those outgrow the budget, both sides are spilled in parts.
+//! 3. A job copies each affected file without those positions, so order and partition need no shuffle. Delta's deletion vectors are read
+//!    the same way. A compaction is that job with several files for each result, and the table's order.
 
 mod compact;
 mod delete;

@@ -67,9 +67,10 @@ fn route(job: Job, keys: &[&[u8]], value: &[u8]) -> Result<Vec<Result<u32>>> {
 
 /// The text of a value that has those of its columns that a `key` has too, since a partitioner may read them in either.
 fn value_of_key(key: &[u8], key_schema: &Schema, value_schema: &Schema) -> Vec<u8> {
-    let fields = Vec::from_iter(key_schema.columns.iter().zip(key.splitn(key_schema.columns.len(), |byte| *byte == b'\t')));
-    let field = |column: &Column| {
-        fields.iter().find(|(own, _)| own.name == column.name).map_or(&[][..], |own| own.1)
-    };
+    let fields = Vec::from_iter(
+        key_schema.columns.iter().zip(key.splitn(key_schema.columns.len(), |byte| *byte == b'\t')),
+    );
+    let field =
+        |column: &Column| fields.iter().find(|(own, _)| own.name == column.name).map_or(&[][..], |own| own.1);
     Vec::from_iter(value_schema.columns.iter().map(field)).join(&b'\t')
 }

@@ -12,7 +12,7 @@ pub struct Args {
     #[command(flatten)]
     table: TableArgs,
     /// How many rows to show
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 10, help_heading = None)]
     rows: usize,
     /// Set a key of a job's `[input]` or `[mapper]`, as in `input.skip_lines=2`. Repeatable
     #[arg(long, value_name = "KEY=VALUE")]

@@ -1,5 +1,5 @@
 //! The command line: one module for each command. A command declares its flags, and hands them to the
-//! module that does the work. The doc comments on flags and commands are the text of `--help`.
+//! module that does the work. The doc comments on flags and commands are the text of `--help`, with the files in `help`.
 
 mod check;
 mod completions;
@@ -8,6 +8,7 @@ mod in_place;
 mod job_args;
 mod new;
 mod plugins;
+mod reference;
 mod resources;
 mod run;
 mod split;
@@ -27,7 +28,7 @@ use partita_runtime::{supervisor, text};
 
 use crate::spark;
 
-/// Runs MapReduce jobs, written in TOML, with components from compiled plugins.
+/// Lays out tables in folders and files, and runs MapReduce jobs with plugins.
 #[derive(Parser)]
 #[command(name = "partita", version)]
 #[command(after_help = "Exit status: 0 done, 1 the job failed, 2 the job file or the command line is wrong.")]
@@ -35,13 +36,13 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Show only errors
-    #[arg(short, long, global = true, conflicts_with = "verbose", display_order = 100)]
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Messages")]
     quiet: bool,
     /// Show debug lines too; twice for trace lines
-    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 100)]
+    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "Messages")]
     verbose: u8,
     /// Call plugins in this very process, loaded from their own files, so that a debugger can stop in them
-    #[arg(long, global = true, display_order = 100)]
+    #[arg(long, global = true, help_heading = "Messages")]
     debug: bool,
     /// Write an error to this file in place of standard error, which may then be a terminal. It is for the Python package
     #[arg(long, hide = true, value_name = "FILE")]
@@ -51,33 +52,47 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a job
+    #[command(after_long_help = reference::job_keys())]
     Run(run::Args),
     /// Divide a table into folders and files, with no job file
+    #[command(after_help = include_str!("help/split.txt"))]
     Split(Box<split::Args>),
     /// Remove rows from a table, in place
+    #[command(after_long_help = include_str!("help/delete.txt"))]
     Delete(in_place::DeleteArgs),
     /// Merge a table's small files, in place
+    #[command(after_long_help = include_str!("help/compact.txt"))]
     Compact(in_place::CompactArgs),
     /// Remove the files that only old versions of a Delta table have
+    #[command(after_long_help = include_str!("help/vacuum.txt"))]
     Vacuum(in_place::VacuumArgs),
     /// Run scripts with the command line of Hadoop Streaming
+    #[command(after_long_help = include_str!("help/streaming.txt"))]
     Streaming(Box<streaming::Args>),
     /// Show the columns, types and first rows of a table
     Head(head::Args),
     /// Validate a job, and foretell its partitions from a sample; writes nothing
+    #[command(after_long_help = include_str!("help/check.txt"))]
     Check(check::Args),
     /// Print the partition that each key goes to
+    #[command(after_long_help = include_str!("help/which.txt"))]
     Which(which::Args),
     /// List the plugins that are found, with their components and options
+    #[command(after_long_help = include_str!("help/plugins.txt"))]
     Plugins(plugins::Args),
     /// Make a plugin project, with a job and sample data
     New(new::Args),
     /// Replace a plugin project's copy of the SDK or the C header with this version's
     Upgrade(upgrade::Args),
-    /// Test a compiled plugin against the contract
+    /// Test a plugin against the contract
+    #[command(after_long_help = include_str!("help/verify.txt"))]
     Verify(crate::verify::Request),
     /// Print a completion script for a shell
+    #[command(after_long_help = include_str!("help/completions.txt"))]
     Completions(completions::Args),
+    /// Print the manual's reference page
+    #[command(hide = true)]
+    Reference,
     /// Run one task for `partita run --spark`
     #[command(hide = true)]
     SparkTask(spark::TaskArgs),
@@ -112,6 +127,7 @@ pub fn main() -> ExitCode {
         Command::Upgrade(args) => upgrade::run(args),
         Command::Verify(args) => crate::verify::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Reference => reference::run(),
         Command::SparkTask(args) => spark::run_task(&args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -10,8 +10,8 @@ use crate::scaffold::{self, Language};
 pub struct Args {
     /// The folder to make. Its last part is the plugin's name
     name: PathBuf,
-    /// The plugin's language
-    #[arg(long, value_enum, default_value_t = Language::Rust, ignore_case = true)]
+    /// The plugin's language: rust, c or python
+    #[arg(long, value_enum, default_value_t = Language::Rust, ignore_case = true, hide_possible_values = true)]
     lang: Language,
 }
 

@@ -16,7 +16,7 @@ pub struct ResourceArgs {
     /// The memory budget, as in `256MiB` [default: half of the machine's or the container's]
     #[arg(long, value_name = "SIZE", value_parser = memory_budget)]
     memory: Option<u64>,
-    /// Put temporary files in this folder [default: beside the output]
+    /// Put temporary files in this folder [default: beside the output, or else TMPDIR]
     #[arg(long, value_name = "DIR")]
     temp: Option<PathBuf>,
     /// Neither fold nor drop values before the reducer; the output is the same

@@ -21,6 +21,7 @@ pub struct Args {
 
 /// The flags that say how to run a job, whatever it is.
 #[derive(clap::Args)]
+#[command(next_help_heading = "If the output exists")]
 pub struct RunArgs {
     /// Replace an earlier result, once the new one is whole
     #[arg(long, group = "existing")]
@@ -43,11 +44,12 @@ pub struct RunArgs {
 
 /// The flags that say where a job runs, with what, and where its figures go.
 #[derive(clap::Args)]
+#[command(next_help_heading = "Running")]
 pub struct ExecutionArgs {
     #[command(flatten)]
     resources: ResourceArgs,
     /// Write the run's figures to this file as JSON; `-` is standard output
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", long_help = include_str!("help/report.txt"))]
     report: Option<PathBuf>,
     #[command(flatten)]
     spark: spark::Flags,

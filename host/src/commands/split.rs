@@ -14,84 +14,90 @@ use crate::{check, engine, run};
 
 #[derive(clap::Args)]
 #[command(mut_arg("paths", |paths| paths.required_unless_present("input")))]
-#[command(mut_arg("output", |output| output.required(true).help("The result's folder; `-` is standard output")))]
+#[command(mut_arg("output", |output| output.required(true)))]
+#[command(mut_arg("reducers", |reducers| reducers.help_heading("Partitions")))]
 #[command(mut_arg("input", |input| input.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     table: TableArgs,
-    /// Add a column in SQL, as in `year(date) AS year`. Repeatable
-    #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true)]
-    column: Vec<String>,
     /// Keep only the rows for which this condition in SQL holds
-    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    #[arg(
+        long = "where",
+        value_name = "CONDITION",
+        allow_hyphen_values = true,
+        help_heading = "Rows and columns"
+    )]
     condition: Option<String>,
+    /// Add a column in SQL, as in `year(date) AS year`. Repeatable
+    #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true, help_heading = "Rows and columns")]
+    column: Vec<String>,
     /// Keep only these columns, in this order, and those of --by. One may be `EXPRESSION AS NAME`
-    #[arg(long, value_name = "COLUMNS", allow_hyphen_values = true)]
+    #[arg(long, value_name = "COLUMNS", allow_hyphen_values = true, help_heading = "Rows and columns")]
     select: Vec<String>,
     /// Leave out these columns
-    #[arg(long, value_name = "COLUMNS")]
+    #[arg(long, value_name = "COLUMNS", help_heading = "Rows and columns")]
     drop: Vec<String>,
-    /// Make a folder for each value of these columns, as in `year=2013/month=1`. One may be `EXPRESSION AS NAME`
-    #[arg(long, value_name = "COLUMNS", allow_hyphen_values = true)]
-    by: Vec<String>,
-    /// Write the columns of --by into the files too
-    #[arg(long, requires = "by")]
-    keep_partition_columns: bool,
-    /// Sort the rows of each file by these columns or calls; each may end in :desc
-    #[arg(long, value_name = "COLUMNS")]
-    order_by: Vec<String>,
-    /// Order the rows so that a filter on any of these 2 to 4 columns skips most files
-    #[arg(long, value_name = "COLUMNS")]
-    cluster_by: Vec<String>,
-    /// Hash these columns into Spark's buckets
-    #[arg(long, value_name = "COLUMNS")]
-    bucket_by: Vec<String>,
-    /// The number of those buckets
-    #[arg(long, value_name = "N")]
-    buckets: Option<i64>,
-    /// Give these columns bloom filters, in Parquet
-    #[arg(long, value_name = "COLUMNS")]
-    bloom: Vec<String>,
-    /// Put this many rows in each row group of Parquet [default: about 10 MiB of them]
-    #[arg(long, value_name = "N")]
-    row_group_size: Option<i64>,
     /// A plugin's mapper of typed rows, which comes before --column and --where
-    #[arg(long, value_name = "PLUGIN.COMPONENT")]
+    #[arg(long, value_name = "PLUGIN.COMPONENT", help_heading = "Rows and columns")]
     mapper: Option<String>,
     /// Give that mapper an option, as in `tier="gold"`. Repeatable
-    #[arg(long, value_name = "OPTION=VALUE", requires = "mapper")]
+    #[arg(long, value_name = "OPTION=VALUE", requires = "mapper", help_heading = "Rows and columns")]
     mapper_with: Vec<String>,
-    /// The output's format: csv, jsonl, parquet, arrow or delta [default: the input's]
-    #[arg(long)]
-    format: Option<String>,
-    /// zstd, gzip, snappy or none [default: zstd for Parquet, else none]
-    #[arg(long, value_name = "CODEC")]
-    compress: Option<String>,
+    /// Make a folder for each value of these columns, as in `year=2013/month=1`. One may be `EXPRESSION AS NAME`
+    #[arg(long, value_name = "COLUMNS", allow_hyphen_values = true, help_heading = "Folders and files")]
+    by: Vec<String>,
+    /// Write the columns of --by into the files too
+    #[arg(long, requires = "by", help_heading = "Folders and files")]
+    keep_partition_columns: bool,
+    /// Sort the rows of each file by these columns or calls; each may end in :desc
+    #[arg(long, value_name = "COLUMNS", help_heading = "Folders and files")]
+    order_by: Vec<String>,
+    /// Order the rows so that a filter on any of these 2 to 4 columns skips most files
+    #[arg(long, value_name = "COLUMNS", help_heading = "Folders and files")]
+    cluster_by: Vec<String>,
     /// Write this many files, whose rows differ in number by at most one
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Folders and files")]
     shards: Option<i64>,
     /// Start a new file after this many rows
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Folders and files")]
     max_rows: Option<i64>,
     /// Keep each file within this size, as in `128MiB`
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", help_heading = "Folders and files")]
     max_size: Option<String>,
     /// Group rows by these columns, and let the partitioner pick each group's file among --reducers
-    #[arg(long, value_name = "COLUMNS")]
+    #[arg(long, value_name = "COLUMNS", help_heading = "Partitions")]
     key: Vec<String>,
-    /// The partitioner, as in `std.kafka` [default: std.hash]
-    #[arg(long, value_name = "PLUGIN.COMPONENT")]
+    /// The partitioner, as in `std.kafka`. One that declares its partitions needs no --reducers [default: std.hash]
+    #[arg(long, value_name = "PLUGIN.COMPONENT", help_heading = "Partitions")]
     partitioner: Option<String>,
     /// Give the partitioner an option, as in `type="long"`. Repeatable
-    #[arg(long, value_name = "OPTION=VALUE", requires = "partitioner")]
+    #[arg(long, value_name = "OPTION=VALUE", requires = "partitioner", help_heading = "Partitions")]
     with: Vec<String>,
-    /// Print the job as TOML, and do not run it
-    #[arg(long)]
-    print_job: bool,
+    /// Hash these columns into Spark's buckets
+    #[arg(long, value_name = "COLUMNS", help_heading = "Partitions")]
+    bucket_by: Vec<String>,
+    /// The number of those buckets
+    #[arg(long, value_name = "N", help_heading = "Partitions")]
+    buckets: Option<i64>,
+    /// The output's format: csv, jsonl, parquet, arrow or delta [default: the input's]
+    #[arg(long, help_heading = "Format")]
+    format: Option<String>,
+    /// zstd, gzip, snappy or none [default: zstd for Parquet, else none]
+    #[arg(long, value_name = "CODEC", help_heading = "Format")]
+    compress: Option<String>,
+    /// Give these columns bloom filters, in Parquet
+    #[arg(long, value_name = "COLUMNS", help_heading = "Format")]
+    bloom: Vec<String>,
+    /// Put this many rows in each row group of Parquet [default: about 10 MiB of them]
+    #[arg(long, value_name = "N", help_heading = "Format")]
+    row_group_size: Option<i64>,
     /// Foretell the folders and partitions from a sample, as `partita check` does, or count what --upsert would do, and write nothing
-    #[arg(long, conflicts_with = "print_job")]
+    #[arg(long, conflicts_with = "print_job", help_heading = "Running")]
     check: bool,
-    #[command(flatten)]
+    /// Print the job as TOML, and do not run it
+    #[arg(long, help_heading = "Running")]
+    print_job: bool,
+    #[command(flatten, next_help_heading = None)]
     overrides: Overrides,
     #[command(flatten)]
     run: RunArgs,
@@ -201,17 +207,20 @@ pub(super) fn column_entries(lists: &[String]) -> (Vec<String>, Vec<String>) {
 pub fn run(mut args: Args) -> Result<()> {
     let mut flags = args.job()?;
     args.overrides.input.splice(..0, args.table.paths);
-    if args.partitioner.is_some() && !args.overrides.sets_reducers() {
+    let asks_partitioner = args.partitioner.is_some() && !args.overrides.sets_reducers();
+    if args.print_job {
         let job = flags.clone().build(&args.overrides)?;
-        // Any fault in the partitioner shows again in the run.
-        if supervise(Options::default(), || engine::declared_partitions(&job)).is_ok_and(|count| count > 0) {
+        let declared = || supervise(Options::default(), || engine::declared_partitions(&job));
+        // Any fault in the partitioner shows when the job is run.
+        if asks_partitioner && declared().is_ok_and(|count| count > 0) {
             flags.set_text("reducers", "--partitioner", "auto")?;
         }
-    }
-    if args.print_job {
         return console::print(flags.text(&args.overrides)?);
     }
-    let (job, request) = (flags.build(&args.overrides)?, args.run.request("split".into()));
+    let (mut job, request) = (flags.build(&args.overrides)?, args.run.request("split".into()));
+    if asks_partitioner && !job.states_reducers {
+        job.reducers = Reducers::AutoOrOne;
+    }
     let has_key = job.inputs[0].mapper.option("key").is_some() || args.mapper.is_some();
     if job.reducers == Reducers::Count(0) && !args.key.is_empty() && !job.output.by_key {
         log::warn!("with 0 reducers, --key groups nothing: leave out --reducers 0");

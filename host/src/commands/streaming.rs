@@ -9,7 +9,7 @@ use crate::{run, streaming};
 
 #[derive(clap::Args)]
 #[command(mut_arg("input", |input| input.required(true).num_args(1..).help("Files, folders or globs, with commas between them. Repeatable")))]
-#[command(mut_arg("output", |output| output.required(true).help("The result's folder; `-` is standard output")))]
+#[command(mut_arg("output", |output| output.required(true)))]
 pub struct Args {
     /// Print the job as TOML, and do not run it
     #[arg(long)]

@@ -7,9 +7,10 @@ use partita_job::FlagJob;
 use partita_runtime::error::Result;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
 pub struct TableArgs {
     /// Files, folders or globs of CSV, JSON, Parquet or Arrow, or a Delta table; `-` is standard input
-    #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
+    #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath, help_heading = None)]
     pub paths: Vec<PathBuf>,
     /// The input's format: csv, jsonl, parquet or arrow [default: by the files' names]
     #[arg(long, value_name = "FORMAT")]

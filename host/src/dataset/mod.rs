@@ -9,6 +9,16 @@
 //! A row crosses the shuffle with its folder and its partition as the key. So any number of folders fits in memory, and the
 //! types are known before the first byte is written. Where neither that nor a sort is needed, it takes the [`Bypass`]. A [`Layout`] says
 //! which rows go where. [`Earlier`] joins the new files to an earlier result.
+//!
+//! Rows that need no sort travel many to a record. Workers then write one file sequence at a time, and
+//! idle ones help to encode its blocks. A block ends by the rows alone, so files do too.
+//!
+//! Where the types are known and the rows have no order, they take the bypass instead. It puts the
+//! workers' rows in input order, and any worker encodes a folder's block once that is full. If its memory runs out it closes, and the
+//! rest cross the shuffle. Blocks end at the same rows either way, and an encoder's bytes depend on their values alone.
+//!
+//! With no reducer, or one that only copies, that is the job's one shuffle. The rows of any other reducer need their own inference and
+//! their own sort by folder. So it writes them to row files, which one more step turns into the dataset.
 
 mod adoption;
 mod batches;

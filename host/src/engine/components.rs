@@ -84,10 +84,13 @@ impl Components {
 
         let reducers = match job.reducers {
             Reducers::Count(count) => count,
-            Reducers::Auto => declared_count(&partitioner).map_err(|error| match error.place {
-                Some(_) => error,
-                None => error.at(&job.reducers_place),
-            })?,
+            Reducers::AutoOrOne if partitions_of(&partitioner).unwrap_or(0) == 0 => 1,
+            Reducers::Auto | Reducers::AutoOrOne => {
+                declared_count(&partitioner).map_err(|error| match error.place {
+                    Some(_) => error,
+                    None => error.at(&job.reducers_place),
+                })?
+            }
         };
         let mut traits = Vec::new();
         for ((input, table), mapper) in (0..).zip(&job.inputs).zip(&mappers) {

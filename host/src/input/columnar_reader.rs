@@ -56,7 +56,9 @@ pub type Batches = Box<dyn FnMut() -> partita_parquet::Result<Option<Batch>>>;
 impl ColumnarReader {
     /// That of a pipe has its columns, and no rows.
     pub fn open(file: &InputFile, with_statistics: bool) -> Result<Self> {
-        if file.is_pipe() {
+        if file.is_schema_only() {
+            return Self::of_arrow(file, partita_ipc::Reader::empty());
+        } else if file.is_pipe() {
             let mut stream = file.arrow_stream(true)?;
             return Self::of_arrow(file, decoding(file, 0, || stream.read_until(0))?);
         }

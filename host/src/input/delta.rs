@@ -20,6 +20,8 @@ pub struct Declared {
     pub columns: Arc<[Column]>,
     /// Each partition column's name and value.
     pub values: Vec<(String, Option<String>)>,
+    /// Whether there is no such file, and it only shows the columns of a table that has none.
+    pub is_schema_only: bool,
 }
 
 /// The files of the table at `root`, which `entry` names.
@@ -29,10 +31,23 @@ pub fn list(entry: &InputPath, root: &Path, table: &Input) -> Result<Vec<Listed>
     let (columns, real_root) = (Arc::<[_]>::from(snapshot.definition.columns.clone()), log.locate("./")?);
     let listed = |TableFile { path, stored, values, removed, .. }| {
         let name = path.strip_prefix(&real_root).map_or(path.clone(), |inner| entry.written.join(inner));
-        let declared = Some(Declared { columns: columns.clone(), values });
+        let declared = Some(Declared { columns: columns.clone(), values, is_schema_only: false });
         Listed { removed, declared, ..Listed::stored(path, name, stored) }
     };
-    Ok(delta_table::files(&log, &snapshot)?.into_iter().map(listed).collect())
+    let mut files = Vec::from_iter(delta_table::files(&log, &snapshot)?.into_iter().map(listed));
+    if files.is_empty() {
+        let declared = Some(Declared { columns, values: Vec::new(), is_schema_only: true });
+        let [path, name] = [root, &entry.written].map(|table| table.join("schema.parquet"));
+        files.push(Listed {
+            path,
+            name,
+            declared,
+            stored_at: Some("/dev/null".into()),
+            is_regular: true,
+            ..Listed::default()
+        });
+    }
+    Ok(files)
 }
 
 /// Gives these `columns` to a run's own `files` of a Delta table, whose folders have the values of the partition columns.
@@ -43,7 +58,7 @@ pub fn declare(files: &mut [Listed], columns: &[(String, DataType)]) {
     for file in files {
         let folders = file.name.iter().filter_map(|folder| hive::parse(folder.as_encoded_bytes()));
         let values = folders.map(|(name, value)| (text(name), value.map(text))).collect();
-        file.declared = Some(Declared { columns: columns.clone(), values });
+        file.declared = Some(Declared { columns: columns.clone(), values, is_schema_only: false });
     }
 }
 
@@ -61,7 +76,10 @@ pub struct Mapping(Vec<Origin>);
 
 impl Mapping {
     /// That of a file with these `stored` columns. It also gives the columns that the file then has.
-    pub fn new(Declared { columns, values }: &Declared, stored: &[FoundColumn]) -> (Self, Vec<FoundColumn>) {
+    pub fn new(
+        Declared { columns, values, .. }: &Declared,
+        stored: &[FoundColumn],
+    ) -> (Self, Vec<FoundColumn>) {
         let mapped = |column: &Column| {
             let value = values.iter().find(|(name, _)| *name == column.name);
             let index = stored.iter().position(|(name, _)| *name == column.physical_name);

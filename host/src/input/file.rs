@@ -202,6 +202,11 @@ impl InputFile {
         self.stored_len.is_none()
     }
 
+    /// Whether it stands for a Delta table that has no files.
+    pub(super) fn is_schema_only(&self) -> bool {
+        self.declared.as_ref().is_some_and(|declared| declared.is_schema_only)
+    }
+
     /// Whether it is read from a copy that only this process has.
     pub fn is_spooled(&self) -> bool {
         self.spool.is_some()
@@ -285,7 +290,9 @@ impl InputFile {
         // A file that is no text, such as Parquet, is judged by its reader.
         let Ok(text) = self.text(&ByteCounter::default(), true) else { return false };
         let mut bytes = io::BufReader::with_capacity(LOOKED_AT, text).bytes().enumerate();
-        bytes.all(|(index, byte)| index < LOOKED_AT && byte.is_ok_and(|byte| byte.is_ascii_whitespace()))
+        !self.is_schema_only()
+            && bytes
+                .all(|(index, byte)| index < LOOKED_AT && byte.is_ok_and(|byte| byte.is_ascii_whitespace()))
     }
 
     /// The error for a stream that has used up the numbers set aside for it.

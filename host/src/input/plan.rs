@@ -151,7 +151,11 @@ impl Plan {
 
     /// The paths of all files, those that are skipped too.
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.files.iter().chain(&self.skipped).map(|file| file.path.clone())
+        self.files
+            .iter()
+            .chain(&self.skipped)
+            .filter(|file| !file.is_schema_only())
+            .map(|file| file.path.clone())
     }
 
     /// The files of one `[[input]]`.

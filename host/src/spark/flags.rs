@@ -17,8 +17,8 @@ const NEEDS_SHARED_FILES: &str =
 /// The flags of `partita run` that concern Spark.
 #[derive(clap::Args)]
 pub struct Flags {
-    /// Run on Apache Spark: `spark://HOST:7077`, `yarn`, `k8s://...` or `local[4]`.
-    /// --threads, --memory and --temp are then each task's
+    /// Run on Apache Spark: `spark://HOST:7077`, `yarn`, `k8s://...` or `local[4]`
+    #[arg(long_help = include_str!("../commands/help/spark.txt"))]
     #[arg(long = "spark", value_name = "MASTER", value_parser = NonEmptyStringValueParser::new())]
     pub master: Option<String>,
     /// Pass a setting to Spark, as in `spark.executor.cores=8` (repeatable)

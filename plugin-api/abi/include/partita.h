@@ -2,7 +2,8 @@
  *
  * A plugin is a shared library that defines partita_plugin_v1, and links to nothing of Partita's.
  * Every struct here is frozen: no field is ever added, removed, renamed or moved. The interface
- * grows by named extensions instead.
+ * grows by named extensions instead. The host never unloads a library. It may change the number of
+ * instances, their threads, where it combines, and the bits of partita_setup.flags.
  *
  * Rules for every function:
  * - A pointer passed to a function lives until that function returns, unless it says otherwise.
@@ -270,7 +271,11 @@ const partita_plugin *partita_plugin_v1(const partita_host *host);
  *
  * A component takes part by answering PARTITA_SCHEMA with its partita_schema_calls. The host answers
  * it with its partita_schema_host. A component that does not take part gets the text form, below.
- * Unknown flags are to be ignored. */
+ * Unknown flags are to be ignored.
+ *
+ * The host first makes trials whose schemas are provisional, for the flags that follow from their
+ * options. It then has mappers survey their files, and makes new trials: mappers with their notes,
+ * and the others with the mappers' columns. Those declare what they emit. */
 
 #define PARTITA_SCHEMA "partita.schema/1"
 
@@ -373,7 +378,8 @@ typedef struct partita_schema_host {
                                   * that compare as the job's keys sort. */
 #define PARTITA_READS_CSV 32     /* A mapper reads CSV, so that is its input's default format. */
 #define PARTITA_SURVEYS 64       /* The host is to call the mapper's survey. */
-/* With one of the next three, the host may drop a key's other values, or hand them over all the same. */
+/* With one of the next three, the host may drop a key's other values, or hand them over all the same.
+ * With several, it drops none. */
 #define PARTITA_NEEDS_DIFFERENT 128 /* A reducer needs only the first of a key's equal values. */
 #define PARTITA_NEEDS_FIRST 256     /* A reducer needs only the first `needed` values of a key. */
 #define PARTITA_NEEDS_LAST 512      /* A reducer needs only the last `needed` values of a key. */
@@ -494,7 +500,8 @@ typedef struct partita_split_host {
  * A batch component is a partitioner, a function or a mapper. It leaves the three tables of its
  * partita_component null, and answers PARTITA_BATCH with its partita_batch_calls. Its plugin lists the
  * name in needs. During create it tells the partita_batch_host which columns it reads and writes.
- * Their values then cross as Arrow's C Data Interface has them.
+ * Their values then cross as Arrow's C Data Interface has them. The host checks the length, the type
+ * and the buffers of each column that it is given, but must trust its pointers.
  *
  * A type is named as in input.types. Its arrays have Arrow's usual format for it: "u" for a string,
  * "z" for binary, "+l" for a list, and 128 bits for a decimal of up to 38 digits. The host also takes

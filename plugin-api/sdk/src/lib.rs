@@ -2,7 +2,7 @@
 //!
 //! A plugin is a `cdylib` of components. Each one implements [`Component`] and one role:
 //! [`Mapper`], [`Partitioner`], [`Reducer`] or [`Fold`]. [`export!`] lists them. [`batch`] has the roles that
-//! take typed columns.
+//! take typed columns, and the [`guide`] an example of each of the others.
 //!
 //! ```
 //! use partita_sdk::prelude::*;
@@ -31,6 +31,7 @@ mod boundary;
 mod data;
 mod error;
 mod field;
+pub mod guide;
 mod opt;
 mod options;
 mod pack;

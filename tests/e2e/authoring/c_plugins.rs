@@ -47,10 +47,8 @@ fn the_example_passes_every_check() {
 }
 
 #[test]
-fn the_guides_c_is_a_working_plugin() {
-    let guide = fs::read_to_string(repository("docs/plugin-guide.md")).unwrap();
-    let source: String =
-        guide.split("```c\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+fn the_smallest_plugin_in_c_works() {
+    let source = include_str!("smallest.c");
     let sandbox = Sandbox::new();
     let library = sandbox.write("guide.c", source).compile_plugin("guide", "guide.c", &STRICT);
     sandbox

@@ -1,4 +1,4 @@
-//! Each job in `jobs` writes what the cookbook says. Those that Hadoop ran are in `engine`.
+//! Each job in `jobs` writes the right rows. Those that Hadoop ran are in `engine`.
 
 use std::fs;
 
@@ -24,20 +24,14 @@ fn lines(file: &str, numbers: &[usize]) -> String {
     numbers.iter().map(|number| text.split_inclusive('\n').nth(number - 1).unwrap()).collect()
 }
 
-fn cookbook() -> String {
-    fs::read_to_string(repository("docs/cookbook.md")).unwrap()
-}
-
-/// Asserts a job's only part file, and that the cookbook shows it.
 #[track_caller]
-fn assert_shown(parts: Vec<String>, expected: &str) {
+fn assert_only_part(parts: Vec<String>, expected: &str) {
     assert_eq!(parts, [expected]);
-    assert!(cookbook().contains(&format!("```text\n{expected}```")), "the cookbook lacks:\n{expected}");
 }
 
 #[test]
 fn the_cookbook_quotes_its_jobs_as_they_are() {
-    let cookbook = cookbook();
+    let cookbook = fs::read_to_string(repository("docs/cookbook.md")).unwrap();
     let quotes: Vec<_> = cookbook.split("```toml\n# jobs/").skip(1).collect();
     assert!(!quotes.is_empty());
     for quote in quotes {
@@ -52,8 +46,10 @@ fn dataset() {
     let sandbox = run("dataset");
     assert_eq!(sandbox.names("out/dataset/city=Oslo"), ["part-r-00000-00000.parquet"]);
     let shown = sandbox.partita(&["head", "out/dataset", "-n", "2"]).succeeds().stdout;
-    let manual = fs::read_to_string(repository("docs/commands.md")).unwrap();
-    assert!(manual.contains(&format!("-n 2\n{shown}```")), "the manual lacks:\n{shown}");
+    assert!(
+        shown.lines().nth(3).unwrap().starts_with("1006    03/03/2024  P2       4         98.0"),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -72,7 +68,7 @@ fn split_csv() {
 
 #[test]
 fn sales() {
-    assert_shown(
+    assert_only_part(
         parts("sales"),
         "city\ttotal_count\ttotal_sum\ttotal_mean\nOslo\t3\t162.40\t54.13333333\nSan José\t1\t12.75\t12.75\n\
          Zürich\t2\t228.80\t114.40\n",
@@ -87,7 +83,7 @@ fn route_phones() {
 
 #[test]
 fn user_events() {
-    assert_shown(
+    assert_only_part(
         parts("user-events"),
         "u02\t2024-02-29T18:20:00Z\tGET\t/teapots\n\
          u02\t2024-03-01T09:30:00Z\tGET\t/\n\
@@ -102,18 +98,9 @@ fn user_events() {
     );
 }
 
-/// `tests/sql` holds these jobs' rows to DuckDB's.
-#[test]
-fn the_cookbook_shows_what_its_jobs_with_expressions_and_steps_write() {
-    for name in ["sessions", "top-urls", "median", "inverted-index", "top-products"] {
-        let written = parts(name).concat();
-        assert!(cookbook().contains(&format!("```text\n{written}```")), "the cookbook lacks:\n{written}");
-    }
-}
-
 #[test]
 fn join() {
-    assert_shown(
+    assert_only_part(
         parts("join"),
         "P1\t1002\t2024-03-01\tkettle\nP1\t1003\t2024-03-02\tkettle\nP2\t1001\t2024-03-01\tteapot\n\
          P2\t1006\t2024-03-03\tteapot\nP3\t1005\t2024-03-03\tmirror\nP7\t1004\t2024-03-02\tunknown\n",

@@ -125,3 +125,11 @@ fn a_vacuum_beside_running_writes_takes_none_of_their_files() {
     }
     assert_eq!(rows(&sandbox, "out").lines().count(), 10);
 }
+
+#[test]
+fn a_table_with_no_files_still_has_its_columns() {
+    let sandbox = with_table();
+    delete(&sandbox, "id > 0").succeeds();
+    assert_eq!(rows(&sandbox, "out --where id>1"), "k,id\n");
+    split_fails(&sandbox, "out --where other>1 -o -", 2).says("other");
+}

@@ -2,6 +2,23 @@
 //!
 //! The staging folder's name follows from the destination's. So two runs to one output meet at
 //! one lock, and a run knows where to find the remains of a killed one.
+//!
+//! | In `.out.partita` | Is |
+//! |---|---|
+//! | `lock` | held with `flock` while the run lives, so a second run to `out` fails at once, or waits if it changes a table |
+//! | `holder`, `holder-after-...` | the lock where there is no `flock`. It names its run, and is taken over only by a run on the same machine that finds that one dead |
+//! | `result` | the new result |
+//! | `scratch` | where steps leave their rows and spills go, without `--temp`. Spills have no names, and vanish with the process |
+//! | `earlier` | the old result, for a moment, on the file systems described below |
+//!
+//! 1. The run takes the lock. Whatever it finds in the folder is a dead run's, and is removed.
+//! 2. It writes every file in `result`, compressed if the job says so, and syncs them. An append
+//!    hard-links the old files that stay.
+//! 3. It adds `_SUCCESS`, and syncs the folders.
+//! 4. One `renameat2` call moves `result` to `out`, failing if something has appeared there. With
+//!    `--overwrite` or an append, the call exchanges the two folders.
+//! 5. It syncs the folder that holds `out`. If that fails, it undoes the rename and fails.
+//! 6. It removes the staging folder, and the old result with it.
 
 use std::fs::{self, File};
 use std::io;
