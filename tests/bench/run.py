@@ -39,7 +39,11 @@ def absolute(text: str) -> Path:
 
 def arguments() -> argparse.Namespace:
     names = [*SETS, *(workload.name for workload in ALL)]
-    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Workloads: {', '.join(names)}.")
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=(tools.HERE / "workloads.txt").read_text(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     add = parser.add_argument
     add(
         "workloads",

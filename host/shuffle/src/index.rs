@@ -52,7 +52,7 @@ impl Index {
         let mut bucket = self.view().home(hash);
         loop {
             let [hashes, addresses] = &self.buckets[bucket];
-            let mut lanes = cpu::matching_lanes(hashes, hash);
+            let mut lanes = matching_lanes(hashes, hash);
             while lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize % 8;
                 let offset = addresses[lane] as usize * ALIGN;
@@ -61,7 +61,7 @@ impl Index {
                 }
                 lanes &= lanes - 1;
             }
-            match cpu::matching_lanes(hashes, 0) {
+            match matching_lanes(hashes, 0) {
                 0 => bucket = if bucket + 1 == self.buckets.len() { 0 } else { bucket + 1 },
                 free => return (IndexSlot(bucket, free.trailing_zeros() as usize), None),
             }
@@ -125,8 +125,14 @@ impl IndexView<'_> {
     #[inline(always)]
     pub fn guess(self, hash: u32) -> usize {
         let [hashes, addresses] = &self.0[self.home(hash)];
-        let lanes = cpu::matching_lanes(hashes, hash);
+        let lanes = matching_lanes(hashes, hash);
         let address = addresses[(lanes | 0x80).trailing_zeros() as usize % 8];
         std::hint::select_unpredictable(lanes == 0, 0, address as usize * ALIGN)
     }
+}
+
+/// A bit for each lane that equals `wanted`.
+#[inline(always)]
+fn matching_lanes(lanes: &[u32; 8], wanted: u32) -> u32 {
+    lanes.iter().enumerate().fold(0, |bits, (lane, value)| bits | u32::from(*value == wanted) << lane)
 }

@@ -85,6 +85,7 @@ fn refusal(bytes: usize, cause: std::io::Error) -> Error {
         .help("give a smaller `--memory`")
 }
 
+// With `bytemuck`'s checked cast here, sorting `lineitem` takes a quarter longer.
 impl<T: Pod> Deref for Region<T> {
     type Target = [T];
 
