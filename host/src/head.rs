@@ -7,6 +7,7 @@ use partita_runtime::console;
 use partita_runtime::error::Result;
 use partita_runtime::supervisor::{self, Options};
 use partita_runtime::text;
+use partita_sdk::{Type, row};
 use partita_table::{Arena, DataType, Field, packed};
 use unicode_width::UnicodeWidthStr;
 
@@ -36,7 +37,7 @@ fn describe(mut job: Job, plan: &mut Plan, wanted: usize) -> Result<String> {
     let program = Program::new(components, notes)?;
     let layout = Layout::new(&program.job, program.row_columns(), Numbering::None, true)?;
     let own_types = Vec::from_iter(program.row_columns().iter().map(DataType::of_fields));
-    let (mut intake, mut rows, mut seen) = (Intake::new(&layout), Vec::new(), 0);
+    let (mut intake, mut rows, mut seen) = (Intake::new(&layout), Vec::<Vec<String>>::new(), 0);
     let (encoders, mut view, [buffer, scratch]) =
         (program.encoders(plan)?.0, program.reducer_view(), &mut Default::default() as &mut [Vec<u8>; 2]);
     let counts = engine::map_first(&program, plan, records, &temp, &mut |record, _| {
@@ -63,6 +64,16 @@ fn describe(mut job: Job, plan: &mut Plan, wanted: usize) -> Result<String> {
     engine::warnings::messages(program.warnings()?, &columns)
         .iter()
         .for_each(|warning| log::warn!("{warning}"));
+    // Only now is it known in which columns of text a marker is a null.
+    for (index, (column, own)) in columns.iter().zip(program.row_columns()).enumerate() {
+        if own.exact.is_none()
+            && own.kind != Type::Json
+            && column.data_type.as_ref().is_some_and(DataType::takes_markers)
+        {
+            let cells = rows.iter_mut().map(|row| &mut row[index]);
+            cells.filter(|cell| row::is_null_marker(cell.as_bytes())).for_each(|cell| *cell = "null".into());
+        }
+    }
     let (names, types): (Vec<_>, Vec<_>) = columns
         .into_iter()
         .map(|column| {

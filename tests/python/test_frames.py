@@ -118,3 +118,26 @@ def test_frames_are_appended_and_upserted(form):
     partita.split(pl.DataFrame({"id": [2, 3, 2], "n": [2, 2, 3]}), "t", upsert="id")
     partita.split("t", "copy", format="parquet")
     assert table("copy").to_pydict() == {"id": [1, 2, 3], "n": [1, 3, 2]}
+
+
+def test_an_index_is_a_column_unless_it_only_numbers_the_rows():
+    rows = pd.DataFrame({"id": [1, 2, 3], "n": [4, 5, 6]})
+    frames = [rows.set_index("id"), rows.set_index("id", drop=False), rows.iloc[[2, 0, 1]]]
+    for frame in frames:
+        partita.split(frame, "out", format="parquet", overwrite=np.True_)
+        assert table("out").to_pydict() == rows.to_dict("list")
+    partita.split(rows.set_axis(["a", "b", "c"]), "out", format="parquet", overwrite=True)
+    assert table("out")["index"].to_pylist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"odd": pd.period_range("2024-01", periods=2, freq="M")}),
+        pd.DataFrame({"n": [1]}, pd.period_range("2024-01", periods=1, freq="M", name="odd")),
+        pl.DataFrame({"odd": pl.Series([object()], dtype=pl.Object)}),
+    ],
+)
+def test_a_column_that_arrow_would_misread_is_refused(frame):
+    with pytest.raises(TypeError, match="'odd' is"):
+        partita.split(frame, "out")

@@ -1,11 +1,15 @@
+import datetime
+import functools
 import hashlib
 import os
 import re
 import signal
 import subprocess
 import textwrap
+import threading
 from pathlib import Path
 
+import numpy as np
 import partita
 import polars as pl
 import pyarrow as pa
@@ -258,3 +262,108 @@ def test_every_command_of_a_new_project_works(command, monkeypatch):
     assert sorted(path.name for path in Path("out-bands").glob("band=*")) == ["band=0", "band=2", "band=4"]
     assert b'2,"Quispe, Ana",PE,Q\n' in said[4]
     assert b"0 failed, 0 skipped" in said[5]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"where": "python.size(id) = 100"},
+        {"where": "NOT python.size(id) BETWEEN 0 AND 99 OR id < 0"},
+        {"column": "python.size(id) + 1 AS n", "where": "n = 101"},
+    ],
+)
+def test_a_function_gets_whole_batches_inside_an_operator(flags):
+    @partita.function(returns="int64")
+    def size(values):
+        return [len(values)] * len(values)
+
+    assert split(plugins=[size], **flags)["records_out"] == 100
+
+
+def test_a_mapper_that_keeps_columns_may_not_reorder_rows():
+    keeps = partita.mapper(columns=["id"], keeps_columns=True)
+    with pytest.raises(partita.Error, match="another order"):
+        split(mapper=keeps(lambda batch: pl.DataFrame(batch).sort("id", descending=True).with_columns(n="id")))
+    split(mapper=keeps(lambda batch: {"id": pc.subtract(101, batch["id"])}))
+    assert table("out")["total"][0].as_py() == 100.5
+
+
+def test_any_callable_keeps_what_it_declares():
+    @partita.mapper(columns=["id"], keeps_columns=True)
+    def more(batch, *, step=1):
+        return {"more": pc.add(batch["id"], step)}
+
+    class Thirds:
+        partitions = 3
+
+        def __call__(self, batch, reducers):
+            return batch["id"].to_numpy() % reducers
+
+    negate = partita.function(returns="int64")(np.negative)
+    column = "python.negative(id) AS minus"
+    split(mapper=functools.partial(more, step=5), partitioner=Thirds(), plugins=negate, column=column)
+    assert len(files("out")) == 3
+    first = {"id": 1, "customer": 7, "country": "PE", "total": 1.5, "more": 6, "minus": -1}
+    assert table("out").to_pylist()[0] == first
+
+
+def test_an_append_needs_the_same_callable():
+    split(partitioner=lambda batch, reducers: batch["id"].to_numpy() % reducers, reducers=2)
+    more = pa.table({"id": [200]})
+    with pytest.raises(partita.Error, match="needs a callable"):
+        partita.split(more, "out", append=True)
+    with pytest.raises(partita.Error, match="partition"):
+        partita.split(more, "out", append=True, partitioner=lambda b, r: (b["id"].to_numpy() + 1) % r)
+    partita.split(more, "out", append=True, partitioner=lambda b, r: b["id"].to_numpy() % r)
+    assert len(table("out")) == 101
+
+
+def test_a_callable_that_cannot_travel_is_named():
+    lock = threading.Lock()
+
+    def locked(batch):
+        return lock and batch
+
+    with pytest.raises(TypeError, match=r"cannot send locked.*\.py file"):
+        split(mapper=locked)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("struct<a: int32, b: string>", {"b": "x", "a": 1}),
+        ("timestamp(ms)", datetime.datetime.fromisoformat("2024-03-01 09:15:02")),
+        ("uint64", 2**63 + 5),
+        ("list<float>", [1, 2.5]),
+        ("int16", 7.0),
+        ("map<string, int64>", [("k", 1)]),
+    ],
+)
+def test_values_take_the_stated_type_if_it_holds_them(kind, value):
+    @partita.function(returns=kind)
+    def same(ids):
+        return [value] * len(ids)
+
+    split(plugins=same, column="python.same(id) AS same")
+    assert table("out")["same"][0].as_py() == value
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [("int64", 1.5), ("uint64", 1.5), ("double", 2**53 + 1), ("int8", 300), ("struct<a: int8>", {"a": 1, "z": 1})],
+)
+def test_no_value_changes_to_fit_its_type(kind, value):
+    @partita.function(returns=kind)
+    def same(ids):
+        return [value] * len(ids)
+
+    with pytest.raises(partita.Error, match="it gave"):
+        split(plugins=same, column="python.same(id) AS same")
+
+
+def test_whole_numbers_survive_pandas():
+    rows = pa.table({"id": [1, 2], "age": [30, None]})
+    partita.split(rows, "out", mapper=lambda batch: batch.to_pandas(), format="parquet")
+    assert table("out") == rows
+    with pytest.raises(partita.Error, match=r"(?s)no rows.*returns="):
+        partita.split(rows, "other", mapper=lambda batch: batch.to_pandas().assign(n=[1] * len(batch)))

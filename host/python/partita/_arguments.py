@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from numbers import Integral, Real
 
 from ._callables import Callables
@@ -23,6 +24,8 @@ class Arguments:
             self.add(keyword.removesuffix("_").replace("_", "-"), value)
 
     def add(self, flag: str, value: object) -> None:
+        if getattr(value, "shape", None) == () and hasattr(value, "item"):
+            value = value.item()
         if value is None or value is False:
             return
         if value is True:
@@ -30,7 +33,9 @@ class Arguments:
         elif isinstance(value, str | bytes | os.PathLike):
             self.flags.append(f"--{flag}={os.fsdecode(value)}")
         elif isinstance(value, Real):
-            self.add(flag, str(value))
+            self.add(flag, str(value).removesuffix(".0"))
+        elif isinstance(value, timedelta):
+            self.add(flag, f"{value.total_seconds():f}s")
         elif flag == "input" and hasattr(value, "__arrow_c_stream__"):
             if self.frame is not None:
                 raise TypeError("a run reads one frame: concatenate them first")
@@ -48,7 +53,7 @@ class Arguments:
                 self.add(flag, item)
         else:
             due = (
-                "a path, paths, or a frame with __arrow_c_stream__" if flag == "input" else "text or a number"
+                "a path, paths, or a collected frame with __arrow_c_stream__" if flag == "input" else "text or a number"
             )
             raise TypeError(f"{flag} must be {due}, not {type(value).__name__}")
 

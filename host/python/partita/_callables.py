@@ -2,7 +2,9 @@
 
 import base64
 import sys
+import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,43 +13,62 @@ from .plugin import mark_of
 PLUGIN = "python"
 # The roles whose decorators need no arguments.
 PLAIN_ROLES = ("partitioner", "mapper")
+USE_A_FILE = "save it as a plugin's .py file, and give its name"
+LOADER = f"""
+import base64, pickle
+from partita.plugin import marked
+def _load(name):
+    try:
+        target, mark = pickle.loads(base64.b64decode(_PICKLES[name]))
+    except Exception as cause:
+        raise RuntimeError(f"{{name}} has not arrived whole ({{cause}}): {USE_A_FILE}") from None
+    return marked(target, **mark)
+globals().update({{name: _load(name) for name in _PICKLES}})
+"""
 
 
 class Callables:
     """The source of the plugin `python`."""
 
     def __init__(self) -> None:
-        self.lines: dict[str, str] = {}
+        self.pickles: dict[str, bytes] = {}
 
     def add(self, target: Callable[..., Any], role: str | None) -> str:
         """Gives the name that a job calls it. A decorator's role comes before the one that is given here."""
-        is_marked = mark_of(target) is not None
-        name = getattr(target, "__name__", "")
-        if not is_marked and role not in PLAIN_ROLES:
-            raise TypeError(
-                f"mark {name or target} with @partita.function, or pass it as a partitioner or mapper"
-            )
-        if not name.isidentifier():
-            name = role or str((mark_of(target) or {})["role"])
-        value = f"_load({base64.b64encode(pickled(target))!r})"
-        line = f"{name} = {value}" if is_marked else f"{name} = _partita.{role}({value})"
-        if self.lines.setdefault(name, line) != line:
+        mark = mark_of(target) or mark_of(type(target)) or ({"role": role} if role in PLAIN_ROLES else None)
+        name = name_of(target, mark["role"] if mark else "it")
+        if mark is None:
+            raise TypeError(f"mark {name} with @partita.function, or pass it as a partitioner or mapper")
+        try:
+            # What is pickled by its name would arrive without its mark.
+            data = pickled((target, mark), getattr(target, "__module__", ""))
+        except Exception as cause:
+            raise TypeError(f"cannot send {name} to another process ({cause}): {USE_A_FILE}") from cause
+        if self.pickles.setdefault(name, data) != data:
             raise TypeError(f"two callables are named {name}")
         return f"{PLUGIN}.{name}"
 
     def write(self, folder: Path) -> None:
-        start = [
-            "import base64 as _base64, pickle as _pickle, partita as _partita",
-            "def _load(text): return _pickle.loads(_base64.b64decode(text))",
-        ]
-        (folder / f"{PLUGIN}.py").write_text("\n".join([*start, *self.lines.values(), ""]), encoding="utf-8")
+        pickles = {name: base64.b64encode(data) for name, data in self.pickles.items()}
+        (folder / f"{PLUGIN}.py").write_text(f"_PICKLES = {pickles!r}{LOADER}", encoding="utf-8")
 
 
-def pickled(target: Callable[..., Any]) -> bytes:
+def name_of(target: Callable[..., Any], role: str) -> str:
+    """A table knows its partitioner by name, so a lambda's tells it from most others."""
+    while isinstance(target, partial):
+        target = target.func
+    name: str = getattr(target, "__name__", type(target).__name__)
+    if code := None if name.isidentifier() else getattr(target, "__code__", None):
+        constants = [own for own in code.co_consts if isinstance(own, str | int | float)]
+        return f"{role}_{zlib.crc32(repr((code.co_names, constants)).encode()):08x}"
+    return name if name.isidentifier() else role
+
+
+def pickled(target: object, name: str) -> bytes:
+    """`name` is that of the module that defines the callable."""
     import cloudpickle  # type: ignore[import-untyped]
 
     # The caller's own module goes by value, since importing it would run the caller's script again.
-    name = getattr(target, "__module__", "")
     module = sys.modules.get(name)
     is_installed = "-packages/" in str(getattr(module, "__file__", "")) or name in sys.stdlib_module_names
     if module is None or is_installed or name in cloudpickle.list_registry_pickle_by_value():

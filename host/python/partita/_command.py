@@ -16,6 +16,7 @@ from typing import Any
 
 from . import _flags
 from ._arguments import Arguments
+from ._callables import PLUGIN
 
 Report = dict[str, Any]
 
@@ -51,7 +52,7 @@ def execute(command: str, operand: _flags.Path | None, keywords: Mapping[str, An
         arguments = Arguments({**keywords, "report": report})
         environment = {"PARTITA_PYTHON": sys.executable, **os.environ}
         words = [executable(), f"--error-file={error}", command]
-        if arguments.callables.lines:
+        if arguments.callables.pickles:
             arguments.callables.write(folder)
             words.append(f"--plugins={folder}")
             # They need this very interpreter, and the modules that it can import.
@@ -60,6 +61,8 @@ def execute(command: str, operand: _flags.Path | None, keywords: Mapping[str, An
         words += [*arguments.flags, *([] if operand is None else ["--", os.fspath(operand)])]
         if status := call(words, environment, arguments.frame):
             told = error.read_text(encoding="utf-8").removeprefix("error: ").strip() if error.exists() else ""
+            if f"there is no plugin `{PLUGIN}`" in told:
+                told = "the job or the table needs a callable: pass it as before, a function in `plugins=`"
             raise Error(told or f"partita ended with status {status}", status)
         # With `check` or `print_job`, some runs only print.
         return dict(json.loads(report.read_bytes())) if report.is_file() else {}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, Protocol, TypedDict
 
 
@@ -102,5 +103,5 @@ class CompactFlags(ExecutionFlags, LayoutFlags, TableFlags, total=False):
 
 
 class VacuumFlags(CommonFlags, total=False):
-    keep: str
+    keep: str | timedelta
     check: bool

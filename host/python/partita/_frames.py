@@ -3,6 +3,8 @@
 from itertools import chain, islice
 from typing import IO, Any
 
+from ._columns import only_columns
+
 try:
     import pyarrow as pa  # type: ignore[import-untyped]
 except ImportError as missing:
@@ -15,6 +17,7 @@ POLARS_SLICE_BYTES = 8 << 20
 
 
 def open_frame(frame: Any) -> pa.RecordBatchReader:
+    frame = only_columns(frame)
     if not hasattr(frame, "iter_slices") or frame.n_chunks() < 2:
         return pa.RecordBatchReader.from_stream(frame)
     # Polars would first copy all its chunks into one.

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar, cast, overload
 
 __all__ = ["Reject", "function", "mapper", "partitioner"]
@@ -31,17 +32,20 @@ class Reject(Exception):
 def marked(target: Target, **mark: object) -> Target:
     if not callable(target):
         raise TypeError(f"a {mark['role']} must be a function or a class, not {target!r}")
-    try:
-        setattr(target, MARK, mark)
-    except (AttributeError, TypeError):
+    if mark_of(target) is None:
         # A bound method or a built-in function takes no attributes.
-        return marked(cast(Target, functools.partial(target)), **mark)
-    return target
+        with suppress(AttributeError, TypeError):
+            setattr(target, MARK, mark)
+            return target
+    wrapper = functools.update_wrapper(functools.partial(target), target, ("__name__", "__doc__"), ())
+    setattr(wrapper, MARK, mark)
+    return cast(Target, wrapper)
 
 
 def mark_of(value: object) -> dict[str, Any] | None:
-    """What a decorator has said of it. A subclass or an instance does not inherit that."""
-    return cast("dict[str, Any] | None", getattr(value, "__dict__", {}).get(MARK))
+    """What a decorator has said of it, or of what it is a partial call of. A subclass does not inherit that."""
+    mark: dict[str, Any] | None = getattr(value, "__dict__", {}).get(MARK)
+    return mark_of(value.func) if mark is None and isinstance(value, functools.partial) else mark
 
 
 @overload

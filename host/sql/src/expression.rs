@@ -66,6 +66,11 @@ impl Expression {
         result
     }
 
+    /// Its values by a kernel, unless it calls a plugin, which a kernel would call for each row alone.
+    fn kernel(&self, frame: &Frame, arena: &Arena) -> Option<Vec<Small>> {
+        if self.1 { None } else { self.0.node.kernel(frame, arena) }
+    }
+
     /// What it gives.
     pub fn own_type(&self) -> Type {
         self.0.own_type
@@ -129,7 +134,7 @@ impl Expression {
 
     /// The indexes of the rows for which it is true. `fail` gets the index and the error of each that has no value.
     pub fn select(&self, frame: &Frame, arena: &Arena, mut fail: impl FnMut(usize, Error)) -> Vec<u32> {
-        let Some(conditions) = self.0.node.kernel(frame, arena) else {
+        let Some(conditions) = self.kernel(frame, arena) else {
             let holds = |row: &u32| {
                 let row = *row as usize;
                 self.holds(&Row(frame, row), arena).map_err(|error| fail(row, error)).unwrap_or(false)
@@ -154,7 +159,7 @@ impl Expression {
         arena: &'f Arena,
         mut fail: impl FnMut(usize, Error),
     ) -> Array<'f> {
-        if let Some(values) = self.0.node.kernel(frame, arena) {
+        if let Some(values) = self.kernel(frame, arena) {
             return Array::Fields(
                 values.into_iter().map(|value| value.value().field_of(data_type, arena)).collect(),
             );
@@ -185,7 +190,7 @@ impl Expression {
             }
             Some(values)
         };
-        match self.0.node.kernel(frame, arena) {
+        match self.kernel(frame, arena) {
             Some(small) => Some(Operands::Small(small)),
             None => Option::map(self.prepared(frame, arena, values), Operands::Any),
         }

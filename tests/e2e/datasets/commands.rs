@@ -53,3 +53,13 @@ fn head_shows_any_format_alike_and_keeps_control_characters_from_the_terminal() 
     }
     sandbox.write("empty.csv", "").partita(&["head", "empty.csv"]).succeeds().says("no rows");
 }
+
+#[test]
+fn head_shows_a_marker_as_the_null_that_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("in.csv", "n,country\n1,NO\nNA,NA\n")
+        .partita(&["head", "in.csv"])
+        .succeeds()
+        .prints("null   NA\n");
+}

@@ -168,7 +168,7 @@ impl BatchInstance {
 }
 
 /// The advice for a plugin that breaks the contract.
-const FAULT: &str = "this is a fault in the plugin: see partita.batch/1 in partita.h";
+const FAULT: &str = "this is a fault in the plugin: see docs/python.md, or partita.batch/1 in partita.h";
 
 impl BatchCall for BatchInstance {
     fn signature(&self) -> &Signature {

@@ -7,7 +7,7 @@ use arrow_array::types::UInt32Type;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, Field};
+use arrow_schema::{ArrowError, Field, Schema};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::{Call, thread_monitor};
 use partita_runtime::text;
@@ -21,6 +21,8 @@ use super::Module;
 use super::interpreter::Failure;
 use crate::batch::{Binder, Declaration, Given};
 use crate::{Component, Role, placed};
+
+const STATE_COLUMNS: &str = r#"state its columns, as in @partita.mapper(returns={"name": "string"})"#;
 
 /// What a component's decorator says.
 #[derive(Deserialize)]
@@ -48,6 +50,8 @@ pub(crate) struct PythonInstance {
     module: &'static Module,
     component: Component,
     reducers: u32,
+    /// Whether it is a mapper whose columns are those that it has made of no rows.
+    infers_columns: bool,
 }
 
 impl PythonInstance {
@@ -58,7 +62,7 @@ impl PythonInstance {
         reducers: u32,
         binder: &Binder,
     ) -> Result<(Self, Declaration)> {
-        let (this, input) = (Self { module, component: component.clone(), reducers }, binder.input());
+        let (mut this, input) = (Self { module, component: component.clone(), reducers, infers_columns: false }, binder.input());
         let (mark, _): (Mark, _) =
             this.ask("declare", input.columns.len(), &[]).map_err(|failure| this.setup_error(failure, ""))?;
         match (component.role(), &mark.columns) {
@@ -72,6 +76,7 @@ impl PythonInstance {
         }
         let writes = match (mark.returns, binder.empty_batch()) {
             (None, Some(empty)) if component.role() == Role::Mapper && !input.is_provisional => {
+                this.infers_columns = true;
                 this.columns_made_of(&empty)?
             }
             (stated, _) => stated.unwrap_or_default(),
@@ -85,10 +90,9 @@ impl PythonInstance {
 
     /// The names and the types of the columns that a mapper makes of an `empty` batch.
     fn columns_made_of(&self, empty: &RecordBatch) -> Result<Vec<(String, String)>> {
-        const HELP: &str = r#"state its columns, as in @partita.mapper(returns={"name": "string"})"#;
         let made = self
-            .exchange(empty)
-            .map_err(|failure| self.setup_error(failure, " on a batch of no rows").help(HELP))?;
+            .exchange(empty, &[])
+            .map_err(|failure| self.setup_error(failure, " on a batch of no rows").help(STATE_COLUMNS))?;
         let is_passed_on =
             |field: &Field| empty.column_by_name(field.name()).is_some_and(|own| own.data_type().is_null());
         let column = |field: &Arc<Field>| match foreign::data_type_of_field(field) {
@@ -100,7 +104,7 @@ impl PythonInstance {
                 text::excerpt(field.name().as_bytes()),
                 self.component
             ))
-            .help(HELP)),
+            .help(STATE_COLUMNS)),
         };
         made.1
             .schema()
@@ -138,8 +142,12 @@ impl PythonInstance {
             .during(if body.is_empty() { Call::Setup } else { Call::Batch }, || self.module.ask(&head, body))
     }
 
-    fn exchange(&self, batch: &RecordBatch) -> Result<(Reply, RecordBatch), Failure> {
-        let (reply, body) = self.ask("process", 0, &encode(batch).expect("IPC has every usual type"))?;
+    /// Has it process a batch, and give what it makes the types of the columns that are `due`.
+    fn exchange(&self, batch: &RecordBatch, due: &[(String, DataType)]) -> Result<(Reply, RecordBatch), Failure> {
+        let fields = due.iter().map(|(name, own)| Field::new(name, foreign::usual_type(own), true));
+        let due = RecordBatch::new_empty(Schema::new(Vec::from_iter(fields)).into());
+        let streams = encode(&due, Vec::new()).and_then(|bytes| encode(batch, bytes));
+        let (reply, body) = self.ask("process", 0, &streams.expect("IPC has every usual type"))?;
         let rows = decode(&body).map_err(|cause| format!("it gave a malformed array ({cause})"))?;
         Ok((reply, rows))
     }
@@ -153,7 +161,13 @@ impl PythonInstance {
     }
 
     fn try_process(&self, batch: &RecordBatch, writes: &[(String, DataType)]) -> Result<Given, Failure> {
-        let (Reply { rejected, has_sources, is_empty }, mut rows) = self.exchange(batch)?;
+        // A partition is never a float. Nor may whole numbers become floats only because pandas takes no values for those.
+        let is_due = |(name, own): &&(String, DataType)| match self.component.role() {
+            Role::Partitioner => false,
+            _ => !(self.infers_columns && matches!(own, DataType::Float(_))) || batch.column_by_name(name).is_some(),
+        };
+        let due = Vec::from_iter(writes.iter().filter(is_due).cloned());
+        let (Reply { rejected, has_sources, is_empty }, mut rows) = self.exchange(batch, &due)?;
         let rejected = rejected.into_iter().map(|(row, reason)| (row, text::printable(reason))).collect();
         if is_empty {
             let nulls = |(_, own): &(_, DataType)| {
@@ -168,7 +182,7 @@ impl PythonInstance {
         if names.len() != due.len() || !due.iter().all(|name| names.contains(name)) {
             return Err(format!("it gave the columns {names:?}, where {due:?} are due").into());
         }
-        let column = |(name, declared): &(String, _)| as_declared(&rows[name.as_str()], declared);
+        let column = |(name, declared): &(String, _)| self.in_usual_type(&rows[name.as_str()], name, declared);
         Ok(Given {
             columns: writes.iter().map(column).collect::<Result<_, _>>()?,
             sources,
@@ -176,10 +190,20 @@ impl PythonInstance {
             failure: None,
         })
     }
+
+    fn in_usual_type(&self, array: &ArrayRef, name: &str, declared: &DataType) -> Result<ArrayRef, String> {
+        let own = foreign::data_type_of(array.data_type())
+            .ok_or_else(|| format!("it gave {}, which is no column's type", array.data_type()))?;
+        if self.infers_columns && own.widen(declared).is_none() {
+            return Err(format!("it gave {own} for {name:?}, but {declared} for a batch of no rows: {STATE_COLUMNS}"));
+        }
+        foreign::convert(array, &foreign::usual_type(&own)).map_err(|cause| format!("it gave a malformed array ({cause})"))
+    }
 }
 
-fn encode(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
-    let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
+/// Adds a stream of one batch to some `bytes`.
+fn encode(batch: &RecordBatch, bytes: Vec<u8>) -> Result<Vec<u8>, ArrowError> {
+    let mut writer = StreamWriter::try_new(bytes, batch.schema_ref())?;
     writer.write(batch)?;
     writer.into_inner()
 }
@@ -198,21 +222,3 @@ fn has_unknown_part(data_type: &DataType) -> bool {
     }
 }
 
-/// Gives an array a usual type. Python's numbers have no widths, so they take the `declared` one if it holds them.
-fn as_declared(array: &ArrayRef, declared: &DataType) -> Result<ArrayRef, String> {
-    fn differs_in_width(own: &DataType, declared: &DataType) -> bool {
-        use DataType::{Decimal, Float, List, Signed, Unsigned};
-        match (own, declared) {
-            (Signed(_) | Unsigned(_), Signed(_) | Unsigned(_) | Float(_) | Decimal(..))
-            | (Float(_), Float(_)) => true,
-            (Decimal(_, own), Decimal(_, declared)) => own <= declared,
-            (List(own), List(declared)) => differs_in_width(&own.data_type, &declared.data_type),
-            _ => false,
-        }
-    }
-    let own = foreign::data_type_of(array.data_type())
-        .ok_or_else(|| format!("it gave {}, which is no column's type", array.data_type()))?;
-    let wanted = if differs_in_width(&own, declared) { declared } else { &own };
-    foreign::convert(array, &foreign::usual_type(wanted))
-        .map_err(|cause| format!("it gave a value that is no {wanted} ({cause})"))
-}

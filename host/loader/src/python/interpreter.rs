@@ -1,4 +1,4 @@
-//! Exchanges requests and replies with `server.py`, which describes their form.
+//! Exchanges requests and replies with `partita_server.py`, which describes their form.
 
 use std::io::{self, Read, Write};
 
@@ -8,7 +8,14 @@ use serde_json::Value;
 
 use super::process::{Process, python};
 
-const SERVER: &str = include_str!("server.py");
+/// The modules that an interpreter runs in turn. The first two are the package's too.
+const MODULES: [(&str, &str); 5] = [
+    ("partita.plugin", include_str!("../../../python/partita/plugin.py")),
+    ("partita._columns", include_str!("../../../python/partita/_columns.py")),
+    ("partita_values", include_str!("partita_values.py")),
+    ("partita_instance", include_str!("partita_instance.py")),
+    ("partita_server", include_str!("partita_server.py")),
+];
 
 /// Why a request has no answer.
 #[derive(Deserialize)]
@@ -31,7 +38,9 @@ pub(super) struct Interpreter(Process);
 
 impl Interpreter {
     pub fn start(plugin: &str) -> Result<Self, Failure> {
-        Ok(Self(Process::start(python(SERVER), plugin)?))
+        let mut command = python(include_str!("start.py"));
+        command.env("PARTITA_MODULES", partita_runtime::text::json(&MODULES));
+        Ok(Self(Process::start(command, plugin)?))
     }
 
     pub fn is_alive(&mut self) -> bool {

@@ -21,8 +21,6 @@ use crate::PluginInfo;
 use crate::image::{self, Refusal};
 
 pub(crate) const SUFFIX: &str = ".py";
-/// The decorators, which the package has too.
-const API: &str = include_str!("../../../python/partita/plugin.py");
 
 /// Whether a plugin's file is one of Python.
 pub fn is_python(path: &Path) -> bool {
@@ -64,7 +62,7 @@ impl Module {
 
     fn load_into(&self, mut interpreter: Interpreter) -> Result<(PluginInfo, Interpreter), Failure> {
         let head =
-            json!({ "request": "load", "name": self.name, "path": self.path.to_string_lossy(), "api": API });
+            json!({ "request": "load", "name": self.name, "path": self.path.to_string_lossy() });
         Ok((interpreter.ask(&head, &self.source)?.0, interpreter))
     }
 
