@@ -26,12 +26,12 @@ struct ListedPlugin {
     /// `None` for the built-in plugin.
     path: Option<String>,
     #[serde(flatten)]
-    status: Status,
+    status: LoadStatus,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
-enum Status {
+enum LoadStatus {
     Ok(PluginInfo),
     Broken {
         reason: String,
@@ -56,8 +56,8 @@ pub fn print(name: Option<&str>, folders: &[PathBuf], as_json: bool) -> Result<(
         // Python runs only if it is named.
         let status = match path.as_deref().filter(|path| wanted.is_none() && is_python(path)).map(outline) {
             Some(Ok(None)) => continue,
-            Some(Ok(Some(info))) if search.find(&name).ok() == path => Status::Ok(info),
-            Some(Err(error)) => Status::Broken { reason: error.message.clone(), help: None },
+            Some(Ok(Some(info))) if search.find(&name).ok() == path => LoadStatus::Ok(info),
+            Some(Err(error)) => LoadStatus::Broken { reason: error.message.clone(), help: None },
             _ => inspect(&search, &name, path.as_deref())?,
         };
         plugins.push(ListedPlugin {
@@ -66,7 +66,7 @@ pub fn print(name: Option<&str>, folders: &[PathBuf], as_json: bool) -> Result<(
             status,
         });
     }
-    if let (Some((_, Some(component))), Status::Ok(info)) = (wanted, &mut plugins[0].status) {
+    if let (Some((_, Some(component))), LoadStatus::Ok(info)) = (wanted, &mut plugins[0].status) {
         info.component(component)?;
         info.components.retain(|one| one.name == component);
     }
@@ -77,7 +77,7 @@ pub fn print(name: Option<&str>, folders: &[PathBuf], as_json: bool) -> Result<(
         false => listing.render(wanted.is_some()),
     })?;
     match &listing.plugins[0] {
-        ListedPlugin { name, status: Status::Broken { .. }, .. } => {
+        ListedPlugin { name, status: LoadStatus::Broken { .. }, .. } => {
             Err(Error::failed(format!("`{name}` is broken")))
         }
         _ => Ok(()),
@@ -100,21 +100,23 @@ fn files(search: &SearchPath, name: Option<&str>) -> Result<Vec<(String, Option<
 }
 
 /// Loads a plugin, unless it is shadowed. Only an interruption is an error.
-fn inspect(search: &SearchPath, name: &str, path: Option<&Path>) -> Result<Status> {
+fn inspect(search: &SearchPath, name: &str, path: Option<&Path>) -> Result<LoadStatus> {
     let used = match (name != BUILT_IN).then(|| search.find(name)).transpose() {
         Ok(used) => used,
-        Err(error) => return Ok(Status::Broken { reason: error.message.clone(), help: error.help.clone() }),
+        Err(error) => {
+            return Ok(LoadStatus::Broken { reason: error.message.clone(), help: error.help.clone() });
+        }
     };
     if used.as_deref() != path {
-        return Ok(Status::Shadowed { by: used.as_deref().map(text::path) });
+        return Ok(LoadStatus::Shadowed { by: used.as_deref().map(text::path) });
     }
     let options = supervisor::Options { time_limit: Some(TIME_LIMIT), ..Default::default() };
     let load = || Ok(path.map_or_else(Library::built_in, Library::load).map(|library| library.info.clone()));
     match supervisor::supervise(options, load) {
-        Ok(Ok(info)) => Ok(Status::Ok(info)),
-        Ok(Err(error)) => Ok(Status::Broken { reason: error.message.clone(), help: error.help.clone() }),
+        Ok(Ok(info)) => Ok(LoadStatus::Ok(info)),
+        Ok(Err(error)) => Ok(LoadStatus::Broken { reason: error.message.clone(), help: error.help.clone() }),
         Err(error) if matches!(error.kind, Kind::Interrupted(_)) => Err(error),
-        Err(crash) => Ok(Status::Broken { reason: crash.message.clone(), help: None }),
+        Err(crash) => Ok(LoadStatus::Broken { reason: crash.message.clone(), help: None }),
     }
 }
 
@@ -133,12 +135,12 @@ impl ListedPlugin {
     fn render(&self, in_full: bool) -> String {
         let (name, path) = (&self.name, self.path.as_deref().unwrap_or("built in"));
         let info = match &self.status {
-            Status::Ok(info) => info,
-            Status::Shadowed { by } => {
+            LoadStatus::Ok(info) => info,
+            LoadStatus::Shadowed { by } => {
                 let by = by.as_deref().unwrap_or("the built-in plugin");
                 return format!("{name} ({path})\n  shadowed by {by}\n");
             }
-            Status::Broken { reason, help } => {
+            LoadStatus::Broken { reason, help } => {
                 let help = help.as_ref().map(|help| format!("  help: {help}\n")).unwrap_or_default();
                 let reason = reason.replace(&format!("cannot load plugin {path}: "), "").replace('\n', "; ");
                 return format!("{name} ({path})\n  broken: {reason}\n{help}");

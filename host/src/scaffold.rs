@@ -21,7 +21,7 @@ pub enum Language {
 }
 
 /// Each file's path in the project, and its contents.
-type Files = &'static [(&'static str, &'static str)];
+type Templates = &'static [(&'static str, &'static str)];
 
 macro_rules! templates {
     ($($path:literal from $source:literal,)*) => {
@@ -29,25 +29,25 @@ macro_rules! templates {
     };
 }
 
-const COMMON: Files = templates! {
+const COMMON: Templates = templates! {
     "data/orders.csv" from "common/orders.csv",
     ".gitignore" from "common/gitignore",
 };
 
-const COMPILED: Files = templates! {
+const COMPILED: Templates = templates! {
     "README.md" from "common/README.md",
     "job.toml" from "common/job.toml",
     "data/visits.txt" from "common/visits.txt",
     "rows.toml" from "common/rows.toml",
 };
 
-const PYTHON: Files = templates! {
+const PYTHON: Templates = templates! {
     "README.md" from "python/README.md",
     "job.toml" from "python/job.toml",
     "@NAME@.py" from "python/plugin.py",
 };
 
-const RUST: Files = templates! {
+const RUST: Templates = templates! {
     // The template has another name, or `cargo install --git` would take it for one of our packages.
     "Cargo.toml" from "rust/manifest.toml",
     ".cargo/config.toml" from "rust/config.toml",
@@ -55,7 +55,7 @@ const RUST: Files = templates! {
     "src/by_column.rs" from "rust/by_column.rs",
 };
 
-const C: Files = templates! {
+const C: Templates = templates! {
     "Makefile" from "c/Makefile",
     "plugin.c" from "c/plugin.c",
     "by_column.c" from "c/by_column.c",
@@ -64,14 +64,14 @@ const C: Files = templates! {
 
 /// The folder of a project that holds one of the next two.
 const VENDORED: &str = "partita";
-const SDK: Files = include!(concat!(env!("OUT_DIR"), "/plugin_api.rs"));
-const HEADER: Files = &[("partita.h", include_str!("../../plugin-api/abi/include/partita.h"))];
+const SDK: Templates = include!(concat!(env!("OUT_DIR"), "/plugin_api.rs"));
+const HEADER: Templates = &[("partita.h", include_str!("../../plugin-api/abi/include/partita.h"))];
 
 /// The files of a project in one language, and the commands that build and test it.
 struct ProjectKind {
-    templates: Files,
+    templates: Templates,
     /// The SDK or the header, which is copied unchanged into the project's `partita` folder.
-    vendored: Files,
+    vendored: Templates,
     source: &'static str,
     /// The source of the partitioner that reads rows.
     row_source: &'static str,
@@ -192,7 +192,7 @@ fn write(path: &Path, contents: &str) -> Result<()> {
     fs::write(path, contents).cannot("write", path)
 }
 
-fn write_templates(folder: &Path, templates: &[Files], placeholders: &[(&str, &str)]) -> Result<()> {
+fn write_templates(folder: &Path, templates: &[Templates], placeholders: &[(&str, &str)]) -> Result<()> {
     let fill = |template: &str| {
         placeholders.iter().fold(template.to_owned(), |text, (from, to)| text.replace(from, to))
     };
@@ -203,7 +203,7 @@ fn write_templates(folder: &Path, templates: &[Files], placeholders: &[(&str, &s
         .try_for_each(|(path, template)| write(&folder.join(fill(path)), &fill(template)))
 }
 
-fn write_vendored(folder: &Path, files: Files) -> Result<()> {
+fn write_vendored(folder: &Path, files: Templates) -> Result<()> {
     files.iter().try_for_each(|(path, contents)| write(&folder.join(path), contents))
 }
 

@@ -9,8 +9,8 @@ use partita_store::names::FileName;
 use partita_store::objects::Placeholder;
 use partita_store::{Batch, Side, hive};
 
-use super::Table;
-use super::table::Group;
+use super::StoredTable;
+use super::table::FileGroup;
 use crate::dataset;
 use crate::report::{Changes, InPlace};
 use crate::run::Runner;
@@ -19,7 +19,7 @@ use crate::run::Runner;
 const MOST_HASHED_ROWS: u64 = 1_000_000;
 
 /// Compacts the folders that the `where` of the table's job keeps, or else all.
-pub fn compact(table: &mut Table, runner: &mut Runner) -> Result<Changes> {
+pub fn compact(table: &mut StoredTable, runner: &mut Runner) -> Result<Changes> {
     let stored = table.manifest.layout.clone().unwrap_or_default();
     let (layout, is_stated) = layout_of(&table.job, &stored);
     let chosen =
@@ -66,7 +66,7 @@ pub fn compact(table: &mut Table, runner: &mut Runner) -> Result<Changes> {
 }
 
 /// Whether the table's files are all of one partition, as a layout that has been made up for it would say.
-fn is_single(table: &Table) -> bool {
+fn is_single(table: &StoredTable) -> bool {
     table
         .parts
         .iter()
@@ -92,11 +92,11 @@ fn layout_of(job: &Job, stored: &TableLayout) -> (TableLayout, bool) {
 
 /// The files of each folder and partition that has `chosen` rows, unless they are as a compaction would leave them.
 fn groups(
-    table: &Table,
+    table: &StoredTable,
     chosen: Option<&super::Positions>,
     is_stated: bool,
     roll: Roll,
-) -> Result<Vec<Group>> {
+) -> Result<Vec<FileGroup>> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for (index, part) in table.parts.iter().enumerate() {
         // A mapper's number is only that of a split.
@@ -130,14 +130,14 @@ fn groups(
             // Rows that tie stay in the order in which they were added.
             parts.sort_by_key(|part| name_of(part).filter(|name| !name.is_adopted()).map(|name| name.batch));
             let name = FileName { batch: table.number, is_bucket, ..FileName::part(Side::Reduce, partition) };
-            groups.push(Group { parts, name: name.to_string() });
+            groups.push(FileGroup { parts, name: name.to_string() });
         }
     }
     Ok(groups)
 }
 
 /// Marks the batches of these `parts` as compacted, and keeps the hashes by which their rows are known if they come again.
-fn close_batches(table: &mut Table, parts: &[usize]) -> Result<()> {
+fn close_batches(table: &mut StoredTable, parts: &[usize]) -> Result<()> {
     let numbers = BTreeSet::from_iter(parts.iter().filter_map(|part| table.parts[*part].batch()));
     let close = |batch: &Batch| {
         let mut batch = batch.clone();

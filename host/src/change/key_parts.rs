@@ -22,9 +22,9 @@ pub struct KeyParts {
 
 /// What one thread has for each part: the entries that wait, and the offsets of the chunks that it has written.
 #[derive(Default)]
-pub struct Written(Vec<(Vec<u8>, Vec<u64>)>);
+pub struct PartBuffers(Vec<(Vec<u8>, Vec<u64>)>);
 
-impl Written {
+impl PartBuffers {
     /// How many entries it has.
     pub fn count(&self) -> u64 {
         self.0
@@ -40,7 +40,12 @@ impl KeyParts {
         Ok(Self { file, temp: temp.into(), len: 0.into(), count })
     }
 
-    pub fn push(&self, Written(parts): &mut Written, hash: u128, (file, position): Position) -> Result<()> {
+    pub fn push(
+        &self,
+        PartBuffers(parts): &mut PartBuffers,
+        hash: u128,
+        (file, position): Position,
+    ) -> Result<()> {
         parts.resize_with(self.count, Default::default);
         let (waiting, chunks) = &mut parts[(((hash >> 64) * self.count as u128) >> 64) as usize];
         waiting.extend(
@@ -55,7 +60,12 @@ impl KeyParts {
     }
 
     /// Gives `each` the entries that any thread has `written` to one part.
-    pub fn read(&self, written: &[Written], part: usize, mut each: impl FnMut(u128, Position)) -> Result<()> {
+    pub fn read(
+        &self,
+        written: &[PartBuffers],
+        part: usize,
+        mut each: impl FnMut(u128, Position),
+    ) -> Result<()> {
         let mut give = |entries: &[u8]| {
             for entry in entries.as_chunks::<ENTRY_BYTES>().0 {
                 let [hash, place] = [0, 1].map(|half| u128::from_le_bytes(entry.as_chunks().0[half]));

@@ -30,7 +30,7 @@ enum Bound<T> {
 
 /// One thread's buffers, and the least and the greatest value that it has seen in each column, if it is to note them.
 #[derive(Default)]
-pub struct Seen {
+pub struct KeyScratch {
     arena: Arena,
     bytes: Vec<u8>,
     ranges: Vec<Option<[Bound<Vec<u8>>; 2]>>,
@@ -90,7 +90,7 @@ impl Key {
     }
 
     /// A condition that is true for every key that has been `seen`, unless it would be so for all.
-    pub fn condition<'a>(&self, seen: impl Iterator<Item = &'a Seen> + Clone) -> Option<String> {
+    pub fn condition<'a>(&self, seen: impl Iterator<Item = &'a KeyScratch> + Clone) -> Option<String> {
         let part = |(index, column): (usize, &StoredColumn)| {
             let (bounds, data_type) = (
                 seen.clone().filter_map(|own| own.ranges.get(index)?.as_ref()).flatten(),
@@ -115,7 +115,7 @@ impl KeyReader<'_> {
     pub fn hash(
         &self,
         row: &[u8],
-        Seen { arena, bytes, ranges }: &mut Seen,
+        KeyScratch { arena, bytes, ranges }: &mut KeyScratch,
         notes_bounds: bool,
     ) -> Option<u128> {
         bytes.clear();

@@ -19,7 +19,7 @@ mod upsert;
 
 pub use compact::compact;
 pub use delete::delete;
-pub use table::Table;
+pub use table::StoredTable;
 pub use upsert::{find_repeats_in_input, find_superseded, remove_superseded};
 
 use roaring::RoaringTreemap;

@@ -21,7 +21,7 @@ use crate::report::Totals;
 use crate::run::Runner;
 use crate::{chain, dataset};
 
-pub struct Table {
+pub struct StoredTable {
     /// The job that changes it, whose output has followed the table.
     pub(super) job: Job,
     pub files: FinishedFiles,
@@ -37,13 +37,13 @@ pub struct Table {
 }
 
 /// Some files of one folder, whose rows go into one series of files.
-pub(super) struct Group {
+pub(super) struct FileGroup {
     /// Their indexes among the table's parts.
     pub parts: Vec<usize>,
     pub name: String,
 }
 
-impl Table {
+impl StoredTable {
     /// Refuses an `output` whose files cannot be read back as rows, for this `flag`.
     pub fn check(output: &Output, flag: &str) -> Result<()> {
         let what = match output.format {
@@ -180,7 +180,7 @@ impl Table {
         let group = |part: &usize| {
             let name =
                 FileName::revised(FileName::parse(self.parts[*part].name()), *part as u32, self.number);
-            Group { parts: vec![*part], name: name.to_string() }
+            FileGroup { parts: vec![*part], name: name.to_string() }
         };
         let (groups, mut job) =
             (Vec::from_iter(affected.iter().map(group)), self.job_of(affected.iter().copied()));
@@ -213,7 +213,7 @@ impl Table {
     pub(super) fn rewrite(
         &mut self,
         mut job: Job,
-        groups: &[Group],
+        groups: &[FileGroup],
         positions: &Positions,
         runner: &mut Runner,
     ) -> Result<Vec<(String, bool)>> {
@@ -251,7 +251,7 @@ impl Table {
             else {
                 continue;
             };
-            let Group { parts, name } = &groups[*number as usize];
+            let FileGroup { parts, name } = &groups[*number as usize];
             let name = FileName::parse(name).expect("it is the name of a part file");
             let name = FileName {
                 sequence: written.sequence.or(name.sequence),

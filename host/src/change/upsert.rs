@@ -10,9 +10,9 @@ use partita_runtime::supervisor::{Options, supervise};
 use partita_runtime::text;
 use serde::{Deserialize, Serialize};
 
-use super::key_parts::{KeyParts, Written};
-use super::keys::{Key, Seen};
-use super::{Positions, Table, count, mark, united};
+use super::key_parts::{KeyParts, PartBuffers};
+use super::keys::{Key, KeyScratch};
+use super::{Positions, StoredTable, count, mark, united};
 use crate::engine::{Position, Scan, Settings};
 use crate::input::Plan;
 use crate::report::{Changes, InPlace};
@@ -47,7 +47,7 @@ fn halves(hash: u128) -> [u64; 2] {
 /// The keys of the new rows.
 struct NewKeys {
     parts: KeyParts,
-    written: Vec<Written>,
+    written: Vec<PartBuffers>,
     /// It is true for each of them.
     condition: Option<String>,
     rows: u64,
@@ -103,7 +103,7 @@ impl NewKeys {
                     probe(&latest, &mut found.earlier, hash, position)
                 })?;
             } else {
-                let states = earlier.rows(|(found, seen): &mut (Positions, Seen), position, row| {
+                let states = earlier.rows(|(found, seen): &mut (Positions, KeyScratch), position, row| {
                     reader
                         .hash(row, seen, false)
                         .into_iter()
@@ -123,20 +123,20 @@ fn hash_into(
     scan: &Scan,
     key: &Key,
     notes_bounds: bool,
-) -> Result<(Vec<Written>, Vec<Seen>)> {
+) -> Result<(Vec<PartBuffers>, Vec<KeyScratch>)> {
     let reader = key.reader(&scan.columns());
-    let states = scan.rows(|(written, seen): &mut (Written, Seen), position, row| {
+    let states = scan.rows(|(written, seen): &mut (PartBuffers, KeyScratch), position, row| {
         reader.hash(row, seen, notes_bounds).map_or(Ok(()), |hash| parts.push(written, hash, position))
     })?;
     Ok(states.into_iter().unzip())
 }
 
-fn key_of(table: &Table) -> Key {
+fn key_of(table: &StoredTable) -> Key {
     Key::new(&table.job.output.upsert_key, &table.manifest.columns)
 }
 
 /// Finds the rows of a `table` that those of its latest batch, which has so many `rows`, take the place of.
-pub fn find_superseded(table: &Table, rows: u64, settings: &Settings) -> Result<Superseded> {
+pub fn find_superseded(table: &StoredTable, rows: u64, settings: &Settings) -> Result<Superseded> {
     let (key, batch) = (key_of(table), Some(table.number - 1));
     let (new, earlier): (Vec<_>, Vec<_>) =
         (0..table.parts.len()).partition(|part| table.parts[*part].batch() == batch);
@@ -153,7 +153,7 @@ pub fn find_superseded(table: &Table, rows: u64, settings: &Settings) -> Result<
     };
     let find = |scan: &Scan| {
         let keys = NewKeys::read(scan, &key, rows, settings)?;
-        if keys.written.iter().map(Written::count).sum::<u64>() != rows {
+        if keys.written.iter().map(PartBuffers::count).sum::<u64>() != rows {
             return Err(Error::failed(format!(
                 "some new rows have a key that {} reads back as null",
                 text::path(&table.job.output.path)
@@ -182,7 +182,7 @@ pub fn find_superseded(table: &Table, rows: u64, settings: &Settings) -> Result<
 pub fn find_repeats_in_input(
     job: &Job,
     plan: &RefCell<Plan>,
-    table: &Table,
+    table: &StoredTable,
     rows: u64,
     settings: &Settings,
 ) -> Result<Positions> {
@@ -197,7 +197,7 @@ pub fn find_repeats_in_input(
 
 /// Takes those rows out of the table, and adds that to the `changes` that the batch has made.
 pub fn remove_superseded(
-    table: &mut Table,
+    table: &mut StoredTable,
     found: Superseded,
     changes: Changes,
     runner: &mut Runner,

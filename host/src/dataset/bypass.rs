@@ -19,7 +19,7 @@ use partita_runtime::threads::ThreadGroup;
 use partita_shuffle::{checksummed, spill_error};
 
 use super::block::RowBlock;
-use super::cutter::{Blocks, Cutter};
+use super::cutter::{BlockQueue, Cutter};
 use super::file_format::{BlockEncoder, Encoded};
 use super::file_sequence::{FileRows, FileSequence};
 use super::parcel::Parcel;
@@ -51,12 +51,12 @@ pub struct Setting<'f> {
 /// All workers share one.
 pub struct Bypass<'f> {
     setting: Setting<'f>,
-    state: Mutex<State<'f>>,
+    state: Mutex<BypassState<'f>>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State<'f> {
+struct BypassState<'f> {
     /// For each worker, the first split that it may still have rows of.
     splits: Vec<u64>,
     /// The parcels that wait for their turn, by position, and empty ones.
@@ -65,9 +65,9 @@ struct State<'f> {
     spare_parcels: Vec<Parcel>,
     folders: HashMap<Vec<u8>, Started<'f>, foldhash::fast::RandomState>,
     folder_bytes: usize,
-    blocks: Blocks,
+    blocks: BlockQueue,
     /// The blocks that wait for an encoder, each with its number in its folder.
-    ready: VecDeque<(RowBlock, u64, Arc<Mutex<Files<'f>>>)>,
+    ready: VecDeque<(RowBlock, u64, Arc<Mutex<FolderFiles<'f>>>)>,
     /// How many blocks are cut and not yet written.
     unwritten: usize,
     encoders: Vec<BlockEncoder<'f>>,
@@ -84,13 +84,13 @@ struct Started<'f> {
     /// The most bytes that its cutter has held, and how many blocks that has cut.
     held: usize,
     cut: u64,
-    files: Arc<Mutex<Files<'f>>>,
+    files: Arc<Mutex<FolderFiles<'f>>>,
     /// The offset and the length in the spill of the cutter's rows, if they are there.
     spilled: Option<(u64, usize)>,
 }
 
 /// The files of one folder.
-struct Files<'f> {
+struct FolderFiles<'f> {
     key: Vec<u8>,
     sequence: Option<FileSequence<'f>>,
     /// How many blocks they have, and those that wait for an earlier one.
@@ -103,7 +103,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<'f> State<'f> {
+impl<'f> BypassState<'f> {
     /// The earliest split that a worker has reached.
     fn first_split(&self) -> u64 {
         self.splits.iter().copied().min().unwrap_or(DONE)
@@ -126,7 +126,8 @@ impl<'f> State<'f> {
         let files = FileRows { roll: layout.output.roll, count: 0 };
         for (_, key, record) in parcel.records() {
             if !self.folders.contains_key(key) {
-                let files = Files { key: key.into(), sequence: None, written: 0, early: BTreeMap::new() };
+                let files =
+                    FolderFiles { key: key.into(), sequence: None, written: 0, early: BTreeMap::new() };
                 let (cutter, files) = (Cutter::default(), Arc::new(files.into()));
                 self.folders.insert(key.into(), Started { cutter, held: 0, cut: 0, files, spilled: None });
                 self.folder_bytes += FOLDER_BYTES + 2 * key.len();
@@ -168,7 +169,8 @@ impl<'f> State<'f> {
 impl<'f> Bypass<'f> {
     pub fn new(setting: Setting<'f>) -> Self {
         let encoders = (0..setting.writers).map(|_| setting.format.encoder()).collect();
-        let state = State { splits: vec![0; setting.workers], encoders, ..State::default() }.into();
+        let state =
+            BypassState { splits: vec![0; setting.workers], encoders, ..BypassState::default() }.into();
         Self { setting, state, changed: Condvar::new() }
     }
 
@@ -206,7 +208,7 @@ impl<'f> Bypass<'f> {
 
     fn work<'s>(
         &'s self,
-        mut state: MutexGuard<'s, State<'f>>,
+        mut state: MutexGuard<'s, BypassState<'f>>,
         worker: usize,
         may_wait: bool,
     ) -> Result<bool> {
@@ -264,11 +266,11 @@ impl<'f> Bypass<'f> {
     /// Encodes a block, and writes those of its folder whose turn has come. It gives them back empty.
     fn write(
         &self,
-        (block, number, files): (RowBlock, u64, Arc<Mutex<Files<'f>>>),
+        (block, number, files): (RowBlock, u64, Arc<Mutex<FolderFiles<'f>>>),
         encoder: &mut BlockEncoder,
     ) -> Result<Vec<RowBlock>> {
         let (Setting { layout, format, result, .. }, encoded) = (self.setting, encoder.encode_all(&block)?);
-        let (Files { key, sequence, written, early }, mut emptied) = (&mut *lock(&files), Vec::new());
+        let (FolderFiles { key, sequence, written, early }, mut emptied) = (&mut *lock(&files), Vec::new());
         early.insert(number, (block, encoded));
         let sequence = match sequence {
             Some(sequence) => sequence,

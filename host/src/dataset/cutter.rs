@@ -11,7 +11,7 @@ use super::file_sequence::FileRows;
 
 /// The blocks that have been cut, in order, and empty ones to use again.
 #[derive(Default)]
-pub struct Blocks {
+pub struct BlockQueue {
     pub cut: VecDeque<RowBlock>,
     pub spare: Vec<RowBlock>,
 }
@@ -28,7 +28,7 @@ pub struct Cutter {
 impl Cutter {
     /// Adds the next rows.
     #[inline(always)]
-    pub(super) fn push(&mut self, rows: Rows, format: &FileFormat, files: FileRows, blocks: &mut Blocks) {
+    pub(super) fn push(&mut self, rows: Rows, format: &FileFormat, files: FileRows, blocks: &mut BlockQueue) {
         let stripe = match rows {
             Rows::One(row) => return self.push_row(row, format, files, blocks),
             Rows::Stripe(stripe) => stripe,
@@ -46,7 +46,7 @@ impl Cutter {
     }
 
     #[inline(always)]
-    fn push_row(&mut self, row: &[u8], format: &FileFormat, files: FileRows, blocks: &mut Blocks) {
+    fn push_row(&mut self, row: &[u8], format: &FileFormat, files: FileRows, blocks: &mut BlockQueue) {
         self.block.push(Rows::One(row), format.weight_of(Rows::One(row)));
         if self.rows_before + self.block.count as u64 == files.most(self.file) {
             self.cut(blocks);
@@ -57,7 +57,7 @@ impl Cutter {
     }
 
     #[inline(never)]
-    fn cut(&mut self, blocks: &mut Blocks) {
+    fn cut(&mut self, blocks: &mut BlockQueue) {
         let mut block = std::mem::replace(&mut self.block, blocks.spare.pop().unwrap_or_default());
         // A spare block may have the memory of another folder's longer rows.
         self.block.bytes.shrink_to(2 * block.bytes.len());
@@ -67,7 +67,7 @@ impl Cutter {
     }
 
     /// Ends the last block, and is then ready for another file sequence.
-    pub(super) fn finish(&mut self, blocks: &mut Blocks) {
+    pub(super) fn finish(&mut self, blocks: &mut BlockQueue) {
         if self.block.count > 0 {
             self.cut(blocks);
         }

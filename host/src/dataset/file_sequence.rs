@@ -41,7 +41,7 @@ impl FileRows {
 }
 
 /// A file that has been started.
-struct OpenFile {
+struct StartedFile {
     path: PathBuf,
     /// It has none while its sequence rests.
     handle: Option<File>,
@@ -55,7 +55,7 @@ enum Footer {
     Arrow(partita_ipc::Writer),
 }
 
-impl OpenFile {
+impl StartedFile {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let handle = self.handle.take().map_or_else(|| disk::append_to(&self.path), Ok)?;
         self.handle.insert(handle).write_all(bytes).cannot("write", &self.path)
@@ -74,7 +74,7 @@ pub struct FileSequence<'f> {
     pub(super) files: FileRows,
     /// How many files are finished.
     finished: u32,
-    open: Option<OpenFile>,
+    open: Option<StartedFile>,
     /// The rows of the current file, and the most bytes that it can end up with.
     rows: u64,
     size: u64,
@@ -168,7 +168,7 @@ impl<'f> FileSequence<'f> {
         self.folder.join(FileName { sequence, ..self.name }.to_string())
     }
 
-    fn open(&mut self) -> Result<&mut OpenFile> {
+    fn open(&mut self) -> Result<&mut StartedFile> {
         if self.open.is_none() {
             let path = self.path_of(Number::new(self.finished));
             let (header, footer) = match &self.format.kind {
@@ -180,7 +180,7 @@ impl<'f> FileSequence<'f> {
                 Kind::Arrow(table) => (table.header(), Footer::Arrow(partita_ipc::Writer::new(table))),
             };
             self.open
-                .insert(OpenFile { handle: Some(disk::create_new(&path)?), path, footer })
+                .insert(StartedFile { handle: Some(disk::create_new(&path)?), path, footer })
                 .write(header)?;
         }
         Ok(self.open.as_mut().expect("it has just been opened"))
@@ -188,7 +188,7 @@ impl<'f> FileSequence<'f> {
 
     /// Closes its file until the next write, since any number of sequences may be under way.
     pub(super) fn rest(&mut self) -> Result<()> {
-        self.open.as_mut().map_or(Ok(()), OpenFile::rest)
+        self.open.as_mut().map_or(Ok(()), StartedFile::rest)
     }
 
     fn append(&mut self, rows: usize, encoded: Encoded, encoder: &mut BlockEncoder) -> Result<()> {

@@ -10,7 +10,7 @@ use partita_table::Rows;
 
 use super::FileFormat;
 use super::block::RowBlock;
-use super::cutter::{Blocks, Cutter};
+use super::cutter::{BlockQueue, Cutter};
 use super::file_format::{BlockEncoder, Encoded, ROW_GROUP_MEMORY};
 use super::file_sequence::FileSequence;
 use crate::report::PartitionSize;
@@ -23,14 +23,14 @@ pub fn writer_memory(output: &Output) -> u64 {
     if output.format.is_columnar() { row_group * 4 / 3 } else { 4 << 20 }
 }
 
-type Outcome = (RowBlock, Result<Encoded>);
-type Request = (RowBlock, Sender<Outcome>);
+type EncodeReply = (RowBlock, Result<Encoded>);
+type EncodeRequest = (RowBlock, Sender<EncodeReply>);
 
 /// Joins the writers of a run. The channel holds nothing, so a block is taken only by a writer that waits.
 #[derive(Clone)]
 pub struct Helpers {
-    requests: Sender<Request>,
-    waiting: Receiver<Request>,
+    requests: Sender<EncodeRequest>,
+    waiting: Receiver<EncodeRequest>,
     writers: usize,
 }
 
@@ -49,9 +49,9 @@ pub struct Writer<'f> {
     helpers: Helpers,
     /// It cuts the file sequence at hand.
     pub cutter: Cutter,
-    blocks: Blocks,
+    blocks: BlockQueue,
     /// The blocks that are being encoded or wait to be written, in order.
-    pending: VecDeque<Receiver<Outcome>>,
+    pending: VecDeque<Receiver<EncodeReply>>,
 }
 
 impl<'f> Writer<'f> {
@@ -118,7 +118,7 @@ impl<'f> Writer<'f> {
     }
 }
 
-fn serve(encoder: &mut BlockEncoder, (block, reply): Request) {
+fn serve(encoder: &mut BlockEncoder, (block, reply): EncodeRequest) {
     let encoded = encoder.encode_all(&block);
     // Only a writer that has failed stops listening.
     _ = reply.send((block, encoded));

@@ -59,7 +59,7 @@ impl DryRun {
         each_row: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         self.records.sort_by(|a, b| (a.partition, &a.key, &a.order).cmp(&(b.partition, &b.key, &b.order)));
-        let mut outlet = Outlet::new(Discard {
+        let mut outlet = Outlet::new(FormatOnly {
             chunk: Chunk::new(encoders.clone()),
             encoders,
             shows_lines,
@@ -76,14 +76,14 @@ impl DryRun {
     }
 }
 
-fn copy_partition(program: &Program, records: &[Emitted], sink: &mut Discard) -> Result<()> {
+fn copy_partition(program: &Program, records: &[Emitted], sink: &mut FormatOnly) -> Result<()> {
     let mut view = program.reducer_view();
     records
         .iter()
         .try_for_each(|record| sink.emit(view.of(record.key.as_deref()), record.value.as_deref(), &[]))
 }
 
-fn reduce_partition(program: &Program, records: &[Emitted], outlet: &mut Outlet<Discard>) -> Result<()> {
+fn reduce_partition(program: &Program, records: &[Emitted], outlet: &mut Outlet<FormatOnly>) -> Result<()> {
     let (component, partition) = (&program.reducer, records[0].partition);
     let mut reducer =
         Reducer::new(component, &Context { partition, reducers: program.reducers, ..Context::default() })?;
@@ -93,7 +93,7 @@ fn reduce_partition(program: &Program, records: &[Emitted], outlet: &mut Outlet<
         thread_monitor().note_key(key.unwrap_or_default());
         let mut reduce = || -> Result<(), Fault> {
             if !program.folds() {
-                return reducer.reduce(key, &mut Group { records: group, next: 0 }, outlet);
+                return reducer.reduce(key, &mut GroupValues { records: group, next: 0 }, outlet);
             }
             reducer.start(&mut state, Operand::Value(group[0].value.as_deref()))?;
             group[1..]
@@ -108,12 +108,12 @@ fn reduce_partition(program: &Program, records: &[Emitted], outlet: &mut Outlet<
         .map_err(|fault| fault.explain(component, format_args!("in its finish, in partition {partition}")))
 }
 
-struct Group<'a> {
+struct GroupValues<'a> {
     records: &'a [Emitted],
     next: usize,
 }
 
-impl ValueSource for Group<'_> {
+impl ValueSource for GroupValues<'_> {
     fn next(&mut self) -> Result<Option<Value<'_>>> {
         thread_monitor().tick();
         let record = self.records.get(self.next).inspect(|_| self.next += 1);
@@ -131,7 +131,7 @@ impl ValueSource for Group<'_> {
 }
 
 /// A sink that formats records and never writes them, to find those that the output format refuses.
-struct Discard<'a> {
+struct FormatOnly<'a> {
     chunk: Chunk,
     encoders: &'a Encoders,
     shows_lines: bool,
@@ -139,7 +139,7 @@ struct Discard<'a> {
     program: &'a Program,
 }
 
-impl Discard<'_> {
+impl FormatOnly<'_> {
     fn is_full(&self) -> bool {
         self.chunk.len() > MOST_BYTES
     }
@@ -150,7 +150,7 @@ impl Discard<'_> {
     }
 }
 
-impl Sink for Discard<'_> {
+impl Sink for FormatOnly<'_> {
     fn emit(&mut self, key: Datum, value: Datum, _order: &[u8]) -> Result<()> {
         let pushed = self.chunk.push(key, value);
         self.took(pushed)?;

@@ -25,7 +25,7 @@ use super::row_shuffler::DATASET_PARTITIONS;
 use super::sample;
 use crate::dataset;
 use crate::input::Plan;
-use crate::output::{Encoders, Headers, PartForm, Table};
+use crate::output::{Encoders, Headers, OutputSchema, PartForm};
 
 /// So many records show the types of a partitioner's columns.
 const FIRST_RECORDS: u64 = 20_000;
@@ -491,7 +491,7 @@ fn row_columns(output: &Output, [key, value]: &[Schema; 2]) -> Vec<Column> {
     match output.is_table() {
         // An input with no header or record has shown no columns.
         true if value.provisional => Vec::new(),
-        true => Table::new(output, key.clone(), value.clone()).row_columns(),
+        true => OutputSchema::new(output, key.clone(), value.clone()).row_columns(),
         false => vec![Column::new("line", Type::Text)],
     }
 }

@@ -69,7 +69,7 @@ impl<'a> Scan<'a> {
             while let Some(split) = threads.check().and_then(|()| reader.next_split())? {
                 let (file, survives_rejects) =
                     (split.file().index, program.job.inputs[split.file().input as usize].max_bad_records > 0);
-                let mut rows = Rows {
+                let mut rows = ScanOutput {
                     each: |position, row: &[u8]| each(&mut state, (file, position), row),
                     encoders: &encoders,
                     view: program.reducer_view(),
@@ -87,7 +87,7 @@ impl<'a> Scan<'a> {
 }
 
 /// Takes the rows of one split.
-struct Rows<'a, F> {
+struct ScanOutput<'a, F> {
     each: F,
     encoders: &'a Encoders,
     view: KeyView,
@@ -99,7 +99,7 @@ struct Rows<'a, F> {
     buffers: [Vec<u8>; 2],
 }
 
-impl<F: FnMut(u64, &[u8]) -> Result<()>> MapOutput for Rows<'_, F> {
+impl<F: FnMut(u64, &[u8]) -> Result<()>> MapOutput for ScanOutput<'_, F> {
     fn begin_records(&mut self, positions: impl Iterator<Item = u64>) {
         self.positions.clear();
         self.positions.extend(positions);

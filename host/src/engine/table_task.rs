@@ -44,7 +44,7 @@ fn find(
 }
 
 /// Takes the rows that the mapper makes of some records.
-struct Rows<'a, 'p, O> {
+struct TaskSink<'a, 'p, O> {
     task: &'a MapTask<'p>,
     block: &'a Block<'a>,
     /// The text and the offset of each record, unless the block is a batch.
@@ -62,7 +62,7 @@ struct Rows<'a, 'p, O> {
     strays: &'a mut Vec<Stray>,
 }
 
-impl<O: MapOutput> Rows<'_, '_, O> {
+impl<O: MapOutput> TaskSink<'_, '_, O> {
     #[inline(never)]
     fn emit_checked(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, order: &[u8]) -> Result<()> {
         match &mut self.pending {
@@ -99,7 +99,7 @@ impl<O: MapOutput> Rows<'_, '_, O> {
     }
 }
 
-impl<O: MapOutput> RowSink for Rows<'_, '_, O> {
+impl<O: MapOutput> RowSink for TaskSink<'_, '_, O> {
     fn emit(&mut self, record: u32, key: Datum, value: Datum, order: &[u8]) -> Result<bool, Stopped> {
         let (key, value) = (key.optional(), value.optional());
         // The rows of one call make one batch.
@@ -185,7 +185,7 @@ impl MapTask<'_> {
                 thread_monitor().tick();
                 let converting = Converting { output, block: block.padded(), conversions, buffers };
                 let (nulls_before, check, pending) = (check.nulls, &mut check, pending.as_mut());
-                let mut rows = Rows {
+                let mut rows = TaskSink {
                     is_plain: check.is_pass_through() && pending.is_none(),
                     task: self,
                     block: &block,

@@ -9,12 +9,12 @@ use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
 use super::members::{MemberFormat, ParallelMembers};
-use super::stored::Source;
+use super::stored::ByteSource;
 
 /// The largest window that `zstd --long` writes is 2 to this power.
 const MAX_ZSTD_WINDOW_LOG: u32 = 31;
 
-type Stored = BufReader<Source>;
+type Stored = BufReader<ByteSource>;
 
 /// How an input file is compressed.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ impl Compression {
 
     /// Returns a reader of the decompressed bytes. `stored` may hold several compressed streams in a row.
     /// Up to `threads` of those are decompressed at once.
-    pub fn unpack(self, stored: Source, threads: usize) -> io::Result<Source> {
+    pub fn unpack(self, stored: ByteSource, threads: usize) -> io::Result<ByteSource> {
         let format = match self {
             Self::Gzip if threads > 1 => MemberFormat::Gzip,
             Self::Bzip2 if threads > 1 => MemberFormat::Bzip2,
@@ -54,9 +54,9 @@ impl Compression {
     }
 
     /// With `after_member`, `stored` is the rest of a file, and so may be only padding.
-    fn unpack_sequentially(self, stored: Source, after_member: bool) -> io::Result<Source> {
+    fn unpack_sequentially(self, stored: ByteSource, after_member: bool) -> io::Result<ByteSource> {
         let stored = BufReader::with_capacity(128 << 10, stored);
-        let (format, bytes): (_, Source) = match self {
+        let (format, bytes): (_, ByteSource) = match self {
             Self::Gzip => (
                 "gzip",
                 Members::boxed(stored, after_member, GzDecoder::new, GzDecoder::into_inner, |byte| {
@@ -99,7 +99,7 @@ impl Compression {
 /// Names the format in a decompressor's errors, which would otherwise be taken for errors of encoding.
 struct Unpacked {
     format: &'static str,
-    bytes: Source,
+    bytes: ByteSource,
 }
 
 impl Read for Unpacked {
@@ -129,7 +129,7 @@ impl<D: Read + Send + 'static> Members<D> {
         open: fn(Stored) -> D,
         close: fn(D) -> Stored,
         may_start_with: fn(u8) -> bool,
-    ) -> io::Result<Source> {
+    ) -> io::Result<ByteSource> {
         let mut members = Self { current: None, open, close, may_start_with };
         members.current = if after_member { members.next_member(stored)? } else { Some(open(stored)) };
         Ok(Box::new(members))

@@ -11,7 +11,7 @@ use super::buffer::{BlockInfo, Buffer};
 use super::ends::{self, EndSearch};
 use super::file::InputFile;
 use super::lines::LineCounter;
-use super::stored::{self, Handle, Source};
+use super::stored::{self, ByteSource, Handle};
 use super::windows::Windows;
 
 /// How far to read past a limit, in the hope of finding the end of the record that crosses it.
@@ -19,7 +19,7 @@ const OVERSHOOT: usize = 512;
 
 /// Reads a file's text onward from the start of a record.
 pub struct TextCursor {
-    text: Source,
+    text: ByteSource,
     /// Where the next record starts in the file's text.
     pub offset: u64,
     /// The line at `offset`. Lines are counted only where reading the file again would be slow or impossible.
@@ -35,13 +35,13 @@ pub struct TextCursor {
 
 impl TextCursor {
     /// A cursor at the start of `text`, which is the whole text of `file`.
-    pub fn at_start(file: &InputFile, text: Source) -> Self {
+    pub fn at_start(file: &InputFile, text: ByteSource) -> Self {
         let lines = file.text_start.is_none().then_some(LineCounter::START);
         Self { lines, ..Self::at(text, 0) }
     }
 
     /// A cursor on `text`, which starts with the record at `offset`.
-    pub fn at(text: Source, offset: u64) -> Self {
+    pub fn at(text: ByteSource, offset: u64) -> Self {
         Self {
             text,
             offset,
@@ -54,7 +54,7 @@ impl TextCursor {
     }
 
     /// As [`at`](Self::at), for a mere guess at where a record starts. Its errors do not read the file to find their line.
-    pub fn guessing(text: Source, offset: u64, quotes: Option<Quotes>) -> Self {
+    pub fn guessing(text: ByteSource, offset: u64, quotes: Option<Quotes>) -> Self {
         Self { lines: Some(LineCounter::START), quotes, ..Self::at(text, offset) }
     }
 

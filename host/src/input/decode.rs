@@ -9,7 +9,7 @@ use partita_job::Input;
 
 use super::compression::Compression;
 use super::non_text;
-use super::stored::{self, Source};
+use super::stored::{self, ByteSource};
 
 /// The length of the longest byte-order mark, or magic number of a binary format.
 pub const MARK_BYTES: usize = 10;
@@ -31,7 +31,12 @@ pub fn encoding_of(head: &[u8], label: Option<&str>) -> (Option<&'static Encodin
 }
 
 /// Returns a reader of the text in `stored`, which is the file at `path`. `label` names its encoding.
-pub fn text_of(stored: Source, path: &Path, label: Option<&str>, threads: usize) -> io::Result<Source> {
+pub fn text_of(
+    stored: ByteSource,
+    path: &Path,
+    label: Option<&str>,
+    threads: usize,
+) -> io::Result<ByteSource> {
     let mut bytes = match Compression::of(path) {
         None => stored,
         Some(compression) => compression.unpack(stored, threads)?,

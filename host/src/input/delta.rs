@@ -12,11 +12,11 @@ use partita_table::{Arena, ArrayBuilder, ArrayRef, Batch, DataType, Field};
 use serde::{Deserialize, Serialize};
 
 use super::columnar_reader::{Batches, FoundColumn};
-use super::listed::Listed;
+use super::listed::ListedFile;
 
 /// What the log says of one file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Declared {
+pub struct LoggedFile {
     pub columns: Arc<[Column]>,
     /// Each partition column's name and value.
     pub values: Vec<(String, Option<String>)>,
@@ -25,40 +25,40 @@ pub struct Declared {
 }
 
 /// The files of the table at `root`, which `entry` names.
-pub fn list(entry: &InputPath, root: &Path, table: &Input) -> Result<Vec<Listed>> {
+pub fn list(entry: &InputPath, root: &Path, table: &Input) -> Result<Vec<ListedFile>> {
     let log = Log::open(root).map_err(|error| error.at(&entry.place))?;
     let snapshot = log.snapshot(table.version).map_err(|error| error.at(&entry.place))?;
     let (columns, real_root) = (Arc::<[_]>::from(snapshot.definition.columns.clone()), log.locate("./")?);
     let listed = |TableFile { path, stored, values, removed, .. }| {
         let name = path.strip_prefix(&real_root).map_or(path.clone(), |inner| entry.written.join(inner));
-        let declared = Some(Declared { columns: columns.clone(), values, is_schema_only: false });
-        Listed { removed, declared, ..Listed::stored(path, name, stored) }
+        let declared = Some(LoggedFile { columns: columns.clone(), values, is_schema_only: false });
+        ListedFile { removed, declared, ..ListedFile::stored(path, name, stored) }
     };
     let mut files = Vec::from_iter(delta_table::files(&log, &snapshot)?.into_iter().map(listed));
     if files.is_empty() {
-        let declared = Some(Declared { columns, values: Vec::new(), is_schema_only: true });
+        let declared = Some(LoggedFile { columns, values: Vec::new(), is_schema_only: true });
         let [path, name] = [root, &entry.written].map(|table| table.join("schema.parquet"));
-        files.push(Listed {
+        files.push(ListedFile {
             path,
             name,
             declared,
             stored_at: Some("/dev/null".into()),
             is_regular: true,
-            ..Listed::default()
+            ..ListedFile::default()
         });
     }
     Ok(files)
 }
 
 /// Gives these `columns` to a run's own `files` of a Delta table, whose folders have the values of the partition columns.
-pub fn declare(files: &mut [Listed], columns: &[(String, DataType)]) {
+pub fn declare(files: &mut [ListedFile], columns: &[(String, DataType)]) {
     let columns =
         Arc::<[_]>::from_iter(columns.iter().map(|(name, data_type)| Column::unmapped(name, data_type)));
     let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
     for file in files {
         let folders = file.name.iter().filter_map(|folder| hive::parse(folder.as_encoded_bytes()));
         let values = folders.map(|(name, value)| (text(name), value.map(text))).collect();
-        file.declared = Some(Declared { columns: columns.clone(), values, is_schema_only: false });
+        file.declared = Some(LoggedFile { columns: columns.clone(), values, is_schema_only: false });
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Mapping(Vec<Origin>);
 impl Mapping {
     /// That of a file with these `stored` columns. It also gives the columns that the file then has.
     pub fn new(
-        Declared { columns, values, .. }: &Declared,
+        LoggedFile { columns, values, .. }: &LoggedFile,
         stored: &[FoundColumn],
     ) -> (Self, Vec<FoundColumn>) {
         let mapped = |column: &Column| {

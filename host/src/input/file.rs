@@ -20,13 +20,13 @@ use super::columnar_reader::decoding;
 use super::compression::Compression;
 use super::csv_rules::CsvRules;
 use super::decode::{self, MARK_BYTES};
-use super::delta::Declared;
+use super::delta::LoggedFile;
 use super::json_records::JsonRecords;
 use super::lines::LineCounter;
-use super::listed::Listed;
+use super::listed::ListedFile;
 use super::listing::STANDARD_INPUT;
 use super::non_text;
-use super::stored::{self, ByteCounter, Counted, FileRange, Handle, Identity, Pipe, PipeReader, Source};
+use super::stored::{self, ByteCounter, ByteSource, Counted, FileRange, Handle, Identity, Pipe, PipeReader};
 
 /// The advice for an input with too many splits.
 pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";
@@ -50,7 +50,7 @@ pub struct InputFile {
     stored_at: Option<OsString>,
     /// The positions of the records that do not count: the indexes of rows in a columnar file, and offsets in text.
     pub removed: RoaringTreemap,
-    pub(super) declared: Option<Declared>,
+    pub(super) declared: Option<LoggedFile>,
     /// Which `[[input]]` it belongs to, from 0.
     pub input: u32,
     /// The numbers set aside for its splits.
@@ -97,7 +97,7 @@ pub struct Rules {
 
 impl InputFile {
     /// A file that has not been opened yet.
-    pub(super) fn new(listed: &Listed, input: u32, table: &Input) -> Self {
+    pub(super) fn new(listed: &ListedFile, input: u32, table: &Input) -> Self {
         let Input { skip_lines, header, split_size, max_record_size, .. } = *table;
         let is_one_split = !table.split_compressed && Compression::of(&listed.path).is_some();
         let (split_size, encoding) =
@@ -142,7 +142,7 @@ impl InputFile {
     }
 
     /// Checks that a file can be read, and notes how it is stored.
-    pub(super) fn inspect(listed: &Listed, index: usize, input: u32, table: &Input) -> Result<Self> {
+    pub(super) fn inspect(listed: &ListedFile, index: usize, input: u32, table: &Input) -> Result<Self> {
         let mut file = Self { index, ..Self::new(listed, input, table) };
         let measured = match &listed.object {
             Some(object) => file.measure(&*objects::open(object), object.size, table.format),
@@ -227,7 +227,7 @@ impl InputFile {
     }
 
     /// The Arrow stream in its pipe. With `peek`, the pipe keeps what is read for its next reader.
-    pub(super) fn arrow_stream(&self, peek: bool) -> Result<partita_ipc::Stream<Source>> {
+    pub(super) fn arrow_stream(&self, peek: bool) -> Result<partita_ipc::Stream<ByteSource>> {
         decoding(self, 0, || partita_ipc::Stream::open(Box::new(self.pipe_reader(peek)) as _))
     }
 
@@ -307,7 +307,7 @@ impl InputFile {
         self.spool_from(Box::new(self.pipe_reader(false)), format, temp)
     }
 
-    fn spool_from(&mut self, bytes: Source, format: Format, temp: &Path) -> Result<()> {
+    fn spool_from(&mut self, bytes: ByteSource, format: Format, temp: &Path) -> Result<()> {
         let action = format!("copy {} to a temporary file in", self.name);
         let mut copy = tempfile::tempfile_in(temp).cannot(&action, temp)?;
         io::copy(&mut io::BufReader::with_capacity(64 << 10, bytes), &mut copy).cannot(&action, temp)?;
@@ -370,13 +370,13 @@ impl InputFile {
     }
 
     /// The text from the start of `expected` on, of a file whose text is stored as it is. Most likely no more is read.
-    pub(super) fn text_from(&self, handle: &Handle, expected: Range<u64>) -> Source {
+    pub(super) fn text_from(&self, handle: &Handle, expected: Range<u64>) -> ByteSource {
         let start = self.text_start.unwrap_or(0);
         Box::new(self.range(handle.clone(), start + expected.start..expected.end.saturating_add(start)))
     }
 
     /// The whole text of any file. With `peek`, a pipe keeps what is read for its next reader.
-    pub(super) fn text(&self, stored_bytes_read: &ByteCounter, peek: bool) -> Result<Source> {
+    pub(super) fn text(&self, stored_bytes_read: &ByteCounter, peek: bool) -> Result<ByteSource> {
         self.text_on_threads(stored_bytes_read, peek, 1)
     }
 
@@ -386,7 +386,7 @@ impl InputFile {
         stored_bytes_read: &ByteCounter,
         peek: bool,
         threads: usize,
-    ) -> Result<Source> {
+    ) -> Result<ByteSource> {
         let text = decode::text_of(
             self.stored(stored_bytes_read, peek)?,
             &self.path,
@@ -397,7 +397,7 @@ impl InputFile {
         Ok(if self.rules.divides_json { Box::new(JsonRecords::new(text)) } else { text })
     }
 
-    fn stored(&self, bytes_read: &ByteCounter, peek: bool) -> Result<Source> {
+    fn stored(&self, bytes_read: &ByteCounter, peek: bool) -> Result<ByteSource> {
         Ok(match self.stored_len {
             Some(_) => Box::new(Counted(self.range(self.open()?, 0..0), bytes_read.clone())),
             None => Box::new(Counted(self.pipe_reader(peek), bytes_read.clone())),

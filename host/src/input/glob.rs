@@ -28,11 +28,11 @@ pub struct Glob {
     /// The path before the first wildcard.
     pub root: PathBuf,
     /// The rest of the path, from the first wildcard on.
-    pub parts: Vec<Part>,
+    pub parts: Vec<Segment>,
 }
 
 /// What stands between two slashes of a glob.
-pub enum Part {
+pub enum Segment {
     Name(OsString),
     Pattern(Pattern),
     AnyFolders,
@@ -47,9 +47,9 @@ impl Glob {
     pub fn parse(glob: &Path) -> Result<Self, String> {
         let root: PathBuf = glob.iter().take_while(|part| !has_wildcards(part)).collect();
         let parts = glob.iter().skip_while(|part| !has_wildcards(part)).map(|part| match part {
-            _ if part == "**" => Ok(Part::AnyFolders),
-            _ if has_wildcards(part) => Pattern::new(part).map(Part::Pattern),
-            _ => Ok(Part::Name(part.into())),
+            _ if part == "**" => Ok(Segment::AnyFolders),
+            _ if has_wildcards(part) => Pattern::new(part).map(Segment::Pattern),
+            _ => Ok(Segment::Name(part.into())),
         });
         Ok(Self { root, parts: parts.collect::<Result<_, _>>()? })
     }
@@ -66,20 +66,20 @@ impl Glob {
 
     /// How every path that it finds starts, relative to its root.
     pub fn start(&self) -> &str {
-        if let Some(Part::Pattern(pattern)) = self.parts.first() { &pattern.start } else { "" }
+        if let Some(Segment::Pattern(pattern)) = self.parts.first() { &pattern.start } else { "" }
     }
 }
 
 /// Whether `parts` lead to `path` or to a folder above it. One that `may_go_on` need not have ended there.
-fn reaches(parts: &[Part], path: &[&OsStr], may_go_on: bool) -> bool {
+fn reaches(parts: &[Segment], path: &[&OsStr], may_go_on: bool) -> bool {
     let Some((name, deeper)) = path.split_first() else {
         return may_go_on || parts.is_empty();
     };
     match parts {
         [] => !path.iter().any(|name| is_passed_over(name)),
-        [Part::Name(part), rest @ ..] => part == name && reaches(rest, deeper, may_go_on),
-        [Part::Pattern(pattern), rest @ ..] => pattern.matches(name) && reaches(rest, deeper, may_go_on),
-        [Part::AnyFolders, rest @ ..] => {
+        [Segment::Name(part), rest @ ..] => part == name && reaches(rest, deeper, may_go_on),
+        [Segment::Pattern(pattern), rest @ ..] => pattern.matches(name) && reaches(rest, deeper, may_go_on),
+        [Segment::AnyFolders, rest @ ..] => {
             reaches(rest, path, may_go_on) || !is_passed_over(name) && reaches(parts, deeper, may_go_on)
         }
     }

@@ -8,11 +8,11 @@ use partita_runtime::text;
 use partita_store::objects::{Object, Stored};
 use roaring::RoaringTreemap;
 
-use super::delta::Declared;
+use super::delta::LoggedFile;
 
 /// A file that a job names.
 #[derive(Default)]
-pub struct Listed {
+pub struct ListedFile {
     /// Its absolute path, or its URL.
     pub path: PathBuf,
     /// Its path as the job would write it.
@@ -25,10 +25,10 @@ pub struct Listed {
     pub stored_at: Option<PathBuf>,
     /// The indexes of the rows that no longer count.
     pub removed: RoaringTreemap,
-    pub declared: Option<Declared>,
+    pub declared: Option<LoggedFile>,
 }
 
-impl Listed {
+impl ListedFile {
     /// A file of a table whose bytes are `stored` so.
     pub(super) fn stored(path: PathBuf, name: PathBuf, stored: Stored) -> Self {
         let (object, stored_at) = match stored {

@@ -17,8 +17,8 @@ use partita_store::objects::{Placeholder, Stored};
 use roaring::RoaringTreemap;
 use walkdir::{DirEntry, WalkDir};
 
-use super::glob::{self, Glob, Part, is_passed_over};
-use super::listed::{Listed, invalid_glob, no_match};
+use super::glob::{self, Glob, Segment, is_passed_over};
+use super::listed::{ListedFile, invalid_glob, no_match};
 use super::{delta, object_listing, overlap};
 use crate::report::counted;
 
@@ -39,7 +39,7 @@ pub fn is_delta_on_disk(entry: &InputPath) -> bool {
 
 /// The files of one `[input]` table, each once, in the order in which they are read. `output` is the
 /// folder that the job writes.
-pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
+pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<ListedFile>> {
     let (mut files, mut repeats, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut plain_folders = PlainFolders::default();
     for entry in &table.paths {
@@ -93,10 +93,14 @@ pub fn list(table: &Input, output: Option<&Path>) -> Result<Vec<Listed>> {
     Ok(files)
 }
 
-fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
+fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<ListedFile>> {
     let written = &entry.written;
     if written == Path::new(STANDARD_INPUT) {
-        return Ok(vec![Listed { path: written.clone(), name: written.clone(), ..Listed::default() }]);
+        return Ok(vec![ListedFile {
+            path: written.clone(),
+            name: written.clone(),
+            ..ListedFile::default()
+        }]);
     }
     let mut walk = Walk { base: &entry.folder, names: Vec::new(), saw_result: false, table: None };
     let kind = walk.kind_of(written)?;
@@ -112,11 +116,11 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
         Some(kind) if kind.is_dir() => _ = find(Glob::literal(written))?,
         Some(kind) => {
             let path = entry.folder.join(written);
-            return Ok(vec![Listed {
+            return Ok(vec![ListedFile {
                 path,
                 name: written.clone(),
                 is_regular: kind.is_file(),
-                ..Listed::default()
+                ..ListedFile::default()
             }]);
         }
         None => {
@@ -140,12 +144,12 @@ fn list_entry(entry: &InputPath, output: Option<&Path>) -> Result<Vec<Listed>> {
     walk.names.sort_unstable();
     walk.names.dedup();
     let listed =
-        |name| Listed { path: entry.folder.join(&name), name, is_regular: true, ..Listed::default() };
+        |name| ListedFile { path: entry.folder.join(&name), name, is_regular: true, ..ListedFile::default() };
     Ok(walk.names.into_iter().map(listed).collect())
 }
 
 /// A file that a run has written, or those in one of its folders. Each may be a placeholder.
-fn list_own(entry: &InputPath) -> Result<Vec<Listed>> {
+fn list_own(entry: &InputPath) -> Result<Vec<ListedFile>> {
     let (path, mut names) = (entry.resolve(&entry.written), vec![entry.written.clone()]);
     if path.is_dir() {
         names = disk::list(&path)?.map(|file| Ok(entry.written.join(file?.name))).collect::<Result<_>>()?;
@@ -155,19 +159,19 @@ fn list_own(entry: &InputPath) -> Result<Vec<Listed>> {
     let listed = |name: PathBuf| {
         let path = entry.resolve(&name);
         Ok(match Placeholder::at(&path)? {
-            Some(Placeholder::Object(object)) => Listed::stored(path, name, Stored::Object(object)),
+            Some(Placeholder::Object(object)) => ListedFile::stored(path, name, Stored::Object(object)),
             Some(Placeholder::Delta { stored, removed, .. }) => {
                 let read = |rows: PathBuf| {
                     fs::read(&rows)
                         .and_then(|own| RoaringTreemap::deserialize_from(&own[..]))
                         .cannot("read", &rows)
                 };
-                Listed {
+                ListedFile {
                     removed: removed.map(read).transpose()?.unwrap_or_default(),
-                    ..Listed::stored(path, name, stored)
+                    ..ListedFile::stored(path, name, stored)
                 }
             }
-            _ => Listed { path, name, is_regular: true, ..Listed::default() },
+            _ => ListedFile { path, name, is_regular: true, ..ListedFile::default() },
         })
     };
     names.into_iter().map(listed).collect()
@@ -257,7 +261,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn glob(&mut self, at: &Path, parts: &[Part]) -> Result<()> {
+    fn glob(&mut self, at: &Path, parts: &[Segment]) -> Result<()> {
         let Some((part, rest)) = parts.split_first() else {
             return self.kind_of(at)?.map_or(Ok(()), |_| self.add(at.into()));
         };
@@ -265,8 +269,8 @@ impl Walk<'_> {
             return Ok(());
         }
         match part {
-            Part::Name(name) => self.glob(&at.join(name), rest)?,
-            Part::Pattern(pattern) => {
+            Segment::Name(name) => self.glob(&at.join(name), rest)?,
+            Segment::Pattern(pattern) => {
                 for (name, _) in self.entries(at)? {
                     if pattern.matches(&name) {
                         match rest {
@@ -276,7 +280,7 @@ impl Walk<'_> {
                     }
                 }
             }
-            Part::AnyFolders => {
+            Segment::AnyFolders => {
                 self.glob(at, rest)?;
                 // As in a shell, `**` does not follow links.
                 for (name, kind) in self.entries(at)? {

@@ -12,7 +12,7 @@ use bzip2::bufread::BzDecoder;
 use flate2::bufread::GzDecoder;
 use partita_runtime::threads::ThreadGroup;
 
-use super::stored::Source;
+use super::stored::ByteSource;
 
 /// How much compressed data a thread takes at a time.
 const SEGMENT_BYTES: usize = if cfg!(test) { 256 } else { 2 << 20 };
@@ -66,22 +66,22 @@ impl MemberFormat {
 }
 
 /// Makes the sequential decoder of the rest of a file. It is told whether any member came before.
-pub type Sequential = Box<dyn FnOnce(Source, bool) -> io::Result<Source> + Send>;
+pub type Sequential = Box<dyn FnOnce(ByteSource, bool) -> io::Result<ByteSource> + Send>;
 
 /// The text of a file of members.
 pub struct ParallelMembers {
     format: MemberFormat,
     threads: usize,
     /// The unread stored bytes and their fallback, until that has taken over.
-    stored: Option<(Source, Sequential)>,
+    stored: Option<(ByteSource, Sequential)>,
     /// Stored bytes that have been read, from the start of a member.
     window: Vec<u8>,
     has_begun: bool,
-    ready: VecDeque<Source>,
+    ready: VecDeque<ByteSource>,
 }
 
 impl ParallelMembers {
-    pub fn new(format: MemberFormat, threads: usize, stored: Source, sequential: Sequential) -> Self {
+    pub fn new(format: MemberFormat, threads: usize, stored: ByteSource, sequential: Sequential) -> Self {
         let stored = Some((stored, sequential));
         Self { format, threads, stored, window: Vec::new(), has_begun: false, ready: VecDeque::new() }
     }

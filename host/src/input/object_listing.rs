@@ -12,7 +12,7 @@ use partita_store::names::SUCCESS;
 use partita_store::objects::{self, JOURNAL, Location, Object, Stored, WORKSPACE};
 
 use super::glob::{self, Glob};
-use super::listed::{self, Listed};
+use super::listed::{self, ListedFile};
 use super::overlap;
 
 /// The objects of `entry`, which names `location`. `output` is the folder that the job writes.
@@ -21,7 +21,7 @@ pub fn list(
     location: &Location,
     output: Option<&Path>,
     plain_folders: &mut PlainFolders,
-) -> Result<Vec<Listed>> {
+) -> Result<Vec<ListedFile>> {
     let mut search = Search {
         entry,
         bucket: location,
@@ -46,7 +46,8 @@ pub fn list(
     if search.is_fruitless() {
         return Err(search.refusal.unwrap_or_else(|| listed::no_match(entry)));
     }
-    let listed = |(path, object): (PathBuf, _)| Listed::stored(path.clone(), path, Stored::Object(object));
+    let listed =
+        |(path, object): (PathBuf, _)| ListedFile::stored(path.clone(), path, Stored::Object(object));
     Ok(search.objects.into_iter().map(listed).collect())
 }
 

@@ -18,7 +18,7 @@ use super::csv_rules::CsvRules;
 use super::file::{InputFile, RAISE_SPLIT_SIZE, format_by_name};
 use super::format::Selection;
 use super::format::columnar::Projection;
-use super::listed::Listed;
+use super::listed::ListedFile;
 use super::listing::{self, STANDARD_INPUT};
 use super::windows::Windows;
 use super::{sample, skipping};
@@ -68,7 +68,7 @@ impl Plan {
             skipped.extend(ruled_out);
             let listed: Vec<_> = (files.len()..).zip(listed).collect();
             let inspect =
-                |(index, listed): &(usize, Listed)| InputFile::inspect(listed, *index, input, table);
+                |(index, listed): &(usize, ListedFile)| InputFile::inspect(listed, *index, input, table);
             files.extend(match listed.iter().any(|(_, listed)| listed.object.is_some()) {
                 true => objects::each(&listed, inspect)?,
                 false => listed.iter().map(inspect).collect::<Result<_>>()?,

@@ -32,11 +32,11 @@ pub struct FileQueue<'p> {
     stored_after: u64,
     /// How many readers are at this file.
     pub present: AtomicU64,
-    state: Mutex<State<'p>>,
+    state: Mutex<FileState<'p>>,
 }
 
 /// How far a file has been handed out.
-pub enum State<'p> {
+pub enum FileState<'p> {
     Unopened,
     Open(Box<dyn OpenFile<'p> + 'p>),
     /// The file has been read to its end, or has failed and one reader has been given the error.
@@ -86,7 +86,7 @@ impl<'p> SplitQueue<'p> {
                     selection: Selection { splits, windows: windows(file), ..plan.selection(file) },
                     stored_after,
                     present: AtomicU64::new(0),
-                    state: Mutex::new(State::Unopened),
+                    state: Mutex::new(FileState::Unopened),
                 });
                 stored_after += file.stored_len.unwrap_or(0);
             }
@@ -98,7 +98,7 @@ impl<'p> SplitQueue<'p> {
 
 impl<'p> FileQueue<'p> {
     /// Locks the file. Returns `None` if the reader should leave this file for good, and go on to the next.
-    pub fn lock(&self, readers: u64) -> Option<MutexGuard<'_, State<'p>>> {
+    pub fn lock(&self, readers: u64) -> Option<MutexGuard<'_, FileState<'p>>> {
         match self.state.try_lock() {
             Ok(state) => Some(state),
             Err(TryLockError::WouldBlock) if self.can_spare_a_reader(readers) => None,
@@ -120,9 +120,9 @@ impl<'p> FileQueue<'p> {
     }
 
     /// Opens the file, and checks its header.
-    pub fn open(&self, buffer: &mut Buffer) -> Result<State<'p>> {
+    pub fn open(&self, buffer: &mut Buffer) -> Result<FileState<'p>> {
         let open = format::open(self.selection.clone(), buffer)?;
         self.plan.check_header(self.selection.file, open.preamble().header.as_deref())?;
-        Ok(State::Open(open))
+        Ok(FileState::Open(open))
     }
 }

@@ -10,7 +10,7 @@ use super::buffer::Buffer;
 use super::file::InputFile;
 use super::format::{Blocks, NextSplit};
 use super::preamble::Preamble;
-use super::queue::{FileQueue, SplitQueue, State};
+use super::queue::{FileQueue, FileState, SplitQueue};
 
 /// Takes splits from a [`SplitQueue`], for one thread.
 ///
@@ -119,24 +119,24 @@ struct Claim<'q, 'p> {
 /// Where the rest of a split's blocks come from.
 enum Unread<'q, 'p> {
     Own(Box<dyn Blocks + 'p>),
-    LockedFile(MutexGuard<'q, State<'p>>),
+    LockedFile(MutexGuard<'q, FileState<'p>>),
     Nothing,
 }
 
 impl<'q, 'p> Claim<'q, 'p> {
     fn next(
         file_queue: &FileQueue<'p>,
-        mut state: MutexGuard<'q, State<'p>>,
+        mut state: MutexGuard<'q, FileState<'p>>,
         buffer: &mut Buffer,
     ) -> Result<Option<Self>> {
-        if let State::Unopened = *state {
+        if let FileState::Unopened = *state {
             // It stays closed if opening fails, so that only this reader reports the fault.
-            *state = State::Closed;
+            *state = FileState::Closed;
             *state = file_queue.open(buffer)?;
         }
-        let State::Open(open) = &mut *state else { return Ok(None) };
+        let FileState::Open(open) = &mut *state else { return Ok(None) };
         let Some(NextSplit { index, blocks }) = open.next_split() else {
-            *state = State::Closed;
+            *state = FileState::Closed;
             return Ok(None);
         };
         let (file, preamble) = (file_queue.selection.file, open.preamble().clone());
@@ -155,9 +155,9 @@ impl<'q, 'p> Claim<'q, 'p> {
         let more = match &mut unread {
             Unread::Own(blocks) => self.read(&mut **blocks, buffer)?,
             Unread::LockedFile(state) => {
-                let State::Open(open) = &mut **state else { return Ok(()) };
+                let FileState::Open(open) = &mut **state else { return Ok(()) };
                 let blocks = open.shared_blocks().expect("a split has blocks of its own or of its file");
-                self.read(blocks, buffer).inspect_err(|_| **state = State::Closed)?
+                self.read(blocks, buffer).inspect_err(|_| **state = FileState::Closed)?
             }
             Unread::Nothing => false,
         };

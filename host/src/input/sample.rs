@@ -65,10 +65,12 @@ impl Estimate {
             while let Some(place) = places.next_if(|place| *place < end) {
                 let probe = match file.text_len() {
                     _ if file.columnar.is_some() => {
-                        *first_probe.get_or_insert_with(|| Probe::of_columnar(file))
+                        *first_probe.get_or_insert_with(|| RangeSizes::of_columnar(file))
                     }
-                    Some(len) => Probe::within(file, (place - start).min(len.saturating_sub(PROBE_BYTES))),
-                    None => *first_probe.get_or_insert_with(|| Probe::at_start(file)),
+                    Some(len) => {
+                        RangeSizes::within(file, (place - start).min(len.saturating_sub(PROBE_BYTES)))
+                    }
+                    None => *first_probe.get_or_insert_with(|| RangeSizes::at_start(file)),
                 };
                 // A file that cannot be read fails later, in the reader that meets it.
                 let Some(probe) = probe else { continue };
@@ -86,13 +88,13 @@ impl Estimate {
 
 /// What one range of a file holds: its stored bytes, its bytes of text and its records.
 #[derive(Clone, Copy)]
-struct Probe {
+struct RangeSizes {
     stored: u64,
     text: u64,
     records: f64,
 }
 
-impl Probe {
+impl RangeSizes {
     fn within(file: &InputFile, offset: u64) -> Option<Self> {
         Self::read(file.text_from(&file.open().ok()?, offset..offset + PROBE_BYTES), PROBE_BYTES)
     }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columnar_reader::ColumnarReader;
 use super::file::InputFile;
-use super::listed::Listed;
+use super::listed::ListedFile;
 use super::{KnownColumns, folders};
 
 /// Fewer rows are read sooner than an index of their pages.
@@ -42,7 +42,11 @@ fn condition<'a>(table: &'a Input, hidden: impl Iterator<Item = &'a [u8]>) -> Op
 }
 
 /// Takes out those of an input's files that their folders rule out. One stays in any case, to show the columns.
-pub(super) fn take_ruled_out(listed: &mut Vec<Listed>, input: u32, table: &Input) -> Result<Vec<InputFile>> {
+pub(super) fn take_ruled_out(
+    listed: &mut Vec<ListedFile>,
+    input: u32,
+    table: &Input,
+) -> Result<Vec<InputFile>> {
     if !table.skips_folders || condition(table, [].into_iter()).is_none() {
         return Ok(Vec::new());
     }

@@ -15,7 +15,7 @@ use tempfile::SpooledTempFile;
 const PEEKED_IN_MEMORY: usize = 1 << 20;
 
 /// Any source of bytes.
-pub type Source = Box<dyn Read + Send>;
+pub type ByteSource = Box<dyn Read + Send>;
 
 /// An open file or object.
 pub type Handle = Arc<dyn partita_parquet::RandomAccess>;

@@ -6,7 +6,7 @@ use partita_runtime::error::Result;
 use partita_sdk::Schema;
 use serde::{Deserialize, Serialize};
 
-use super::format::{self, Record, RowForm, RowFormat, Table};
+use super::format::{self, OutputSchema, Record, RowForm, RowFormat};
 
 /// What a job's part files are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,8 +50,8 @@ impl Encoders {
             _ => RowForm::File,
         };
         let (main, named) = (
-            Table { is_packed, ..Table::new(output, key, value) },
-            Table::new(output, named_key, named_value),
+            OutputSchema { is_packed, ..OutputSchema::new(output, key, value) },
+            OutputSchema::new(output, named_key, named_value),
         );
         Ok(Self {
             main: Encoder::of_format(format, row_form, output, main)?,
@@ -65,7 +65,7 @@ impl Encoders {
         if output.format.is_columnar() {
             return Ok(Headers { main: Vec::new(), named: self.named.row_file_header() });
         }
-        let Table { key, value, .. } = &self.main.table;
+        let OutputSchema { key, value, .. } = &self.main.table;
         let main = Encoder::new(output, key.clone(), value.clone())?;
         let header = |encoder: &Encoder| match (&output.header, input_header) {
             (Header::Names, Some(header)) if encoder.table.value.undeclared => Ok([header, b"\n"].concat()),
@@ -82,7 +82,7 @@ impl Encoders {
 
 /// Writes the records of one kind of file.
 pub struct Encoder {
-    pub(super) table: Table,
+    pub(super) table: OutputSchema,
     format: Box<dyn RowFormat>,
     /// The format's [`plain_separator`](RowFormat::plain_separator).
     plain_separator: Option<Box<[u8]>>,
@@ -91,10 +91,10 @@ pub struct Encoder {
 impl Encoder {
     /// An encoder of the output's format.
     pub fn new(output: &Output, key: Schema, value: Schema) -> Result<Self> {
-        Self::of_format(output.format, RowForm::File, output, Table::new(output, key, value))
+        Self::of_format(output.format, RowForm::File, output, OutputSchema::new(output, key, value))
     }
 
-    fn of_format(format: OutputFormat, form: RowForm, output: &Output, table: Table) -> Result<Self> {
+    fn of_format(format: OutputFormat, form: RowForm, output: &Output, table: OutputSchema) -> Result<Self> {
         let format = format::create(format, form, output, &table)?;
         Ok(Self { plain_separator: format.plain_separator(&table).map(Box::from), table, format })
     }

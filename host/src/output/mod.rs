@@ -20,6 +20,6 @@ pub use chunk::Chunk;
 pub use compress::Packer;
 pub use encoder::{Encoder, Encoders, Headers, PartForm};
 pub use folder::Folder;
-pub use format::Table;
+pub use format::OutputSchema;
 pub use part::Part;
 pub use rejects::Rejects;

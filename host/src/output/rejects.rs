@@ -23,7 +23,7 @@ pub struct Rejects<'f> {
     folder: &'f Path,
     split: u32,
     file: usize,
-    piece: Option<Writer>,
+    piece: Option<RejectsFile>,
 }
 
 impl<'f> Rejects<'f> {
@@ -37,7 +37,7 @@ impl<'f> Rejects<'f> {
             Some(piece) => piece,
             none => {
                 let name = format!("{PIECE_PREFIX}{}-{}", self.split, self.file);
-                none.insert(Writer::create(self.folder.join(name))?)
+                none.insert(RejectsFile::create(self.folder.join(name))?)
             }
         };
         piece.write(|out| {
@@ -88,7 +88,7 @@ pub(super) fn assemble(folder: &Path, plan: &Plan) -> Result<()> {
         return Ok(());
     }
     pieces.sort_by_key(|piece| piece.split);
-    let mut rejected = Writer::create(folder.join(names::rejects(0)))?;
+    let mut rejected = RejectsFile::create(folder.join(names::rejects(0)))?;
     for of_one_file in pieces.chunk_by(|a, b| a.file == b.file) {
         copy_entries(of_one_file, plan, &mut rejected)?;
     }
@@ -104,7 +104,7 @@ fn parse_piece_name(name: &str) -> Option<(u32, usize)> {
 }
 
 /// Copies the entries of one input file. A second reader runs ahead to gather the offsets that need a line.
-fn copy_entries(pieces: &[Piece], plan: &Plan, rejected: &mut Writer) -> Result<()> {
+fn copy_entries(pieces: &[Piece], plan: &Plan, rejected: &mut RejectsFile) -> Result<()> {
     let file = &plan.files()[pieces[0].file];
     let (mut entries, mut look_ahead) = (Entries::new(pieces), Entries::new(pieces));
     let mut lines = Vec::new().into_iter();
@@ -176,12 +176,12 @@ impl<'a> Entries<'a> {
 }
 
 /// A buffered file that names itself in errors.
-struct Writer {
+struct RejectsFile {
     path: PathBuf,
     out: BufWriter<File>,
 }
 
-impl Writer {
+impl RejectsFile {
     fn create(path: PathBuf) -> Result<Self> {
         Ok(Self { out: BufWriter::new(File::create(&path).cannot("create", &path)?), path })
     }

@@ -11,8 +11,8 @@ use partita_sdk::Column;
 use partita_store::Manifest;
 use partita_store::commit::{self, Change, Existing};
 
-use super::{MOST_CONFLICTS, Outcome, Request, Runner, conclude, open_earlier, report_file};
-use crate::change::{self, Table};
+use super::{MOST_CONFLICTS, Request, RunResult, Runner, conclude, open_earlier, report_file};
+use crate::change::{self, StoredTable};
 use crate::report::{StepTotals, Summary};
 
 /// Makes this `change` to the output of `job`, whose mapper has the condition and the order.
@@ -38,7 +38,7 @@ fn attempt(mut job: Job, change: Change, request: &Request, started: Instant) ->
         return Err(Error::usage(format!("there is no table in {}", text::path(&job.output.path))));
     };
     let (output, folder) = (job.output.clone(), committer.folder());
-    Table::check(&output, change.flag)?;
+    StoredTable::check(&output, change.flag)?;
     let condition = job.inputs[0].mapper.options.iter().find(|option| option.name == "where");
     condition.map_or(Ok(()), |condition| check_condition(condition, change.operation, &earlier.manifest))?;
     earlier.link_into(folder, |_, _| true)?;
@@ -46,7 +46,7 @@ fn attempt(mut job: Job, change: Change, request: &Request, started: Instant) ->
 
     let scratch = committer.scratch().to_owned();
     let mut runner = Runner::new(request, local.settings(&scratch), &scratch, committer.workspace());
-    let mut table = Table::open(job, folder, request.is_check)?;
+    let mut table = StoredTable::open(job, folder, request.is_check)?;
     let changes = match change.operation {
         Operation::Compact => change::compact(&mut table, &mut runner)?,
         _ => change::delete(&mut table, &mut runner)?,
@@ -56,7 +56,7 @@ fn attempt(mut job: Job, change: Change, request: &Request, started: Instant) ->
     let mut summary = Summary::new(vec![step], 0, changes.files_rewritten as usize, &output.path);
     summary.is_unchanged = changes.files_rewritten == 0;
     let (files, columns, changes) = (table.files, Some(table.manifest.columns), Some(changes));
-    let outcome = Outcome { output: &output, files, columns, changes, summary, warnings: Vec::new() };
+    let outcome = RunResult { output: &output, files, columns, changes, summary, warnings: Vec::new() };
     conclude(outcome, request, (committer, runner), interrupts, started)
 }
 

@@ -13,7 +13,7 @@ use partita_table::DataType;
 
 use super::Request;
 use super::runner::Runner;
-use crate::change::{self, Table};
+use crate::change::{self, StoredTable};
 use crate::dataset::{self, Earlier, Merge};
 use crate::engine::Finished;
 use crate::input::Plan;
@@ -21,7 +21,7 @@ use crate::output::PartForm;
 use crate::report::Changes;
 
 /// A whole result in the run's folder.
-pub struct Written {
+pub struct StepResult {
     pub finished: Finished,
     /// What has become of an earlier result that the run adds to. It is `None` too if that has the run's rows already.
     pub changes: Option<Changes>,
@@ -39,7 +39,7 @@ pub struct LastStep<'a> {
 
 impl LastStep<'_> {
     /// Writes the whole result into the committer's folder.
-    pub fn run(self, job: &Job, plan: Plan, runner: &mut Runner) -> Result<Written> {
+    pub fn run(self, job: &Job, plan: Plan, runner: &mut Runner) -> Result<StepResult> {
         let (plan, folder) = (RefCell::new(plan), self.committer.folder());
         let mut written = self.write(job, &plan, runner)?;
         if job.output.upsert_key.is_empty() {
@@ -48,9 +48,12 @@ impl LastStep<'_> {
         let mut can_go_back = is_row_by_row(job);
         loop {
             let (Finished { output, totals, .. }, settings) = (&written.finished, &runner.settings);
-            Table::check(output, "--upsert")?;
-            let mut table =
-                Table::open(Job { output: output.clone(), ..job.clone() }, folder, self.request.is_check)?;
+            StoredTable::check(output, "--upsert")?;
+            let mut table = StoredTable::open(
+                Job { output: output.clone(), ..job.clone() },
+                folder,
+                self.request.is_check,
+            )?;
             let found = change::find_superseded(&table, totals.records_out(), settings)?;
             if found.has_repeats() && std::mem::take(&mut can_go_back) {
                 let repeats =
@@ -68,7 +71,7 @@ impl LastStep<'_> {
     }
 
     /// Writes the job's rows, and adds what stays of the earlier result.
-    fn write(self, job: &Job, plan: &RefCell<Plan>, runner: &mut Runner) -> Result<Written> {
+    fn write(self, job: &Job, plan: &RefCell<Plan>, runner: &mut Runner) -> Result<StepResult> {
         let Self { request, committer, earlier, rejects } = self;
         let mut finished = runner.run(job.clone(), plan, committer.folder())?;
         if finished.form == PartForm::Rows {
@@ -93,7 +96,7 @@ impl LastStep<'_> {
             }
         };
         let changes = if *is_dataset || !rejects.is_empty() { super::finishing(complete)? } else { None };
-        Ok(Written { finished, changes })
+        Ok(StepResult { finished, changes })
     }
 }
 

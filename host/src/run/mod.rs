@@ -29,7 +29,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::in_place::change;
-use self::last_step::{LastStep, Written};
+use self::last_step::{LastStep, StepResult};
 use self::report_file::Draft;
 pub use self::report_file::write_in_place as write_report;
 pub use self::runner::Runner;
@@ -217,7 +217,7 @@ fn attempt(
     let (last, last_started) = (chain.last(), Instant::now());
     let step =
         LastStep { request, committer: &*committer, earlier: earlier.as_ref(), rejects: &steps.rejects };
-    let Written { finished, changes } =
+    let StepResult { finished, changes } =
         step.run(&chain.job(last), plan, &mut runner).map_err(|error| chain.blame(last, error))?;
     let Finished {
         totals,
@@ -242,12 +242,12 @@ fn attempt(
     }
     let is_measured = is_dataset || reads_tables && output.folder().is_some();
     let columns = is_measured.then(|| if written.is_table() { columns } else { Vec::new() });
-    let outcome = Outcome { output: &written, files, columns, changes, summary, warnings };
+    let outcome = RunResult { output: &written, files, columns, changes, summary, warnings };
     conclude(outcome, request, (committer, runner), interrupts, started)
 }
 
 /// A whole result in the run's folder, and what is to be said of it.
-struct Outcome<'a> {
+struct RunResult<'a> {
     output: &'a Output,
     files: FinishedFiles,
     /// Its columns, if the summary is to give them and its sizes.
@@ -259,7 +259,7 @@ struct Outcome<'a> {
 
 /// Commits a result unless nothing is to change, and reports.
 fn conclude(
-    Outcome { output, files, columns, changes, mut summary, warnings }: Outcome,
+    RunResult { output, files, columns, changes, mut summary, warnings }: RunResult,
     request: &Request,
     (committer, mut runner): (Box<dyn Committer>, Runner),
     interrupts: Interrupts,

@@ -7,7 +7,7 @@ mod words;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use settings::Settings;
+use settings::Properties;
 use toml::{Table, Value};
 use walkdir::WalkDir;
 pub use words::command_words;
@@ -137,7 +137,7 @@ impl HadoopFlags {
             .take()
             .map(|path| path.to_str().map_or(path.clone(), |path| local_path(path).into()));
         self.check_formats()?;
-        let (mut job, mut settings) = (FlagJob::new()?, Settings::parse(&self.properties)?);
+        let (mut job, mut settings) = (FlagJob::new()?, Properties::parse(&self.properties)?);
         job.set("input.format", "lines", "streaming", "")?;
         job.set("input.encoding", Input::NO_ENCODING, "streaming", "")?;
         job.set("input.split_size", SPLIT_SIZE, "streaming", "")?;
@@ -183,7 +183,7 @@ impl HadoopFlags {
         self.io.iter().find(|io| *io != "text").map_or(Ok(()), |io| Err(unsupported("-io", io, help)))
     }
 
-    fn add_partitioner(&self, job: &mut FlagJob, settings: &mut Settings) -> Result<()> {
+    fn add_partitioner(&self, job: &mut FlagJob, settings: &mut Properties) -> Result<()> {
         let (class, options) = (settings.take("mapred.partitioner.class"), settings.key_fields()?);
         let Some(written) = self.partitioner.clone().or(class) else { return Ok(()) };
         match hadoop_class(&written).unwrap_or(&written) {
@@ -207,7 +207,7 @@ impl HadoopFlags {
     fn add_scripts(
         &self,
         job: &mut FlagJob,
-        settings: &mut Settings,
+        settings: &mut Properties,
         comparator: Option<Table>,
     ) -> Result<()> {
         let (mut mapper, reducer) = (settings.line_format("map")?, settings.line_format("reduce")?);
@@ -262,7 +262,7 @@ impl HadoopFlags {
     }
 
     /// The variables of the scripts on the `map` or the `reduce` side.
-    fn environment(&self, settings: &mut Settings, side: &str) -> Result<Table> {
+    fn environment(&self, settings: &mut Properties, side: &str) -> Result<Table> {
         let mut environment = settings.environment(side)?;
         for variable in &self.cmdenv {
             let (name, value) = variable

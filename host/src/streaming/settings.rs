@@ -121,7 +121,7 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("stream.reduce.output", "text"),
 ];
 
-pub struct Settings {
+pub struct Properties {
     /// Each value under today's name.
     values: BTreeMap<String, String>,
     /// The names that have shaped the job.
@@ -146,7 +146,7 @@ fn is_hadoops(name: &str) -> bool {
     HADOOP.iter().any(|start| name.starts_with(start))
 }
 
-impl Settings {
+impl Properties {
     pub fn parse(properties: &[String]) -> Result<Self> {
         let mut values = BTreeMap::new();
         for property in properties {

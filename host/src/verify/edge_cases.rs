@@ -6,7 +6,7 @@ use partita_runtime::monitor::monitor;
 use super::check::{Check, Outcome, Status, Step};
 use super::partitioner::check_legal;
 use super::reply::{Reply, show};
-use super::runner::Runner;
+use super::runner::InstanceRunner;
 use super::samples::{Case, OwnedDatum, Samples};
 use super::subject::{Candidate, Subject};
 
@@ -70,9 +70,9 @@ impl EdgeCases {
         });
         let cases: Vec<_> = cases.collect();
         let declared = subject.declared;
-        let mut runner = Runner::with(subject, declared.reducers, &cases);
+        let mut runner = InstanceRunner::with(subject, declared.reducers, &cases);
         if runner.instance().is_err_and(|outcome| outcome.status == Status::Skipped) {
-            runner = Runner::new(subject);
+            runner = InstanceRunner::new(subject);
         }
         let mut refused = 0;
         for case in &cases {

@@ -29,7 +29,7 @@ pub enum Slot {
 
 /// A component that the step takes from a plugin.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Listed {
+pub struct JobComponent {
     pub slot: Slot,
     pub name: String,
     pub role: Role,
@@ -80,12 +80,12 @@ impl JobStep {
             .collect()
     }
 
-    pub fn list(&self) -> Result<Vec<Listed>> {
+    pub fn list(&self) -> Result<Vec<JobComponent>> {
         let program = self.program()?;
         let listed = |(slot, component): (Slot, Component)| {
             let (name, role, takes_batches) =
                 (component.name().into(), component.role(), component.takes_batches());
-            Listed { slot, name, role, takes_batches, reducers: program.reducers }
+            JobComponent { slot, name, role, takes_batches, reducers: program.reducers }
         };
         Ok(Self::components(&program).into_iter().map(listed).collect())
     }
@@ -123,7 +123,11 @@ impl JobStep {
     }
 
     /// Runs a check on each batch that a component of typed columns gets as a sample is mapped.
-    pub fn check_batches(&self, check: Check, Listed { name, role, reducers, .. }: &Listed) -> Step<Outcome> {
+    pub fn check_batches(
+        &self,
+        check: Check,
+        JobComponent { name, role, reducers, .. }: &JobComponent,
+    ) -> Step<Outcome> {
         let (program, found) = (self.program()?, Arc::new(Mutex::new((0, None::<Outcome>))));
         let (own, name, role, reducers) = (found.clone(), name.clone(), *role, *reducers);
         _ = program.shared.observer.set(Box::new(move |instance, columns, rows| {

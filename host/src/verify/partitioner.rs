@@ -5,7 +5,7 @@ use partita_runtime::limits::MAX_REDUCERS;
 use super::any_instance::AnyInstance;
 use super::check::{Outcome, Status, Step};
 use super::reply::{Reply, show};
-use super::runner::Runner;
+use super::runner::InstanceRunner;
 use super::samples::Case;
 use super::subject::Subject;
 
@@ -20,7 +20,7 @@ pub fn range(subject: &Subject) -> Step<Outcome> {
     counts.dedup();
     let (mut tried, mut answers) = (Vec::new(), 0);
     for reducers in counts {
-        let mut runner = Runner::with(subject, reducers, &subject.cases);
+        let mut runner = InstanceRunner::with(subject, reducers, &subject.cases);
         let declared = match runner.instance() {
             Ok(AnyInstance::Partitioner(partitioner, _)) => partitioner.instance().partitions,
             Err(outcome) if outcome.status.is_failure() => return Err(outcome),
@@ -61,7 +61,7 @@ pub fn check_legal(subject: &Subject, case: &Case, reply: &Reply, reducers: u32,
 /// The `ignores-value` check. The host passes no value to a partitioner that declares this.
 pub fn ignores_value(subject: &Subject) -> Step<Outcome> {
     let replies = subject.transcript()?;
-    let (cases, mut rng, mut runner) = (&subject.cases, subject.samples.rng(), Runner::new(subject));
+    let (cases, mut rng, mut runner) = (&subject.cases, subject.samples.rng(), InstanceRunner::new(subject));
     for (case, expected) in cases.iter().zip(&replies) {
         let another = cases[rng.usize(..cases.len())].values[0].clone();
         let random = (0..rng.usize(1..40)).map(|_| rng.u8(..)).collect();

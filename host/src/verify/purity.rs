@@ -7,16 +7,16 @@ use partita_loader::Role;
 
 use super::check::{Outcome, Status, Step};
 use super::reply::Reply;
-use super::runner::Runner;
+use super::runner::InstanceRunner;
 use super::subject::Subject;
 
 /// The `across-instances` check.
 pub fn across_instances(subject: &Subject) -> Step<Outcome> {
     let first = subject.transcript()?;
-    compare(subject, &first, &Runner::new(subject).replies()?, "from another instance")?;
+    compare(subject, &first, &InstanceRunner::new(subject).replies()?, "from another instance")?;
     if subject.role() == Role::Partitioner {
         // The host may skip and repeat a partitioner's calls.
-        let (mut rng, mut runner) = (subject.samples.rng(), Runner::new(subject));
+        let (mut rng, mut runner) = (subject.samples.rng(), InstanceRunner::new(subject));
         for _ in &subject.cases {
             let index = rng.usize(..subject.cases.len());
             expect_same(
@@ -31,7 +31,12 @@ pub fn across_instances(subject: &Subject) -> Step<Outcome> {
     let together = Barrier::new(2);
     let replay = || {
         together.wait();
-        compare(subject, &first, &Runner::new(subject).replies()?, "while another thread ran an instance")
+        compare(
+            subject,
+            &first,
+            &InstanceRunner::new(subject).replies()?,
+            "while another thread ran an instance",
+        )
     };
     std::thread::scope(|scope| {
         let other = scope.spawn(replay);
@@ -44,12 +49,12 @@ pub fn across_instances(subject: &Subject) -> Step<Outcome> {
 pub fn across_processes(subject: &Subject, first: &[Reply]) -> Step<Outcome> {
     if subject.role() == Role::Partitioner {
         // State that all instances share shows only when the keys first come in another order.
-        let mut runner = Runner::new(subject);
+        let mut runner = InstanceRunner::new(subject);
         for (index, case) in subject.cases.iter().enumerate().rev() {
             expect_same(subject, index, &first[index], &runner.run(case)?, "in another process")?;
         }
     } else {
-        compare(subject, first, &Runner::new(subject).replies()?, "in another process")?;
+        compare(subject, first, &InstanceRunner::new(subject).replies()?, "in another process")?;
     }
     Ok(passed(subject, first, "in two processes"))
 }
@@ -71,11 +76,11 @@ pub fn stateless(subject: &Subject) -> Step<Outcome> {
     let accepted = |index: usize| !matches!(together[index], Reply::Refusal(_));
     let mut compared = 0;
     // A refusal or a repeated key starts a new instance, so the keys that remain are run again.
-    let mut reused = Runner::new(subject);
+    let mut reused = InstanceRunner::new(subject);
     let mut last = None;
     for (index, case) in subject.cases.iter().enumerate().filter(|(index, _)| accepted(*index)) {
         if last.replace(&case.key) != Some(&case.key) {
-            let alone = Runner::new(subject).run(case)?;
+            let alone = InstanceRunner::new(subject).run(case)?;
             expect_same(subject, index, &alone, &reused.run(case)?, "after earlier keys")?;
             compared += 1;
         }

@@ -14,7 +14,7 @@ use super::samples::{Case, OwnedDatum};
 use super::subject::Subject;
 
 /// Makes a new instance whenever the contract needs one, and tells a clean refusal from a fault.
-pub struct Runner<'a> {
+pub struct InstanceRunner<'a> {
     subject: &'a Subject<'a>,
     reducers: u32,
     sampled: &'a [Case],
@@ -25,7 +25,7 @@ pub struct Runner<'a> {
     outlet: Outlet<Recorder>,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> InstanceRunner<'a> {
     pub fn new(subject: &'a Subject) -> Self {
         Self::with(subject, subject.declared.reducers, &subject.cases)
     }
@@ -132,9 +132,9 @@ impl<'a> Runner<'a> {
 }
 
 impl Subject<'_> {
-    /// Gives [`Runner::replies`], or skips the check if the component refuses every case.
+    /// Gives [`InstanceRunner::replies`], or skips the check if the component refuses every case.
     pub fn transcript(&self) -> Step<Vec<Reply>> {
-        let replies = Runner::new(self).replies()?;
+        let replies = InstanceRunner::new(self).replies()?;
         if self.accepted(&replies).next().is_some() {
             return Ok(replies);
         }

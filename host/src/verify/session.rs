@@ -19,9 +19,9 @@ use super::batches::{self, Trial};
 use super::check::{Check, Outcome, Status, Step};
 use super::findings::Findings;
 use super::job_step::JobStep;
-use super::runner::Runner;
+use super::runner::InstanceRunner;
 use super::samples::Samples;
-use super::subject::{Candidate, Declared, Source, Subject};
+use super::subject::{Candidate, Declared, Provenance, Subject};
 use super::{Request, edge_cases, fold, made_up_rows, partitioner, purity, speed};
 use crate::chain::{self, Chain};
 
@@ -88,7 +88,7 @@ impl Session<'_> {
 
     fn verify_in_job(&self, candidate: &Candidate, findings: &mut Findings) -> Result<()> {
         let sampled = match &candidate.source {
-            Source::Job(step, listed) if !candidate.takes_batches => {
+            Provenance::Job(step, listed) if !candidate.takes_batches => {
                 self.isolated(|| Ok(step.sample(&listed.slot)?))?
             }
             _ => Ok(Default::default()),
@@ -139,7 +139,7 @@ impl Session<'_> {
         {
             let emitted = self.isolated(|| {
                 let declared = mapper.set_up(&samples)?;
-                Runner::new(&Subject::new(mapper, &declared, &samples)?).emitted_pairs()
+                InstanceRunner::new(&Subject::new(mapper, &declared, &samples)?).emitted_pairs()
             })?;
             samples.add_mapper_output(emitted.unwrap_or_default());
         }
@@ -173,8 +173,8 @@ impl Session<'_> {
         let set_up = || match &candidate.source {
             _ if !candidate.takes_batches => candidate.set_up(samples),
             // Listing the job's components has made its instances.
-            Source::Job(..) => Ok(Declared::default()),
-            Source::Library(..) => candidate
+            Provenance::Job(..) => Ok(Declared::default()),
+            Provenance::Library(..) => candidate
                 .batch_instance()
                 .map(|(own, _)| Declared { partitions: own.partitions, ..Declared::default() }),
         };
@@ -219,7 +219,7 @@ impl Session<'_> {
     }
 
     fn run_on_batches(check: Check, candidate: &Candidate, samples: &Samples) -> Step<Outcome> {
-        if let Source::Job(step, listed) = &candidate.source {
+        if let Provenance::Job(step, listed) = &candidate.source {
             return step.check_batches(check, listed);
         }
         let ((instance, reducers), arena) = (candidate.batch_instance()?, Arena::default());

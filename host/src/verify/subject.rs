@@ -14,7 +14,7 @@ use partita_sdk::schema::File;
 use serde::{Deserialize, Serialize};
 
 use super::check::Step;
-use super::job_step::{JobStep, Listed, Slot};
+use super::job_step::{JobComponent, JobStep, Slot};
 use super::made_up_rows;
 use super::samples::{Case, Samples};
 
@@ -23,17 +23,17 @@ const REDUCERS: u32 = 8;
 
 /// A component and its options, before its library is loaded.
 pub struct Candidate {
-    pub source: Source,
+    pub source: Provenance,
     pub role: Role,
     pub takes_batches: bool,
     pub used: ComponentUse,
 }
 
 /// Where a candidate comes from.
-pub enum Source {
+pub enum Provenance {
     /// The library with this path, or else `std`. Its files are relative to the folder.
     Library(Option<PathBuf>, PathBuf),
-    Job(Rc<JobStep>, Listed),
+    Job(Rc<JobStep>, JobComponent),
 }
 
 /// The imaginary job that a component is set up for (`csv`, `inputs` and `reducers`), and what it declares
@@ -65,7 +65,7 @@ impl Candidate {
                 (plugin.to_owned(), component.role, component.takes_batches, component.name.clone());
             let used = ComponentUse { plugin, component, ..ComponentUse::default() };
             Self {
-                source: Source::Library(path.map(Path::to_path_buf), folder.clone()),
+                source: Provenance::Library(path.map(Path::to_path_buf), folder.clone()),
                 role,
                 takes_batches,
                 used,
@@ -93,7 +93,7 @@ impl Candidate {
     }
 
     /// One that a job's `step` has listed.
-    pub fn of_job(step: &Rc<JobStep>, listed: Listed) -> Self {
+    pub fn of_job(step: &Rc<JobStep>, listed: JobComponent) -> Self {
         let (plugin, component) = listed.name.split_once('.').unwrap_or_default();
         let used =
             ComponentUse { plugin: plugin.into(), component: component.into(), ..ComponentUse::default() };
@@ -101,7 +101,7 @@ impl Candidate {
             role: listed.role,
             takes_batches: listed.takes_batches,
             used,
-            source: Source::Job(step.clone(), listed),
+            source: Provenance::Job(step.clone(), listed),
         }
     }
 
@@ -123,7 +123,7 @@ impl Candidate {
 
     /// The `setup` check. A component may insist on CSV input or on two inputs, so each is offered.
     pub fn set_up(&self, samples: &Samples) -> Result<Declared> {
-        if let Source::Job(step, Listed { slot, reducers, .. }) = &self.source {
+        if let Provenance::Job(step, JobComponent { slot, reducers, .. }) = &self.source {
             let input = if let Slot::Mapper(input) = slot { *input as usize } else { 0 };
             let (csv, inputs) =
                 (step.job.inputs[input].format == Some(Format::Csv), step.job.inputs.len() as u32);
@@ -172,8 +172,8 @@ impl Candidate {
 
     fn bind(&self, job: &Declared) -> Result<Component> {
         let (path, folder) = match &self.source {
-            Source::Library(path, folder) => (path, folder),
-            Source::Job(step, listed) => return step.component(&listed.slot),
+            Provenance::Library(path, folder) => (path, folder),
+            Provenance::Job(step, listed) => return step.component(&listed.slot),
         };
         let library = path.as_deref().map_or_else(Library::built_in, Library::load)?;
         let surroundings = Surroundings { folder: folder.clone(), input_count: job.inputs, shared: None };

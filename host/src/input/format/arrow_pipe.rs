@@ -11,12 +11,12 @@ use super::{Blocks, NextSplit, OpenFile, Selection};
 use crate::input::buffer::Buffer;
 use crate::input::columnar_reader::{ColumnarReader, decoding};
 use crate::input::preamble::Preamble;
-use crate::input::stored::Source;
+use crate::input::stored::ByteSource;
 
 pub struct ArrowPipe<'f> {
     selection: Selection<'f>,
     /// It is `None` once it has failed.
-    stream: Option<partita_ipc::Stream<Source>>,
+    stream: Option<partita_ipc::Stream<ByteSource>>,
     preamble: Arc<Preamble>,
     /// How many record batches have been taken.
     taken: usize,

@@ -20,7 +20,7 @@ fn table(folder: &Path, paths: &[&str]) -> Input {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Seen {
+struct SeenRecord {
     split: u32,
     offset: u64,
     file: usize,
@@ -30,16 +30,16 @@ struct Seen {
 }
 
 /// Everything that one reader gets.
-fn drain(queue: &SplitQueue, buffer_bytes: usize, stream_bytes: usize) -> Result<Vec<Seen>> {
+fn drain(queue: &SplitQueue, buffer_bytes: usize, stream_bytes: usize) -> Result<Vec<SeenRecord>> {
     let mut reader = Reader::new(queue, buffer_bytes, stream_bytes);
-    let mut seen = Vec::<Seen>::new();
+    let mut seen = Vec::<SeenRecord>::new();
     while let Some(mut split) = reader.next_split()? {
         let (number, file, header) = (split.number(), split.file().index, split.preamble().header.clone());
         assert!(seen.last().is_none_or(|last| last.split < number), "a reader's splits rise");
         while let Some(block) = split.next_block()? {
             for (text, offset) in block.records() {
                 let (header, line) = (header.clone(), block.line_at(offset));
-                seen.push(Seen { split: number, offset, file, text: text.into(), header, line });
+                seen.push(SeenRecord { split: number, offset, file, text: text.into(), header, line });
             }
         }
         assert_eq!(seen.last().map(|last| last.split), Some(number), "a split owns a record");
@@ -53,7 +53,7 @@ fn drain_together(
     threads: usize,
     buffer_bytes: usize,
     stream_bytes: usize,
-) -> Result<Vec<Seen>> {
+) -> Result<Vec<SeenRecord>> {
     let each: Result<Vec<_>> = std::thread::scope(|scope| {
         let readers: Vec<_> =
             (0..threads).map(|_| scope.spawn(|| drain(queue, buffer_bytes, stream_bytes))).collect();

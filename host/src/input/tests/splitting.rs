@@ -6,8 +6,8 @@ use fastrand::Rng;
 use partita_job::{Format, Input};
 use partita_sdk::Declaration;
 
-use super::model::{self, Csv, Fault};
-use super::{Seen, drain, drain_together, gzip, table};
+use super::model::{self, CsvDialect, Fault};
+use super::{SeenRecord, drain, drain_together, gzip, table};
 use crate::input::{CsvRules, Plan, SplitQueue};
 
 fn random_text(random: &mut Rng) -> String {
@@ -38,7 +38,12 @@ fn random_form(random: &mut Rng, text: &str) -> (&'static str, Vec<u8>) {
     }
 }
 
-fn expected(plan: &Plan, input: &Input, csv: Option<Csv>, texts: &[String]) -> Result<Vec<Seen>, String> {
+fn expected(
+    plan: &Plan,
+    input: &Input,
+    csv: Option<CsvDialect>,
+    texts: &[String],
+) -> Result<Vec<SeenRecord>, String> {
     let mut seen = Vec::new();
     for (file, text) in plan.files().iter().zip(texts) {
         let longest = input.max_record_size as usize;
@@ -53,7 +58,7 @@ fn expected(plan: &Plan, input: &Input, csv: Option<Csv>, texts: &[String]) -> R
         let (offsets, lines): (Vec<_>, Vec<_>) =
             records.iter().map(|record| (record.offset, record.line)).unzip();
         assert_eq!(plan.lines_at(file.index, &offsets).unwrap(), lines);
-        seen.extend(records.into_iter().map(|record| Seen {
+        seen.extend(records.into_iter().map(|record| SeenRecord {
             split: file.splits.start + (record.offset / input.split_size) as u32,
             offset: record.offset,
             file: file.index,
@@ -93,7 +98,8 @@ fn any_text_gives_the_models_records_in_any_form_at_any_setting() {
             CsvRules::of(&input, Some(&Declaration { delimiter, ..Declaration::default() })).as_ref(),
         );
         let delimiters = if delimiter.is_some() { delimiter.as_slice() } else { b",;\t|" };
-        let csv = (input.format == Some(Format::Csv)).then_some(Csv { delimiters, escape: input.escape });
+        let csv =
+            (input.format == Some(Format::Csv)).then_some(CsvDialect { delimiters, escape: input.escape });
         let block = random.choice([1, 2, 5, 64, 100, 4096]).unwrap();
         let stream = random.choice([0, 50, 1 << 20]).unwrap();
         match expected(&plan, &input, csv, &texts) {

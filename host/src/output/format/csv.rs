@@ -8,7 +8,7 @@ use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, scan};
 use partita_table::bytes;
 
-use super::{Record, RowFormat, Table};
+use super::{OutputSchema, Record, RowFormat};
 
 pub struct Csv {
     delimiter: u8,
@@ -18,7 +18,7 @@ pub struct Csv {
 }
 
 impl Csv {
-    pub fn new(delimiter: u8, table: &Table) -> Self {
+    pub fn new(delimiter: u8, table: &OutputSchema) -> Self {
         let is_binary = super::binary_columns(table);
         let is_one_row =
             table.write == Write::Value && table.value.form == Form::Row && !is_binary.contains(&true);
@@ -89,12 +89,12 @@ impl Csv {
 }
 
 impl RowFormat for Csv {
-    fn header(&self, table: &Table) -> Option<Vec<u8>> {
+    fn header(&self, table: &OutputSchema) -> Option<Vec<u8>> {
         Some(self.line_of(table.columns().map(|column| &column.name[..])))
     }
 
     /// The line must have a name for each column, between delimiters or tabs.
-    fn given_header(&self, table: &Table, line: &str) -> Result<Option<Vec<u8>>> {
+    fn given_header(&self, table: &OutputSchema, line: &str) -> Result<Option<Vec<u8>>> {
         let between = if line.contains('\t') { row::TAB } else { self.delimiter };
         let names =
             Splitter::new(CsvFile { delimiter: between, ..CsvFile::STANDARD }, false).values(line.as_bytes());
@@ -114,7 +114,13 @@ impl RowFormat for Csv {
         }))
     }
 
-    fn append(&self, table: &Table, record: Record, line: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
+    fn append(
+        &self,
+        table: &OutputSchema,
+        record: Record,
+        line: &mut Vec<u8>,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()> {
         let start = line.len();
         if let (Some(width), Some(row)) = (self.row_width, record.value) {
             if self.append_row(row, line) == width {

@@ -9,7 +9,7 @@ use partita_sdk::{Column, Form, Schema, Type};
 use partita_table::{Written, bytes, parse_boolean};
 use serde::de::IgnoredAny;
 
-use super::{Record, RowFormat, Table};
+use super::{OutputSchema, Record, RowFormat};
 
 pub struct JsonLines {
     member_starts: Vec<Vec<u8>>,
@@ -17,17 +17,23 @@ pub struct JsonLines {
 }
 
 impl JsonLines {
-    pub fn new(table: &Table) -> Result<Self> {
+    pub fn new(table: &OutputSchema) -> Result<Self> {
         Ok(Self { member_starts: member_starts(table.columns())?, is_binary: super::binary_columns(table) })
     }
 }
 
 impl RowFormat for JsonLines {
-    fn header(&self, _table: &Table) -> Option<Vec<u8>> {
+    fn header(&self, _table: &OutputSchema) -> Option<Vec<u8>> {
         None
     }
 
-    fn append(&self, table: &Table, record: Record, line: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
+    fn append(
+        &self,
+        table: &OutputSchema,
+        record: Record,
+        line: &mut Vec<u8>,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()> {
         let mut starts = self.member_starts.iter().zip(&self.is_binary);
         line.push(b'{');
         table.each_field(record, |schema, column, written, is_key| {

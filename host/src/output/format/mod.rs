@@ -16,24 +16,30 @@ use partita_loader::Datum;
 use partita_runtime::error::{Error, Result};
 
 /// One way to encode rows. It is made once for a job, before any record is read, and then shared by all
-/// threads. Every call gets the [`Table`] that it was made for.
+/// threads. Every call gets the [`OutputSchema`] that it was made for.
 pub trait RowFormat: Send + Sync {
     /// The line that names the columns, without its line end, or `None` if the format has no such line.
     /// It is asked for once, if the job wants a header, and starts every file.
-    fn header(&self, table: &Table) -> Option<Vec<u8>>;
+    fn header(&self, table: &OutputSchema) -> Option<Vec<u8>>;
 
     /// As `header`, but called instead of it when the job gives its own `line`. An error refuses the job.
-    fn given_header(&self, table: &Table, _line: &str) -> Result<Option<Vec<u8>>> {
+    fn given_header(&self, table: &OutputSchema, _line: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.header(table))
     }
 
     /// Appends one row and its line end to `line`. It is called for each record, by the thread that
     /// made it. An error means that the format cannot hold the row, and fails the job.
-    fn append(&self, table: &Table, record: Record, line: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()>;
+    fn append(
+        &self,
+        table: &OutputSchema,
+        record: Record,
+        line: &mut Vec<u8>,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()>;
 
     /// The separator, if every line is just the key's bytes, the separator and the value's bytes. It is
     /// asked for once. With an answer, the encoder writes the lines itself and never calls `append`.
-    fn plain_separator(&self, _table: &Table) -> Option<&[u8]> {
+    fn plain_separator(&self, _table: &OutputSchema) -> Option<&[u8]> {
         None
     }
 }
@@ -43,7 +49,7 @@ pub fn create(
     format: OutputFormat,
     form: RowForm,
     output: &Output,
-    table: &Table,
+    table: &OutputSchema,
 ) -> Result<Box<dyn RowFormat>> {
     let separator = output.separator.as_bytes();
     let text = || text::Text::new(separator, table).map_err(|error| error.at(&output.place));
@@ -54,9 +60,9 @@ pub fn create(
         OutputFormat::Rows | OutputFormat::Parquet | OutputFormat::Arrow
             if output.is_table() && form != RowForm::Text =>
         {
-            return Ok(Box::new(rows::Rows { form, takes_packed: table.is_packed, text: None }));
+            return Ok(Box::new(rows::RowFileFormat { form, takes_packed: table.is_packed, text: None }));
         }
-        OutputFormat::Rows | OutputFormat::Parquet | OutputFormat::Arrow => Box::new(rows::Rows {
+        OutputFormat::Rows | OutputFormat::Parquet | OutputFormat::Arrow => Box::new(rows::RowFileFormat {
             form,
             takes_packed: false,
             text: (!output.is_table()).then(text).transpose()?,
@@ -67,7 +73,7 @@ pub fn create(
 }
 
 /// For each column of `table`, whether it holds bytes that a format of text must spell.
-fn binary_columns(table: &Table) -> Vec<bool> {
+fn binary_columns(table: &OutputSchema) -> Vec<bool> {
     table.columns().map(|column| DataType::of(column).is_some_and(|exact| exact.is_binary())).collect()
 }
 
@@ -79,7 +85,7 @@ pub struct Record<'a> {
 }
 
 /// The columns of an output: the key's, and then the value's.
-pub struct Table {
+pub struct OutputSchema {
     pub key: Schema,
     pub value: Schema,
     /// Whether the values are packed rows, and not in the form of their schema.
@@ -90,7 +96,7 @@ pub struct Table {
     pub(super) is_rewritten: bool,
 }
 
-impl Table {
+impl OutputSchema {
     /// What `output` writes of these keys and values.
     pub fn new(output: &Output, key: Schema, value: Schema) -> Self {
         // In a table, a whole record has its key among its columns.

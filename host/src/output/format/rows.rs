@@ -8,9 +8,9 @@ use partita_sdk::{Column, Form, Type};
 use partita_table::{DataType, Field, TextForm, packed};
 
 use super::text::Text;
-use super::{Record, RowFormat, Table};
+use super::{OutputSchema, Record, RowFormat};
 
-/// How [`Rows`] writes each.
+/// How [`RowFileFormat`] writes each.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RowForm {
     /// In the row form, for the files of a dataset that are text.
@@ -22,7 +22,7 @@ pub enum RowForm {
 }
 
 /// Writes a record as one row.
-pub struct Rows {
+pub struct RowFileFormat {
     pub form: RowForm,
     /// Whether the values are packed.
     pub takes_packed: bool,
@@ -30,9 +30,9 @@ pub struct Rows {
     pub text: Option<Text>,
 }
 
-impl Rows {
+impl RowFileFormat {
     #[inline(always)]
-    fn write(&self, table: &Table, record: Record, row: &mut Vec<u8>) -> Result<()> {
+    fn write(&self, table: &OutputSchema, record: Record, row: &mut Vec<u8>) -> Result<()> {
         let start = row.len();
         if let Some(text) = &self.text {
             text.append(table, record, row, &mut Vec::new())?;
@@ -62,15 +62,21 @@ impl Rows {
     }
 }
 
-impl RowFormat for Rows {
-    fn header(&self, table: &Table) -> Option<Vec<u8>> {
+impl RowFormat for RowFileFormat {
+    fn header(&self, table: &OutputSchema) -> Option<Vec<u8>> {
         let columns =
             if self.text.is_some() { vec![Column::new("line", Type::Text)] } else { table.row_columns() };
         // An input with no header or record has shown no columns.
         Some(row_file::header(columns.iter().filter(|_| self.text.is_some() || !table.value.provisional)))
     }
 
-    fn append(&self, table: &Table, record: Record, line: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
+    fn append(
+        &self,
+        table: &OutputSchema,
+        record: Record,
+        line: &mut Vec<u8>,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()> {
         if self.form == RowForm::File {
             scratch.clear();
             self.write(table, record, scratch)?;
@@ -82,7 +88,7 @@ impl RowFormat for Rows {
         Ok(())
     }
 
-    fn plain_separator(&self, table: &Table) -> Option<&[u8]> {
+    fn plain_separator(&self, table: &OutputSchema) -> Option<&[u8]> {
         let is_as_it_comes = match self.form {
             // A whole record is known to have no more fields than columns.
             RowForm::Text => table.value.whole_record && table.value.form == Form::Row,
@@ -100,15 +106,21 @@ pub struct Unpacking {
 }
 
 impl RowFormat for Unpacking {
-    fn header(&self, table: &Table) -> Option<Vec<u8>> {
+    fn header(&self, table: &OutputSchema) -> Option<Vec<u8>> {
         self.inner.header(table)
     }
 
-    fn given_header(&self, table: &Table, line: &str) -> Result<Option<Vec<u8>>> {
+    fn given_header(&self, table: &OutputSchema, line: &str) -> Result<Option<Vec<u8>>> {
         self.inner.given_header(table, line)
     }
 
-    fn append(&self, table: &Table, record: Record, line: &mut Vec<u8>, text: &mut Vec<u8>) -> Result<()> {
+    fn append(
+        &self,
+        table: &OutputSchema,
+        record: Record,
+        line: &mut Vec<u8>,
+        text: &mut Vec<u8>,
+    ) -> Result<()> {
         text.clear();
         packed::write_text(record.value.unwrap_or_default(), &self.types, TextForm::MarkedRow, text);
         self.inner.append(

@@ -4,7 +4,7 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::text;
 use partita_sdk::{Form, Schema, row};
 
-use super::{Record, RowFormat, Table};
+use super::{OutputSchema, Record, RowFormat};
 
 const USE_CSV: &str =
     r#"set `format = "csv"` in [output], which quotes fields and takes `separator` as its delimiter"#;
@@ -18,7 +18,7 @@ pub struct Text {
 
 impl Text {
     /// Refuses a separator that would make the text look like CSV where tabs stand between some fields.
-    pub fn new(separator: &[u8], table: &Table) -> Result<Self> {
+    pub fn new(separator: &[u8], table: &OutputSchema) -> Result<Self> {
         let has_two_known_parts =
             table.parts().count() == 2 && table.parts().all(|schema| !schema.undeclared);
         let csv_like = match *separator {
@@ -38,15 +38,21 @@ impl Text {
 }
 
 impl RowFormat for Text {
-    fn header(&self, table: &Table) -> Option<Vec<u8>> {
+    fn header(&self, table: &OutputSchema) -> Option<Vec<u8>> {
         Some(table.parts().map(Schema::header).collect::<Vec<_>>().join(&*self.separator))
     }
 
-    fn given_header(&self, _table: &Table, line: &str) -> Result<Option<Vec<u8>>> {
+    fn given_header(&self, _table: &OutputSchema, line: &str) -> Result<Option<Vec<u8>>> {
         Ok(Some(line.into()))
     }
 
-    fn append(&self, table: &Table, record: Record, line: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<()> {
+    fn append(
+        &self,
+        table: &OutputSchema,
+        record: Record,
+        line: &mut Vec<u8>,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()> {
         let after_key = record.value.map(|_| &*self.separator);
         for (schema, part, after) in [(&table.key, record.key, after_key), (&table.value, record.value, None)]
         {
@@ -65,7 +71,7 @@ impl RowFormat for Text {
         Ok(())
     }
 
-    fn plain_separator(&self, table: &Table) -> Option<&[u8]> {
+    fn plain_separator(&self, table: &OutputSchema) -> Option<&[u8]> {
         let is_plain = table.parts().all(|schema| schema.form == Form::Text) && self.csv_like.is_none();
         is_plain.then_some(&self.separator)
     }
