@@ -63,7 +63,7 @@ impl Fault {
 
     #[cold]
     fn of(status: i32, host_error: Option<Error>) -> Self {
-        let failure = host::Failure::take();
+        let failure = host::ReportedFailure::take();
         match host_error {
             Some(error) => Self::Host(error),
             None if status == status::REJECTED => Self::Rejected(failure.line().into()),

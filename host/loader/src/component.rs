@@ -11,7 +11,7 @@ use partita_runtime::monitor::{Activity, Call, Label, monitor, thread_monitor};
 use partita_runtime::text;
 use sha2::{Digest, Sha256};
 
-use super::host::Failure;
+use super::host::ReportedFailure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
 use super::{ComponentInfo, Library, Role, Schemas, Shared, barrier, host, offer, placed, python};
@@ -210,7 +210,7 @@ impl Component {
         self.0.used.place.as_ref()
     }
 
-    pub(super) fn setup_error(&self, failure: &Failure) -> Error {
+    pub(super) fn setup_error(&self, failure: &ReportedFailure) -> Error {
         if let Some(inner) = host::take_inner_failure() {
             return inner;
         }

@@ -30,7 +30,7 @@ pub(super) struct PluginHost {
 
 /// The failure that a plugin last reported on a thread.
 #[derive(Default)]
-pub(super) struct Failure {
+pub(super) struct ReportedFailure {
     message: Option<Vec<u8>>,
     /// Whether the job file is at fault.
     pub of_options: bool,
@@ -39,7 +39,7 @@ pub(super) struct Failure {
 }
 
 thread_local! {
-    static FAILURE: RefCell<Failure> = RefCell::default();
+    static FAILURE: RefCell<ReportedFailure> = RefCell::default();
     /// Why a plugin could not be set up, while a built-in component that calls it was.
     static INNER_FAILURE: Cell<Option<Error>> = const { Cell::new(None) };
     static IN_SETUP: Cell<bool> = const { Cell::new(false) };
@@ -57,7 +57,7 @@ impl PluginHost {
     }
 }
 
-impl Failure {
+impl ReportedFailure {
     /// That of a component that is called with no ABI between.
     pub fn of(error: &partita_sdk::Error) -> Self {
         Self {
@@ -93,12 +93,12 @@ impl Failure {
 
 /// This thread's last `Host::fail` message, printable and on one line.
 pub(super) fn take_failure() -> String {
-    Failure::take().line()
+    ReportedFailure::take().line()
 }
 
 /// A plugin's message, printable and on one line.
 pub(super) fn printable_message(message: Option<&[u8]>) -> String {
-    Failure { message: message.map(shortened), ..Failure::default() }.line()
+    ReportedFailure { message: message.map(shortened), ..ReportedFailure::default() }.line()
 }
 
 pub(super) fn note_inner_failure(error: Error) {
@@ -112,7 +112,7 @@ pub(super) fn take_inner_failure() -> Option<Error> {
 /// Runs a call that sets a component up. A line that is logged during such calls is shown only once, since
 /// every instance would repeat it.
 pub(super) fn in_setup<T>(create: impl FnOnce() -> T) -> T {
-    Failure::take();
+    ReportedFailure::take();
     let before = IN_SETUP.replace(true);
     let result = create();
     IN_SETUP.set(before);
@@ -140,7 +140,7 @@ unsafe extern "C" fn log(host: *const Host, level: u32, message: Bytes) {
         _ => Level::Trace,
     };
     if let Some(panic) = message.strip_prefix(DROP_PANIC).filter(|_| level == Level::Error) {
-        return record(Failure { message: Some(shortened(panic)), ..Failure::default() });
+        return record(ReportedFailure { message: Some(shortened(panic)), ..ReportedFailure::default() });
     }
     let Some(host) = host.filter(|_| level <= log::max_level()) else { return };
     let message = shortened(message);
@@ -154,16 +154,21 @@ unsafe extern "C" fn log(host: *const Host, level: u32, message: Bytes) {
 
 unsafe extern "C" fn fail(_host: *const Host, message: Bytes) {
     // SAFETY: an argument lives until the function returns.
-    record(Failure { message: unsafe { message.get() }.map(shortened), ..Failure::default() });
+    let message = unsafe { message.get() };
+    record(ReportedFailure { message: message.map(shortened), ..ReportedFailure::default() });
 }
 
 unsafe extern "C" fn fail_option(_host: *const Host, name: Bytes, message: Bytes) {
     // SAFETY: an argument lives until the function returns.
     let (name, message) = unsafe { (name.get(), message.get()) };
-    record(Failure { message: message.map(shortened), of_options: true, option: name.map(<[u8]>::to_vec) });
+    record(ReportedFailure {
+        message: message.map(shortened),
+        of_options: true,
+        option: name.map(<[u8]>::to_vec),
+    });
 }
 
-fn record(failure: Failure) {
+fn record(failure: ReportedFailure) {
     // A plugin's own thread-local destructor may call this after ours has run.
     let _ = FAILURE.try_with(|last| last.replace(failure));
 }

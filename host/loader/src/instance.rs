@@ -20,7 +20,7 @@ use partita_sdk::raw_task::Task;
 use partita_sdk::schema::{File, Surroundings};
 use partita_std::{KnownTable, Linked};
 
-use super::host::{self, Failure};
+use super::host::{self, ReportedFailure};
 use super::shared::Calls;
 use super::{Component, Role, side_data};
 
@@ -133,7 +133,7 @@ impl Component {
     ) -> Result<T> {
         // SAFETY: all that `setup` points at outlives the call.
         let made = self.with_setup(context, None, |setup| make(&unsafe { setup.as_setup() }))?;
-        made.map_err(|error| self.setup_error(&Failure::of(&error)))
+        made.map_err(|error| self.setup_error(&ReportedFailure::of(&error)))
     }
 
     pub fn create(&self, context: &Context<'_>) -> Result<Instance> {
@@ -149,7 +149,7 @@ impl Component {
         let status =
             self.with_setup(context, binder, |setup| unsafe { create(setup.as_raw(), &mut made) })?;
         if status != status::OK {
-            return Err(self.setup_error(&Failure::take()));
+            return Err(self.setup_error(&ReportedFailure::take()));
         }
         let (known_flags, partitions, sample_size) = match self.role() {
             Role::Mapper if self.takes_batches() => (KEEPS_COLUMNS | REPEATS_ROWS, 0, 0),
@@ -227,10 +227,10 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         let Some(destroy) = self.table.destroy else { return };
-        Failure::take();
+        ReportedFailure::take();
         // SAFETY: `this` came from a successful `create` on this thread, and this is its last call.
         self.component.during(Call::Finish, || unsafe { destroy(self.this) });
-        let failure = Failure::take();
+        let failure = ReportedFailure::take();
         if failure.is_reported() {
             let message =
                 format!("{} failed as an instance was dropped: {}", self.component, failure.lines());

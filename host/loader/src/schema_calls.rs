@@ -14,7 +14,7 @@ use partita_table::DataType;
 
 use super::calls::{Callee, Fault};
 use super::catalog::TABLE_UPGRADE;
-use super::host::{self, Failure};
+use super::host::{self, ReportedFailure};
 use super::outlet::{Datum, Inlet, ValueSource};
 use super::{Component, Context, Instance, Role};
 
@@ -32,7 +32,7 @@ impl Instance {
             // SAFETY: the instance is alive and on its own thread, and what it declares lasts until its next call.
             host::in_setup(|| unsafe { raw_schema::read_declaration(|raw| declare(self.this, raw)) })
         });
-        let declaration = declaration.map_err(|_| self.component.setup_error(&Failure::take()))?;
+        let declaration = declaration.map_err(|_| self.component.setup_error(&ReportedFailure::take()))?;
         if self.component.library().is_some() { self.of_plugin(declaration) } else { Ok(declaration) }
             .map(Some)
     }
@@ -73,7 +73,7 @@ impl Instance {
         match (inlet.error, answer) {
             (Some(error), _) => Err(error),
             (None, status::OK | status::END) => Ok(answer == status::OK),
-            (None, _) => Err(self.component.setup_error(&Failure::take())),
+            (None, _) => Err(self.component.setup_error(&ReportedFailure::take())),
         }
     }
 

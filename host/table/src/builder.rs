@@ -17,10 +17,10 @@ use crate::{DataType, Field, arrow_type, packed};
 pub struct ArrayBuilder {
     arrow: Arrow,
     nulls: NullBufferBuilder,
-    values: Values,
+    values: Buffers,
 }
 
-enum Values {
+enum Buffers {
     Null,
     Bits(BooleanBufferBuilder),
     Fixed(MutableBuffer, usize),
@@ -37,17 +37,17 @@ impl ArrayBuilder {
 
     fn of(arrow: &Arrow) -> Self {
         let values = match arrow {
-            Arrow::Null => Values::Null,
-            Arrow::Boolean => Values::Bits(BooleanBufferBuilder::new(0)),
-            Arrow::Utf8View | Arrow::BinaryView => Values::Views(BinaryViewBuilder::new()),
+            Arrow::Null => Buffers::Null,
+            Arrow::Boolean => Buffers::Bits(BooleanBufferBuilder::new(0)),
+            Arrow::Utf8View | Arrow::BinaryView => Buffers::Views(BinaryViewBuilder::new()),
             Arrow::List(element) | Arrow::Map(element, _) => {
-                Values::List(vec![0], Self::of(element.data_type()).into())
+                Buffers::List(vec![0], Self::of(element.data_type()).into())
             }
             Arrow::Struct(members) => {
-                Values::Struct(members.iter().map(|member| Self::of(member.data_type())).collect())
+                Buffers::Struct(members.iter().map(|member| Self::of(member.data_type())).collect())
             }
-            Arrow::FixedSizeBinary(width) => Values::Fixed(MutableBuffer::new(0), *width as usize),
-            _ => Values::Fixed(
+            Arrow::FixedSizeBinary(width) => Buffers::Fixed(MutableBuffer::new(0), *width as usize),
+            _ => Buffers::Fixed(
                 MutableBuffer::new(0),
                 arrow.primitive_width().expect("every other type is primitive"),
             ),
@@ -60,16 +60,16 @@ impl ArrayBuilder {
     pub fn push(&mut self, field: Field) {
         self.nulls.append(!field.is_null());
         match &mut self.values {
-            Values::Null => {}
-            Values::Bits(bits) => bits.append(field.bytes == [1]),
-            Values::Fixed(bytes, width) if field.is_null() => bytes.extend_zeros(*width),
-            Values::Fixed(bytes, _) => bytes.extend_from_slice(field.bytes),
-            Values::Views(views) => views.append_value(field.bytes),
-            Values::List(offsets, elements) => {
+            Buffers::Null => {}
+            Buffers::Bits(bits) => bits.append(field.bytes == [1]),
+            Buffers::Fixed(bytes, width) if field.is_null() => bytes.extend_zeros(*width),
+            Buffers::Fixed(bytes, _) => bytes.extend_from_slice(field.bytes),
+            Buffers::Views(views) => views.append_value(field.bytes),
+            Buffers::List(offsets, elements) => {
                 elements.push_elements(field.bytes);
                 offsets.push(elements.nulls.len() as i32);
             }
-            Values::Struct(members) => {
+            Buffers::Struct(members) => {
                 let mut fields = field.bytes;
                 members.iter_mut().for_each(|member| member.push(packed::take(&mut fields)));
             }
@@ -79,7 +79,7 @@ impl ArrayBuilder {
     #[inline(never)]
     fn push_elements(&mut self, list: &[u8]) {
         match (&mut self.values, packed::dense_elements(list)) {
-            (Values::Fixed(bytes, _), Some((width, dense))) => {
+            (Buffers::Fixed(bytes, _), Some((width, dense))) => {
                 bytes.extend_from_slice(dense);
                 self.nulls.append_n_non_nulls(dense.len() / width);
             }
@@ -91,13 +91,13 @@ impl ArrayBuilder {
     pub fn finish(mut self) -> Result<ArrayRef, ArrowError> {
         let (rows, nulls) = (self.nulls.len(), self.nulls.finish());
         Ok(match (self.values, self.arrow) {
-            (Values::Null, _) => Arc::new(NullArray::new(rows)),
-            (Values::Bits(mut bits), _) => Arc::new(BooleanArray::new(bits.finish(), nulls)),
-            (Values::Fixed(bytes, width), arrow) => {
+            (Buffers::Null, _) => Arc::new(NullArray::new(rows)),
+            (Buffers::Bits(mut bits), _) => Arc::new(BooleanArray::new(bits.finish(), nulls)),
+            (Buffers::Fixed(bytes, width), arrow) => {
                 let array = FixedSizeBinaryArray::try_new(width as i32, Buffer::from(bytes), nulls)?;
                 make_array(array.into_data().into_builder().data_type(arrow).build()?)
             }
-            (Values::Views(mut views), arrow) => {
+            (Buffers::Views(mut views), arrow) => {
                 let array = make_array(views.finish().into_data().into_builder().nulls(nulls).build()?);
                 if arrow == Arrow::BinaryView {
                     array
@@ -105,7 +105,7 @@ impl ArrayBuilder {
                     Arc::new(array.as_binary_view().clone().to_string_view()?)
                 }
             }
-            (Values::List(offsets, elements), arrow) => {
+            (Buffers::List(offsets, elements), arrow) => {
                 let (offsets, elements) = (OffsetBuffer::new(offsets.into()), elements.finish()?);
                 match arrow {
                     Arrow::List(field) => Arc::new(ListArray::try_new(field, offsets, elements, nulls)?),
@@ -119,7 +119,7 @@ impl ArrayBuilder {
                     _ => unreachable!("only lists and maps have elements"),
                 }
             }
-            (Values::Struct(members), arrow) => {
+            (Buffers::Struct(members), arrow) => {
                 let Arrow::Struct(fields) = arrow else { unreachable!("only structs have members") };
                 let members = members.into_iter().map(Self::finish).collect::<Result<_, _>>()?;
                 Arc::new(StructArray::try_new_with_length(fields, members, nulls, rows)?)

@@ -154,7 +154,7 @@ impl GroupIndex {
             && self.find_dense(found)
         {
             for (row, group) in found.iter_mut().enumerate().filter(|(_, group)| **group == NO_GROUP) {
-                *group = self.find_sparse((columns, row, source), || admit(row));
+                *group = self.find_uncached((columns, row, source), || admit(row));
             }
             return;
         }
@@ -195,7 +195,7 @@ impl GroupIndex {
 
     /// The group of a row that `dense` has not had, and then has.
     #[inline(always)]
-    fn find_sparse(
+    fn find_uncached(
         &mut self,
         at @ (_, row, _): (&[Array], usize, &[u8]),
         admit: impl FnOnce() -> bool,

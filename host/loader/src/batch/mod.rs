@@ -33,12 +33,12 @@ pub(crate) struct Declaration {
     pub repeats_rows: bool,
 }
 
-enum Callee {
+enum Backend {
     Native(Instance),
     Python(PythonInstance),
 }
 
-impl Callee {
+impl Backend {
     fn new(component: &Component, context: &Context, binder: &Binder) -> Result<(Self, Declaration)> {
         if let Some(module) = &component.0.library.python {
             let (instance, declaration) = PythonInstance::new(module, component, context.reducers, binder)?;
@@ -52,7 +52,7 @@ impl Callee {
 
 /// An instance of a batch component.
 pub struct BatchInstance {
-    callee: Callee,
+    callee: Backend,
     pub component: Component,
     /// How many partitions a partitioner fills, or 0.
     pub partitions: u32,
@@ -68,7 +68,7 @@ pub struct BatchInstance {
 impl BatchInstance {
     pub fn new(component: &Component, context: &Context, offers: Arc<Offers>) -> Result<Self> {
         let binder = Binder::new(&offers, component);
-        let created = Callee::new(component, context, &binder);
+        let created = Backend::new(component, context, &binder);
         let Declared { feeds, mut writes, value_names } = binder.finish()?;
         let (callee, Declaration { partitions, keeps_columns, repeats_rows }) = created?;
         match (component.role(), writes.len()) {
@@ -103,7 +103,7 @@ impl BatchInstance {
 
     /// Whether it takes columns whose types it neither states nor sees before a batch comes, as one in Python may.
     pub fn takes_any_types(&self) -> bool {
-        matches!(self.callee, Callee::Python(_)) && self.feeds.iter().any(|feed| feed.takes_own_type)
+        matches!(self.callee, Backend::Python(_)) && self.feeds.iter().any(|feed| feed.takes_own_type)
     }
 
     /// A new instance that is bound as this one is.
@@ -144,8 +144,8 @@ impl BatchInstance {
         let named = self.feeds.iter().map(|feed| &*feed.name).zip(arrays);
         let mut processed = results::of_good_rows(named.collect(), rows, failures, |batch| {
             let given = match &self.callee {
-                Callee::Native(instance) => ffi::process(instance, &batch),
-                Callee::Python(instance) => instance.process(&batch, &self.signature.writes),
+                Backend::Native(instance) => ffi::process(instance, &batch),
+                Backend::Python(instance) => instance.process(&batch, &self.signature.writes),
             };
             results::checked(given, batch.num_rows(), &self.signature, self.component.role())
         });

@@ -26,17 +26,17 @@ const RETRY_AFTER: Duration = Duration::from_millis(5);
 /// A folder that this run alone may use. Whatever it finds in there was left by a dead run.
 pub(super) struct LockedFolder {
     pub path: PathBuf,
-    lock: Option<Lock>,
+    lock: Option<HeldLock>,
 }
 
-enum Lock {
+enum HeldLock {
     Kernel(File),
     /// The file system has no `flock`.
     Chain,
 }
 
 enum LockResult {
-    Acquired(Lock),
+    Acquired(HeldLock),
     /// Another run has the lock. It is described only if it is known to be alive, or is on another machine.
     Busy(Option<String>),
     /// The last holder removed the folder meanwhile.
@@ -102,9 +102,8 @@ fn try_lock(folder: &Path, own: &Holder) -> io::Result<LockResult> {
             if matches!(Errno::from_io_error(&error), Some(Errno::NOLCK | Errno::NOSYS | Errno::NOTSUP)) =>
         {
             let busy = |holder: Option<Holder>| LockResult::Busy(holder.map(|holder| holder.describe()));
-            return Ok(
-                lock_chain::try_lock(folder, own)?.map_or_else(busy, |()| LockResult::Acquired(Lock::Chain))
-            );
+            return Ok(lock_chain::try_lock(folder, own)?
+                .map_or_else(busy, |()| LockResult::Acquired(HeldLock::Chain)));
         }
         Err(TryLockError::Error(error)) => return Err(error),
     }
@@ -114,7 +113,7 @@ fn try_lock(folder: &Path, own: &Holder) -> io::Result<LockResult> {
     }
     // The process id is only a hint, and a full disk must not stop this run from clearing what fills it.
     let _ = file.write_all_at(format!("{:<10}\n", process::id()).as_bytes(), 0);
-    Ok(LockResult::Acquired(Lock::Kernel(file)))
+    Ok(LockResult::Acquired(HeldLock::Kernel(file)))
 }
 
 fn live_holder(lock: File) -> Option<String> {
@@ -122,12 +121,12 @@ fn live_holder(lock: File) -> Option<String> {
     (test_kill_process(pid) != Err(Errno::SRCH)).then(|| format!(" (process {})", pid.as_raw_nonzero()))
 }
 
-fn remove(folder: &Path, lock: Option<Lock>) -> io::Result<()> {
+fn remove(folder: &Path, lock: Option<HeldLock>) -> io::Result<()> {
     disk::if_found(fs::remove_file(folder.join(LOCK_FILE)))?;
     match lock {
         // NFS and FUSE keep a file that is open under a hidden name, so it is closed before its folder goes.
-        Some(Lock::Kernel(file)) => drop(file),
-        Some(Lock::Chain) => lock_chain::release(folder)?,
+        Some(HeldLock::Kernel(file)) => drop(file),
+        Some(HeldLock::Chain) => lock_chain::release(folder)?,
         None => {}
     }
     disk::once_closed(|| match disk::if_found(fs::remove_dir(folder)) {

@@ -60,7 +60,7 @@ struct Trial {
 
 /// A column's numbers, or its dates.
 #[derive(Debug, Default)]
-struct Values {
+struct Tally {
     count: u64,
     first: Option<(Place, Vec<u8>)>,
     /// The type of those that every notation reads alike.
@@ -71,7 +71,7 @@ struct Values {
     disputes: [Option<Vec<u8>>; 3],
 }
 
-impl Values {
+impl Tally {
     #[inline(always)]
     fn count(&mut self, field: &[u8], place: Place) {
         self.count += 1;
@@ -155,8 +155,8 @@ impl Values {
 /// What the fields of a column have shown of its notation. A *stray* is a field that is not of the kind of most others.
 #[derive(Debug, Default)]
 pub struct Evidence {
-    numbers: Values,
-    dates: Values,
+    numbers: Tally,
+    dates: Tally,
     word_count: u64,
     /// The first few different words, and the place of the first.
     words: Vec<Vec<u8>>,
@@ -213,7 +213,7 @@ impl Evidence {
     }
 
     /// The kind of values that it has more of, and then the other.
-    fn by_count(&self) -> [&Values; 2] {
+    fn by_count(&self) -> [&Tally; 2] {
         if self.dates.count > self.numbers.count {
             [&self.dates, &self.numbers]
         } else {

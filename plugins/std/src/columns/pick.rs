@@ -70,7 +70,7 @@ impl Pick {
     }
 
     #[inline(never)]
-    fn write(&self, at: At, form: TextForm, in_key: bool, arena: &Arena, text: &mut Vec<u8>) -> Result {
+    fn write(&self, at: At, form: TextForm, is_key: bool, arena: &Arena, text: &mut Vec<u8>) -> Result {
         let field = self.field(at)?;
         if self.copies() {
             field.write(&self.data_type, form, text);
@@ -87,7 +87,7 @@ impl Pick {
             }
             ReadAs::Time(format, _) => {
                 let moment = format.read(field.bytes).map_err(|reason| self.reject(reason))?;
-                moment.write(in_key && format.has_fractions(), text);
+                moment.write(is_key && format.has_fractions(), text);
             }
             _ => field.write(&self.data_type, form, text),
         }
@@ -148,13 +148,13 @@ pub struct Picks {
     form: TextForm,
     /// Whether they make a packed row, whose strings are marked as those of `form` are.
     pub packs: bool,
-    in_key: bool,
+    is_key: bool,
     buffers: [Vec<u8>; 2],
 }
 
 impl Picks {
-    pub fn new(picks: Vec<Pick>, form: TextForm, in_key: bool) -> Self {
-        Self { picks, extra_fields: None, form, packs: false, in_key, buffers: Default::default() }
+    pub fn new(picks: Vec<Pick>, form: TextForm, is_key: bool) -> Self {
+        Self { picks, extra_fields: None, form, packs: false, is_key, buffers: Default::default() }
     }
 
     /// The key or the value of one row.
@@ -186,7 +186,7 @@ impl Picks {
             match field.encoding {
                 Encoding::Binary if pick.copies() => field.write(&pick.data_type, self.form, joined),
                 _ if pick.keeps(field.bytes) && field.write_if_plain(self.form, at.0.source, joined) => {}
-                _ => pick.write(at, self.form, self.in_key, arena, joined)?,
+                _ => pick.write(at, self.form, self.is_key, arena, joined)?,
             }
             joined.push(TAB);
         }

@@ -37,7 +37,7 @@ struct Comparator {
 }
 
 /// Where a record is in its lot: the comparator's bytes, the key, the separator and the value follow one another.
-struct Entry {
+struct RecordSpan {
     /// The first eight bytes that it sorts by, which settle most comparisons.
     prefix: u64,
     sorted: Range<u32>,
@@ -50,7 +50,7 @@ pub struct Combiner {
     splitter: Splitter,
     comparator: Option<KeyFields>,
     bytes: Vec<u8>,
-    entries: Vec<Entry>,
+    entries: Vec<RecordSpan>,
 }
 
 impl Combiner {
@@ -79,7 +79,7 @@ impl Combiner {
         self.bytes.extend_from_slice(self.input_separator.as_bytes());
         self.bytes.extend_from_slice(value);
         let line = line_start..u32::try_from(self.bytes.len())?;
-        self.entries.push(Entry { prefix: u64::from_be_bytes(prefix), sorted, line });
+        self.entries.push(RecordSpan { prefix: u64::from_be_bytes(prefix), sorted, line });
         if self.bytes.len() + self.entries.len() * ENTRY_BYTES < LOT_BYTES {
             Ok(())
         } else {

@@ -11,14 +11,14 @@ use super::spool::{List, ListReader, Spool};
 pub struct Sorter {
     /// Each value's identity, and then the value itself, packed.
     bytes: Vec<u8>,
-    entries: Vec<Entry>,
+    entries: Vec<SortEntry>,
     runs: Vec<List>,
     budget: usize,
     is_distinct: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct SortEntry {
     /// The first bytes of its identity, which settle most comparisons.
     head: u64,
     start: u32,
@@ -26,7 +26,7 @@ struct Entry {
     end: u32,
 }
 
-impl Entry {
+impl SortEntry {
     fn parts(self, bytes: &[u8]) -> (&[u8], &[u8]) {
         bytes[self.start as usize..self.end as usize].split_at(self.identity_len as usize)
     }
@@ -57,7 +57,7 @@ impl Sorter {
         let identity_len = (self.bytes.len() - start) as u32;
         pack(&mut self.bytes);
         // A budget and twice the host's largest value are together below 4 GiB.
-        self.entries.push(Entry {
+        self.entries.push(SortEntry {
             head: u64::from_be_bytes(head),
             start: start as u32,
             identity_len,
@@ -79,7 +79,7 @@ impl Sorter {
     fn spill(&mut self, spool: &mut Spool) -> Result {
         self.sort();
         let mut run = List::default();
-        for Entry { start, identity_len, end, .. } in self.entries.drain(..) {
+        for SortEntry { start, identity_len, end, .. } in self.entries.drain(..) {
             spool.push(
                 &mut run,
                 identity_len.into(),

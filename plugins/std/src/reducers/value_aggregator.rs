@@ -10,9 +10,9 @@ use super::spool::Spool;
 
 const SORT_BYTES: usize = 8 << 20;
 
-type Function = fn(&mut ValueAggregator, &mut Values) -> Result<String>;
+type AggregateFn = fn(&mut ValueAggregator, &mut Values) -> Result<String>;
 
-const FUNCTIONS: [(&str, Function); 8] = [
+const FUNCTIONS: [(&str, AggregateFn); 8] = [
     ("DoubleValueSum", |_, values| fold(values, 0.0, |sum, text| Ok(sum + double(text)?)).map(as_in_java)),
     ("LongValueMax", |_, values| fold_longs(values, i64::MIN, |most, next| Ok(most.max(next)))),
     ("LongValueMin", |_, values| fold_longs(values, i64::MAX, |least, next| Ok(least.min(next)))),

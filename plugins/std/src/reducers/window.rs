@@ -12,7 +12,7 @@ use crate::expressions::{Columns, Formula, needed_names, pack, unpack};
 use crate::limits::MAX_LAG;
 
 /// How one more field of a row follows from those before it.
-enum Function {
+enum WindowFunction {
     Column(Expression),
     RowNumber,
     Rank,
@@ -23,7 +23,7 @@ enum Function {
 
 /// A function, the type of its fields, and what it remembers of a key's earlier rows.
 struct Call {
-    function: Function,
+    function: WindowFunction,
     formula: Formula,
     data_type: DataType,
     running: Option<Running>,
@@ -39,15 +39,18 @@ struct Compiler {
 }
 
 impl Compiler {
-    fn push(&mut self, function: Function, column: &Column) -> usize {
-        let running =
-            if let Function::Running(argument, _) = &function { Some(Running::new(argument)) } else { None };
+    fn push(&mut self, function: WindowFunction, column: &Column) -> usize {
+        let running = if let WindowFunction::Running(argument, _) = &function {
+            Some(Running::new(argument))
+        } else {
+            None
+        };
         let (formula, data_type) = (self.formula.clone(), DataType::of_fields(column));
         self.steps.push(Call { function, formula, data_type, running, packed_values: VecDeque::new() });
         self.first_step + self.steps.len() - 1
     }
 
-    fn lag(&mut self, arguments: &[Syntax]) -> Result<(Function, Column), Mistake> {
+    fn lag(&mut self, arguments: &[Syntax]) -> Result<(WindowFunction, Column), Mistake> {
         let mut distance = 1;
         if let Some(written) = arguments.get(1) {
             let constant = compile(written, Wanted::Of(Type::Number), self)?
@@ -61,14 +64,14 @@ impl Compiler {
         let mut argument = compile(&arguments[0], Wanted::Any, self)?;
         let Some(written) = arguments.get(2) else {
             let column = argument.column(b"");
-            return Ok((Function::Lag(argument, distance as usize, None), column));
+            return Ok((WindowFunction::Lag(argument, distance as usize, None), column));
         };
         let fallback = compile(written, Wanted::Any, self)?;
         let common = argument.own_type().meet(fallback.own_type()).unwrap_or(argument.own_type());
         argument = argument.asked(common)?;
         let fallback = fallback.asked(common)?;
         let column = argument.column_beside(&fallback, b"");
-        Ok((Function::Lag(argument, distance as usize, Some(fallback)), column))
+        Ok((WindowFunction::Lag(argument, distance as usize, Some(fallback)), column))
     }
 }
 
@@ -85,8 +88,8 @@ impl Scope for Compiler {
         let Some((call, arguments)) = syntax.as_call() else { return Ok(None) };
         let is_plain = !(call.is_distinct || call.has_star || call.filter.is_some());
         let (step, column) = match (&*call.name, arguments.len()) {
-            ("row_number", 0) if is_plain => (Function::RowNumber, DataType::Signed(64).column("")),
-            ("rank", 0) if is_plain => (Function::Rank, DataType::Signed(64).column("")),
+            ("row_number", 0) if is_plain => (WindowFunction::RowNumber, DataType::Signed(64).column("")),
+            ("rank", 0) if is_plain => (WindowFunction::Rank, DataType::Signed(64).column("")),
             ("lag", 1..=3) if is_plain => self.lag(arguments)?,
             ("row_number" | "rank" | "lag", _) => {
                 return Err(Mistake::at(
@@ -100,7 +103,7 @@ impl Scope for Compiler {
             }
             _ => {
                 let (argument, outcome, column) = compile_call(syntax, &self.formula.clone(), self)?;
-                (Function::Running(argument.into(), outcome), column)
+                (WindowFunction::Running(argument.into(), outcome), column)
             }
         };
         Ok(Some(Found { index: self.push(step, &column), column }))
@@ -141,7 +144,7 @@ impl Component for Window {
             compiler.formula = formula.clone();
             let expression = formula.compile(formula.syntax(), Wanted::Any, &mut compiler)?;
             let column = expression.column(&formula.name());
-            let index = compiler.push(Function::Column(expression), &column);
+            let index = compiler.push(WindowFunction::Column(expression), &column);
             if compiler
                 .columns
                 .find(&column.name)
@@ -186,10 +189,10 @@ impl Call {
         let eval =
             |expression| Expression::eval(expression, row, arena).map_err(|error| formula.blame(error));
         let value = match &*function {
-            Function::Column(expression) | Function::Lag(expression, 0, _) => eval(expression)?,
-            Function::RowNumber => number.into(),
-            Function::Rank => rank.into(),
-            Function::Lag(argument, distance, fallback) => {
+            WindowFunction::Column(expression) | WindowFunction::Lag(expression, 0, _) => eval(expression)?,
+            WindowFunction::RowNumber => number.into(),
+            WindowFunction::Rank => rank.into(),
+            WindowFunction::Lag(argument, distance, fallback) => {
                 values.truncate(if number == 1 { 0 } else { *distance });
                 let mut oldest = if values.len() == *distance { values.pop_front() } else { None };
                 let earlier = oldest.as_ref().map(|packed| Value::unpack(arena.copy(packed)));
@@ -198,7 +201,7 @@ impl Call {
                 eval(argument)?.pack(packed);
                 earlier.map_or_else(|| fallback.as_ref().map_or(Ok(Value::Null), eval), Ok)?
             }
-            Function::Running(argument, outcome) => {
+            WindowFunction::Running(argument, outcome) => {
                 let running = running.as_mut().expect("a running aggregate has cells");
                 if number == 1 {
                     running.clear(argument);

@@ -19,7 +19,7 @@ const DELIMITERS: [u8; 3] = *b"\t;,";
 
 /// The table's delimiter, and the indexes of its two columns.
 #[derive(Clone, Copy)]
-struct TableFormat {
+struct LookupFormat {
     /// `None` for runs of blanks.
     delimiter: Option<u8>,
     prefix: usize,
@@ -45,7 +45,7 @@ fn cells(line: &str, delimiter: Option<u8>) -> Result<Vec<Vec<u8>>, String> {
         .map_err(|why| why.to_string())
 }
 
-impl TableFormat {
+impl LookupFormat {
     /// The format that the first line shows, and whether that line is a header.
     fn of(line: &str) -> Result<(Self, bool), String> {
         let delimiters = DELIMITERS.map(Some).into_iter().chain([None]);
@@ -116,7 +116,7 @@ pub fn read(text: &str) -> Result<PrefixTable, (usize, String)> {
     let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
     let mut lines = lines.filter(|(line, _)| !is_blank_or_comment(line)).peekable();
     let Some(&(first, number)) = lines.peek() else { return Ok(PrefixTable::default()) };
-    let (table_format, has_header) = TableFormat::of(first).map_err(|why| (number, why))?;
+    let (table_format, has_header) = LookupFormat::of(first).map_err(|why| (number, why))?;
     if has_header {
         log::debug!("line {number} of the lookup table is its header");
         lines.next();
