@@ -120,7 +120,7 @@ impl Chain {
     }
 
     /// Gives a step these rows, with their header, in place of running it.
-    pub fn stand_in(&self, index: usize, rows: &[u8]) -> Result<()> {
+    pub fn substitute_sample(&self, index: usize, rows: &[u8]) -> Result<()> {
         let file = self.make_folder(index)?.join("sample");
         fs::write(&file, rows).cannot("write", &file)
     }
@@ -222,7 +222,7 @@ impl Chain {
         let program = Program::new(components, notes)?;
         match index == self.last() {
             true => Ending::new(&program, plan).map(drop),
-            false => self.stand_in(index, &program.encoders(plan)?.1.main),
+            false => self.substitute_sample(index, &program.encoders(plan)?.1.main),
         }
     }
 

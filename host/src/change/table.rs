@@ -36,7 +36,7 @@ pub struct StoredTable {
     pub totals: Totals,
 }
 
-/// Some files of one folder, whose rows go into one series of files.
+/// Some files of one folder, whose rows go into one file sequence.
 pub(super) struct FileGroup {
     /// Their indexes among the table's parts.
     pub parts: Vec<usize>,

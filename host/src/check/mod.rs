@@ -53,7 +53,7 @@ pub fn check(job: Job, existing: Existing) -> Result<()> {
 }
 
 /// Gives a step the rows that a sample makes, for the steps after it.
-pub fn stand_in(chain: &Chain, index: usize, plan: &mut Plan) -> Result<()> {
+pub fn substitute_sample(chain: &Chain, index: usize, plan: &mut Plan) -> Result<()> {
     try_sample(chain, index, plan).map(drop)
 }
 
@@ -119,7 +119,7 @@ fn try_sample(chain: &Chain, index: usize, plan: &mut Plan) -> Result<Forecast> 
         lines.iter_mut().for_each(|lines| lines.extend(row.iter().chain(b"\n")));
         folders.as_mut().map_or(Ok(()), |folders| folders.add(row))
     });
-    lines.map_or(Ok(()), |lines| chain.stand_in(index, &lines))?;
+    lines.map_or(Ok(()), |lines| chain.substitute_sample(index, &lines))?;
     (forecast.reducer_error, forecast.folders) =
         (reduced.err(), folders.and_then(|folders| folders.forecast(coverage)));
     Ok(forecast)

@@ -80,7 +80,7 @@ impl Earlier {
         output.earlier_folders = vec![Default::default(); manifest.partition_by.len()];
         if !manifest.partition_by.is_empty() {
             files.for_each_folder(&mut |folder, _| {
-                super::folder_spelling::note(folder, &mut output.earlier_folders);
+                super::folder_format::note(folder, &mut output.earlier_folders);
                 Ok(())
             })?;
         }

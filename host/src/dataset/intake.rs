@@ -20,19 +20,19 @@ use twox_hash::XxHash3_64;
 
 use super::Layout;
 use super::columns::Inference;
-use super::folder_spelling::FolderSpelling;
+use super::folder_format::FolderFormat;
 use crate::report::DatasetTotals;
 
 /// A column of `partition_by`.
 struct FolderColumn<'l> {
     field: usize,
     data_type: DataType,
-    stored: FolderSpelling<'l>,
+    stored: FolderFormat<'l>,
     /// Whether it holds numbers or times, among which markers are null and outer spaces mean nothing.
     takes_markers: bool,
     is_timestamp: bool,
     /// Its type, if that has one spelling for values that text spells in several ways.
-    respelled: Option<DataType>,
+    canonical_type: Option<DataType>,
     /// A value of up to this many bytes fits in a folder's name, however it is escaped.
     surely_short: usize,
 }
@@ -81,10 +81,10 @@ impl<'l> Intake<'l> {
             FolderColumn {
                 field,
                 data_type: DataType::of_fields(column),
-                stored: layout.stored_folders(index).map(FolderSpelling::new).unwrap_or_default(),
+                stored: layout.stored_folders(index).map(FolderFormat::new).unwrap_or_default(),
                 takes_markers: column.null_markers,
                 is_timestamp: column.kind == Type::Time,
-                respelled: DataType::of(column).filter(|exact| {
+                canonical_type: DataType::of(column).filter(|exact| {
                     matches!(
                         exact,
                         DataType::Signed(_)
@@ -327,7 +327,7 @@ impl<'l> Intake<'l> {
             self.key.extend_from_slice(stored);
             return Ok(());
         } else if column
-            .respelled
+            .canonical_type
             .as_ref()
             .and_then(|exact| write_plainly(exact, value, &mut self.key))
             .is_some()

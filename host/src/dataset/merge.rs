@@ -13,7 +13,7 @@ use partita_store::commit::Committer;
 use partita_store::{Batch, FinishedFile, FinishedFiles, Manifest, hive};
 use partita_table::DataType;
 
-use super::rewrite::{self, OldFile, OldSeries};
+use super::rewrite::{self, OldFile, OldSequence};
 use super::{Earlier, batches};
 use crate::report::{Changes, Totals};
 
@@ -123,7 +123,7 @@ impl Merge<'_> {
         outdated.keys().try_for_each(|folder| fs::create_dir_all(folder).cannot("create", folder))?;
         let outdated = outdated
             .into_iter()
-            .flat_map(|(folder, parts)| OldSeries::of(parts, &folder, stored, batch.number));
+            .flat_map(|(folder, parts)| OldSequence::of(parts, &folder, stored, batch.number));
         rewrite::update(&Vec::from_iter(outdated), stored, self.output, self.columns, self.threads)?;
 
         let has_new_columns = !changes.columns_added.is_empty() || !changes.columns_widened.is_empty();

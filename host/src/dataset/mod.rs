@@ -32,7 +32,7 @@ mod dealer;
 mod earlier;
 mod file_format;
 mod file_sequence;
-mod folder_spelling;
+mod folder_format;
 mod intake;
 mod layout;
 mod merge;

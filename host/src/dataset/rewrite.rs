@@ -110,7 +110,7 @@ impl OldFile {
 }
 
 /// Files whose rows are written again as one file sequence.
-pub struct OldSeries {
+pub struct OldSequence {
     files: Vec<PathBuf>,
     target: PathBuf,
     name: String,
@@ -121,7 +121,7 @@ fn name_of(path: &Path) -> Option<FileName<'_>> {
     FileName::parse(path.file_name()?.to_str()?)
 }
 
-impl OldSeries {
+impl OldSequence {
     /// Groups the part files of one folder. Each stays a file of its own, unless its batch has a `max_size`,
     /// which wider rows could pass. Where names would then hold other rows, they get the number of this `change`.
     pub fn of(mut files: Vec<PathBuf>, target: &Path, manifest: &Manifest, change: u32) -> Vec<Self> {
@@ -137,13 +137,13 @@ impl OldSeries {
         };
         files.sort();
         let groups = files.chunk_by(|a, b| roll(a) != Roll::default() && sequence(a) == sequence(b));
-        let series = |(index, files): (u32, &[PathBuf])| {
+        let of_group = |(index, files): (u32, &[PathBuf])| {
             let (roll, first) = (roll(&files[0]), name_of(&files[0]));
             let name =
                 first.filter(|_| roll == Roll::default()).unwrap_or(FileName::revised(first, index, change));
             Self { files: files.into(), target: target.into(), name: name.to_string(), roll }
         };
-        (0..).zip(groups).map(series).collect()
+        (0..).zip(groups).map(of_group).collect()
     }
 
     /// Writes the row that `convert` makes of each record.
@@ -179,7 +179,7 @@ impl OldSeries {
 
 /// Writes the `outdated` files of an `earlier` result again, with the result's new `columns`.
 pub fn update(
-    outdated: &[OldSeries],
+    outdated: &[OldSequence],
     earlier: &Manifest,
     output: &Output,
     columns: &[StoredColumn],
@@ -203,7 +203,7 @@ pub fn update(
     let has_fields_to_add = matches!(output.format, OutputFormat::Csv | OutputFormat::Text);
     // Each file sequence copies this, so it must not hold the names of all folders.
     let output = &Output { earlier_folders: Vec::new(), sorted_by: Vec::new(), ..output.clone() };
-    let format_of = |sequence: &OldSeries| {
+    let format_of = |sequence: &OldSequence| {
         let mut output = output.clone();
         if let Some(annotations) = &mut output.annotations {
             *annotations = annotations.with_keys_of(OldFile::annotations(&sequence.files[0])?);
@@ -269,7 +269,7 @@ pub fn convert_named_outputs(files: &FinishedFiles, output: &Output, threads: us
             &Output { partition_by: Vec::new(), sorted_by: Vec::new(), annotations: None, ..output.clone() },
             &Vec::from_iter(columns),
         )?;
-        let sequence = OldSeries {
+        let sequence = OldSequence {
             files: vec![path.clone()],
             target: files.root().into(),
             name: path.file_name().unwrap_or_default().to_string_lossy().into(),

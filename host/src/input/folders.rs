@@ -10,7 +10,7 @@ use partita_sdk::{Column, Type, row};
 use partita_store::names::{FileName, SUCCESS};
 use partita_store::objects::{self, Location};
 use partita_store::{Manifest, hive};
-use partita_table::notation::Evidence;
+use partita_table::notation::NotationInference;
 use partita_table::{DataType, InferredType};
 
 use super::KnownColumns;
@@ -121,10 +121,10 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
         let column = match stored.and_then(|column| column.data_type.clone()).or(declared).filter(holds_all) {
             Some(data_type) => data_type.column(name),
             None => {
-                let mut evidence = Evidence::default();
-                fields().for_each(|field| evidence.add(field, (0, 0)));
+                let mut inference = NotationInference::default();
+                fields().for_each(|field| inference.add(field, (0, 0)));
                 verdicts.extend(
-                    evidence
+                    inference
                         .verdict(false, false)
                         .map(|verdict| (String::from_utf8_lossy(&name).into(), verdict)),
                 );

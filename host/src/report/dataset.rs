@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use indicatif::HumanCount;
 use partita_table::InferredType;
 use partita_table::json::Shape;
-use partita_table::untyped::Spellings;
+use partita_table::untyped::FormatsSeen;
 use serde::{Deserialize, Serialize};
 
 use super::chart::bar;
@@ -21,7 +21,7 @@ pub struct DatasetTotals {
     /// What the arrays and objects have been in each column of JSON that has any, by its index.
     pub shapes: BTreeMap<usize, Shape>,
     /// How each column of a key or of the folders has spelled its values.
-    pub spellings: Vec<Spellings>,
+    pub spellings: Vec<FormatsSeen>,
     /// The indexes of the columns of `partition_by` in which a marker was taken for a null, or text for a time.
     pub guessed_folders: BTreeSet<usize>,
     /// The indexes of the columns of text that sort the rows, and in which some field starts as a number or a time does.
@@ -36,7 +36,7 @@ impl DatasetTotals {
     pub fn add(&mut self, other: &Self) {
         self.inferred.resize(self.inferred.len().max(other.inferred.len()), InferredType::default());
         self.inferred.iter_mut().zip(&other.inferred).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
-        self.spellings.resize(self.inferred.len(), Spellings::default());
+        self.spellings.resize(self.inferred.len(), FormatsSeen::default());
         self.spellings.iter_mut().zip(&other.spellings).for_each(|(ours, theirs)| *ours = ours.join(*theirs));
         other.shapes.iter().for_each(|(column, shape)| self.shapes.entry(*column).or_default().join(shape));
         self.guessed_folders.extend(&other.guessed_folders);

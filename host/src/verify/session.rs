@@ -75,7 +75,7 @@ impl Session<'_> {
                 break;
             }
             supervisor::supervise(Default::default(), || {
-                crate::check::stand_in(&chain, index, &mut step.plan.borrow_mut())
+                crate::check::substitute_sample(&chain, index, &mut step.plan.borrow_mut())
             })
             .map_err(|error| chain.blame(index, error))?;
             plan = chain::plan_of(&chain.job(index + 1))?.into();

@@ -75,7 +75,7 @@ pub struct FileName<'a> {
     pub number: Number,
     /// The number of the run that added it to the result. The first is 0, and is not written.
     pub batch: u32,
-    /// Its place in a series of files that roll.
+    /// Its place in a file sequence.
     pub sequence: Option<Number>,
     /// Whether it ends in its number again, where Spark looks for that of a bucket. Its batch is then always written.
     pub is_bucket: bool,

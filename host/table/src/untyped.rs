@@ -47,9 +47,9 @@ pub fn write_identity(field: &[u8], identity: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// The ways in which a column has spelled its numbers or times. If they all follow one habit, no value can have two spellings.
+/// The formats seen among a column's numbers or times. If there is only one, no value can be written in two ways.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spellings {
+pub struct FormatsSeen {
     /// The fewest and the most places.
     places: Option<(usize, usize)>,
     /// What has stood between a time's day and hour, how long its clock has been, and its offset.
@@ -62,7 +62,7 @@ pub struct Spellings {
     is_odd: bool,
 }
 
-impl Spellings {
+impl FormatsSeen {
     /// Adds a field. One that is no number or time changes nothing.
     pub fn add(&mut self, field: &[u8]) {
         if field.iter().all(u8::is_ascii_digit) && self.places.is_some_and(|(fewest, _)| fewest == 0) {
@@ -167,9 +167,9 @@ mod tests {
             ("2024-03-01T09:00Z|2024-03-01T10:00+01", true),
         ];
         for (fields, may_merge) in cases {
-            let mut spellings = Spellings::default();
-            fields.split('|').for_each(|field| spellings.add(field.as_bytes()));
-            assert_eq!(spellings.may_merge(), may_merge, "{fields}");
+            let mut formats = FormatsSeen::default();
+            fields.split('|').for_each(|field| formats.add(field.as_bytes()));
+            assert_eq!(formats.may_merge(), may_merge, "{fields}");
         }
     }
 }

@@ -143,7 +143,7 @@ impl<'a> Written<'a> {
     /// Decodes what [`write_order`](Self::write_order) wrote at the start of `order`, and moves past it. It
     /// appends the one plain spelling of that number, such as `12` or `-0.5`. `flip` is 0xff if the bytes
     /// were inverted.
-    pub fn spell_order(order: &mut &[u8], flip: u8, text: &mut Vec<u8>) -> Option<()> {
+    pub fn decode_order(order: &mut &[u8], flip: u8, text: &mut Vec<u8>) -> Option<()> {
         let first = order.split_off_first()? ^ flip;
         if first == ZERO {
             text.push(b'0');
@@ -240,7 +240,7 @@ mod tests {
             for flip in [0, 0xff] {
                 let bytes: Vec<_> = order(written).iter().map(|byte| byte ^ flip).chain([7]).collect();
                 let (mut rest, mut text) = (&bytes[..], Vec::new());
-                Written::spell_order(&mut rest, flip, &mut text).unwrap();
+                Written::decode_order(&mut rest, flip, &mut text).unwrap();
                 assert_eq!((text, rest), (plain.clone().into(), &[7][..]));
                 assert!(*bytes < *NULL_ORDER.as_slice());
             }

@@ -2,7 +2,7 @@
 #![no_main]
 
 use partita_sdk::row::is_null_marker;
-use partita_table::notation::{Evidence, Notation, Verdict};
+use partita_table::notation::{Notation, NotationInference, Verdict};
 use partita_table::{Written, number, time};
 
 fn reads(notation: Notation, field: &[u8]) -> bool {
@@ -13,14 +13,14 @@ fn reads(notation: Notation, field: &[u8]) -> bool {
 }
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    let (fields, mut evidence) = (text.split(|byte| *byte == b'|'), Evidence::default());
+    let (fields, mut inference) = (text.split(|byte| *byte == b'|'), NotationInference::default());
     let stated = fields.clone().filter_map(|name| str::from_utf8(name).ok()?.parse::<Notation>().ok());
     for notation in stated.take(1) {
         assert_eq!(notation.to_string().parse(), Ok(notation));
         fields.clone().for_each(|field| _ = reads(notation, field));
     }
-    fields.clone().for_each(|field| evidence.add(field, (0, 0)));
-    if let Some(Verdict::Clear { notation, has_strays, .. }) = evidence.verdict(text.len() % 2 == 0, true) {
+    fields.clone().for_each(|field| inference.add(field, (0, 0)));
+    if let Some(Verdict::Clear { notation, has_strays, .. }) = inference.verdict(text.len() % 2 == 0, true) {
         let is_no_number = |field| is_null_marker(field) || number::parse_infinity(field).is_some();
         assert!({ fields }.all(|field| reads(notation, field) || has_strays || is_no_number(field)));
     }

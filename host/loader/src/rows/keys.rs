@@ -13,7 +13,7 @@ use partita_sdk::{Column, Datum, Form, Schema, Type, scan};
 use partita_std::KeyFields;
 use partita_table::{NULL_ORDER, Written};
 
-use super::key_spelling::KeySpelling;
+use super::key_format::KeyFormat;
 use super::text_key::TextKey;
 use super::{append_text_as_row, from_text, own_bytes};
 
@@ -33,8 +33,8 @@ pub struct Keys {
     needs_rows: Vec<bool>,
     /// Whether the empty string and the null are one key, as they are in the text form.
     merges_empty: bool,
-    /// For each column, how it is spelled if the inputs have it in different types.
-    common_spellings: Vec<Option<KeySpelling>>,
+    /// For each column, its format if the inputs have it in different types.
+    common_formats: Vec<Option<KeyFormat>>,
     comparator: Option<KeyFields>,
 }
 
@@ -77,16 +77,16 @@ impl Keys {
             }
             columns.extend(input.columns.iter().skip(columns.len()).cloned());
         }
-        let common_spellings = Vec::from_iter((0..columns.len()).map(|index| {
-            KeySpelling::common(&Vec::from_iter(inputs.iter().filter_map(|input| input.columns.get(index))))
+        let common_formats = Vec::from_iter((0..columns.len()).map(|index| {
+            KeyFormat::common(&Vec::from_iter(inputs.iter().filter_map(|input| input.columns.get(index))))
         }));
-        for (column, spelling) in columns.iter_mut().zip(&common_spellings) {
-            if let Some(spelling) = spelling {
+        for (column, format) in columns.iter_mut().zip(&common_formats) {
+            if let Some(format) = format {
                 let name = std::mem::take(&mut column.name);
                 *column = Column {
                     by_value: true,
                     descending: column.descending,
-                    ..Column::new(name, spelling.kind())
+                    ..Column::new(name, format.kind())
                 };
             }
         }
@@ -101,8 +101,8 @@ impl Keys {
             text_keys: vec![None; schema.columns.len()],
             widest_text: None,
             seldom_differ: !schema.columns.iter().any(|column| is_number(column) || column.descending)
-                && common_spellings.iter().all(Option::is_none),
-            common_spellings,
+                && common_formats.iter().all(Option::is_none),
+            common_formats,
             needs_rows: inputs.iter().map(|input| has_rows && input.form == Form::Text).collect(),
             merges_empty: as_text && has_rows,
             comparator: None,
@@ -163,20 +163,20 @@ impl Keys {
             return Ok(key);
         }
         sorted.clear();
-        self.write_typed(key, &self.common_spellings, sorted).map(|()| &sorted[..])
+        self.write_typed(key, &self.common_formats, sorted).map(|()| &sorted[..])
     }
 
     /// The sort key of a key that a user has written: one field's own bytes, or several between tabs.
     pub fn sort_key_of_text(&self, text: &[u8]) -> Result<Vec<u8>, String> {
         let (key, mut sorted) = (from_text(&self.schema, text), Vec::new());
-        let spellings = Vec::from_iter(
+        let formats = Vec::from_iter(
             self.schema
                 .columns
                 .iter()
-                .zip(&self.common_spellings)
-                .map(|(column, common)| common.or_else(|| KeySpelling::of(column))),
+                .zip(&self.common_formats)
+                .map(|(column, common)| common.or_else(|| KeyFormat::of(column))),
         );
-        if self.is_typed { self.write_typed(&key, &spellings, &mut sorted).map(|()| sorted) } else { Ok(key) }
+        if self.is_typed { self.write_typed(&key, &formats, &mut sorted).map(|()| sorted) } else { Ok(key) }
     }
 
     #[inline(always)]
@@ -193,7 +193,7 @@ impl Keys {
     fn write_typed(
         &self,
         key: &[u8],
-        spellings: &[Option<KeySpelling>],
+        formats: &[Option<KeyFormat>],
         sorted: &mut Vec<u8>,
     ) -> Result<(), String> {
         if let Some(comparator) = &self.comparator {
@@ -217,7 +217,7 @@ impl Keys {
                 };
                 Written::write_order_of(field, sorted).ok_or_else(complaint)?;
             } else {
-                if spellings[index].and_then(|spelling| spelling.write(field, sorted)).is_none() {
+                if formats[index].and_then(|format| format.write(field, sorted)).is_none() {
                     sorted.extend_from_slice(field);
                 }
                 sorted.extend(self.has_end(index).then_some(TAB));
@@ -262,7 +262,7 @@ impl Keys {
             } else if let Some(text_key) = self.text_keys[index] {
                 text_key.read(&mut rest, flip, self.schema.form, key)?;
             } else if is_number(column) {
-                Written::spell_order(&mut rest, flip, key)?;
+                Written::decode_order(&mut rest, flip, key)?;
             } else {
                 let (is_last, end) =
                     (index + 1 == self.schema.columns.len(), usize::from(self.has_end(index)));

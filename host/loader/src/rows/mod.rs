@@ -6,7 +6,7 @@
 //! emitted. Most keys and values need no conversion at all.
 
 mod field_index;
-mod key_spelling;
+mod key_format;
 mod keys;
 pub mod row_file;
 mod text_key;

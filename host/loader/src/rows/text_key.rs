@@ -7,7 +7,7 @@ use partita_sdk::row::{self, TAB};
 use partita_sdk::{Column, Form, Type};
 use partita_table::{Written, time};
 
-use super::key_spelling::KeySpelling;
+use super::key_format::KeyFormat;
 
 /// Stands before [`SPELLING`], or before a byte that is at most this one, with [`ESCAPED`] added.
 const ESCAPE: u8 = TAB + 1;
@@ -40,7 +40,7 @@ fn write_instant(field: &[u8], sorted: &mut Vec<u8>) -> bool {
     if field.get(10) != Some(&b' ') && field.get(13) != Some(&b':') {
         return false;
     } else if let Some(moment) = time::parse_timestamp(field) {
-        KeySpelling::Time(Some(false)).write_moment(moment, sorted);
+        KeyFormat::Time(Some(false)).write_moment(moment, sorted);
     } else if time::parse_date(&field[..10]).is_some() {
         let clock = field[11..].iter().take_while(|byte| byte.is_ascii_digit() || **byte == b':');
         sorted.extend(field[..10].iter().chain(b"T").chain(clock));
@@ -115,7 +115,7 @@ impl TextKey {
     pub fn read(self, rest: &mut &[u8], flip: u8, form: Form, key: &mut Vec<u8>) -> Option<()> {
         let start = key.len();
         if self == Self::Values && rest.split_off_first()? ^ flip == NUMBER {
-            Written::spell_order(rest, flip, key)?;
+            Written::decode_order(rest, flip, key)?;
             if rest.split_off_first()? ^ flip == 0 {
                 return Some(());
             }

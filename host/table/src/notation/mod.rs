@@ -1,10 +1,10 @@
 //! The ways in which spreadsheets and locales write numbers and dates, such as `1.340,25` and `13/02/2024`.
 //!
-//! Everything else reads only the *standard* spelling, `1340.25` and `2024-02-13`. [`Evidence`] judges which [`Notation`] a
+//! Everything else reads only the *standard* notation, `1340.25` and `2024-02-13`. [`NotationInference`] judges which [`Notation`] a
 //! column has, and that then writes its fields in the standard one.
 
 mod date;
-mod evidence;
+mod inference;
 mod number;
 
 use std::fmt;
@@ -14,7 +14,7 @@ use partita_sdk::Type;
 use serde::{Deserialize, Serialize};
 
 pub use self::date::DateOrder;
-pub use self::evidence::{Evidence, Place, Verdict};
+pub use self::inference::{NotationInference, Place, Verdict};
 pub use self::number::NumberStyle;
 use crate::{Written, time};
 
@@ -28,7 +28,7 @@ pub enum Notation {
 }
 
 impl Notation {
-    /// Appends the standard spelling of a field, unless this notation has no such value. It may then have appended anything.
+    /// Appends the standard notation of a field, unless this notation has no such value. It may then have appended anything.
     pub fn write_standard(self, field: &[u8], text: &mut Vec<u8>) -> Option<()> {
         match self {
             Self::Number(style) => style.write_standard(field, text),
@@ -76,7 +76,7 @@ impl FromStr for Notation {
     }
 }
 
-/// Whether a field is a number or a date in the standard spelling.
+/// Whether a field is a number or a date in the standard notation.
 fn is_standard(field: &[u8]) -> bool {
     // The typographic minus is read as one, but only a notation makes its column one of numbers.
     field.is_ascii() && Written::parse(field).is_some() || time::parse_timestamp(field).is_some()

@@ -72,7 +72,7 @@ impl NumberStyle {
         Ok(Self { thousands, decimal: decimal.into(), currency })
     }
 
-    /// Appends the number in `field` in the standard spelling, or says what is wrong with it.
+    /// Appends the number in `field` in the standard notation, or says what is wrong with it.
     pub fn read<'a>(self, field: &[u8], text: &'a mut Vec<u8>) -> Result<Written<'a>, String> {
         let start = text.len();
         if self == Self::PLAIN {

@@ -3,7 +3,7 @@
 use partita_sdk::Result;
 use partita_sdk::schema::File;
 use partita_table::InferredType;
-use partita_table::notation::{Evidence, Notation, Place, Verdict};
+use partita_table::notation::{Notation, NotationInference, Place, Verdict};
 
 use super::first_records::{FirstRecords, line_count};
 use super::stray::flag;
@@ -18,7 +18,7 @@ const ROWS_AT_A_TIME: usize = 1024;
 /// What the rows have shown so far.
 #[derive(Debug)]
 pub struct Judge {
-    columns: Vec<(InferredType, Evidence)>,
+    columns: Vec<(InferredType, NotationInference)>,
     /// How many more rows and bytes are to be judged in any case.
     unjudged: (usize, usize),
     files: Vec<String>,
@@ -142,10 +142,13 @@ impl Judge {
 
     /// How to read each column, unless it is standard or text.
     pub fn verdicts(&self) -> Vec<Option<Verdict>> {
-        let among_commas = self.columns.iter().any(|(_, evidence)| {
-            matches!(evidence.verdict(false, false), Some(Verdict::Clear { notation: Notation::Number(style), .. }) if style.has_comma())
+        let among_commas = self.columns.iter().any(|(_, inference)| {
+            matches!(inference.verdict(false, false), Some(Verdict::Clear { notation: Notation::Number(style), .. }) if style.has_comma())
         });
-        self.columns.iter().map(|(_, evidence)| evidence.verdict(among_commas, self.has_semicolons)).collect()
+        self.columns
+            .iter()
+            .map(|(_, inference)| inference.verdict(among_commas, self.has_semicolons))
+            .collect()
     }
 
     /// The warning for a last row that is labelled as one of totals, unless the job's `condition` names that label.
@@ -166,13 +169,13 @@ impl Judge {
 
     /// The warning for the column with this index and name, if it has a stray.
     pub fn warning(&self, index: usize, name: &[u8], verdict: Option<&Verdict>) -> Option<Warning> {
-        let evidence = &self.columns[index].1;
-        let ((file, line), text) = evidence.stray()?;
+        let inference = &self.columns[index].1;
+        let ((file, line), text) = inference.stray()?;
         let stray = match verdict {
             Some(Verdict::Clear { notation, inferred, .. }) => {
                 Stray { type_name: notation.to_string(), ..Stray::new(name, text, *inferred) }
             }
-            _ => Stray::new(name, text, evidence.standard_type()),
+            _ => Stray::new(name, text, inference.standard_type()),
         };
         Some(stray.warning(&format!(" on line {line} of {}", self.files[file])))
     }

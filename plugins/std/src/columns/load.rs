@@ -51,7 +51,7 @@ impl Loader {
     /// The slot of the first column that is not in the record. Those of the folders come first, and then the file's name.
     pub const FIRST_ADDED: usize = usize::MAX / 2;
 
-    /// The slot of a column's twin in the standard spelling is this, plus the column's index in the frames.
+    /// The slot of a column's twin in the standard notation is this, plus the column's index in the frames.
     pub const FIRST_TWIN: usize = Self::FIRST_ADDED + usize::MAX / 4;
 
     pub fn new(setup: &Setup) -> Self {

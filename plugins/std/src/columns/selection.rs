@@ -34,7 +34,7 @@ pub struct Selection {
     sampled: [HashMap<Vec<u8>, InferredType>; 2],
     /// What is to be said of the columns, unless they end up with a type.
     pub warnings: Vec<Warning>,
-    /// Those of the columns that are not in the standard spelling.
+    /// Those of the columns that are not in the standard notation.
     pub notations: Vec<(String, Notation)>,
     pub(super) emitter: Emitter,
     /// Whether `where` names a column of the folders that the files have too.

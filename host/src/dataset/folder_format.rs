@@ -1,4 +1,4 @@
-//! Keeps one folder for each value of a result that is added to, however a later input spells that value.
+//! Keeps one folder for each value of a result that is added to, however a later input formats that value.
 
 use std::collections::{BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
@@ -17,9 +17,9 @@ pub fn note(folder: &Path, columns: &mut [BTreeSet<String>]) {
     }
 }
 
-/// How the stored folders of one column spell its values.
+/// How the stored folders of one column format its values.
 #[derive(Default)]
-pub struct FolderSpelling<'l> {
+pub struct FolderFormat<'l> {
     /// A value may have had several folders already.
     by_identity: HashMap<Vec<u8>, Vec<&'l [u8]>>,
     /// Whether some value is spelled otherwise than as a whole number or a day.
@@ -36,7 +36,7 @@ fn is_usual(value: &[u8]) -> bool {
     value.iter().all(u8::is_ascii_digit) || matches!(value, [_, _, _, _, b'-', _, _, b'-', _, _])
 }
 
-impl<'l> FolderSpelling<'l> {
+impl<'l> FolderFormat<'l> {
     pub fn new(values: &'l BTreeSet<String>) -> Self {
         let mut this = Self::default();
         for value in values.iter().map(String::as_bytes) {

@@ -19,7 +19,7 @@ const MOST_STRAYS: u64 = 1000;
 /// The index of a file, and a line in it.
 pub type Place = (usize, u64);
 
-/// How to read a column that is not in the standard spelling.
+/// How to read a column that is not in the standard notation.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     /// The job says how.
@@ -39,7 +39,7 @@ pub enum Verdict {
         reason: String,
         /// The notations between which the job must choose.
         choices: Vec<Notation>,
-        /// Whether its values have a standard spelling, and so would be taken for those that it spells.
+        /// Whether its values also parse in the standard notation, which might misread them.
         looks_standard: bool,
         /// Whether several notations read them all, so that more rows may decide.
         is_disputed: bool,
@@ -65,7 +65,7 @@ struct Tally {
     first: Option<(Place, Vec<u8>)>,
     /// The type of those that every notation reads alike.
     inferred: InferredType,
-    has_other_spelling: bool,
+    has_other_notation: bool,
     trials: [Trial; 3],
     /// For the pairs of trials 0 and 1, 0 and 2, and 1 and 2, the first value that they read differently.
     disputes: [Option<Vec<u8>>; 3],
@@ -89,7 +89,7 @@ impl Tally {
             return false;
         }
         self.count(field, place);
-        self.has_other_spelling = self.has_other_spelling || !is_standard(field);
+        self.has_other_notation = self.has_other_notation || !is_standard(field);
         for (one, other) in [(0, 1), (0, 2), (1, 2)] {
             if reads[one] && reads[other] && self.trials[one].text != self.trials[other].text {
                 self.disputes[one + other - 1].get_or_insert_with(|| field.into());
@@ -114,7 +114,7 @@ impl Tally {
         let unclear = |reason, indexes: &[usize]| Verdict::Unclear {
             reason,
             choices: indexes.iter().map(|index| notations[*index]).collect(),
-            looks_standard: !self.has_other_spelling,
+            looks_standard: !self.has_other_notation,
             is_disputed: left.len() > 1,
         };
         let Some(&first) = left.first() else {
@@ -154,7 +154,7 @@ impl Tally {
 
 /// What the fields of a column have shown of its notation. A *stray* is a field that is not of the kind of most others.
 #[derive(Debug, Default)]
-pub struct Evidence {
+pub struct NotationInference {
     numbers: Tally,
     dates: Tally,
     word_count: u64,
@@ -168,7 +168,7 @@ pub struct Evidence {
     has_zero_at_end: bool,
 }
 
-impl Evidence {
+impl NotationInference {
     /// Adds a field.
     #[inline]
     pub fn add(&mut self, field: &[u8], place: Place) {
@@ -245,7 +245,7 @@ impl Evidence {
             return None;
         } else if dates.count > numbers.count {
             return dates
-                .has_other_spelling
+                .has_other_notation
                 .then(|| dates.verdict(&DateOrder::ALL.map(Notation::Date), None, has_strays));
         }
         let disputed =
@@ -258,7 +258,7 @@ impl Evidence {
             false => (is_grouped && among_commas).then_some(1),
         });
         let notations = NumberStyle::candidates(self.currency).map(Notation::Number);
-        (numbers.has_other_spelling || is_suspect).then(|| numbers.verdict(&notations, favoured, has_strays))
+        (numbers.has_other_notation || is_suspect).then(|| numbers.verdict(&notations, favoured, has_strays))
     }
 
     /// Its first stray, if it is a column of values. A code such as `007` among plain numbers only shows that all are codes.
@@ -267,7 +267,7 @@ impl Evidence {
         let word = self.words.first().map(|word| (self.first_word, &word[..]));
         let first =
             word.into_iter().chain(others.first.as_ref().map(|(place, field)| (*place, &field[..]))).min()?;
-        let is_of_codes = !most.has_other_spelling && Written::parse(first.1).is_some() && is_code(first.1);
+        let is_of_codes = !most.has_other_notation && Written::parse(first.1).is_some() && is_code(first.1);
         (self.is_of_values() && !is_of_codes).then_some(first)
     }
 
@@ -282,10 +282,10 @@ impl Evidence {
 mod tests {
     use super::*;
 
-    fn evidence(fields: &str) -> Evidence {
-        let mut evidence = Evidence::default();
-        fields.split('|').zip(1..).for_each(|(field, line)| evidence.add(field.as_bytes(), (0, line)));
-        evidence
+    fn inference(fields: &str) -> NotationInference {
+        let mut inference = NotationInference::default();
+        fields.split('|').zip(1..).for_each(|(field, line)| inference.add(field.as_bytes(), (0, line)));
+        inference
     }
 
     fn shown(verdict: Option<Verdict>) -> String {
@@ -322,23 +322,23 @@ mod tests {
             ("1.2.3|1.2.10|2.0.11", ""),
             ("a|b|c|d|1,5", ""),
         ] {
-            assert_eq!(shown(evidence(fields).verdict(false, false)), expected, "{fields}");
+            assert_eq!(shown(inference(fields).verdict(false, false)), expected, "{fields}");
         }
     }
 
     #[test]
     fn a_point_before_three_digits_is_doubted_beside_decimal_commas() {
-        assert_eq!(shown(evidence("1.201|3.401").verdict(true, true)), r#""1.201" may be 1.201 or 1201"#);
-        assert_eq!(shown(evidence("1.200|950").verdict(true, true)), "number(1.234,5)");
-        assert_eq!(shown(evidence("1.201|3.4").verdict(true, true)), "");
-        assert_eq!(shown(evidence("1.201|3.401").verdict(false, true)), "");
+        assert_eq!(shown(inference("1.201|3.401").verdict(true, true)), r#""1.201" may be 1.201 or 1201"#);
+        assert_eq!(shown(inference("1.200|950").verdict(true, true)), "number(1.234,5)");
+        assert_eq!(shown(inference("1.201|3.4").verdict(true, true)), "");
+        assert_eq!(shown(inference("1.201|3.401").verdict(false, true)), "");
     }
 
     #[test]
     fn a_few_words_among_values_are_strays() {
-        assert_eq!(evidence("1|#DIV/0!|3").stray(), Some(((0, 2), &b"#DIV/0!"[..])));
-        assert_eq!(evidence("13.02.2024|45000|14.02.2024").stray(), Some(((0, 2), &b"45000"[..])));
-        assert_eq!(evidence("$1.50|$2.50|€3.50").stray(), Some(((0, 3), "€3.50".as_bytes())));
-        assert!(["1|007|3", "a|b|c|d|1", "a"].iter().all(|fields| evidence(fields).stray().is_none()));
+        assert_eq!(inference("1|#DIV/0!|3").stray(), Some(((0, 2), &b"#DIV/0!"[..])));
+        assert_eq!(inference("13.02.2024|45000|14.02.2024").stray(), Some(((0, 2), &b"45000"[..])));
+        assert_eq!(inference("$1.50|$2.50|€3.50").stray(), Some(((0, 3), "€3.50".as_bytes())));
+        assert!(["1|007|3", "a|b|c|d|1", "a"].iter().all(|fields| inference(fields).stray().is_none()));
     }
 }

@@ -1,12 +1,12 @@
-//! Gives each value in a key's column one spelling, so that equal keys meet whatever their source.
+//! Gives each value in a key's column one format, so that equal keys meet whatever their source.
 
 use partita_sdk::{Column, Type};
 use partita_table::time::{self, DAY};
 use partita_table::{DataType, bytes, parse_boolean};
 
-/// How a column is spelled in a key. Numbers need none, since a sort key has only their value.
+/// How a column is formatted in a key. Numbers need none, since a sort key has only their value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum KeySpelling {
+pub enum KeyFormat {
     Boolean,
     Uuid,
     /// A midnight is just its day.
@@ -15,8 +15,8 @@ pub enum KeySpelling {
     Time(Option<bool>),
 }
 
-impl KeySpelling {
-    /// The spelling in which a mapper emits this column of timestamps, if that is known.
+impl KeyFormat {
+    /// The format in which a mapper emits this column of timestamps, if that is known.
     pub fn of(column: &Column) -> Option<Self> {
         Some(Self::Time(match DataType::of(column) {
             Some(DataType::Timestamp(_, is_utc)) => Some(is_utc),
@@ -26,7 +26,7 @@ impl KeySpelling {
         }))
     }
 
-    /// The spelling in which several inputs' columns meet, unless all have one type.
+    /// The format in which several inputs' columns meet, unless all have one type.
     pub fn common(columns: &[&Column]) -> Option<Self> {
         let has_kind = |kind| columns.iter().any(|column| column.by_value && column.kind == kind);
         let has_type = |wanted| columns.iter().any(|column| DataType::of(column).as_ref() == Some(&wanted));
