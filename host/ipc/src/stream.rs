@@ -46,7 +46,7 @@ fn next_message(bytes: &mut impl Read) -> Result<Option<(Message, Buffer)>> {
     };
     let description = match len {
         0 => return Ok(None),
-        ..=MAX_FOOTER_SIZE => fill(bytes, len)?,
+        1..=MAX_FOOTER_SIZE => fill(bytes, len)?,
         _ => return Err(damaged(format_args!("a description claims {len} bytes"))),
     };
     let mut message = Message(description, 0..0);
