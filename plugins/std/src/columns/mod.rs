@@ -49,6 +49,7 @@ mod stray;
 mod survey;
 mod table;
 mod time;
+mod type_check;
 mod uses;
 
 pub use aggregator::{Aggregator, Arguments, STATE_MARK};

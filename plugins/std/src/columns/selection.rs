@@ -10,7 +10,7 @@ use partita_table::{InferredType, TextForm};
 
 use super::computed::Computed;
 use super::emit::{Emitter, Value};
-use super::input_table::{self, InputTable, Mapped, TypeCheck};
+use super::input_table::{self, InputTable, Mapped};
 use super::load::{Loader, Origin};
 use super::markers::MarkerWatch;
 use super::notations::Standardizer;
@@ -18,6 +18,7 @@ use super::pick::{Pick, Picks};
 use super::picked::{PickedColumns, bind_key, text_form};
 use super::plugin_mapper::PluginMapper;
 use super::spec::{ColumnChoice, ColumnEntry};
+use super::type_check::TypeCheck;
 use super::{ColumnRef, ColumnSource, FoundColumn, Warning};
 use crate::Linked;
 
