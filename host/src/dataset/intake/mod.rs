@@ -1,7 +1,9 @@
 //! Takes the rows of a dataset before the shuffle. It gives each the key of its folder and file, and gathers
 //! the columns' inferred types.
 
-use std::collections::BTreeMap;
+mod inference;
+mod key;
+
 use std::ops::Range;
 
 use partita_loader::rows::FieldIndex;
@@ -10,14 +12,11 @@ use partita_runtime::text;
 use partita_sdk::row::{self, STRING_MARK, TAB};
 use partita_sdk::{Form, Type, scan};
 use partita_std::Stray;
-use partita_store::hive::{self, MAX_FOLDER_LEN};
-use partita_table::json::Shape;
-use partita_table::{
-    Arena, Array, DataType, Encoding, Field, Frame, InferredType, TextForm, number, packed, parse_boolean,
-    time,
-};
+use partita_store::hive::MAX_FOLDER_LEN;
+use partita_table::{Arena, Array, DataType, Encoding, Field, Frame, packed};
 use twox_hash::XxHash3_64;
 
+use self::inference::{Unusual, judge};
 use super::Layout;
 use super::columns::Inference;
 use super::folder_format::FolderFormat;
@@ -275,90 +274,6 @@ impl<'l> Intake<'l> {
         true
     }
 
-    #[inline(always)]
-    fn write_key(&mut self, row: &[u8], number: u32) -> Result<()> {
-        let mut text = std::mem::take(&mut self.text);
-        self.key.clear();
-        for index in 0..self.folder_columns.len() {
-            self.key.extend((index > 0).then_some(TAB));
-            let ((span, encoding), data_type) =
-                (self.folder_fields[index].clone(), &self.folder_columns[index].data_type);
-            text.clear();
-            match (encoding, &row[span.clone()]) {
-                (Encoding::Null, _) => continue,
-                (Encoding::Binary, bytes) if !data_type.is_verbatim() => {
-                    Field::binary(bytes).write(data_type, TextForm::Verbatim, &mut text)
-                }
-                (_, bytes) if !self.layout.is_packed && scan::contains(bytes, *b"\\") => {
-                    row::append_value(
-                        &row[span.start - usize::from(encoding == Encoding::String)..span.end],
-                        &mut text,
-                    );
-                }
-                (_, bytes) => {
-                    self.add_folder(index, bytes)?;
-                    continue;
-                }
-            }
-            self.add_folder(index, &text)?;
-        }
-        if self.layout.has_numbers() {
-            self.key.extend_from_slice(&number.to_be_bytes());
-        }
-        self.text = text;
-        Ok(())
-    }
-
-    /// Adds a folder's value to the key, spelled so that rows of one folder have one key.
-    #[inline(always)]
-    fn add_folder(&mut self, index: usize, value: &[u8]) -> Result<()> {
-        let column = &mut self.folder_columns[index];
-        let value = if column.takes_markers { value.trim_ascii() } else { value };
-        if column.takes_markers && !value.last().is_some_and(u8::is_ascii_digit) && row::is_null_marker(value)
-        {
-            self.totals.guessed_folders.insert(column.field);
-            return Ok(());
-        } else if value.len() > column.surely_short {
-            check_length(&self.layout.output.partition_by[index], value)?;
-        }
-        if column.data_type.is_binary() && str::from_utf8(value).is_err() {
-            return Err(not_a_folder(&self.layout.output.partition_by[index], value));
-        } else if let Some(stored) = column.stored.of(value) {
-            self.key.extend_from_slice(stored);
-            return Ok(());
-        } else if column
-            .canonical_type
-            .as_ref()
-            .and_then(|exact| write_plainly(exact, value, &mut self.key))
-            .is_some()
-        {
-            return Ok(());
-        }
-        if column.stored.has_t {
-            row::write_field(value, &mut self.key);
-            return Ok(());
-        }
-        let is_guessed_time = column.takes_markers
-            && value.get(10) == Some(&b'T')
-            && self.layout.output.is_typed()
-            && time::parse_timestamp(value).is_some();
-        self.totals.guessed_folders.extend(is_guessed_time.then_some(column.field));
-        let start = self.key.len();
-        row::write_field(value, &mut self.key);
-        // Hive and Spark know a timestamp only with a space in it.
-        if let Some(mark) = self.key[start..]
-            .iter_mut()
-            .take_while(|_| column.is_timestamp || is_guessed_time)
-            .find(|byte| **byte == b'T')
-        {
-            *mark = b' ';
-        }
-        // Spark would take a time with no zone for one in its own.
-        let needs_zone = column.data_type == DataType::Int96 && !column.stored.lacks_zone;
-        self.key.extend((needs_zone && value.last().is_some_and(u8::is_ascii_digit)).then_some(b'Z'));
-        Ok(())
-    }
-
     /// Refuses a packed row in which a column of text is not UTF-8, if the output needs that.
     #[inline(always)]
     fn check_text(&self, row: &[u8]) -> Result<()> {
@@ -398,93 +313,4 @@ fn listed<'a>(array: &'a Array<'a>) -> &'a [Field<'a>] {
         Array::Constant(field) => std::slice::from_ref(field),
         Array::Arrow(..) => &[],
     }
-}
-
-/// Adds a field of `row` that is not null to the inferred type. Unless the row is packed, the field has its escapes. An array or an
-/// object, and the field that makes its column text, are `unusual`: that gets the type as it was.
-#[inline(always)]
-fn judge(
-    inference: &Inference,
-    Field { bytes, encoding }: Field,
-    (row, is_packed): (&[u8], bool),
-    inferred: &mut InferredType,
-    unusual: impl FnOnce(InferredType),
-) {
-    match (inference, encoding) {
-        (Inference::FromJson | Inference::FromText, Encoding::String) => inferred.add_string_or_marker(bytes),
-        (_, Encoding::String) | (Inference::FromStrings, _) => inferred.add_string(bytes),
-        (Inference::FromJson, _) => {
-            inferred.add_json(bytes, row);
-            if matches!(bytes, [b'[' | b'{', ..]) && inferred.is_nested() {
-                unusual(*inferred);
-            }
-        }
-        _ if inferred.add_usual(bytes, row) => {}
-        (Inference::FromNumbers, _) => inferred.add_number(bytes),
-        _ if !is_packed && bytes.eq_ignore_ascii_case(br"\\N") => inferred.add_text(&bytes[1..]),
-        _ => {
-            let before = *inferred;
-            inferred.add_text(bytes);
-            if inferred.has_text() {
-                unusual(before);
-            }
-        }
-    }
-}
-
-/// Where the unusual fields of one column are noted.
-struct Unusual<'a> {
-    layout: &'a Layout,
-    column: usize,
-    shapes: &'a mut BTreeMap<usize, Shape>,
-    strays: &'a mut Vec<(u32, Stray)>,
-    marks: &'a mut Vec<u64>,
-}
-
-impl Unusual<'_> {
-    #[inline(never)]
-    fn note(&mut self, field: &[u8], record: u32, before: InferredType) {
-        let column = &self.layout.columns[self.column];
-        if before.is_nested() && self.layout.output.format.is_columnar() {
-            self.shapes.entry(self.column).or_default().add(field, self.marks);
-        } else if column.null_markers {
-            self.strays.push((record, Stray::new(&column.name, field, before)));
-        }
-    }
-}
-
-/// Appends a number or a boolean as it is read from Parquet, so that `01` and `1` have one folder.
-fn write_plainly(exact: &DataType, value: &[u8], key: &mut Vec<u8>) -> Option<()> {
-    match *exact {
-        DataType::Boolean => key.extend_from_slice(if parse_boolean(value)? { b"true" } else { b"false" }),
-        DataType::Float(_) => number::write_float(number::parse_float::<f64>(value)?, key),
-        _ => {
-            let scale = if let DataType::Decimal(_, scale) = *exact { scale } else { 0 };
-            number::write_wide_decimal(number::unscaled(value, scale)?, scale, key);
-        }
-    }
-    Some(())
-}
-
-#[cold]
-fn not_a_folder(column: &str, value: &[u8]) -> Error {
-    let (column, value) = (text::excerpt(column.as_bytes()), text::excerpt(value));
-    Error::failed(format!(
-        "in the column `{column}`, `{value}` is not UTF-8, so no reader would take its folder"
-    ))
-    .help("partition by a column of text or numbers")
-}
-
-#[cold]
-fn check_length(column: &str, value: &[u8]) -> Result<()> {
-    if hive::folder(column.as_bytes(), Some(&value[..value.len().min(MAX_FOLDER_LEN)])).len()
-        <= MAX_FOLDER_LEN
-    {
-        return Ok(());
-    }
-    let (column, value) = (text::excerpt(column.as_bytes()), text::excerpt(value));
-    Err(Error::failed(format!(
-        "in the column `{column}`, `{value}` is too long for a folder, whose name has at most {MAX_FOLDER_LEN} bytes"
-    ))
-    .help("partition by a column with shorter values"))
 }
