@@ -1,32 +1,29 @@
-//! Describes one input file, and opens it. A file that was replaced after planning is refused.
+//! Describes one input file: where it is, how it is stored, and by which rules it is read.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use partita_job::{Format, Input};
 use partita_parquet::RandomAccess;
-use partita_runtime::error::{Error, IoContext, Result, SET_ENCODING};
+use partita_runtime::error::{Error, Result, SET_ENCODING};
 use partita_runtime::text;
 use partita_std::Renames;
 use partita_store::objects::{self, Object};
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
-use super::columnar_reader::decoding;
 use super::compression::Compression;
 use super::csv_rules::CsvRules;
 use super::decode::{self, MARK_BYTES};
 use super::delta::LoggedFile;
-use super::json_records::JsonRecords;
-use super::lines::LineCounter;
 use super::listed::ListedFile;
 use super::listing::STANDARD_INPUT;
 use super::non_text;
-use super::stored::{self, ByteCounter, ByteSource, Counted, FileRange, Handle, Identity, Pipe, PipeReader};
+use super::stored::{Identity, Pipe};
 
 /// The advice for an input with too many splits.
 pub const RAISE_SPLIT_SIZE: &str = "raise `split_size` in [input]";
@@ -70,9 +67,9 @@ pub struct InputFile {
     pub stored_len: Option<u64>,
     /// Where its text starts, if that is stored as it is. A columnar file counts as such a text.
     pub(super) text_start: Option<u64>,
-    identity: Option<Identity>,
+    pub(super) identity: Option<Identity>,
     #[serde(skip)]
-    pipe: Arc<Mutex<Pipe>>,
+    pub(super) pipe: Arc<Mutex<Pipe>>,
     #[serde(skip)]
     pub(super) spool: Option<Arc<File>>,
 }
@@ -89,7 +86,7 @@ pub struct Rules {
     pub encoding: Option<String>,
     /// The new names of its columns, if it is columnar.
     pub renames: Renames,
-    /// Whether it is JSON whose records are not lines, until [`JsonRecords`] makes them so.
+    /// Whether it is JSON whose records are not lines, until [`JsonRecords`](super::JsonRecords) makes them so.
     pub divides_json: bool,
     pub split_size: u64,
     pub max_record_size: u64,
@@ -155,7 +152,7 @@ impl InputFile {
         Ok(file)
     }
 
-    fn real_path(&self) -> &Path {
+    pub(super) fn real_path(&self) -> &Path {
         self.stored_at.as_ref().map_or(&self.path, Path::new)
     }
 
@@ -164,7 +161,7 @@ impl InputFile {
         (first..).filter(|row| self.removed.is_empty() || !self.removed.contains(*row))
     }
 
-    fn measure_file(&mut self, handle: &File, format: Option<Format>) -> io::Result<()> {
+    pub(super) fn measure_file(&mut self, handle: &File, format: Option<Format>) -> io::Result<()> {
         self.measure(handle, handle.metadata()?.len(), format)?;
         self.identity = self.stored_len.map(|len| Identity::of(handle, len)).transpose()?;
         Ok(())
@@ -221,45 +218,6 @@ impl InputFile {
         }
     }
 
-    /// The columnar format that it starts as, if it is a pipe. It consumes nothing.
-    pub(super) fn piped_format(&self) -> Result<Option<Format>> {
-        self.piped_head().map(|head| non_text::columnar_format(&head))
-    }
-
-    /// The Arrow stream in its pipe. With `peek`, the pipe keeps what is read for its next reader.
-    pub(super) fn arrow_stream(&self, peek: bool) -> Result<partita_ipc::Stream<ByteSource>> {
-        decoding(self, 0, || partita_ipc::Stream::open(Box::new(self.pipe_reader(peek)) as _))
-    }
-
-    fn piped_head(&self) -> Result<Vec<u8>> {
-        let (mut head, mut len) = ([0; MARK_BYTES], 0);
-        if self.is_pipe() {
-            stored::fill(&mut self.pipe_reader(true), &mut head, &mut len)
-                .map_err(|cause| self.unreadable(cause, None))?;
-        }
-        Ok(head[..len].into())
-    }
-
-    /// Makes it a file of this columnar `format`, unless it starts as one of another. Only a stream of Arrow is read from its
-    /// start, so any other pipe or a compressed file is first copied to `temp`.
-    pub(super) fn prepare_as_columnar(&mut self, format: Format, is_alone: bool, temp: &Path) -> Result<()> {
-        let compression = Compression::of(&self.path).filter(|_| self.columnar.is_none());
-        // Beside other files, its values may have to settle their common types.
-        if is_alone && partita_ipc::is_stream(&self.piped_head()?) {
-            self.keep_peeked_in(temp);
-            self.columnar = Some(Format::Arrow);
-            return Ok(());
-        } else if self.is_pipe() || compression.is_some() {
-            let mut bytes = self.stored(&ByteCounter::default(), false)?;
-            if let Some(compression) = compression {
-                bytes = compression.unpack(bytes, 1).map_err(|cause| self.unreadable(cause, None))?;
-            }
-            self.spool_from(bytes, format, temp)?;
-        }
-        (self.columnar, self.text_start) = (self.columnar.or(Some(format)), Some(0));
-        Ok(())
-    }
-
     /// Whether it must be read from its start.
     pub fn is_stream(&self) -> bool {
         self.text_start.is_none() || self.rules.csv.as_ref().is_some_and(CsvRules::joins_lines)
@@ -284,145 +242,10 @@ impl InputFile {
             .map(|len| len.min(end))
     }
 
-    /// Whether it has no text but white space, once it is decompressed. It consumes nothing of a pipe.
-    pub(super) fn is_blank(&self) -> bool {
-        const LOOKED_AT: usize = 4096;
-        // A file that is no text, such as Parquet, is judged by its reader.
-        let Ok(text) = self.text(&ByteCounter::default(), true) else { return false };
-        let mut bytes = io::BufReader::with_capacity(LOOKED_AT, text).bytes().enumerate();
-        !self.is_schema_only()
-            && bytes
-                .all(|(index, byte)| index < LOOKED_AT && byte.is_ok_and(|byte| byte.is_ascii_whitespace()))
-    }
-
     /// The error for a stream that has used up the numbers set aside for it.
     pub(super) fn too_many_splits(&self) -> Error {
         Error::failed(format!("{} has more than {} splits", self.name, self.splits.len()))
             .help(RAISE_SPLIT_SIZE)
-    }
-
-    /// Copies a pipe to an anonymous file in `temp`.
-    pub(super) fn spool(&mut self, temp: &Path) -> Result<()> {
-        let format = self.piped_format()?.unwrap_or(Format::Lines);
-        self.spool_from(Box::new(self.pipe_reader(false)), format, temp)
-    }
-
-    fn spool_from(&mut self, bytes: ByteSource, format: Format, temp: &Path) -> Result<()> {
-        let action = format!("copy {} to a temporary file in", self.name);
-        let mut copy = tempfile::tempfile_in(temp).cannot(&action, temp)?;
-        io::copy(&mut io::BufReader::with_capacity(64 << 10, bytes), &mut copy).cannot(&action, temp)?;
-        self.measure_file(&copy, Some(format)).cannot(&action, temp)?;
-        self.spool = Some(Arc::new(copy));
-        self.pipe = Arc::default();
-        match self.split_count() {
-            Some(count) if count > self.splits.len() as u64 => return Err(self.too_many_splits()),
-            Some(count) => self.splits.end = self.splits.start + count as u32,
-            None => {}
-        }
-        Ok(())
-    }
-
-    /// Names the folder in which a pipe keeps the bytes that are peeked at, once they outgrow memory.
-    pub(super) fn keep_peeked_in(&self, temp: &Path) {
-        self.pipe().temp = Some(temp.into());
-    }
-
-    pub(super) fn pipe(&self) -> MutexGuard<'_, Pipe> {
-        self.pipe.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Stops copying a pipe, since the job will not start again.
-    pub fn drop_copy(&self) -> Result<()> {
-        self.pipe().drop_copy().map_err(|cause| self.unreadable(cause, None))
-    }
-
-    fn pipe_reader(&self, peek: bool) -> PipeReader {
-        let path = (self.path != Path::new(STANDARD_INPUT)).then(|| self.path.clone());
-        PipeReader { pipe: self.pipe.clone(), path, peek, position: 0 }
-    }
-
-    /// Opens a file that is not a pipe.
-    pub(super) fn open(&self) -> Result<Handle> {
-        Ok(match (&self.spool, &self.object) {
-            (Some(spool), _) => spool.clone(),
-            (None, Some(object)) => objects::open(object),
-            (None, None) => Arc::new(self.reopen().map_err(|cause| self.unreadable(cause, None))?),
-        })
-    }
-
-    fn reopen(&self) -> io::Result<File> {
-        let handle = File::open(self.real_path())?;
-        let found = Identity::of(&handle, self.stored_len.unwrap_or(0))?;
-        if !self.identity.as_ref().is_some_and(|planned| planned.is_still(&found)) {
-            return Err(io::Error::other("it was replaced while the job ran"));
-        }
-        Ok(handle)
-    }
-
-    fn range(&self, file: Handle, expected: Range<u64>) -> FileRange {
-        let (position, len) = (expected.start, self.stored_len.unwrap_or(0));
-        FileRange {
-            file: file.for_reader(position..expected.end.min(len), 1),
-            position,
-            len,
-            is_text: self.text_start.is_some(),
-        }
-    }
-
-    /// The text from the start of `expected` on, of a file whose text is stored as it is. Most likely no more is read.
-    pub(super) fn text_from(&self, handle: &Handle, expected: Range<u64>) -> ByteSource {
-        let start = self.text_start.unwrap_or(0);
-        Box::new(self.range(handle.clone(), start + expected.start..expected.end.saturating_add(start)))
-    }
-
-    /// The whole text of any file. With `peek`, a pipe keeps what is read for its next reader.
-    pub(super) fn text(&self, stored_bytes_read: &ByteCounter, peek: bool) -> Result<ByteSource> {
-        self.text_on_threads(stored_bytes_read, peek, 1)
-    }
-
-    /// As [`text`](Self::text), with up to this many threads to decompress it.
-    pub(super) fn text_on_threads(
-        &self,
-        stored_bytes_read: &ByteCounter,
-        peek: bool,
-        threads: usize,
-    ) -> Result<ByteSource> {
-        let text = decode::text_of(
-            self.stored(stored_bytes_read, peek)?,
-            &self.path,
-            self.rules.encoding.as_deref(),
-            threads,
-        );
-        let text = text.map_err(|cause| self.unreadable(cause, None))?;
-        Ok(if self.rules.divides_json { Box::new(JsonRecords::new(text)) } else { text })
-    }
-
-    fn stored(&self, bytes_read: &ByteCounter, peek: bool) -> Result<ByteSource> {
-        Ok(match self.stored_len {
-            Some(_) => Box::new(Counted(self.range(self.open()?, 0..0), bytes_read.clone())),
-            None => Box::new(Counted(self.pipe_reader(peek), bytes_read.clone())),
-        })
-    }
-
-    /// The line at each of `sorted_offsets`, found by reading the file again.
-    pub(super) fn lines_at(&self, sorted_offsets: &[u64]) -> Result<Vec<u64>> {
-        if self.is_pipe() || self.columnar.is_some() {
-            return Err(Error::failed(format!("cannot read {} again to count its lines", self.name)));
-        }
-        let mut text = self.text(&ByteCounter::default(), false)?;
-        let mut piece = vec![0; 64 << 10];
-        let (mut lines, mut position) = (LineCounter::START, 0);
-        let mut found = Vec::with_capacity(sorted_offsets.len());
-        for &offset in sorted_offsets {
-            while position < offset {
-                let len = (offset - position).min(piece.len() as u64);
-                let piece = &mut piece[..len as usize];
-                text.read_exact(piece).map_err(|cause| self.unreadable(cause, None))?;
-                (lines, position) = (lines.after(piece), position + len);
-            }
-            found.push(lines.line);
-        }
-        Ok(found)
     }
 
     /// The error for a failure to read, at a line if that is known.
