@@ -28,8 +28,7 @@ impl Short {
     /// The same. If the text lies in `source`, the load reaches into the bytes after it, which spares it a branch.
     #[inline(always)]
     pub fn parse_near(text: &[u8], source: &[u8]) -> Option<Self> {
-        let within = source.get(text.as_ptr().addr().wrapping_sub(source.as_ptr().addr())..);
-        match within.and_then(<[u8]>::first_chunk) {
+        match crate::packed::window(text, source) {
             Some(word) => Self::of(u64::from_le_bytes(*word), text.len()),
             None => Self::parse(text),
         }

@@ -49,22 +49,26 @@ pub fn head(bytes: &[u8]) -> u128 {
     }
 }
 
-/// Sixteen bytes that start with these, which are at most so many. If they lie in `source`, no branch depends on their length.
+/// The `N` bytes of `source` from the start of `bytes` on, if `bytes` lie in it and it has that many left. One load of a fixed
+/// size then serves for any length.
+#[inline(always)]
+pub(crate) fn window<'s, const N: usize>(bytes: &[u8], source: &'s [u8]) -> Option<&'s [u8; N]> {
+    let start = bytes.as_ptr().addr().wrapping_sub(source.as_ptr().addr());
+    source.get(start..).and_then(<[u8]>::first_chunk)
+}
+
+/// Up to 16 `bytes`, padded to 16 with arbitrary ones. If they lie in `source`, no branch depends on their length.
 #[inline(always)]
 pub(crate) fn padded(bytes: &[u8], source: &[u8]) -> u128 {
-    let start = bytes.as_ptr().addr().wrapping_sub(source.as_ptr().addr());
-    source
-        .get(start..)
-        .and_then(<[u8]>::first_chunk)
-        .map_or_else(|| head(bytes), |within| u128::from_le_bytes(*within))
+    window(bytes, source).map_or_else(|| head(bytes), |within| u128::from_le_bytes(*within))
 }
 
 /// Appends some bytes. For a few that lie in `source`, that takes no call and no branch on their length.
 #[inline(always)]
 pub fn append_near(bytes: &[u8], source: &[u8], out: &mut Vec<u8>) {
     const FEW: usize = 48;
-    let (end, start) = (out.len() + bytes.len(), bytes.as_ptr().addr().wrapping_sub(source.as_ptr().addr()));
-    match source.get(start..).and_then(<[u8]>::first_chunk::<FEW>) {
+    let end = out.len() + bytes.len();
+    match window::<FEW>(bytes, source) {
         Some(within) if bytes.len() <= FEW => out.extend_from_slice(within),
         _ => out.extend_from_slice(bytes),
     }
