@@ -100,7 +100,7 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
     let mut verdicts = Vec::new();
     let column = |(index, name): (usize, Vec<u8>)| {
         let fields = || rows.iter().filter_map(|fields| fields.get(index)?.as_deref());
-        let in_key = stored.is_some_and(|manifest| {
+        let is_only_in_folders = stored.is_some_and(|manifest| {
             !manifest.keep_partition_columns
                 && manifest.partition_by.iter().any(|own| renamed(own.as_bytes()) == name)
         });
@@ -131,7 +131,8 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
                 Column { null_markers: inferred.data_type().takes_markers(), ..Column::new(name, Type::Text) }
             }
         };
-        Column { in_key, ..column }
+        // The ABI's column has no flag for this, and a folder's column has no other use for `in_key`.
+        Column { in_key: is_only_in_folders, ..column }
     };
     let columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
     let mut are_results = true;

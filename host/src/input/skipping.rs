@@ -21,24 +21,17 @@ use super::{KnownColumns, folders};
 /// Fewer rows are read sooner than an index of their pages.
 const LEAST_PAGED_ROWS: u64 = 4096;
 
-/// The condition of an input that may skip rows, apart from its parts that name a column that is `hidden` or has a stated type.
+/// The `where` of an input that `std.rows` maps. Parts that name a `hidden` column, or one with a stated type or notation, are
+/// left out, since the mapper does not see those values as they are stored.
 fn condition<'a>(table: &'a Input, hidden: impl Iterator<Item = &'a [u8]>) -> Option<Condition> {
-    let mapper = Some(&table.mapper).filter(|own| own.is_built_in("rows"))?;
-    let columns = mapper
-        .option("columns")
-        .map_or(Some(Vec::new()), |columns| columns.as_array()?.iter().map(toml::Value::as_str).collect())?;
-    Condition::new(
-        mapper.option("where")?.as_str()?,
-        &columns,
-        hidden.chain(
-            table
-                .types
-                .iter()
-                .map(|(name, _)| name)
-                .chain(table.notations.iter().map(|(name, _)| name))
-                .map(String::as_bytes),
-        ),
-    )
+    let mapper = Some(&table.mapper).filter(|mapper| mapper.is_built_in("rows"))?;
+    let computed = match mapper.option("columns") {
+        Some(columns) => columns.as_array()?.iter().map(toml::Value::as_str).collect::<Option<_>>()?,
+        None => Vec::new(),
+    };
+    let typed = table.types.iter().map(|(name, _)| name.as_bytes());
+    let notated = table.notations.iter().map(|(name, _)| name.as_bytes());
+    Condition::new(mapper.option("where")?.as_str()?, &computed, hidden.chain(typed).chain(notated))
 }
 
 /// Takes out those of an input's files that their folders rule out. One stays in any case, to show the columns.
@@ -88,8 +81,10 @@ pub struct GroupFilter {
 impl GroupFilter {
     /// That of an input with these columns and `folders`, if its condition can rule out any.
     pub fn new(table: &Input, columns: Vec<Column>, folders: &[Column]) -> Option<Self> {
-        let is_own = |folder: &Column| !folder.in_key && columns.iter().any(|own| own.name == folder.name);
-        let hidden = folders.iter().filter(|folder| !is_own(folder)).map(|folder| &folder.name[..]);
+        // For a folder's column, `in_key` means that a manifest says no file has it.
+        let is_in_files =
+            |folder: &Column| !folder.in_key && columns.iter().any(|stored| stored.name == folder.name);
+        let hidden = folders.iter().filter(|folder| !is_in_files(folder)).map(|folder| &folder.name[..]);
         // Statistics know nothing of the texts that the job takes for null.
         let condition =
             condition(table, hidden).filter(|own| table.nulls.is_empty() && own.parts(&columns).is_some())?;

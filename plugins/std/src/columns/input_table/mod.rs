@@ -151,7 +151,8 @@ impl<'a, S: ColumnSource> InputTable<'a, S> {
         Ok((this, checks))
     }
 
-    /// The columns of folders. One that the files have too is read from the files.
+    /// The columns of folders. One that the files have too is read from the files, unless `in_key` says
+    /// that a manifest rules that out. That meaning of the flag ends here, so it is cleared.
     fn folders(&self) -> impl Iterator<Item = FoundColumn> {
         let columns = self.table.folders.columns.iter().enumerate();
         columns.filter(|(_, column)| column.in_key || !self.source.has(&column.name)).map(
