@@ -23,7 +23,7 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// Those of a file that was opened with its own.
+    /// The statistics of a Parquet file, which must have been opened with its statistics.
     pub fn of(file: &Reader) -> Self {
         let mut this = Self { num_records: file.row_count(), ..Self::default() };
         let groups = 0..file.row_groups().len();

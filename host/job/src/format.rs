@@ -15,7 +15,7 @@ pub enum Format {
     Jsonl,
     /// Each row of a Parquet file is a record.
     Parquet,
-    /// The same for Arrow IPC, as a file or as a stream.
+    /// Each row of an Arrow IPC file or stream is a record.
     Arrow,
     /// The lines of a row file, which an earlier step wrote.
     Rows,

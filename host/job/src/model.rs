@@ -56,7 +56,7 @@ pub enum Reducers {
     Count(u32),
     /// As many as the partitioner declares.
     Auto,
-    /// The same, or one if it declares none.
+    /// As many as the partitioner declares, or one if it declares none.
     AutoOrOne,
 }
 
@@ -109,12 +109,13 @@ pub struct Input {
     pub header_is_explicit: bool,
     /// The columns to which the job gives a type.
     pub types: Vec<(String, DataType)>,
-    /// Those of which it says how their numbers or dates are written.
+    /// The columns for which the job states a notation of numbers or dates.
     pub notations: Vec<(String, Notation)>,
     /// The types and notations that the table which the run adds to has been given, by their names in `types`. Each counts if the
     /// input has its column, and the job does not state another.
     pub remembered: BTreeMap<String, String>,
-    /// That table's columns which an earlier attempt would have turned into text, each with whether it holds numbers, and not times.
+    /// The columns of the table being added to that an earlier attempt would have turned into text. The flag is `true`
+    /// for numbers and `false` for times.
     pub kept_columns: Vec<(String, bool)>,
     /// The columns of the Delta table whose files these are, if they lie in a run's own folder.
     pub declared: Vec<(String, DataType)>,

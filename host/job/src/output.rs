@@ -103,7 +103,7 @@ pub struct Roll {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoredColumn {
     pub name: String,
-    /// It is `None` for text whose type the format has no use for.
+    /// The column's type, or `None` for text in a format that stores no types.
     #[serde(rename = "type")]
     pub data_type: Option<DataType>,
     /// What its fields have been, if its type was inferred from them.

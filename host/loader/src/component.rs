@@ -37,7 +37,7 @@ pub(super) struct Binding {
     /// Its index among the library's components.
     pub index: usize,
     pub options: OptionTree,
-    /// The same options, for a plugin in Python.
+    /// The options as JSON, for a plugin in Python.
     pub options_as_json: String,
     pub surroundings: Surroundings,
     /// It is equal for bindings whose instances share their side data.
@@ -90,7 +90,7 @@ impl Component {
         ))
     }
 
-    /// The same, where a mapper of batches becomes a part of `std.rows`.
+    /// Like [`bind`](Self::bind), but a mapper of batches becomes a part of `std.rows`.
     pub(super) fn bind_in_job(
         library: &'static Library,
         used: &ComponentUse,

@@ -58,7 +58,7 @@ impl PluginHost {
 }
 
 impl ReportedFailure {
-    /// That of a component that is called with no ABI between.
+    /// The failure of a component that is called directly, without the ABI.
     pub fn of(error: &partita_sdk::Error) -> Self {
         Self {
             message: Some(error.message().into()),
@@ -81,7 +81,7 @@ impl ReportedFailure {
         text::printable_lines(self.message_bytes())
     }
 
-    /// The same on one line.
+    /// The message, printable, on one line.
     pub fn line(&self) -> String {
         text::printable(self.message_bytes())
     }

@@ -140,7 +140,7 @@ impl Component {
         self.create_with(context, None)
     }
 
-    /// The same, where `binder` answers a batch component.
+    /// Creates an instance. If the component takes batches, `binder` answers its requests for columns.
     pub(super) fn create_with(&self, context: &Context<'_>, binder: Option<&dyn Binder>) -> Result<Instance> {
         let table = &self.0.library.tables.0[self.0.index];
         let create = table.create.expect("checked when the plugin was loaded");

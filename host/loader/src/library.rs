@@ -63,7 +63,7 @@ impl Library {
         Self::load_pinned(path, None)
     }
 
-    /// The same, unless the file has another SHA-256 than the `pinned` one.
+    /// Loads the plugin in this file, and refuses it if its SHA-256 is not the `pinned` one.
     pub fn load_pinned(path: &Path, pinned: Option<&str>) -> Result<&'static Self> {
         // Standard output is for records, reports and answers, which nothing that a plugin prints may join.
         rustix::stdio::dup2_stdout(std::io::stderr()).cannot("redirect", Path::new("standard output"))?;

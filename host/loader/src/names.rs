@@ -13,7 +13,7 @@ pub fn plugin_name(path: &Path) -> Option<&str> {
     name_and_version(path).map(|(name, _)| name)
 }
 
-/// That name, and the version in a file's name such as `libmine-0.1.0.so` or `libmine.so.1`.
+/// The plugin's name and version in a file name such as `libmine-0.1.0.so` or `libmine.so.1`.
 pub(super) fn name_and_version(path: &Path) -> Option<(&str, Option<&str>)> {
     let is_version = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
     let file = path.file_name()?.to_str()?;

@@ -41,7 +41,7 @@ impl SearchPath {
         self.find_version(name, None)
     }
 
-    /// The same for a job that may pin a `version`, which picks among files with versions in their names.
+    /// Finds a plugin's file. A pinned `version` picks among files with versions in their names.
     pub fn find_version(&self, name: &str, version: Option<&str>) -> Result<PathBuf> {
         if name.contains('/') {
             let message = format!("`{}` is a path, not a plugin's name", text::printable(name));

@@ -51,7 +51,7 @@ pub fn show_error(error: &Error) {
     tell(&render(error, &if colour { Renderer::styled() } else { Renderer::plain() }));
 }
 
-/// The same lines, with no colour.
+/// The lines that [`show_error`] shows, with no colour.
 pub fn plain_error(error: &Error) -> String {
     render(error, &Renderer::plain())
 }

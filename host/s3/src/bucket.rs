@@ -30,7 +30,8 @@ pub(crate) const SOURCE_KEY: &str = "x-amz-copy-source-server-side-encryption-cu
 
 pub(crate) struct Bucket {
     pub store: AmazonS3,
-    /// The same with the key of SSE-C in every request. Completing an upload needs that if its parts have checksums.
+    /// A client that sends the key of SSE-C in every request. Completing an upload needs that if its parts have
+    /// checksums.
     pub completer: AmazonS3,
     pub runtime: &'static Runtime,
     account: &'static Account,
@@ -155,7 +156,7 @@ impl Bucket {
         self.runtime.block_on(retrying(BRIEF, request))
     }
 
-    /// The same for one that may rightly take minutes.
+    /// Like [`call`](Self::call), for a request that may rightly take minutes.
     pub fn lengthy_call<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         request: impl FnMut() -> F,

@@ -17,7 +17,7 @@ const FIRST_WAIT: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// The longest that a call takes with all its retries, unless it carries a file's data or completes an upload.
 pub const BRIEF: Duration = Duration::from_secs(30);
-/// The same for those that do.
+/// The longest that a call takes with all its retries, if it carries a file's data or completes an upload.
 pub(crate) const LENGTHY: Duration = Duration::from_secs(900);
 
 pub(crate) const KEY_RULE: &str = "a key may hold no `//`, `.`, `..` or control character";

@@ -128,7 +128,7 @@ impl Settings {
             .transpose()
     }
 
-    /// Those that `object_store` knows.
+    /// The settings that `object_store` knows.
     pub(crate) fn of_object_store(&self) -> impl Iterator<Item = (AmazonS3ConfigKey, &str)> {
         self.0.iter().filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, &**value)))
     }

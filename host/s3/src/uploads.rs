@@ -85,7 +85,7 @@ impl Upload {
         })
     }
 
-    /// The same for a part that the server copies from an object in the same bucket.
+    /// Has the server copy a part from an object in the same bucket, and gives its entry of `parts`.
     pub fn copy_part(&self, index: usize, source: &Object, bytes: Range<u64>) -> io::Result<String> {
         let ((bucket, path), (_, source_path)) = (self.location.reach()?, source.location.reach()?);
         let key = Vec::from_iter(source_path.parts().map(|part| percent_encoded(part.as_ref()))).join("/");

@@ -123,7 +123,7 @@ pub struct DiskCursor<'a> {
     buffer: Vec<u8>,
     /// The offset of the block in `buffer`.
     block: u64,
-    /// That block's length, or 0 at the end of the run.
+    /// The length of the block in `buffer`, or 0 at the end of the run.
     len: usize,
     /// Its length on disk.
     stored_len: usize,

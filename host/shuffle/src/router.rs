@@ -14,7 +14,7 @@ use super::audit::{Answered, Audit};
 
 /// Gives each record its partition.
 pub struct Router {
-    /// It is `None` with fewer than two reducers, since the partitioner is then never called.
+    /// With fewer than two reducers the partitioner is never called, so there is no instance.
     partitioner: Option<Partitioner>,
     /// Whether each record has its partition as its value for the partitioner, since that takes batches.
     is_routed: bool,

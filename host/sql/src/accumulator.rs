@@ -113,7 +113,7 @@ impl Accumulator {
         }
     }
 
-    /// The same for a small value, where rows have no order.
+    /// Like [`start`](Self::start), for a small value where rows have no order.
     #[inline(always)]
     pub fn start_small(&self, value: Small, state: &mut Vec<u8>) {
         state.extend_from_slice(&self.word_of_small(value).to_bytes());
@@ -271,7 +271,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// Those of no groups.
+    /// Starts with no groups.
     pub fn new(accumulator: Accumulator) -> Self {
         Self { accumulator, words: Vec::new(), overflow: Vec::new(), overflow_bytes: 0, scratch: Vec::new() }
     }

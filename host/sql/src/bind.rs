@@ -33,7 +33,7 @@ pub trait Scope {
     /// The column with all of this name, if there is one.
     fn column(&mut self, name: &Name) -> partita_sdk::Result<Option<Found>>;
 
-    /// The same for this use of it.
+    /// Like [`column`](Self::column), for a scope whose answer depends on how the column is used.
     fn column_for(&mut self, name: &Name, _usage: Usage) -> partita_sdk::Result<Option<Found>> {
         self.column(name)
     }
@@ -74,7 +74,7 @@ pub(crate) struct Typed {
     pub own_type: Type,
     /// The column whose exact type it has, if it has one.
     pub column: Option<Column>,
-    /// Those of an exact number, unless they depend on its fields.
+    /// The digits of an exact number, unless they depend on its fields.
     pub digits: Option<Digits>,
     pub span: Range<usize>,
 }
@@ -111,7 +111,7 @@ impl Typed {
         Ok(self)
     }
 
-    /// The same part, if it may be a list.
+    /// Refuses a part that cannot be a list.
     pub fn listed(self) -> Result<Self, Mistake> {
         match self.own_type {
             own if own.is_text() || own == Type::List || own == Type::Null => Ok(self),
@@ -134,7 +134,7 @@ impl Typed {
         if is_constant { typed.folded() } else { Ok(typed) }
     }
 
-    /// The same part, for a use that asks for this type. Text is read as any type, and any type is written as text.
+    /// Adapts the part to a use that asks for this type. Text is read as any type, and any type is written as text.
     pub fn asked(self, wanted: Type) -> Result<Self, Mistake> {
         match (self.own_type, wanted, Target::of(wanted)) {
             (own, ..) if own == wanted => Ok(self),

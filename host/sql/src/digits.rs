@@ -15,7 +15,7 @@ pub(crate) struct Digits {
 }
 
 impl Digits {
-    /// Those of a whole number of 64 bits.
+    /// The digits of a whole number of 64 bits.
     pub const INTEGER: Self = Self { whole: 19, scale: 0, is_decimal: false };
 
     pub fn of_type(data_type: &DataType) -> Option<Self> {
@@ -30,7 +30,7 @@ impl Digits {
         Self { whole, scale, is_decimal: scale > 0 }
     }
 
-    /// Those that hold the values of both.
+    /// The digits that hold the values of both.
     pub fn meet(self, other: Self) -> Self {
         Self {
             whole: self.whole.max(other.whole),
@@ -51,14 +51,14 @@ impl Digits {
         (scale <= MAX_DIGITS).then_some(Self { whole: whole.min(MAX_DIGITS), scale, ..both })
     }
 
-    /// Those of the number once it is rounded to these places, which may carry into a new digit.
+    /// The digits after rounding to these places, which may carry into a new digit.
     pub fn rounded(self, places: i64) -> Self {
         let scale = places.clamp(0, self.scale.into()) as u8;
         let carries = places < self.scale.into();
         Self { whole: (self.whole + u8::from(carries)).min(MAX_DIGITS), scale, ..self }
     }
 
-    /// Those of a sum of any count of such numbers.
+    /// The digits of a sum of any count of such numbers.
     pub fn summed(self) -> Self {
         Self { whole: MAX_DIGITS, ..self }
     }

@@ -16,7 +16,7 @@ use crate::{
 pub enum Wanted {
     /// Whatever fits in a field.
     Any,
-    /// The same, for a column of which later expressions need this.
+    /// Whatever fits in a field, for a column of which later expressions have this usage.
     For(Usage),
     /// A value of this type.
     Of(Type),

@@ -29,7 +29,7 @@ fn map<T>(
     Some(results)
 }
 
-/// The same for pairs, whose result is null if either is.
+/// Like [`map`], for pairs. The result is null if either side is.
 #[inline(always)]
 fn zip(a: &[Small], b: &[Small], each: impl Fn(Small, Small) -> Option<Small>) -> Option<Vec<Small>> {
     map(
@@ -264,7 +264,7 @@ impl Node {
         }
     }
 
-    /// The same for an operand of a kernel, which may have no kernel itself.
+    /// An operand's value for each row. An operand that has no kernel is evaluated row by row.
     fn operand(&self, frame: &Frame, arena: &Arena) -> Option<Vec<Small>> {
         let of_row = |row| Small::of(&self.eval(&Row(frame, row), arena).ok()?);
         self.kernel(frame, arena).or_else(|| (0..frame.rows()).map(of_row).collect())

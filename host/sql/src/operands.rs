@@ -15,7 +15,7 @@ pub enum Operands<'a> {
 }
 
 impl Operands<'_> {
-    /// Those of `count(*)`, for so many rows.
+    /// The operands of `count(*)` for `count` rows.
     pub fn of_rows(count: usize) -> Self {
         Self::Small(vec![Small::TRUE; count])
     }

@@ -107,7 +107,7 @@ impl Comparison {
         [Self::Unequal, Self::Equal, Self::AtLeast, Self::Greater, Self::AtMost, Self::Less][self as usize]
     }
 
-    /// The same with its sides swapped.
+    /// The comparison that gives the same result with its sides swapped.
     pub fn mirrored(self) -> Self {
         [Self::Equal, Self::Unequal, Self::Greater, Self::AtLeast, Self::Less, Self::AtMost][self as usize]
     }

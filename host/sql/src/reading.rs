@@ -11,7 +11,7 @@ use crate::{Arena, Exact, Field, Small, Type, Value};
 pub(crate) struct Reading {
     name: Vec<u8>,
     pub own_type: Type,
-    /// That of its binary fields.
+    /// The type of the column's binary fields.
     pub data_type: DataType,
     /// Whether a field says if it is a string.
     marks_strings: bool,
@@ -112,7 +112,7 @@ impl Reading {
             None => Ok(Value::Null),
         };
         Ok(match read.map_err(|error| self.blame(error))? {
-            // Spark stores instants so, and would take what is made of a time with no zone for one in its own.
+            // Spark stores instants as INT96, and would read a derived time that has no zone as local time.
             Value::Timestamp(own) if self.data_type == DataType::Int96 => {
                 Value::Timestamp(Timestamp { is_utc: true, ..own })
             }

@@ -43,7 +43,7 @@ impl Small {
         Some(Self::wrapping(count, tag)).filter(|small| small.count() == count)
     }
 
-    /// The same for many, with no branch.
+    /// Tags many counts with no branch for each. It gives `None` if any is too large.
     #[inline(always)]
     pub(crate) fn all(counts: impl Iterator<Item = i64> + Clone, tag: u8) -> Option<Vec<Self>> {
         let beyond =
@@ -79,7 +79,7 @@ impl Small {
         Self::parse_near(text, &[])
     }
 
-    /// The same, and quicker for a text that lies in `source`.
+    /// Like [`parse`](Self::parse), but quicker for a text that lies in `source`.
     #[inline(always)]
     pub fn parse_near(text: &[u8], source: &[u8]) -> Option<Self> {
         match number::parse_short(text, source) {

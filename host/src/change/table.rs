@@ -130,7 +130,7 @@ impl StoredTable {
         }
     }
 
-    /// The same for a job that uses values, which a table of text can type only by all its rows.
+    /// Like [`job_of`](Self::job_of), for a job that uses values. A table of text can type those only by all its rows.
     pub(super) fn judging_job_of(&self, parts: impl IntoIterator<Item = usize>) -> Job {
         let mut job = self.job_of(parts);
         let (input, stated) = (&mut job.inputs[0], &self.job.inputs[0]);

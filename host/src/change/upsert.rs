@@ -48,13 +48,13 @@ fn halves(hash: u128) -> [u64; 2] {
 struct NewKeys {
     parts: KeyParts,
     written: Vec<PartBuffers>,
-    /// It is true for each of them.
+    /// A condition that holds for every new key.
     condition: Option<String>,
     rows: u64,
 }
 
 impl NewKeys {
-    /// Those of a `scan` that gives so many `rows`.
+    /// Reads the keys of a `scan` that gives this many `rows`.
     fn read(scan: &Scan, key: &Key, rows: u64, settings: &Settings) -> Result<Self> {
         let parts =
             KeyParts::new((rows * KEY_BYTES).div_ceil(settings.memory / 2).max(1) as usize, &settings.temp)?;
@@ -62,7 +62,7 @@ impl NewKeys {
         Ok(Self { parts, written, condition: key.condition(seen.iter()), rows })
     }
 
-    /// Those of one part. It marks every other row of each as `repeated`.
+    /// Finds the last row of each key in one part, and marks the key's other rows as `repeated`.
     fn latest(&self, part: usize, repeated: &mut Positions) -> Result<Latest> {
         let mut latest = Latest::with_capacity(self.rows as usize / self.parts.count / 16 * 17);
         self.parts.read(&self.written, part, |hash, position| {

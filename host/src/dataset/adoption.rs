@@ -11,7 +11,7 @@ use partita_table::{DataType, InferredType};
 
 use crate::input::Plan;
 
-/// That of the table in `files`, which is at the path of `output`. It reads each file's footer.
+/// Makes the manifest of the table in `files`, at the path of `output`, by reading each file's footer.
 pub fn manifest(files: &FinishedFiles, output: &Output) -> Result<Manifest> {
     let refuse = |reason: String| {
         Error::failed(format!("cannot adopt {}: {reason}", text::path(&output.path)))

@@ -34,7 +34,7 @@ impl<'a> Coordinate<'a> {
         Self::Value(number.cast_unsigned() ^ 1 << 63)
     }
 
-    /// That of a field in a column of this type, which is the null type for text that has none.
+    /// The coordinate of a field in a column of this type. Text that has no type passes the null type.
     #[inline]
     fn of(field: Field<'a>, data_type: &DataType, arena: &'a Arena) -> Self {
         use DataType::*;

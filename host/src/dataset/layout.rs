@@ -47,9 +47,9 @@ pub struct Layout {
     names: Vec<String>,
     /// The index of each column of `partition_by` among them.
     pub(super) partition_fields: Vec<usize>,
-    /// The same for `cluster_by`.
+    /// The index in a row of each column of `cluster_by`.
     pub(super) cluster_fields: Vec<usize>,
-    /// The same for the key of `--upsert`, each with whether a marker such as `NA` is a null there.
+    /// The index in a row of each column of the key of `--upsert`, and whether a marker such as `NA` is a null there.
     pub(super) key_fields: Vec<(usize, bool)>,
     pub numbering: Numbering,
     /// Whether the rows are packed, and not in the row form.

@@ -26,7 +26,7 @@ impl Parcel {
         })
     }
 
-    /// That of its first record, unless it is empty.
+    /// The position of its first record, unless it is empty.
     pub(super) fn position(&self) -> Option<u64> {
         self.records().next().map(|(position, ..)| position)
     }

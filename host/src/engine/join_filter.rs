@@ -33,7 +33,7 @@ pub struct JoinFilter {
 }
 
 impl JoinFilter {
-    /// That of a job that has a use for one.
+    /// Makes the filter, if the job has a use for one.
     pub fn new(Execution { program, plan, budget, settings, .. }: &Execution) -> Option<Self> {
         let size = |input| plan.files_of(input).iter().map(|file| file.stored_len).sum::<Option<u64>>();
         let (left, right) = (size(0)?, size(1)?);

@@ -32,7 +32,7 @@ pub struct BatchRouter<'a> {
 }
 
 impl<'a> BatchRouter<'a> {
-    /// That of a job that has one, and more than one partition.
+    /// Makes the router, if the job has a partitioner of batches and more than one partition.
     pub fn of(program: &'a Program) -> Result<Option<Self>> {
         let Some(offers) = program.offers.clone().filter(|_| program.reducers > 1) else { return Ok(None) };
         let context = Context { reducers: program.reducers, ..Context::default() };
@@ -73,7 +73,7 @@ impl<'a> BatchRouter<'a> {
         self.route_columns(Frame { columns, ids: (0..rows as u32).collect(), source: &[] })
     }
 
-    /// The same for a frame of the columns that it reads.
+    /// The partition of each row of a frame that has the columns which the partitioner reads.
     fn route_columns(&mut self, read: Frame) -> Vec<Result<u32, Fault>> {
         let processed = self.instance.process(&read.columns, read.rows());
         let mut answers = self.answers(processed, read.rows());

@@ -93,7 +93,7 @@ struct ScanOutput<'a, F> {
     view: KeyView,
     is_packed: bool,
     survives_rejects: bool,
-    /// Those of the records at hand, and the index among them of the one that is being mapped.
+    /// The positions of the records at hand, and the index among them of the one that is being mapped.
     positions: Vec<u64>,
     record: usize,
     buffers: [Vec<u8>; 2],

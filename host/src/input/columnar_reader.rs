@@ -54,7 +54,7 @@ pub type FoundColumn = (String, Result<DataType, String>);
 pub type Batches = Box<dyn FnMut() -> partita_parquet::Result<Option<Batch>>>;
 
 impl ColumnarReader {
-    /// That of a pipe has its columns, and no rows.
+    /// Opens a columnar file. The reader of a pipe has the columns, but no rows.
     pub fn open(file: &InputFile, with_statistics: bool) -> Result<Self> {
         if file.is_schema_only() {
             return Self::of_arrow(file, partita_ipc::Reader::empty());
@@ -71,7 +71,7 @@ impl ColumnarReader {
         Self::new(file, decoder)
     }
 
-    /// That of some record batches of a pipe.
+    /// A reader of some record batches that were taken from a pipe.
     pub fn of_arrow(file: &InputFile, part: partita_ipc::Reader) -> Result<Self> {
         Self::new(file, Decoder::Arrow(part))
     }

@@ -75,7 +75,7 @@ enum Origin {
 pub struct Mapping(Vec<Origin>);
 
 impl Mapping {
-    /// That of a file with these `stored` columns. It also gives the columns that the file then has.
+    /// Makes the mapping for a file with these `stored` columns. It also gives the columns that the file then has.
     pub fn new(
         LoggedFile { columns, values, .. }: &LoggedFile,
         stored: &[FoundColumn],

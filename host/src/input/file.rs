@@ -43,7 +43,7 @@ pub struct InputFile {
     pub name: String,
     /// The object that holds its bytes, unless a disk or a pipe does.
     pub object: Option<Object>,
-    /// The file that does, if its path is only a placeholder.
+    /// The file that holds its bytes, if its path is only a placeholder.
     stored_at: Option<OsString>,
     /// The positions of the records that do not count: the indexes of rows in a columnar file, and offsets in text.
     pub removed: RoaringTreemap,

@@ -83,7 +83,7 @@ impl<'p> Split<'_, 'p> {
         self.claim.file
     }
 
-    /// That file's preamble.
+    /// The preamble of the split's file.
     pub fn preamble(&self) -> &Arc<Preamble> {
         &self.claim.preamble
     }

@@ -79,7 +79,7 @@ pub struct GroupFilter {
 }
 
 impl GroupFilter {
-    /// That of an input with these columns and `folders`, if its condition can rule out any.
+    /// Makes the filter for an input with these columns and `folders`, if its condition can rule out any rows.
     pub fn new(table: &Input, columns: Vec<Column>, folders: &[Column]) -> Option<Self> {
         // For a folder's column, `in_key` means that a manifest says no file has it.
         let is_in_files =

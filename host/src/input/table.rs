@@ -26,10 +26,10 @@ const SET_FORMAT: &str = "give each format an [[input]] table of its own, name o
 /// The columns that are known without a look at any record.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct KnownColumns {
-    /// Those of columnar files or row files: the first file's, then any that later files add.
+    /// The columns of columnar files or row files: the first file's, then any that later files add.
     #[serde(with = "as_header")]
     pub own: Vec<Column>,
-    /// Those of the `name=value` folders above the files.
+    /// The columns of the `name=value` folders above the files.
     #[serde(with = "as_header")]
     pub folders: Vec<Column>,
     /// How to read those of them that have another notation.

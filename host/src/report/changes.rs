@@ -16,7 +16,7 @@ pub struct Changes {
     /// How many earlier files were written again, or dropped with all their rows.
     pub files_rewritten: u64,
     pub columns_added: Vec<String>,
-    /// Those that have another type from now on.
+    /// The columns that have a wider type from now on.
     pub columns_widened: Vec<String>,
     #[serde(flatten)]
     pub in_place: Option<InPlace>,

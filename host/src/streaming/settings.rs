@@ -34,7 +34,7 @@ const KEY_FIELD_SEPARATOR: &str = "mapreduce.map.output.key.field.separator";
 /// How the names of Hadoop's own properties start. Any other is for the user's scripts.
 const HADOOP: &[&str] =
     &["mapreduce.", "mapred.", "stream.", "fs.", "io.", "hadoop.", "textinputformat.", "key.value."];
-/// The same for those of Java and YARN, to which a value may refer.
+/// How the names of Java's and YARN's properties start. A value may refer to these.
 const JAVA: &[&str] =
     &["user.", "java.", "os.", "yarn.", "dfs.", "file.separator", "line.separator", "path.separator"];
 /// How the names start that change where and how fast Hadoop works, but not what it writes.

@@ -50,7 +50,7 @@ impl Check {
             || self == Self::Range && role == Role::Partitioner
     }
 
-    /// The same for any other component, which has these instance flags.
+    /// Whether this check runs for a component of records with this role and these instance flags.
     pub fn applies(self, role: Role, flags: u32) -> bool {
         match self {
             Self::Abi | Self::Layout | Self::Setup | Self::Batching => false,

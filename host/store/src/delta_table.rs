@@ -26,7 +26,7 @@ pub fn is_at(folder: &Path) -> Result<bool> {
     }
 }
 
-/// The same for a process that may not start threads.
+/// Like [`is_at`], for a process that may not start threads.
 pub(crate) fn is_at_for_supervisor(folder: &Path) -> Result<bool> {
     if Location::of(folder).is_some() {
         supervise(Options::default(), || is_at(folder))

@@ -57,6 +57,6 @@ pub trait Callable {
     /// Whether a plugin's mapper takes the rows of this one first.
     fn has_mapper(&self) -> bool;
 
-    /// That mapper, bound to these columns.
+    /// The plugin's mapper, bound to these columns.
     fn mapper(&self, columns: Vec<Offer>) -> Result<Box<dyn BatchCall>>;
 }

@@ -56,7 +56,7 @@ pub enum DataType {
     Bson,
     /// The bytes of a shape, with the name of its reference system.
     Geometry(Option<String>),
-    /// The same on a spheroid, with Parquet's number for how its edges run.
+    /// The bytes of a shape on a spheroid, with its reference system and Parquet's number for how its edges run.
     Geography(Option<String>, Option<u8>),
     /// Any number of elements. A field spells it as a JSON array.
     List(Box<Member>),

@@ -101,7 +101,7 @@ impl<'a> Field<'a> {
         self.encoding == Encoding::String
     }
 
-    /// The same field, with no word of being a string unless that tells it from a null.
+    /// Drops the mark of being a string, unless that mark tells the field from a null.
     #[inline(always)]
     pub fn unmarked(self) -> Self {
         if self.is_string() && !self.bytes.is_empty() { Self::text(self.bytes) } else { self }
@@ -118,8 +118,8 @@ impl<'a> Field<'a> {
         Self::text(arena.text(|text| write_binary(data_type, self.bytes, text)))
     }
 
-    /// The same value in binary, in a column of the type `own` that becomes one of the type `wanted`. It gives `None` if that
-    /// does not hold it. Among numbers and times, a marker is null.
+    /// Converts a field of the type `own` to binary of the type `wanted`, or gives `None` if that type cannot hold it.
+    /// Among numbers and times, a marker is null.
     #[inline]
     pub fn to_binary(self, own: &DataType, wanted: &DataType, arena: &'a Arena) -> Option<Self> {
         if self.is_null() || self.encoding == Encoding::Binary && own == wanted {

@@ -30,7 +30,7 @@ pub fn data_type_of(arrow: &Arrow) -> Option<DataType> {
     within(arrow, MAX_NESTING)
 }
 
-/// The same for a field, which may name an extension.
+/// Like [`data_type_of`], for an Arrow field, which may name an extension type.
 pub fn data_type_of_field(field: &Field) -> Option<DataType> {
     match (field_within(field, MAX_NESTING)?, field.extension_type_name()) {
         (DataType::String, Some("arrow.json")) => Some(DataType::Json),

@@ -32,7 +32,7 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// The same for an array that is not nested, and so needs no arena.
+    /// The values of an Arrow array that is not nested, and so needs no arena.
     pub fn of_flat_arrow(array: ArrayRef) -> Option<Self> {
         let physical = Physical::of(&array);
         (!matches!(physical.values, Values::List(..) | Values::Struct(_)))

@@ -73,7 +73,7 @@ fn tagged(Field { bytes, encoding }: Field, source: &[u8]) -> (u128, u32) {
     (own << 8 | u128::from(tag), len as u32 + 1)
 }
 
-/// The same for a value of a fixed width, less the zeros that end it.
+/// Like [`tagged`], for a value of a fixed width, without its trailing zero bytes.
 #[inline(always)]
 fn trimmed(value: u64) -> (u128, u32) {
     let len = 8 - value.leading_zeros() / 8;
@@ -193,7 +193,7 @@ impl GroupIndex {
         true
     }
 
-    /// The group of a row that `dense` has not had, and then has.
+    /// Finds the group of a row that is not cached in `dense` yet, and caches it.
     #[inline(always)]
     fn find_uncached(
         &mut self,

@@ -72,7 +72,7 @@ pub struct InferredType {
 }
 
 impl InferredType {
-    /// That of a column whose fields must stay text.
+    /// The type of a column whose fields must stay text.
     pub const TEXT: Self = Self { seen: seen::TEXT, whole: 0, scale: 0 };
 
     /// Adds a field of text.
@@ -158,7 +158,7 @@ impl InferredType {
         }
     }
 
-    /// The same where a string such as `"n/a"` stands for a null among numbers or times.
+    /// Like [`add_string`](Self::add_string), but a string such as `"n/a"` stands for a null among numbers or times.
     #[inline(always)]
     pub fn add_string_or_marker(&mut self, field: &[u8]) {
         if self.seen & seen::TEXT == 0
@@ -208,7 +208,7 @@ impl InferredType {
         self.scale = self.scale.max(count(number.places() as i64));
     }
 
-    /// That of the fields of both.
+    /// The type that holds the fields of both.
     #[must_use]
     pub fn join(self, other: Self) -> Self {
         let joined = Self {

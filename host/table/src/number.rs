@@ -25,7 +25,8 @@ impl Short {
         Self::of(scan::eight_from(text, 0), text.len())
     }
 
-    /// The same. If the text lies in `source`, the load reaches into the bytes after it, which spares it a branch.
+    /// Like [`parse`](Self::parse). If the text lies in `source`, the load reaches into the bytes after it, which
+    /// spares a branch.
     #[inline(always)]
     pub fn parse_near(text: &[u8], source: &[u8]) -> Option<Self> {
         match crate::packed::window(text, source) {
@@ -135,7 +136,7 @@ pub fn parse_double(text: &[u8]) -> Option<f64> {
     parse_double_near(text, &[])
 }
 
-/// The same, and quicker for a text that lies in `source`.
+/// Like [`parse_double`], but quicker for a text that lies in `source`.
 #[inline(always)]
 pub fn parse_double_near(text: &[u8], source: &[u8]) -> Option<f64> {
     match Short::parse_near(text, source) {

@@ -81,7 +81,7 @@ pub fn push(field: Field, row: &mut Vec<u8>) {
     push_near(field, &[], row);
 }
 
-/// The same, and quicker for a field that lies in `source`.
+/// Like [`push`], but quicker for a field that lies in `source`.
 #[inline(always)]
 pub fn push_near(Field { bytes, encoding }: Field, source: &[u8], row: &mut Vec<u8>) {
     match bytes.len() {

@@ -17,7 +17,7 @@ pub fn word(value: &[u8]) -> u64 {
     }
 }
 
-/// The same with a sign.
+/// Up to eight bytes as a signed number.
 #[inline(always)]
 pub fn signed(value: &[u8]) -> i64 {
     let unused = 64 - 8 * value.len() as u32;

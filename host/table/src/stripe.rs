@@ -108,7 +108,7 @@ impl<'a> Stripe<'a> {
         Self { bytes, skipped: 0, rows: take_length(&mut &*bytes).unwrap_or(0) }
     }
 
-    /// Those of its rows that have these indexes.
+    /// The rows that have these indexes.
     pub fn slice(self, rows: Range<usize>) -> Self {
         Self { skipped: self.skipped + rows.start, rows: rows.len(), ..self }
     }

@@ -209,7 +209,7 @@ pub fn write_time(nanos: i64, utc: bool, text: &mut Vec<u8>) {
     text.extend(utc.then_some(b'Z'));
 }
 
-/// The same with all nine places, so that the text sorts as the time does.
+/// Appends a time of day with all nine places, so that the text sorts as the time does.
 pub fn write_sortable_time(nanos: i64, utc: bool, text: &mut Vec<u8>) {
     let start = text.len();
     write_time(nanos, false, text);

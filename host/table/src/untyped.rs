@@ -85,7 +85,7 @@ impl FormatsSeen {
         *self = self.join(own);
     }
 
-    /// Those of some `digits` that end in this many places.
+    /// The format of a number whose `digits` end in this many places.
     fn of_fraction(places: usize, digits: &[u8]) -> Self {
         let ends_in_zero = digits.ends_with(b"0");
         Self {
@@ -108,7 +108,7 @@ impl FormatsSeen {
         }
     }
 
-    /// Those of the fields of both.
+    /// The formats that either has seen.
     #[must_use]
     pub fn join(self, other: Self) -> Self {
         let both = self.places.zip(other.places).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));

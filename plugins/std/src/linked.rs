@@ -29,7 +29,7 @@ impl Linked {
         created
     }
 
-    /// That of the instance that is being created.
+    /// What [`during`](Self::during) has set for the instance that is being created.
     pub(crate) fn current() -> Rc<Self> {
         CURRENT.with_borrow(Rc::clone)
     }

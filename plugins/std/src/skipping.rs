@@ -23,8 +23,8 @@ pub struct Parts {
 }
 
 impl Condition {
-    /// That of a mapper that has this `where` and these `columns`. The job changes the columns that are `hidden`. It gives `None`
-    /// for a mistake, which the mapper will report.
+    /// The condition of a mapper that has this `where` and these `columns`. The job changes the columns that are
+    /// `hidden`. It gives `None` for a mistake, which the mapper will report.
     pub fn new<'a>(text: &str, columns: &[&str], hidden: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
         let computed = columns
             .iter()

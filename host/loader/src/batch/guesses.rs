@@ -58,7 +58,7 @@ impl Guesses {
         self.made.lock().unwrap_or_else(PoisonError::into_inner).values().any(|guess| guess.is_refuted)
     }
 
-    /// Those of the instances that have ended.
+    /// The guesses of the instances that have ended.
     pub fn made(&self) -> BTreeMap<String, Guess> {
         self.made.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }

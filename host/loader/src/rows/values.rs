@@ -125,7 +125,8 @@ impl ValuePlan {
         Self { schemas, conversions, misfit: None }
     }
 
-    /// The same plan, where each input's values come packed if it `is_packed`, and the component `takes_packed` ones or else text.
+    /// Adds packing to the plan. `is_packed` says which inputs' values come packed, and `takes_packed` whether the
+    /// component takes packed values or text.
     pub fn with_packing(mut self, is_packed: &[bool], takes_packed: bool) -> Self {
         for (input, conversion) in
             self.conversions.iter_mut().enumerate().filter(|(_, own)| !own.is_dropping())

@@ -24,7 +24,7 @@ pub struct Annotations {
     keys: BTreeMap<String, String>,
 }
 
-/// Those of one column.
+/// The annotations of one column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Annotation {
     /// They hold only for a column of this type.
@@ -47,7 +47,7 @@ impl Annotation {
 }
 
 impl Annotations {
-    /// Those of a file whose columns have these `nodes`.
+    /// The annotations of a file whose columns have these `nodes`.
     pub(crate) fn of<'a>(file: &FileMetaData, nodes: impl Iterator<Item = Option<&'a Node>>) -> Self {
         let fields = ArrowFields::of(file);
         let annotation = |(index, node): (usize, Option<&Node>)| {
@@ -64,7 +64,7 @@ impl Annotations {
         Self { columns: nodes.enumerate().filter_map(annotation).collect(), keys: keys.collect() }
     }
 
-    /// Those of Arrow's own `fields`: the zones of their timestamps.
+    /// The annotations that Arrow `fields` carry: the zones of their timestamps.
     pub fn of_zones(fields: &arrow_schema::Fields) -> Self {
         let annotation = |own: &arrow_schema::FieldRef| {
             let data_type = partita_table::foreign::data_type_of(own.data_type())?;
@@ -82,7 +82,7 @@ impl Annotations {
         }
     }
 
-    /// The same for columns that may have a `new_name`.
+    /// These annotations, after each column that has a `new_name` is renamed.
     #[must_use]
     pub fn renamed(self, new_name: impl Fn(&str) -> Option<String>) -> Self {
         let column = |(name, own): (String, Annotation)| match new_name(&name) {
@@ -146,7 +146,7 @@ impl Annotations {
         self
     }
 
-    /// The same with the keys of `other`.
+    /// These annotations of columns, with the footer keys of `other`.
     pub fn with_keys_of(&self, other: Self) -> Self {
         Self { columns: self.columns.clone(), keys: other.keys }
     }

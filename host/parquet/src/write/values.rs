@@ -69,7 +69,7 @@ impl Values {
         &self.encoded(index..index + 1)[if self.width == 0 { LENGTH_BYTES } else { 0 }..]
     }
 
-    /// Those of each.
+    /// The bytes of each value.
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         (0..self.count()).map(|index| self.get(index))
     }
@@ -121,7 +121,7 @@ impl Values {
         self.push_resized(value)
     }
 
-    /// The same for many values of one `width`, end to end.
+    /// Like [`push_arrow`](Self::push_arrow), for many values of one `width`, end to end.
     pub fn push_all_arrow(&mut self, values: &[u8], width: usize) -> Option<()> {
         if !self.takes_as_they_are(width) {
             return values.chunks(width).try_for_each(|value| self.push_arrow(value));

@@ -88,7 +88,7 @@ impl Intake<'_> {
         {
             *mark = b' ';
         }
-        // Spark would take a time with no zone for one in its own.
+        // Spark would read a time that has no zone as local time.
         let needs_zone = column.data_type == DataType::Int96 && !column.stored.lacks_zone;
         self.key.extend((needs_zone && value.last().is_some_and(u8::is_ascii_digit)).then_some(b'Z'));
         Ok(())

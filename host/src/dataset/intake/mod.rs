@@ -51,7 +51,7 @@ struct Duties {
 /// One worker's intake.
 pub struct Intake<'l> {
     pub(super) layout: &'l Layout,
-    /// Those of each column up to the last that has any, and the indexes of those that have.
+    /// The duties of each column, up to the last that has any. `with_duties` indexes the columns that have some.
     duties: Vec<Duties>,
     with_duties: Vec<usize>,
     index: FieldIndex,

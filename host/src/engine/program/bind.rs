@@ -23,7 +23,7 @@ use crate::engine::{offers, sample};
 use crate::input::Plan;
 use crate::output::PartForm;
 
-/// So many records show the types of a partitioner's columns.
+/// How many records are read to infer the types of a partitioner's columns.
 const FIRST_RECORDS: u64 = 20_000;
 
 impl Program {
@@ -42,7 +42,8 @@ impl Program {
         Ok(Self { libraries, ..program })
     }
 
-    /// The same program, whose partitioner gets the types of the first rows for any columns that no survey has judged.
+    /// If the partitioner reads columns that no survey has typed, infers their types from the first rows and binds the
+    /// job again.
     fn with_first_types(self, plan: &mut Plan, temp: &Path) -> Result<Self> {
         let is_unjudged = |Offer { column, sampled }: &Offer| {
             let name = String::from_utf8_lossy(&column.name);

@@ -51,7 +51,7 @@ pub struct Program {
     pub(super) reads_tables: bool,
     /// The columns that the partitioner may read, if it takes batches.
     pub(super) offers: Option<Arc<Offers>>,
-    /// Those that it reads as their own types, which must be the ones that the result stores.
+    /// The columns that the partitioner reads with their own types. The result must store the same types.
     pub(super) routed_types: Vec<(String, DataType)>,
     /// What every instance of the job's components may ask the host for.
     pub shared: Arc<Shared>,

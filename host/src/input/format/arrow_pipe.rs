@@ -15,7 +15,7 @@ use crate::input::stored::ByteSource;
 
 pub struct ArrowPipe<'f> {
     selection: Selection<'f>,
-    /// It is `None` once it has failed.
+    /// The stream, or `None` once reading it has failed.
     stream: Option<partita_ipc::Stream<ByteSource>>,
     preamble: Arc<Preamble>,
     /// How many record batches have been taken.

@@ -84,7 +84,7 @@ impl Staging {
         Ok(staging)
     }
 
-    /// The same, and checks that the output may be written.
+    /// Calls [`claim`](Self::claim), and checks that the output may be written.
     pub fn begin(output: &job::Output, existing: Existing, inputs: &[PathBuf]) -> Result<Self> {
         let staging = Self::claim(output, existing, inputs)?;
         staging.occupant()?.check(output)?;

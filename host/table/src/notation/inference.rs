@@ -22,18 +22,18 @@ pub type Place = (usize, u64);
 /// How to read a column that is not in the standard notation.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
-    /// The job says how.
+    /// The job states the notation.
     Stated(Notation),
-    /// Its values say how.
+    /// The column's values show the notation.
     Clear {
-        /// How.
+        /// The notation that they show.
         notation: Notation,
-        /// What they are then.
+        /// The type of the values, read in that notation.
         inferred: InferredType,
         /// Whether it also has a few fields that are no such values.
         has_strays: bool,
     },
-    /// Neither does.
+    /// Neither the job nor the values settle the notation.
     Unclear {
         /// A sentence that says why.
         reason: String,

@@ -47,7 +47,7 @@ impl NumberStyle {
     /// The standard one.
     pub const PLAIN: Self = Self { thousands: Thousands::Nothing, decimal: '.', currency: None };
 
-    /// Those that a column may have if the job names none: with a decimal point, and with a decimal comma.
+    /// The styles that a column may have if the job names none: with a decimal point, and with a decimal comma.
     pub(super) fn candidates(currency: Option<char>) -> [Self; 2] {
         ['.', ','].map(|decimal| Self { thousands: Thousands::Guessed, decimal, currency })
     }

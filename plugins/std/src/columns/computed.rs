@@ -35,7 +35,7 @@ impl Formulas {
         })
     }
 
-    /// Those that give a value for each row.
+    /// The formulas that give a value for each row.
     pub fn all(&self) -> impl Iterator<Item = &Formula> {
         self.columns.iter().chain(&self.of_order)
     }

@@ -79,7 +79,7 @@ impl Different {
         }
     }
 
-    /// Appends those of one row to its state.
+    /// Appends the values of one row to its state.
     #[inline(always)]
     pub fn start(&self, operands: &[Operands], row: usize, state: &mut Vec<u8>) {
         for (argument, _) in self.arguments.iter().filter(|(argument, _)| !operands[*argument].is_null(row)) {
@@ -87,7 +87,7 @@ impl Different {
         }
     }
 
-    /// Those of a group, in a piece for each of its states. There is at least one.
+    /// The different values of a group, in a piece for each of its states. There is at least one.
     pub fn pieces(&self, group: usize) -> impl Iterator<Item = &[u8]> {
         let mut rest = Some(self.values.get(group).map_or(&[][..], Vec::as_slice));
         std::iter::from_fn(move || {

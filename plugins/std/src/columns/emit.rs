@@ -122,8 +122,8 @@ impl Emitter {
         Ok(())
     }
 
-    /// The same through an `aggregator`, which takes the rows that it can and gives the others their states. It does nothing, and
-    /// gives `None`, if a value may be bad or that would gain nothing.
+    /// Emits a frame through an `aggregator`, which takes the rows that it can and gives the others their states. It
+    /// does nothing, and gives `None`, if a value may be bad or aggregating would gain nothing.
     pub fn aggregate(
         &mut self,
         frame: &Frame,

@@ -38,7 +38,8 @@ pub struct KnownTable {
     pub verdicts: Vec<(String, Verdict)>,
     /// What the table that the run adds to remembers of columns, as `input.types` would say it. The input may lack them.
     pub remembered: Vec<(String, String)>,
-    /// That table's columns in which a field that is no number, or with `false` no time, makes a bad record.
+    /// The columns of the table being added to that must keep their type: numbers if the flag is `true`, and else
+    /// times. Any other field there makes a bad record.
     pub kept: Vec<(String, bool)>,
     /// What the rest of the job needs of the columns.
     pub uses: Uses,

@@ -14,7 +14,7 @@ pub type Failures = BTreeMap<u32, Error>;
 
 /// The fields of one record, by slot. The scanner decides which column each slot holds.
 pub struct Row<'a> {
-    /// Those of the earlier records, and then its own.
+    /// The fields of the earlier records, and then those of this one.
     pub fields: Vec<Field<'a>>,
     /// What a value that is the whole record holds: the record, perhaps rewritten.
     pub text: &'a [u8],
@@ -92,7 +92,7 @@ impl Loader {
         })
     }
 
-    /// The same for a column that has been found.
+    /// The index in each frame of a column that has been found, which is added if it is new.
     pub fn index_of(&mut self, found: &FoundColumn) -> usize {
         self.index(Origin::Slot(found.slot), &found.column)
     }

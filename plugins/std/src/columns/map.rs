@@ -16,13 +16,13 @@ use super::{Selection, Stray};
 pub struct Findings {
     /// Its counters.
     pub counters: Vec<(&'static str, i64)>,
-    /// Whether it has taken some column for one of numbers or times, by the input's first rows.
+    /// Whether any column is *watched*: taken for one of numbers or times by the input's first rows.
     pub has_watched: bool,
-    /// Those of them in which it has taken a marker such as `NA` for a null.
+    /// The watched columns in which a marker such as `NA` was taken for a null.
     pub with_markers: Vec<String>,
-    /// Those of them by which keys sort.
+    /// The watched columns by which keys sort.
     pub in_keys: Vec<String>,
-    /// Those of them that have had words, and so are text after all.
+    /// The watched columns that have had words, and so are text after all.
     pub with_words: Vec<String>,
     /// The first stray of each column that has had one, with its place.
     pub strays: Vec<Stray>,

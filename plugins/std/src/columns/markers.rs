@@ -12,7 +12,7 @@ pub struct MarkerWatch {
     /// The column's index in the frames.
     pub index: usize,
     pub name: String,
-    /// That of its fields, apart from any words.
+    /// The type of the column's fields, apart from any words.
     inferred: InferredType,
     pub has_words: bool,
     pub has_markers: bool,

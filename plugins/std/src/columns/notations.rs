@@ -35,7 +35,8 @@ pub struct Standardizer {
 }
 
 impl Standardizer {
-    /// That of a `column` whose verdict is not unclear. A table may need it to be `kept` from becoming text.
+    /// Makes the standardizer of a `column` whose notation is settled. A table may need the column to be kept from
+    /// becoming text.
     pub fn new(
         column: &Column,
         [from, to]: [usize; 2],

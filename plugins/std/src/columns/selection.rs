@@ -35,7 +35,7 @@ pub struct Selection {
     sampled: [HashMap<Vec<u8>, InferredType>; 2],
     /// What is to be said of the columns, unless they end up with a type.
     pub warnings: Vec<Warning>,
-    /// Those of the columns that are not in the standard notation.
+    /// The notation of each column that is not in the standard one.
     pub notations: Vec<(String, Notation)>,
     pub(super) emitter: Emitter,
     /// Whether `where` names a column of the folders that the files have too.

@@ -9,18 +9,18 @@ use super::spec::ColumnEntry;
 /// The uses of a mapper's keys and values. They are gathered from the job's end to its start.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Uses {
-    /// Those of the columns that something names.
+    /// The usage of each column that something names.
     pub named: Usages,
-    /// That of every column of the key.
+    /// The usage of every column of the key.
     pub keys: Usage,
-    /// That of every column of the value.
+    /// The usage of every column of the value.
     pub values: Usage,
     /// Whether a column that is only passed on ends in a format that has types.
     pub stores_types: bool,
 }
 
 impl Uses {
-    /// Those of a component that gets every field as text, and may have its own idea of it.
+    /// The uses of a component that gets every field as text, and may parse it in any way.
     pub fn as_text() -> Self {
         Self { keys: Usage::Text, values: Usage::Text, ..Self::default() }
     }

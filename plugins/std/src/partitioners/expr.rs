@@ -12,7 +12,7 @@ const REDUCERS: &str = "reducers";
 
 pub struct Expr {
     formula: Formula,
-    /// It is `None` until the job's columns are known.
+    /// The compiled expression, or `None` until the job's columns are known.
     expression: Option<Expression>,
     key: Schema,
     value: Schema,

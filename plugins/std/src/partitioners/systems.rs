@@ -23,7 +23,7 @@ pub(super) enum KeyType {
 }
 
 impl KeyType {
-    /// That of a column whose type no result stores.
+    /// The key type of a column whose type no result stores.
     pub fn of(column: &Column) -> Self {
         match column {
             _ if column.exact.as_deref() == Some("int32") => Self::Int,

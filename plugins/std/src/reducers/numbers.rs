@@ -58,7 +58,8 @@ impl Numbers {
         matches!(self.types.get(index), Some(DataType::Float(_)))
     }
 
-    /// The same for one field that is a null, a float, or a marked, long or unusually written number. It gives whether it is null.
+    /// The slow path of [`start`](Self::start), for one field that is a null, a float, or a marked, long or unusually
+    /// written number. It gives whether the field is null.
     #[inline(never)]
     fn start_unusual(
         &self,

@@ -15,7 +15,7 @@ use crate::objects::{self, Location, Object, REQUESTS_AT_ONCE};
 
 /// The size of a part, unless a file would then have too many. S3 takes none under 5 MiB, except the last.
 const PART_SIZE: u64 = 8 << 20;
-/// The same for a part that the server copies, which takes no memory here.
+/// The size of a part that the server copies. It is larger, since such a part takes no memory here.
 const COPIED_PART_SIZE: u64 = 128 << 20;
 
 /// Where the bytes of an upload are.

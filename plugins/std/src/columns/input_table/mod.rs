@@ -34,11 +34,11 @@ pub struct InputTable<'a, S> {
     verdicts: HashMap<Vec<u8>, Verdict>,
     pub standardizers: Vec<Standardizer>,
     pub warnings: Vec<Warning>,
-    /// Each takes the place of any column with its name.
+    /// The computed columns. Each takes the place of any column with its name.
     computed: Vec<FoundColumn>,
-    /// The indexes of those that a whole record does not have.
+    /// The indexes of the computed columns that a whole record does not have.
     hidden: Vec<usize>,
-    /// It learns each column that is read.
+    /// Learns each column that is read, so that frames have only those.
     pub loader: Loader,
     pub watches: Vec<MarkerWatch>,
 }
@@ -48,11 +48,11 @@ pub struct InputTable<'a, S> {
 pub enum Mapped {
     /// There is no such mapper.
     No,
-    /// Any, since it has not seen the input yet.
+    /// Any column may exist, since the mapper has not seen the input yet.
     Unknown,
-    /// Those of the input, and its own.
+    /// The input's columns and the mapper's.
     Added,
-    /// Just its own.
+    /// Only the mapper's columns.
     Replaced,
 }
 

@@ -18,7 +18,8 @@ impl<S: ColumnSource> InputTable<'_, S> {
         self.twin(found, usage, None)
     }
 
-    /// The same for a column that the mapper emits, of which the rest of the job has this `usage` unless it names it.
+    /// Like [`read`](Self::read), for a column that the mapper emits. `usage` is how the rest of the job uses the
+    /// columns that it does not name.
     pub fn read_emitted(&mut self, found: FoundColumn, usage: Usage) -> Result<FoundColumn> {
         let named =
             if self.verdicts.is_empty() { Usage::Any } else { self.table.uses.named.of(&found.column.name) };

@@ -147,7 +147,8 @@ impl Argument {
         }
     }
 
-    /// The same for all rows of a frame, with a null for each that is dropped. It gives `None` if one fails, even a dropped one.
+    /// The argument's value for each row of a frame, with a null where `FILTER` drops the row. It gives `None` if any
+    /// row fails, even a dropped one.
     pub fn operands<'a>(&'a self, frame: &'a Frame, arena: &'a Arena) -> Option<Operands<'a>> {
         let mut operands = match &self.expression {
             Some(expression) => expression.operands(frame, arena)?,
