@@ -11,7 +11,7 @@ use partita_runtime::monitor::{Activity, Call, Label, monitor, thread_monitor};
 use partita_runtime::text;
 use sha2::{Digest, Sha256};
 
-use super::host::Failure;
+use super::host::ReportedFailure;
 use super::option_tree::OptionTree;
 use super::options::{self, Checked, FileOption};
 use super::{ComponentInfo, Library, Role, Schemas, Shared, barrier, host, offer, placed, python};
@@ -37,7 +37,7 @@ pub(super) struct Binding {
     /// Its index among the library's components.
     pub index: usize,
     pub options: OptionTree,
-    /// The same options, for a plugin in Python.
+    /// The options as JSON, for a plugin in Python.
     pub options_as_json: String,
     pub surroundings: Surroundings,
     /// It is equal for bindings whose instances share their side data.
@@ -90,7 +90,7 @@ impl Component {
         ))
     }
 
-    /// The same, where a mapper of batches becomes a part of `std.rows`.
+    /// Like [`bind`](Self::bind), but a mapper of batches becomes a part of `std.rows`.
     pub(super) fn bind_in_job(
         library: &'static Library,
         used: &ComponentUse,
@@ -210,7 +210,7 @@ impl Component {
         self.0.used.place.as_ref()
     }
 
-    pub(super) fn setup_error(&self, failure: &Failure) -> Error {
+    pub(super) fn setup_error(&self, failure: &ReportedFailure) -> Error {
         if let Some(inner) = host::take_inner_failure() {
             return inner;
         }

@@ -21,7 +21,7 @@ use crate::report::Totals;
 use crate::run::Runner;
 use crate::{chain, dataset};
 
-pub struct Table {
+pub struct StoredTable {
     /// The job that changes it, whose output has followed the table.
     pub(super) job: Job,
     pub files: FinishedFiles,
@@ -36,14 +36,14 @@ pub struct Table {
     pub totals: Totals,
 }
 
-/// Some files of one folder, whose rows go into one series of files.
-pub(super) struct Group {
+/// Some files of one folder, whose rows go into one file sequence.
+pub(super) struct FileGroup {
     /// Their indexes among the table's parts.
     pub parts: Vec<usize>,
     pub name: String,
 }
 
-impl Table {
+impl StoredTable {
     /// Refuses an `output` whose files cannot be read back as rows, for this `flag`.
     pub fn check(output: &Output, flag: &str) -> Result<()> {
         let what = match output.format {
@@ -130,7 +130,7 @@ impl Table {
         }
     }
 
-    /// The same for a job that uses values, which a table of text can type only by all its rows.
+    /// Like [`job_of`](Self::job_of), for a job that uses values. A table of text can type those only by all its rows.
     pub(super) fn judging_job_of(&self, parts: impl IntoIterator<Item = usize>) -> Job {
         let mut job = self.job_of(parts);
         let (input, stated) = (&mut job.inputs[0], &self.job.inputs[0]);
@@ -180,7 +180,7 @@ impl Table {
         let group = |part: &usize| {
             let name =
                 FileName::revised(FileName::parse(self.parts[*part].name()), *part as u32, self.number);
-            Group { parts: vec![*part], name: name.to_string() }
+            FileGroup { parts: vec![*part], name: name.to_string() }
         };
         let (groups, mut job) =
             (Vec::from_iter(affected.iter().map(group)), self.job_of(affected.iter().copied()));
@@ -213,7 +213,7 @@ impl Table {
     pub(super) fn rewrite(
         &mut self,
         mut job: Job,
-        groups: &[Group],
+        groups: &[FileGroup],
         positions: &Positions,
         runner: &mut Runner,
     ) -> Result<Vec<(String, bool)>> {
@@ -251,7 +251,7 @@ impl Table {
             else {
                 continue;
             };
-            let Group { parts, name } = &groups[*number as usize];
+            let FileGroup { parts, name } = &groups[*number as usize];
             let name = FileName::parse(name).expect("it is the name of a part file");
             let name = FileName {
                 sequence: written.sequence.or(name.sequence),

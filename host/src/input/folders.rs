@@ -10,7 +10,7 @@ use partita_sdk::{Column, Type, row};
 use partita_store::names::{FileName, SUCCESS};
 use partita_store::objects::{self, Location};
 use partita_store::{Manifest, hive};
-use partita_table::notation::Evidence;
+use partita_table::notation::NotationInference;
 use partita_table::{DataType, InferredType};
 
 use super::KnownColumns;
@@ -100,7 +100,7 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
     let mut verdicts = Vec::new();
     let column = |(index, name): (usize, Vec<u8>)| {
         let fields = || rows.iter().filter_map(|fields| fields.get(index)?.as_deref());
-        let in_key = stored.is_some_and(|manifest| {
+        let is_only_in_folders = stored.is_some_and(|manifest| {
             !manifest.keep_partition_columns
                 && manifest.partition_by.iter().any(|own| renamed(own.as_bytes()) == name)
         });
@@ -121,17 +121,18 @@ pub fn read(files: Vec<&mut InputFile>, table: &Input) -> Result<KnownColumns> {
         let column = match stored.and_then(|column| column.data_type.clone()).or(declared).filter(holds_all) {
             Some(data_type) => data_type.column(name),
             None => {
-                let mut evidence = Evidence::default();
-                fields().for_each(|field| evidence.add(field, (0, 0)));
+                let mut inference = NotationInference::default();
+                fields().for_each(|field| inference.add(field, (0, 0)));
                 verdicts.extend(
-                    evidence
+                    inference
                         .verdict(false, false)
                         .map(|verdict| (String::from_utf8_lossy(&name).into(), verdict)),
                 );
                 Column { null_markers: inferred.data_type().takes_markers(), ..Column::new(name, Type::Text) }
             }
         };
-        Column { in_key, ..column }
+        // The ABI's column has no flag for this, and a folder's column has no other use for `in_key`.
+        Column { in_key: is_only_in_folders, ..column }
     };
     let columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
     let mut are_results = true;

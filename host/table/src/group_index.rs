@@ -73,7 +73,7 @@ fn tagged(Field { bytes, encoding }: Field, source: &[u8]) -> (u128, u32) {
     (own << 8 | u128::from(tag), len as u32 + 1)
 }
 
-/// The same for a value of a fixed width, less the zeros that end it.
+/// Like [`tagged`], for a value of a fixed width, without its trailing zero bytes.
 #[inline(always)]
 fn trimmed(value: u64) -> (u128, u32) {
     let len = 8 - value.leading_zeros() / 8;
@@ -154,7 +154,7 @@ impl GroupIndex {
             && self.find_dense(found)
         {
             for (row, group) in found.iter_mut().enumerate().filter(|(_, group)| **group == NO_GROUP) {
-                *group = self.find_sparse((columns, row, source), || admit(row));
+                *group = self.find_uncached((columns, row, source), || admit(row));
             }
             return;
         }
@@ -193,9 +193,9 @@ impl GroupIndex {
         true
     }
 
-    /// The group of a row that `dense` has not had, and then has.
+    /// Finds the group of a row that is not cached in `dense` yet, and caches it.
     #[inline(always)]
-    fn find_sparse(
+    fn find_uncached(
         &mut self,
         at @ (_, row, _): (&[Array], usize, &[u8]),
         admit: impl FnOnce() -> bool,

@@ -47,7 +47,7 @@ impl NumberStyle {
     /// The standard one.
     pub const PLAIN: Self = Self { thousands: Thousands::Nothing, decimal: '.', currency: None };
 
-    /// Those that a column may have if the job names none: with a decimal point, and with a decimal comma.
+    /// The styles that a column may have if the job names none: with a decimal point, and with a decimal comma.
     pub(super) fn candidates(currency: Option<char>) -> [Self; 2] {
         ['.', ','].map(|decimal| Self { thousands: Thousands::Guessed, decimal, currency })
     }
@@ -72,7 +72,7 @@ impl NumberStyle {
         Ok(Self { thousands, decimal: decimal.into(), currency })
     }
 
-    /// Appends the number in `field` in the standard spelling, or says what is wrong with it.
+    /// Appends the number in `field` in the standard notation, or says what is wrong with it.
     pub fn read<'a>(self, field: &[u8], text: &'a mut Vec<u8>) -> Result<Written<'a>, String> {
         let start = text.len();
         if self == Self::PLAIN {

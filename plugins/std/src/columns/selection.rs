@@ -10,7 +10,7 @@ use partita_table::{InferredType, TextForm};
 
 use super::computed::Computed;
 use super::emit::{Emitter, Value};
-use super::input_table::{self, InputTable, Mapped, TypeCheck};
+use super::input_table::{self, InputTable, Mapped};
 use super::load::{Loader, Origin};
 use super::markers::MarkerWatch;
 use super::notations::Standardizer;
@@ -18,6 +18,7 @@ use super::pick::{Pick, Picks};
 use super::picked::{PickedColumns, bind_key, text_form};
 use super::plugin_mapper::PluginMapper;
 use super::spec::{ColumnChoice, ColumnEntry};
+use super::type_check::TypeCheck;
 use super::{ColumnRef, ColumnSource, FoundColumn, Warning};
 use crate::Linked;
 
@@ -34,7 +35,7 @@ pub struct Selection {
     sampled: [HashMap<Vec<u8>, InferredType>; 2],
     /// What is to be said of the columns, unless they end up with a type.
     pub warnings: Vec<Warning>,
-    /// Those of the columns that are not in the standard spelling.
+    /// The notation of each column that is not in the standard one.
     pub notations: Vec<(String, Notation)>,
     pub(super) emitter: Emitter,
     /// Whether `where` names a column of the folders that the files have too.
