@@ -283,7 +283,9 @@ def test_a_function_gets_whole_batches_inside_an_operator(flags):
 def test_a_mapper_that_keeps_columns_may_not_reorder_rows():
     keeps = partita.mapper(columns=["id"], keeps_columns=True)
     with pytest.raises(partita.Error, match="another order"):
-        split(mapper=keeps(lambda batch: pl.DataFrame(batch).sort("id", descending=True).with_columns(n="id")))
+        split(
+            mapper=keeps(lambda batch: pl.DataFrame(batch).sort("id", descending=True).with_columns(n="id"))
+        )
     split(mapper=keeps(lambda batch: {"id": pc.subtract(101, batch["id"])}))
     assert table("out")["total"][0].as_py() == 100.5
 
@@ -350,7 +352,13 @@ def test_values_take_the_stated_type_if_it_holds_them(kind, value):
 
 @pytest.mark.parametrize(
     ("kind", "value"),
-    [("int64", 1.5), ("uint64", 1.5), ("double", 2**53 + 1), ("int8", 300), ("struct<a: int8>", {"a": 1, "z": 1})],
+    [
+        ("int64", 1.5),
+        ("uint64", 1.5),
+        ("double", 2**53 + 1),
+        ("int8", 300),
+        ("struct<a: int8>", {"a": 1, "z": 1}),
+    ],
 )
 def test_no_value_changes_to_fit_its_type(kind, value):
     @partita.function(returns=kind)

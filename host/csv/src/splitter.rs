@@ -298,7 +298,7 @@ impl Splitter {
         }
     }
 
-    /// Appends all the fields of the latest record as a [row](partita_sdk::row), with their spaces. In those that have
+    /// Appends all the fields of the latest record as a [row], with their spaces. In those that have
     /// `empty_strings`, `""` is one.
     #[inline(always)]
     pub fn append_row(&self, record: &[u8], empty_strings: &[bool], row: &mut Vec<u8>) {

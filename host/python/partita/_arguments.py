@@ -53,7 +53,9 @@ class Arguments:
                 self.add(flag, item)
         else:
             due = (
-                "a path, paths, or a collected frame with __arrow_c_stream__" if flag == "input" else "text or a number"
+                "a path, paths, or a collected frame with __arrow_c_stream__"
+                if flag == "input"
+                else "text or a number"
             )
             raise TypeError(f"{flag} must be {due}, not {type(value).__name__}")
 

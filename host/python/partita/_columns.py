@@ -18,6 +18,14 @@ def only_columns(frame: Any) -> Any:
     levels = [
         level
         for level, name in enumerate(index.names)
-        if (index.get_level_values(level).dtype.kind not in "iu" if name is None else name not in frame.columns)
+        if (
+            index.get_level_values(level).dtype.kind not in "iu"
+            if name is None
+            else name not in frame.columns
+        )
     ]
-    return only_columns(frame.reset_index(levels).reset_index(drop=True)) if levels else frame.reset_index(drop=True)
+    return (
+        only_columns(frame.reset_index(levels).reset_index(drop=True))
+        if levels
+        else frame.reset_index(drop=True)
+    )

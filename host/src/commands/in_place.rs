@@ -36,7 +36,7 @@ pub struct ChangeArgs {
     /// Look for plugins in this folder first. Repeatable
     #[arg(long, value_name = "DIR")]
     plugins: Vec<PathBuf>,
-    /// Set any key of [output], as in `output.sync=false`. Repeatable
+    /// Set any key of `[output]`, as in `output.sync=false`. Repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     #[command(flatten)]

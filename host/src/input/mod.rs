@@ -6,7 +6,7 @@
 //! Offsets count a file's *text*: its bytes once decompressed and decoded, without the byte-order
 //! mark. Split `k` of a file owns the records that start in `k * split_size..(k + 1) * split_size`.
 //!
-//! How a file's bytes become records is up to its [`format`].
+//! How a file's bytes become records is up to its [`mod@format`].
 
 mod block;
 mod buffer;

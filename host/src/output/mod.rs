@@ -1,6 +1,6 @@
 //! Turns records into the files of a result, in a local folder.
 //!
-//! Workers encode records into [`Chunk`]s, in the job's [`format`], and append those to the [`Part`]s of
+//! Workers encode records into [`Chunk`]s, in the job's [`mod@format`], and append those to the [`Part`]s of
 //! a [`Folder`]. [`Folder::seal`] gives the files their last form, and describes them for the commit.
 //! The bytes of each file depend on its records alone, never on which thread wrote them.
 

@@ -13,7 +13,7 @@ use crate::{Arena, Array, DataType, Physical, TextForm};
 pub struct Batch {
     /// The type of each column.
     pub types: Arc<[DataType]>,
-    /// The values of each column, in its [`arrow_type`](crate::arrow_type).
+    /// The values of each column, in its [`arrow_type`](crate::arrow_type()).
     pub arrays: Vec<ArrayRef>,
     /// How many rows it has.
     pub rows: usize,

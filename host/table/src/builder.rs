@@ -13,7 +13,7 @@ use arrow_schema::{ArrowError, DataType as Arrow};
 
 use crate::{DataType, Field, arrow_type, packed};
 
-/// Gathers the values of one column, in its [`arrow_type`].
+/// Gathers the values of one column, in its [`arrow_type()`].
 pub struct ArrayBuilder {
     arrow: Arrow,
     nulls: NullBufferBuilder,

@@ -16,7 +16,7 @@ pub enum Encoding {
     Text,
     /// Text that its source calls a string. It is not null even if it is empty, and in a column of JSON it has no quotes.
     String,
-    /// The value as an array of its column's type has it. A nested one is [packed](crate::packed).
+    /// The value as an array of its column's type has it. A nested one is [packed].
     Binary,
     /// Nothing, since the record has too few fields.
     Missing,

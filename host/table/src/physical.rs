@@ -34,7 +34,7 @@ pub enum Values {
 }
 
 impl Physical {
-    /// The buffers of an array of one of the [`arrow_type`](crate::arrow_type)s.
+    /// The buffers of an array of one of the [`arrow_type`](crate::arrow_type())s.
     pub fn of(array: &dyn Array) -> Self {
         let list =
             |offsets: &OffsetBuffer<i32>, elements| Values::List(offsets.clone(), Self::of(elements).into());

@@ -1,7 +1,7 @@
 //! A *stripe* is some packed rows, column by column. Rows that keep their order travel so from a frame to the Parquet encoder.
 //!
 //! It starts with the number of its rows. Each column then has a width, a length in bytes, and its fields. With the width 0 those
-//! are [packed](crate::packed). With any other, none is null, and they are just the bytes of binary values.
+//! are [packed]. With any other, none is null, and they are just the bytes of binary values.
 
 use std::ops::Range;
 

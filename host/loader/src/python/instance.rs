@@ -62,7 +62,8 @@ impl PythonInstance {
         reducers: u32,
         binder: &Binder,
     ) -> Result<(Self, Declaration)> {
-        let (mut this, input) = (Self { module, component: component.clone(), reducers, infers_columns: false }, binder.input());
+        let (mut this, input) =
+            (Self { module, component: component.clone(), reducers, infers_columns: false }, binder.input());
         let (mark, _): (Mark, _) =
             this.ask("declare", input.columns.len(), &[]).map_err(|failure| this.setup_error(failure, ""))?;
         match (component.role(), &mark.columns) {
@@ -143,7 +144,11 @@ impl PythonInstance {
     }
 
     /// Has it process a batch, and give what it makes the types of the columns that are `due`.
-    fn exchange(&self, batch: &RecordBatch, due: &[(String, DataType)]) -> Result<(Reply, RecordBatch), Failure> {
+    fn exchange(
+        &self,
+        batch: &RecordBatch,
+        due: &[(String, DataType)],
+    ) -> Result<(Reply, RecordBatch), Failure> {
         let fields = due.iter().map(|(name, own)| Field::new(name, foreign::usual_type(own), true));
         let due = RecordBatch::new_empty(Schema::new(Vec::from_iter(fields)).into());
         let streams = encode(&due, Vec::new()).and_then(|bytes| encode(batch, bytes));
@@ -164,7 +169,10 @@ impl PythonInstance {
         // A partition is never a float. Nor may whole numbers become floats only because pandas takes no values for those.
         let is_due = |(name, own): &&(String, DataType)| match self.component.role() {
             Role::Partitioner => false,
-            _ => !(self.infers_columns && matches!(own, DataType::Float(_))) || batch.column_by_name(name).is_some(),
+            _ => {
+                !(self.infers_columns && matches!(own, DataType::Float(_)))
+                    || batch.column_by_name(name).is_some()
+            }
         };
         let due = Vec::from_iter(writes.iter().filter(is_due).cloned());
         let (Reply { rejected, has_sources, is_empty }, mut rows) = self.exchange(batch, &due)?;
@@ -182,7 +190,8 @@ impl PythonInstance {
         if names.len() != due.len() || !due.iter().all(|name| names.contains(name)) {
             return Err(format!("it gave the columns {names:?}, where {due:?} are due").into());
         }
-        let column = |(name, declared): &(String, _)| self.in_usual_type(&rows[name.as_str()], name, declared);
+        let column =
+            |(name, declared): &(String, _)| self.in_usual_type(&rows[name.as_str()], name, declared);
         Ok(Given {
             columns: writes.iter().map(column).collect::<Result<_, _>>()?,
             sources,
@@ -195,9 +204,12 @@ impl PythonInstance {
         let own = foreign::data_type_of(array.data_type())
             .ok_or_else(|| format!("it gave {}, which is no column's type", array.data_type()))?;
         if self.infers_columns && own.widen(declared).is_none() {
-            return Err(format!("it gave {own} for {name:?}, but {declared} for a batch of no rows: {STATE_COLUMNS}"));
+            return Err(format!(
+                "it gave {own} for {name:?}, but {declared} for a batch of no rows: {STATE_COLUMNS}"
+            ));
         }
-        foreign::convert(array, &foreign::usual_type(&own)).map_err(|cause| format!("it gave a malformed array ({cause})"))
+        foreign::convert(array, &foreign::usual_type(&own))
+            .map_err(|cause| format!("it gave a malformed array ({cause})"))
     }
 }
 
@@ -221,4 +233,3 @@ fn has_unknown_part(data_type: &DataType) -> bool {
         other => *other == DataType::Null,
     }
 }
-

@@ -61,8 +61,7 @@ impl Module {
     }
 
     fn load_into(&self, mut interpreter: Interpreter) -> Result<(PluginInfo, Interpreter), Failure> {
-        let head =
-            json!({ "request": "load", "name": self.name, "path": self.path.to_string_lossy() });
+        let head = json!({ "request": "load", "name": self.name, "path": self.path.to_string_lossy() });
         Ok((interpreter.ask(&head, &self.source)?.0, interpreter))
     }
 

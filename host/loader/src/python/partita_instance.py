@@ -40,7 +40,9 @@ def is_class(target: object) -> bool:
 
 def parameters(target: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
-        return list(inspect.signature(target, follow_wrapped=not isinstance(target, partial)).parameters.values())
+        return list(
+            inspect.signature(target, follow_wrapped=not isinstance(target, partial)).parameters.values()
+        )
     except ValueError:
         return [inspect.Parameter("arrays", inspect.Parameter.VAR_POSITIONAL)]
 
@@ -105,7 +107,8 @@ class Instance:
         if self.role == "mapper":
             return self.map(batch)
         values = as_array(
-            self.call(batch, reducers) if self.role == "partitioner" else self.call(*batch.columns), self.due.get("")
+            self.call(batch, reducers) if self.role == "partitioner" else self.call(*batch.columns),
+            self.due.get(""),
         )
         if len(values) != len(batch):
             raise Fault(f"it gave {len(values)} values for {len(batch)} rows")
@@ -139,7 +142,9 @@ class Instance:
                 continue
             alone = as_batch(self.call(batch.slice(row, 1)), self.due)[name].to_pylist()
             if alone != [rows[name][row].as_py()] and alone in ([], [batch[name][row].as_py()]):
-                raise Fault("it gave its rows in another order than it got them, so they would join the wrong columns")
+                raise Fault(
+                    "it gave its rows in another order than it got them, so they would join the wrong columns"
+                )
 
     def trace(self, batch: pa.RecordBatch, rows: pa.RecordBatch) -> pa.Array:
         """Finds the sources of a mapper's `rows`: by a column that it passes on, or else row by row."""
@@ -198,5 +203,3 @@ class Instance:
             first, second = rows[: len(rows) // 2], rows[len(rows) // 2 :]
             rows = first if raises(first) else second
         return rows[0] if rows and raises(rows) else -1
-
-

@@ -44,7 +44,9 @@ def inferred(values: Any) -> pa.Array:
         kind = values.dtype
         if kind.kind in "iuf" and kind.isnative:
             # `pa.array` would import pandas, which takes longer than many jobs do.
-            return pa.Array.from_buffers(pa.from_numpy_dtype(kind), len(values), [None, pa.py_buffer(values.ravel())])
+            return pa.Array.from_buffers(
+                pa.from_numpy_dtype(kind), len(values), [None, pa.py_buffer(values.ravel())]
+            )
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         values = pa.chunked_array(values) if hasattr(values, "__arrow_c_stream__") else pa.array(values)
     if getattr(values.type, "extension_name", "") == "pandas.period":

@@ -9,7 +9,7 @@ use crate::Entry;
 
 /// Makes this `cdylib` a plugin of the given [`Entry`] values. Use it once.
 ///
-/// The plugin's version and description come from `Cargo.toml`. Its [`log`](crate::log) lines go to
+/// The plugin's version and description come from `Cargo.toml`. Its [`log`] lines go to
 /// the host, and its panics become the job's error.
 #[macro_export]
 macro_rules! export {

@@ -1,4 +1,4 @@
-//! Gives a column in another [notation](partita_table::notation) a twin in the standard notation. Whatever needs its values reads
+//! Gives a column in another [notation] a twin in the standard notation. Whatever needs its values reads
 //! the twin, and whatever needs its text reads the column itself.
 
 use partita_sdk::{Column, Datum, Error, row};

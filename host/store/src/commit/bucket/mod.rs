@@ -1,5 +1,5 @@
 //! Commits to an object store, which has no rename. The result is built in a local folder, and goes up as uploads that no
-//! reader can see. A [journal](journal) then lists what is left to do, so that the next run can finish a commit that was cut off.
+//! reader can see. A [journal] then lists what is left to do, so that the next run can finish a commit that was cut off.
 
 mod journal;
 mod lease;
