@@ -120,6 +120,18 @@ impl TableLayout {
             if !lent.is_empty() {
                 input.mapper.set_option("columns", [own, lent].concat());
             }
+            // As `--by` would have them, the folders' columns are selected too.
+            if let Some(mut selected) = input.mapper.option("select").and_then(toml::Value::as_array).cloned()
+            {
+                let names = folded(&Vec::from_iter(
+                    selected.iter().filter_map(|name| Some(name.as_str()?.to_owned())),
+                ));
+                let is_missing = |folder: &&String| !names.contains(&folded(std::slice::from_ref(folder))[0]);
+                selected.extend(
+                    job.output.partition_by.iter().filter(is_missing).map(|folder| folder.as_str().into()),
+                );
+                input.mapper.set_option("select", selected);
+            }
         }
         let (place, shown) = (job.output.place.clone(), text::path(&job.output.path));
         let option = |(name, value): (&String, &String)| {

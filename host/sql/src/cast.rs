@@ -94,6 +94,9 @@ impl Target {
     pub fn refusal(&self, value: &Value) -> Error {
         let is_text = value.text().is_some();
         Error::reject(match self {
+            Self::Number if value.text().and_then(time::parse_date).is_some() => {
+                format!("{value} is not a number; for arithmetic on a date in text, cast it, as in day::DATE")
+            }
             Self::Number if let Some(text) = value.text() => Written::complaint(text),
             Self::Timestamp | Self::Exactly(DataType::Date | DataType::Timestamp(..)) if is_text => {
                 format!(

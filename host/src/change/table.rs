@@ -85,7 +85,7 @@ impl StoredTable {
             OutputFormat::Parquet => Format::Parquet,
             OutputFormat::Arrow => Format::Arrow,
             OutputFormat::Jsonl => Format::Jsonl,
-            _ => Format::Csv,
+            OutputFormat::Csv | OutputFormat::Text | OutputFormat::Rows => Format::Csv,
         };
         let mut input = Input { header_is_explicit: false, ..Input::of_own_files(names, own_format) };
         input.paths.iter_mut().for_each(|entry| entry.folder = root.into());

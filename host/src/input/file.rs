@@ -148,7 +148,12 @@ impl InputFile {
             }
             None => Ok(()),
         };
-        measured.map_err(|cause| file.unreadable(cause, None))?;
+        measured.map_err(|cause| match (cause.kind(), table.version) {
+            (io::ErrorKind::NotFound, Some(_)) => {
+                file.unreadable(cause, None).help("a vacuum may have removed this version's files")
+            }
+            _ => file.unreadable(cause, None),
+        })?;
         Ok(file)
     }
 

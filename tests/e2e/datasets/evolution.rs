@@ -126,3 +126,14 @@ fn a_decimal_gets_more_places_and_stays_exact() {
     send(&sandbox, "v\n1.555\n", "--append").succeeds();
     assert_eq!(types(&sandbox, "out"), "decimal(6,3)");
 }
+
+#[test]
+fn a_later_selection_keeps_the_columns_of_the_folders() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "id,day,k,v\n1,2023-05-01,a,x\n");
+    sandbox
+        .partita(&["split", "in.csv", "--select", "id", "--by", "year(day) AS year,k", "-o", "out"])
+        .succeeds();
+    send(&sandbox, "id,day,k,v\n2,2024-05-01,b,y\n", "--select id,K --append").succeeds();
+    assert_eq!(rows(&sandbox, "out"), "id,year,k\n1,2023,a\n2,2024,b\n");
+}

@@ -1,6 +1,7 @@
 //! A mistake in an expression is an error of the job, which shows where it is.
 
 use super::{ORDERS, reducing};
+use crate::support::Sandbox;
 use crate::support::Trial;
 
 #[track_caller]
@@ -74,4 +75,13 @@ fn reducers_refuse_what_they_cannot_do() {
             .is_refused()
             .says(words);
     }
+}
+
+#[test]
+fn arithmetic_on_a_date_in_text_is_told_its_cast() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "due\n2025-07-11\n");
+    let words = |column| ["split", "in.csv", "--select", column, "-o", "-"];
+    sandbox.fails_cleanly(&words("due + 30 AS late"), 1).says("::DATE");
+    sandbox.partita(&words("due::DATE + 30 AS late")).succeeds().prints("2025-08-10");
 }

@@ -1,6 +1,6 @@
 //! Puts a finished result where the job says: all of it, or none.
 //!
-//! The engine writes files into a local folder, and knows nothing of where they end up. A [`Committer`]
+//! The engine writes files into a local folder, wherever they are to end up. A [`Committer`]
 //! provides that folder and then publishes what is in it. There is one for each kind of destination.
 
 mod bucket;

@@ -111,7 +111,7 @@ impl Header {
             ENDINGS_HINT
         } else {
             "If that is not the header, drop the lines above it with --skip-lines or input.skip_lines; if it is \
-             not divided rightly, pass --delimiter, or set `delimiter`"
+             not divided rightly, pass --delimiter, or set `delimiter`; if the column has another name there, pass --rename"
         };
         Error::new(format_args!("the header has {}. {hint}", self.lack_of(column)))
     }

@@ -82,9 +82,10 @@ pub fn compile_call(
         "string_agg" => {
             (Accumulator::Join(separator(arguments.get(1), scope)?), Wanted::Of(Type::Text), Outcome::Total)
         }
-        _ => {
+        "median" | "quantile_cont" => {
             (Accumulator::Count, Wanted::Of(Type::Number), Outcome::Quantile(share(arguments.get(1), scope)?))
         }
+        _ => unreachable!("`{name}` is listed as an aggregate"),
     };
     let argument = arguments.first().map(|argument| compile(argument, wanted, scope)).transpose()?;
     let filter =
