@@ -7,10 +7,10 @@ mod model;
 use std::num::NonZeroU8;
 
 use arbitrary::Arbitrary;
-use model::{Csv, Fault, Record};
+use model::{CsvDialect, Fault, ModelRecord};
 use partita::fuzzing::Result;
-use partita::fuzzing::{SplitQueue, Plan, Reader};
 use partita::fuzzing::{Format, Job, Overrides};
+use partita::fuzzing::{Plan, Reader, SplitQueue};
 use tempfile::TempDir;
 
 #[derive(Debug, Arbitrary)]
@@ -25,7 +25,7 @@ struct Case<'a> {
     text: &'a [u8],
 }
 
-fn read(plan: &Plan, case: &Case) -> Result<Vec<Record>> {
+fn read(plan: &Plan, case: &Case) -> Result<Vec<ModelRecord>> {
     let feed = SplitQueue::all(plan);
     let mut reader = Reader::new(&feed, case.buffer_bytes.into(), case.stream_bytes.into());
     let (mut offsets, mut texts) = (Vec::new(), Vec::new());
@@ -41,12 +41,14 @@ fn read(plan: &Plan, case: &Case) -> Result<Vec<Record>> {
     }
     let lines = plan.lines_at(0, &offsets)?;
     let records = offsets.into_iter().zip(lines).zip(texts);
-    Ok(records.map(|((offset, line), text)| Record { offset, line, text }).collect())
+    Ok(records.map(|((offset, line), text)| ModelRecord { offset, line, text }).collect())
 }
 
 libfuzzer_sys::fuzz_target!(|case: Case| {
     // Such a line names the delimiter, and is no record.
-    if partita_csv::sniff::named_delimiter(case.text.split(|byte| b"\r\n".contains(byte)).next().unwrap()).is_some() {
+    if partita_csv::sniff::named_delimiter(case.text.split(|byte| b"\r\n".contains(byte)).next().unwrap())
+        .is_some()
+    {
         return;
     }
     let folder = TempDir::new().unwrap();
@@ -61,7 +63,7 @@ libfuzzer_sys::fuzz_target!(|case: Case| {
     input.split_size = case.split_size.get().into();
     input.max_record_size = case.longest.get().into();
 
-    let csv = case.csv.then_some(Csv { delimiters: b",;\t|", escape: input.escape });
+    let csv = case.csv.then_some(CsvDialect { delimiters: b",;\t|", escape: input.escape });
     let expected = model::records(case.text, csv, input.skip_lines, case.longest.get().into());
     let found = read(&Plan::new(&job).unwrap(), &case);
     let start = match expected {
