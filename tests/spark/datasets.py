@@ -159,10 +159,11 @@ def shifted(batch, reducers, *, shift: pathlib.Path):
 def upper(names):
     return pc.utf8_upper(names)
 """
-    harness.write("mine.py", plugin)
+    # Both runs must report the same path for it.
+    (harness.twins[0].parent / "mine.py").write_text(plugin)
     job = """
         reducers = 3
-        plugins = ["."]
+        plugins = [".."]
         input = { paths = "in.csv", split_size = "100KiB" }
         mapper.with.columns = ["mine.upper(name) AS name"]
         partitioner = { use = "mine.shifted", with.shift = "shift.txt" }
