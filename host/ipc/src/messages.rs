@@ -30,8 +30,12 @@ pub fn trailing_bytes() -> Error {
     Error::Refused("other bytes follow the end of its stream".into())
 }
 
-pub fn body_len(message: &Message) -> Result<u64> {
-    u64::try_from(message.header()?.bodyLength()).map_err(|_| cut_short())
+/// How many bytes a description has, by the four that state it.
+pub fn description_len(stated: &[u8]) -> Result<u64> {
+    match u64::from(u32::from_le_bytes(stated.try_into().unwrap_or_default())) {
+        len @ ..=MAX_FOOTER_SIZE => Ok(len),
+        len => Err(damaged(format_args!("a description claims {len} bytes"))),
+    }
 }
 
 pub fn cut_short() -> Error {
@@ -41,6 +45,10 @@ pub fn cut_short() -> Error {
 impl Message {
     pub fn header(&self) -> Result<arrow_ipc::Message<'_>> {
         arrow_ipc::root_as_message(&self.0).map_err(damaged)
+    }
+
+    pub fn body_len(&self) -> Result<u64> {
+        u64::try_from(self.header()?.bodyLength()).map_err(|_| cut_short())
     }
 }
 
@@ -53,10 +61,7 @@ impl Source<'_> {
     }
 
     fn read_description(self, start: u64, len: &[u8]) -> Result<Vec<u8>> {
-        match u64::from(u32::from_le_bytes(len.try_into().unwrap_or_default())) {
-            len @ ..=MAX_FOOTER_SIZE => Ok(self.read(start..start + len)?.to_vec()),
-            len => Err(damaged(format_args!("a description claims {len} bytes"))),
-        }
+        Ok(self.read(start..start + description_len(len)?)?.to_vec())
     }
 
     /// The message that starts here, unless the stream ends.
@@ -70,8 +75,10 @@ impl Source<'_> {
             return Ok(None);
         }
         let start = start + 8 + message.0.len() as u64;
-        let end = Some(start + body_len(&message)?);
-        message.1 = start..end.filter(|end| *end <= self.len).ok_or_else(cut_short)?;
+        message.1 = start..start + message.body_len()?;
+        if message.1.end > self.len {
+            return Err(cut_short());
+        }
         Ok(Some(message))
     }
 

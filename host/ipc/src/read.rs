@@ -21,7 +21,7 @@ const SLICE_BYTES: usize = 2 << 20;
 /// The starts of the messages that make the dictionaries of a record batch.
 type DictionaryStarts = Arc<[u64]>;
 
-type Dictionaries = HashMap<i64, ArrayRef>;
+pub type Dictionaries = HashMap<i64, ArrayRef>;
 
 /// An open file or stream, or a part of a pipe's. Any number of threads may read its record batches at once.
 pub struct Reader {

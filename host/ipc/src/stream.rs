@@ -1,16 +1,14 @@
 //! Reads a stream from its start, with no seeking, as a pipe needs.
 
-use std::collections::HashMap;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
 use arrow_buffer::Buffer;
 use arrow_schema::SchemaRef;
-use partita_parquet::{Error, MAX_FOOTER_SIZE, Result, RowGroupSpan, catching};
+use partita_parquet::{Error, Result, RowGroupSpan, catching};
 
-use crate::messages::{Message, body_len, cut_short, damaged, schema_of, trailing_bytes};
-use crate::read::{Encoded, Reader, add_dictionary, check_size, span_after};
+use crate::messages::{Message, cut_short, damaged, description_len, schema_of, trailing_bytes};
+use crate::read::{Dictionaries, Encoded, Reader, add_dictionary, check_size, span_after};
 
 /// Whether some first bytes are those of a stream, and not of a file.
 pub fn is_stream(head: &[u8]) -> bool {
@@ -21,7 +19,7 @@ pub fn is_stream(head: &[u8]) -> bool {
 pub struct Stream<R> {
     bytes: R,
     schema: SchemaRef,
-    dictionaries: Arc<HashMap<i64, ArrayRef>>,
+    dictionaries: Arc<Dictionaries>,
     /// The latest record batch.
     last: Option<RowGroupSpan>,
     has_ended: bool,
@@ -38,19 +36,15 @@ fn fill(bytes: &mut impl Read, len: u64) -> Result<Vec<u8>> {
 /// The next message and its body, unless the stream ends. The message's range counts from its own start.
 fn next_message(bytes: &mut impl Read) -> Result<Option<(Message, Buffer)>> {
     let prefix = fill(bytes, 8)?;
-    let len = match prefix.split_first_chunk() {
-        Some((&crate::CONTINUATION, len)) => {
-            u64::from(u32::from_le_bytes(len.try_into().unwrap_or_default()))
-        }
-        _ => return Err(damaged("a message is missing")),
-    };
-    let description = match len {
-        0 => return Ok(None),
-        1..=MAX_FOOTER_SIZE => fill(bytes, len)?,
-        _ => return Err(damaged(format_args!("a description claims {len} bytes"))),
-    };
-    let mut message = Message(description, 0..0);
-    let body = body_len(&message)?;
+    if prefix[..4] != crate::CONTINUATION {
+        return Err(damaged("a message is missing"));
+    }
+    let len = description_len(&prefix[4..])?;
+    if len == 0 {
+        return Ok(None);
+    }
+    let mut message = Message(fill(bytes, len)?, 0..0);
+    let body = message.body_len()?;
     check_size(body)?;
     message.1 = 8 + len..8 + len + body;
     Ok(Some((message, fill(bytes, body)?.into())))

@@ -1,6 +1,6 @@
 //! What a result remembers of how its rows were placed, so that a later run places its own alike.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use partita_runtime::error::{Error, Place, Result};
 use partita_runtime::text;
@@ -60,6 +60,13 @@ pub fn copies_rows(job: &Job) -> bool {
 
 fn folded(names: &[String]) -> Vec<String> {
     names.iter().map(|name| name.trim().to_lowercase()).collect()
+}
+
+/// The columns of `folders` that a list of `selected` columns lacks, and so must be given.
+pub fn unselected_folders(selected: &[String], folders: &[String]) -> Vec<String> {
+    let mut known = BTreeSet::from_iter(folded(selected));
+    let unselected = folders.iter().zip(folded(folders)).filter(|(_, name)| known.insert(name.clone()));
+    unselected.map(|(folder, _)| folder.clone()).collect()
 }
 
 /// The folded name of the column that an entry of `columns` computes.
@@ -123,13 +130,10 @@ impl TableLayout {
             // As `--by` would have them, the folders' columns are selected too.
             if let Some(mut selected) = input.mapper.option("select").and_then(toml::Value::as_array).cloned()
             {
-                let names = folded(&Vec::from_iter(
-                    selected.iter().filter_map(|name| Some(name.as_str()?.to_owned())),
-                ));
-                let is_missing = |folder: &&String| !names.contains(&folded(std::slice::from_ref(folder))[0]);
-                selected.extend(
-                    job.output.partition_by.iter().filter(is_missing).map(|folder| folder.as_str().into()),
-                );
+                let names =
+                    Vec::from_iter(selected.iter().filter_map(|name| Some(name.as_str()?.to_owned())));
+                selected
+                    .extend(unselected_folders(&names, &job.output.partition_by).into_iter().map(Into::into));
                 input.mapper.set_option("select", selected);
             }
         }

@@ -26,7 +26,7 @@ use std::path::Path;
 pub use flags::FlagJob;
 pub use format::Format;
 pub use keys::ALL_KEYS;
-pub use layout::{TableLayout, copies_rows};
+pub use layout::{TableLayout, copies_rows, unselected_folders};
 pub use location::locate;
 pub use model::{ComponentUse, Input, InputPath, Job, JobOption, Reducers};
 pub use output::{Codec, Compression, Header, Output, OutputFormat, Roll, StoredColumn, Write};

@@ -58,10 +58,13 @@ def name_of(target: Callable[..., Any], role: str) -> str:
     while isinstance(target, partial):
         target = target.func
     name: str = getattr(target, "__name__", type(target).__name__)
-    if code := None if name.isidentifier() else getattr(target, "__code__", None):
-        constants = [own for own in code.co_consts if isinstance(own, str | int | float)]
-        return f"{role}_{zlib.crc32(repr((code.co_names, constants)).encode()):08x}"
-    return name if name.isidentifier() else role
+    if name.isidentifier():
+        return name
+    code = getattr(target, "__code__", None)
+    if code is None:
+        return role
+    constants = [own for own in code.co_consts if isinstance(own, str | int | float)]
+    return f"{role}_{zlib.crc32(repr((code.co_names, constants)).encode()):08x}"
 
 
 def pickled(target: object, name: str) -> bytes:

@@ -1,6 +1,6 @@
 //! The flags of `partita split`, each of which sets a key of a job.
 
-use partita_job::{FlagJob, Overrides, Reducers};
+use partita_job::{FlagJob, Overrides, Reducers, unselected_folders};
 use partita_runtime::console;
 use partita_runtime::error::{Error, Result};
 use partita_runtime::supervisor::{Options, supervise};
@@ -120,14 +120,8 @@ impl Args {
             (self.column.clone(), (!self.column.is_empty()).then_some("--column"));
         for (key, flag, lists) in lists.into_iter().filter(|(.., lists)| !lists.is_empty()) {
             let (mut entries, computed) = column_entries(lists);
-            let folders = if flag == "--select" { column_entries(&self.by).0 } else { Vec::new() };
-            for folder in folders {
-                entries.extend(
-                    entries
-                        .iter()
-                        .all(|entry| entry.to_lowercase() != folder.to_lowercase())
-                        .then_some(folder),
-                );
+            if flag == "--select" {
+                entries.extend(unselected_folders(&entries, &column_entries(&self.by).0));
             }
             job.set(key, entries, flag, &lists.join(","))?;
             for expression in computed {

@@ -83,15 +83,18 @@ impl Components {
         let reducer = shared.bind(&job, &job.reducer, Role::Reducer)?;
 
         let reducers = match job.reducers {
-            Reducers::Count(count) => count,
-            Reducers::AutoOrOne if partitions_of(&partitioner).unwrap_or(0) == 0 => 1,
-            Reducers::Auto | Reducers::AutoOrOne => {
-                declared_count(&partitioner).map_err(|error| match error.place {
-                    Some(_) => error,
-                    None => error.at(&job.reducers_place),
-                })?
+            Reducers::Count(count) => Ok(count),
+            Reducers::Auto => {
+                partitions_of(&partitioner).and_then(|count| checked_count(&partitioner, count))
+            }
+            Reducers::AutoOrOne => {
+                checked_count(&partitioner, partitions_of(&partitioner).unwrap_or(0).max(1))
             }
         };
+        let reducers = reducers.map_err(|error| match error.place {
+            Some(_) => error,
+            None => error.at(&job.reducers_place),
+        })?;
         let mut traits = Vec::new();
         for ((input, table), mapper) in (0..).zip(&job.inputs).zip(&mappers) {
             let declaration = mapper.create(&mapper_trial(&job, input, reducers))?.declare()?;
@@ -355,9 +358,9 @@ fn partitions_of(partitioner: &Component) -> Result<u32> {
     }
 }
 
-/// The reducer count for `reducers = "auto"`: as many partitions as the partitioner says it fills.
-fn declared_count(partitioner: &Component) -> Result<u32> {
-    match partitions_of(partitioner)? {
+/// The reducer count for `reducers = "auto"`: the partitions that a partitioner has `declared`, within the limits.
+fn checked_count(partitioner: &Component, declared: u32) -> Result<u32> {
+    match declared {
         0 => Err(Error::usage(format!("{partitioner} does not declare how many partitions it fills"))
             .help("give `reducers` a number instead of \"auto\"")),
         count if count > MAX_REDUCERS => {

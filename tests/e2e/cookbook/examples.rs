@@ -24,11 +24,6 @@ fn lines(file: &str, numbers: &[usize]) -> String {
     numbers.iter().map(|number| text.split_inclusive('\n').nth(number - 1).unwrap()).collect()
 }
 
-#[track_caller]
-fn assert_only_part(parts: Vec<String>, expected: &str) {
-    assert_eq!(parts, [expected]);
-}
-
 #[test]
 fn the_cookbook_quotes_its_jobs_as_they_are() {
     let cookbook = fs::read_to_string(repository("docs/cookbook.md")).unwrap();
@@ -46,9 +41,13 @@ fn dataset() {
     let sandbox = run("dataset");
     assert_eq!(sandbox.names("out/dataset/city=Oslo"), ["part-r-00000-00000.parquet"]);
     let shown = sandbox.partita(&["head", "out/dataset", "-n", "2"]).succeeds().stdout;
-    assert!(
-        shown.lines().nth(3).unwrap().starts_with("1006    03/03/2024  P2       4         98.0"),
-        "{shown}"
+    assert_eq!(
+        shown,
+        "order   date        product  quantity  total   note           city\n\
+         string  string      string   int64     double  string         string\n\
+         ------  ----------  -------  --------  ------  -------------  ------\n\
+         1006    03/03/2024  P2       4         98.0    null           Oslo\n\
+         1003    02/03/2024  P1       1         39.9    gift\\nwrap it  Oslo\n"
     );
 }
 
@@ -68,10 +67,12 @@ fn split_csv() {
 
 #[test]
 fn sales() {
-    assert_only_part(
+    assert_eq!(
         parts("sales"),
-        "city\ttotal_count\ttotal_sum\ttotal_mean\nOslo\t3\t162.40\t54.13333333\nSan José\t1\t12.75\t12.75\n\
-         Zürich\t2\t228.80\t114.40\n",
+        [
+            "city\ttotal_count\ttotal_sum\ttotal_mean\nOslo\t3\t162.40\t54.13333333\nSan José\t1\t12.75\t12.75\n\
+         Zürich\t2\t228.80\t114.40\n"
+        ],
     );
 }
 
@@ -83,9 +84,9 @@ fn route_phones() {
 
 #[test]
 fn user_events() {
-    assert_only_part(
+    assert_eq!(
         parts("user-events"),
-        "u02\t2024-02-29T18:20:00Z\tGET\t/teapots\n\
+        ["u02\t2024-02-29T18:20:00Z\tGET\t/teapots\n\
          u02\t2024-03-01T09:30:00Z\tGET\t/\n\
          u02\t2024-03-01T09:45:10Z\tGET\t/kettles\n\
          u17\t2024-03-01T09:14:05Z\tGET\t/\n\
@@ -94,16 +95,51 @@ fn user_events() {
          u17\t2024-03-02T08:01:12Z\tGET\t/cart\n\
          u17\t2024-03-02T08:02:47Z\tPOST\t/checkout\n\
          u40\t2024-03-01T23:59:59Z\tGET\t/kettles?page=2\n\
-         u40\t2024-03-02T00:00:31Z\tPOST\t/cart\n",
+         u40\t2024-03-02T00:00:31Z\tPOST\t/cart\n"],
+    );
+}
+
+#[test]
+fn sessions() {
+    assert_eq!(
+        parts("sessions").concat(),
+        "user,time,url,pause,session\n\
+         u02,2024-02-29T18:20:00Z,/teapots,,1\n\
+         u02,2024-03-01T09:30:00Z,/,54600,2\n\
+         u02,2024-03-01T09:45:10Z,/kettles,910,2\n\
+         u17,2024-03-01T09:14:05Z,/,,1\n\
+         u17,2024-03-01T09:14:40Z,/kettles,35,1\n\
+         u17,2024-03-01T09:15:02Z,/cart,22,1\n\
+         u17,2024-03-02T08:01:12Z,/cart,81970,2\n\
+         u17,2024-03-02T08:02:47Z,/checkout,95,2\n\
+         u40,2024-03-01T23:59:59Z,/kettles?page=2,,1\n\
+         u40,2024-03-02T00:00:31Z,/cart,32,1\n"
+    );
+}
+
+#[test]
+fn inverted_index() {
+    assert_eq!(
+        parts("inverted-index").concat(),
+        "word,times,files\n\
+         boil,1,kettle.txt\n\
+         fill,2,kettle.txt teapot.txt\n\
+         it,1,teapot.txt\n\
+         kettle,1,kettle.txt\n\
+         teapot,1,teapot.txt\n\
+         the,3,kettle.txt teapot.txt\n\
+         then,1,teapot.txt\n\
+         warm,1,teapot.txt\n\
+         water,1,kettle.txt\n"
     );
 }
 
 #[test]
 fn join() {
-    assert_only_part(
+    assert_eq!(
         parts("join"),
-        "P1\t1002\t2024-03-01\tkettle\nP1\t1003\t2024-03-02\tkettle\nP2\t1001\t2024-03-01\tteapot\n\
-         P2\t1006\t2024-03-03\tteapot\nP3\t1005\t2024-03-03\tmirror\nP7\t1004\t2024-03-02\tunknown\n",
+        ["P1\t1002\t2024-03-01\tkettle\nP1\t1003\t2024-03-02\tkettle\nP2\t1001\t2024-03-01\tteapot\n\
+         P2\t1006\t2024-03-03\tteapot\nP3\t1005\t2024-03-03\tmirror\nP7\t1004\t2024-03-02\tunknown\n"],
     );
 }
 

@@ -75,12 +75,15 @@ impl PythonInstance {
                 binder.grant(Request::ReadNamed(name.as_bytes(), wanted.as_ref().map(String::as_bytes)));
             }),
         }
-        let writes = match (mark.returns, binder.empty_batch()) {
-            (None, Some(empty)) if component.role() == Role::Mapper && !input.is_provisional => {
+        let writes = match mark.returns {
+            None if component.role() == Role::Mapper
+                && !input.is_provisional
+                && let Some(empty) = binder.empty_batch() =>
+            {
                 this.infers_columns = true;
                 this.columns_made_of(&empty)?
             }
-            (stated, _) => stated.unwrap_or_default(),
+            stated => stated.unwrap_or_default(),
         };
         for (name, type_name) in writes {
             binder.grant(Request::Write(name.as_bytes(), type_name.as_bytes()));
@@ -91,7 +94,7 @@ impl PythonInstance {
 
     /// The names and the types of the columns that a mapper makes of an `empty` batch.
     fn columns_made_of(&self, empty: &RecordBatch) -> Result<Vec<(String, String)>> {
-        let made = self
+        let (reply, made) = self
             .exchange(empty, &[])
             .map_err(|failure| self.setup_error(failure, " on a batch of no rows").help(STATE_COLUMNS))?;
         let is_passed_on =
@@ -107,13 +110,8 @@ impl PythonInstance {
             ))
             .help(STATE_COLUMNS)),
         };
-        made.1
-            .schema()
-            .fields()
-            .iter()
-            .take(made.1.num_columns() - usize::from(made.0.has_sources))
-            .map(column)
-            .collect()
+        let columns = made.num_columns() - usize::from(reply.has_sources);
+        made.schema().fields().iter().take(columns).map(column).collect()
     }
 
     fn setup_error(&self, failure: Failure, when: &str) -> Error {

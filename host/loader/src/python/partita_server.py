@@ -66,7 +66,8 @@ class Plugin:
         if head["request"] == "declare":
             return instance.declare(head["arguments"]), b""
         streams = pa.BufferReader(body)
-        due, batch = (next(iter([*pa.ipc.open_stream(streams)])) for _ in range(2))
+        # Each stream is read to its end, where the next one starts.
+        [due], [batch] = (list(pa.ipc.open_stream(streams)) for _ in range(2))
         instance.due = dict(zip(due.column_names, due.schema.types, strict=True))
         try:
             reply, rows = instance.process(batch, head["reducers"])
