@@ -1,10 +1,8 @@
 //! Reads Parquet files as Arrow batches, and writes rows as Parquet.
 //!
-//! The `parquet` crate does the footers and page headers, and all decoding. It stays in this package, so that a change to the
+//! The `parquet` crate does the footers and page headers, and decodes all but the usual columns. It stays in this package, so that a change to the
 //! engine does not compile it again. A column that is written comes as an array, or as fields in the
 //! [row form](partita_sdk::row), where a nested value is JSON.
-
-#![forbid(unsafe_code)]
 
 mod annotations;
 mod error;
@@ -15,7 +13,8 @@ mod write;
 pub use annotations::Annotations;
 pub use error::{Error, Result, catching, is_catching_panics};
 pub use read::{
-    Batches, ColumnBounds, MAX_FOOTER_SIZE, RandomAccess, Reader, RowGroupSpan, check_times, fetching_error,
+    Batches, ColumnBounds, MAX_FOOTER_SIZE, RandomAccess, Reader, RowFilter, RowGroupSpan, check_times,
+    fetching_error,
 };
 pub use write::{Codec, Column, Encoder, RowGroup, Settings, Table, Writer};
 

@@ -80,7 +80,7 @@ fn written(table: &Table, rows: &[String], groups: usize) -> Vec<u8> {
 
 fn file_of(table: &Table, group: &RowGroup, groups: usize) -> Vec<u8> {
     let mut writer = Writer::new(table).unwrap();
-    let mut file = Vec::from_iter((0..groups).flat_map(|_| writer.append(group).unwrap()));
+    let mut file = Vec::from_iter((0..groups).flat_map(|_| writer.append(group).unwrap().concat()));
     file.extend(writer.finish().unwrap());
     let foretold = table.empty_size().unwrap() + groups as u64 * table.added_size(group).unwrap();
     assert!(file.len() as u64 <= foretold);

@@ -1,7 +1,7 @@
 //! An accumulator keeps what an aggregate needs of some rows, as a *cell* that can be merged with that of later rows.
 //!
 //! A cell is one [`Small`] word. Where that cannot hold it, the word is a length and that many bytes follow. A *state* is a cell for
-//! each of a reducer's accumulators. [`Cells`] has one accumulator's cells for many keys, and takes a column at a time.
+//! each of a reducer's accumulators. [`Cells`](crate::Cells) has one accumulator's cells for many keys, and takes a column at a time.
 
 use std::cmp::Ordering;
 
@@ -10,7 +10,7 @@ use partita_sdk::Result;
 use crate::kernels::is_canonical;
 use crate::small::tag;
 use crate::value::first;
-use crate::{Operands, Small, Sum, Value};
+use crate::{Small, Sum, Value};
 
 const WORD: usize = size_of::<Small>();
 
@@ -73,7 +73,7 @@ impl<'a> Cell<'a> {
     }
 }
 
-fn push_long(state: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+pub(crate) fn push_long(state: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
     let start = state.len();
     state.extend_from_slice(&[0; WORD]);
     write(state);
@@ -93,7 +93,7 @@ impl Accumulator {
 
     /// The word for one row's value, unless that needs a long cell.
     #[inline(always)]
-    fn word_of(&self, value: &Value) -> Option<Small> {
+    pub(crate) fn word_of(&self, value: &Value) -> Option<Small> {
         match (self, value) {
             (Self::Count, _) => Some(if value.is_null() { Small::ZERO } else { Small::ONE }),
             (Self::Extreme(_), Value::Untyped(text)) => Small::parse(text).filter(|_| is_canonical(text)),
@@ -120,7 +120,7 @@ impl Accumulator {
     }
 
     #[inline(always)]
-    fn word_of_small(&self, value: Small) -> Small {
+    pub(crate) fn word_of_small(&self, value: Small) -> Small {
         if matches!(self, Self::Count) { Small::wrapping((value != Small::NULL).into(), 0) } else { value }
     }
 
@@ -134,7 +134,7 @@ impl Accumulator {
 
     /// Merges two cells that are words, unless one of them or the result is long.
     #[inline(always)]
-    fn merge_words(&self, earlier: Small, later: Small) -> Option<Small> {
+    pub(crate) fn merge_words(&self, earlier: Small, later: Small) -> Option<Small> {
         match self {
             Self::Count | Self::Sum if let Some(sum) = earlier.add(later) => Some(sum),
             _ if earlier.tag() == tag::LENGTH || later.tag() == tag::LENGTH => None,
@@ -258,106 +258,4 @@ fn order_of_extremes(a: Value, b: Value) -> Ordering {
         let [ours, theirs] = texts();
         ours.cmp(&theirs)
     })
-}
-
-/// The cells of one accumulator that needs no order, for many groups of rows.
-pub struct Cells {
-    accumulator: Accumulator,
-    words: Vec<Small>,
-    /// For the first groups, a cell for all that its word could not take. It is empty if there was nothing.
-    overflow: Vec<Vec<u8>>,
-    overflow_bytes: usize,
-    scratch: Vec<u8>,
-}
-
-impl Cells {
-    /// Starts with no groups.
-    pub fn new(accumulator: Accumulator) -> Self {
-        Self { accumulator, words: Vec::new(), overflow: Vec::new(), overflow_bytes: 0, scratch: Vec::new() }
-    }
-
-    /// About how much memory they take.
-    pub fn size(&self) -> usize {
-        size_of_val(&*self.words) + size_of_val(&*self.overflow) + self.overflow_bytes
-    }
-
-    /// Forgets all groups.
-    pub fn clear(&mut self) {
-        self.words.clear();
-        (self.overflow, self.overflow_bytes) = (Vec::new(), 0);
-    }
-
-    /// Takes some rows, each into the one of `count` groups that `groups` has for it.
-    pub fn update(&mut self, groups: &[u32], count: usize, operands: &Operands) {
-        self.words.resize(count, self.accumulator.word_of_small(Small::NULL));
-        match (operands, self.accumulator.clone()) {
-            // Each accumulator gets a loop of its own, with no match inside.
-            (Operands::Small(all), Accumulator::Count) => self.update_small(&Accumulator::Count, groups, all),
-            (Operands::Small(all), Accumulator::Sum) => self.update_small(&Accumulator::Sum, groups, all),
-            (Operands::Small(all), Accumulator::Extreme(Ordering::Less)) => {
-                self.update_extreme(groups, all, Ord::min)
-            }
-            (Operands::Small(all), Accumulator::Extreme(_)) => self.update_extreme(groups, all, Ord::max),
-            (Operands::Small(all), accumulator) => self.update_small(&accumulator, groups, all),
-            (Operands::Any(all), accumulator) => {
-                for (&group, value) in groups.iter().zip(all) {
-                    let word = &mut self.words[group as usize];
-                    match accumulator.word_of(value).and_then(|later| accumulator.merge_words(*word, later)) {
-                        Some(merged) => *word = merged,
-                        None => self.overflow(group as usize, value),
-                    }
-                }
-            }
-        }
-    }
-
-    /// Values of one unit need no branch, which would be hard to predict.
-    #[inline(always)]
-    fn update_extreme(&mut self, groups: &[u32], values: &[Small], better: impl Fn(i64, i64) -> i64) {
-        for (group, value) in groups.iter().zip(values) {
-            match &mut self.words[*group as usize] {
-                word if word.tag() == value.tag() => {
-                    *word = Small::wrapping(better(word.count(), value.count()), value.tag())
-                }
-                _ => self.update_small(&self.accumulator.clone(), &[*group], &[*value]),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn update_small(&mut self, accumulator: &Accumulator, groups: &[u32], values: &[Small]) {
-        for (&group, &value) in groups.iter().zip(values) {
-            let (word, later) = (&mut self.words[group as usize], accumulator.word_of_small(value));
-            match accumulator.merge_words(*word, later) {
-                Some(merged) => *word = merged,
-                // The word starts afresh, so that a large sum is seldom slow.
-                None => {
-                    let full = std::mem::replace(word, later).value();
-                    self.overflow(group as usize, &full);
-                }
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn overflow(&mut self, group: usize, value: &Value) {
-        self.overflow.resize(self.overflow.len().max(group + 1), Vec::new());
-        let cell = &mut self.overflow[group];
-        self.overflow_bytes -= cell.capacity();
-        match cell.is_empty() {
-            true => self.accumulator.start(Some(value), cell),
-            false => self.accumulator.add(cell, Some(value), &mut self.scratch),
-        }
-        self.overflow_bytes += cell.capacity();
-    }
-
-    /// Appends the cell of a group.
-    #[inline]
-    pub fn write(&self, group: usize, state: &mut Vec<u8>) {
-        let at = state.len();
-        state.extend_from_slice(&self.words[group].to_bytes());
-        if let Some(overflow) = self.overflow.get(group).filter(|cell| !cell.is_empty()) {
-            self.accumulator.merge(state, at, Cell(overflow));
-        }
-    }
 }

@@ -6,6 +6,7 @@ use partita_table::{Array, DataType, Frame};
 use crate::bind::{Typed, bind};
 use crate::cast::Target;
 use crate::digits::Digits;
+use crate::kernels::Memo;
 use crate::node::Node;
 use crate::{
     Arena, Bounds, Field, Fields, Mistake, Operands, Row, Scope, Small, Syntax, Type, Usage, Value, json,
@@ -69,6 +70,11 @@ impl Expression {
     /// Its values by a kernel, unless it calls a plugin, which a kernel would call for each row alone.
     fn kernel(&self, frame: &Frame, arena: &Arena) -> Option<Vec<Small>> {
         if self.1 { None } else { self.0.node.kernel(frame, arena) }
+    }
+
+    /// The same for an expression of doubles, with `NaN` for a null.
+    fn doubles(&self, frame: &Frame, arena: &Arena) -> Option<Vec<f64>> {
+        if self.1 || self.0.own_type != Type::Double { None } else { self.0.node.doubles(frame, arena) }
     }
 
     /// What it gives.
@@ -160,9 +166,11 @@ impl Expression {
         mut fail: impl FnMut(usize, Error),
     ) -> Array<'f> {
         if let Some(values) = self.kernel(frame, arena) {
-            return Array::Fields(
-                values.into_iter().map(|value| value.value().field_of(data_type, arena)).collect(),
-            );
+            return array_of(&values, data_type, arena);
+        } else if *data_type == DataType::Float(64)
+            && let Some(values) = self.doubles(frame, arena)
+        {
+            return Array::of_words(values.clone(), |row| !values[row].is_nan(), data_type);
         }
         self.prepared(frame, arena, || match &self.0.node {
             Node::Plugin(call) if let Some(values) = call.values(frame) => Array::of_arrow(values, arena),
@@ -192,6 +200,7 @@ impl Expression {
         };
         match self.kernel(frame, arena) {
             Some(small) => Some(Operands::Small(small)),
+            None if let Some(doubles) = self.doubles(frame, arena) => Some(Operands::Doubles(doubles)),
             None => Option::map(self.prepared(frame, arena, values), Operands::Any),
         }
     }
@@ -209,4 +218,29 @@ impl Expression {
 /// In a key, a computed number or time groups and sorts by its value.
 fn by_value(column: Column) -> Column {
     Column { by_value: matches!(column.kind, Kind::Number | Kind::Date | Kind::Time), ..column }
+}
+
+/// The column of this type that has these values.
+fn array_of<'f>(values: &[Small], data_type: &DataType, arena: &'f Arena) -> Array<'f> {
+    let limit = match *data_type {
+        DataType::Signed(64) | DataType::Date => Some(u64::MAX),
+        DataType::Decimal(precision @ ..=18, _) => Some(10_u64.pow(precision.into())),
+        _ => None,
+    };
+    let (is_valid, counts) = (|row: usize| values[row] != Small::NULL, values.iter().map(|own| own.count()));
+    if let Some((limit, tag)) = limit.zip(Small::tag_of(data_type))
+        && values
+            .iter()
+            .all(|own| own.tag() == tag && own.count().unsigned_abs() < limit || *own == Small::NULL)
+    {
+        return match data_type {
+            DataType::Date => Array::of_words(counts.map(|days| days as i32).collect(), is_valid, data_type),
+            _ => Array::of_words(counts.collect(), is_valid, data_type),
+        };
+    }
+    // Text is dear to make, and what names a folder or a group has few values.
+    let mut memo = Memo::new(values.len());
+    let field =
+        |own: &Small| memo.get(u64::from_le_bytes(own.to_bytes()), || own.value().field_of(data_type, arena));
+    Array::Fields(values.iter().map(field).collect())
 }

@@ -1,15 +1,16 @@
 //! The values of an aggregate's argument in a frame.
 
-use std::rc::Rc;
+use partita_table::{Arena, Array, DataType, Field};
 
-use partita_table::{Arena, Array, Field};
-
+use crate::kernels::{doubles_of, value_of};
 use crate::{Accumulator, Small, Value};
 
 /// What an accumulator takes of each of some rows.
 pub enum Operands<'a> {
     /// Values that are all small.
     Small(Vec<Small>),
+    /// Doubles, none of which is `NaN`. That stands for a null.
+    Doubles(Vec<f64>),
     /// Any values.
     Any(Vec<Value<'a>>),
 }
@@ -20,29 +21,38 @@ impl Operands<'_> {
         Self::Small(vec![Small::TRUE; count])
     }
 
+    /// The values of an Arrow array of doubles, unless one is `NaN`.
+    pub fn of_doubles(array: &Array) -> Option<Self> {
+        doubles_of(array).map(Self::Doubles)
+    }
+
     /// The one with this index.
     #[inline(always)]
     pub fn value(&self, row: usize) -> Value<'_> {
         match self {
             Self::Small(all) => all[row].value(),
+            Self::Doubles(all) => value_of(all[row]),
             Self::Any(all) => all[row],
         }
     }
 
     /// A field for each. Two are the same only if their values are.
     pub fn identities<'a>(&'a self, arena: &'a Arena) -> Array<'a> {
-        Array::Fields(match self {
+        let identity = |row| match self.value(row) {
+            Value::Untyped(text) => Field::text(text),
+            Value::Text(text) => Field::string(text),
+            // No packed value has the length of a word.
+            value => Field::binary(arena.text(|bytes| value.pack(bytes))),
+        };
+        let fields = |count| Array::Fields((0..count).map(identity).collect());
+        match self {
             Self::Small(all) => {
-                let words = arena.list(all.len(), |row| all[row].to_bytes());
-                words.iter().map(|word| Field::binary(word)).collect()
+                let words = all.iter().map(|own| i64::from_le_bytes(own.to_bytes())).collect();
+                Array::of_words(words, |_| true, &DataType::Signed(64))
             }
-            Self::Any(all) => Rc::from_iter(all.iter().map(|value| match *value {
-                Value::Untyped(text) => Field::text(text),
-                Value::Text(text) => Field::string(text),
-                // No packed value has the length of a word.
-                _ => Field::binary(arena.text(|bytes| value.pack(bytes))),
-            })),
-        })
+            Self::Doubles(all) => fields(all.len()),
+            Self::Any(all) => fields(all.len()),
+        }
     }
 
     /// Makes those null whose indexes are not among the `kept`, which rise.
@@ -52,6 +62,9 @@ impl Operands<'_> {
         match self {
             Self::Small(all) => {
                 (0..all.len()).filter(|row| is_dropped(*row)).for_each(|row| all[row] = Small::NULL)
+            }
+            Self::Doubles(all) => {
+                (0..all.len()).filter(|row| is_dropped(*row)).for_each(|row| all[row] = f64::NAN)
             }
             Self::Any(all) => {
                 (0..all.len()).filter(|row| is_dropped(*row)).for_each(|row| all[row] = Value::Null)
@@ -63,6 +76,7 @@ impl Operands<'_> {
     pub fn null_count(&self) -> u64 {
         (match self {
             Self::Small(all) => all.iter().filter(|small| **small == Small::NULL).count(),
+            Self::Doubles(all) => all.iter().filter(|double| double.is_nan()).count(),
             Self::Any(all) => all.iter().filter(|value| value.is_null()).count(),
         }) as u64
     }
@@ -72,6 +86,7 @@ impl Operands<'_> {
     pub fn is_null(&self, row: usize) -> bool {
         match self {
             Self::Small(all) => all[row] == Small::NULL,
+            Self::Doubles(all) => all[row].is_nan(),
             Self::Any(all) => all[row].is_null(),
         }
     }
@@ -81,7 +96,7 @@ impl Operands<'_> {
     pub fn start(&self, accumulator: &Accumulator, row: usize, state: &mut Vec<u8>) {
         match self {
             Self::Small(all) => accumulator.start_small(all[row], state),
-            Self::Any(all) => accumulator.start(Some(&all[row]), state),
+            _ => accumulator.start(Some(&self.value(row)), state),
         }
     }
 }

@@ -156,12 +156,27 @@ impl Small {
         (self.0 & TAG_MASK) as u8
     }
 
+    /// How many units of another tag it has, if it is of that type and they are a whole number.
+    pub(crate) fn count_in(self, other: u8) -> Option<i64> {
+        if self.tag() == other || self.tag() | 1 == tag::UTC_MICROS && other | 1 == tag::UTC_MICROS {
+            return Some(self.count());
+        }
+        (other <= tag::MOST_PLACES)
+            .then(|| self.count().checked_mul(power(other.checked_sub(self.tag())?)))?
+    }
+
     /// The counts of two numbers, in units of the last place that either has.
     #[inline(always)]
     fn aligned(self, other: Self) -> Option<(i64, i64, u8)> {
         let places = Some(self.tag().max(other.tag())).filter(|places| *places <= tag::MOST_PLACES)?;
         let widened = |number: Self| number.count().checked_mul(power(places - number.tag()));
         Some((widened(self)?, widened(other)?, places))
+    }
+
+    /// A count of rows with so many more. No job has enough to overflow it.
+    #[inline(always)]
+    pub(crate) fn plus_count(self, rows: i64) -> Self {
+        Self(self.0 + (rows << TAG_BITS))
     }
 
     /// The sum of two numbers.

@@ -70,6 +70,16 @@ impl Sum {
         }))
     }
 
+    /// A sum of doubles that has so many `units` of two to the power of minus `exponent`.
+    pub(crate) fn of_units(units: i128, exponent: i16) -> Self {
+        let zeros = units.trailing_zeros();
+        Self(if units == 0 {
+            Form::Binary(0, 0)
+        } else {
+            Form::Binary(units >> zeros, exponent - zeros as i16)
+        })
+    }
+
     /// The sum of both.
     #[inline]
     pub(crate) fn add(self, other: Self) -> Self {

@@ -370,10 +370,14 @@ impl BlockEncoder<'_> {
 
     /// Takes back what it has encoded, to use its memory again.
     pub fn recycle(&mut self, encoded: Encoded) {
-        if let (Self::Lines(_, buffers), Body::Bytes { bytes, .. }) = (self, encoded.body)
-            && bytes.capacity() > buffers.text.capacity()
-        {
-            buffers.text = bytes;
+        match (self, encoded.body) {
+            (Self::Lines(_, buffers), Body::Bytes { bytes, .. })
+                if bytes.capacity() > buffers.text.capacity() =>
+            {
+                buffers.text = bytes
+            }
+            (Self::Parquet(encoder), Body::RowGroup(group)) => encoder.recycle(group),
+            _ => {}
         }
     }
 }

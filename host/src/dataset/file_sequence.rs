@@ -200,8 +200,7 @@ impl<'f> FileSequence<'f> {
             }
             (Footer::None, Body::Bytes { bytes, .. }) => file.write(bytes),
             (Footer::Parquet(parquet), Body::RowGroup(group)) => {
-                let bytes = parquet.append(group).map_err(parquet_error)?;
-                file.write(&bytes)
+                parquet.append(group).map_err(parquet_error)?.iter().try_for_each(|part| file.write(part))
             }
             _ => unreachable!("a file and its blocks have one format"),
         }?;

@@ -6,7 +6,7 @@ use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::thread_monitor;
 use partita_sdk::Datum;
 use partita_shuffle::Mapped;
-use partita_std::{Aggregator, Findings, Input, RowSink, Stopped, Stray, TableMapper};
+use partita_std::{Aggregator, FILTERED_ROWS, Findings, Input, RowSink, Stopped, Stray, TableMapper};
 use partita_table::Frame;
 
 use super::emit_check::EmitCheck;
@@ -38,7 +38,7 @@ fn find(
     record: u32,
 ) -> (Vec<u8>, u64, Option<u64>) {
     let index = record as usize;
-    block.batch_row(index, task.file).unwrap_or_else(|| {
+    block.batch_row(index).unwrap_or_else(|| {
         (task.text_of(texts[index]).into_owned(), offsets[index], block.line_at(offsets[index]))
     })
 }
@@ -180,6 +180,7 @@ impl MapTask<'_> {
         let (conversions, buffers, most) =
             (check.conversions(), &mut Default::default(), mapper.most_records());
         let (mut strays, removed) = (Vec::new(), Some(&self.file.removed).filter(|own| !own.is_empty()));
+        let mut filtered = 0;
         while let Some(block) = split.next_block()? {
             let mut map = |input: Input, records: (&[&[u8]], &[u64]), output: &mut O| {
                 thread_monitor().tick();
@@ -210,9 +211,13 @@ impl MapTask<'_> {
                     .map_or(Ok(()), |full| output.drain(full))
             };
             let count = match block.batch {
-                Some((batch, _)) => {
-                    output.begin_records(self.file.rows_from(block.first_row()).take(batch.rows));
-                    map(Input::Batch(batch), (&[], &[]), output).map(|()| batch.rows)?
+                Some(rows) => {
+                    output.begin_records((0..rows.batch.rows).map(|index| block.row_number(index)));
+                    if rows.batch.rows > 0 {
+                        map(Input::Batch(&rows.batch), (&[], &[]), output)?;
+                    }
+                    filtered += rows.filtered;
+                    rows.batch.rows + rows.filtered
                 }
                 None => {
                     let (mut records, mut texts, mut offsets, mut count) =
@@ -235,7 +240,9 @@ impl MapTask<'_> {
             };
             output.end_block(&block, count as u64)?;
         }
-        output.end_table(Findings { strays, ..mapper.finish() })?;
+        let mut findings = Findings { strays, ..mapper.finish() };
+        findings.counters.extend((filtered > 0).then_some((FILTERED_ROWS, filtered as i64)));
+        output.end_table(findings)?;
         Ok(check.nulls + aggregator.map_or(0, Aggregator::take_nulls))
     }
 }

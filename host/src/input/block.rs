@@ -5,8 +5,18 @@ use std::cell::Cell;
 use partita_table::TextForm;
 
 use super::ends::{Batch, EndIndex, PADDING};
-use super::file::InputFile;
 use super::lines::LineCounter;
+
+/// The rows of a block that has no text.
+pub struct BlockRows {
+    pub batch: partita_table::Batch,
+    /// About how many bytes they take.
+    pub size: usize,
+    /// The index in its file of each, unless they follow one another.
+    pub numbers: Option<Vec<u64>>,
+    /// How many others among them `where` has dropped already.
+    pub filtered: usize,
+}
 
 /// One or more whole records of a split, with their line ends.
 pub struct Block<'b> {
@@ -17,8 +27,8 @@ pub struct Block<'b> {
     lines_at_start: Option<LineCounter>,
     /// How far `line_at` has counted, so that its next call can go on from there.
     counted: Cell<Option<(usize, LineCounter)>>,
-    /// Its rows and their size, if it has them in the place of text.
-    pub batch: Option<&'b (partita_table::Batch, usize)>,
+    /// Its rows, if it has them in the place of text.
+    pub batch: Option<&'b BlockRows>,
     /// Whether other readers may have to wait until it has been mapped.
     pub holds_up_others: bool,
 }
@@ -29,7 +39,7 @@ impl<'b> Block<'b> {
         line_ends: Option<&'b [u64]>,
         offset: u64,
         lines: Option<LineCounter>,
-        batch: Option<&'b (partita_table::Batch, usize)>,
+        batch: Option<&'b BlockRows>,
     ) -> Self {
         Self {
             padded,
@@ -42,21 +52,20 @@ impl<'b> Block<'b> {
         }
     }
 
-    /// The index in its file of the first row that it stands for, if it is a batch.
-    pub fn first_row(&self) -> u64 {
-        self.lines_at_start.map_or(0, |lines| lines.line - 1)
+    /// The index in its file of the row with this index, if the block is a batch.
+    pub fn row_number(&self, index: usize) -> u64 {
+        match self.batch.and_then(|rows| rows.numbers.as_ref()) {
+            Some(numbers) => numbers[index],
+            None => self.lines_at_start.map_or(0, |lines| lines.line - 1) + index as u64,
+        }
     }
 
     /// The text, the offset and the line of the row with this index, if the block is a batch.
-    pub fn batch_row(&self, index: usize, file: &InputFile) -> Option<(Vec<u8>, u64, Option<u64>)> {
+    pub fn batch_row(&self, index: usize) -> Option<(Vec<u8>, u64, Option<u64>)> {
         let mut text = Vec::new();
-        self.batch?.0.slice(index..index + 1).write_lines(TextForm::Row, usize::MAX, &mut text)?;
+        self.batch?.batch.slice(index..index + 1).write_lines(TextForm::Row, usize::MAX, &mut text)?;
         text.pop();
-        Some((
-            text,
-            self.offset + index as u64,
-            file.rows_from(self.first_row()).nth(index).map(|row| row + 1),
-        ))
+        Some((text, self.offset + index as u64, Some(self.row_number(index) + 1)))
     }
 
     /// Each record without its line end, and its offset in the file's text. Each is a slice of
@@ -82,7 +91,7 @@ impl<'b> Block<'b> {
 
     /// The bytes of its text or of its rows.
     pub fn size(&self) -> usize {
-        self.batch.map_or(self.text_len(), |(_, size)| *size)
+        self.batch.map_or(self.text_len(), |rows| rows.size)
     }
 
     /// The text from the first of some of its records to the last, and 64 more bytes.

@@ -6,9 +6,8 @@ use std::io;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use memmap2::MmapMut;
-use partita_table::Batch;
 
-use super::block::Block;
+use super::block::{Block, BlockRows};
 use super::ends::PADDING;
 use super::lines::LineCounter;
 
@@ -37,8 +36,8 @@ pub struct BlockInfo {
     pub lines: Option<LineCounter>,
     /// For CSV, a bit for each line end outside quotes.
     pub line_ends: Option<Vec<u64>>,
-    /// Its rows and their size, if it has them in the place of text.
-    pub batch: Option<(Batch, usize)>,
+    /// Its rows, if it has them in the place of text.
+    pub batch: Option<BlockRows>,
 }
 
 impl Buffer {

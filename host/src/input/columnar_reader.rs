@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use partita_job::Format;
-use partita_parquet::{Annotations, RowGroupSpan};
+use partita_parquet::{Annotations, RowFilter, RowGroupSpan};
 use partita_runtime::error::{Error, Result};
 use partita_runtime::monitor::{Activity, Call, monitor, thread_monitor};
 use partita_runtime::text;
@@ -50,8 +50,8 @@ pub struct ColumnarReader {
 /// A column's name, and its type or what it has that cannot be read.
 pub type FoundColumn = (String, Result<DataType, String>);
 
-/// Gives the next rows of a row group, unless there are none.
-pub type Batches = Box<dyn FnMut() -> partita_parquet::Result<Option<Batch>>>;
+/// Gives the next rows of a row group, unless there are none. It may ask a filter which of them to keep.
+pub type Batches = Box<dyn FnMut(Option<&mut dyn RowFilter>) -> partita_parquet::Result<Option<Batch>>>;
 
 impl ColumnarReader {
     /// Opens a columnar file. The reader of a pipe has the columns, but no rows.
@@ -133,12 +133,14 @@ impl ColumnarReader {
     ) -> partita_parquet::Result<Batches> {
         let read = |columns: &[Option<usize>], wanted: &[DataType]| -> partita_parquet::Result<Batches> {
             match &self.decoder {
-                Decoder::Parquet(reader) => reader
-                    .batches((group, some), columns, wanted, longest)
-                    .map(|mut own| Box::new(move || own.read()) as _),
-                Decoder::Arrow(reader) => {
-                    reader.batches(group, columns, wanted).map(|mut own| Box::new(move || own.read()) as _)
+                Decoder::Parquet(reader) => {
+                    reader.batches((group, some), columns, wanted, longest).map(|mut own| {
+                        Box::new(move |filter: Option<&mut dyn RowFilter>| own.read_filtered(filter)) as _
+                    })
                 }
+                Decoder::Arrow(reader) => reader
+                    .batches(group, columns, wanted)
+                    .map(|mut own| Box::new(move |_: Option<&mut dyn RowFilter>| own.read()) as _),
             }
         };
         match &self.mapping {
@@ -156,7 +158,7 @@ impl ColumnarReader {
     ) -> partita_parquet::Result<bool> {
         for group in 0..self.row_groups().len() {
             let mut batches = self.batches((group, None), &[Some(column)], &[], longest)?;
-            while let Some(batch) = batches()? {
+            while let Some(batch) = batches(None)? {
                 let values = Physical::of(&batch.arrays[0]);
                 if !(0..batch.rows)
                     .all(|row| values.is_null(row) || holds(&batch.types[0], values.bytes(row)))

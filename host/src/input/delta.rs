@@ -118,8 +118,8 @@ impl Mapping {
             origins.iter().map(|own| if let Origin::Stored(index, _) = own { Some(*index) } else { None });
         let mut stored = read(&Vec::from_iter(indexes), wanted)?;
         let (wanted, mut constants) = (wanted.to_vec(), vec![None::<ArrayRef>; origins.len()]);
-        Ok(Box::new(move || {
-            let Some(mut batch) = stored()? else { return Ok(None) };
+        Ok(Box::new(move |filter| {
+            let Some(mut batch) = stored(filter)? else { return Ok(None) };
             let mut types = batch.types.to_vec();
             for (index, (origin, data_type)) in origins.iter().zip(&wanted).enumerate() {
                 match origin {

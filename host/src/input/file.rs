@@ -161,11 +161,6 @@ impl InputFile {
         self.stored_at.as_ref().map_or(&self.path, Path::new)
     }
 
-    /// The indexes of the rows that count, from this one on.
-    pub fn rows_from(&self, first: u64) -> impl Iterator<Item = u64> {
-        (first..).filter(|row| self.removed.is_empty() || !self.removed.contains(*row))
-    }
-
     pub(super) fn measure_file(&mut self, handle: &File, format: Option<Format>) -> io::Result<()> {
         self.measure(handle, handle.metadata()?.len(), format)?;
         self.identity = self.stored_len.map(|len| Identity::of(handle, len)).transpose()?;

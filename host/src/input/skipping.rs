@@ -1,16 +1,17 @@
-//! Skips what a mapper's `where` rules out: files by the names of their folders, and row groups and pages by their statistics.
+//! Skips what a mapper's `where` rules out: files by the names of their folders, row groups and pages by their statistics, and rows
+//! by the columns that it names, before the others are decoded.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use partita_job::Input;
 use partita_loader::rows::row_file::as_header;
-use partita_parquet::{ColumnBounds, Reader};
+use partita_parquet::{ColumnBounds, Reader, RowFilter};
 use partita_runtime::error::Result;
 use partita_sdk::{Column, Datum, Form, Schema};
 use partita_sql::Bounds;
 use partita_std::{Condition, Parts};
-use partita_table::{Arena, DataType, Field};
+use partita_table::{Arena, Batch, DataType, Field};
 use serde::{Deserialize, Serialize};
 
 use super::columnar_reader::ColumnarReader;
@@ -20,6 +21,8 @@ use super::{KnownColumns, folders};
 
 /// Fewer rows are read sooner than an index of their pages.
 const LEAST_PAGED_ROWS: u64 = 4096;
+/// A prefilter that has gained nothing lets so many batches pass before it tries again.
+const PAUSE_BATCHES: usize = 15;
 
 /// The `where` of an input that `std.rows` maps. Parts that name a `hidden` column, or one with a stated type or notation, are
 /// left out, since the mapper does not see those values as they are stored.
@@ -76,6 +79,8 @@ pub struct GroupFilter {
     /// The columns that the input's records have.
     #[serde(with = "as_header")]
     columns: Vec<Column>,
+    /// Whether the mapper checks stated types, and so may reject a row before `where` drops it.
+    checks_types: bool,
 }
 
 impl GroupFilter {
@@ -88,7 +93,11 @@ impl GroupFilter {
         // Statistics know nothing of the texts that the job takes for null.
         let condition =
             condition(table, hidden).filter(|own| table.nulls.is_empty() && own.parts(&columns).is_some())?;
-        Some(Self { condition, columns })
+        Some(Self {
+            condition,
+            columns,
+            checks_types: !table.types.is_empty() || !table.notations.is_empty(),
+        })
     }
 
     /// The rows of a row group, counted from its first, outside which the condition holds for none. The file has the input's
@@ -136,6 +145,48 @@ impl GroupFilter {
     /// The parts of the condition that it goes by.
     pub fn parts(&self) -> Option<Parts> {
         self.condition.parts(&self.columns)
+    }
+
+    /// The filter of one row group's rows, if the mapper would drop them with no other effect.
+    pub fn prefilter(&self, parts: Parts) -> Option<Prefilter> {
+        let types =
+            parts.leading_named.iter().map(|column| DataType::of_fields(&self.columns[*column])).collect();
+        (!self.checks_types && !parts.leading_named.is_empty()).then_some(Prefilter {
+            parts,
+            types,
+            pause: 0,
+            kept: None,
+        })
+    }
+}
+
+/// Drops rows before the mapper does, so that their other columns are not decoded. It changes no result and no counter.
+pub struct Prefilter {
+    parts: Parts,
+    /// The types that the mapper gives the columns that it reads.
+    types: Vec<DataType>,
+    /// How many more batches it lets pass.
+    pause: usize,
+    /// The indexes of the rows that it has kept of the latest batch, and how many that had.
+    pub kept: Option<(Vec<u32>, usize)>,
+}
+
+impl RowFilter for Prefilter {
+    fn columns(&self) -> &[usize] {
+        &self.parts.leading_named
+    }
+
+    fn select(&mut self, batch: &Batch) -> Option<&[u32]> {
+        if self.pause > 0 {
+            self.pause -= 1;
+            return None;
+        }
+        let has_types = self.columns().iter().map(|column| &batch.types[*column]).eq(&self.types);
+        // The mapper evaluates the condition again, so with many rows left it had better be the only one.
+        let kept =
+            has_types.then(|| self.parts.select(batch)).flatten().filter(|kept| 2 * kept.len() <= batch.rows);
+        self.pause = if kept.is_none() { PAUSE_BATCHES } else { 0 };
+        Some(&self.kept.insert((kept?, batch.rows)).0)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use arrow_array::{ArrayRef, PrimitiveArray, downcast_primitive};
+use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::{DataType as Arrow, Field, Fields, TimeUnit};
 
 use crate::{DataType, Member, Unit};
@@ -54,6 +56,16 @@ pub fn arrow_type(data_type: &DataType) -> Arrow {
             Arrow::Struct(members.iter().map(|(name, member)| field(name, member)).collect())
         }
     }
+}
+
+/// The array of a primitive type that has these values.
+pub fn primitive_array(words: Buffer, nulls: Option<NullBuffer>, data_type: &Arrow) -> ArrayRef {
+    macro_rules! array {
+        ($type:ty) => {
+            Arc::new(PrimitiveArray::<$type>::new(words.into(), nulls).with_data_type(data_type.clone()))
+        };
+    }
+    downcast_primitive!(data_type => (array), _ => unreachable!("{data_type} is not primitive"))
 }
 
 fn time_unit(unit: Unit) -> TimeUnit {

@@ -2,9 +2,12 @@
 
 use std::rc::Rc;
 
-use arrow_array::{ArrayRef, UInt32Array};
+use arrow_array::{ArrayRef, BooleanArray, UInt32Array};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, Buffer};
+use arrow_schema::ArrowError;
+use arrow_select::filter::FilterBuilder;
 
-use crate::{Arena, Field, Physical, Values, packed};
+use crate::{Arena, DataType, Field, Physical, Values, arrow_type, packed, primitive_array};
 
 /// The values of one column.
 #[derive(Debug, Clone)]
@@ -39,10 +42,21 @@ impl<'a> Array<'a> {
             .then_some(Self::Arrow(array, physical))
     }
 
+    /// A column of this type, whose values have the bits of these words unless they are null.
+    pub fn of_words<W: ArrowNativeType>(
+        words: Vec<W>,
+        is_valid: impl Fn(usize) -> bool,
+        data_type: &DataType,
+    ) -> Self {
+        let nulls = (!(0..words.len()).all(&is_valid))
+            .then(|| BooleanBuffer::collect_bool(words.len(), is_valid).into());
+        Self::of_flat_arrow(primitive_array(Buffer::from_vec(words), nulls, &arrow_type(data_type)))
+            .expect("words are not nested")
+    }
+
     /// A column of these numbers.
     pub fn of_numbers(numbers: &[u32]) -> Self {
-        Self::of_flat_arrow(std::sync::Arc::new(UInt32Array::from(numbers.to_vec())))
-            .expect("numbers are not nested")
+        Self::of_words(numbers.to_vec(), |_| true, &DataType::Unsigned(32))
     }
 
     /// The value of one row.
@@ -77,16 +91,15 @@ impl<'a> Array<'a> {
         Rc::make_mut(fields)
     }
 
-    fn take(&self, rows: &UInt32Array) -> Self {
+    /// The values of these `rows`, which `take_arrow` gives of an Arrow array.
+    fn take(&self, rows: &[u32], take_arrow: impl FnOnce(&ArrayRef) -> Result<ArrayRef, ArrowError>) -> Self {
         match self {
             Self::Arrow(array, _) => {
-                let taken = arrow_select::take::take(array, rows, None).expect("the array has these rows");
+                let taken = take_arrow(array).expect("the array has these rows");
                 let physical = Physical::of(&taken);
                 Self::Arrow(taken, physical)
             }
-            Self::Fields(fields) => {
-                Self::Fields(rows.values().iter().map(|row| fields[*row as usize]).collect())
-            }
+            Self::Fields(fields) => Self::Fields(rows.iter().map(|row| fields[*row as usize]).collect()),
             Self::Constant(field) => Self::Constant(*field),
         }
     }
@@ -119,18 +132,40 @@ impl Frame<'_> {
 
     /// The rows with these indexes.
     pub fn take(&self, rows: Vec<u32>) -> Self {
-        let (ids, rows) = (rows.iter().map(|row| self.ids[*row as usize]).collect(), UInt32Array::from(rows));
+        let rows = UInt32Array::from(rows);
+        self.take_with(rows.values(), |array| arrow_select::take::take(array, &rows, None))
+    }
+
+    fn take_with(
+        &self,
+        rows: &[u32],
+        take_arrow: impl Fn(&ArrayRef) -> Result<ArrayRef, ArrowError>,
+    ) -> Self {
         Self {
-            columns: self.columns.iter().map(|column| column.take(&rows)).collect(),
-            ids,
+            columns: self.columns.iter().map(|column| column.take(rows, &take_arrow)).collect(),
+            ids: rows.iter().map(|row| self.ids[*row as usize]).collect(),
             source: self.source,
         }
     }
 
     /// Drops all rows but those with these indexes, which rise.
     pub fn retain(&mut self, rows: Vec<u32>) {
-        if rows.len() < self.rows() {
+        /// With runs of so many rows on average, those are quicker to copy whole.
+        const LONG_RUN: usize = 16;
+        let dropped = self.rows() - rows.len();
+        if dropped * LONG_RUN > rows.len() {
             *self = self.take(rows);
+        } else if dropped > 0 {
+            let (mut kept, mut rest) = (BooleanBufferBuilder::new(self.rows()), &rows[..]);
+            while let Some(&first) = rest.first() {
+                let len = rest.iter().zip(first..).take_while(|(row, next)| *row == next).count();
+                kept.append_n(first as usize - kept.len(), false);
+                kept.append_n(len, true);
+                rest = &rest[len..];
+            }
+            kept.resize(self.rows());
+            let filter = FilterBuilder::new(&BooleanArray::new(kept.finish(), None)).optimize().build();
+            *self = self.take_with(&rows, |array| filter.filter(array));
         }
     }
 }

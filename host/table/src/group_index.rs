@@ -1,6 +1,7 @@
 //! Numbers the different values that some columns have together, a frame at a time.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -13,8 +14,13 @@ pub const NO_GROUP: u32 = 0;
 const SHORT: u32 = u128::BITS / 8;
 /// A table of this many slots has few keys that must look beyond their first.
 const FIRST_SLOTS: usize = 1 << 10;
+/// A table of up to this many stays in a core's cache.
+const CACHED_SLOTS: usize = 1 << 14;
 /// The most by which numbers may differ that are found with no hash.
 const DENSE_RANGE: usize = 1 << 22;
+/// It is added to the length of an identity that holds only in its frame. No frame has fields enough to reach it otherwise.
+const LOCAL: u32 = 1 << 24;
+const RECENT_SLOTS: usize = 1 << 10;
 /// The tag of a missing field. No packed field has it.
 const MISSING: u8 = 1;
 
@@ -36,12 +42,20 @@ pub struct GroupIndex {
     words: Vec<u128>,
     lens: Vec<u32>,
     hashes: Vec<u32>,
+    /// The groups of some local identities of the frame at hand. Strings from a dictionary then need no hash and no comparison.
+    recent: Vec<Slot>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
     identity: [u8; SHORT as usize],
     group: u32,
+}
+
+/// Whether an identity of this length is local, and whole in its word.
+#[inline(always)]
+fn is_local(len: u32) -> bool {
+    len >= LOCAL && len % LOCAL <= SHORT
 }
 
 /// The slot that has this identity, or else the free one for it.
@@ -54,13 +68,50 @@ fn probe(slots: &[Slot], identity: u128, hash: u32) -> usize {
     at
 }
 
-/// Adds to each identity the tagged field that `field_of` gives for its row, with that field's length.
+/// Adds to each of so many identities the tagged field that `field_of` gives for its row, with that field's length.
 #[inline(always)]
-fn append(words: &mut [u128], lens: &mut [u32], field_of: impl Fn(usize) -> (u128, u32)) {
-    for (row, (word, len)) in words.iter_mut().zip(lens).enumerate() {
+fn append(
+    (words, lens, rows): (&mut Vec<u128>, &mut Vec<u32>, usize),
+    is_first: bool,
+    field_of: impl Fn(usize) -> (u128, u32),
+) {
+    let all = words[..rows].iter_mut().zip(&mut lens[..rows]).enumerate();
+    if is_first {
+        return all.for_each(|(row, (word, len))| (*word, *len) = field_of(row));
+    }
+    for (row, (word, len)) in all {
         let (field, added) = field_of(row);
-        *word |= field.wrapping_shl(8 * *len);
-        *len += added;
+        *word |= field.wrapping_shl(len.wrapping_mul(8));
+        *len = len.saturating_add(added);
+    }
+}
+
+/// Like [`append`], for an array that may have nulls.
+#[inline(always)]
+fn append_values(
+    identities: (&mut Vec<u128>, &mut Vec<u32>, usize),
+    (values, is_first): (&Physical, bool),
+    field_of: impl Fn(usize) -> (u128, u32),
+) {
+    match &values.nulls {
+        Some(nulls) => append(identities, is_first, |row| {
+            select_unpredictable(nulls.is_null(row), (0, 1), field_of(row))
+        }),
+        None => append(identities, is_first, field_of),
+    }
+}
+
+/// Like [`tagged`], for a view. A long value is known by its place in the array, which marks the identity as local.
+#[inline(always)]
+fn viewed(view: u128, long_value: impl FnOnce() -> (u128, u32)) -> (u128, u32) {
+    let (len, buffer, offset) = (view as u32, (view >> 64) as u32, (view >> 96) as u32);
+    if len as usize <= packed::INLINE {
+        (view >> 32 << 8 | u128::from(packed::tag(Encoding::Binary, len as usize)), len + 1)
+    } else if len >= SHORT && len <= u16::MAX.into() && buffer <= u8::MAX.into() {
+        let place = u64::from(offset) << 24 | u64::from(len) << 8 | u64::from(buffer);
+        (u128::from(place << 8 | u64::from(packed::NO_TAG)), LOCAL + 8)
+    } else {
+        long_value()
     }
 }
 
@@ -78,6 +129,11 @@ fn tagged(Field { bytes, encoding }: Field, source: &[u8]) -> (u128, u32) {
 fn trimmed(value: u64) -> (u128, u32) {
     let len = 8 - value.leading_zeros() / 8;
     (u128::from(value) << 8 | u128::from(packed::tag(Encoding::Binary, len as usize)), len + 1)
+}
+
+#[inline(always)]
+fn number_at(numbers: &Physical, row: usize) -> u64 {
+    packed::head(numbers.bytes(row)) as u64
 }
 
 impl GroupIndex {
@@ -105,36 +161,35 @@ impl GroupIndex {
 
     fn identify(&mut self, columns: &[Array], rows: usize, source: &[u8]) {
         let Self { words, lens, .. } = self;
-        words.clear();
+        if columns.is_empty() {
+            words.clear();
+            lens.clear();
+        }
         words.resize(rows, 0);
-        lens.clear();
         lens.resize(rows, 0);
-        for column in columns {
-            let or_null = |values: &Physical, row, field| if values.is_null(row) { (0, 1) } else { field };
+        for (index, column) in columns.iter().enumerate() {
+            let (identities, is_first) = ((&mut *words, &mut *lens, rows), index == 0);
             match column {
                 Array::Arrow(_, values @ Physical { values: Values::Fixed(bytes, 8), .. }) => {
-                    let all = bytes.as_chunks().0;
-                    append(words, lens, |row| or_null(values, row, trimmed(u64::from_le_bytes(all[row]))));
+                    let all = &bytes.as_chunks().0[..rows];
+                    append_values(identities, (values, is_first), |row| {
+                        trimmed(u64::from_le_bytes(all[row]))
+                    });
                 }
                 Array::Arrow(_, values @ Physical { values: Values::Fixed(bytes, 4), .. }) => {
-                    let all = bytes.as_chunks().0;
-                    append(words, lens, |row| {
-                        or_null(values, row, trimmed(u32::from_le_bytes(all[row]).into()))
+                    let all = &bytes.as_chunks().0[..rows];
+                    append_values(identities, (values, is_first), |row| {
+                        trimmed(u32::from_le_bytes(all[row]).into())
                     });
                 }
                 Array::Arrow(_, values @ Physical { values: Values::Views(views), .. }) => {
-                    let all = &views.views()[..];
-                    append(words, lens, |row| match all[row] as u32 {
-                        _ if values.is_null(row) => (0, 1),
-                        len if len as usize <= packed::INLINE => (
-                            all[row] >> 32 << 8 | u128::from(packed::tag(Encoding::Binary, len as usize)),
-                            len + 1,
-                        ),
-                        _ => tagged(column.field(row), source),
+                    let all = &views.views()[..rows];
+                    append_values(identities, (values, is_first), |row| {
+                        viewed(all[row], || tagged(column.field(row), source))
                     });
                 }
-                Array::Fields(fields) => append(words, lens, |row| tagged(fields[row], source)),
-                _ => append(words, lens, |row| tagged(column.field(row), source)),
+                Array::Fields(fields) => append(identities, is_first, |row| tagged(fields[row], source)),
+                _ => append(identities, is_first, |row| tagged(column.field(row), source)),
             }
         }
     }
@@ -148,65 +203,81 @@ impl GroupIndex {
         found: &mut Vec<u32>,
         mut admit: impl FnMut(usize) -> bool,
     ) {
-        self.identify(columns, rows, source);
         self.make_room();
-        if let [Array::Arrow(_, Physical { values: Values::Fixed(_, 4 | 8), .. })] = columns
-            && self.find_dense(found)
+        if let [Array::Arrow(_, numbers)] = columns
+            && self.find_dense(numbers, found)
         {
-            for (row, group) in found.iter_mut().enumerate().filter(|(_, group)| **group == NO_GROUP) {
-                *group = self.find_uncached((columns, row, source), || admit(row));
+            let mut row = 0;
+            while let Some(skipped) = found[row..].iter().position(|group| *group == NO_GROUP) {
+                row += skipped;
+                found[row] = self.find_uncached(numbers, row, || admit(row));
+                row += 1;
             }
             return;
         }
-        let Self { short, hasher, words, hashes, .. } = self;
+        self.identify(columns, rows, source);
+        let Self { short, hasher, words, hashes, recent, .. } = self;
+        recent.clear();
         hashes.clear();
         hashes.extend(words.iter().map(|word| hasher.hash_one(word) as u32));
-        // These loads have no branch between them, so their misses overlap.
         found.clear();
-        found.extend(hashes.iter().map(|hash| short[*hash as usize & (short.len() - 1)].group));
+        if short.len() > CACHED_SLOTS {
+            // These loads have no branch between them, so their misses overlap.
+            found.extend(hashes.iter().map(|hash| short[*hash as usize & (short.len() - 1)].group));
+        }
+        found.resize(rows, NO_GROUP);
         let mut row = 0;
         while let Some(other) = self.find_known(row, found) {
-            found[other] = self.find_or_add((columns, other, source), || admit(other));
+            found[other] = match self.lens[other] {
+                ..=SHORT => self.add_short(self.words[other], self.hashes[other], || admit(other)),
+                _ => self.find_long((columns, other, source), || admit(other)),
+            };
             row = other + 1;
         }
     }
 
-    /// The index in `dense` of a number's identity, or of the null's.
+    /// The index in `dense` of a number. That of the null is 0.
     #[inline(always)]
-    fn offset(word: u128, base: u64) -> usize {
-        if word == 0 { 0 } else { ((word >> 8) as u64).wrapping_sub(base).saturating_add(1) as usize }
+    fn offset(number: u64, base: u64) -> usize {
+        number.wrapping_sub(base).saturating_add(1) as usize
     }
 
-    /// Gives each row the group that `dense` has for it, unless the numbers are too far apart for that.
-    fn find_dense(&mut self, found: &mut Vec<u32>) -> bool {
-        let Some(first) = self.words.iter().find(|word| **word != 0) else { return false };
-        let base = *self.base.get_or_insert((first >> 8) as u64 & !(DENSE_RANGE as u64 - 1));
-        let greatest = self.words.iter().map(|word| Self::offset(*word, base)).max().unwrap_or(0);
+    /// Gives each row the group that `dense` has for it, unless the values are no numbers or are too far apart for that.
+    fn find_dense(&mut self, numbers: &Physical, found: &mut Vec<u32>) -> bool {
+        let Values::Fixed(bytes, width @ (4 | 8)) = &numbers.values else { return false };
+        let Some(first) = (0..bytes.len() / width).find(|row| !numbers.is_null(*row)) else { return false };
+        let base = *self.base.get_or_insert(number_at(numbers, first) & !(DENSE_RANGE as u64 - 1));
+        let offset = |number: u64| Self::offset(number, base).min(DENSE_RANGE + 1) as u32;
+        found.clear();
+        match width {
+            4 => {
+                found.extend(bytes.as_chunks().0.iter().map(|word| offset(u32::from_le_bytes(*word).into())))
+            }
+            _ => found.extend(bytes.as_chunks().0.iter().map(|word| offset(u64::from_le_bytes(*word)))),
+        }
+        numbers.nulls.iter().for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| found[row] = 0));
+        let greatest = found.iter().fold(0, |greatest, offset| greatest.max(*offset)) as usize;
         // It may take about as much memory as the slots.
         if greatest > DENSE_RANGE.min(16 * self.short_count + FIRST_SLOTS) {
             return false;
         }
         self.dense.resize(self.dense.len().max(greatest + 1), NO_GROUP);
-        found.clear();
-        found.extend(self.words.iter().map(|word| self.dense[Self::offset(*word, base)]));
-        self.hashes.resize(self.words.len(), 0);
+        let dense = &self.dense[..];
+        found.iter_mut().for_each(|entry| *entry = dense[*entry as usize]);
         true
     }
 
     /// Finds the group of a row that is not cached in `dense` yet, and caches it.
     #[inline(always)]
-    fn find_uncached(
-        &mut self,
-        at @ (_, row, _): (&[Array], usize, &[u8]),
-        admit: impl FnOnce() -> bool,
-    ) -> u32 {
-        let word = self.words[row];
-        self.hashes[row] = self.hasher.hash_one(word) as u32;
-        let group = match self.short[probe(&self.short, word, self.hashes[row])].group {
-            NO_GROUP => self.find_or_add(at, admit),
+    fn find_uncached(&mut self, numbers: &Physical, row: usize, admit: impl FnOnce() -> bool) -> u32 {
+        let number = (!numbers.is_null(row)).then(|| number_at(numbers, row));
+        let word = number.map_or(0, |number| trimmed(number).0);
+        let hash = self.hasher.hash_one(word) as u32;
+        let group = match self.short[probe(&self.short, word, hash)].group {
+            NO_GROUP => self.add_short(word, hash, admit),
             known => known,
         };
-        self.dense[Self::offset(word, self.base.unwrap_or(0))] = group;
+        self.dense[number.map_or(0, |number| Self::offset(number, self.base.unwrap_or(0)))] = group;
         group
     }
 
@@ -219,8 +290,14 @@ impl GroupIndex {
             .zip(&self.hashes[first..])
             .zip(&mut found[first..]);
         for (row, (((word, len), hash), found)) in (first..).zip(rows) {
-            *found = self.short[probe(&self.short, *word, *hash)].group;
-            if *found == NO_GROUP || *len > SHORT {
+            *found = match *len {
+                ..=SHORT => self.short[probe(&self.short, *word, *hash)].group,
+                _ => match self.recent.get(*hash as usize % RECENT_SLOTS) {
+                    Some(slot) if is_local(*len) && u128::from_le_bytes(slot.identity) == *word => slot.group,
+                    _ => NO_GROUP,
+                },
+            };
+            if *found == NO_GROUP {
                 return Some(row);
             }
         }
@@ -243,23 +320,36 @@ impl GroupIndex {
     }
 
     #[inline(always)]
-    fn find_or_add(
+    fn add_short(&mut self, identity: u128, hash: u32, admit: impl FnOnce() -> bool) -> u32 {
+        if !admit() {
+            return NO_GROUP;
+        }
+        let (at, group) = (probe(&self.short, identity, hash), self.count() as u32 + 1);
+        (self.short[at], self.short_count) =
+            (Slot { identity: identity.to_le_bytes(), group }, self.short_count + 1);
+        self.make_room();
+        group
+    }
+
+    #[inline(always)]
+    fn find_long(&mut self, at @ (_, row, _): (&[Array], usize, &[u8]), admit: impl FnOnce() -> bool) -> u32 {
+        let group = self.find_by_bytes(at, admit);
+        if is_local(self.lens[row]) {
+            self.recent.resize(RECENT_SLOTS, Slot::default());
+            self.recent[self.hashes[row] as usize % RECENT_SLOTS] =
+                Slot { identity: self.words[row].to_le_bytes(), group };
+        }
+        group
+    }
+
+    #[inline(always)]
+    fn find_by_bytes(
         &mut self,
         (columns, row, source): (&[Array], usize, &[u8]),
         admit: impl FnOnce() -> bool,
     ) -> u32 {
         let next = self.count() as u32 + 1;
-        let Self { short, short_count, long, long_bytes, hasher, words, lens, hashes, .. } = self;
-        if lens[row] <= SHORT {
-            if !admit() {
-                return NO_GROUP;
-            }
-            let at = probe(short, words[row], hashes[row]);
-            (short[at], *short_count) =
-                (Slot { identity: words[row].to_le_bytes(), group: next }, *short_count + 1);
-            self.make_room();
-            return next;
-        }
+        let Self { long, long_bytes, hasher, .. } = self;
         let start = long_bytes.len();
         for column in columns {
             match column.field(row) {
@@ -287,7 +377,7 @@ mod tests {
     use std::collections::HashMap;
     use std::sync::Arc;
 
-    use arrow_array::{BinaryViewArray, Int64Array};
+    use arrow_array::{BinaryViewArray, Int64Array, UInt32Array};
 
     use super::*;
     use crate::Arena;
@@ -309,13 +399,31 @@ mod tests {
     }
 
     #[test]
+    fn long_strings_keep_their_groups_when_the_same_places_hold_others() {
+        let (mut random, arena) = (fastrand::Rng::with_seed(1), Arena::default());
+        let (mut index, mut groups, mut found) = (GroupIndex::default(), HashMap::new(), Vec::new());
+        for _ in 0..20 {
+            let dictionary =
+                BinaryViewArray::from_iter_values((0..30).map(|_| format!("{:020}", random.u8(..60))));
+            let rows = UInt32Array::from_iter_values((0..500).map(|_| random.u32(..30)));
+            let column = Array::of_arrow(arrow_select::take::take(&dictionary, &rows, None).unwrap(), &arena);
+            index.find_all((std::slice::from_ref(&column), 500, &[]), &mut found, |_| true);
+            for (row, group) in found.iter().enumerate() {
+                let next = groups.len() as u32 + 1;
+                assert_eq!(group, groups.entry(column.field(row).bytes.to_vec()).or_insert(next));
+            }
+        }
+    }
+
+    #[test]
     fn rows_share_a_group_just_if_their_fields_are_the_same() {
         let (mut random, arena) = (fastrand::Rng::with_seed(1), Arena::default());
         let (mut index, mut groups, mut found) = (GroupIndex::default(), HashMap::new(), Vec::new());
         let source = [&[0; 20][..], &[1; 20], &[0; 20]].concat();
         for _ in 0..40 {
-            let mut bytes =
-                || &source[random.usize(18..22)..][..random.choice([0, 1, 2, 12, 13, 15, 16, 17]).unwrap()];
+            let mut bytes = || {
+                &source[random.usize(18..22)..][..random.choice([0, 1, 2, 12, 13, 15, 16, 17, 18]).unwrap()]
+            };
             let (views, texts): (Vec<_>, Vec<_>) = (0..500).map(|_| (bytes(), bytes())).unzip();
             let kinds = [Field::text, Field::string, |_| Field::MISSING];
             let numbers =

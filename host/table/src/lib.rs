@@ -38,7 +38,7 @@ mod written;
 
 pub use arena::Arena;
 pub use arrow_array::ArrayRef;
-pub use arrow_type::arrow_type;
+pub use arrow_type::{arrow_type, primitive_array};
 pub use batch::Batch;
 pub use builder::ArrayBuilder;
 pub use data_type::{DataType, MAX_NESTING, MAX_PRECISION, Member, parse_boolean};

@@ -18,7 +18,8 @@ mod reducers;
 mod skipping;
 
 pub use columns::{
-    Aggregator, Findings, KnownTable, Renames, RowSink, Stopped, Stray, TableFormat, Uses, Warning,
+    Aggregator, FILTERED_ROWS, Findings, KnownTable, Renames, RowSink, Stopped, Stray, TableFormat, Uses,
+    Warning,
 };
 pub use exec::{Guard, LineEnds};
 pub use key_fields::KeyFields;

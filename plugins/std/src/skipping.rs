@@ -1,8 +1,8 @@
-//! The parts of a mapper's `where` by which the host can skip folders and row groups, before any mapper sees them.
+//! The parts of a mapper's `where` by which the host can skip folders, row groups and rows, before any mapper sees them.
 
 use partita_sdk::Column;
 use partita_sql::{Bounds, Expression, Name, Type, Wanted};
-use partita_table::{Arena, Field};
+use partita_table::{Arena, Array, Batch, Field, Frame};
 use serde::{Deserialize, Serialize};
 
 use crate::expressions::Columns;
@@ -16,10 +16,15 @@ pub struct Condition {
 }
 
 /// Those parts of a condition that name only some columns.
+#[derive(Default)]
 pub struct Parts {
     expressions: Vec<Expression>,
     /// The indexes of the columns that they name.
     pub named: Vec<usize>,
+    /// How many of them start the condition, with no other part before them.
+    leading: usize,
+    /// The indexes of the columns that those name.
+    pub leading_named: Vec<usize>,
 }
 
 impl Condition {
@@ -48,18 +53,24 @@ impl Condition {
         };
         let mut scope = Columns::default();
         columns.iter().enumerate().for_each(|(index, column)| _ = scope.add(column.clone(), index));
-        let mut parts = Parts { expressions: Vec::new(), named: Vec::new() };
-        for part in parsed.syntax.conjuncts() {
+        let mut parts = Parts::default();
+        for (index, part) in parsed.syntax.conjuncts().into_iter().enumerate() {
             if let Some(named) = part.columns().into_iter().map(index_of).collect::<Option<Vec<_>>>()
                 && !named.is_empty()
                 && let Ok(expression) = partita_sql::compile(part, Wanted::Of(Type::Boolean), &mut scope)
             {
+                if index == parts.leading {
+                    parts.leading += 1;
+                    parts.leading_named.extend(&named);
+                }
                 parts.expressions.push(expression);
                 parts.named.extend(named);
             }
         }
-        parts.named.sort_unstable();
-        parts.named.dedup();
+        for named in [&mut parts.named, &mut parts.leading_named] {
+            named.sort_unstable();
+            named.dedup();
+        }
         (!parts.named.is_empty()).then_some(parts)
     }
 }
@@ -73,6 +84,20 @@ impl Parts {
             .map(|part| part.holds(fields, arena))
             .find(|holds| !matches!(holds, Ok(true)));
         first_other.is_some_and(|holds| holds.is_ok())
+    }
+
+    /// The indexes of the rows that the leading ones keep, unless one of those fails on some row.
+    pub fn select(&self, batch: &Batch) -> Option<Vec<u32>> {
+        let (arena, mut has_failed) = (Arena::default(), false);
+        let mut columns = vec![Array::Constant(Field::NULL); batch.arrays.len()];
+        for &index in &self.leading_named {
+            columns[index] = Array::of_arrow(batch.arrays[index].clone(), &arena);
+        }
+        let mut frame = Frame { columns, ids: (0..batch.rows as u32).collect(), source: &[] };
+        for part in &self.expressions[..self.leading] {
+            frame.retain(part.select(&frame, &arena, |_, _| has_failed = true));
+        }
+        (!has_failed).then_some(frame.ids)
     }
 
     /// Whether they drop every row within these bounds.

@@ -1,22 +1,19 @@
 //! Reads some columns of one row group as Arrow batches.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, NullArray};
-use arrow_schema::Fields;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
-use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
-use parquet::column::page::{PageIterator, PageReader};
+use arrow_array::{ArrayRef, NullArray, UInt32Array};
+use arrow_schema::Field;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::errors::Result as PageResult;
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
-use parquet::schema::types::{SchemaDescriptor, Type};
-use partita_table::Batch;
-use partita_table::DataType;
+use parquet::file::metadata::ParquetMetaData;
+use parquet::schema::types::TypePtr;
+use partita_table::{Batch, DataType};
 
+use super::flat::{self, FlatColumn};
 use super::pages::Pages;
-use super::{Reader, conform};
+use super::{RandomAccess, Reader, conform, general};
 use crate::error::catching;
 use crate::{Error, Result};
 
@@ -28,13 +25,79 @@ const COLUMN_BYTES: u64 = 4 << 10;
 /// What a decoded value takes at most, apart from the bytes of a string.
 const VALUE_BYTES: u64 = 20;
 
+/// Chooses rows by some columns, so that the others are decoded for those rows alone.
+pub trait RowFilter {
+    /// The indexes in a batch of the columns that it reads.
+    fn columns(&self) -> &[usize];
+
+    /// The rising indexes of the rows to keep of a batch whose other columns are null, unless all are kept.
+    fn select(&mut self, batch: &Batch) -> Option<&[u32]>;
+}
+
 /// The unread rows of a row group. Where its batches end depends on the file alone.
 pub struct Batches {
-    /// Each column's name and reader, unless the file lacks it.
-    columns: Vec<Option<(String, ParquetRecordBatchReader)>>,
+    /// Each column, unless the file lacks it.
+    columns: Vec<Option<Column>>,
     types: Arc<[DataType]>,
-    rows_at_a_time: u64,
-    unread: u64,
+    group: Group,
+}
+
+/// What the columns of a row group share.
+struct Group {
+    file: Arc<dyn RandomAccess>,
+    metadata: Arc<ParquetMetaData>,
+    index: usize,
+    /// How many columns are read together.
+    width: usize,
+    largest_page: u64,
+    rows_at_a_time: usize,
+    unread: Range<usize>,
+}
+
+struct Column {
+    /// Its index in the file, and those of its leaves.
+    index: usize,
+    leaves: Range<usize>,
+    fields: (TypePtr, Field),
+    /// The first decodes it for as long as it can, and then the second.
+    flat: Option<FlatColumn>,
+    general: Option<ParquetRecordBatchReader>,
+}
+
+impl Group {
+    fn pages(&self, leaf: usize) -> Result<Pages> {
+        let chunk = self.metadata.row_group(self.index).column(leaf);
+        Ok(Pages::open(&self.file, chunk, self.width, self.largest_page)?)
+    }
+}
+
+fn take(array: ArrayRef, kept: Option<&[u32]>) -> Result<ArrayRef> {
+    let Some(kept) = kept else { return Ok(array) };
+    Ok(arrow_select::take::take(&array, &UInt32Array::from(kept.to_vec()), None)?)
+}
+
+impl Column {
+    /// Its next `rows`, or those of them that are `kept`.
+    fn read(&mut self, group: &Group, rows: usize, kept: Option<&[u32]>) -> Result<ArrayRef> {
+        if let Some(array) = self.flat.as_mut().map(|flat| flat(rows, kept)).transpose()?.flatten() {
+            return Ok(array);
+        }
+        self.flat = None;
+        let reader = match &mut self.general {
+            Some(reader) => reader,
+            none => {
+                let pages = self.leaves.clone().map(|leaf| group.pages(leaf)).collect::<Result<_>>()?;
+                let rows = (group.unread.clone(), group.rows_at_a_time);
+                none.insert(general::open((&group.metadata, group.index), &self.fields, pages, rows)?)
+            }
+        };
+        let name = || group.metadata.file_metadata().schema().get_fields()[self.index].name();
+        let read = reader.next().transpose().map_err(|cause| Error::in_column(name(), cause))?;
+        take(
+            read.filter(|read| read.num_rows() >= rows).ok_or_else(too_few_rows)?.column(0).slice(0, rows),
+            kept,
+        )
+    }
 }
 
 fn too_few_rows() -> Error {
@@ -53,8 +116,6 @@ impl Reader {
     ) -> Result<Batches> {
         let (chunks, rows) = (self.metadata.row_group(group).columns(), &self.spans[group].rows);
         let rows = rows.end - rows.start;
-        let pages =
-            |leaf: usize| Pages::open(&self.file, &chunks[leaf], columns.len(), 2 * longest.max(1 << 20));
         let mut found = Vec::new();
         for index in columns.iter().map(|index| index.filter(|_| rows > 0)) {
             let column = |index: usize| match &self.columns[index] {
@@ -72,11 +133,22 @@ impl Reader {
             / (bytes / rows.max(1)).max(1))
         .clamp(1, MOST_ROWS)
         .min(rows.max(1));
+        let unread = some.unwrap_or(0..rows);
+        let group = Group {
+            file: self.file.clone(),
+            metadata: self.metadata.clone(),
+            index: group,
+            width: columns.len(),
+            largest_page: 2 * longest.max(1 << 20),
+            rows_at_a_time: rows_at_a_time as usize,
+            unread: unread.start as usize..unread.end as usize,
+        };
         // Where no column is read, the smallest must still prove that the rows exist.
         let smallest = (0..chunks.len()).min_by_key(|&leaf| chunks[leaf].compressed_size());
         if let Some(leaf) = smallest.filter(|_| rows > 0 && found.iter().all(Option::is_none)) {
-            let values =
-                catching(|| Ok(pages(leaf)?.map(|page| page.map(data_values)).sum::<PageResult<u64>>()?))?;
+            let values = catching(|| {
+                Ok(group.pages(leaf)?.map(|page| page.map(data_values)).sum::<PageResult<u64>>()?)
+            })?;
             (values >= rows).then_some(()).ok_or_else(too_few_rows)?;
         }
         let mut types: Vec<_> = found
@@ -90,36 +162,17 @@ impl Reader {
         }
         let open = |(index, node, leaves): (usize, _, Range<usize>)| {
             let stored = chunks[leaves.clone()].iter().map(|chunk| chunk.column_descr()).collect::<Vec<_>>();
-            let (field, hint) = conform::fields("column", node, &stored)?;
-            let schema =
-                SchemaDescriptor::new(Type::group_type_builder("").with_fields(vec![field]).build()?.into());
-            let levels = parquet_to_arrow_field_levels(
-                &schema,
-                ProjectionMask::all(),
-                Some(&Fields::from(vec![hint])),
-            )?;
-            let pages = leaves.map(|leaf| pages(leaf).map(Some)).collect::<PageResult<_>>()?;
-            let source = Chunks { metadata: &self.metadata, group, pages: RefCell::new(pages) };
-            let reader = ParquetRecordBatchReader::try_new_with_row_groups(
-                &levels,
-                &source,
-                rows_at_a_time as usize,
-                some.as_ref().map(|some| {
-                    RowSelection::from_consecutive_ranges(
-                        std::iter::once(some.start as usize..some.end as usize),
-                        rows as usize,
-                    )
-                }),
-            )?;
-            Ok((self.metadata.file_metadata().schema().get_fields()[index].name().to_owned(), reader))
+            let fields = conform::fields("column", node, &stored)?;
+            let flat = match &chunks[leaves.clone()] {
+                [chunk] => {
+                    flat::open(chunk, fields.1.data_type(), group.unread.start, || group.pages(leaves.start))?
+                }
+                _ => None,
+            };
+            Ok(Column { index, leaves, fields, flat, general: None })
         };
         let columns = catching(|| found.into_iter().map(|column| column.map(open).transpose()).collect())?;
-        Ok(Batches {
-            columns,
-            types: types.into(),
-            rows_at_a_time,
-            unread: some.map_or(rows, |some| some.end - some.start),
-        })
+        Ok(Batches { columns, types: types.into(), group })
     }
 }
 
@@ -130,56 +183,34 @@ fn data_values(page: parquet::column::page::Page) -> u64 {
 impl Batches {
     /// The next rows, unless there are none.
     pub fn read(&mut self) -> Result<Option<Batch>> {
-        let rows = self.unread.min(self.rows_at_a_time) as usize;
+        self.read_filtered(None)
+    }
+
+    /// Those of the next rows that a `filter` keeps, which may be none.
+    pub fn read_filtered(&mut self, filter: Option<&mut dyn RowFilter>) -> Result<Option<Batch>> {
+        let Self { columns, types, group } = self;
+        let rows = group.unread.len().min(group.rows_at_a_time);
         if rows == 0 {
             return Ok(None);
         }
-        self.unread -= rows as u64;
-        let read =
-            |(column, data_type): (&mut Option<(String, ParquetRecordBatchReader)>, _)| -> Result<ArrayRef> {
-                let Some((name, reader)) = column else { return Ok(Arc::new(NullArray::new(rows))) };
-                let read = reader.next().transpose().map_err(|cause| Error::in_column(name, cause))?;
-                let read = read.filter(|read| read.num_rows() >= rows).ok_or_else(too_few_rows)?;
-                conform::array(read.column(0).slice(0, rows), data_type)
-            };
-        let arrays = catching(|| self.columns.iter_mut().zip(&*self.types).map(read).collect())?;
-        Ok(Some(Batch { types: self.types.clone(), arrays, rows }))
-    }
-}
-
-/// Gives the crate's reader the checked pages of one column's leaves.
-struct Chunks<'a> {
-    metadata: &'a ParquetMetaData,
-    group: usize,
-    pages: RefCell<Vec<Option<Pages>>>,
-}
-
-struct OneChunk(Option<Pages>);
-
-impl Iterator for OneChunk {
-    type Item = PageResult<Box<dyn PageReader>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.take().map(|pages| Ok(Box::new(pages) as _))
-    }
-}
-
-impl PageIterator for OneChunk {}
-
-impl RowGroups for Chunks<'_> {
-    fn num_rows(&self) -> usize {
-        self.metadata.row_group(self.group).num_rows() as usize
-    }
-
-    fn column_chunks(&self, leaf: usize) -> PageResult<Box<dyn PageIterator>> {
-        Ok(Box::new(OneChunk(self.pages.borrow_mut()[leaf].take())))
-    }
-
-    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
-        Box::new(std::iter::once(self.metadata.row_group(self.group)))
-    }
-
-    fn metadata(&self) -> &ParquetMetaData {
-        self.metadata
+        let mut read = |index: usize, kept: Option<&[u32]>| match &mut columns[index] {
+            Some(column) => conform::array(column.read(group, rows, kept)?, &types[index]),
+            None => Ok(Arc::new(NullArray::new(kept.map_or(rows, <[u32]>::len))) as ArrayRef),
+        };
+        let batch = catching(|| {
+            let first = filter.as_ref().map_or(Vec::new(), |filter| filter.columns().to_vec());
+            let arrays = vec![Arc::new(NullArray::new(rows)) as ArrayRef; types.len()];
+            let mut batch = Batch { types: types.clone(), arrays, rows };
+            for &index in &first {
+                batch.arrays[index] = read(index, None)?;
+            }
+            let kept = filter.and_then(|filter| filter.select(&batch));
+            for (index, array) in batch.arrays.iter_mut().enumerate() {
+                *array = if first.contains(&index) { take(array.clone(), kept) } else { read(index, kept) }?;
+            }
+            Ok(Batch { rows: kept.map_or(rows, <[u32]>::len), ..batch })
+        })?;
+        group.unread.start += rows;
+        Ok(Some(batch))
     }
 }

@@ -4,13 +4,15 @@ mod batches;
 mod bounds;
 mod conform;
 mod decompress;
+mod flat;
+mod general;
 mod pages;
 mod source;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use batches::Batches;
+pub use batches::{Batches, RowFilter};
 pub use bounds::ColumnBounds;
 pub use conform::check_times;
 use parquet::file::metadata::{
@@ -33,7 +35,7 @@ const TAIL: u64 = 8;
 /// An open file. Any number of threads may read its row groups at once.
 pub struct Reader {
     file: Arc<dyn RandomAccess>,
-    metadata: ParquetMetaData,
+    metadata: Arc<ParquetMetaData>,
     /// Each top-level column's tree or why it has none, and the index of its first leaf in the file.
     columns: Vec<(Result<Node, String>, usize)>,
     spans: Vec<RowGroupSpan>,
@@ -73,7 +75,7 @@ impl Reader {
         let spans = spans(&metadata, len - TAIL - footer.len() as u64)?;
         let mut columns: Vec<_> = columns.collect();
         mark_durations(metadata.file_metadata(), columns.iter_mut().map(|(node, _)| node.as_mut().ok()));
-        Ok(Self { file, columns, metadata, spans })
+        Ok(Self { file, columns, metadata: metadata.into(), spans })
     }
 
     /// What it says beyond its columns' types.

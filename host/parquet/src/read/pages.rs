@@ -94,7 +94,7 @@ impl Header {
     }
 }
 
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
+pub fn varint(bytes: &mut &[u8]) -> Option<u64> {
     let len = bytes.iter().take(9).position(|byte| byte & 0x80 == 0)? + 1;
     Some(bytes.split_off(..len)?.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
 }

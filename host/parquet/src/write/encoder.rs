@@ -25,6 +25,7 @@ pub struct Encoder<'t> {
     count: usize,
     filled: Vec<usize>,
     chunks: ChunkWriter,
+    spare: Vec<u8>,
 }
 
 impl<'t> Encoder<'t> {
@@ -50,6 +51,7 @@ impl<'t> Encoder<'t> {
             count: 0,
             filled: vec![0; table.columns.len()],
             chunks: ChunkWriter::default(),
+            spare: Vec::new(),
         }
     }
 
@@ -75,7 +77,7 @@ impl<'t> Encoder<'t> {
         if size > 0 {
             self.push_rows(bytes, &mut pass)?;
         }
-        let (mut sink, mut chunks) = (TrackedWrite::new(Vec::new()), Vec::new());
+        let (mut sink, mut chunks) = (TrackedWrite::new(std::mem::take(&mut self.spare)), Vec::new());
         for index in 0..self.leaves.len() {
             self.target(index, 0);
             let has_bloom_filter = self.table.columns[index].0.has_bloom_filter;
@@ -90,7 +92,15 @@ impl<'t> Encoder<'t> {
                 })?);
             }
         }
-        Ok(RowGroup { chunks, bytes: sink.into_inner()?.into() })
+        Ok(RowGroup { chunks, bytes: sink.into_inner()? })
+    }
+
+    /// Takes back a row group that has been written, to use its memory again.
+    pub fn recycle(&mut self, RowGroup { mut bytes, .. }: RowGroup) {
+        bytes.clear();
+        if bytes.capacity() > self.spare.capacity() {
+            self.spare = bytes;
+        }
     }
 
     /// The column with this index, which is about to get so many `rows`. It is null in any that it has missed.

@@ -7,6 +7,7 @@
 mod chunk;
 mod dictionary;
 mod encoder;
+mod file;
 mod hybrid;
 mod leaf;
 mod page_index;
@@ -17,17 +18,16 @@ mod values;
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 pub use encoder::Encoder;
+pub use file::Writer;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::SortingColumn;
 use parquet::file::properties::WriterProperties;
-use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{SchemaDescriptor, Type};
 use partita_table::DataType;
 
 use crate::tree::Node;
-use crate::{Annotations, Error, MAGIC, Result};
+use crate::{Annotations, Error, Result};
 
 /// The footer has a few offsets for each chunk, each pair of pages and each row group, which take at most this many more bytes
 /// far into a file than at its start.
@@ -133,14 +133,16 @@ impl Table {
 
     fn size_with(&self, group: Option<&RowGroup>) -> Result<u64> {
         let mut writer = Writer::new(self)?;
-        let start = group.map_or(Ok(0), |group| writer.append(group).map(|bytes| bytes.len()))?;
+        let start = group.map_or(Ok(0), |group| {
+            writer.append(group).map(|parts| parts.iter().map(|part| part.len()).sum())
+        })?;
         Ok((start + writer.finish()?.len()) as u64)
     }
 }
 
 /// Some rows, encoded and compressed.
 pub struct RowGroup {
-    bytes: Bytes,
+    bytes: Vec<u8>,
     chunks: Vec<ColumnCloseResult>,
 }
 
@@ -148,42 +150,5 @@ impl RowGroup {
     /// The bytes of its pages.
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64
-    }
-}
-
-/// A file that is being written. Each call gives its next bytes, so it need not stay open.
-pub struct Writer(SerializedFileWriter<Vec<u8>>);
-
-impl Writer {
-    /// Starts a file.
-    pub fn new(table: &Table) -> Result<Self> {
-        let file =
-            SerializedFileWriter::new(Vec::new(), table.schema.root_schema_ptr(), table.properties.clone())?;
-        Ok(Self(file))
-    }
-
-    /// Appends a row group of the same table.
-    pub fn append(&mut self, group: &RowGroup) -> Result<Vec<u8>> {
-        self.0.inner_mut().reserve(MAGIC.len() + group.bytes.len());
-        let mut writer = self.0.next_row_group()?;
-        group.chunks.iter().try_for_each(|chunk| writer.append_column(&group.bytes, chunk.clone()))?;
-        writer.close()?;
-        self.0.flush()?;
-        Ok(std::mem::take(self.0.inner_mut()))
-    }
-
-    /// Adds the footer.
-    ///
-    /// The crate declares an order for floats that pyarrow and Spark do not know yet, and they would ignore those
-    /// columns' bounds. The orders end the footer, so the one that all know is written over them.
-    pub fn finish(self) -> Result<Vec<u8>> {
-        const TYPE_DEFINED_ORDER: [u8; 3] = [0x1c, 0, 0];
-        /// The footer's last byte, its length, and the magic bytes.
-        const AFTER_ORDERS: usize = 9;
-        let orders = TYPE_DEFINED_ORDER.repeat(self.0.schema_descr().num_columns());
-        let mut footer = self.0.into_inner()?;
-        let end = footer.len() - AFTER_ORDERS;
-        footer[end - orders.len()..end].copy_from_slice(&orders);
-        Ok(footer)
     }
 }

@@ -27,16 +27,10 @@ impl<'a> PageIndex<'a> {
 
     /// Adds the page that has these `bytes` of the row group, these `levels`, and so many `values` with these `bounds`.
     pub fn add(&mut self, bytes: Range<usize>, levels: Range<usize>, values: usize, bounds: Option<Bounds>) {
-        let repeated = self
-            .leaf
-            .repetitions
-            .get(levels.clone())
-            .unwrap_or_default()
-            .iter()
-            .filter(|level| **level > 0)
-            .count();
+        let repetitions = self.leaf.repetitions.get(levels.clone());
+        let rows = repetitions.map_or(levels.len(), |own| memchr::memchr_iter(0, own).count());
         self.offsets.append_offset_and_size(bytes.start as i64, bytes.len() as i32);
-        self.offsets.append_row_count((levels.len() - repeated) as i64);
+        self.offsets.append_row_count(rows as i64);
         let (nulls, short) =
             ((levels.len() - values) as i64, bounds.as_ref().and_then(statistics::shortened));
         match short.or((values == 0).then(Bounds::default)) {

@@ -9,20 +9,17 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow_array::BooleanArray;
-use arrow_select::filter::FilterBuilder;
 use partita_parquet::RowGroupSpan;
 use partita_runtime::error::Result;
 use partita_runtime::monitor::monitor;
 use partita_sdk::row;
-use partita_table::DataType;
-use partita_table::{Batch, TextForm};
-use roaring::RoaringTreemap;
+use partita_table::{DataType, TextForm};
 use serde::{Deserialize, Serialize};
 
+use super::group_cursor::{GroupCursor, too_long, without};
 use super::{Blocks, NextSplit, OpenFile, Selection};
 use crate::input::buffer::{BlockInfo, Buffer};
-use crate::input::columnar_reader::{Batches, ColumnarReader, decoding};
+use crate::input::columnar_reader::{ColumnarReader, decoding};
 use crate::input::lines::LineCounter;
 use crate::input::preamble::Preamble;
 use crate::input::skipping::GroupFilter;
@@ -117,47 +114,6 @@ struct ColumnarSplit<'f> {
     text: Vec<u8>,
 }
 
-struct GroupCursor {
-    batches: Batches,
-    /// The rows that have been decoded and not yet taken.
-    decoded: Option<Batch>,
-    /// How many of those are likely to fit in a block.
-    rows_at_a_time: usize,
-    span: RowGroupSpan,
-    /// The number and the offset of the next row.
-    row: u64,
-    offset: u64,
-}
-
-fn too_long() -> partita_parquet::Error {
-    partita_parquet::Error::TooLarge("a row is too long".into())
-}
-
-impl GroupCursor {
-    /// The next rows and their size: at `most` so many, with at most `enough` bytes unless there is only one. That may have `longest`.
-    fn take(&mut self, most: u64, enough: usize, longest: usize) -> partita_parquet::Result<(Batch, usize)> {
-        let decoded = match self.decoded.take().filter(|decoded| decoded.rows > 0) {
-            Some(decoded) => decoded,
-            None => (self.batches)()?
-                .ok_or_else(|| partita_parquet::Error::Damaged("it has fewer rows than it claims".into()))?,
-        };
-        loop {
-            let taken = decoded.slice(0..decoded.rows.min(self.rows_at_a_time).min(most as usize));
-            match (taken.size(), taken.rows) {
-                (size, 2..) if size > enough.min(longest) => self.rows_at_a_time = taken.rows / 2,
-                (size, _) if size > longest.saturating_add(1) => return Err(too_long()),
-                (size, rows) => {
-                    self.rows_at_a_time =
-                        self.rows_at_a_time.saturating_mul(if size < enough / 4 { 2 } else { 1 });
-                    self.decoded = Some(decoded.slice(rows..decoded.rows));
-                    self.row += rows as u64;
-                    return Ok((taken, size));
-                }
-            }
-        }
-    }
-}
-
 impl Selection<'_> {
     /// The next wanted rows of a row group, from `row` on. For a sample's windows, its rows count as spread
     /// evenly over its bytes.
@@ -178,23 +134,6 @@ impl Selection<'_> {
         }
         None
     }
-}
-
-/// A batch that starts at the row with this index, without those that are `removed`.
-fn without(batch: Batch, first_row: u64, removed: &RoaringTreemap) -> partita_parquet::Result<Batch> {
-    let mut removed = removed.iter();
-    removed.advance_to(first_row);
-    let mut removed =
-        removed.map(|row| (row - first_row) as usize).take_while(|row| *row < batch.rows).peekable();
-    if removed.peek().is_none() {
-        return Ok(batch);
-    }
-    let mut kept = vec![true; batch.rows];
-    removed.for_each(|row| kept[row] = false);
-    let filter = FilterBuilder::new(&BooleanArray::from(kept)).optimize().build();
-    let arrays = batch.arrays.iter().map(|array| filter.filter(array)).collect::<Result<_, _>>();
-    let arrays = arrays.map_err(|cause| partita_parquet::Error::Damaged(cause.to_string()))?;
-    Ok(Batch { types: batch.types, arrays, rows: filter.count() })
 }
 
 impl Blocks for ColumnarSplit<'_> {
@@ -254,8 +193,11 @@ impl ColumnarSplit<'_> {
             let batches = decoding(file, offset, || {
                 shared.reader.batches((index, some), &shared.columns, &selection.projection.types, longest)
             })?;
-            let (row, rows_at_a_time) = (span.rows.start, usize::MAX);
-            *current = Some(GroupCursor { batches, decoded: None, rows_at_a_time, row, span, offset });
+            // A removed row is no record, so it must not count as one that `where` has dropped.
+            let prefilter = filter
+                .filter(|_| file.removed.is_empty())
+                .and_then(|(filter, _, parts, _)| filter.prefilter(parts));
+            *current = Some(GroupCursor::new(batches, prefilter, span, offset));
         };
         let Projection { as_rows, as_batches, .. } = *selection.projection;
         let form = if as_rows { TextForm::Row } else { TextForm::Escaped };
@@ -267,19 +209,18 @@ impl ColumnarSplit<'_> {
             let (first_row, offset) = (cursor.row, cursor.offset);
             let most = if first_row < wanted.start { wanted.start } else { wanted.end } - first_row;
             text.clear();
-            let (batch, size) = decoding(file, offset, || {
-                let (batch, size) = cursor.take(most, enough, longest as usize)?;
-                let batch = without(batch, first_row, &file.removed)?;
+            let rows = decoding(file, offset, || {
+                let rows = without(cursor.take(most, enough, longest as usize)?, first_row, &file.removed)?;
                 if !as_batches {
-                    batch.write_lines(form, longest as usize, text).ok_or_else(too_long)?;
+                    rows.batch.write_lines(form, longest as usize, text).ok_or_else(too_long)?;
                 }
-                Ok((batch, size))
+                Ok(rows)
             })?;
             cursor.offset += if as_batches { cursor.row - first_row } else { text.len() as u64 };
-            if batch.rows == 0 {
+            if rows.batch.rows + rows.filtered == 0 {
                 return Ok(None);
             } else if first_row >= wanted.start {
-                break (first_row, offset, as_batches.then_some((batch, size)));
+                break (first_row, offset, as_batches.then_some(rows));
             }
         };
         let room = buffer.room(0, text.len(), text.len()).map_err(|cause| file.unreadable(cause, None))?;

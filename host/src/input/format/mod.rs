@@ -6,6 +6,7 @@
 
 pub mod arrow_pipe;
 pub mod columnar;
+mod group_cursor;
 mod seekable;
 mod stream;
 

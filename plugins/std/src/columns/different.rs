@@ -3,7 +3,7 @@
 //! They follow the cells of a state. Each has the index of its argument, and is then the cell that `first` would keep.
 
 use partita_sql::{Accumulator, Cell, Operands, Value};
-use partita_table::{Arena, Array, Field, GroupIndex, NO_GROUP};
+use partita_table::{Arena, Array, GroupIndex, NO_GROUP};
 
 /// A state ends soon after this many bytes of them. Its group then has more states.
 const STATE_BYTES: usize = 16 << 10;
@@ -61,12 +61,8 @@ impl Different {
     ) {
         for (argument, pairs) in &mut self.arguments {
             self.values.resize(count, Vec::new());
-            let (operands, numbers) =
-                (&operands[*argument], arena.list(groups.len(), |row| groups[row].to_le_bytes()));
-            let columns = [
-                Array::Fields(numbers.iter().map(|number| Field::binary(number)).collect()),
-                operands.identities(arena),
-            ];
+            let operands = &operands[*argument];
+            let columns = [Array::of_numbers(groups), operands.identities(arena)];
             pairs.find_all((&columns, groups.len(), source), &mut self.found, |row| {
                 if groups[row] != NO_GROUP && !operands.is_null(row) {
                     let values = &mut self.values[groups[row] as usize];

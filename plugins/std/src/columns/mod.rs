@@ -54,7 +54,7 @@ mod uses;
 
 pub use aggregator::{Aggregator, Arguments, STATE_MARK};
 pub use column_ref::ColumnRef;
-pub use computed::{COLUMNS, WHERE};
+pub use computed::{COLUMNS, FILTERED_ROWS, WHERE};
 pub use different::take_different;
 pub use first_records::Divider;
 pub use header::Header;

@@ -119,6 +119,7 @@ impl Arguments for Numbers {
     fn operands<'a>(&'a self, values: &'a Frame, _arena: &'a Arena) -> Option<Vec<Operands<'a>>> {
         let columns = values.columns.iter().zip(self.schema.columns.iter().zip(&self.types));
         let operands = columns.enumerate().map(|(index, (array, (column, data_type)))| match data_type {
+            DataType::Float(64) if let Some(doubles) = Operands::of_doubles(array) => Some(doubles),
             DataType::Float(64) => {
                 let double = |row| match array.field(row) {
                     field if field.encoding == Encoding::Binary => {
@@ -128,7 +129,7 @@ impl Arguments for Numbers {
                 };
                 (0..values.rows()).map(double).collect::<Option<_>>().map(Operands::Any)
             }
-            DataType::Float(_) | DataType::Date | DataType::Timestamp(..) => None,
+            DataType::Boolean | DataType::Float(_) | DataType::Date | DataType::Timestamp(..) => None,
             _ => {
                 let marker =
                     |text: &[u8]| (!column.no_markers && row::is_null_marker(text)).then_some(Small::NULL);
