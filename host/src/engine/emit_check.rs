@@ -216,7 +216,7 @@ impl<'a> EmitCheck<'a> {
 
 #[inline(always)]
 fn is_utf8(text: &[u8]) -> bool {
-    text.is_ascii() || str::from_utf8(text).is_ok()
+    text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok()
 }
 
 #[cold]

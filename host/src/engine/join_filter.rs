@@ -5,15 +5,22 @@
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::Duration;
 
 use foldhash::fast::RandomState;
 use partita_loader::Component;
+use partita_runtime::error::Result;
+use partita_runtime::threads::ThreadGroup;
 use partita_sdk::scan;
 
 use super::Execution;
 
 /// The large input has at least this many times the bytes of the small one.
 const LEAST_RATIO: u64 = 2;
+/// With this many times, a worker had better wait for the whole filter than send the large input's rows unfiltered.
+const WAITING_RATIO: u64 = 8;
+/// It looks this often whether the filter is whole, or another worker has failed.
+const PATIENCE: Duration = Duration::from_micros(200);
 /// A split stops looking if it has dropped less than a quarter of this many rows.
 const TRIAL_ROWS: u64 = 4096;
 const WAITING_HASHES: usize = 512;
@@ -30,6 +37,7 @@ pub struct JoinFilter {
     are_whole: AtomicBool,
     /// How many workers may still add keys.
     adders: AtomicUsize,
+    is_worth_waiting: bool,
 }
 
 impl JoinFilter {
@@ -55,6 +63,7 @@ impl JoinFilter {
             hasher: RandomState::default(),
             are_whole: plan.columnar_format(1 - small as u32).is_some().into(),
             adders: budget.workers.into(),
+            is_worth_waiting: left.max(right) >= WAITING_RATIO * left.min(right),
         })
     }
 
@@ -71,9 +80,14 @@ impl JoinFilter {
         word.load(Relaxed) & bits == bits
     }
 
-    /// Notes that one worker has added all its keys.
-    pub fn end_adding(&self) {
+    /// Notes that one worker has added all its keys, and may have it wait for the others.
+    pub fn end_adding(&self, workers: &ThreadGroup) -> Result<()> {
         self.adders.fetch_sub(1, Release);
+        while self.is_worth_waiting && self.adders.load(Acquire) > 0 {
+            workers.check()?;
+            std::thread::sleep(PATIENCE);
+        }
+        Ok(())
     }
 }
 
@@ -152,8 +166,13 @@ impl<'a> Probe<'a> {
     /// The indexes of the rows that it keeps of some with these keys, if it can tell from those.
     pub fn keep(&mut self, keys: &[i64]) -> Option<Vec<u32>> {
         (self.is_useful() && self.filter.are_whole.load(Relaxed)).then_some(())?;
-        let kept =
-            Vec::from_iter((0..).zip(keys).filter(|(_, key)| self.filter.has(**key)).map(|(row, _)| row));
+        // Every index is written, and only some are kept, since a branch here is hard to predict.
+        let (mut kept, mut count) = (vec![0; keys.len()], 0);
+        for (row, key) in (0..).zip(keys) {
+            kept[count] = row;
+            count += usize::from(self.filter.has(*key));
+        }
+        kept.truncate(count);
         let dropped = (keys.len() - kept.len()) as u64;
         (self.seen, self.dropped) = (self.seen + dropped, self.dropped + dropped);
         Some(kept)

@@ -61,7 +61,10 @@ pub fn map(
             .map(|layout| RowShuffler::new(execution, layout, bypass, sample))
             .transpose()?;
         for (turn, queue) in queues.iter().enumerate() {
-            join_filter.iter().filter(|_| turn > 0).for_each(|filter| filter.end_adding());
+            join_filter
+                .iter()
+                .filter(|_| turn > 0)
+                .try_for_each(|filter| filter.end_adding(execution.thread_group))?;
             map_splits(&mut worker, queue, rows.as_mut())?;
         }
         let Worker { mut shuffler, mut totals, .. } = worker;

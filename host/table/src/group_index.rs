@@ -1,7 +1,7 @@
 //! Numbers the different values that some columns have together, a frame at a time.
 
 use std::hash::BuildHasher;
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -14,8 +14,8 @@ pub const NO_GROUP: u32 = 0;
 const SHORT: u32 = u128::BITS / 8;
 /// A table of this many slots has few keys that must look beyond their first.
 const FIRST_SLOTS: usize = 1 << 10;
-/// A table of up to this many stays in a core's cache.
-const CACHED_SLOTS: usize = 1 << 14;
+/// A table of up to this many bytes stays in a core's cache.
+const CACHED_BYTES: usize = 256 << 10;
 /// The most by which numbers may differ that are found with no hash.
 const DENSE_RANGE: usize = 1 << 22;
 /// It is added to the length of an identity that holds only in its frame. No frame has fields enough to reach it otherwise.
@@ -50,6 +50,15 @@ pub struct GroupIndex {
 struct Slot {
     identity: [u8; SHORT as usize],
     group: u32,
+}
+
+/// Brings the entries with these `indexes` into the cache, by reading a `word` of each. The loads have no branch between them, so their
+/// misses overlap.
+#[inline(always)]
+pub fn fetch<T>(entries: &[T], indexes: impl Iterator<Item = usize>, word: impl Fn(&T) -> u64) {
+    if size_of_val(entries) > CACHED_BYTES {
+        black_box(indexes.fold(0, |all, index| all ^ word(&entries[index])));
+    }
 }
 
 /// Whether an identity of this length is local, and whole in its word.
@@ -94,9 +103,12 @@ fn append_values(
     field_of: impl Fn(usize) -> (u128, u32),
 ) {
     match &values.nulls {
-        Some(nulls) => append(identities, is_first, |row| {
-            select_unpredictable(nulls.is_null(row), (0, 1), field_of(row))
-        }),
+        Some(nulls) => append(
+            identities,
+            is_first,
+            #[inline(always)]
+            |row| select_unpredictable(nulls.is_null(row), (0, 1), field_of(row)),
+        ),
         None => append(identities, is_first, field_of),
     }
 }
@@ -122,6 +134,26 @@ fn tagged(Field { bytes, encoding }: Field, source: &[u8]) -> (u128, u32) {
     let own = packed::padded(bytes, source) & !u128::MAX.wrapping_shl(8 * len as u32);
     let tag = if encoding == Encoding::Missing { MISSING } else { packed::tag(encoding, len) };
     (own << 8 | u128::from(tag), len as u32 + 1)
+}
+
+#[cold]
+#[inline(never)]
+fn tagged_slowly(column: &Array, row: usize) -> (u128, u32) {
+    tagged(column.field(row), &[])
+}
+
+/// Like [`tagged`]. A long field that was computed, and so may be shared by many rows, is known by its address.
+#[inline(always)]
+fn tagged_or_local(field @ Field { bytes, encoding }: Field, source: &[u8]) -> (u128, u32) {
+    let address = bytes.as_ptr().addr() as u64;
+    if (SHORT as usize..256).contains(&bytes.len())
+        && !source.as_ptr_range().contains(&bytes.as_ptr())
+        && address < 1 << 48
+    {
+        let place = address << 16 | (bytes.len() as u64) << 8 | encoding as u64;
+        return (u128::from(place) << 8 | u128::from(packed::NO_TAG), LOCAL + 9);
+    }
+    tagged(field, source)
 }
 
 /// Like [`tagged`], for a value of a fixed width, without its trailing zero bytes.
@@ -184,11 +216,19 @@ impl GroupIndex {
                 }
                 Array::Arrow(_, values @ Physical { values: Values::Views(views), .. }) => {
                     let all = &views.views()[..rows];
-                    append_values(identities, (values, is_first), |row| {
-                        viewed(all[row], || tagged(column.field(row), source))
-                    });
+                    append_values(
+                        identities,
+                        (values, is_first),
+                        #[inline(always)]
+                        |row| viewed(all[row], || tagged_slowly(column, row)),
+                    );
                 }
-                Array::Fields(fields) => append(identities, is_first, |row| tagged(fields[row], source)),
+                Array::Fields(fields) => append(
+                    identities,
+                    is_first,
+                    #[inline(always)]
+                    |row| tagged_or_local(fields[row], source),
+                ),
                 _ => append(identities, is_first, |row| tagged(column.field(row), source)),
             }
         }
@@ -207,12 +247,14 @@ impl GroupIndex {
         if let [Array::Arrow(_, numbers)] = columns
             && self.find_dense(numbers, found)
         {
-            let mut row = 0;
-            while let Some(skipped) = found[row..].iter().position(|group| *group == NO_GROUP) {
-                row += skipped;
-                found[row] = self.find_uncached(numbers, row, || admit(row));
-                row += 1;
-            }
+            let uncached = Vec::from_iter((0..rows).filter(|row| found[*row] == NO_GROUP));
+            let hash = |row: &usize| self.hasher.hash_one(trimmed(number_at(numbers, *row)).0) as u32;
+            fetch(
+                &self.short,
+                uncached.iter().map(|row| hash(row) as usize & (self.short.len() - 1)),
+                |slot| slot.group.into(),
+            );
+            uncached.into_iter().for_each(|row| found[row] = self.find_uncached(numbers, row, || admit(row)));
             return;
         }
         self.identify(columns, rows, source);
@@ -220,11 +262,7 @@ impl GroupIndex {
         recent.clear();
         hashes.clear();
         hashes.extend(words.iter().map(|word| hasher.hash_one(word) as u32));
-        found.clear();
-        if short.len() > CACHED_SLOTS {
-            // These loads have no branch between them, so their misses overlap.
-            found.extend(hashes.iter().map(|hash| short[*hash as usize & (short.len() - 1)].group));
-        }
+        fetch(short, hashes.iter().map(|hash| *hash as usize & (short.len() - 1)), |slot| slot.group.into());
         found.resize(rows, NO_GROUP);
         let mut row = 0;
         while let Some(other) = self.find_known(row, found) {

@@ -219,7 +219,7 @@ pub fn find_not_utf8(row: &[u8], must_be: impl Fn(usize) -> bool) -> Option<(usi
     let is_bad = |(index, field): &(usize, Field)| {
         field.encoding != Encoding::Binary
             && !field.bytes.is_ascii()
-            && str::from_utf8(field.bytes).is_err()
+            && simdutf8::basic::from_utf8(field.bytes).is_err()
             && must_be(*index)
     };
     (!row.is_ascii())

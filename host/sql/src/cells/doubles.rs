@@ -3,9 +3,12 @@
 //! A sum is a whole number of 128 bits. All count units of one power of two, which suits the values at hand. The few that do
 //! not fit it go to their group's overflow, so no sum is rounded and none depends on that choice.
 
+use partita_table::fetch;
+
 use super::Overflow;
 use crate::accumulator::push_long;
-use crate::{Accumulator, Cell, Sum, Value};
+use crate::value::first;
+use crate::{Accumulator, Cell, Small, Sum, Value};
 
 const FRACTION_BITS: u32 = 52;
 /// The biased exponent of the doubles whose last bit stands for 1.
@@ -16,12 +19,13 @@ const MOST_SHIFT: u32 = 56;
 const HEADROOM: i32 = 10;
 /// Another unit is chosen once so many values, and one more for each group, have not fitted.
 const MOST_MISFITS: usize = 256;
+const NO_SUM: i128 = i128::MIN;
 
 #[derive(Default)]
 pub struct DoubleCells {
-    /// The sum of each group, or its extreme, unless it has had no value.
-    sums: Vec<Option<i128>>,
-    extremes: Vec<Option<f64>>,
+    /// The sum of each group, or its extreme. One that has had no value has `NO_SUM`, or `NaN`.
+    sums: Vec<i128>,
+    extremes: Vec<f64>,
     /// The biased exponent of the doubles whose last bit is the unit.
     unit: Option<i32>,
     misfits: usize,
@@ -66,12 +70,16 @@ impl DoubleCells {
         match accumulator {
             Accumulator::Sum => {
                 let unit = self.choose_unit(values, overflow);
-                self.sums.resize(count, None);
+                self.sums.resize(count, NO_SUM);
+                fetch(&self.sums, groups.iter().map(|group| *group as usize), |sum| *sum as u64);
                 let sums = &mut self.sums[..];
                 for (group, value) in rows {
-                    match units_of(value, unit).and_then(|units| sums[group].unwrap_or(0).checked_add(units))
+                    let earlier = if sums[group] == NO_SUM { 0 } else { sums[group] };
+                    match units_of(value, unit)
+                        .and_then(|units| earlier.checked_add(units))
+                        .filter(|sum| *sum != NO_SUM)
                     {
-                        Some(sum) => sums[group] = Some(sum),
+                        Some(sum) => sums[group] = sum,
                         None => {
                             self.misfits += usize::from(value.is_finite());
                             overflow.add(accumulator, group, &Value::Double(value));
@@ -80,12 +88,15 @@ impl DoubleCells {
                 }
             }
             Accumulator::Extreme(wanted) => {
-                self.extremes.resize(count, None);
+                self.extremes.resize(count, f64::NAN);
+                fetch(&self.extremes, groups.iter().map(|group| *group as usize), |extreme| {
+                    extreme.to_bits()
+                });
                 // As among cells, a negative zero is the lesser.
                 for (group, value) in rows {
                     let extreme = &mut self.extremes[group];
-                    if extreme.is_none_or(|known| value.total_cmp(&known) == *wanted) {
-                        *extreme = Some(value);
+                    if extreme.is_nan() || value.total_cmp(extreme) == *wanted {
+                        *extreme = value;
                     }
                 }
             }
@@ -96,9 +107,7 @@ impl DoubleCells {
     /// The unit for these values. The sums so far go to the `overflow` if it changes.
     fn choose_unit(&mut self, values: &[f64], overflow: &mut Overflow) -> i32 {
         if self.misfits > MOST_MISFITS + self.sums.len() {
-            for (group, units) in
-                self.sums.drain(..).enumerate().filter_map(|(group, sum)| Some((group, sum?)))
-            {
+            for (group, units) in self.sums.drain(..).enumerate().filter(|(_, sum)| *sum != NO_SUM) {
                 overflow.merge(&Accumulator::Sum, group, |cell| write_sum(units, self.unit, cell));
             }
             (self.unit, self.misfits) = (None, 0);
@@ -117,12 +126,20 @@ impl DoubleCells {
 
     /// Merges what it has of a group into the cell that ends a state, and starts `at` this offset there.
     pub fn merge_into(&self, accumulator: &Accumulator, group: usize, (state, at): (&mut Vec<u8>, usize)) {
-        let mut cell = Vec::new();
+        let word = Small::from_bytes(first(&state[at..]));
+        let end = state.len();
         match (self.sums.get(group), self.extremes.get(group)) {
-            (Some(Some(units)), _) => write_sum(*units, self.unit, &mut cell),
-            (_, Some(Some(extreme))) => accumulator.start(Some(&Value::Double(*extreme)), &mut cell),
+            (Some(&units), _) if units != NO_SUM => write_sum(units, self.unit, state),
+            (_, Some(&extreme)) if !extreme.is_nan() => {
+                accumulator.start(Some(&Value::Double(extreme)), state)
+            }
             _ => return,
         }
-        accumulator.merge(state, at, Cell(&cell));
+        if word == Small::NULL {
+            state.drain(at..end);
+        } else {
+            let cell = state.split_off(end);
+            accumulator.merge(state, at, Cell(&cell));
+        }
     }
 }

@@ -4,6 +4,8 @@ mod doubles;
 
 use std::cmp::Ordering;
 
+use partita_table::fetch;
+
 use self::doubles::DoubleCells;
 use crate::small::tag;
 use crate::{Accumulator, Cell, Operands, Small, Value};
@@ -94,6 +96,9 @@ impl Cells {
     /// Takes some rows, each into the one of `count` groups that `groups` has for it.
     pub fn update(&mut self, groups: &[u32], count: usize, operands: &Operands) {
         self.words.resize(count, self.accumulator.word_of_small(Small::NULL));
+        if !matches!(operands, Operands::Doubles(_)) || self.accumulator == Accumulator::Count {
+            fetch(&self.words, groups.iter().map(|group| *group as usize), |word| word.tag().into());
+        }
         match (operands, self.accumulator.clone()) {
             // Each accumulator gets a loop of its own, with no match inside.
             (Operands::Small(all), Accumulator::Count) if count <= FEW_GROUPS => {

@@ -185,7 +185,7 @@ impl<'l> Intake<'l> {
                 );
             }
             totals.hash_sum = totals.hash_sum.wrapping_add(XxHash3_64::oneshot(row));
-            if layout.output.is_typed() && !row.is_ascii() && str::from_utf8(row).is_err() {
+            if layout.output.is_typed() && !row.is_ascii() && simdutf8::basic::from_utf8(row).is_err() {
                 let mut packed = Vec::new();
                 scan::delimited(row, TAB)
                     .for_each(|written| packed::push_written(Form::Row, written, &mut packed));
@@ -229,7 +229,7 @@ impl<'l> Intake<'l> {
         let is_text = |field: &Field| {
             plain.contains(&field.bytes.as_ptr())
                 || field.encoding == Encoding::Binary
-                || str::from_utf8(field.bytes).is_ok()
+                || simdutf8::basic::from_utf8(field.bytes).is_ok()
         };
         let has_null = |(index, markers): &(usize, bool)| {
             (0..frame.rows()).any(|row| is_null(frame.columns[*index].field(row), *markers))

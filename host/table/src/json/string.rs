@@ -29,7 +29,7 @@ impl Visitor<'_> for Unescaped {
     fn visit_bytes<E>(self, text: &[u8]) -> Result<Vec<u8>, E> {
         // The parser encodes half a pair as if it were a character, in three bytes, as many as U+FFFD takes.
         let mut text = text.to_vec();
-        for at in 0..if str::from_utf8(&text).is_ok() { 0 } else { text.len() } {
+        for at in 0..if simdutf8::basic::from_utf8(&text).is_ok() { 0 } else { text.len() } {
             if let [half @ 0xed, second @ 0xa0..=0xbf, third, ..] = &mut text[at..] {
                 [*half, *second, *third] = [0xef, 0xbf, 0xbd];
             }

@@ -1,13 +1,14 @@
 //! Builds a key, a value or order bytes from a row's fields, without a copy where it can.
 
 use partita_sdk::row::{self, TAB};
-use partita_sdk::{Datum, Error, Pack, Result, scan};
+use partita_sdk::{Datum, Error, Pack, Result, Type, scan};
 use partita_table::notation::NumberStyle;
 use partita_table::{
     Arena, Array, DataType, Encoding, Field, Frame, NULL_ORDER, Physical, TextForm, Values, Written, packed,
     scalar,
 };
 
+use super::sorting::Sorting;
 use super::spec::{ColumnEntry, ReadAs};
 
 /// One column of a key, a value or an order.
@@ -112,8 +113,22 @@ impl Pick {
 
     /// Appends bytes that sort as the field does.
     pub fn write_order(&self, at: At, arena: &Arena, scratch: &mut Vec<u8>, order: &mut Vec<u8>) -> Result {
-        let (field, start) = (self.field(at)?.to_text(&self.data_type, arena), order.len());
+        let (field, start) = (self.field(at)?, order.len());
+        let is_timestamp = matches!(
+            (&self.entry.read_as, field.encoding),
+            (ReadAs::Typed(Sorting::Times), Encoding::Binary)
+        );
+        let field = match self.data_type {
+            DataType::Timestamp(..) if is_timestamp => field,
+            _ => field.to_text(&self.data_type, arena),
+        };
         match &self.entry.read_as {
+            _ if let (DataType::Timestamp(unit, _), Encoding::Binary) = (&self.data_type, field.encoding) => {
+                Sorting::write_time_order(
+                    i128::from(scalar::signed(field.bytes)) * i128::from(unit.nanos()),
+                    order,
+                )
+            }
             ReadAs::Text | ReadAs::Rest => field.bytes.write_order(order),
             _ if self.is_null(field) => {
                 order.extend(NULL_ORDER);
@@ -246,7 +261,8 @@ impl Picks {
     /// Columns in which two rows agree only if they have the same key. They are quicker to make than the key, which may be bad.
     pub fn identities<'a>(&mut self, frame: &'a Frame, arena: &'a Arena) -> Vec<Array<'a>> {
         let column = |pick: &Pick| match &frame.columns[pick.index] {
-            array if pick.is_unchanged() => array.clone(),
+            // Only a day stands for many different fields.
+            array if !matches!(pick.entry.read_as, ReadAs::Time(_, Type::Date)) => array.clone(),
             array => {
                 let identity = |row| match array.field(row) {
                     field if field.encoding == Encoding::Text && pick.keeps(field.bytes) => field,

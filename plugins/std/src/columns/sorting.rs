@@ -31,6 +31,13 @@ impl Sorting {
         }
     }
 
+    /// As [`write_order`](Self::write_order), for the time that lies so many nanoseconds after 1970 began.
+    #[inline]
+    pub fn write_time_order(nanos: i128, order: &mut Vec<u8>) {
+        order.push(VALUE);
+        untyped::write_time_order(nanos, order);
+    }
+
     /// Appends bytes that sort as a field that is not null does. They come before those of a null.
     #[inline]
     pub fn write_order(self, field: Field, order: &mut Vec<u8>) {
