@@ -194,7 +194,7 @@ impl<'f> Bypass<'f> {
         let mut state = lock(&self.state);
         if let Some(position) = parcel.position() {
             state.backlog_bytes += parcel.len();
-            let spare = state.spare_parcels.pop().unwrap_or_default();
+            let spare = state.spare_parcels.pop().unwrap_or_else(|| parcel.like());
             state.backlog.insert(position, std::mem::replace(parcel, spare));
         }
         self.work(state, worker, may_wait)

@@ -63,6 +63,16 @@ pub(super) enum Body {
     RecordBatch(partita_ipc::RecordBatch),
 }
 
+impl Encoded {
+    /// Adds the second half of a block to the first.
+    pub fn join(mut self, second: Self) -> Self {
+        if let (Body::RowGroup(first), Body::RowGroup(second)) = (&mut self.body, second.body) {
+            first.join(second);
+        }
+        Self { plain_len: self.plain_len + second.plain_len, ..self }
+    }
+}
+
 pub(super) fn parquet_error(cause: parquet::Error) -> Error {
     let error = Error::failed(format!("cannot write Parquet: {}", text::printable(cause.to_string())));
     if matches!(cause, parquet::Error::Io(_)) { error.transient() } else { error }
@@ -176,6 +186,12 @@ impl FileFormat {
     /// Whether a file's size is the sum of its rows' sizes.
     pub(super) fn is_plain(&self) -> bool {
         matches!(&self.kind, Kind::Lines(lines) if lines.compression.is_none())
+    }
+
+    /// The first half of its columns and the second, if they can be encoded apart.
+    pub(super) fn halves(&self) -> Option<[Range<usize>; 2]> {
+        let Kind::Parquet(table, _) = &self.kind else { return None };
+        (table.width() > 1).then(|| [0..table.width() / 2, table.width() / 2..table.width()])
     }
 
     pub(super) fn encoder(&self) -> BlockEncoder<'_> {
@@ -351,6 +367,15 @@ impl BlockEncoder<'_> {
     /// Encodes all of a block.
     pub fn encode_all(&mut self, block: &RowBlock) -> Result<Encoded> {
         self.encode(block, 0..block.count, block.starts_file)
+    }
+
+    /// Encodes one of a block's [halves](FileFormat::halves).
+    pub fn encode_half(&mut self, block: &RowBlock, columns: Range<usize>) -> Result<Encoded> {
+        let Self::Parquet(encoder) = self else { unreachable!("only Parquet has halves") };
+        let group = encoder
+            .encode_columns(&block.bytes, block.rows(0..block.count), columns)
+            .map_err(parquet_error)?;
+        Ok(Encoded { plain_len: group.size(), body: Body::RowGroup(group) })
     }
 
     /// Encodes the rows of `block` with these indexes, after the header if they start a file.

@@ -7,6 +7,11 @@ const WORD: usize = size_of::<u64>();
 pub struct Parcel(Vec<u8>);
 
 impl Parcel {
+    /// An empty one with room for a few more bytes than this has, so that it need not be copied as it grows.
+    pub(super) fn like(&self) -> Self {
+        Self(Vec::with_capacity(self.len() + self.len() / 8))
+    }
+
     #[inline]
     pub fn push(&mut self, position: u64, key: &[u8], rows: &[u8]) {
         self.0.extend_from_slice(

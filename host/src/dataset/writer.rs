@@ -1,9 +1,11 @@
 //! Has the blocks of a file sequence encoded: by a worker that is idle if there is one, so
-//! that one large folder keeps every core busy, and otherwise on the spot.
+//! that one large folder keeps every core busy, and otherwise on the spot. A worker that is idle takes half the columns of the last block.
 
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, RecvError, Sender, bounded};
 use partita_job::Output;
 use partita_runtime::error::{Error, Result};
 use partita_table::Rows;
@@ -23,8 +25,15 @@ pub fn writer_memory(output: &Output) -> u64 {
     if output.format.is_columnar() { row_group * 4 / 3 } else { 4 << 20 }
 }
 
-type EncodeReply = (RowBlock, Result<Encoded>);
-type EncodeRequest = (RowBlock, Sender<EncodeReply>);
+/// A smaller block is encoded sooner than another thread wakes.
+const LEAST_HALVED_BYTES: usize = 256 << 10;
+
+/// Asks for a block to be encoded, or just one half of its columns.
+struct EncodeRequest {
+    block: Arc<RowBlock>,
+    half: Option<Range<usize>>,
+    reply: Sender<Result<Encoded>>,
+}
 
 /// Joins the writers of a run. The channel holds nothing, so a block is taken only by a writer that waits.
 #[derive(Clone)]
@@ -51,7 +60,7 @@ pub struct Writer<'f> {
     pub cutter: Cutter,
     blocks: BlockQueue,
     /// The blocks that are being encoded or wait to be written, in order.
-    pending: VecDeque<Receiver<EncodeReply>>,
+    pending: VecDeque<(Arc<RowBlock>, Receiver<Result<Encoded>>)>,
 }
 
 impl<'f> Writer<'f> {
@@ -64,20 +73,20 @@ impl<'f> Writer<'f> {
     #[inline(always)]
     pub fn push(&mut self, rows: Rows, sequence: &mut FileSequence) -> Result<bool> {
         self.cutter.push(rows, self.format, sequence.files, &mut self.blocks);
-        if self.blocks.cut.is_empty() { Ok(false) } else { self.encode_cut(sequence, true).map(|()| true) }
+        if self.blocks.cut.is_empty() { Ok(false) } else { self.encode_cut(sequence, false).map(|()| true) }
     }
 
     #[inline(never)]
-    fn encode_cut(&mut self, sequence: &mut FileSequence, wants_help: bool) -> Result<()> {
+    fn encode_cut(&mut self, sequence: &mut FileSequence, is_last: bool) -> Result<()> {
         while let Some(block) = self.blocks.cut.pop_front() {
-            let (reply, outcome) = bounded(1);
-            self.pending.push_back(outcome);
-            let refused = if wants_help {
-                self.helpers.requests.try_send((block, reply)).err().map(|full| full.into_inner())
-            } else {
-                Some((block, reply))
-            };
-            refused.into_iter().for_each(|request| serve(&mut self.encoder, request));
+            let (block, (reply, outcome)) = (Arc::new(block), bounded(1));
+            self.pending.push_back((block.clone(), outcome));
+            let request = EncodeRequest { block, half: None, reply };
+            if is_last {
+                _ = request.reply.send(self.encode_last(request.block));
+            } else if let Err(refused) = self.helpers.requests.try_send(request) {
+                serve(&mut self.encoder, refused.into_inner());
+            }
             self.write_pending(sequence, self.helpers.writers - 1)?;
         }
         // The cutter has found no spare block if this writer had just the one.
@@ -88,16 +97,38 @@ impl<'f> Writer<'f> {
         Ok(())
     }
 
+    /// Encodes a block that nothing follows, and shares that work if a helper is idle.
+    fn encode_last(&mut self, block: Arc<RowBlock>) -> Result<Encoded> {
+        let (reply, outcome) = bounded(1);
+        if let Some([first, second]) =
+            self.format.halves().filter(|_| block.bytes.len() >= LEAST_HALVED_BYTES)
+            && self
+                .helpers
+                .requests
+                .try_send(EncodeRequest { block: block.clone(), half: Some(second), reply })
+                .is_ok()
+        {
+            let first = self.encoder.encode_half(&block, first);
+            return match (first, outcome.recv().map_err(stopped)?) {
+                (Ok(first), Ok(second)) => Ok(first.join(second)),
+                // The fault that is reported must not depend on the threads.
+                _ => self.encoder.encode_all(&block),
+            };
+        }
+        self.encoder.encode_all(&block)
+    }
+
     /// Writes the blocks that are encoded, and waits until at most `most` others are left.
     fn write_pending(&mut self, sequence: &mut FileSequence, most: usize) -> Result<()> {
         while let count = self.pending.len()
-            && let Some(first) = self.pending.pop_front_if(|first| count > most || !first.is_empty())
+            && let Some((block, outcome)) =
+                self.pending.pop_front_if(|(_, outcome)| count > most || !outcome.is_empty())
         {
-            let (mut block, encoded) =
-                first.recv().map_err(|_| Error::failed("a worker thread has stopped"))?;
-            sequence.write(&block, encoded?, &mut self.encoder)?;
-            block.clear();
-            self.blocks.spare.push(block);
+            sequence.write(&block, outcome.recv().map_err(stopped)??, &mut self.encoder)?;
+            if let Some(mut block) = Arc::into_inner(block) {
+                block.clear();
+                self.blocks.spare.push(block);
+            }
         }
         Ok(())
     }
@@ -105,7 +136,7 @@ impl<'f> Writer<'f> {
     /// Writes what is left of `sequence`, and gives its size.
     pub fn finish(&mut self, mut sequence: FileSequence) -> Result<PartitionSize> {
         self.cutter.finish(&mut self.blocks);
-        self.encode_cut(&mut sequence, false)?;
+        self.encode_cut(&mut sequence, true)?;
         self.write_pending(&mut sequence, 0)?;
         sequence.finish(&mut self.encoder)
     }
@@ -118,8 +149,16 @@ impl<'f> Writer<'f> {
     }
 }
 
-fn serve(encoder: &mut BlockEncoder, (block, reply): EncodeRequest) {
-    let encoded = encoder.encode_all(&block);
+fn stopped(_: RecvError) -> Error {
+    Error::failed("a worker thread has stopped")
+}
+
+fn serve(encoder: &mut BlockEncoder, EncodeRequest { block, half, reply }: EncodeRequest) {
+    let encoded = match half {
+        Some(columns) => encoder.encode_half(&block, columns),
+        None => encoder.encode_all(&block),
+    };
+    drop(block);
     // Only a writer that has failed stops listening.
-    _ = reply.send((block, encoded));
+    _ = reply.send(encoded);
 }

@@ -17,9 +17,7 @@ use super::Execution;
 
 /// The large input has at least this many times the bytes of the small one.
 const LEAST_RATIO: u64 = 2;
-/// With this many times, a worker had better wait for the whole filter than send the large input's rows unfiltered.
-const WAITING_RATIO: u64 = 8;
-/// It looks this often whether the filter is whole, or another worker has failed.
+/// A worker that waits for the whole filter looks this often whether it is ready.
 const PATIENCE: Duration = Duration::from_micros(200);
 /// A split stops looking if it has dropped less than a quarter of this many rows.
 const TRIAL_ROWS: u64 = 4096;
@@ -37,6 +35,7 @@ pub struct JoinFilter {
     are_whole: AtomicBool,
     /// How many workers may still add keys.
     adders: AtomicUsize,
+    /// Whether the small input has no stream, so that the others finish it within the time of one split.
     is_worth_waiting: bool,
 }
 
@@ -63,7 +62,8 @@ impl JoinFilter {
             hasher: RandomState::default(),
             are_whole: plan.columnar_format(1 - small as u32).is_some().into(),
             adders: budget.workers.into(),
-            is_worth_waiting: left.max(right) >= WAITING_RATIO * left.min(right),
+            is_worth_waiting: plan.columnar_format(small as u32).is_some()
+                || !plan.files_of(small as u32).iter().any(|file| file.is_stream()),
         })
     }
 

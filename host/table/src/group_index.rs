@@ -52,6 +52,14 @@ struct Slot {
     group: u32,
 }
 
+impl Slot {
+    /// Reads both its ends, which may lie in two lines of the cache.
+    #[inline(always)]
+    fn ends(&self) -> u64 {
+        u64::from(self.identity[0]) ^ u64::from(self.group)
+    }
+}
+
 /// Brings the entries with these `indexes` into the cache, by reading a `word` of each. The loads have no branch between them, so their
 /// misses overlap.
 #[inline(always)]
@@ -252,7 +260,7 @@ impl GroupIndex {
             fetch(
                 &self.short,
                 uncached.iter().map(|row| hash(row) as usize & (self.short.len() - 1)),
-                |slot| slot.group.into(),
+                Slot::ends,
             );
             uncached.into_iter().for_each(|row| found[row] = self.find_uncached(numbers, row, || admit(row)));
             return;
@@ -262,7 +270,7 @@ impl GroupIndex {
         recent.clear();
         hashes.clear();
         hashes.extend(words.iter().map(|word| hasher.hash_one(word) as u32));
-        fetch(short, hashes.iter().map(|hash| *hash as usize & (short.len() - 1)), |slot| slot.group.into());
+        fetch(short, hashes.iter().map(|hash| *hash as usize & (short.len() - 1)), Slot::ends);
         found.resize(rows, NO_GROUP);
         let mut row = 0;
         while let Some(other) = self.find_known(row, found) {

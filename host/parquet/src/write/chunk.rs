@@ -20,7 +20,7 @@ use super::dictionary::Dictionary;
 use super::leaf::Leaf;
 use super::page_index::PageIndex;
 use super::values::Values;
-use super::{Codec, Settings, hybrid, statistics};
+use super::{Codec, Settings, hybrid, narrow_frame, statistics};
 
 /// A page ends soon after this many bytes of values.
 const PAGE_BYTES: usize = 1 << 20;
@@ -32,6 +32,8 @@ const FALSE_POSITIVES: f64 = 0.01;
 const STEP: usize = 256;
 /// The fastest ordinary level, and pyarrow's default. TPC-H's `lineitem` is up to a tenth larger than at level 3.
 const ZSTD_LEVEL: i32 = 1;
+/// The library compresses this much of a page of narrow values, to show whether it finds more than their high bytes.
+const TRIAL_BYTES: usize = 16 << 10;
 
 /// One thread's buffers and compressors.
 #[derive(Default)]
@@ -107,8 +109,11 @@ impl ChunkWriter {
                 levels.len() as u32,
                 self.fill_page(leaf, different.as_ref(), levels.clone(), values.clone()),
             );
-            let (def_level_encoding, rep_level_encoding, buf) =
-                (Encoding::RLE, Encoding::RLE, self.compress(codec)?);
+            let may_be_narrow =
+                codec == Codec::Zstd && different.is_none() && leaf.values.width == size_of::<u64>();
+            let narrow = may_be_narrow.then(|| self.compress_narrow(values.len())).transpose()?.flatten();
+            let (def_level_encoding, rep_level_encoding) = (Encoding::RLE, Encoding::RLE);
+            let buf = narrow.map_or_else(|| self.compress(codec), Ok)?;
             let page_start = end;
             end = write(
                 Page::DataPage {
@@ -221,12 +226,28 @@ impl ChunkWriter {
                 encoder.write_all(&self.page)?;
                 encoder.finish()?
             }
-            Codec::Zstd => match &mut self.zstd {
-                Some(compressor) => compressor,
-                none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
-            }
-            .compress(&self.page)?,
+            Codec::Zstd => zstd_of(&mut self.zstd, &self.page)?,
         };
         Ok(bytes.into())
     }
+
+    /// The [`narrow_frame`] of a page that ends in so many values of 64 bits, unless the library's would be smaller.
+    fn compress_narrow(&mut self, count: usize) -> io::Result<Option<Bytes>> {
+        let (levels, values) = self.page.split_at(self.page.len() - count * size_of::<u64>());
+        let Some(varying) = narrow_frame::varying_bytes(values).filter(|_| values.len() >= 4 * TRIAL_BYTES)
+        else {
+            return Ok(None);
+        };
+        let trial = zstd_of(&mut self.zstd, &values[values.len() / 16 * 8..][..TRIAL_BYTES])?;
+        let is_as_small = TRIAL_BYTES / size_of::<u64>() * varying <= trial.len() + trial.len() / 32;
+        Ok(is_as_small.then(|| narrow_frame::frame(levels, values, varying).into()))
+    }
+}
+
+fn zstd_of(compressor: &mut Option<zstd::bulk::Compressor<'static>>, bytes: &[u8]) -> io::Result<Vec<u8>> {
+    match compressor {
+        Some(compressor) => compressor,
+        none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
+    }
+    .compress(bytes)
 }

@@ -1,5 +1,7 @@
 //! Turns packed rows into a row group. It takes a few rows column by column, so that each loop sees values of one kind.
 
+use std::ops::Range;
+
 use parquet::file::writer::TrackedWrite;
 use partita_sdk::{Datum, row};
 use partita_table::{Arena, DataType, Encoding, Field, Rows, Stripe, Striped, number, packed, sparse, time};
@@ -37,17 +39,10 @@ impl<'t> Encoder<'t> {
             let leaves = node.leaf_types_mut().into_iter().zip(descriptors.by_ref());
             leaves.map(|(data_type, descriptor)| Leaf::new(descriptor, data_type.clone())).collect()
         });
-        let mut columns = Vec::new();
-        for (index, field) in
-            (0..).zip(&table.columns).filter_map(|(index, (column, _))| Some((index, column.field?)))
-        {
-            columns.resize(columns.len().max(field + 1), None);
-            columns[field] = Some(index);
-        }
         Self {
             table,
             leaves: leaves.collect(),
-            columns,
+            columns: Vec::new(),
             count: 0,
             filled: vec![0; table.columns.len()],
             chunks: ChunkWriter::default(),
@@ -57,6 +52,23 @@ impl<'t> Encoder<'t> {
 
     /// Encodes at least one row. The `rows` are slices of `bytes`. It fails on a value that its column's type does not hold.
     pub fn encode<'a>(&mut self, bytes: &'a [u8], rows: impl Iterator<Item = Rows<'a>>) -> Result<RowGroup> {
+        self.encode_columns(bytes, rows, 0..self.leaves.len())
+    }
+
+    /// Encodes just the columns with these indexes. The others are to be [joined](RowGroup::join) to them.
+    pub fn encode_columns<'a>(
+        &mut self,
+        bytes: &'a [u8],
+        rows: impl Iterator<Item = Rows<'a>>,
+        wanted: Range<usize>,
+    ) -> Result<RowGroup> {
+        self.columns.clear();
+        for (index, field) in
+            wanted.clone().filter_map(|index| Some((index, self.table.columns[index].0.field?)))
+        {
+            self.columns.resize(self.columns.len().max(field + 1), None);
+            self.columns[field] = Some(index);
+        }
         self.leaves.iter_mut().flatten().for_each(Leaf::clear);
         self.filled.fill(0);
         self.count = 0;
@@ -78,7 +90,7 @@ impl<'t> Encoder<'t> {
             self.push_rows(bytes, &mut pass)?;
         }
         let (mut sink, mut chunks) = (TrackedWrite::new(std::mem::take(&mut self.spare)), Vec::new());
-        for index in 0..self.leaves.len() {
+        for index in wanted {
             self.target(index, 0);
             let has_bloom_filter = self.table.columns[index].0.has_bloom_filter;
             for leaf in &mut self.leaves[index] {

@@ -10,6 +10,7 @@ mod encoder;
 mod file;
 mod hybrid;
 mod leaf;
+mod narrow_frame;
 mod page_index;
 pub(crate) mod schema;
 mod shred;
@@ -115,6 +116,11 @@ impl Table {
         })
     }
 
+    /// How many columns it has.
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
     /// The size of a file with no rows.
     pub fn empty_size(&self) -> Result<u64> {
         self.size_with(None)
@@ -150,5 +156,11 @@ impl RowGroup {
     /// The bytes of its pages.
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64
+    }
+
+    /// Adds the `later` columns of the same rows. Each chunk keeps its own offsets, which a file moves to where it lies.
+    pub fn join(&mut self, later: Self) {
+        self.bytes.extend_from_slice(&later.bytes);
+        self.chunks.extend(later.chunks);
     }
 }
