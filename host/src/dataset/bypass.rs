@@ -28,6 +28,9 @@ use crate::output::Folder;
 
 /// What a folder takes besides its rows and its key.
 const FOLDER_BYTES: usize = 1 << 10;
+/// A block that reaches the first size gets the second at once. The allocator maps so much by itself, and can then let it grow with no copy.
+const GROWING_BYTES: usize = 128 << 10;
+const MAPPED_BYTES: usize = 4 << 20;
 /// A worker that waits looks this often whether another has failed.
 const PATIENCE: Duration = Duration::from_millis(50);
 /// The split of a worker that has no more.
@@ -65,6 +68,8 @@ struct BypassState<'f> {
     spare_parcels: Vec<Parcel>,
     folders: HashMap<Vec<u8>, Started<'f>, foldhash::fast::RandomState>,
     folder_bytes: usize,
+    /// The address space that blocks have been given ahead of their need.
+    mapped_bytes: usize,
     blocks: BlockQueue,
     /// The blocks that wait for an encoder, each with its number in its folder.
     ready: VecDeque<(RowBlock, u64, Arc<Mutex<FolderFiles<'f>>>)>,
@@ -122,7 +127,7 @@ impl<'f> BypassState<'f> {
     }
 
     /// Adds the rows of a parcel to their folders.
-    fn deal(&mut self, mut parcel: Parcel, Setting { layout, format, workers, .. }: &Setting) {
+    fn deal(&mut self, mut parcel: Parcel, Setting { layout, format, workers, memory, .. }: &Setting) {
         let files = FileRows { roll: layout.output.roll, count: 0 };
         for (_, key, record) in parcel.records() {
             if !self.folders.contains_key(key) {
@@ -134,6 +139,15 @@ impl<'f> BypassState<'f> {
             }
             let folder = self.folders.get_mut(key).expect("it has just been added");
             rows_of(record).for_each(|rows| folder.cutter.push(rows, format, files, &mut self.blocks));
+            let bytes = &mut folder.cutter.block.bytes;
+            if format.is_columnar()
+                && bytes.len() >= GROWING_BYTES
+                && bytes.capacity() < MAPPED_BYTES
+                && self.mapped_bytes < memory / 8
+            {
+                bytes.reserve_exact(MAPPED_BYTES - bytes.len());
+                self.mapped_bytes += MAPPED_BYTES;
+            }
             let sizes = self.blocks.cut.iter().chain([&folder.cutter.block]).map(|block| block.bytes.len());
             let held = sizes.fold(folder.held, usize::max);
             self.folder_bytes += held - std::mem::replace(&mut folder.held, held);

@@ -21,6 +21,8 @@ const LEAST_RATIO: u64 = 2;
 const PATIENCE: Duration = Duration::from_micros(200);
 /// A split stops looking if it has dropped less than a quarter of this many rows.
 const TRIAL_ROWS: u64 = 4096;
+/// A filter of up to this size stays in a core's cache, so it may as well be ample.
+const CACHED_BYTES: usize = 512 << 10;
 const WAITING_HASHES: usize = 512;
 
 /// A Bloom filter of the small input's keys. All workers share one.
@@ -53,7 +55,8 @@ impl JoinFilter {
             && left.max(right) >= LEAST_RATIO * bytes
             && program.mappers.iter().all(Component::is_table_mapper);
         // A row takes far fewer bytes in Parquet than in text.
-        let bytes = bytes as usize / if plan.columnar_format(small as u32).is_some() { 8 } else { 32 };
+        let share = if plan.columnar_format(small as u32).is_some() { 8 } else { 32 };
+        let bytes = (bytes as usize / share).max(CACHED_BYTES.min(bytes as usize / 4));
         let words = bytes.min(budget.waiting_output).div_ceil(size_of::<u64>()).max(1);
         (refuses_no_key && is_wanted).then(|| Self {
             small,

@@ -5,8 +5,21 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use partita_parquet::{Reader, Result};
-use partita_table::{Arena, Array, TextForm, packed};
+use partita_parquet::{Reader, Result, RowFilter};
+use partita_table::{Arena, Array, Batch, TextForm, packed};
+
+struct EveryThird(Vec<u32>);
+
+impl RowFilter for EveryThird {
+    fn columns(&self) -> &[usize] {
+        &[]
+    }
+
+    fn select(&mut self, batch: &Batch) -> Option<&[u32]> {
+        self.0 = (0..batch.rows as u32).step_by(3).collect();
+        Some(&self.0)
+    }
+}
 
 fn read(bytes: &[u8]) -> Result<()> {
     let mut file = tempfile::tempfile().unwrap();
@@ -16,7 +29,11 @@ fn read(bytes: &[u8]) -> Result<()> {
     let (columns, mut text): (Vec<_>, _) = (readable.map(|(index, _)| Some(index)).collect(), Vec::new());
     reader.annotations().meet(reader.annotations());
     for group in 0..reader.row_groups().len() {
-        let Some(batch) = reader.batches((group, None), &columns, &[], 1 << 20)?.read()? else { continue };
+        let mut batches = reader.batches((group, None), &columns, &[], 1 << 20)?;
+        let mut filter = Some(EveryThird(Vec::new())).filter(|_| bytes.len() % 2 == 1);
+        let filter = filter.as_mut().map(|own| own as &mut dyn RowFilter);
+        let Some(batch) = batches.read_filtered(filter)? else { continue };
+        batch.arrays.iter().for_each(|array| array.to_data().validate_full().unwrap());
         let (batch, arena) = (batch.slice(0..batch.rows.min(100)), Arena::default());
         text.clear();
         if batch.size() > 1 << 20 || batch.write_lines(TextForm::Row, 1 << 20, &mut text).is_none() {

@@ -106,7 +106,7 @@ impl Node {
                 let varying = varying?;
                 map(operands[varying].kernel(frame, arena)?.into_iter(), |own| {
                     arguments[varying] = own.value();
-                    Small::of(&function.apply(&arguments[..operands.len()], arena).ok()?)
+                    Small::of(function.apply(&arguments[..operands.len()], arena).as_ref().ok()?)
                 })
             }
             Self::IsNull(inner) => match &**inner {

@@ -221,8 +221,8 @@ fn expect_commas(record: &[u8]) -> Result {
 }
 
 #[inline(never)]
-fn unquoted<'a>(splitter: &Splitter, written: &[u8], arena: &'a Arena) -> Field<'a> {
-    Field::text(arena.text(|value| splitter.unquote(written, value)))
+fn unquoted<'a>(splitter: &Splitter, written: &[u8], arena: &'a Arena) -> &'a [u8] {
+    arena.text(|value| splitter.unquote(written, value))
 }
 
 impl Csv {
@@ -390,18 +390,18 @@ impl Scanner for Csv {
             return Ok(Scanned::PassedOver(BLANK_RECORDS));
         }
         let Self { splitter, indexes, empty_strings, .. } = self;
-        for &index in &*indexes {
-            row.fields.push(match (index < splitter.count()).then(|| splitter.field(record, index)) {
-                Some(field) if field.has_escapes => unquoted(splitter, &record[field.text], row.arena),
-                Some(field)
-                    if field.quoted && field.text.is_empty() && empty_strings.get(index) == Some(&true) =>
-                {
-                    Field::string(&[])
-                }
-                Some(field) => Field::text(&record[field.text]),
-                None => Field::MISSING,
-            });
-        }
+        // A field that is pushed goes through the stack, and its copy from there stalls. That cost a tenth of a job.
+        row.fields.extend(indexes.iter().map(|&index| {
+            if index >= splitter.count() {
+                return Field::MISSING;
+            }
+            let field = splitter.field(record, index);
+            match &record[field.text] {
+                text if field.has_escapes => Field::text(unquoted(splitter, text, row.arena)),
+                [] if field.quoted && empty_strings.get(index) == Some(&true) => Field::string(&[]),
+                text => Field::text(text),
+            }
+        }));
         if let Some(rewriter) = &mut self.rewriter {
             row.text = row.arena.copy(rewriter.rewrite(record, splitter)?);
         }

@@ -4,6 +4,8 @@
 //! It gives up on anything else, damage included. The crate then reads the column from that batch on, and names any fault.
 
 mod hybrid;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use arrow_array::ArrayRef;
