@@ -32,7 +32,7 @@ pub struct Dealer {
 
 impl Dealer {
     /// Gives `send` the rows of a frame, with their keys. They have this [number](super::Numbering), unless each has a partition. It sends none, and answers
-    /// `false`, if one is bad or sparse.
+    /// `false`, if one is bad.
     pub fn deal(
         &mut self,
         frame: &Frame,
@@ -43,10 +43,7 @@ impl Dealer {
         if number != self.number || self.groups.count() > MOST_GROUPS {
             *self = Self { number, ..Self::default() };
         }
-        if sparse::is_among(frame)
-            || !self.find_folders(frame, partitions, intake)
-            || !intake.take_frame(frame)
-        {
+        if !self.find_folders(frame, partitions, intake) || !intake.take_frame(frame) {
             return Ok(false);
         }
         let Self { group_folders, folders, found, bytes, .. } = self;
@@ -59,12 +56,16 @@ impl Dealer {
             }
             rows.push(row);
         }
+        let sparse_rows = sparse::is_among(frame).then(|| sparse::rows(frame));
         // A stripe should suit a chunk, unless that leaves too few rows to each of many columns.
         let stripe_rows = CHUNK_BYTES.max(128 * frame.columns.len()) / frame.row_size().max(1);
         for folder in used {
             let (key, rows) = &mut folders[folder];
             for some in rows.chunks(rows.len().div_ceil(rows.len().div_ceil(stripe_rows.max(1)))) {
-                if some.len() >= LEAST_STRIPE_ROWS {
+                if let Some(all) = &sparse_rows {
+                    some.iter().try_for_each(|row| send(key, Rows::One(&all[*row as usize])))?;
+                    continue;
+                } else if some.len() >= LEAST_STRIPE_ROWS {
                     send(key, Rows::Stripe(Stripe::write(frame, some, bytes)))?;
                     continue;
                 }

@@ -17,8 +17,9 @@
 //! workers' rows in input order, and any worker encodes a folder's block once that is full. If its memory runs out it closes, and the
 //! rest cross the shuffle. Blocks end at the same rows either way, and an encoder's bytes depend on their values alone.
 //!
-//! With no reducer, or one that only copies, that is the job's one shuffle. The rows of any other reducer need their own inference and
-//! their own sort by folder. So it writes them to row files, which one more step turns into the dataset.
+//! With no reducer, or one that only copies, that is the job's one shuffle. Any other reducer writes Parquet and Arrow [directly](direct) if
+//! its columns have types and no folders. Otherwise its rows need their own inference or their own sort. It then writes them to row files, which
+//! one more step turns into the dataset.
 
 mod adoption;
 mod batches;
@@ -29,6 +30,7 @@ mod cluster;
 mod columns;
 mod cutter;
 mod dealer;
+mod direct;
 mod earlier;
 mod file_format;
 mod file_sequence;
@@ -48,6 +50,7 @@ pub use chunk::{Chunker, EMPTY_CHUNK, rows_of};
 pub use cluster::{Points, Ranks};
 pub use columns::{ResultColumn, needs_inference};
 pub use dealer::Dealer;
+pub use direct::{DirectFiles, DirectWriter, is_direct};
 pub use earlier::{Earlier, checksum_of};
 pub use file_format::FileFormat;
 pub use intake::Intake;

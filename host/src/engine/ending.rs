@@ -160,7 +160,7 @@ impl Ending {
         let mut columns: Vec<_> =
             self.columns.iter().filter(|_| self.output.is_table()).map(stored).collect();
         let mut header_len = self.headers.main.len() as u64;
-        if let Some(layout) = self.layout.as_ref().filter(|_| self.form == PartForm::Dataset) {
+        if let Some(layout) = self.layout.as_ref().filter(|_| self.form.is_dataset()) {
             layout.add_empty_files(folder, &totals)?;
             let result_columns = layout.result_columns(&totals.dataset)?;
             header_len = FileFormat::new(&self.output, &result_columns)?.header_len();

@@ -135,7 +135,7 @@ impl<'a> Execution<'a> {
     fn new(RemoteTask { program, plan, settings, folder, thread_group }: RemoteTask<'a>) -> Result<Self> {
         partita_runtime::memory::keep_some_free(settings.memory / settings.threads as u64);
         let (ending, writers) = (Ending::new(program, plan)?, settings.writers(&program.job.output));
-        let for_writers = if program.form == PartForm::Dataset {
+        let for_writers = if program.form.is_dataset() {
             writers as u64 * dataset::writer_memory(&program.job.output)
         } else {
             0

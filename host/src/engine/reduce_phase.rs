@@ -11,7 +11,8 @@ use partita_store::Side;
 
 use super::Execution;
 use super::reduce_task::{SharedPart, Slice, SliceReducer};
-use crate::output::Part;
+use crate::dataset::{DirectWriter, FileFormat};
+use crate::output::{Part, PartForm};
 use crate::report::Totals;
 
 /// One partition, whose slices any worker may take.
@@ -25,7 +26,7 @@ struct Sliced<'a> {
 
 impl<'a> Sliced<'a> {
     fn new(task: &'a ReduceTask, partition: u32, part: Part<'a>) -> Self {
-        Self { partition, task, next: AtomicUsize::new(0), part: SharedPart::new(Some(part)) }
+        Self { partition, task, next: AtomicUsize::new(0), part: SharedPart::new(part, partition) }
     }
 
     fn slices_left(&self) -> usize {
@@ -50,6 +51,11 @@ pub fn reduce(
     totals: &mut Totals,
 ) -> Result<()> {
     monitor().begin(Stage::Reducing, runs.records());
+    let layout = execution.ending.layout().filter(|_| execution.program.form == PartForm::Direct);
+    let format = layout
+        .map(|layout| FileFormat::new(&layout.output, &layout.result_columns(&Default::default())?))
+        .transpose()?;
+    let workers = if format.is_some() { runs.readers().min(execution.writers) } else { runs.readers() };
     let side = if execution.program.reducers == 0 { Side::Map } else { Side::Reduce };
     let tasks = runs.tasks(partitions, execution.program.is_divisible());
     let reclaimer = runs.reclaimer(tasks.iter().flat_map(ReduceTask::ranges));
@@ -63,8 +69,11 @@ pub fn reduce(
         .collect();
     let (next_task, input_starts) = (AtomicUsize::new(0), execution.plan.input_starts());
 
-    let worker_totals = execution.thread_group.each(0..runs.readers(), |_| {
-        let mut reducer = SliceReducer::new(execution, runs.groups(&input_starts), &reclaimer);
+    let worker_totals = execution.thread_group.each(0..workers, |_| {
+        let direct = layout
+            .zip(format.as_ref())
+            .map(|(layout, format)| DirectWriter::new(layout, format, &execution.folder));
+        let mut reducer = SliceReducer::new(execution, runs.groups(&input_starts), &reclaimer, direct);
         while let index = next_task.fetch_add(1, Relaxed)
             && index < tasks.len()
         {
@@ -79,7 +88,7 @@ pub fn reduce(
         {
             busiest.reduce(&mut reducer)?;
         }
-        Ok(reducer.totals)
+        Ok(reducer.into_totals())
     })?;
     worker_totals.into_iter().for_each(|worker| totals.add(worker));
     Ok(())

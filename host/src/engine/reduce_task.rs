@@ -10,16 +10,31 @@ use partita_shuffle::{Boundary, Groups, SpillReclaimer, Values};
 
 use super::counters::Counters;
 use super::{Execution, output_error};
+use crate::dataset::{DirectFiles, DirectWriter};
 use crate::output::{Chunk, Part};
-use crate::report::Totals;
+use crate::report::{PartitionSize, Totals};
 
 /// Progress is reported, and failure elsewhere noticed, after this many keys.
 const KEYS_PER_STEP: u32 = 4096;
 
 const PART_IS_OPEN: &str = "only the last slice closes a partition's files";
 
-/// A partition's files, which its slices write in order. The last slice takes them, to close them.
-pub type SharedPart<'a> = InOrder<Option<Part<'a>>>;
+/// Rows for a dataset wait until their slice ends or they have so many bytes, since a worker that encodes in its turn holds up the others.
+const WAITING_ROW_BYTES: usize = 8 << 20;
+
+/// A partition's files, which its slices write in order.
+pub struct SharedPart<'a> {
+    /// The last slice takes them, to close them.
+    part: InOrder<Option<Part<'a>>>,
+    /// They take the place of its part file, if reducers write a dataset.
+    direct: DirectFiles<'a>,
+}
+
+impl<'a> SharedPart<'a> {
+    pub fn new(part: Part<'a>, partition: u32) -> Self {
+        Self { part: InOrder::new(Some(part)), direct: DirectFiles::new(partition) }
+    }
+}
 
 /// A range of one partition's keys.
 pub struct Slice {
@@ -38,19 +53,30 @@ pub struct SliceReducer<'a> {
     reclaimer: &'a SpillReclaimer<'a>,
     chunk: Chunk,
     state: StateBuffer,
-    pub totals: Totals,
+    direct: Option<DirectWriter<'a>>,
+    totals: Totals,
 }
 
 impl<'a> SliceReducer<'a> {
-    pub fn new(execution: &'a Execution<'a>, groups: Groups<'a>, reclaimer: &'a SpillReclaimer<'a>) -> Self {
+    pub fn new(
+        execution: &'a Execution<'a>,
+        groups: Groups<'a>,
+        reclaimer: &'a SpillReclaimer<'a>,
+        direct: Option<DirectWriter<'a>>,
+    ) -> Self {
         Self {
             execution,
             groups,
             reclaimer,
             chunk: Chunk::new(execution.encoders.clone()),
             state: StateBuffer::default(),
+            direct,
             totals: Totals::default(),
         }
+    }
+
+    pub fn into_totals(self) -> Totals {
+        Totals { dataset: self.direct.map(DirectWriter::into_totals).unwrap_or_default(), ..self.totals }
     }
 
     /// Reduces `slices`, which are all of the partition unless the reducer keeps no state.
@@ -60,7 +86,7 @@ impl<'a> SliceReducer<'a> {
         part: &SharedPart<'a>,
         slices: impl Iterator<Item = Slice>,
     ) -> Result<()> {
-        let Self { execution, groups, reclaimer, chunk, state, totals } = self;
+        let Self { execution, groups, reclaimer, chunk, state, direct, totals } = self;
         let (program, component) = (execution.program, &execution.program.reducer);
         let context = Context {
             partition,
@@ -70,14 +96,20 @@ impl<'a> SliceReducer<'a> {
             ..Context::default()
         };
         let mut reducer = (program.reducers > 0).then(|| Reducer::new(component, &context)).transpose()?;
-        let (counters, append_at) = (Counters::default(), execution.budget.write);
+        let append_at = match direct {
+            Some(_) => execution.budget.waiting_output.min(WAITING_ROW_BYTES),
+            None => execution.budget.write,
+        };
         let mut outlet = Outlet::new(SliceSink {
             chunk,
+            direct: direct.as_mut(),
+            buffers: Default::default(),
+            step: append_at,
             append_at,
             part,
             partition,
             slice: 0,
-            counters,
+            counters: Counters::default(),
             named: 0,
             execution,
         });
@@ -100,10 +132,7 @@ impl<'a> SliceReducer<'a> {
                 let subject = format_args!("{when}in partition {partition}");
                 stateful.finish(&mut outlet).map_err(|fault| fault.explain(component, subject))?;
             }
-            let size = part.finish(slice, execution.thread_group, |part| {
-                part.as_mut().expect(PART_IS_OPEN).append(outlet.sink.chunk)?;
-                part.take_if(|_| is_last).map(Part::finish).transpose()
-            })?;
+            let size = outlet.sink.end_slice(is_last)?;
             totals.partitions.extend(size.map(|size| (partition, size)));
             reclaimer.pass(&start, &end);
         }
@@ -171,8 +200,11 @@ fn copy_group(key: Datum, values: &mut Values, outlet: &mut Outlet<SliceSink>) -
 /// Encodes what a reducer emits, and appends it to the part once the earlier slices are written.
 struct SliceSink<'s, 'a> {
     chunk: &'s mut Chunk,
-    /// The size of `chunk` at which to try writing it.
+    direct: Option<&'s mut DirectWriter<'a>>,
+    buffers: [Vec<u8>; 2],
+    /// The size of the waiting output at which to try writing it, and how much more after each try.
     append_at: usize,
+    step: usize,
     part: &'s SharedPart<'a>,
     partition: u32,
     slice: usize,
@@ -183,28 +215,61 @@ struct SliceSink<'s, 'a> {
 
 impl SliceSink<'_, '_> {
     #[inline(always)]
-    fn append_if_full(&mut self) -> Result<()> {
-        if self.chunk.len() < self.append_at { Ok(()) } else { self.append() }
+    fn waiting(&self) -> usize {
+        self.chunk.len() + self.direct.as_deref().map_or(0, DirectWriter::len)
     }
 
-    /// Writes the chunk if the earlier slices are done. It waits for them only when its budget is used up.
+    #[inline(always)]
+    fn append_if_full(&mut self) -> Result<()> {
+        if self.waiting() < self.append_at { Ok(()) } else { self.append() }
+    }
+
+    /// Writes the output if the earlier slices are done. It waits for them only when its budget is used up.
     #[cold]
     fn append(&mut self) -> Result<()> {
-        if self.part.is_turn_of(self.slice) || self.chunk.len() >= self.execution.budget.waiting_output {
-            let append = |part: &mut Option<Part>| part.as_mut().expect(PART_IS_OPEN).append(self.chunk);
+        let (SharedPart { part, direct: files }, workers) = (self.part, self.execution.thread_group);
+        if part.is_turn_of(self.slice) || self.waiting() >= self.execution.budget.waiting_output {
             thread_monitor().during(Activity::HOST, || {
-                self.part.write(self.slice, self.execution.thread_group, append)
+                part.write(self.slice, workers, |part| {
+                    part.as_mut().expect(PART_IS_OPEN).append(self.chunk)
+                })?;
+                self.direct.iter_mut().try_for_each(|direct| {
+                    direct.cut(files, false);
+                    direct.write(files, false, workers).map(drop)
+                })
             })?;
         }
-        self.append_at = self.chunk.len() + self.execution.budget.write;
+        self.append_at = self.waiting() + self.step;
         Ok(())
+    }
+
+    /// Writes the rest of its slice. The last one closes the files, and gives their size.
+    fn end_slice(&mut self, is_last: bool) -> Result<Option<PartitionSize>> {
+        let (SharedPart { part, direct: files }, workers) = (self.part, self.execution.thread_group);
+        let ended = part.finish(self.slice, workers, |part| {
+            part.as_mut().expect(PART_IS_OPEN).append(self.chunk)?;
+            self.direct.iter_mut().for_each(|direct| direct.cut(files, is_last));
+            Ok(part.take_if(|_| is_last))
+        })?;
+        match &mut self.direct {
+            Some(direct) => direct
+                .write(files, is_last, workers)
+                .and_then(|size| ended.map_or(Ok(()), Part::finish_named).map(|()| size)),
+            None => ended.map(Part::finish).transpose(),
+        }
     }
 }
 
 impl Sink for SliceSink<'_, '_> {
     #[inline(always)]
     fn emit(&mut self, key: Datum, value: Datum, _order: &[u8]) -> Result<()> {
-        self.chunk.push(key, value).map_err(|error| output_error(&self.execution.program.reducer, error))?;
+        let [buffer, scratch] = &mut self.buffers;
+        let pushed = match &mut self.direct {
+            Some(direct) => (self.execution.encoders.main.row(key, value, buffer, scratch))
+                .and_then(|row| row.map_or(Ok(()), |row| direct.push(row))),
+            None => self.chunk.push(key, value),
+        };
+        pushed.map_err(|error| output_error(&self.execution.program.reducer, error))?;
         self.append_if_full()
     }
 

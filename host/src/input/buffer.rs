@@ -49,6 +49,8 @@ impl Buffer {
     /// Forgets every block, and gives back an oversized one's memory.
     pub fn clear(&mut self) {
         self.waiting.clear();
+        // A batch keeps its pages alive, which may be very large.
+        self.taken = None;
         self.used = 0;
         self.oversized = None;
     }

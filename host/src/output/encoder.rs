@@ -17,6 +17,15 @@ pub enum PartForm {
     Rows,
     /// The files of a dataset, which no `Part` writes.
     Dataset,
+    /// The same, where reducers write them as their rows come.
+    Direct,
+}
+
+impl PartForm {
+    /// Whether the step itself writes a dataset.
+    pub fn is_dataset(self) -> bool {
+        matches!(self, Self::Dataset | Self::Direct)
+    }
 }
 
 /// What each file starts with, line end included. It is empty where there is no header.
@@ -45,7 +54,7 @@ impl Encoders {
         let [named_key, named_value] = ["key", "value"].map(Schema::undeclared);
         let format = if form == PartForm::Final { output.format } else { OutputFormat::Rows };
         let row_form = match (form, output.format) {
-            (PartForm::Dataset, format) if format.is_columnar() => RowForm::Packed,
+            (PartForm::Dataset | PartForm::Direct, format) if format.is_columnar() => RowForm::Packed,
             (PartForm::Dataset, _) => RowForm::Text,
             _ => RowForm::File,
         };

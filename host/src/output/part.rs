@@ -83,7 +83,7 @@ impl<'f> Part<'f> {
         Ok(self.size)
     }
 
-    /// Closes the files of a split whose main output went to reducers, and so has no part file.
+    /// Closes the files of a split or a partition whose main output went elsewhere, and so has no part file.
     pub fn finish_named(mut self) -> Result<()> {
         self.close()
     }

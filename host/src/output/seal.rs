@@ -24,7 +24,7 @@ impl Folder {
     pub(super) fn seal_records(&self, threads: usize) -> Result<FinishedFiles> {
         let mut names = self.file_names()?;
         let has_part = names.iter().filter_map(|name| FileName::parse(name)).any(|name| name.stem == PART);
-        if !has_part && self.form != PartForm::Dataset {
+        if !has_part && !self.form.is_dataset() {
             // A map-only job over an empty input has had no split to make its part file.
             Part::new(self, Side::Map, 0).finish()?;
             names = self.file_names()?;

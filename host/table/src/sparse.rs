@@ -51,3 +51,52 @@ pub fn is_among(frame: &Frame) -> bool {
         && frame.columns.iter().filter(is_full).nth(most).is_none()
         && (0..frame.rows()).any(has_few)
 }
+
+/// The rows of a frame, packed and then as [`thinned`] leaves them. It takes little time for the nulls.
+pub fn rows(frame: &Frame) -> Vec<Vec<u8>> {
+    let (most, mut rows) = (frame.columns.len() / MOST_SHARE, vec![(0, vec![MARK]); frame.rows()]);
+    for (index, array) in (0_u32..).zip(&frame.columns) {
+        let mut add = |row: usize| {
+            let (field, (count, bytes)) = (array.field(row), &mut rows[row]);
+            *count += usize::from(!field.is_null());
+            if !field.is_null() && *count <= most {
+                bytes.extend_from_slice(&index.to_le_bytes());
+                packed::push(field, bytes);
+            }
+        };
+        match array {
+            Array::Arrow(_, Physical { nulls: Some(nulls), .. }) => nulls.valid_indices().for_each(add),
+            Array::Fields(fields) => (0..fields.len()).filter(|row| !fields[*row].is_null()).for_each(add),
+            _ => (0..frame.rows()).for_each(&mut add),
+        }
+    }
+    for (row, (_, bytes)) in rows.iter_mut().enumerate().filter(|(_, (count, _))| *count > most) {
+        bytes.clear();
+        frame.columns.iter().for_each(|array| array.pack(row, frame.source, bytes));
+    }
+    rows.into_iter().map(|(_, bytes)| bytes).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rows_of_a_frame_are_those_that_thinning_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let column = |_| {
+            Array::Fields(
+                (0..40).map(|row| Field::text(if random.u8(..160) < row { b"1.5" } else { b"" })).collect(),
+            )
+        };
+        let frame =
+            Frame { columns: (0..LEAST_WIDTH).map(column).collect(), ids: (0..40).collect(), source: &[] };
+        let (all, mut buffer) = (rows(&frame), Vec::new());
+        for (index, own) in all.iter().enumerate() {
+            let mut row = Vec::new();
+            frame.columns.iter().for_each(|array| array.pack(index, &[], &mut row));
+            assert_eq!(own, thinned(&row, LEAST_WIDTH, &mut buffer));
+        }
+        assert!((5..35).contains(&all.iter().filter_map(|row| fields(row)).count()));
+    }
+}

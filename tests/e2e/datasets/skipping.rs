@@ -92,3 +92,25 @@ fn a_member_of_json_that_comes_late_is_a_column() {
     split(&sandbox, "in.jsonl --where id=2 --by late -o out");
     assert_eq!(rows(&sandbox, "out").lines().count(), 2);
 }
+
+#[test]
+fn rows_that_are_dropped_before_they_are_decoded_change_no_line_and_no_counter() {
+    let sandbox = Sandbox::new();
+    let row = |id: u32| format!("{id},{},{}\n", id % 50, if id % 3000 == 7 { 0 } else { id % 11 + 1 });
+    sandbox.write("in.csv", format!("id,kind,divisor\n{}", String::from_iter((0..10_000).map(row))));
+    split(&sandbox, "in.csv --format parquet -o in");
+    for condition in ["kind = 7", "100 // divisor > 30 AND kind = 8"] {
+        // The reader drops nothing where the job has its own marker of nulls.
+        let [early, late] = ["", " --set input.null=~"].map(|flag| {
+            let line = format!("in --set input.max_bad_records=9 -o out --overwrite{flag}");
+            let flags = ["--column", "7 // divisor AS share", "--where", condition];
+            let run =
+                sandbox.partita(&[&split_args(&line)[..], &flags].concat()).succeeds().says("10,000 records");
+            let counter = run.stderr.lines().find(|line| line.contains("filtered_rows")).unwrap().to_owned();
+            (counter, sandbox.read("out/_rejected"), rows(&sandbox, "out"))
+        });
+        assert_eq!(early, late, "{condition}");
+        let lines = Vec::from_iter(early.1.lines().map(|line| line.split('\t').nth(1).unwrap()));
+        assert_eq!(lines, ["8", "3008", "6008", "9008"], "{condition}");
+    }
+}

@@ -6,6 +6,7 @@ mod conform;
 mod decompress;
 mod flat;
 mod general;
+mod large_page;
 mod pages;
 mod source;
 

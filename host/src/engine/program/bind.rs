@@ -217,6 +217,11 @@ impl Program {
         let form = match (is_dataset, copies && !job.output.by_key) {
             _ if job.output.rewrites.is_some() || is_plain_copy => PartForm::Dataset,
             (false, _) => PartForm::Final,
+            (true, false)
+                if reducers > 0 && dataset::is_direct(&job.output, &row_columns(&job.output, &written)) =>
+            {
+                PartForm::Direct
+            }
             (true, false) => PartForm::Rows,
             (true, true) => PartForm::Dataset,
         };

@@ -217,7 +217,9 @@ impl Program {
     pub fn partitions(&self) -> u32 {
         match self.form {
             PartForm::Dataset => DATASET_PARTITIONS,
-            PartForm::Final | PartForm::Rows => self.reducers.max(u32::from(self.job.output.by_key)),
+            PartForm::Final | PartForm::Rows | PartForm::Direct => {
+                self.reducers.max(u32::from(self.job.output.by_key))
+            }
         }
     }
 

@@ -224,7 +224,10 @@ impl Picks {
                 array @ Array::Arrow(..) if pick.copies() => array.pack(row, frame.source, bytes),
                 Array::Fields(fields)
                     if pick.copies()
-                        && (fields[row].encoding == Encoding::Text || marks && fields[row].is_string()) =>
+                        && (matches!(
+                            fields[row].encoding,
+                            Encoding::Text | Encoding::Null | Encoding::Binary
+                        ) || marks && fields[row].is_string()) =>
                 {
                     packed::push_near(fields[row], frame.source, bytes)
                 }

@@ -31,6 +31,9 @@ impl Plain {
 }
 
 pub trait Word: ArrowNativeType {
+    /// Whether the words point into their pages.
+    const ARE_VIEWS: bool = false;
+
     /// Takes `count` values, and appends all or those at some rising `places`. It gives `None` for any damage.
     fn take(page: &mut Plain, count: usize, places: Option<&[u32]>, out: &mut Vec<Self>) -> Option<()>;
 
@@ -76,6 +79,8 @@ fixed_width!(u64);
 
 /// The view of a string.
 impl Word for u128 {
+    const ARE_VIEWS: bool = true;
+
     fn take(page: &mut Plain, count: usize, places: Option<&[u32]>, out: &mut Vec<Self>) -> Option<()> {
         let (bytes, mut at) = (&page.bytes[..], page.at);
         let mut next = || {
