@@ -41,7 +41,8 @@ impl Operands<'_> {
         let identity = |row| match self.value(row) {
             Value::Untyped(text) => Field::text(text),
             Value::Text(text) => Field::string(text),
-            // No packed value has the length of a word.
+            Value::Null => Field::NULL,
+            // No packed value is a word of its type, even without that word's high zeros.
             value => Field::binary(arena.text(|bytes| value.pack(bytes))),
         };
         let fields = |count| Array::Fields((0..count).map(identity).collect());
@@ -98,5 +99,26 @@ impl Operands<'_> {
             Self::Small(all) => accumulator.start_small(all[row], state),
             _ => accumulator.start(Some(&self.value(row)), state),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use partita_table::GroupIndex;
+
+    use super::*;
+
+    #[test]
+    fn no_small_number_has_the_identity_of_a_null_among_other_values() {
+        let (arena, mut index, mut found) = (Arena::default(), GroupIndex::default(), Vec::new());
+        let numbers = Vec::from_iter(
+            (0..8).flat_map(|count| (0..=17).map(move |places| Small::wrapping(count, places))),
+        );
+        for (rows, operands) in
+            [(1, Operands::Any(vec![Value::Null])), (numbers.len(), Operands::Small(numbers.clone()))]
+        {
+            index.find_all((&[operands.identities(&arena)], rows, &[]), &mut found, |_| true);
+        }
+        assert_eq!(index.count(), 1 + numbers.len());
     }
 }

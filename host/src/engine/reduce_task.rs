@@ -6,7 +6,7 @@ use partita_loader::{Context, Datum, Fault, Outlet, Reducer, Sink, StateBuffer, 
 use partita_runtime::error::Result;
 use partita_runtime::monitor::{Activity, monitor, thread_monitor};
 use partita_runtime::threads::InOrder;
-use partita_shuffle::{Boundary, Groups, SpillReclaimer, Values};
+use partita_shuffle::{Boundary, Budget, Groups, SpillReclaimer, Values};
 
 use super::counters::Counters;
 use super::{Execution, output_error};
@@ -96,15 +96,18 @@ impl<'a> SliceReducer<'a> {
             ..Context::default()
         };
         let mut reducer = (program.reducers > 0).then(|| Reducer::new(component, &context)).transpose()?;
-        let append_at = match direct {
-            Some(_) => execution.budget.waiting_output.min(WAITING_ROW_BYTES),
-            None => execution.budget.write,
+        let Budget { waiting_output, write, .. } = execution.budget;
+        // Rows are held twice while they are cut into blocks.
+        let (append_at, most_waiting) = match direct {
+            Some(_) => (WAITING_ROW_BYTES.min(waiting_output / 2), waiting_output / 2),
+            None => (write, waiting_output),
         };
         let mut outlet = Outlet::new(SliceSink {
             chunk,
             direct: direct.as_mut(),
             buffers: Default::default(),
-            step: append_at,
+            least_waiting: append_at,
+            most_waiting,
             append_at,
             part,
             partition,
@@ -202,9 +205,10 @@ struct SliceSink<'s, 'a> {
     chunk: &'s mut Chunk,
     direct: Option<&'s mut DirectWriter<'a>>,
     buffers: [Vec<u8>; 2],
-    /// The size of the waiting output at which to try writing it, and how much more after each try.
+    /// The size of the waiting output at which to try writing it, the least that is worth a try, and the most that may wait.
     append_at: usize,
-    step: usize,
+    least_waiting: usize,
+    most_waiting: usize,
     part: &'s SharedPart<'a>,
     partition: u32,
     slice: usize,
@@ -228,7 +232,7 @@ impl SliceSink<'_, '_> {
     #[cold]
     fn append(&mut self) -> Result<()> {
         let (SharedPart { part, direct: files }, workers) = (self.part, self.execution.thread_group);
-        if part.is_turn_of(self.slice) || self.waiting() >= self.execution.budget.waiting_output {
+        if part.is_turn_of(self.slice) || self.waiting() >= self.most_waiting {
             thread_monitor().during(Activity::HOST, || {
                 part.write(self.slice, workers, |part| {
                     part.as_mut().expect(PART_IS_OPEN).append(self.chunk)
@@ -239,7 +243,7 @@ impl SliceSink<'_, '_> {
                 })
             })?;
         }
-        self.append_at = self.waiting() + self.step;
+        self.append_at = self.least_waiting.max(self.waiting() + self.execution.budget.write);
         Ok(())
     }
 

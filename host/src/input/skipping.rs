@@ -160,7 +160,8 @@ impl GroupFilter {
     }
 }
 
-/// Drops rows before the mapper does, so that their other columns are not decoded. It changes no result and no counter.
+/// Drops rows before the mapper does, so that their other columns are not decoded. It changes no row and no counter, but may pass
+/// over a damaged value.
 pub struct Prefilter {
     parts: Parts,
     /// The types that the mapper gives the columns that it reads.

@@ -110,10 +110,11 @@ impl Node {
                 })
             }
             Self::IsNull(inner) => match &**inner {
-                Self::Column(index, Reading { own_type, .. })
-                    if !matches!(own_type, Type::Json | Type::Untyped | Type::Null)
-                        && let Array::Arrow(_, array) = &frame.columns[*index] =>
-                {
+                // No value of these types fails to be read.
+                Self::Column(
+                    index,
+                    Reading { own_type: Type::Text | Type::Double | Type::Boolean | Type::Date, .. },
+                ) if let Array::Arrow(_, array) = &frame.columns[*index] => {
                     Some(with_nulls(vec![Small::boolean(false); rows], array, Small::TRUE))
                 }
                 _ => Some(
