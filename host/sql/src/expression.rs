@@ -1,7 +1,7 @@
 //! An expression that is ready for rows.
 
 use partita_sdk::{Column, Error, Result, Type as Kind};
-use partita_table::{Array, DataType, Frame};
+use partita_table::{Array, DataType, Frame, kept_rows};
 
 use crate::bind::{Typed, bind};
 use crate::cast::Target;
@@ -147,14 +147,7 @@ impl Expression {
             };
             return self.prepared(frame, arena, || (0..frame.rows() as u32).filter(holds).collect());
         };
-        // Every index is written, and only some are kept, since a branch here is hard to predict.
-        let (mut rows, mut kept) = (vec![0; conditions.len()], 0);
-        for (row, condition) in (0..).zip(conditions) {
-            rows[kept] = row;
-            kept += usize::from(condition == Small::TRUE);
-        }
-        rows.truncate(kept);
-        rows
+        kept_rows(conditions.iter().map(|condition| *condition == Small::TRUE))
     }
 
     /// Its values as a column of this type. `fail` gets the index and the error of each row that has none.

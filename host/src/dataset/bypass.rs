@@ -140,7 +140,7 @@ impl<'f> BypassState<'f> {
             let folder = self.folders.get_mut(key).expect("it has just been added");
             rows_of(record).for_each(|rows| folder.cutter.push(rows, format, files, &mut self.blocks));
             let bytes = &mut folder.cutter.block.bytes;
-            if format.is_columnar()
+            if layout.output.format.is_columnar()
                 && bytes.len() >= GROWING_BYTES
                 && bytes.capacity() < MAPPED_BYTES
                 && self.mapped_bytes < memory / 8

@@ -183,10 +183,6 @@ impl FileFormat {
         }
     }
 
-    pub(super) fn is_columnar(&self) -> bool {
-        !matches!(self.kind, Kind::Lines(_))
-    }
-
     /// Whether a file's size is the sum of its rows' sizes.
     pub(super) fn is_plain(&self) -> bool {
         matches!(&self.kind, Kind::Lines(lines) if lines.compression.is_none())

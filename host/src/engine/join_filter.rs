@@ -12,6 +12,7 @@ use partita_loader::Component;
 use partita_runtime::error::Result;
 use partita_runtime::threads::ThreadGroup;
 use partita_sdk::scan;
+use partita_table::kept_rows;
 
 use super::Execution;
 
@@ -169,13 +170,7 @@ impl<'a> Probe<'a> {
     /// The indexes of the rows that it keeps of some with these keys, if it can tell from those.
     pub fn keep(&mut self, keys: &[i64]) -> Option<Vec<u32>> {
         (self.is_useful() && self.filter.are_whole.load(Relaxed)).then_some(())?;
-        // Every index is written, and only some are kept, since a branch here is hard to predict.
-        let (mut kept, mut count) = (vec![0; keys.len()], 0);
-        for (row, key) in (0..).zip(keys) {
-            kept[count] = row;
-            count += usize::from(self.filter.has(*key));
-        }
-        kept.truncate(count);
+        let kept = kept_rows(keys.iter().map(|key| self.filter.has(*key)));
         let dropped = (keys.len() - kept.len()) as u64;
         (self.seen, self.dropped) = (self.seen + dropped, self.dropped + dropped);
         Some(kept)

@@ -169,3 +169,16 @@ impl Frame<'_> {
         }
     }
 }
+
+/// The indexes of the rows that are kept.
+#[inline(always)]
+pub fn kept_rows(are_kept: impl ExactSizeIterator<Item = bool>) -> Vec<u32> {
+    // Every index is written, and only some are kept, since a branch here is hard to predict.
+    let (mut rows, mut kept) = (vec![0; are_kept.len()], 0);
+    for (row, is_kept) in (0..).zip(are_kept) {
+        rows[kept] = row;
+        kept += usize::from(is_kept);
+    }
+    rows.truncate(kept);
+    rows
+}

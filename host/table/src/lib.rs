@@ -43,7 +43,7 @@ pub use batch::Batch;
 pub use builder::ArrayBuilder;
 pub use data_type::{DataType, MAX_NESTING, MAX_PRECISION, Member, parse_boolean};
 pub use field::{Encoding, Field, TextForm};
-pub use frame::{Array, Frame};
+pub use frame::{Array, Frame, kept_rows};
 pub use group_index::{GroupIndex, NO_GROUP, fetch};
 pub use inferred_type::{DECIMAL_DIGITS, InferredType};
 pub use physical::{Physical, Values};

@@ -390,7 +390,7 @@ impl Scanner for Csv {
             return Ok(Scanned::PassedOver(BLANK_RECORDS));
         }
         let Self { splitter, indexes, empty_strings, .. } = self;
-        // A field that is pushed goes through the stack, and its copy from there stalls. That cost a tenth of a job.
+        // A field that is pushed goes through the stack, and its copy from there stalls. That costs up to a twentieth of a job.
         row.fields.extend(indexes.iter().map(|&index| {
             if index >= splitter.count() {
                 return Field::MISSING;
